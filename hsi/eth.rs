@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The Ethernet interface.
+
+mod queue;
+mod ramrod;
+mod stats;
+
+pub use queue::*;
+pub use ramrod::*;
+pub use stats::*;

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Light L2 queues.
+
+use crate::common::{ParsingAndErrFlags, ParsingErrFlags};
+use crate::Field;
+use zerocopy::little_endian::{U16, U32, U64};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+pub const LL2_DROP_PACKET: u8 = 0;
+pub const LL2_DO_NOTHING: u8 = 1;
+pub const LL2_ASSERT: u8 = 2;
+pub const MAX_CORE_ERROR_HANDLE: u8 = 3;
+
+pub const CORE_EVENT_TX_QUEUE_START: u8 = 0;
+pub const CORE_EVENT_TX_QUEUE_STOP: u8 = 1;
+pub const CORE_EVENT_RX_QUEUE_START: u8 = 2;
+pub const CORE_EVENT_RX_QUEUE_STOP: u8 = 3;
+pub const CORE_EVENT_RX_QUEUE_FLUSH: u8 = 4;
+pub const CORE_EVENT_TX_QUEUE_UPDATE: u8 = 5;
+pub const CORE_EVENT_QUEUE_STATS_QUERY: u8 = 6;
+pub const MAX_CORE_EVENT_OPCODE: u8 = 7;
+
+pub const CORE_L4_PSEUDO_CSUM_CORRECT_LENGTH: u8 = 0;
+pub const CORE_L4_PSEUDO_CSUM_ZERO_LENGTH: u8 = 1;
+pub const MAX_CORE_L4_PSEUDO_CHECKSUM_MODE: u8 = 2;
+
+pub const LL2_OK: u8 = 0;
+pub const LL2_ERROR: u8 = 1;
+pub const MAX_CORE_LL2_ERROR_CODE: u8 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2PortStats {
+    pub gsi_invalid_hdr: U64,
+    pub gsi_invalid_pkt_length: U64,
+    pub gsi_unsupported_pkt_typ: U64,
+    pub gsi_crcchksm_error: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2PstormPerQueueStat {
+    pub sent_ucast_bytes: U64,
+    pub sent_mcast_bytes: U64,
+    pub sent_bcast_bytes: U64,
+    pub sent_ucast_pkts: U64,
+    pub sent_mcast_pkts: U64,
+    pub sent_bcast_pkts: U64,
+    pub error_drop_pkts: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2RxProd {
+    pub bd_prod: U16,
+    pub cqe_prod: U16,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2TstormPerQueueStat {
+    pub packet_too_big_discard: U64,
+    pub no_buff_discard: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2UstormPerQueueStat {
+    pub rcv_ucast_bytes: U64,
+    pub rcv_mcast_bytes: U64,
+    pub rcv_bcast_bytes: U64,
+    pub rcv_ucast_pkts: U64,
+    pub rcv_mcast_pkts: U64,
+    pub rcv_bcast_pkts: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2RxPerQueueStat {
+    pub tstorm_stat: CoreLl2TstormPerQueueStat,
+    pub ustorm_stat: CoreLl2UstormPerQueueStat,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreLl2TxPerQueueStat {
+    pub pstorm_stat: CoreLl2PstormPerQueueStat,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CorePwmProdUpdateData {
+    pub icid: U16,
+    pub reserved0: u8,
+    pub params: u8,
+    pub prod: CoreLl2RxProd,
+}
+
+pub const CORE_PWM_PROD_UPDATE_DATA_AGG_CMD: Field<u8> = Field::new(0x3, 0);
+pub const CORE_PWM_PROD_UPDATE_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreQueueStatsQueryRamrodData {
+    pub rx_stat: u8,
+    pub tx_stat: u8,
+    pub reserved: [U16; 3],
+    pub rx_stat_addr: U64,
+    pub tx_stat_addr: U64,
+}
+
+pub const CORE_RAMROD_UNUSED: u8 = 0;
+pub const CORE_RAMROD_RX_QUEUE_START: u8 = 1;
+pub const CORE_RAMROD_TX_QUEUE_START: u8 = 2;
+pub const CORE_RAMROD_RX_QUEUE_STOP: u8 = 3;
+pub const CORE_RAMROD_TX_QUEUE_STOP: u8 = 4;
+pub const CORE_RAMROD_RX_QUEUE_FLUSH: u8 = 5;
+pub const CORE_RAMROD_TX_QUEUE_UPDATE: u8 = 6;
+pub const CORE_RAMROD_QUEUE_STATS_QUERY: u8 = 7;
+pub const MAX_CORE_RAMROD_CMD_ID: u8 = 8;
+
+pub const CORE_ROCE: u8 = 0;
+pub const CORE_RROCE: u8 = 1;
+pub const MAX_CORE_ROCE_FLAVOR_TYPE: u8 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxActionOnError {
+    pub error_type: u8,
+}
+
+pub const CORE_RX_ACTION_ON_ERROR_PACKET_TOO_BIG: Field<u8> = Field::new(0x3, 0);
+pub const CORE_RX_ACTION_ON_ERROR_NO_BUFF: Field<u8> = Field::new(0x3, 2);
+pub const CORE_RX_ACTION_ON_ERROR_RESERVED: Field<u8> = Field::new(0xf, 4);
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxBd {
+    pub addr: U64,
+    pub reserved: [U16; 4],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxBdWithBuffLen {
+    pub addr: U64,
+    pub buff_length: U16,
+    pub reserved: [U16; 3],
+}
+
+pub type CoreRxBdUnion = [u8; 16];
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxCqeOpaqueData {
+    pub data: [U32; 2],
+}
+
+pub const CORE_RX_CQE_ILLEGAL_TYPE: u8 = 0;
+pub const CORE_RX_CQE_TYPE_REGULAR: u8 = 1;
+pub const CORE_RX_CQE_TYPE_GSI_OFFLOAD: u8 = 2;
+pub const CORE_RX_CQE_TYPE_SLOW_PATH: u8 = 3;
+pub const MAX_CORE_RX_CQE_TYPE: u8 = 4;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxFastPathCqe {
+    pub r#type: u8,
+    pub placement_offset: u8,
+    pub parse_flags: ParsingAndErrFlags,
+    pub packet_length: U16,
+    pub vlan: U16,
+    pub opaque_data: CoreRxCqeOpaqueData,
+    pub err_flags: ParsingErrFlags,
+    pub packet_source: u8,
+    pub reserved0: u8,
+    pub reserved1: [U32; 3],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxGsiOffloadCqe {
+    pub r#type: u8,
+    pub data_length_error: u8,
+    pub parse_flags: ParsingAndErrFlags,
+    pub data_length: U16,
+    pub vlan: U16,
+    pub src_mac_addrhi: U32,
+    pub src_mac_addrlo: U16,
+    pub qp_id: U16,
+    pub src_qp: U32,
+    pub opaque_data: CoreRxCqeOpaqueData,
+    pub packet_source: u8,
+    pub reserved: [u8; 3],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxSlowPathCqe {
+    pub r#type: u8,
+    pub ramrod_cmd_id: u8,
+    pub echo: U16,
+    pub opaque_data: CoreRxCqeOpaqueData,
+    pub reserved1: [U32; 5],
+}
+
+pub type CoreRxCqeUnion = [u8; 32];
+
+pub const CORE_RX_PKT_SOURCE_NETWORK: u8 = 0;
+pub const CORE_RX_PKT_SOURCE_LB: u8 = 1;
+pub const CORE_RX_PKT_SOURCE_TX: u8 = 2;
+pub const CORE_RX_PKT_SOURCE_LL2_TX: u8 = 3;
+pub const MAX_CORE_RX_PKT_SOURCE: u8 = 4;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxStartRamrodData {
+    pub bd_base: U64,
+    pub cqe_pbl_addr: U64,
+    pub mtu: U16,
+    pub sb_id: U16,
+    pub sb_index: u8,
+    pub complete_cqe_flg: u8,
+    pub complete_event_flg: u8,
+    pub drop_ttl0_flg: u8,
+    pub num_of_pbl_pages: U16,
+    pub inner_vlan_stripping_en: u8,
+    pub report_outer_vlan: u8,
+    pub queue_id: u8,
+    pub main_func_queue: u8,
+    pub mf_si_bcast_accept_all: u8,
+    pub mf_si_mcast_accept_all: u8,
+    pub action_on_error: CoreRxActionOnError,
+    pub gsi_offload_flag: u8,
+    pub vport_id_valid: u8,
+    pub vport_id: u8,
+    pub zero_prod_flg: u8,
+    pub wipe_inner_vlan_pri_en: u8,
+    pub reserved: [u8; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreRxStopRamrodData {
+    pub complete_cqe_flg: u8,
+    pub complete_event_flg: u8,
+    pub queue_id: u8,
+    pub reserved1: u8,
+    pub reserved2: [U16; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreTxBdData {
+    pub as_bitfield: U16,
+}
+
+pub const CORE_TX_BD_DATA_FORCE_VLAN_MODE: Field<u16> = Field::new(0x1, 0);
+pub const CORE_TX_BD_DATA_VLAN_INSERTION: Field<u16> = Field::new(0x1, 1);
+pub const CORE_TX_BD_DATA_START_BD: Field<u16> = Field::new(0x1, 2);
+pub const CORE_TX_BD_DATA_IP_CSUM: Field<u16> = Field::new(0x1, 3);
+pub const CORE_TX_BD_DATA_L4_CSUM: Field<u16> = Field::new(0x1, 4);
+pub const CORE_TX_BD_DATA_IPV6_EXT: Field<u16> = Field::new(0x1, 5);
+pub const CORE_TX_BD_DATA_L4_PROTOCOL: Field<u16> = Field::new(0x1, 6);
+pub const CORE_TX_BD_DATA_L4_PSEUDO_CSUM_MODE: Field<u16> = Field::new(0x1, 7);
+pub const CORE_TX_BD_DATA_NBDS: Field<u16> = Field::new(0xf, 8);
+pub const CORE_TX_BD_DATA_ROCE_FLAV: Field<u16> = Field::new(0x1, 12);
+pub const CORE_TX_BD_DATA_IP_LEN: Field<u16> = Field::new(0x1, 13);
+pub const CORE_TX_BD_DATA_DISABLE_STAG_INSERTION: Field<u16> = Field::new(0x1, 14);
+pub const CORE_TX_BD_DATA_RESERVED0: Field<u16> = Field::new(0x1, 15);
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreTxBd {
+    pub addr: U64,
+    pub nbytes: U16,
+    pub nw_vlan_or_lb_echo: U16,
+    pub bd_data: CoreTxBdData,
+    pub bitfield1: U16,
+}
+
+pub const CORE_TX_BD_L4_HDR_OFFSET_W: Field<u16> = Field::new(0x3fff, 0);
+pub const CORE_TX_BD_TX_DST: Field<u16> = Field::new(0x3, 14);
+
+pub const CORE_TX_DEST_NW: u8 = 0;
+pub const CORE_TX_DEST_LB: u8 = 1;
+pub const CORE_TX_DEST_RESERVED: u8 = 2;
+pub const CORE_TX_DEST_DROP: u8 = 3;
+pub const MAX_CORE_TX_DEST: u8 = 4;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreTxStartRamrodData {
+    pub pbl_base_addr: U64,
+    pub mtu: U16,
+    pub sb_id: U16,
+    pub sb_index: u8,
+    pub stats_en: u8,
+    pub stats_id: u8,
+    pub conn_type: u8,
+    pub pbl_size: U16,
+    pub qm_pq_id: U16,
+    pub gsi_offload_flag: u8,
+    pub ctx_stats_en: u8,
+    pub vport_id_valid: u8,
+    pub vport_id: u8,
+    pub enforce_security_flag: u8,
+    pub reserved: [u8; 7],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreTxStopRamrodData {
+    pub reserved0: [U32; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct CoreTxUpdateRamrodData {
+    pub update_qm_pq_id_flg: u8,
+    pub reserved0: u8,
+    pub qm_pq_id: U16,
+    pub reserved1: [U32; 1],
+}
+
+pub const DONT_UPDATE_DCB_DSCP: u8 = 0;
+pub const UPDATE_DCB: u8 = 1;
+pub const UPDATE_DSCP: u8 = 2;
+pub const UPDATE_DCB_DSCP: u8 = 3;
+pub const MAX_DCB_DSCP_UPDATE_MODE: u8 = 4;

@@ -1,0 +1,402 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The slow-path queue, the event queue and the common ramrods.
+
+use crate::common::EthRxProdData;
+use crate::eth::{EthMstormPerQueueStat, EthPstormPerQueueStat};
+use crate::Field;
+use zerocopy::little_endian::{U16, U32, U64};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+pub const COMMON_EVENT_PF_START: u8 = 0;
+pub const COMMON_EVENT_PF_STOP: u8 = 1;
+pub const COMMON_EVENT_VF_START: u8 = 2;
+pub const COMMON_EVENT_VF_STOP: u8 = 3;
+pub const COMMON_EVENT_VF_PF_CHANNEL: u8 = 4;
+pub const COMMON_EVENT_VF_FLR: u8 = 5;
+pub const COMMON_EVENT_PF_UPDATE: u8 = 6;
+pub const COMMON_EVENT_FW_ERROR: u8 = 7;
+pub const COMMON_EVENT_RL_UPDATE: u8 = 8;
+pub const COMMON_EVENT_EMPTY: u8 = 9;
+pub const MAX_COMMON_EVENT_OPCODE: u8 = 10;
+
+pub const COMMON_RAMROD_UNUSED: u8 = 0;
+pub const COMMON_RAMROD_PF_START: u8 = 1;
+pub const COMMON_RAMROD_PF_STOP: u8 = 2;
+pub const COMMON_RAMROD_VF_START: u8 = 3;
+pub const COMMON_RAMROD_VF_STOP: u8 = 4;
+pub const COMMON_RAMROD_PF_UPDATE: u8 = 5;
+pub const COMMON_RAMROD_RL_UPDATE: u8 = 6;
+pub const COMMON_RAMROD_EMPTY: u8 = 7;
+pub const MAX_COMMON_RAMROD_CMD_ID: u8 = 8;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct VfPfChannelEqeData {
+    pub msg_addr: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct InitialCleanupEqeData {
+    pub vf_id: u8,
+    pub reserved: [u8; 7],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct FwErrData {
+    pub recovery_scope: u8,
+    pub err_id: u8,
+    pub entity_id: U16,
+    pub reserved: [u8; 4],
+}
+
+pub type EventRingData = [u8; 8];
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct EventRingEntry {
+    pub protocol_id: u8,
+    pub opcode: u8,
+    pub reserved0: u8,
+    pub vf_id: u8,
+    pub echo: U16,
+    pub fw_return_code: u8,
+    pub flags: u8,
+    pub data: [u8; 8],
+}
+
+pub const EVENT_RING_ENTRY_ASYNC: Field<u8> = Field::new(0x1, 0);
+pub const EVENT_RING_ENTRY_RESERVED1: Field<u8> = Field::new(0x7f, 1);
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct EventRingNextAddr {
+    pub addr: U64,
+    pub reserved: [U32; 2],
+}
+
+pub type EventRingElement = [u8; 16];
+
+pub const flow_ctrl_pause: u8 = 0;
+pub const flow_ctrl_pfc: u8 = 1;
+pub const MAX_FW_FLOW_CTRL_MODE: u8 = 2;
+
+pub const GFT_PROFILE_TYPE_4_TUPLE: u8 = 0;
+pub const GFT_PROFILE_TYPE_L4_DST_PORT: u8 = 1;
+pub const GFT_PROFILE_TYPE_IP_DST_ADDR: u8 = 2;
+pub const GFT_PROFILE_TYPE_IP_SRC_ADDR: u8 = 3;
+pub const GFT_PROFILE_TYPE_TUNNEL_TYPE: u8 = 4;
+pub const MAX_GFT_PROFILE_TYPE: u8 = 5;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct HsiFpVerStruct {
+    pub minor_ver_arr: [u8; 2],
+    pub major_ver_arr: [u8; 2],
+}
+
+pub const INTEG_PHASE_BB_A0_LATEST: u8 = 3;
+pub const INTEG_PHASE_BB_B0_NO_MCP: u8 = 10;
+pub const INTEG_PHASE_BB_B0_WITH_MCP: u8 = 11;
+pub const MAX_INTEG_PHASE: u8 = 12;
+
+pub const IWARP_LL2_IN_ORDER_TX_QUEUE: u8 = 1;
+pub const IWARP_LL2_ALIGNED_TX_QUEUE: u8 = 2;
+pub const IWARP_LL2_ALIGNED_RIGHT_TRIMMED_TX_QUEUE: u8 = 3;
+pub const IWARP_LL2_ERROR: u8 = 4;
+pub const MAX_IWARP_LL2_TX_QUEUES: u8 = 5;
+
+pub const FUNC_NO_ERROR: u8 = 0;
+pub const VF_PF_CHANNEL_NOT_READY: u8 = 1;
+pub const VF_ZONE_MSG_NOT_VALID: u8 = 2;
+pub const VF_ZONE_FUNC_NOT_ENABLED: u8 = 3;
+pub const ETH_PACKET_TOO_SMALL: u8 = 4;
+pub const ETH_ILLEGAL_VLAN_MODE: u8 = 5;
+pub const ETH_MTU_VIOLATION: u8 = 6;
+pub const ETH_ILLEGAL_INBAND_TAGS: u8 = 7;
+pub const ETH_VLAN_INSERT_AND_INBAND_VLAN: u8 = 8;
+pub const ETH_ILLEGAL_NBDS: u8 = 9;
+pub const ETH_FIRST_BD_WO_SOP: u8 = 10;
+pub const ETH_INSUFFICIENT_BDS: u8 = 11;
+pub const ETH_ILLEGAL_LSO_HDR_NBDS: u8 = 12;
+pub const ETH_ILLEGAL_LSO_MSS: u8 = 13;
+pub const ETH_ZERO_SIZE_BD: u8 = 14;
+pub const ETH_ILLEGAL_LSO_HDR_LEN: u8 = 15;
+pub const ETH_INSUFFICIENT_PAYLOAD: u8 = 16;
+pub const ETH_EDPM_OUT_OF_SYNC: u8 = 17;
+pub const ETH_TUNN_IPV6_EXT_NBD_ERR: u8 = 18;
+pub const ETH_CONTROL_PACKET_VIOLATION: u8 = 19;
+pub const ETH_ANTI_SPOOFING_ERR: u8 = 20;
+pub const ETH_PACKET_SIZE_TOO_LARGE: u8 = 21;
+pub const CORE_ILLEGAL_VLAN_MODE: u8 = 22;
+pub const CORE_ILLEGAL_NBDS: u8 = 23;
+pub const CORE_FIRST_BD_WO_SOP: u8 = 24;
+pub const CORE_INSUFFICIENT_BDS: u8 = 25;
+pub const CORE_PACKET_TOO_SMALL: u8 = 26;
+pub const CORE_ILLEGAL_INBAND_TAGS: u8 = 27;
+pub const CORE_VLAN_INSERT_AND_INBAND_VLAN: u8 = 28;
+pub const CORE_MTU_VIOLATION: u8 = 29;
+pub const CORE_CONTROL_PACKET_VIOLATION: u8 = 30;
+pub const CORE_ANTI_SPOOFING_ERR: u8 = 31;
+pub const CORE_PACKET_SIZE_TOO_LARGE: u8 = 32;
+pub const CORE_ILLEGAL_BD_FLAGS: u8 = 33;
+pub const CORE_GSI_PACKET_VIOLATION: u8 = 34;
+pub const MAX_FUNC_ERR_ID: u8 = 35;
+
+pub const FW_ERR_FATAL_ASSERT: u8 = 0;
+pub const FW_ERR_DRV_REPORT: u8 = 1;
+pub const MAX_FW_ERR_MODE: u8 = 2;
+
+pub const ERR_SCOPE_INVALID: u8 = 0;
+pub const ERR_SCOPE_TX_Q: u8 = 1;
+pub const ERR_SCOPE_RX_Q: u8 = 2;
+pub const ERR_SCOPE_QP: u8 = 3;
+pub const ERR_SCOPE_VPORT: u8 = 4;
+pub const ERR_SCOPE_FUNC: u8 = 5;
+pub const ERR_SCOPE_PORT: u8 = 6;
+pub const ERR_SCOPE_ENGINE: u8 = 7;
+pub const MAX_FW_ERR_RECOVERY_SCOPE: u8 = 8;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct MstormNonTriggerVfZone {
+    pub eth_queue_stat: EthMstormPerQueueStat,
+    pub eth_rx_queue_producers: [EthRxProdData; 112],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct MstormVfZone {
+    pub non_trigger: MstormNonTriggerVfZone,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct VlanHeader {
+    pub tpid: U16,
+    pub tci: U16,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct OuterTagConfigStruct {
+    pub enable_stag_pri_change: u8,
+    pub pri_map_valid: u8,
+    pub reserved: [u8; 2],
+    pub outer_tag: VlanHeader,
+    pub inner_to_outer_pri_map: [u8; 8],
+}
+
+pub const BAD_PERSONALITY_TYP: u8 = 0;
+pub const PERSONALITY_TCP_ULP: u8 = 1;
+pub const PERSONALITY_FCOE: u8 = 2;
+pub const PERSONALITY_RDMA_AND_ETH: u8 = 3;
+pub const PERSONALITY_RDMA: u8 = 4;
+pub const PERSONALITY_CORE: u8 = 5;
+pub const PERSONALITY_ETH: u8 = 6;
+pub const PERSONALITY_RESERVED: u8 = 7;
+pub const MAX_PERSONALITY_TYPE: u8 = 8;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct PfStartTunnelConfig {
+    pub set_vxlan_udp_port_flg: u8,
+    pub set_geneve_udp_port_flg: u8,
+    pub set_no_inner_l2_vxlan_udp_port_flg: u8,
+    pub tunnel_clss_vxlan: u8,
+    pub tunnel_clss_l2geneve: u8,
+    pub tunnel_clss_ipgeneve: u8,
+    pub tunnel_clss_l2gre: u8,
+    pub tunnel_clss_ipgre: u8,
+    pub vxlan_udp_port: U16,
+    pub geneve_udp_port: U16,
+    pub no_inner_l2_vxlan_udp_port: U16,
+    pub reserved: [U16; 3],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct PfStartRamrodData {
+    pub event_ring_pbl_addr: U64,
+    pub consolid_q_pbl_base_addr: U64,
+    pub tunnel_config: PfStartTunnelConfig,
+    pub event_ring_sb_id: U16,
+    pub base_vf_id: u8,
+    pub num_vfs: u8,
+    pub event_ring_num_pages: u8,
+    pub event_ring_sb_index: u8,
+    pub path_id: u8,
+    pub warning_as_error: u8,
+    pub dont_log_ramrods: u8,
+    pub personality: u8,
+    pub log_type_mask: U16,
+    pub mf_mode: u8,
+    pub integ_phase: u8,
+    pub allow_npar_tx_switching: u8,
+    pub reserved0: u8,
+    pub hsi_fp_ver: HsiFpVerStruct,
+    pub outer_tag_config: OuterTagConfigStruct,
+    pub pf_fp_err_mode: u8,
+    pub consolid_q_num_pages: u8,
+    pub reserved: [u8; 6],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct ProtocolDcbData {
+    pub dcb_enable_flag: u8,
+    pub dscp_enable_flag: u8,
+    pub dcb_priority: u8,
+    pub dcb_tc: u8,
+    pub dscp_val: u8,
+    pub dcb_dont_add_vlan0: u8,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct PfUpdateTunnelConfig {
+    pub update_rx_pf_clss: u8,
+    pub update_rx_def_ucast_clss: u8,
+    pub update_rx_def_non_ucast_clss: u8,
+    pub set_vxlan_udp_port_flg: u8,
+    pub set_geneve_udp_port_flg: u8,
+    pub set_no_inner_l2_vxlan_udp_port_flg: u8,
+    pub tunnel_clss_vxlan: u8,
+    pub tunnel_clss_l2geneve: u8,
+    pub tunnel_clss_ipgeneve: u8,
+    pub tunnel_clss_l2gre: u8,
+    pub tunnel_clss_ipgre: u8,
+    pub reserved: u8,
+    pub vxlan_udp_port: U16,
+    pub geneve_udp_port: U16,
+    pub no_inner_l2_vxlan_udp_port: U16,
+    pub reserved1: [U16; 3],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct PfUpdateRamrodData {
+    pub update_eth_dcb_data_mode: u8,
+    pub update_fcoe_dcb_data_mode: u8,
+    pub update_iscsi_dcb_data_mode: u8,
+    pub update_roce_dcb_data_mode: u8,
+    pub update_rroce_dcb_data_mode: u8,
+    pub update_iwarp_dcb_data_mode: u8,
+    pub update_mf_vlan_flag: u8,
+    pub update_enable_stag_pri_change: u8,
+    pub eth_dcb_data: ProtocolDcbData,
+    pub fcoe_dcb_data: ProtocolDcbData,
+    pub iscsi_dcb_data: ProtocolDcbData,
+    pub roce_dcb_data: ProtocolDcbData,
+    pub rroce_dcb_data: ProtocolDcbData,
+    pub iwarp_dcb_data: ProtocolDcbData,
+    pub mf_vlan: U16,
+    pub enable_stag_pri_change: u8,
+    pub reserved: u8,
+    pub tunnel_config: PfUpdateTunnelConfig,
+}
+
+pub const ENGX2_PORTX1: u8 = 0;
+pub const ENGX2_PORTX2: u8 = 1;
+pub const ENGX1_PORTX1: u8 = 2;
+pub const ENGX1_PORTX2: u8 = 3;
+pub const ENGX1_PORTX4: u8 = 4;
+pub const MAX_PORTS_MODE: u8 = 5;
+
+pub const COMMON_ERR_CODE_OK: u8 = 0;
+pub const COMMON_ERR_CODE_ERROR: u8 = 1;
+pub const MAX_PROTOCOL_COMMON_ERROR_CODE: u8 = 2;
+
+pub const ETH_VER_KEY: u8 = 0;
+pub const ROCE_VER_KEY: u8 = 1;
+pub const MAX_PROTOCOL_VERSION_ARRAY_KEY: u8 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct RdmaSentStats {
+    pub sent_bytes: U64,
+    pub sent_pkts: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct PstormNonTriggerVfZone {
+    pub eth_queue_stat: EthPstormPerQueueStat,
+    pub rdma_stats: RdmaSentStats,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct PstormVfZone {
+    pub non_trigger: PstormNonTriggerVfZone,
+    pub reserved: [U64; 7],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct RamrodHeader {
+    pub cid: U32,
+    pub cmd_id: u8,
+    pub protocol_id: u8,
+    pub echo: U16,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct RdmaRcvStats {
+    pub rcv_bytes: U64,
+    pub rcv_pkts: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct RlUpdateRamrodData {
+    pub qcn_update_param_flg: u8,
+    pub dcqcn_update_param_flg: u8,
+    pub rl_init_flg: u8,
+    pub rl_start_flg: u8,
+    pub rl_stop_flg: u8,
+    pub rl_id_first: u8,
+    pub rl_id_last: u8,
+    pub rl_dc_qcn_flg: u8,
+    pub dcqcn_reset_alpha_on_idle: u8,
+    pub rl_bc_stage_th: u8,
+    pub rl_timer_stage_th: u8,
+    pub reserved1: u8,
+    pub rl_bc_rate: U32,
+    pub rl_max_rate: U16,
+    pub rl_r_ai: U16,
+    pub rl_r_hai: U16,
+    pub dcqcn_g: U16,
+    pub dcqcn_k_us: U32,
+    pub dcqcn_timeuot_us: U32,
+    pub qcn_timeuot_us: U32,
+    pub reserved2: U32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct SlowPathElement {
+    pub hdr: RamrodHeader,
+    pub data_ptr: U64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+pub struct TstormNonTriggerVfZone {
+    pub rdma_stats: RdmaRcvStats,
+}
+
+pub const TUNNEL_CLSS_MAC_VLAN: u8 = 0;
+pub const TUNNEL_CLSS_MAC_VNI: u8 = 1;
+pub const TUNNEL_CLSS_INNER_MAC_VLAN: u8 = 2;
+pub const TUNNEL_CLSS_INNER_MAC_VNI: u8 = 3;
+pub const TUNNEL_CLSS_MAC_VLAN_DUAL_STAGE: u8 = 4;
+pub const MAX_TUNNEL_CLSS: u8 = 5;
+
+pub const VF_ZONE_SIZE_MODE_DEFAULT: u8 = 0;
+pub const VF_ZONE_SIZE_MODE_DOUBLE: u8 = 1;
+pub const VF_ZONE_SIZE_MODE_QUAD: u8 = 2;
+pub const MAX_VF_ZONE_SIZE_MODE: u8 = 3;
