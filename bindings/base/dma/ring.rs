@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Rings of coherent pages, for the paths on which a bounds check for each entry shows.
+
+use super::{BusAddr, Coherent, Domain};
+use kernel::{prelude::*, sync::Arc};
+
+const PAGE_BYTES: usize = 4096;
+
+/// A ring of entries of `N` words, in pages of 4 KiB. Drop it with interrupts on.
+///
+/// # Invariants
+///
+/// There is at least one page. Each has `PAGE_BYTES`, and starts on a multiple of that.
+pub struct Ring<const N: usize> {
+    pages: KVVec<Coherent>,
+}
+
+impl<const N: usize> Ring<N> {
+    /// How many entries a page holds.
+    pub const PER_PAGE: usize = {
+        assert!(PAGE_BYTES % size_of::<[u64; N]>() == 0);
+        PAGE_BYTES / size_of::<[u64; N]>()
+    };
+
+    /// A zeroed ring of at least `entries`, or `EINVAL` if that takes more than `max_pages`. Sleeps.
+    pub fn new(domain: &Domain, entries: usize, max_pages: usize) -> Result<Arc<Self>> {
+        let count = entries.div_ceil(Self::PER_PAGE).max(1);
+        if count > max_pages {
+            return Err(EINVAL);
+        }
+        let mut pages = KVVec::with_capacity(count, GFP_KERNEL)?;
+        for _ in 0..count {
+            // INVARIANT: The DMA API aligns a buffer to at least the processor's page.
+            pages.push(domain.alloc(PAGE_BYTES)?, GFP_KERNEL)?;
+        }
+        Ok(Arc::new(Self { pages }, GFP_KERNEL)?)
+    }
+
+    /// How many entries it holds.
+    pub fn entries(&self) -> usize {
+        self.pages.len() * Self::PER_PAGE
+    }
+
+    /// The addresses to give to the device.
+    pub fn addresses(&self) -> impl ExactSizeIterator<Item = BusAddr> + '_ {
+        self.pages.iter().map(Coherent::addr)
+    }
+
+    fn start_of(&self, page: usize) -> Option<*mut u64> {
+        Some(self.pages.get(page)?.as_ptr().cast())
+    }
+
+    fn start(&self) -> *mut u64 {
+        // SAFETY: There is a page, by the invariant.
+        unsafe { self.start_of(0).unwrap_unchecked() }
+    }
+}
+
+/// A place in a [`Ring`]. Each word is copied in one access.
+///
+/// # Invariants
+///
+/// `entry` starts an entry in the page of `ring` that has the number `page`.
+#[derive(Clone)]
+pub struct Cursor<const N: usize> {
+    ring: Arc<Ring<N>>,
+    page: usize,
+    entry: *mut u64,
+    odd_lap: bool,
+}
+
+// SAFETY: Every access is volatile, and any bytes that it finds are valid. Another thread can thus
+// do nothing that the device cannot.
+unsafe impl<const N: usize> Send for Cursor<N> {}
+
+impl<const N: usize> Cursor<N> {
+    /// The first entry, in the first lap.
+    pub fn new(ring: &Arc<Ring<N>>) -> Self {
+        Self {
+            ring: ring.clone(),
+            page: 0,
+            entry: ring.start(),
+            odd_lap: true,
+        }
+    }
+
+    /// The ring that it goes round.
+    pub fn ring(&self) -> &Arc<Ring<N>> {
+        &self.ring
+    }
+
+    /// Whether this is the first lap, or the third, and so on.
+    #[inline]
+    pub fn is_in_odd_lap(&self) -> bool {
+        self.odd_lap
+    }
+
+    /// Reads one word of the entry, counting modulo `N`.
+    #[inline]
+    pub fn read_word(&self, word: usize) -> u64 {
+        // SAFETY: The word is aligned and within the entry, which the invariant keeps valid.
+        unsafe { self.entry.add(word % N).read_volatile() }
+    }
+
+    /// Writes one word of the entry, counting modulo `N`.
+    #[inline]
+    pub fn write_word(&self, word: usize, value: u64) {
+        // SAFETY: As in `read_word`.
+        unsafe { self.entry.add(word % N).write_volatile(value) }
+    }
+
+    /// Reads the entry.
+    #[inline]
+    pub fn read(&self) -> [u64; N] {
+        core::array::from_fn(|word| self.read_word(word))
+    }
+
+    /// Writes the entry, and moves on.
+    #[inline(always)]
+    pub fn append(&mut self, words: [u64; N]) {
+        for (word, value) in words.into_iter().enumerate() {
+            self.write_word(word, value);
+        }
+        self.advance();
+    }
+
+    /// Moves to the next entry.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        // INVARIANT: A page holds whole entries, so only the step from its last reaches a multiple.
+        self.entry = self.entry.wrapping_add(N);
+        if self.entry.addr() % PAGE_BYTES == 0 {
+            self.turn_page();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn turn_page(&mut self) {
+        let page = self.page.wrapping_add(1);
+        (self.page, self.entry) = match self.ring.start_of(page) {
+            Some(start) => (page, start),
+            None => (0, self.ring.start()),
+        };
+        self.odd_lap ^= self.page == 0;
+    }
+}

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! What a PCI driver needs and the `kernel` crate lacks, behind safe interfaces.
+//!
+//! The types here count references instead of borrowing, so they can be stored anywhere and cross
+//! a trait object. Whatever needs the device holds a [`pci::Function`], and unbinding waits for it.
+//!
+//! One thing is beyond these types: a device writes wherever a [`dma::BusAddr`] sends it. The
+//! driver must stop the device from using a buffer before dropping it.
+
+pub mod auxiliary;
+pub mod channel;
+pub mod cpu;
+pub mod dma;
+pub mod doorbell;
+pub mod irq;
+pub mod log;
+pub mod mmio;
+pub mod netdev;
+pub mod pci;
+pub mod sync;
+pub mod work;
+pub mod zlib;
+
+mod sys;
+
+use kernel::time::Delta;
+
+/// Rounds up to timer ticks. A negative time counts as none.
+fn jiffies(delta: Delta) -> usize {
+    let millis = delta.as_millis_ceil().clamp(0, i32::MAX.into());
+    kernel::time::msecs_to_jiffies(millis as u32)
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Logging of events that a device or a peer can repeat at will.
+
+use kernel::{
+    sync::atomic::{Atomic, Relaxed},
+    time::{ClockSource, Monotonic, NSEC_PER_SEC},
+};
+
+/// Admits ten events in each five seconds, as `printk_ratelimited()` does.
+pub struct RateLimit {
+    period: Atomic<i64>,
+    events: Atomic<u64>,
+}
+
+impl RateLimit {
+    const PERIOD_NS: i64 = 5 * NSEC_PER_SEC;
+    const BURST: u64 = 10;
+
+    /// A limit that has seen no event.
+    pub const fn new() -> Self {
+        Self {
+            period: Atomic::new(0),
+            events: Atomic::new(0),
+        }
+    }
+
+    /// Counts an event, and says whether to report it.
+    pub fn admit(&self) -> bool {
+        let period = Monotonic::ktime_get() / Self::PERIOD_NS;
+        if self.period.xchg(period, Relaxed) != period {
+            self.events.store(0, Relaxed);
+        }
+        self.events.fetch_add(1, Relaxed) < Self::BURST
+    }
+}
+
+impl Default for RateLimit {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Runs the statement unless this call site has used up its [`RateLimit`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! ratelimited {
+    ($print:stmt) => {{
+        static LIMIT: $crate::log::RateLimit = $crate::log::RateLimit::new();
+        if LIMIT.admit() {
+            $print
+        }
+    }};
+}
+
+/// `dev_err!` with a [`RateLimit`] for each call site.
+#[macro_export]
+macro_rules! dev_err_ratelimited {
+    ($($argument:tt)*) => { $crate::ratelimited!(::kernel::dev_err!($($argument)*)) };
+}
+
+/// `dev_warn!` with a [`RateLimit`] for each call site.
+#[macro_export]
+macro_rules! dev_warn_ratelimited {
+    ($($argument:tt)*) => { $crate::ratelimited!(::kernel::dev_warn!($($argument)*)) };
+}

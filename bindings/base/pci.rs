@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A bound PCI function: enabling, configuration space, reset and shutdown.
+
+mod config;
+mod driver;
+mod function;
+
+pub use config::*;
+pub use driver::{Adapter, Disruption, Driver};
+pub use function::Function;

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The kernel's macros and inline functions, as functions that Rust can call. */
+
+#include <linux/dma-mapping.h>
+#include <linux/interrupt.h>
+#include <linux/io.h>
+#include <linux/netdevice.h>
+#include <linux/pci.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <net/addrconf.h>
+#include <net/route.h>
+
+#include "sys.h"
+
+bool rs_base_pci_bar_is_memory(struct pci_dev *pdev, int bar)
+{
+	return pci_resource_flags(pdev, bar) & IORESOURCE_MEM;
+}
+
+int rs_base_pci_domain(struct pci_dev *pdev)
+{
+	return pci_domain_nr(pdev->bus);
+}
+
+int rs_base_dev_node(struct device *dev)
+{
+	return dev_to_node(dev);
+}
+
+void __iomem *rs_base_ioremap_wc(phys_addr_t start, size_t len)
+{
+	return ioremap_wc(start, len);
+}
+
+/* With write combining, nothing but the barriers orders the write or pushes it out. */
+void rs_base_ring32(void __iomem *doorbell, u32 value)
+{
+	wmb();
+	writel(value, doorbell);
+	wmb();
+}
+
+void rs_base_ring64(void __iomem *doorbell, u64 value)
+{
+	wmb();
+	writeq(value, doorbell);
+	wmb();
+}
+
+struct dma_pool *rs_base_dma_pool_create(const char *name, struct device *dev, size_t size,
+					 size_t align)
+{
+	return dma_pool_create(name, dev, size, align, 0);
+}
+
+void rs_base_copy(void *to, const void *from, size_t len)
+{
+	memcpy(to, from, len);
+}
+
+void rs_base_fill(void *to, u8 byte, size_t len)
+{
+	memset(to, byte, len);
+}
+
+void rs_base_init_waitqueue(struct wait_queue_head *queue)
+{
+	init_waitqueue_head(queue);
+}
+
+long rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, long jiffies)
+{
+	return wait_event_timeout(*queue, READ_ONCE(*word) != old, jiffies);
+}
+
+struct workqueue_struct *rs_base_ordered_workqueue(const char *name, bool for_reclaim)
+{
+	return alloc_ordered_workqueue("%s", for_reclaim ? WQ_MEM_RECLAIM : 0, name);
+}
+
+void rs_base_init_delayed_work(struct delayed_work *work, void (*run)(struct work_struct *),
+			       struct lock_class_key *key)
+{
+	INIT_DELAYED_WORK(work, run);
+	lockdep_init_map(&work->work.lockdep_map, "kbase::work::Work", key, 0);
+}
+
+void rs_base_queue_work(struct workqueue_struct *queue, struct delayed_work *work,
+			unsigned long jiffies)
+{
+	if (!queue)
+		queue = system_dfl_wq;
+	if (jiffies)
+		queue_delayed_work(queue, work, jiffies);
+	else
+		mod_delayed_work(queue, work, 0);
+}
+
+void rs_base_init_bh_work(struct work_struct *work, void (*run)(struct work_struct *))
+{
+	INIT_WORK(work, run);
+}
+
+void rs_base_queue_bh_work(struct work_struct *work)
+{
+	queue_work(system_bh_wq, work);
+}
+
+void rs_base_irq_spread(unsigned int irq, unsigned int nth, int node)
+{
+	irq_set_affinity_and_hint(irq, cpumask_of(cpumask_local_spread(nth, node)));
+}
+
+void rs_base_irq_clear_hint(unsigned int irq)
+{
+	irq_update_affinity_hint(irq, NULL);
+}
+
+unsigned int rs_base_present_cpus(void)
+{
+	return num_present_cpus();
+}
+
+long rs_base_inflate(void *workspace, const u8 *in, size_t in_len, u8 *out, size_t out_len)
+{
+	struct z_stream_s stream = {
+		.workspace = workspace,
+		.next_in = in,
+		.avail_in = in_len,
+		.next_out = out,
+		.avail_out = out_len,
+	};
+	int status = zlib_inflateInit(&stream);
+
+	if (status != Z_OK)
+		return -EINVAL;
+	status = zlib_inflate(&stream, Z_FINISH);
+	zlib_inflateEnd(&stream);
+	return status == Z_STREAM_END ? stream.total_out : -EINVAL;
+}
+
+void rs_base_netdev_hold(void *netdev)
+{
+	dev_hold(netdev);
+}
+
+void rs_base_netdev_put(void *netdev)
+{
+	dev_put(netdev);
+}
+
+void rs_base_netdev_mac(const void *netdev, u8 *mac)
+{
+	memcpy(mac, ((const struct net_device *)netdev)->dev_addr, ETH_ALEN);
+}
+
+unsigned int rs_base_netdev_mtu(const void *netdev)
+{
+	return READ_ONCE(((const struct net_device *)netdev)->mtu);
+}
+
+bool rs_base_netdev_host_has_ip(const void *netdev, const u8 *octets, bool is_ipv6)
+{
+	struct in6_addr address = {};
+	struct net *net;
+
+	guard(rcu)();
+	net = dev_net_rcu(netdev);
+	memcpy(&address, octets, is_ipv6 ? sizeof(address) : sizeof(__be32));
+	if (is_ipv6)
+		return IS_ENABLED(CONFIG_IPV6) && ipv6_chk_addr(net, &address, NULL, 0);
+	return inet_addr_type(net, address.s6_addr32[0]) == RTN_LOCAL;
+}
+
+bool rs_base_netdev_is_running(const void *netdev)
+{
+	return netif_running(netdev);
+}
+
+bool rs_base_netdev_has_carrier(const void *netdev)
+{
+	return netif_carrier_ok(netdev);
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Deferred work that can be cancelled, and that ends with its owner.
+
+use crate::{jiffies, sys};
+use core::{
+    ops::Deref,
+    ptr::{self, NonNull},
+};
+use kernel::{
+    container_of, new_spinlock_irq,
+    prelude::*,
+    sync::{Arc, LockClassKey, SpinLockIrq},
+    time::Delta,
+    types::Opaque,
+};
+
+/// Something to do in process context.
+pub trait Job: Send + Sync {
+    /// Does it. One [`Work`] never runs twice at once.
+    fn run(&self);
+}
+
+/// # Invariants
+///
+/// The pointer is to a workqueue that this value owns.
+struct OwnQueue(NonNull<sys::workqueue_struct>);
+
+// SAFETY: A workqueue does its own locking, and belongs to no thread.
+unsafe impl Send for OwnQueue {}
+// SAFETY: As above.
+unsafe impl Sync for OwnQueue {}
+
+impl Drop for OwnQueue {
+    fn drop(&mut self) {
+        // SAFETY: The queue is ours. Each `Work` holds it, so none is queued or waits on a timer.
+        unsafe { sys::destroy_workqueue(self.0.as_ptr().cast()) };
+    }
+}
+
+/// Where work runs.
+#[derive(Clone)]
+pub struct Queue(Option<Arc<OwnQueue>>);
+
+impl Queue {
+    /// The kernel's shared queue.
+    pub fn system() -> Self {
+        Self(None)
+    }
+
+    /// A new queue that runs one job at a time, in order.
+    pub fn ordered(name: &CStr) -> Result<Self> {
+        Self::own(name, false)
+    }
+
+    /// The same with a thread in reserve, for jobs that writing out memory depends on.
+    pub fn for_reclaim(name: &CStr) -> Result<Self> {
+        Self::own(name, true)
+    }
+
+    fn own(name: &CStr, for_reclaim: bool) -> Result<Self> {
+        // SAFETY: `name` is a C string, which the call copies.
+        let queue = unsafe { sys::rs_base_ordered_workqueue(name.as_char_ptr(), for_reclaim) };
+        let queue = OwnQueue(NonNull::new(queue).ok_or(ENOMEM)?);
+        Ok(Self(Some(Arc::new(queue, GFP_KERNEL)?)))
+    }
+
+    /// Waits for what is queued now. The shared queue is never flushed.
+    pub fn flush(&self) {
+        if let Some(queue) = &self.0 {
+            // SAFETY: The queue is valid by its invariant.
+            unsafe { sys::__flush_workqueue(queue.0.as_ptr().cast()) };
+        }
+    }
+
+    /// Null stands for the shared queue.
+    fn as_raw(&self) -> *mut sys::workqueue_struct {
+        self.0.as_ref().map_or(ptr::null_mut(), |q| q.0.as_ptr())
+    }
+}
+
+/// # Invariants
+///
+/// `work` is queued or running only while a [`Worker`] holds this value.
+#[pin_data]
+struct Item {
+    #[pin]
+    work: Opaque<sys::delayed_work>,
+    #[pin]
+    job: SpinLockIrq<Option<Arc<dyn Job>>>,
+    /// A class of its own, or lockdep would object to one job waiting for another.
+    #[pin]
+    class: LockClassKey,
+    queue: Queue,
+}
+
+// SAFETY: The workqueue functions may be called on `work` from any thread.
+unsafe impl Send for Item {}
+// SAFETY: As above.
+unsafe impl Sync for Item {}
+
+impl Item {
+    /// # Safety
+    ///
+    /// Only the workqueue calls this, for the `work` of an `Item`.
+    unsafe extern "C" fn run(work: *mut sys::work_struct) {
+        // SAFETY: `work` is within an `Item`, which lives until we return by its invariant.
+        let item = unsafe {
+            let work = container_of!(work, sys::delayed_work, work);
+            &*container_of!(Opaque::cast_from(work), Item, work)
+        };
+        let job = item.job.lock().clone();
+        if let Some(job) = job {
+            job.run();
+        }
+    }
+}
+
+/// Triggers a [`Job`] without keeping it alive, so the job may hold its own trigger.
+///
+/// Drop the last clone in process context.
+#[derive(Clone)]
+pub struct Work(Arc<Item>);
+
+impl Work {
+    /// A trigger with no job yet.
+    pub fn new(queue: &Queue) -> Result<Self> {
+        let item = pin_init!(Item {
+            work: Opaque::uninit(),
+            job <- new_spinlock_irq!(None),
+            class <- LockClassKey::new_dynamic(),
+            queue: queue.clone(),
+        });
+        let item = Arc::pin_init(item, GFP_KERNEL)?;
+        // SAFETY: Nothing else has the item yet. It is pinned, with its registered class.
+        unsafe {
+            sys::rs_base_init_delayed_work(item.work.get(), Some(Item::run), item.class.as_ptr())
+        };
+        Ok(Self(item))
+    }
+
+    /// Gives the trigger its job, until the result is dropped. `EBUSY` if it has one.
+    pub fn attach(&self, job: Arc<dyn Job>) -> Result<Worker> {
+        let mut attached = self.0.job.lock();
+        if attached.is_some() {
+            return Err(EBUSY);
+        }
+        *attached = Some(job);
+        Ok(Worker(self.clone()))
+    }
+
+    /// Runs the job soon, if there is one. Any context.
+    pub fn schedule(&self) {
+        self.schedule_after(Delta::ZERO);
+    }
+
+    /// Runs the job after `delay`, unless it is already due to run. Any context.
+    pub fn schedule_after(&self, delay: Delta) {
+        let job = self.0.job.lock();
+        if job.is_some() {
+            // SAFETY: The work is initialised and holds its queue. There is a job, so a `Worker`
+            // exists, and the lock makes it cancel after this call rather than before.
+            unsafe {
+                sys::rs_base_queue_work(self.0.queue.as_raw(), self.0.work.get(), jiffies(delay))
+            };
+        }
+    }
+
+    /// Withdraws a pending run and waits for one in progress.
+    pub fn cancel_sync(&self) {
+        // SAFETY: The work is initialised.
+        unsafe { sys::cancel_delayed_work_sync(self.0.work.get()) };
+    }
+
+    /// Starts a pending run now, and waits for it.
+    pub fn flush(&self) {
+        // SAFETY: The work is initialised.
+        unsafe { sys::flush_delayed_work(self.0.work.get()) };
+    }
+}
+
+/// Owns the job of a [`Work`]. Dropping it waits for the job, so the job itself must not.
+pub struct Worker(Work);
+
+impl Deref for Worker {
+    type Target = Work;
+
+    fn deref(&self) -> &Work {
+        &self.0
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let job = self.0 .0.job.lock().take();
+        self.cancel_sync();
+        drop(job);
+    }
+}

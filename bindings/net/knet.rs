@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Ethernet interfaces and devlink, behind safe interfaces.
+//!
+//! An [`Interface`] lasts as long as its driver is bound. The queues that carry its packets,
+//! [`TxQueue`] and [`Napi`], come and go beneath it. This crate owns the packets and their DMA
+//! mappings; a driver sees bus addresses and lengths.
+
+pub mod devlink;
+
+mod ethtool;
+mod fifo;
+mod interface;
+mod napi;
+mod ops;
+mod rx;
+mod skb;
+mod stats;
+mod sys;
+mod tx;
+
+pub use ethtool::{Ethtool, Line, Link, Medium, Pause, Queues, Rss, Speed, Speeds};
+pub use interface::{Config, Interface, Mac, Offloads};
+pub use kbase::netdev::NetDevRef;
+pub use napi::{Napi, Poll, Receiver};
+pub use ops::{Ops, Registration, RxMode};
+pub use rx::{FlowHash, Frame, RxBuffers};
+pub use tx::{Packet, Segment, Transmit, TxQueue};

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! One connection, from `connect` or `accept` to its last event.
+
+use kernel::prelude::*;
+use kernel::sync::{new_mutex, Arc, Mutex};
+
+use super::{qps, IwOffer, IwProvider, IwRoute};
+use crate::device::state;
+use crate::object::errno;
+use crate::sys;
+
+const NOTHING: IwOffer<'static> = IwOffer {
+    ird: 0,
+    ord: 0,
+    private_data: &[],
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Active,
+    Passive,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Pending,
+    Established,
+    Disconnected,
+    Ended,
+}
+
+/// # Invariants
+///
+/// We hold a reference to `id`. While `stage` is `Pending`, `iw_cm` waits for the outcome of a
+/// `connect` or an `accept`, as `side` says.
+struct Inner {
+    id: *mut sys::iw_cm_id,
+    side: Side,
+    stage: Stage,
+    /// The verb, and the driver's [`IwConnection`]. The last to let go ends the connection.
+    holders: u8,
+}
+
+// SAFETY: Any thread may report events on an id, and drop a reference to it.
+unsafe impl Send for Inner {}
+
+impl Inner {
+    /// Fails only if the private data cannot be copied: the core has room for all our events.
+    fn report(&self, kind: sys::iw_cm_event_type, status: Result, offer: &IwOffer<'_>) -> bool {
+        let mut event = offer.event(kind, status);
+        // SAFETY: The id is alive, and the callers keep to the order of events. The core copies the
+        // private data of a reply, and no other event has any.
+        unsafe { sys::rs_rdma_iw_report(self.id, &mut event) == 0 }
+    }
+
+    fn conclude(&mut self, status: Result, offer: &IwOffer<'_>) {
+        if self.stage != Stage::Pending {
+            return;
+        }
+        let bare = IwOffer {
+            private_data: &[],
+            ..*offer
+        };
+        self.stage = Stage::Established;
+        if self.side == Side::Passive {
+            // An accept has no event for failure, other than this one followed by a close.
+            self.report(sys::IW_CM_EVENT_ESTABLISHED, status, &bare);
+        } else {
+            if !self.report(sys::IW_CM_EVENT_CONNECT_REPLY, status, offer) {
+                self.report(sys::IW_CM_EVENT_CONNECT_REPLY, status, &bare);
+            }
+            if status.is_err() {
+                self.stage = Stage::Ended;
+            }
+        }
+    }
+
+    fn end(&mut self, status: Result, private_data: &[u8]) {
+        let offer = IwOffer {
+            private_data,
+            ..NOTHING
+        };
+        self.conclude(status.and(Err(ECONNABORTED)), &offer);
+        if self.stage != Stage::Ended {
+            self.report(sys::IW_CM_EVENT_CLOSE, status, &NOTHING);
+            self.stage = Stage::Ended;
+        }
+    }
+
+    fn let_go(&mut self) {
+        self.holders -= 1;
+        if self.holders == 0 {
+            self.end(Err(ECONNABORTED), &[]);
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        // SAFETY: By the invariants.
+        unsafe { sys::rs_rdma_iw_put(self.id) }
+    }
+}
+
+/// Reports to a connection's consumer, from process context.
+///
+/// A report that comes too late or twice is ignored. Dropping this ends the connection.
+pub struct IwConnection(Arc<Mutex<Inner>>);
+
+impl IwConnection {
+    /// Has `verb` begin a connection. The result is what the core is told.
+    ///
+    /// # Safety
+    ///
+    /// `id` is the argument of the running `iw_connect` or `iw_accept` verb, as `side` says.
+    pub(super) unsafe fn begin(
+        id: *mut sys::iw_cm_id,
+        side: Side,
+        verb: impl FnOnce(Self) -> Result,
+    ) -> Result {
+        // SAFETY: The id is alive.
+        unsafe { sys::rs_rdma_iw_get(id) };
+        let inner = Inner {
+            id,
+            side,
+            stage: Stage::Pending,
+            holders: 2,
+        };
+        let shared = Arc::pin_init(new_mutex!(inner), GFP_KERNEL)?;
+        let result = verb(Self(shared.clone()));
+
+        let mut inner = shared.lock();
+        match result {
+            // The core expects no event after an error, and no error after an event.
+            Err(_) if inner.stage == Stage::Pending => {
+                inner.stage = Stage::Ended;
+                return result;
+            }
+            Err(_) => inner.end(result, &[]),
+            Ok(()) => inner.let_go(),
+        }
+        Ok(())
+    }
+
+    /// The connection is up. Private data reaches only the active side.
+    pub fn established(&self, offer: &IwOffer<'_>) {
+        self.0.lock().conclude(Ok(()), offer);
+    }
+
+    /// No connection came about. A reject may have brought private data.
+    pub fn failed(&self, error: Error, private_data: &[u8]) {
+        self.0.lock().end(Err(error), private_data);
+    }
+
+    /// The peer has begun to close the connection, or has broken it.
+    pub fn disconnected(&self, status: Result) {
+        let mut inner = self.0.lock();
+        if inner.stage == Stage::Established {
+            inner.report(sys::IW_CM_EVENT_DISCONNECT, status, &NOTHING);
+            inner.stage = Stage::Disconnected;
+        }
+    }
+
+    /// The connection is gone.
+    pub fn closed(&self, status: Result) {
+        self.0.lock().end(status, &[]);
+    }
+}
+
+impl Drop for IwConnection {
+    fn drop(&mut self) {
+        self.0.lock().let_go();
+    }
+}
+
+pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
+    ops.iw_connect = Some(connect::<P>);
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `iw_connect` of a device of `P`'s.
+unsafe extern "C" fn connect<P: IwProvider>(
+    id: *mut sys::iw_cm_id,
+    params: *mut sys::iw_cm_conn_param,
+) -> c_int {
+    // SAFETY: These are the verb's arguments, for one of `P`'s devices.
+    errno(|| unsafe {
+        let (device, offer) = (state::<P>((*id).device), IwOffer::read(&*params));
+        let route = IwRoute::resolve(id, &device.netdev)?;
+        qps::with::<P>((*id).device, (*params).qpn, |qp| {
+            IwConnection::begin(id, Side::Active, |connection| {
+                device.driver.connect(qp, &route, &offer, connection)
+            })
+        })
+    })
+}

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Listeners, and the requests that they report.
+//!
+//! The core drops a request that is still on its way when the listener closes, without a word. One
+//! that has arrived may yet be answered. So requests are kept by number, and those of a closed
+//! listener are refused once they have been left for a while.
+
+use core::net::SocketAddr;
+
+use kbase::work::Job;
+use kernel::error::to_result;
+use kernel::prelude::*;
+use kernel::rbtree::RBTree;
+use kernel::sync::Arc;
+use kernel::time::{Delta, Instant, Monotonic};
+
+use super::connection::Side;
+use super::{address, private_data, qps, IwConnection, IwOffer, IwProvider, Tables};
+use crate::device::state;
+use crate::object::{errno, Anchor, Owner};
+use crate::{sys, Provider};
+
+/// Longer than a peer waits for an MPA reply.
+const ORPHAN_LIFETIME: Delta = Delta::from_secs(20);
+const SWEEP_INTERVAL: Delta = Delta::from_secs(2);
+
+/// Where to listen.
+#[derive(Clone, Copy, Debug)]
+pub struct IwListen {
+    /// The address, which may be unspecified, and the port on the wire.
+    pub local: SocketAddr,
+    /// The VLAN id and priority of a specific address, or 0 for no tag.
+    pub vlan_tci: u16,
+    /// The TOS or traffic class of accepted connections.
+    pub tos: u8,
+    /// The most requests that may wait for an answer.
+    pub backlog: u32,
+}
+
+/// A peer's wish to connect. At most one method is called; dropping it unanswered must refuse it.
+pub trait IwRequest<P: Provider>: Send {
+    /// Accepts on `qp`.
+    fn accept(&self, qp: &P::Qp, offer: &IwOffer<'_>, connection: IwConnection) -> Result;
+
+    /// Rejects.
+    fn reject(&self, private_data: &[u8]) -> Result;
+}
+
+struct Pending<P: Provider> {
+    request: KBox<dyn IwRequest<P>>,
+    /// The address of the listener's id.
+    listener: usize,
+    orphaned: Option<Instant<Monotonic>>,
+}
+
+/// The requests that wait for an answer. The core holds a request's key as its `provider_data`.
+pub(super) struct Requests<P: Provider> {
+    pending: RBTree<usize, Pending<P>>,
+    last_key: usize,
+    has_orphans: bool,
+}
+
+impl<P: Provider> Requests<P> {
+    pub(super) fn new() -> Self {
+        Self {
+            pending: RBTree::new(),
+            last_key: 0,
+            has_orphans: false,
+        }
+    }
+
+    fn add(&mut self, request: KBox<dyn IwRequest<P>>, listener: usize) -> Result<usize> {
+        self.last_key = self.last_key.wrapping_add(1);
+        let pending = Pending {
+            request,
+            listener,
+            orphaned: None,
+        };
+        self.pending
+            .try_create_and_insert(self.last_key, pending, GFP_KERNEL)?;
+        Ok(self.last_key)
+    }
+
+    fn orphan(&mut self, listener: usize) {
+        for pending in self.pending.values_mut().filter(|p| p.listener == listener) {
+            pending.orphaned.get_or_insert_with(Instant::now);
+            self.has_orphans = true;
+        }
+    }
+
+    fn take_expired(&mut self) -> Option<Pending<P>> {
+        if !self.has_orphans {
+            return None;
+        }
+        let orphans = self
+            .pending
+            .iter()
+            .filter_map(|(&key, pending)| pending.orphaned.map(|since| (since.elapsed(), key)));
+        let oldest = orphans.max();
+        self.has_orphans = oldest.is_some();
+        let (_, key) = oldest.filter(|&(age, _)| age > ORPHAN_LIFETIME)?;
+        self.pending.remove(&key)
+    }
+}
+
+/// Requests are dropped outside the lock, since that calls the driver.
+impl<P: Provider> Tables<P> {
+    fn take_request(&self, key: usize) -> Result<KBox<dyn IwRequest<P>>> {
+        let pending = self.requests.lock().pending.remove(&key);
+        Ok(pending.ok_or(ECONNABORTED)?.request)
+    }
+}
+
+/// Refuses the orphans that have expired.
+impl<P: Provider> Job for Tables<P> {
+    fn run(&self) {
+        let next = || self.requests.lock().take_expired();
+        while next().is_some() {}
+        if self.requests.lock().has_orphans {
+            self.sweep.schedule_after(SWEEP_INTERVAL);
+        }
+    }
+}
+
+/// Reports requests to a listener's consumer, from process context.
+pub struct IwListener<P: Provider> {
+    id: Arc<Anchor<sys::iw_cm_id, ()>>,
+    tables: Arc<Tables<P>>,
+}
+
+impl<P: Provider> IwListener<P> {
+    /// A peer at `remote` asks for a connection to `local`.
+    ///
+    /// The request is dropped if the listener has closed, or its backlog is full.
+    pub fn request(
+        &self,
+        request: KBox<dyn IwRequest<P>>,
+        local: SocketAddr,
+        remote: SocketAddr,
+        offer: &IwOffer<'_>,
+    ) {
+        // This event, unlike the others, gives the depths as the peer sees them.
+        let peers_view = IwOffer {
+            ird: offer.ord,
+            ord: offer.ird,
+            ..*offer
+        };
+        let mut event = peers_view.event(sys::IW_CM_EVENT_CONNECT_REQUEST, Ok(()));
+        address::write(local, &mut event.local_addr);
+        address::write(remote, &mut event.remote_addr);
+        self.id.with(|id| {
+            let Ok(key) = self.tables.requests.lock().add(request, id.addr()) else {
+                return;
+            };
+            event.provider_data = core::ptr::without_provenance_mut(key);
+            // SAFETY: The anchor keeps the id listening, and the core copies the private data.
+            if unsafe { sys::rs_rdma_iw_report(id, &mut event) } != 0 {
+                drop(self.tables.take_request(key));
+            }
+        });
+    }
+}
+
+/// A listening id's `provider_data`. Fields drop in order: no request follows the first.
+struct Listening<P: IwProvider> {
+    _owner: Owner<sys::iw_cm_id, ()>,
+    _driver: P::Listener,
+}
+
+pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
+    ops.iw_create_listen = Some(listen::<P>);
+    ops.iw_destroy_listen = Some(close::<P>);
+    ops.iw_accept = Some(accept::<P>);
+    ops.iw_reject = Some(reject::<P>);
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `iw_create_listen` of a device of `P`'s.
+unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_int) -> c_int {
+    errno(|| {
+        let mut vlan_tci = 0;
+        // SAFETY: The core passes an id on one of `P`'s devices, which lives until we fail or until
+        // `close`; both drop the owner.
+        let (device, local, tos, owner) = unsafe {
+            let device = state::<P>((*id).device);
+            let netdev = device.netdev.as_ptr().cast();
+            to_result(sys::rs_rdma_iw_listen_vlan(id, netdev, &mut vlan_tci))?;
+            let local = address::read(&(*id).m_local_addr)?;
+            (device, local, (*id).tos, Owner::new(id, ())?)
+        };
+        let spec = IwListen {
+            local,
+            vlan_tci,
+            tos,
+            backlog: backlog.try_into()?,
+        };
+        let consumer = IwListener {
+            id: owner.0.clone(),
+            tables: device.iwarp.clone(),
+        };
+        let memory = KBox::new_uninit(GFP_KERNEL)?;
+        let listening = memory.write(Listening::<P> {
+            _driver: device.driver.listen(&spec, consumer)?,
+            _owner: owner,
+        });
+        // SAFETY: The field is the provider's.
+        unsafe { (*id).provider_data = KBox::into_raw(listening).cast() };
+        Ok(())
+    })
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `iw_destroy_listen` of a device of `P`'s.
+unsafe extern "C" fn close<P: IwProvider>(id: *mut sys::iw_cm_id) -> c_int {
+    // SAFETY: The core passes, once, an id that `listen` has set up.
+    let tables = unsafe {
+        drop(KBox::from_raw((*id).provider_data.cast::<Listening<P>>()));
+        &state::<P>((*id).device).iwarp
+    };
+    tables.requests.lock().orphan(id.addr());
+    tables.sweep.schedule_after(SWEEP_INTERVAL);
+    0
+}
+
+/// # Safety
+///
+/// `id` is the argument of a running `iw_accept` or `iw_reject` verb of `P`'s.
+unsafe fn take_request<P: Provider>(id: *mut sys::iw_cm_id) -> Result<KBox<dyn IwRequest<P>>> {
+    // SAFETY: By the caller's promise.
+    let (device, key) = unsafe { (state::<P>((*id).device), (*id).provider_data.addr()) };
+    device.iwarp.take_request(key)
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `iw_accept` of a device of `P`'s.
+unsafe extern "C" fn accept<P: Provider>(
+    id: *mut sys::iw_cm_id,
+    params: *mut sys::iw_cm_conn_param,
+) -> c_int {
+    // SAFETY: These are the verb's arguments, for one of `P`'s devices.
+    errno(|| unsafe {
+        let (request, offer) = (take_request::<P>(id)?, IwOffer::read(&*params));
+        qps::with::<P>((*id).device, (*params).qpn, |qp| {
+            IwConnection::begin(id, Side::Passive, |connection| {
+                request.accept(qp, &offer, connection)
+            })
+        })
+    })
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `iw_reject` of a device of `P`'s.
+unsafe extern "C" fn reject<P: Provider>(
+    id: *mut sys::iw_cm_id,
+    data: *const c_void,
+    len: u8,
+) -> c_int {
+    // SAFETY: These are the verb's arguments, for one of `P`'s devices.
+    errno(|| unsafe { take_request::<P>(id)?.reject(private_data(data, len.into())) })
+}

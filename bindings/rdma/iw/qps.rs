@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The references that `iw_cm` holds on queue pairs, which it finds by number.
+
+use core::ptr;
+
+use kernel::prelude::*;
+use kernel::rbtree::{RBTree, RBTreeNodeReservation};
+
+use super::IwProvider;
+use crate::device::state;
+use crate::qp::{self, QpObject};
+use crate::{sys, Provider, QpHandle};
+
+pub(super) type Numbers = RBTree<u32, QpHandle>;
+
+pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
+    ops.create_qp = Some(create::<P>);
+    ops.destroy_qp = Some(destroy::<P>);
+    ops.iw_get_qp = Some(get::<P>);
+    ops.iw_add_ref = Some(add_ref);
+    ops.iw_rem_ref = Some(put::<P>);
+}
+
+/// Runs `f` on the driver's object for the QP with this number.
+///
+/// # Safety
+///
+/// `device` is the device of a running verb of `P`'s.
+pub(super) unsafe fn with<P: Provider>(
+    device: *mut sys::ib_device,
+    number: u32,
+    f: impl FnOnce(&P::Qp) -> Result,
+) -> Result {
+    // SAFETY: By the caller's promise.
+    let tables = &unsafe { state::<P>(device) }.iwarp;
+    let handle = tables.qps.lock().get(&number).cloned().ok_or(EINVAL)?;
+    // SAFETY: The table holds only QPs of `P`'s that are set up, and the anchor keeps this one so.
+    let call = |qp| f(&unsafe { QpObject::<P>::state(qp) }.driver);
+    handle.0.with(call).ok_or(EINVAL)?
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `create_qp` of a device of `P`'s.
+unsafe extern "C" fn create<P: Provider>(
+    qp: *mut sys::ib_qp,
+    attr: *mut sys::ib_qp_init_attr,
+    udata: *mut sys::ib_udata,
+) -> c_int {
+    let Ok(node) = RBTreeNodeReservation::new(GFP_KERNEL) else {
+        return ENOMEM.to_errno();
+    };
+    // SAFETY: These are the verb's arguments, and once it has succeeded the QP is set up.
+    unsafe {
+        let result = qp::create::<P>(qp, attr, udata);
+        if result == 0 {
+            let node = node.into_node((*qp).qp_num, QpObject::<P>::state(qp).handle());
+            let _replaced = state::<P>((*qp).device).iwarp.qps.lock().insert(node);
+        }
+        result
+    }
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `destroy_qp` of a device of `P`'s.
+unsafe extern "C" fn destroy<P: IwProvider>(
+    qp: *mut sys::ib_qp,
+    udata: *mut sys::ib_udata,
+) -> c_int {
+    // SAFETY: The core passes a live QP of `P`'s.
+    let (device, object, number) = unsafe {
+        (
+            state::<P>((*qp).device),
+            QpObject::<P>::state(qp),
+            (*qp).qp_num,
+        )
+    };
+    let _entry = device.iwarp.qps.lock().remove_node(&number);
+    if object.handle().0.is_in_use() {
+        device.driver.abort(&object.driver);
+    }
+    // SAFETY: These are the verb's arguments.
+    unsafe { qp::destroy::<P>(qp, udata) }
+}
+
+/// Takes the reference at once: the QP could go before the `iw_add_ref` that always follows.
+///
+/// # Safety
+///
+/// Only for the core to call, as `iw_get_qp` of a device of `P`'s.
+unsafe extern "C" fn get<P: Provider>(
+    device: *mut sys::ib_device,
+    number: c_int,
+) -> *mut sys::ib_qp {
+    // SAFETY: The core passes one of `P`'s devices.
+    let qps = unsafe { state::<P>(device) }.iwarp.qps.lock();
+    qps.get(&(number as u32))
+        .and_then(|handle| handle.0.enter())
+        .unwrap_or(ptr::null_mut())
+}
+
+extern "C" fn add_ref(_qp: *mut sys::ib_qp) {}
+
+/// # Safety
+///
+/// Only for the core to call, as `iw_rem_ref` of a device of `P`'s.
+unsafe extern "C" fn put<P: Provider>(qp: *mut sys::ib_qp) {
+    // SAFETY: The core gives back a reference from `get`, which has kept the QP set up. The handle
+    // keeps the anchor, since the QP may be freed as soon as we have left.
+    unsafe { QpObject::<P>::state(qp).handle().0.leave() }
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Safe wrappers for writing an RDMA driver on `ib_core`.
+//!
+//! A driver implements [`Provider`] and keeps a [`Registration`]. It never sees the core's objects:
+//! it names them through handles that go inert when the object is destroyed.
+//!
+//! Bus addresses, in [`Sge`] and from [`Umem`], are plain numbers. Nothing here can stop a driver
+//! from telling its device to write the wrong memory.
+
+mod ah;
+mod attr;
+mod counters;
+mod cq;
+mod details;
+mod device;
+mod domain;
+mod iw;
+mod macros;
+mod mmap;
+mod mr;
+mod object;
+mod provider;
+mod qp;
+mod qp_attr;
+mod srq;
+mod sys;
+mod sysfs;
+mod umem;
+mod user;
+mod wc;
+mod wr;
+
+pub use ah::{AhAttr, Network};
+pub use attr::{DeviceAttr, DeviceCaps, Link, Mtu, PortAttr};
+pub use counters::Traffic;
+pub use cq::{CqHandle, CqInit, NewCq, Notify};
+pub use details::{Details, Resource};
+pub use device::{DeviceConfig, DeviceEvent, DeviceHandle, Registration};
+pub use iw::{IwConnection, IwListen, IwListener, IwOffer, IwProvider, IwRequest, IwRoute};
+pub use mmap::{MmapEntry, SharedPage};
+pub use mr::{Access, MappedSg, NewMr, SgList, UserRegion};
+pub use provider::Provider;
+pub use qp::{NewQp, QpEvent, QpHandle, QpInit};
+pub use qp_attr::{QpCap, QpModify, QpState, QpStatus, QpType};
+pub use srq::{NewSrq, SrqAttr, SrqEvent, SrqHandle, SrqInit, SrqModify};
+pub use umem::{Blocks, Umem};
+pub use user::{Udata, User};
+pub use wc::{Completions, Wc, WcExtra, WcOpcode, WcStatus};
+pub use wr::{RecvChain, RecvWr, Remote, SendChain, SendFlags, SendOp, SendWr, Sge, WrId};

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Memory that a process maps through its context.
+
+use kernel::error::to_result;
+use kernel::page::{Page, PAGE_SHIFT, PAGE_SIZE};
+use kernel::prelude::*;
+use kernel::rbtree::{RBTree, RBTreeNodeReservation};
+use kernel::sync::atomic::{Atomic, Relaxed};
+use kernel::sync::{new_mutex, Arc, Mutex};
+use kernel::types::Opaque;
+
+use crate::object::errno;
+use crate::sys;
+
+/// A page that a process may write at any time.
+#[derive(Clone)]
+pub struct SharedPage(Arc<Page>);
+
+impl SharedPage {
+    pub(crate) fn new() -> Result<Self> {
+        let page = Page::alloc_page(GFP_KERNEL | __GFP_ZERO)?;
+        Ok(Self(Arc::new(page, GFP_KERNEL)?))
+    }
+
+    /// Reads the first eight bytes, in one access.
+    pub fn read_u64(&self) -> u64 {
+        self.first_word().load(Relaxed)
+    }
+
+    /// Writes the first eight bytes, in one access.
+    pub fn write_u64(&self, value: u64) {
+        self.first_word().store(value, Relaxed);
+    }
+
+    fn first_word(&self) -> &Atomic<u64> {
+        // SAFETY: The page lives as long as `self`, and is aligned, initialised and not in high
+        // memory. The kernel touches these bytes only through this reference.
+        unsafe { Atomic::from_ptr(sys::rs_rdma_page_address(self.0.as_ptr()).cast()) }
+    }
+}
+
+enum Backing {
+    Io {
+        phys: u64,
+        _lease: KBox<dyn Send + Sync>,
+    },
+    Page(SharedPage),
+}
+
+/// Freed by the core, through [`free`], once it is removed and no longer mapped.
+#[repr(C)]
+struct Entry {
+    core: Opaque<sys::rdma_user_mmap_entry>,
+    backing: Backing,
+}
+
+/// The reference that inserting an entry gives.
+///
+/// # Invariants
+///
+/// The entry is inserted, and its context is alive.
+struct Inserted(*mut sys::rdma_user_mmap_entry);
+
+// SAFETY: An entry may be removed by any thread.
+unsafe impl Send for Inserted {}
+
+impl Drop for Inserted {
+    fn drop(&mut self) {
+        // SAFETY: By the invariants.
+        unsafe { sys::rdma_user_mmap_entry_remove(self.0) }
+    }
+}
+
+/// The entries of one context, by offset. The context empties it before it goes, so an
+/// [`MmapEntry`] that the driver keeps for longer is harmless.
+#[pin_data]
+pub(crate) struct Mappings {
+    #[pin]
+    entries: Mutex<RBTree<u64, Inserted>>,
+}
+
+impl Mappings {
+    pub(crate) fn new() -> Result<Arc<Self>> {
+        Arc::pin_init(
+            pin_init!(Self { entries <- new_mutex!(RBTree::new()) }),
+            GFP_KERNEL,
+        )
+    }
+
+    /// # Safety
+    ///
+    /// `context` is alive, and calls [`Self::remove_all`] on `this` before it goes.
+    pub(crate) unsafe fn add_io(
+        this: &Arc<Self>,
+        context: *mut sys::ib_ucontext,
+        phys: u64,
+        len: usize,
+        lease: KBox<dyn Send + Sync>,
+    ) -> Result<MmapEntry> {
+        // SAFETY: A live context has a live device.
+        if !unsafe { sys::rs_rdma_is_bar_range((*context).device, phys, len) } {
+            return Err(EINVAL);
+        }
+        let backing = Backing::Io {
+            phys,
+            _lease: lease,
+        };
+        // SAFETY: By the caller's promise.
+        unsafe { Self::add(this, context, len, backing) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::add_io`].
+    pub(crate) unsafe fn add_page(
+        this: &Arc<Self>,
+        context: *mut sys::ib_ucontext,
+        page: SharedPage,
+    ) -> Result<MmapEntry> {
+        // SAFETY: By the caller's promise.
+        unsafe { Self::add(this, context, PAGE_SIZE, Backing::Page(page)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::add_io`], and `backing` is `len` bytes long.
+    unsafe fn add(
+        this: &Arc<Self>,
+        context: *mut sys::ib_ucontext,
+        len: usize,
+        backing: Backing,
+    ) -> Result<MmapEntry> {
+        let node = RBTreeNodeReservation::new(GFP_KERNEL)?;
+        let core = Opaque::zeroed();
+        let entry = KBox::into_raw(KBox::new(Entry { core, backing }, GFP_KERNEL)?);
+        let core = entry.cast::<sys::rdma_user_mmap_entry>();
+        // SAFETY: The context is alive, and the entry stays in place until the core frees it.
+        to_result(unsafe { sys::rdma_user_mmap_entry_insert(context, core, len) })
+            // SAFETY: The core did not take the entry.
+            .inspect_err(|_| unsafe { free(core) })?;
+        // SAFETY: We hold a reference, and the offset does not change.
+        let offset = (unsafe { (*core).start_pgoff } as u64) << PAGE_SHIFT;
+        // INVARIANT: The context drops this before it goes.
+        let node = node.into_node(offset, Inserted(core));
+        this.entries.lock().insert(node);
+        Ok(MmapEntry {
+            mappings: this.clone(),
+            offset,
+        })
+    }
+
+    pub(crate) fn remove_all(&self) {
+        *self.entries.lock() = RBTree::new();
+    }
+}
+
+/// A range that a process may map, until this is dropped or its context is closed.
+///
+/// Dropping it may sleep.
+pub struct MmapEntry {
+    mappings: Arc<Mappings>,
+    offset: u64,
+}
+
+impl MmapEntry {
+    /// The offset that the process passes to `mmap`.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+}
+
+impl Drop for MmapEntry {
+    fn drop(&mut self) {
+        // Removed under the lock, which keeps the context from going meanwhile.
+        let mut entries = self.mappings.entries.lock();
+        drop(entries.remove(&self.offset));
+    }
+}
+
+pub(crate) fn install(ops: &mut sys::ib_device_ops) {
+    ops.mmap = Some(mmap);
+    ops.mmap_free = Some(free);
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `mmap`.
+unsafe extern "C" fn mmap(context: *mut sys::ib_ucontext, vma: *mut sys::vm_area_struct) -> c_int {
+    errno(|| {
+        // SAFETY: The core passes a live context and the area being set up.
+        let core = unsafe { sys::rdma_user_mmap_entry_get(context, vma) };
+        if core.is_null() {
+            return Err(EINVAL);
+        }
+        // SAFETY: Every entry of our contexts is an `Entry`, and we hold a reference.
+        let result = match unsafe { &(*core.cast::<Entry>()).backing } {
+            // SAFETY: The lookup checked that the area is as long as the entry, which lies in a BAR.
+            Backing::Io { phys, .. } => unsafe {
+                sys::rs_rdma_mmap_io_wc(context, vma, *phys, core)
+            },
+            // SAFETY: The area is being set up, and takes its own reference to the page.
+            Backing::Page(page) => unsafe { sys::rs_rdma_mmap_page(vma, page.0.as_ptr()) },
+        };
+        // SAFETY: This is the reference from the lookup.
+        unsafe { sys::rdma_user_mmap_entry_put(core) };
+        to_result(result)
+    })
+}
+
+/// # Safety
+///
+/// `core` comes from [`Mappings::add`] and has no other user.
+unsafe extern "C" fn free(core: *mut sys::rdma_user_mmap_entry) {
+    // SAFETY: By the caller's promise.
+    drop(unsafe { KBox::from_raw(core.cast::<Entry>()) });
+}

@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Views of a kernel consumer's work requests.
+//!
+//! ```ignore
+//! while let Some(request) = requests.front() {
+//!     write_entry(request.op()?, request.sges())?;
+//!     pending.push(request.accept());
+//! }
+//! ```
+
+use core::marker::PhantomData;
+use core::slice;
+
+use kernel::prelude::*;
+
+use crate::ah::AhObject;
+use crate::macros::c_flags;
+use crate::mr::MrObject;
+use crate::object::QueueId;
+use crate::{sys, Access, Provider};
+
+/// The right to complete one request, through [`Completions::push`](crate::Completions::push).
+///
+/// A kernel consumer's id is a pointer that the core follows, so this can be neither made up nor
+/// copied. Drop it for a request that ends without a completion.
+#[derive(Debug)]
+pub struct WrId {
+    pub(crate) value: u64,
+    pub(crate) queue: QueueId,
+}
+
+/// A buffer of a request. Its address is for the device: a bus address, or one within a region.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Sge {
+    /// Where it starts.
+    pub addr: u64,
+    /// Its length in bytes.
+    pub length: u32,
+    /// The key that gives access to it.
+    pub lkey: u32,
+}
+
+static_assert!(size_of::<Sge>() == size_of::<sys::ib_sge>());
+static_assert!(core::mem::offset_of!(Sge, length) == core::mem::offset_of!(sys::ib_sge, length));
+static_assert!(core::mem::offset_of!(Sge, lkey) == core::mem::offset_of!(sys::ib_sge, lkey));
+
+/// # Safety
+///
+/// `list` holds `count` entries for `'a`, if `count` is positive.
+#[inline]
+unsafe fn sges<'a>(list: *const sys::ib_sge, count: c_int) -> &'a [Sge] {
+    if count <= 0 {
+        return &[];
+    }
+    // SAFETY: By the caller's promise; the two types have one layout.
+    unsafe { slice::from_raw_parts(list.cast(), count as usize) }
+}
+
+c_flags! {
+    /// Options of a send request.
+    SendFlags(u32) {
+        FENCE = IB_SEND_FENCE,
+        SIGNALED = IB_SEND_SIGNALED,
+        SOLICITED = IB_SEND_SOLICITED,
+        INLINE = IB_SEND_INLINE,
+    }
+}
+
+/// Memory of the peer.
+#[derive(Clone, Copy, Debug)]
+pub struct Remote {
+    /// Where it starts.
+    pub addr: u64,
+    /// The key that gives access to it.
+    pub rkey: u32,
+}
+
+/// What a send request asks for. Immediate data is a number in the CPU's byte order.
+#[allow(missing_docs)]
+pub enum SendOp<'a, P: Provider> {
+    Send,
+    SendWithImm(u32),
+    SendWithInv(u32),
+    Write(Remote),
+    WriteWithImm(Remote, u32),
+    Read(Remote),
+    /// A read that invalidates the key of its first buffer.
+    ReadWithInv(Remote),
+    CompareSwap {
+        remote: Remote,
+        compare: u64,
+        swap: u64,
+    },
+    FetchAdd {
+        remote: Remote,
+        add: u64,
+    },
+    LocalInv(u32),
+    /// Fast registration of the pages last given to [`Provider::map_mr_sg`].
+    RegMr {
+        mr: &'a P::Mr,
+        key: u32,
+        access: Access,
+        iova: u64,
+        length: u64,
+        page_size: u32,
+    },
+    /// A send on a datagram queue pair, which supports nothing else.
+    Datagram {
+        ah: &'a P::Ah,
+        remote_qpn: u32,
+        remote_qkey: u32,
+    },
+}
+
+/// The send requests that are not yet accepted.
+///
+/// # Invariants
+///
+/// `head` is null or starts a list that a consumer is posting, for all of `'a`, to the queue `queue`
+/// of a QP of `P`'s. `datagram` says whether that QP is a datagram one.
+pub struct SendChain<'a, P: Provider> {
+    pub(crate) head: *const sys::ib_send_wr,
+    queue: QueueId,
+    datagram: bool,
+    _list: PhantomData<&'a P>,
+}
+
+impl<'a, P: Provider> SendChain<'a, P> {
+    /// # Safety
+    ///
+    /// The arguments satisfy the invariants.
+    pub(crate) unsafe fn new(head: *const sys::ib_send_wr, queue: QueueId, datagram: bool) -> Self {
+        Self {
+            head,
+            queue,
+            datagram,
+            _list: PhantomData,
+        }
+    }
+
+    /// The first request that is not yet accepted.
+    #[inline]
+    pub fn front(&mut self) -> Option<SendWr<'_, 'a, P>> {
+        (!self.head.is_null()).then_some(SendWr(self))
+    }
+}
+
+/// A send request. What it lends ends with [`Self::accept`], since the consumer may free a request
+/// as soon as it completes.
+///
+/// # Invariants
+///
+/// The chain's `head` is not null.
+pub struct SendWr<'c, 'a, P: Provider>(&'c mut SendChain<'a, P>);
+
+impl<P: Provider> SendWr<'_, '_, P> {
+    #[inline]
+    fn header(&self) -> &sys::ib_send_wr {
+        // SAFETY: By the invariants.
+        unsafe { &*self.0.head }
+    }
+
+    /// # Safety
+    ///
+    /// The opcode or the QP's type says that the request is the first member of a `T`.
+    #[inline]
+    unsafe fn extended<T>(&self) -> &T {
+        // SAFETY: By the caller's promise.
+        unsafe { &*self.0.head.cast() }
+    }
+
+    /// The operation, or `EINVAL` for one that [`SendOp`] does not have.
+    #[inline(always)] // Its match then merges with the driver's.
+    pub fn op(&self) -> Result<SendOp<'_, P>> {
+        let header = self.header();
+        // SAFETY: Both members are 32-bit integers; this is only called for opcodes that set one.
+        let key = || unsafe { header.ex.invalidate_rkey };
+        let immediate = || u32::from_be(key());
+        let remote = || {
+            // SAFETY: This is only called for RDMA opcodes.
+            let wr = unsafe { self.extended::<sys::ib_rdma_wr>() };
+            Remote {
+                addr: wr.remote_addr,
+                rkey: wr.rkey,
+            }
+        };
+        Ok(match header.opcode {
+            _ if self.0.datagram => self.datagram()?,
+            sys::IB_WR_SEND => SendOp::Send,
+            sys::IB_WR_SEND_WITH_IMM => SendOp::SendWithImm(immediate()),
+            sys::IB_WR_SEND_WITH_INV => SendOp::SendWithInv(key()),
+            sys::IB_WR_RDMA_WRITE => SendOp::Write(remote()),
+            sys::IB_WR_RDMA_WRITE_WITH_IMM => SendOp::WriteWithImm(remote(), immediate()),
+            sys::IB_WR_RDMA_READ => SendOp::Read(remote()),
+            sys::IB_WR_RDMA_READ_WITH_INV => SendOp::ReadWithInv(remote()),
+            sys::IB_WR_LOCAL_INV => SendOp::LocalInv(key()),
+            sys::IB_WR_ATOMIC_CMP_AND_SWP | sys::IB_WR_ATOMIC_FETCH_AND_ADD => {
+                // SAFETY: The opcode is an atomic one.
+                atomic(unsafe { self.extended() })
+            }
+            sys::IB_WR_REG_MR => {
+                // SAFETY: Such a request is an `ib_reg_wr`, and names a live MR of this device.
+                unsafe {
+                    let wr = self.extended::<sys::ib_reg_wr>();
+                    SendOp::RegMr {
+                        mr: &MrObject::<P>::state(wr.mr).driver,
+                        key: wr.key,
+                        access: Access(wr.access as u32),
+                        iova: (*wr.mr).iova,
+                        length: (*wr.mr).length,
+                        page_size: (*wr.mr).page_size,
+                    }
+                }
+            }
+            _ => return Err(EINVAL),
+        })
+    }
+
+    #[inline]
+    fn datagram(&self) -> Result<SendOp<'_, P>> {
+        if self.header().opcode != sys::IB_WR_SEND {
+            return Err(EINVAL);
+        }
+        // SAFETY: A send on a datagram QP is an `ib_ud_wr`, whose handle is one of this device's.
+        unsafe {
+            let wr = self.extended::<sys::ib_ud_wr>();
+            Ok(SendOp::Datagram {
+                ah: AhObject::<P>::optional(wr.ah).ok_or(EINVAL)?,
+                remote_qpn: wr.remote_qpn,
+                remote_qkey: wr.remote_qkey,
+            })
+        }
+    }
+
+    /// The options.
+    #[inline]
+    pub fn flags(&self) -> SendFlags {
+        SendFlags(self.header().send_flags as u32)
+    }
+
+    /// The buffers.
+    #[inline]
+    pub fn sges(&self) -> &[Sge] {
+        let header = self.header();
+        match header.opcode {
+            // Consumers need not set the list for these.
+            sys::IB_WR_REG_MR | sys::IB_WR_LOCAL_INV => &[],
+            // SAFETY: The list is valid while the request is being posted.
+            _ => unsafe { sges(header.sg_list, header.num_sge) },
+        }
+    }
+
+    /// The contents of the buffers, if this is a send or write with [`SendFlags::INLINE`].
+    #[inline]
+    pub fn inline_data(&self) -> Option<impl Iterator<Item = &[u8]>> {
+        let carries_data = matches!(
+            self.header().opcode,
+            sys::IB_WR_SEND
+                | sys::IB_WR_SEND_WITH_IMM
+                | sys::IB_WR_SEND_WITH_INV
+                | sys::IB_WR_RDMA_WRITE
+                | sys::IB_WR_RDMA_WRITE_WITH_IMM
+        );
+        (carries_data && self.flags().contains(SendFlags::INLINE)).then(|| {
+            self.sges().iter().filter(|sge| sge.length != 0).map(|sge| {
+                // SAFETY: The buffers of an inline request are kernel virtual addresses, which the
+                // consumer leaves alone while it posts the request.
+                unsafe { slice::from_raw_parts(sge.addr as *const u8, sge.length as usize) }
+            })
+        })
+    }
+
+    /// Takes the request off the chain. The driver now owes it a completion.
+    #[inline]
+    pub fn accept(self) -> WrId {
+        // SAFETY: Both members are plain 64-bit values.
+        let value = unsafe { self.header().__bindgen_anon_1.wr_id };
+        self.0.head = self.header().next;
+        WrId {
+            value,
+            queue: self.0.queue,
+        }
+    }
+}
+
+#[inline]
+fn atomic<'a, P: Provider>(wr: &sys::ib_atomic_wr) -> SendOp<'a, P> {
+    let remote = Remote {
+        addr: wr.remote_addr,
+        rkey: wr.rkey,
+    };
+    match wr.wr.opcode {
+        sys::IB_WR_ATOMIC_CMP_AND_SWP => SendOp::CompareSwap {
+            remote,
+            compare: wr.compare_add,
+            swap: wr.swap,
+        },
+        _ => SendOp::FetchAdd {
+            remote,
+            add: wr.compare_add,
+        },
+    }
+}
+
+/// The receive requests that are not yet accepted.
+///
+/// # Invariants
+///
+/// `head` is null or starts a list that a consumer is posting, for all of `'a`, to `queue`.
+pub struct RecvChain<'a> {
+    pub(crate) head: *const sys::ib_recv_wr,
+    queue: QueueId,
+    _list: PhantomData<&'a sys::ib_recv_wr>,
+}
+
+impl<'a> RecvChain<'a> {
+    /// # Safety
+    ///
+    /// The arguments satisfy the invariants.
+    pub(crate) unsafe fn new(head: *const sys::ib_recv_wr, queue: QueueId) -> Self {
+        Self {
+            head,
+            queue,
+            _list: PhantomData,
+        }
+    }
+
+    /// The first request that is not yet accepted.
+    #[inline]
+    pub fn front(&mut self) -> Option<RecvWr<'_, 'a>> {
+        (!self.head.is_null()).then_some(RecvWr(self))
+    }
+}
+
+/// A receive request.
+///
+/// # Invariants
+///
+/// The chain's `head` is not null.
+pub struct RecvWr<'c, 'a>(&'c mut RecvChain<'a>);
+
+impl RecvWr<'_, '_> {
+    #[inline]
+    fn header(&self) -> &sys::ib_recv_wr {
+        // SAFETY: By the invariants.
+        unsafe { &*self.0.head }
+    }
+
+    /// The buffers.
+    #[inline]
+    pub fn sges(&self) -> &[Sge] {
+        // SAFETY: The list is valid while the request is being posted.
+        unsafe { sges(self.header().sg_list, self.header().num_sge) }
+    }
+
+    /// Takes the request off the chain. The driver now owes it a completion.
+    #[inline]
+    pub fn accept(self) -> WrId {
+        // SAFETY: Both members are plain 64-bit values.
+        let value = unsafe { self.header().__bindgen_anon_1.wr_id };
+        self.0.head = self.header().next;
+        WrId {
+            value,
+            queue: self.0.queue,
+        }
+    }
+}
+
+/// Reports the outcome of a post whose first request not accepted is `rest`.
+///
+/// An accepted request will complete, so it must never be reported as refused.
+///
+/// # Safety
+///
+/// `bad` is writable.
+#[inline]
+pub(crate) unsafe fn posted<W>(result: Result, rest: *const W, bad: *mut *const W) -> c_int {
+    if rest.is_null() {
+        return 0;
+    }
+    // SAFETY: By the caller's promise.
+    unsafe { bad.write(rest) };
+    result.err().unwrap_or(EINVAL).to_errno()
+}

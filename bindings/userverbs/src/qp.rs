@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Reliable-connected queue pairs.
+
+use crate::{created, destroyed, status, sys, Access, Cq, Pd, Remote, Span, Srq, PORT};
+use std::{io, marker::PhantomData, ptr};
+
+/// The sizes of a queue pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capacity {
+    pub sends: u32,
+    pub receives: u32,
+    pub send_sges: u32,
+    pub receive_sges: u32,
+    pub inline_bytes: u32,
+}
+
+impl From<sys::ibv_qp_cap> for Capacity {
+    fn from(cap: sys::ibv_qp_cap) -> Self {
+        Self {
+            sends: cap.max_send_wr,
+            receives: cap.max_recv_wr,
+            send_sges: cap.max_send_sge,
+            receive_sges: cap.max_recv_sge,
+            inline_bytes: cap.max_inline_data,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum State {
+    Reset = sys::IBV_QPS_RESET,
+    Init = sys::IBV_QPS_INIT,
+    Rtr = sys::IBV_QPS_RTR,
+    Rts = sys::IBV_QPS_RTS,
+    Sqd = sys::IBV_QPS_SQD,
+    Error = sys::IBV_QPS_ERR,
+}
+
+/// The way to a peer's queue pair.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    pub gid_index: u8,
+    pub peer_gid: [u8; 16],
+    pub peer_qp: u32,
+    /// As in [`Port::mtu`](crate::Port::mtu).
+    pub mtu: u32,
+}
+
+/// A move to another state, with the attributes that it needs.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    Init {
+        port: u8,
+        pkey_index: u16,
+    },
+    Rtr {
+        path: Path,
+        psn: u32,
+        reads: u8,
+    },
+    Rts {
+        psn: u32,
+        reads: u8,
+        timeout: u8,
+    },
+    /// To SQD, with an event when the send queue has drained.
+    Drain,
+    /// With no attributes.
+    To(State),
+}
+
+impl Change {
+    pub const INIT: Self = Self::Init {
+        port: PORT,
+        pkey_index: 0,
+    };
+
+    fn to_raw(self) -> (sys::ibv_qp_attr, u32) {
+        let mut attr = sys::ibv_qp_attr::default();
+        let (state, mask) = match self {
+            Self::Init { port, pkey_index } => {
+                attr.port_num = port;
+                attr.pkey_index = pkey_index;
+                attr.qp_access_flags = Access::WITH_ATOMICS.0;
+                let mask = sys::IBV_QP_PORT | sys::IBV_QP_PKEY_INDEX | sys::IBV_QP_ACCESS_FLAGS;
+                (State::Init, mask)
+            }
+            Self::Rtr { path, psn, reads } => {
+                attr.ah_attr.is_global = 1;
+                attr.ah_attr.port_num = PORT;
+                attr.ah_attr.grh.dgid.raw = path.peer_gid;
+                attr.ah_attr.grh.sgid_index = path.gid_index;
+                attr.ah_attr.grh.hop_limit = 64;
+                attr.path_mtu = path.mtu;
+                attr.dest_qp_num = path.peer_qp;
+                attr.rq_psn = psn;
+                attr.max_dest_rd_atomic = reads;
+                attr.min_rnr_timer = RNR_TIMER_10_MS;
+                let mask = sys::IBV_QP_AV
+                    | sys::IBV_QP_PATH_MTU
+                    | sys::IBV_QP_DEST_QPN
+                    | sys::IBV_QP_RQ_PSN
+                    | sys::IBV_QP_MAX_DEST_RD_ATOMIC
+                    | sys::IBV_QP_MIN_RNR_TIMER;
+                (State::Rtr, mask)
+            }
+            Self::Rts {
+                psn,
+                reads,
+                timeout,
+            } => {
+                attr.sq_psn = psn;
+                attr.max_rd_atomic = reads;
+                attr.timeout = timeout;
+                attr.retry_cnt = MOST_RETRIES;
+                attr.rnr_retry = MOST_RETRIES;
+                let mask = sys::IBV_QP_SQ_PSN
+                    | sys::IBV_QP_MAX_QP_RD_ATOMIC
+                    | sys::IBV_QP_TIMEOUT
+                    | sys::IBV_QP_RETRY_CNT
+                    | sys::IBV_QP_RNR_RETRY;
+                (State::Rts, mask)
+            }
+            Self::Drain => {
+                attr.en_sqd_async_notify = 1;
+                (State::Sqd, sys::IBV_QP_EN_SQD_ASYNC_NOTIFY)
+            }
+            Self::To(state) => (state, 0),
+        };
+        attr.qp_state = state as u32;
+        (attr, mask | sys::IBV_QP_STATE)
+    }
+}
+
+const RNR_TIMER_10_MS: u8 = 20;
+/// After a receiver-not-ready answer, this means for ever.
+const MOST_RETRIES: u8 = 7;
+
+/// What a query returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct QpAttr {
+    /// `None` for a state that a reliable connection does not have.
+    pub state: Option<State>,
+    pub draining: bool,
+    pub peer_gid: [u8; 16],
+    pub peer_qp: u32,
+    pub mtu: u32,
+    pub reads_out: u8,
+    pub reads_in: u8,
+    pub timeout: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operation {
+    Send { immediate: Option<u32> },
+    Write { to: Remote, immediate: Option<u32> },
+    Read { from: Remote },
+    FetchAdd { at: Remote, add: u64 },
+    CompareSwap { at: Remote, compare: u64, swap: u64 },
+}
+
+/// What a request may ask for besides its completion.
+#[derive(Clone, Copy, Debug)]
+pub struct Flags(u32);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    /// Wait for earlier reads and atomics.
+    pub const FENCE: Self = Self(sys::IBV_SEND_FENCE);
+    /// Wake a receiver that waits for solicited completions.
+    pub const SOLICITED: Self = Self(sys::IBV_SEND_SOLICITED);
+}
+
+/// A request for the send queue.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub id: u64,
+    pub operation: Operation,
+    pub spans: &'a [Span<'a>],
+    pub signalled: bool,
+    /// Ignored for a read.
+    pub inline: bool,
+}
+
+pub struct Qp<'a> {
+    qp: *mut sys::ibv_qp,
+    capacity: Capacity,
+    _parents: PhantomData<(&'a Pd<'a>, &'a Cq<'a>)>,
+}
+
+impl<'a> Qp<'a> {
+    pub fn new(
+        pd: &'a Pd<'_>,
+        send_cq: &'a Cq<'_>,
+        receive_cq: &'a Cq<'_>,
+        capacity: Capacity,
+    ) -> io::Result<Self> {
+        Self::with_srq(pd, send_cq, receive_cq, None, capacity)
+    }
+
+    pub fn with_srq(
+        pd: &'a Pd<'_>,
+        send_cq: &'a Cq<'_>,
+        receive_cq: &'a Cq<'_>,
+        srq: Option<&'a Srq<'_>>,
+        capacity: Capacity,
+    ) -> io::Result<Self> {
+        let mut init = sys::ibv_qp_init_attr {
+            qp_type: sys::IBV_QPT_RC,
+            send_cq: send_cq.raw,
+            recv_cq: receive_cq.raw,
+            srq: srq.map_or(ptr::null_mut(), |srq| srq.0),
+            cap: sys::ibv_qp_cap {
+                max_send_wr: capacity.sends,
+                max_recv_wr: capacity.receives,
+                max_send_sge: capacity.send_sges,
+                max_recv_sge: capacity.receive_sges,
+                max_inline_data: capacity.inline_bytes,
+            },
+            ..Default::default()
+        };
+        // SAFETY: The PD, the CQs and the SRQ outlive the result.
+        let qp = created(unsafe { sys::ibv_create_qp(pd.0, &mut init) })?;
+        Ok(Self {
+            qp,
+            capacity: init.cap.into(),
+            _parents: PhantomData,
+        })
+    }
+
+    pub fn number(&self) -> u32 {
+        // SAFETY: The QP is alive.
+        unsafe { (*self.qp).qp_num }
+    }
+
+    /// The sizes that the driver granted.
+    pub fn capacity(&self) -> Capacity {
+        self.capacity
+    }
+
+    pub fn modify(&self, change: Change) -> io::Result<()> {
+        let (mut attr, mask) = change.to_raw();
+        // SAFETY: The QP is alive, and the attributes hold no pointers.
+        status(unsafe { sys::ibv_modify_qp(self.qp, &mut attr, mask as i32) })
+    }
+
+    pub fn query(&self) -> io::Result<QpAttr> {
+        const EVERYTHING: u32 = (sys::IBV_QP_DEST_QPN << 1) - 1;
+        let mut attr = sys::ibv_qp_attr::default();
+        let mut init = sys::ibv_qp_init_attr::default();
+        // SAFETY: The QP is alive, the outputs are ours, and a GID is plain bytes.
+        let peer_gid = unsafe {
+            status(sys::ibv_query_qp(
+                self.qp,
+                &mut attr,
+                EVERYTHING as i32,
+                &mut init,
+            ))?;
+            attr.ah_attr.grh.dgid.raw
+        };
+        use State::*;
+        Ok(QpAttr {
+            state: [Reset, Init, Rtr, Rts, Sqd, Error]
+                .into_iter()
+                .find(|&state| state as u32 == attr.qp_state),
+            draining: attr.sq_draining != 0,
+            peer_gid,
+            peer_qp: attr.dest_qp_num,
+            mtu: attr.path_mtu,
+            reads_out: attr.max_rd_atomic,
+            reads_in: attr.max_dest_rd_atomic,
+            timeout: attr.timeout,
+        })
+    }
+
+    pub fn post(&self, request: Request<'_>) -> io::Result<()> {
+        self.post_with(Flags::NONE, request)
+    }
+
+    pub fn post_with(&self, flags: Flags, request: Request<'_>) -> io::Result<()> {
+        let mut atomic = None;
+        let (opcode, remote, immediate) = match request.operation {
+            Operation::Send { immediate: None } => (sys::IBV_WR_SEND, None, None),
+            Operation::Send { immediate } => (sys::IBV_WR_SEND_WITH_IMM, None, immediate),
+            Operation::Write { to, immediate } => match immediate {
+                None => (sys::IBV_WR_RDMA_WRITE, Some(to), None),
+                Some(_) => (sys::IBV_WR_RDMA_WRITE_WITH_IMM, Some(to), immediate),
+            },
+            Operation::Read { from } => (sys::IBV_WR_RDMA_READ, Some(from), None),
+            Operation::FetchAdd { at, add } => {
+                atomic = Some((at, add, 0));
+                (sys::IBV_WR_ATOMIC_FETCH_AND_ADD, None, None)
+            }
+            Operation::CompareSwap { at, compare, swap } => {
+                atomic = Some((at, compare, swap));
+                (sys::IBV_WR_ATOMIC_CMP_AND_SWP, None, None)
+            }
+        };
+        let inline = request.inline && opcode != sys::IBV_WR_RDMA_READ;
+        let mut sges: Vec<_> = request.spans.iter().map(|span| span.sge(inline)).collect();
+        let mut wr = sys::ibv_send_wr {
+            wr_id: request.id,
+            sg_list: sges.as_mut_ptr(),
+            num_sge: sges.len() as i32,
+            opcode,
+            send_flags: flags.0
+                | (u32::from(request.signalled) * sys::IBV_SEND_SIGNALED)
+                | (u32::from(inline) * sys::IBV_SEND_INLINE),
+            ..Default::default()
+        };
+        wr.__bindgen_anon_1.imm_data = immediate.unwrap_or(0).to_be();
+        if let Some(remote) = remote {
+            wr.wr.rdma.remote_addr = remote.address;
+            wr.wr.rdma.rkey = remote.key;
+        }
+        if let Some((at, compare_add, swap)) = atomic {
+            wr.wr.atomic.remote_addr = at.address;
+            wr.wr.atomic.rkey = at.key;
+            wr.wr.atomic.compare_add = compare_add;
+            wr.wr.atomic.swap = swap;
+        }
+        // SAFETY: The QP and its context are alive. The library reads the request, and inline data,
+        // only during the call; later the device can reach registered memory alone.
+        status(unsafe {
+            let post = (*(*self.qp).context).ops.post_send;
+            post.ok_or(io::ErrorKind::Unsupported)?(self.qp, &mut wr, &mut ptr::null_mut())
+        })
+    }
+
+    pub fn receive(&self, id: u64, spans: &[Span<'_>]) -> io::Result<()> {
+        with_receive(id, spans, |wr| {
+            // SAFETY: As in `post_with`.
+            status(unsafe {
+                let post = (*(*self.qp).context).ops.post_recv;
+                post.ok_or(io::ErrorKind::Unsupported)?(self.qp, wr, &mut ptr::null_mut())
+            })
+        })
+    }
+}
+
+/// Lends `post` a receive request for `spans`.
+pub(crate) fn with_receive<T>(
+    id: u64,
+    spans: &[Span<'_>],
+    post: impl FnOnce(&mut sys::ibv_recv_wr) -> T,
+) -> T {
+    let mut sges: Vec<_> = spans.iter().map(|span| span.sge(false)).collect();
+    post(&mut sys::ibv_recv_wr {
+        wr_id: id,
+        next: ptr::null_mut(),
+        sg_list: sges.as_mut_ptr(),
+        num_sge: sges.len() as i32,
+    })
+}
+
+impl Drop for Qp<'_> {
+    fn drop(&mut self) {
+        // SAFETY: The QP is ours, and its events have been acknowledged.
+        destroyed("QP", unsafe { sys::ibv_destroy_qp(self.qp) });
+    }
+}
