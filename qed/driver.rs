@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The PCI driver.
+
+use kbase::{dma::Domain, pci::Disruption};
+use kernel::{
+    pci::{self, DeviceId, Vendor},
+    prelude::*,
+};
+
+use crate::{adapter::Binding, hw::Chip};
+
+pub(crate) struct Driver(Binding);
+
+kernel::pci_device_table!(
+    PCI_TABLE,
+    Chip,
+    [
+        // The 57980S at 40G, partitioned, and at 50G, 25G and 10G.
+        (DeviceId::from_id(Vendor::QLOGIC, 0x1634), Chip::Bb),
+        (DeviceId::from_id(Vendor::QLOGIC, 0x1636), Chip::Bb),
+        (DeviceId::from_id(Vendor::QLOGIC, 0x1654), Chip::Bb),
+        (DeviceId::from_id(Vendor::QLOGIC, 0x1656), Chip::Bb),
+        (DeviceId::from_id(Vendor::QLOGIC, 0x1666), Chip::Bb),
+        (DeviceId::from_id(Vendor::QLOGIC, 0x8070), Chip::Ah),
+    ]
+);
+
+impl kbase::pci::Driver for Driver {
+    type IdInfo = Chip;
+    const ID_TABLE: pci::IdTable<Chip> = &PCI_TABLE;
+    const DMA_ADDRESS_BITS: u32 = 64;
+
+    fn describe_unknown(vendor: Vendor, device: u16) -> &'static str {
+        match (vendor, device) {
+            (Vendor::QLOGIC, 0x1644) => "a 100G port made of two engines",
+            (Vendor::QLOGIC, 0x1664 | 0x8090) => "a virtual function",
+            _ => "a device of this kind",
+        }
+    }
+
+    fn probe(dma: Domain, chip: &Chip) -> Result<Self> {
+        Binding::new(dma, *chip).map(Self)
+    }
+
+    fn shutdown(&self) {
+        self.0.shut_down();
+    }
+
+    fn disrupted(&self, disruption: Disruption) {
+        self.0.disrupted(disruption);
+    }
+}
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/driver.rs"]
+mod tests;

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The port's network interface.
+//!
+//! A [`Port`] holds what the administrator has set, and lasts as long as the PCI binding. A loaded
+//! function is attached to it for a while; it carries traffic when the interface is also up.
+//!
+//! Lock order: RTNL, then the port's state. The watchers' lock is taken under RTNL alone.
+
+mod counters;
+mod datapath;
+mod ethtool;
+mod filter;
+mod link;
+mod netdev;
+mod queue;
+mod rx;
+mod state;
+mod steering;
+mod tx;
+mod vlans;
+mod vport;
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/ethernet.rs"]
+mod tests;
+
+pub(crate) use knet::Registration;
+
+use crate::{
+    function::Function,
+    listeners::{Entries, Listeners, Listening},
+};
+use core::ops::RangeInclusive;
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+};
+use knet::{Config, Interface, Mac, NetDevRef, Offloads, Queues};
+use state::State;
+
+const MTU_RANGE: RangeInclusive<u16> = 46..=9600;
+const RING_ENTRIES: RangeInclusive<u16> = 128..=8191;
+const DEFAULT_RX_ENTRIES: u16 = 512;
+const DEFAULT_TX_ENTRIES: u16 = 2047;
+/// What the connection ids that are set aside for Ethernet allow.
+const MAX_QUEUE_PAIRS: u32 = 64;
+
+/// Hears of the administrator's changes, under RTNL.
+pub(crate) trait Watcher: Send + Sync {
+    fn mac_changed(&self, _mac: Mac) {}
+    fn mtu_changed(&self, _mtu: u32) {}
+}
+
+/// Keeps a [`Watcher`] informed.
+pub(crate) type Watch = Listening<Arc<dyn Watcher>>;
+
+#[pin_data]
+struct Shared {
+    #[pin]
+    state: Mutex<State>,
+    interface: Interface,
+    watchers: Arc<Listeners<Arc<dyn Watcher>>>,
+}
+
+/// The network interface of a port.
+#[derive(Clone)]
+pub(crate) struct Port(Arc<Shared>);
+
+impl Port {
+    /// Takes its address, MTU and limits from `function`, but does not attach it.
+    #[inline(never)] // Its large values must be off the stack before the probe goes on.
+    pub(crate) fn new(function: &Function) -> Result<Self> {
+        let Function { hw, info, irq, .. } = function;
+        let (min_mtu, max_mtu) = MTU_RANGE.into_inner();
+        let (mac, mtu) = (info.mac, info.mtu.clamp(min_mtu, max_mtu));
+        let max_pairs = match info.resources.rss_engines.count {
+            0 => 1,
+            _ => irq.lasting_ethernet_blocks().clamp(1, MAX_QUEUE_PAIRS) as u16,
+        };
+        let queues = Queues::new(max_pairs, DEFAULT_RX_ENTRIES, DEFAULT_TX_ENTRIES);
+        let config = Config {
+            mac,
+            mtu: mtu.into(),
+            mtu_range: min_mtu.into()..=max_mtu.into(),
+            max_pairs,
+            ring_entries: RING_ENTRIES,
+            counters: &counters::NAMES,
+            offloads: Offloads::SCATTER_GATHER
+                | Offloads::TX_CHECKSUM
+                | Offloads::RX_CHECKSUM
+                | Offloads::TCP_SEGMENTATION
+                | Offloads::RX_HASH
+                | Offloads::TX_VLAN
+                | Offloads::RX_VLAN
+                | Offloads::VLAN_FILTER,
+        };
+        let interface = Interface::new(&hw.pci, &config)?;
+        let watchers = Listeners::new(new_mutex!(Entries::default()))?;
+        let shared = pin_init!(Shared {
+            state <- new_mutex!(State::new(interface.clone(), mac, mtu, queues)),
+            interface,
+            watchers,
+        });
+        Ok(Self(Arc::pin_init(shared, GFP_KERNEL)?))
+    }
+
+    /// Makes the interface visible, until the result is dropped. Both take RTNL.
+    pub(crate) fn register(&self) -> Result<Registration> {
+        self.0.interface.register(self.0.clone())
+    }
+
+    /// Applies the settings to `function`, which carries traffic whenever the interface is up.
+    pub(crate) fn attach(&self, function: Arc<Function>) -> Result<Attachment> {
+        self.0.state.lock().attach(function)?;
+        Ok(Attachment(self.clone()))
+    }
+
+    pub(crate) fn netdev(&self) -> NetDevRef {
+        self.0.interface.netdev()
+    }
+
+    pub(crate) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
+        Listeners::add(&self.0.watchers, watcher)
+    }
+}
+
+/// Dropping this stops the queues and lets go of the function, halted or not.
+pub(crate) struct Attachment(Port);
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.0 .0.state.lock().detach();
+    }
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A vport with its queue pairs: all that it takes to carry traffic.
+
+use super::{queue::QueuePair, state::Settings, vport::Vport};
+use crate::function::Function;
+use kernel::{prelude::*, sync::Arc};
+use knet::Interface;
+
+pub(super) struct Datapath {
+    /// Before the vport, which the firmware stops only when it has no queues.
+    queues: KVec<QueuePair>,
+    vport: Vport,
+}
+
+impl Datapath {
+    pub(super) fn start(
+        function: &Arc<Function>,
+        interface: &Interface,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let mut this = Self {
+            queues: KVec::with_capacity(settings.queues.pairs.into(), GFP_KERNEL)?,
+            vport: Vport::start(function, settings.mtu)?,
+        };
+        for index in 0..settings.queues.pairs {
+            let queue = QueuePair::start(function, interface, &this.vport, index, settings)?;
+            this.queues.push(queue, GFP_KERNEL)?;
+        }
+        this.vport.spread(&settings.queues)?;
+        this.vport.activate()?;
+        this.vport.set_mac(settings.mac)?;
+        settings.vlans.install(&this.vport)?;
+        this.vport.set_filter(&settings.filter, &settings.vlans)?;
+        this.queues.iter().for_each(QueuePair::accept_packets);
+        Ok(this)
+    }
+
+    pub(super) fn vport(&self) -> &Vport {
+        &self.vport
+    }
+}
+
+impl Drop for Datapath {
+    fn drop(&mut self) {
+        self.queues.iter().for_each(QueuePair::refuse_packets);
+        self.vport.deactivate();
+        self.queues.iter().for_each(QueuePair::drain);
+    }
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The link, while the interface wants it.
+
+use crate::{
+    function::{Function, Watch, Watcher},
+    mcp::{Link, LinkChoice},
+};
+use kernel::{prelude::*, sync::Arc};
+use knet::Interface;
+use qed_hsi::reg::NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF as RECEIVE_GATE;
+
+const GATE_OPEN: u32 = 0;
+const GATE_SHUT: u32 = 1;
+
+struct Carrier(Interface);
+
+impl Watcher for Carrier {
+    fn link_changed(&self, link: Link) {
+        self.0.set_carrier(link.up);
+    }
+
+    fn halted(&self) {
+        self.0.set_carrier(false);
+    }
+}
+
+/// Keeps the link requested and frames flowing to the function, and shows the link as the carrier.
+pub(super) struct LinkRequest {
+    watch: Option<Watch>,
+    choice: LinkChoice,
+    function: Arc<Function>,
+    interface: Interface,
+}
+
+impl LinkRequest {
+    pub(super) fn new(
+        function: &Arc<Function>,
+        interface: &Interface,
+        choice: LinkChoice,
+    ) -> Result<Self> {
+        let carrier = Arc::new(Carrier(interface.clone()), GFP_KERNEL)?;
+        let request = Self {
+            watch: Some(function.watch(carrier)?),
+            choice,
+            function: function.clone(),
+            interface: interface.clone(),
+        };
+        function.hw.write(RECEIVE_GATE, GATE_OPEN);
+        function.set_link(choice, true)?;
+        // Only a notice, which old management firmware refuses.
+        let _ = function.mcp.report_active(true);
+        Ok(request)
+    }
+
+    pub(super) fn change(&mut self, choice: LinkChoice) -> Result {
+        self.function.set_link(choice, true)?;
+        self.choice = choice;
+        Ok(())
+    }
+}
+
+impl Drop for LinkRequest {
+    fn drop(&mut self) {
+        self.watch = None;
+        self.interface.set_carrier(false);
+        // The mailbox has logged any failure, and nothing here depends on the link going down.
+        let _ = self.function.mcp.report_active(false);
+        let _ = self.function.set_link(self.choice, false);
+        self.function.hw.write(RECEIVE_GATE, GATE_SHUT);
+    }
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A receive and a transmit queue that share a status block, an interrupt and a NAPI instance.
+
+use super::{rx::RxRing, state::Settings, tx::TxRing, vport::Vport};
+use crate::{
+    function::Function,
+    hw::{Cid, Protocol},
+    init::{OwnedCid, Queue},
+    irq::{Purpose, StatusBlock},
+    spq::{Command, Spq},
+};
+use kbase::irq::Irq;
+use kernel::{prelude::*, sync::Arc, time::Delta};
+use knet::{Interface, Napi, Poll, Receiver, TxQueue};
+use qed_hsi::eth::*;
+use zerocopy::Immutable;
+
+const RX_START: Command<RxQueueStartRamrodData> =
+    Command::new("RX_QUEUE_START", Protocol::Eth, ETH_RAMROD_RX_QUEUE_START);
+const RX_STOP: Command<RxQueueStopRamrodData> =
+    Command::new("RX_QUEUE_STOP", Protocol::Eth, ETH_RAMROD_RX_QUEUE_STOP);
+const TX_START: Command<TxQueueStartRamrodData> =
+    Command::new("TX_QUEUE_START", Protocol::Eth, ETH_RAMROD_TX_QUEUE_START);
+const TX_STOP: Command<()> = Command::new("TX_QUEUE_STOP", Protocol::Eth, ETH_RAMROD_TX_QUEUE_STOP);
+
+/// Where the status block shows each ring's progress.
+const RX_SLOT: u8 = 0;
+const TX_SLOT: u8 = 1;
+const TRAFFIC_CLASS: u8 = 0;
+
+const DRAIN_TIMEOUT: Delta = Delta::from_secs(1);
+
+struct Poller {
+    tx: TxQueue<TxRing>,
+    block: StatusBlock,
+    function: Arc<Function>,
+}
+
+impl Poll for Poller {
+    type State = RxRing;
+
+    fn mask(&self) {
+        self.block.mask();
+    }
+
+    fn poll(&self, rx: &mut RxRing, receiver: &mut Receiver<'_>, budget: u32) -> u32 {
+        self.block.update();
+        let sent = self.block.slot(TX_SLOT);
+        if self.tx.complete(|ring| ring.advance(sent)) {
+            self.function.hw.wake();
+        }
+        rx.poll(&self.function, self.block.slot(RX_SLOT), receiver, budget)
+    }
+
+    fn unmask(&self) {
+        self.block.unmask();
+    }
+}
+
+/// A queue that the firmware runs, and the ramrod that stops it on drop.
+struct Started<T: IntoBytes + Immutable> {
+    stop: Command<T>,
+    data: T,
+    cid: Cid,
+    spq: Arc<Spq>,
+}
+
+impl<T: IntoBytes + Immutable> Drop for Started<T> {
+    fn drop(&mut self) {
+        self.spq.teardown(self.stop, self.cid, &self.data);
+    }
+}
+
+/// A running queue pair. The fields are in the order of their teardown.
+pub(super) struct QueuePair {
+    _tx: Started<()>,
+    /// The answer to this one comes on the receive ring, which must still be polled.
+    _rx: Started<RxQueueStopRamrodData>,
+    _irq: Irq,
+    napi: Napi<Poller>,
+    _cids: [OwnedCid; 2],
+}
+
+impl QueuePair {
+    #[inline(never)] // Or its ramrods would share a frame with the vport's.
+    pub(super) fn start(
+        function: &Arc<Function>,
+        interface: &Interface,
+        vport: &Vport,
+        index: u16,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let Function {
+            hw, contexts, spq, ..
+        } = &**function;
+        let zone: u16 = function
+            .info
+            .resources
+            .l2_queues
+            .absolute(index.into())?
+            .try_into()?;
+        let rx_cid = contexts.acquire_cid(Protocol::Eth)?;
+        let tx_cid = contexts.acquire_cid(Protocol::Eth)?;
+        let block = function.irq.status_block(Purpose::Ethernet(index.into()))?;
+        let tx_entries = settings.queues.tx_entries;
+        let rx = RxRing::new(hw, zone, settings.mtu, settings.queues.rx_entries)?;
+        let tx = TxRing::new(hw, tx_cid.cid(), tx_entries)?;
+
+        let rx_start = RxQueueStartRamrodData {
+            rx_queue_id: zone.into(),
+            sb_id: block.id().into(),
+            sb_index: RX_SLOT,
+            vport_id: vport.id(),
+            stats_counter_id: vport.id(),
+            complete_event_flg: 1,
+            ..rx.describe()
+        };
+        let rx_stop = RxQueueStopRamrodData {
+            rx_queue_id: zone.into(),
+            vport_id: vport.id(),
+            // Behind the last frame, the answer shows that none is still on its way.
+            complete_cqe_flg: 1,
+            ..Default::default()
+        };
+        let tx_start = TxQueueStartRamrodData {
+            queue_zone_id: zone.into(),
+            same_as_last_id: zone.into(),
+            sb_id: block.id().into(),
+            sb_index: TX_SLOT,
+            vport_id: vport.id(),
+            stats_counter_id: vport.id(),
+            qm_pq_id: contexts.pq(Queue::Eth(TRAFFIC_CLASS)).into(),
+            ..tx.describe()
+        };
+
+        let (producers, vector) = (rx.producers(), block.vector());
+        let poller = Poller {
+            tx: TxQueue::new(interface, index, &hw.dma, tx_entries.into(), tx)?,
+            block,
+            function: function.clone(),
+        };
+        let napi = Napi::new(interface, index, poller, rx)?;
+        let irq = function.irq.vectors().request(
+            vector,
+            fmt!("qed_rs-eth{index}@{}", hw.pci.name()),
+            napi.handler(),
+        )?;
+        napi.unmask();
+
+        producers.clear(hw);
+        spq.run(RX_START, rx_cid.cid(), &rx_start)?;
+        let rx = Started {
+            stop: RX_STOP,
+            data: rx_stop,
+            cid: rx_cid.cid(),
+            spq: spq.clone(),
+        };
+        producers.publish(hw);
+
+        spq.run(TX_START, tx_cid.cid(), &tx_start)?;
+        let tx = Started {
+            stop: TX_STOP,
+            data: (),
+            cid: tx_cid.cid(),
+            spq: spq.clone(),
+        };
+        Ok(Self {
+            _tx: tx,
+            _rx: rx,
+            _irq: irq,
+            napi,
+            _cids: [rx_cid, tx_cid],
+        })
+    }
+
+    pub(super) fn accept_packets(&self) {
+        self.napi.tx.start();
+    }
+
+    pub(super) fn refuse_packets(&self) {
+        self.napi.tx.stop();
+    }
+
+    /// Waits for the packets in flight, and halts a device that will not let go of them.
+    pub(super) fn drain(&self) {
+        let Poller { tx, function, .. } = &*self.napi;
+        let is_stuck = || function.hw.wait(DRAIN_TIMEOUT, || tx.is_idle()) == Err(ETIMEDOUT);
+        // A peer can pause the port for as long as it likes; then the packets are thrown away.
+        if is_stuck() && (function.mcp.drain_port().is_err() || is_stuck()) {
+            function.hw.halt(fmt!("a transmit queue does not drain"));
+        }
+        // Dropped outside the queue's lock, since that sleeps.
+        drop(tx.with_ring(TxRing::take_doorbell));
+    }
+}

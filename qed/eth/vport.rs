@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The firmware's vport: the switch port to which queues and filters belong.
+
+use super::{filter::Filter, vlans::Vlans};
+use crate::{function::Function, hw::Protocol, spq::Command};
+use kernel::{prelude::*, sync::Arc};
+use knet::{Mac, Queues};
+use qed_hsi::eth::*;
+use zerocopy::{FromZeros, Immutable};
+
+const START: Command<VportStartRamrodData> =
+    Command::new("VPORT_START", Protocol::Eth, ETH_RAMROD_VPORT_START);
+const UPDATE: Command<VportUpdateRamrodData> =
+    Command::new("VPORT_UPDATE", Protocol::Eth, ETH_RAMROD_VPORT_UPDATE);
+const STOP: Command<VportStopRamrodData> =
+    Command::new("VPORT_STOP", Protocol::Eth, ETH_RAMROD_VPORT_STOP);
+const FILTERS_UPDATE: Command<VportFilterUpdateRamrodData> =
+    Command::new("FILTERS_UPDATE", Protocol::Eth, ETH_RAMROD_FILTERS_UPDATE);
+
+const MAX_BUFFERS_PER_COMPLETION: u8 = 16;
+
+/// A started vport. Its queues must be stopped before it is dropped.
+pub(super) struct Vport {
+    id: u8,
+    function: Arc<Function>,
+}
+
+impl Vport {
+    /// The engine's number for the function's first vport, which is also that of its counters.
+    pub(super) fn id_of(function: &Function) -> Result<u8> {
+        Ok(function.info.resources.vports.absolute(0)?.try_into()?)
+    }
+
+    /// Starts that vport, which passes nothing until it is activated.
+    pub(super) fn start(function: &Arc<Function>, mtu: u16) -> Result<Self> {
+        let id = Self::id_of(function)?;
+        let mut data = VportStartRamrodData::new_zeroed();
+        data.vport_id = id;
+        data.sw_fid = function.hw.id.pf;
+        data.mtu = mtu.into();
+        data.drop_ttl0_en = 1;
+        data.inner_vlan_removal_en = 1;
+        data.untagged = 1;
+        data.rx_mode.state = (ETH_VPORT_RX_MODE_UCAST_DROP_ALL.flag(true)
+            | ETH_VPORT_RX_MODE_MCAST_DROP_ALL.flag(true))
+        .into();
+        data.tpa_param.max_buff_num = MAX_BUFFERS_PER_COMPLETION;
+        function.spq.run(START, function.spq.cid(), &data)?;
+        Ok(Self {
+            id,
+            function: function.clone(),
+        })
+    }
+
+    pub(super) fn id(&self) -> u8 {
+        self.id
+    }
+
+    fn run<T: IntoBytes + Immutable>(&self, command: Command<T>, data: &T) -> Result {
+        self.function
+            .spq
+            .run(command, self.function.spq.cid(), data)
+    }
+
+    fn update(&self) -> VportUpdateRamrodData {
+        let mut data = VportUpdateRamrodData::new_zeroed();
+        data.common.vport_id = self.id;
+        data
+    }
+
+    fn activity(&self, active: bool) -> VportUpdateRamrodData {
+        let mut data = self.update();
+        data.common.update_rx_active_flg = 1;
+        data.common.rx_active_flg = active.into();
+        data.common.update_tx_active_flg = 1;
+        data.common.tx_active_flg = active.into();
+        data
+    }
+
+    pub(super) fn activate(&self) -> Result {
+        let mut data = self.activity(true);
+        if self.function.info.inter_pf_switch {
+            data.common.update_tx_switching_en_flg = 1;
+            data.common.tx_switching_en = 1;
+        }
+        self.run(UPDATE, &data)
+    }
+
+    pub(super) fn deactivate(&self) {
+        let spq = &self.function.spq;
+        spq.teardown(UPDATE, spq.cid(), &self.activity(false));
+    }
+
+    /// Spreads flows over the queues, if there are several: TCP by its ports, all else by address.
+    pub(super) fn spread(&self, queues: &Queues) -> Result {
+        if queues.pairs == 1 {
+            return Ok(());
+        }
+        let resources = &self.function.info.resources;
+        let mut data = self.update();
+        data.common.update_rss_flg = 1;
+        let rss = &mut data.rss_config;
+        rss.rss_id = resources.rss_engines.absolute(0)?.try_into()?;
+        rss.rss_mode = ETH_VPORT_RSS_MODE_REGULAR;
+        rss.update_rss_capabilities = 1;
+        rss.capabilities = (ETH_VPORT_RSS_CONFIG_IPV4_CAPABILITY.flag(true)
+            | ETH_VPORT_RSS_CONFIG_IPV6_CAPABILITY.flag(true)
+            | ETH_VPORT_RSS_CONFIG_IPV4_TCP_CAPABILITY.flag(true)
+            | ETH_VPORT_RSS_CONFIG_IPV6_TCP_CAPABILITY.flag(true))
+        .into();
+        rss.update_rss_key = 1;
+        rss.rss_key = zerocopy::transmute!(queues.rss.key);
+        rss.update_rss_ind_table = 1;
+        rss.tbl_size = queues.rss.table.len().ilog2().try_into()?;
+        for (entry, queue) in rss.indirection_table.iter_mut().zip(queues.rss.table) {
+            entry.set(resources.l2_queues.absolute(queue.into())?.try_into()?);
+        }
+        self.run(UPDATE, &data)
+    }
+
+    /// Does each of `actions` to `filter`.
+    fn change_filter(&self, filter: EthFilterCmd, actions: &[u8]) -> Result {
+        let mut data = VportFilterUpdateRamrodData::new_zeroed();
+        for (command, &action) in data.filter_cmds.iter_mut().zip(actions) {
+            *command = EthFilterCmd {
+                vport_id: self.id,
+                action,
+                ..filter
+            };
+        }
+        data.filter_cmd_hdr.rx = 1;
+        data.filter_cmd_hdr.tx = 1;
+        data.filter_cmd_hdr.cmd_cnt = actions.len().try_into()?;
+        self.run(FILTERS_UPDATE, &data)
+    }
+
+    /// Makes `mac` the only unicast address that the vport accepts.
+    pub(super) fn set_mac(&self, [a, b, c, d, e, f]: Mac) -> Result {
+        let filter = EthFilterCmd {
+            r#type: ETH_FILTER_TYPE_MAC,
+            mac_msb: u16::from_be_bytes([a, b]).into(),
+            mac_mid: u16::from_be_bytes([c, d]).into(),
+            mac_lsb: u16::from_be_bytes([e, f]).into(),
+            ..Default::default()
+        };
+        self.change_filter(
+            filter,
+            &[ETH_FILTER_ACTION_REMOVE_ALL, ETH_FILTER_ACTION_ADD],
+        )
+    }
+
+    /// How many VLANs can have a filter.
+    pub(super) fn vlan_filters(&self) -> usize {
+        self.function.info.resources.vlan_filters as usize
+    }
+
+    pub(super) fn filter_vlan(&self, id: u16, accept: bool) -> Result {
+        let filter = EthFilterCmd {
+            r#type: ETH_FILTER_TYPE_VLAN,
+            vlan_id: id.into(),
+            ..Default::default()
+        };
+        match accept {
+            true => self.change_filter(filter, &[ETH_FILTER_ACTION_ADD]),
+            false => self.change_filter(filter, &[ETH_FILTER_ACTION_REMOVE]),
+        }
+    }
+
+    pub(super) fn set_filter(&self, filter: &Filter, vlans: &Vlans) -> Result {
+        let mut data = self.update();
+        data.common.update_accept_any_vlan_flg = 1;
+        data.common.accept_any_vlan = (filter.promiscuous || vlans.overflow(self)).into();
+        data.common.update_rx_mode_flg = 1;
+        data.rx_mode.state = filter.rx_mode().into();
+        data.common.update_tx_mode_flg = 1;
+        data.tx_mode.state = filter.tx_mode().into();
+        data.common.update_approx_mcast_flg = 1;
+        data.approx_mcast.bins = filter.bins.map(Into::into);
+        self.run(UPDATE, &data)
+    }
+}
+
+impl Drop for Vport {
+    fn drop(&mut self) {
+        let data = VportStopRamrodData {
+            vport_id: self.id,
+            ..Default::default()
+        };
+        self.function
+            .spq
+            .teardown(STOP, self.function.spq.cid(), &data);
+    }
+}

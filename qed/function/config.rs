@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! What the administrator asks of a load.
+
+use crate::mcp::Personality;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Config {
+    /// The adapter has the last word, and decides alone if this is `None`.
+    pub(crate) personality: Option<Personality>,
+    /// Has no effect but on RoCE.
+    pub(crate) dcqcn: Option<Dcqcn>,
+}
+
+/// RoCE congestion control, with at least one of its two roles.
+#[derive(Clone, Copy)]
+pub(crate) struct Dcqcn {
+    /// Answer packets that a switch has marked with a congestion notification packet (CNP).
+    pub(crate) notification_point: bool,
+    pub(crate) cnp_interval_us: u32,
+    pub(crate) cnp_dscp: u8,
+    pub(crate) cnp_priority: u8,
+    /// Slow a QP down when a CNP comes for it, and speed it up again in steps.
+    pub(crate) reaction_point: bool,
+    pub(crate) max_rate_mbps: u32,
+    pub(crate) increase_mbps: u32,
+    pub(crate) hyper_increase_mbps: u32,
+    /// A step up follows so many bytes, or so much time.
+    pub(crate) increase_bytes: u32,
+    pub(crate) increase_interval_us: u32,
+    /// The estimate of congestion, alpha, moves by one part in so many.
+    pub(crate) alpha_divisor: u32,
+    pub(crate) alpha_interval_us: u32,
+}

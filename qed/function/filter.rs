@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The filters by which a port sorts frames among its functions.
+
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+};
+use qed_hsi::reg;
+
+use crate::{
+    hw::{Chip, Hw, Pretend},
+    mcp::Info,
+};
+
+const ENTRIES: usize = reg::NIG_REG_LLH_FUNC_FILTER_EN_SIZE as usize;
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    mac: [u8; 6],
+    users: u32,
+}
+
+/// The first of this function's banks of filters.
+#[pin_data]
+pub(super) struct Filters {
+    hw: Arc<Hw>,
+    /// The function whose registers the bank is, which need not be this one.
+    bank_owner: u8,
+    #[pin]
+    entries: Mutex<[Entry; ENTRIES]>,
+}
+
+impl Filters {
+    /// Directs the function's banks to it.
+    pub(super) fn claim(hw: &Arc<Hw>, info: &Info) -> Result<Arc<Self>> {
+        for bank in (0..u8::BITS).filter(|bank| info.filter_banks & 1 << bank != 0) {
+            hw.write(
+                reg::NIG_REG_LLH_PPFID2PFID_TBL_0 + bank * 4,
+                hw.id.pf.into(),
+            );
+        }
+        let bank = info.filter_banks.trailing_zeros() as u8;
+        let bank_owner = match hw.chip {
+            Chip::Bb => bank,
+            Chip::Ah => bank * info.ports_in_engine + info.port_index,
+        };
+        Arc::pin_init(
+            pin_init!(Self {
+                hw: hw.clone(),
+                bank_owner,
+                entries <- new_mutex!([Entry::default(); ENTRIES]),
+            }),
+            GFP_KERNEL,
+        )
+    }
+
+    pub(super) fn add(this: &Arc<Self>, mac: [u8; 6]) -> Result<MacFilter> {
+        let mut entries = this.entries.lock();
+        let shared = entries
+            .iter()
+            .position(|entry| entry.users > 0 && entry.mac == mac);
+        let unused = entries.iter().position(|entry| entry.users == 0);
+        let index = shared.or(unused).ok_or(ENOSPC)?;
+        let entry = entries.get_mut(index).ok_or(EINVAL)?;
+        if entry.users == 0 {
+            this.write_address(index, mac)?;
+            this.write(reg::NIG_REG_LLH_FUNC_FILTER_EN, index, 1);
+        }
+        let users = entry.users + 1;
+        *entry = Entry { mac, users };
+        Ok(MacFilter {
+            filters: this.clone(),
+            index,
+        })
+    }
+
+    fn write_address(&self, index: usize, [a, b, c, d, e, f]: [u8; 6]) -> Result {
+        let addr = reg::NIG_REG_LLH_FUNC_FILTER_VALUE + index as u32 * 8;
+        self.hw
+            .dmae_write_as(self.bank_owner, addr, &[f, e, d, c, b, a, 0, 0])?;
+        // Match the outer header's address, and no protocol.
+        self.write(reg::NIG_REG_LLH_FUNC_FILTER_MODE, index, 0);
+        self.write(reg::NIG_REG_LLH_FUNC_FILTER_PROTOCOL_TYPE, index, 0);
+        self.write(reg::NIG_REG_LLH_FUNC_FILTER_HDR_SEL, index, 0);
+        Ok(())
+    }
+
+    fn write(&self, table: u32, index: usize, value: u32) {
+        self.hw.write_as(
+            Pretend::Pf(self.bank_owner),
+            table + index as u32 * 4,
+            value,
+        );
+    }
+}
+
+/// A use of a filter. The last one for an address removes it when dropped, which sleeps.
+pub(crate) struct MacFilter {
+    filters: Arc<Filters>,
+    index: usize,
+}
+
+impl Drop for MacFilter {
+    fn drop(&mut self) {
+        let mut entries = self.filters.entries.lock();
+        let Some(entry) = entries.get_mut(self.index) else {
+            return;
+        };
+        entry.users -= 1;
+        if entry.users == 0 {
+            self.filters
+                .write(reg::NIG_REG_LLH_FUNC_FILTER_EN, self.index, 0);
+            // This fails only on a halted device, which receives nothing.
+            let _ = self.filters.write_address(self.index, [0; 6]);
+        }
+    }
+}

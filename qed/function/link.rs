@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Following the link, and passing the port's news on.
+//!
+//! Lock order: `wanted`, then the list of watchers.
+
+use kbase::work::{Queue, Work};
+use kernel::{
+    new_mutex, new_spinlock_irq,
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc, Mutex, SpinLockIrq,
+    },
+};
+
+use crate::{
+    hw::Hw,
+    init,
+    irq::AttentionHandler,
+    listeners::{Entries, Listeners, Listening},
+    mcp::{Link, LinkChoice, LinkSettings, Mcp, Notice},
+};
+
+/// A rate above that of any link. At the line's own rate the limiter would cost throughput.
+const UNLIMITED_MBPS: u32 = 100_000;
+
+/// The first may come at once, so only the second is sure to give a process time.
+const LATE_REPEATS: u32 = 2;
+
+/// Hears of changes to the port.
+///
+/// It is called in process context, but maybe under RTNL or in the slow path's thread. So it must
+/// neither take RTNL nor run a ramrod.
+pub(crate) trait Watcher: Send + Sync {
+    fn link_changed(&self, _link: Link) {}
+
+    /// The port and its switch have agreed on priorities anew.
+    fn dcbx_changed(&self) {}
+
+    /// The chip has dropped doorbells. Ring those again that are not a [`crate::hw::Doorbell`].
+    fn doorbells_lost(&self) {}
+
+    /// The device has been halted, and the function is about to be unloaded. It may come twice.
+    fn halted(&self) {}
+}
+
+/// Once this is dropped, its watcher neither runs nor will run.
+pub(crate) type Watch = Listening<Arc<dyn Watcher>>;
+
+#[pin_data]
+pub(super) struct Monitor {
+    hw: Arc<Hw>,
+    mcp: Arc<Mcp>,
+    settings: LinkSettings,
+    /// Whether this function has asked for the link. Another one may keep it up regardless.
+    #[pin]
+    wanted: Mutex<bool>,
+    #[pin]
+    link: SpinLockIrq<Link>,
+    watchers: Arc<Listeners<Arc<dyn Watcher>>>,
+    unloading: Atomic<bool>,
+    repeats_due: Atomic<u32>,
+    pub(super) dcbx_negotiated: Work,
+}
+
+impl Monitor {
+    pub(super) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, settings: LinkSettings) -> Result<Arc<Self>> {
+        Arc::pin_init(
+            try_pin_init!(Self {
+                hw: hw.clone(),
+                mcp: mcp.clone(),
+                settings,
+                wanted <- new_mutex!(false),
+                link <- new_spinlock_irq!(Link::default()),
+                watchers: Listeners::new(new_mutex!(Entries::default()))?,
+                unloading: Atomic::new(false),
+                repeats_due: Atomic::new(0),
+                dcbx_negotiated: Work::new(&Queue::system())?,
+            }),
+            GFP_KERNEL,
+        )
+    }
+
+    pub(super) fn link(&self) -> Link {
+        *self.link.lock()
+    }
+
+    pub(super) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
+        Listeners::add(&self.watchers, watcher)
+    }
+
+    pub(super) fn set_link(&self, choice: LinkChoice, up: bool) -> Result {
+        *self.wanted.lock() = up;
+        let outcome = self.mcp.set_link(&self.settings.with(choice), up);
+        // A link that was up already raises no event.
+        self.refresh();
+        outcome
+    }
+
+    pub(super) fn report_halt(&self) {
+        self.refresh();
+        self.watchers.for_each(|watcher| watcher.halted());
+    }
+
+    pub(super) fn report_dcbx(&self) {
+        // Setting the queues up anew has lifted the function's rate limit.
+        self.refresh();
+        self.watchers.for_each(|watcher| watcher.dcbx_changed());
+    }
+
+    /// Reports a recent loss of doorbells again. A process notes each doorbell only after it has
+    /// rung it, so the first report may have come too soon.
+    pub(super) fn repeat_recent_loss(&self) {
+        let due = self.repeats_due.load(Relaxed);
+        if due > 0 {
+            // If this fails, a new loss has started the count again.
+            let _ = self.repeats_due.cmpxchg(due, due - 1, Relaxed);
+            self.watchers.for_each(|watcher| watcher.doorbells_lost());
+        }
+    }
+
+    /// From now on the management firmware's events are only acknowledged.
+    pub(super) fn mute(&self) {
+        self.unloading.store(true, Relaxed);
+    }
+
+    fn refresh(&self) {
+        let wanted = self.wanted.lock();
+        let mut link = Link::default();
+        if *wanted {
+            link = self.mcp.read_link(&self.settings);
+        }
+        if link.up {
+            link.speed_mbps = self.share_out(link.speed_mbps);
+        }
+        if core::mem::replace(&mut *self.link.lock(), link) != link {
+            self.watchers.for_each(|watcher| watcher.link_changed(link));
+        }
+    }
+
+    /// Holds the function to its part of the line, and returns the speed that this leaves.
+    fn share_out(&self, line_mbps: u32) -> u32 {
+        let bandwidth = self.mcp.bandwidth();
+        let mbps = line_mbps * u32::from(bandwidth.max) / 100;
+        let limit = if mbps < line_mbps {
+            mbps
+        } else {
+            UNLIMITED_MBPS
+        };
+        init::set_pf_rate_limit(&self.hw, limit);
+        init::set_pf_weight(&self.hw, bandwidth.min);
+        mbps
+    }
+}
+
+impl AttentionHandler for Monitor {
+    fn management(&self) -> Result {
+        self.mcp.take_notices(|notice| match notice {
+            _ if self.unloading.load(Relaxed) => {}
+            Notice::LinkChanged | Notice::BandwidthChanged => self.refresh(),
+            Notice::DcbxNegotiated => self.dcbx_negotiated.schedule(),
+        })
+    }
+
+    fn doorbells_lost(&self) {
+        self.repeats_due.store(LATE_REPEATS, Relaxed);
+        self.watchers.for_each(|watcher| watcher.doorbells_lost());
+    }
+}

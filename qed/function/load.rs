@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Loading and unloading the function.
+//!
+//! The order of the writes is the C driver's, and a test holds us to it.
+
+use kbase::{
+    dma::Domain,
+    work::{Work, Worker},
+};
+use kernel::{
+    prelude::*,
+    sync::{atomic::Atomic, Arc, UniqueArc},
+    time::{delay::fsleep, Delta},
+};
+use qed_hsi::{common::MAX_NUM_VFS_BB, reg};
+
+use super::{
+    dcbx,
+    filter::{Filters, MacFilter},
+    link::Monitor,
+    watchdog, Config, Function,
+};
+use crate::{
+    hw::{Chip, Hw, Protocol},
+    init::{self, Contexts, Firmware, Overlays, OwnedCid, Queue},
+    irq::{Interrupts, SlowPath},
+    mcp::{Info, LoadScope, Mcp, Personality},
+    spq::{EventQueue, Spq},
+};
+
+const REGISTER_TIMEOUT: Delta = Delta::from_secs(2);
+/// The time that the chip's last writes to status blocks may take.
+const SETTLE: Delta = Delta::from_millis(1);
+
+/// What exists before the chip is told of it, and has to stay until the chip has stopped.
+struct Memory {
+    slow_path: SlowPath,
+    events: EventQueue,
+    overlays: Option<Overlays>,
+    _spq_cid: OwnedCid,
+}
+
+/// A loaded function. Dropping it unloads it, so drop what uses the [`Function`] first.
+pub(crate) struct Running {
+    function: Arc<Function>,
+    watchdog: Option<Worker>,
+    dcbx: Option<Worker>,
+    own_address: Option<MacFilter>,
+    /// Boxed to spare the probe's stack, on which the RDMA driver's own probe runs later.
+    memory: KBox<Memory>,
+}
+
+/// A load that has not got as far as a [`Running`]. Dropping it resets the device.
+struct Loading {
+    hw: Arc<Hw>,
+    mcp: Arc<Mcp>,
+    /// Taken when the load succeeds.
+    memory: Option<KBox<Memory>>,
+}
+
+impl Drop for Loading {
+    fn drop(&mut self) {
+        if self.memory.is_some() {
+            // The other functions wait for this, whatever the outcome.
+            let _ = self.mcp.load_done();
+            self.hw.abandon();
+        }
+    }
+}
+
+impl Running {
+    /// Takes the function from whatever state it is in to running firmware.
+    ///
+    /// A failure, other than lack of memory, has logged one line.
+    pub(crate) fn load(
+        dma: &Domain,
+        chip: Chip,
+        firmware: &Arc<Firmware>,
+        config: &Config,
+        recovery: &Work,
+    ) -> Result<Self> {
+        let hw = Hw::new(dma, chip, recovery)?;
+        clear_host_interface(&hw);
+        let mcp = Mcp::new(&hw)?;
+        let info = mcp.discover(config.personality)?;
+        let can_limit = info.personality == Personality::Roce && info.offer.rate_limiters;
+        let dcqcn = config.dcqcn.filter(|_| can_limit);
+
+        let contexts = Contexts::new(&hw, &info, dcqcn.is_some())?;
+        let spq_cid = contexts.acquire_cid(Protocol::Core)?;
+        let spq = Spq::new(&hw, &mcp, spq_cid.cid())?;
+        contexts.write_context(spq.cid(), &spq.context(contexts.pq(Queue::Loopback)))?;
+        let irq = Interrupts::new(&hw, &info)?;
+        let monitor = Monitor::new(&hw, &mcp, info.link_settings)?;
+        let memory = Memory {
+            slow_path: SlowPath::new(&irq, monitor.clone())?,
+            events: EventQueue::new(&spq, &irq, events_to_expect(&info, &contexts))?,
+            overlays: None,
+            _spq_cid: spq_cid,
+        };
+        let memory = KBox::new(memory, GFP_KERNEL)?;
+        memory.slow_path.place_attention_block();
+
+        let scope = mcp.request_load()?;
+        let mut loading = Loading {
+            hw: hw.clone(),
+            mcp: mcp.clone(),
+            memory: Some(memory),
+        };
+        let memory = loading.memory.as_mut().ok_or(EINVAL)?;
+        allow_dma(&hw, scope)?;
+        let preset = info.igu.default_block_runtime(irq.default_block().addr());
+        memory.overlays = Some(init::run(&hw, &info, &contexts, firmware, scope, &preset)?);
+        info.igu.clean_for_load(&hw)?;
+        let doorbell_layout = init::doorbell_bar(&hw, &info, &contexts)?;
+        let filters = Filters::claim(&hw, &info)?;
+        let own_address = Filters::add(&filters, info.mac)?;
+        // Allocated first: from PF_START to LOAD_DONE, only the device itself may fail the load.
+        let function = UniqueArc::new_uninit(GFP_KERNEL)?;
+        let watchdog = watchdog::start(&mcp, &monitor)?;
+
+        memory.slow_path.enable();
+        memory
+            .events
+            .start_function(&info, irq.default_block_id())?;
+        init::enable_tunnels(&hw);
+        mcp.load_done()?;
+
+        let mut running = Self {
+            memory: loading.memory.take().ok_or(EINVAL)?,
+            watchdog: Some(watchdog),
+            dcbx: None,
+            own_address: Some(own_address),
+            function: Arc::from(function.write(Function {
+                hw,
+                info,
+                mcp,
+                contexts,
+                doorbell_layout,
+                dcqcn,
+                irq,
+                spq,
+                monitor,
+                filters,
+                classes: Atomic::new(0),
+            })),
+        };
+        let function = &running.function;
+        running.dcbx = Some(dcbx::follow(function, firmware)?);
+        function.mcp.introduce_driver(&function.info)?;
+        Ok(running)
+    }
+
+    pub(crate) fn function(&self) -> &Arc<Function> {
+        &self.function
+    }
+
+    /// Tells the watchers that the device has been halted.
+    pub(crate) fn report_halt(&self) {
+        self.function.monitor.report_halt();
+    }
+
+    /// Stops the firmware. After an error the device is halted.
+    fn unload(&mut self) -> Result {
+        let Function { hw, mcp, info, .. } = &*self.function;
+        self.watchdog = None;
+        self.dcbx = None;
+        self.function.monitor.mute();
+        mcp.request_unload()?;
+        self.memory.slow_path.synchronize();
+        self.memory.events.stop_function();
+
+        hw.write(reg::NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF, 1);
+        for search in [
+            reg::PRS_REG_SEARCH_TCP,
+            reg::PRS_REG_SEARCH_UDP,
+            reg::PRS_REG_SEARCH_FCOE,
+            reg::PRS_REG_SEARCH_ROCE,
+            reg::PRS_REG_SEARCH_OPENFLOW,
+        ] {
+            hw.write(search, 0);
+        }
+        stop_timers(hw)?;
+        self.memory.slow_path.disable();
+        info.igu.clean_for_unload(hw)?;
+        fsleep(SETTLE);
+        hw.write(reg::DORQ_REG_PF_DB_ENABLE, 0);
+        hw.write(reg::QM_REG_PF_EN, 0);
+        self.own_address = None;
+
+        mcp.unload_done()?;
+        set_master(hw, false)?;
+        mcp.report_unloaded()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        match self.unload() {
+            Ok(()) => self.function.hw.retire(),
+            Err(_) => self.function.hw.abandon(),
+        }
+    }
+}
+
+/// How many events may be in the event queue besides the completions of ramrods.
+fn events_to_expect(info: &Info, contexts: &Contexts) -> u32 {
+    let protocol = match info.personality {
+        Personality::Ethernet => return 0,
+        Personality::Roce => Protocol::Roce,
+        Personality::Iwarp => Protocol::Iwarp,
+    };
+    // The C driver leaves room for virtual functions whether there are any or not.
+    2 * contexts.cid_count(protocol) + contexts.srq_count() + 2 * MAX_NUM_VFS_BB
+}
+
+/// Undoes what firmware tools or an earlier driver may have left in the PCI block.
+fn clear_host_interface(hw: &Hw) {
+    let indirect_access = match hw.chip {
+        Chip::Ah => [
+            reg::PGLUE_B_REG_PGL_ADDR_E8_F0_K2,
+            reg::PGLUE_B_REG_PGL_ADDR_EC_F0_K2,
+            reg::PGLUE_B_REG_PGL_ADDR_F0_F0_K2,
+            reg::PGLUE_B_REG_PGL_ADDR_F4_F0_K2,
+        ],
+        Chip::Bb => [
+            reg::PGLUE_B_REG_PGL_ADDR_88_F0_BB,
+            reg::PGLUE_B_REG_PGL_ADDR_8C_F0_BB,
+            reg::PGLUE_B_REG_PGL_ADDR_90_F0_BB,
+            reg::PGLUE_B_REG_PGL_ADDR_94_F0_BB,
+        ],
+    };
+    for register in indirect_access {
+        hw.write(register, 0);
+    }
+    clear_pci_error(hw);
+    hw.write(reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_TARGET_READ, 1);
+}
+
+fn clear_pci_error(hw: &Hw) {
+    hw.write(reg::PGLUE_B_REG_WAS_ERROR_PF_31_0_CLR, 1 << hw.id.abs_pf);
+}
+
+/// Lets the function reach host memory, once nothing of its last life can.
+fn allow_dma(hw: &Hw, scope: LoadScope) -> Result {
+    const BLOCKED_REQUEST_LATCH: u32 = 1 << 2;
+
+    // Loading the engine resets the firmware altogether.
+    if scope != LoadScope::Engine {
+        init::final_cleanup(hw)?;
+    }
+    hw.write(reg::PGLUE_B_REG_LATCHED_ERRORS_CLR, BLOCKED_REQUEST_LATCH);
+    hw.pci.set_master();
+    set_master(hw, true)?;
+    clear_pci_error(hw);
+    Ok(())
+}
+
+/// Sets the chip's own switch for the function's DMA.
+fn set_master(hw: &Hw, on: bool) -> Result {
+    let register = reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER;
+    hw.write(register, on.into());
+    hw.poll(REGISTER_TIMEOUT, || hw.read(register) == u32::from(on))
+        .map_err(|_| hw.halt(fmt!("the adapter's DMA switch is stuck")))
+}
+
+fn stop_timers(hw: &Hw) -> Result {
+    hw.write(reg::TM_REG_PF_ENABLE_CONN, 0);
+    hw.write(reg::TM_REG_PF_ENABLE_TASK, 0);
+    let scanning =
+        || hw.read(reg::TM_REG_PF_SCAN_ACTIVE_CONN) | hw.read(reg::TM_REG_PF_SCAN_ACTIVE_TASK);
+    hw.poll(REGISTER_TIMEOUT, || scanning() == 0)
+        .map_err(|_| hw.halt(fmt!("the adapter's timers do not stop")))
+}

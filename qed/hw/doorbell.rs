@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The doorbell BAR.
+
+use kbase::doorbell::{Bell, DoorbellBar, Width};
+use kernel::{
+    new_mutex, new_spinlock_irq,
+    prelude::*,
+    sync::{Arc, SpinLockIrq},
+};
+
+use super::{Cid, Hw};
+use crate::listeners::{Entries, Listeners, Listening};
+
+/// What was last written to one doorbell.
+#[pin_data]
+struct Record {
+    bell: Bell,
+    #[pin]
+    last: SpinLockIrq<Option<u64>>,
+}
+
+/// The doorbell BAR. Ringing may be done in any context.
+pub(crate) struct Doorbells {
+    pub(crate) bar: Arc<DoorbellBar>,
+    records: Arc<Listeners<Arc<Record>>>,
+}
+
+impl Doorbells {
+    pub(super) fn new(bar: Arc<DoorbellBar>) -> Result<Self> {
+        let records = Listeners::new(new_mutex!(Entries::default()))?;
+        Ok(Self { bar, records })
+    }
+
+    /// Rings every [`Doorbell`] again, after the chip has dropped some.
+    pub(crate) fn repeat(&self) {
+        self.records.for_each(|record| {
+            let last = record.last.lock();
+            if let Some(value) = *last {
+                record.bell.ring(value);
+            }
+        });
+    }
+}
+
+/// A doorbell that is rung again if the chip drops it. Creating and dropping one sleep.
+pub(crate) struct Doorbell {
+    record: Arc<Record>,
+    _listed: Listening<Arc<Record>>,
+}
+
+impl Doorbell {
+    pub(crate) fn new(hw: &Hw, offset: u32, width: Width) -> Result<Self> {
+        let bell = Bell::new(&hw.doorbells.bar, offset as usize, width)?;
+        let record = Arc::pin_init(
+            pin_init!(Record { bell, last <- new_spinlock_irq!(None) }),
+            GFP_KERNEL,
+        )?;
+        Ok(Self {
+            _listed: Listeners::add(&hw.doorbells.records, record.clone())?,
+            record,
+        })
+    }
+
+    /// The doorbell of a connection.
+    pub(crate) fn of(hw: &Hw, cid: Cid) -> Result<Self> {
+        Self::new(hw, cid.doorbell_offset(), Width::Narrow)
+    }
+
+    pub(crate) fn ring(&self, value: impl Into<u64>) {
+        let value = value.into();
+        // Rung under the lock, so that a repeat cannot overtake it with an older value.
+        let mut last = self.record.last.lock();
+        *last = Some(value);
+        self.record.bell.ring(value);
+    }
+}

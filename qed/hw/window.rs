@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Register access. All of it may be done in any context.
+//!
+//! BAR 0 holds only small windows onto the chip's 32 MiB register space. Some are fixed at load;
+//! one more, moved under a lock, reaches everything else. Once the device is being stopped, writes
+//! are dropped and reads give zero.
+
+#![deny(clippy::arithmetic_side_effects)]
+
+use core::mem::offset_of;
+
+use kernel::{prelude::*, sync::atomic::Relaxed};
+use qed_hsi::common::*;
+use zerocopy::Immutable;
+
+use super::Hw;
+
+const WINDOW_BASE_REGISTER: u32 =
+    PXP_PF_WINDOW_ADMIN_PER_PF_START + offset_of!(PxpPttEntry, offset) as u32;
+const WINDOW_PRETEND_REGISTER: u32 =
+    PXP_PF_WINDOW_ADMIN_PER_PF_START + offset_of!(PxpPttEntry, pretend) as u32;
+
+/// The function whose copy of a per-function register is meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pretend {
+    Pf(u8),
+    Vf(u8),
+}
+
+/// What the movable window was last set to.
+#[derive(Default)]
+pub(super) struct Window {
+    base: Option<u32>,
+    function: Option<Pretend>,
+}
+
+impl Hw {
+    pub(crate) fn read(&self, addr: u32) -> u32 {
+        let mut window = self.window.lock();
+        self.bar_read32(self.aim(&mut window, Pretend::Pf(self.id.pf), addr))
+    }
+
+    pub(crate) fn write(&self, addr: u32, value: u32) {
+        self.write_as(Pretend::Pf(self.id.pf), addr, value);
+    }
+
+    pub(crate) fn write_as(&self, who: Pretend, addr: u32, value: u32) {
+        let mut window = self.window.lock();
+        self.bar_write32(self.aim(&mut window, who, addr), value);
+    }
+
+    /// Reads a little-endian layout, a dword at a time.
+    pub(crate) fn read_struct<T: FromBytes + IntoBytes>(&self, mut addr: u32) -> T {
+        let mut value = T::new_zeroed();
+        for chunk in value.as_mut_bytes().chunks_mut(4) {
+            let dword = self.read(addr).to_le_bytes();
+            chunk
+                .iter_mut()
+                .zip(dword)
+                .for_each(|(to, from)| *to = from);
+            addr = addr.wrapping_add(4);
+        }
+        value
+    }
+
+    /// Writes a little-endian layout, a dword at a time.
+    pub(crate) fn write_struct<T: IntoBytes + Immutable>(&self, mut addr: u32, value: &T) {
+        for chunk in value.as_bytes().chunks(4) {
+            let mut dword = [0; 4];
+            dword
+                .iter_mut()
+                .zip(chunk)
+                .for_each(|(to, from)| *to = *from);
+            self.write(addr, u32::from_le_bytes(dword));
+            addr = addr.wrapping_add(4);
+        }
+    }
+
+    /// Reads BAR 0 itself.
+    pub(crate) fn bar_read32(&self, offset: u32) -> u32 {
+        if self.closed.load(Relaxed) {
+            return 0;
+        }
+        // Outside the BAR the bus would answer the same.
+        self.registers.read32(offset as usize).unwrap_or(u32::MAX)
+    }
+
+    pub(crate) fn bar_write32(&self, offset: u32, value: u32) {
+        if !self.closed.load(Relaxed) {
+            self.report_miss(offset, self.registers.write32(offset as usize, value));
+        }
+    }
+
+    pub(crate) fn bar_write16(&self, offset: u32, value: u16) {
+        if !self.closed.load(Relaxed) {
+            self.report_miss(offset, self.registers.write16(offset as usize, value));
+        }
+    }
+
+    #[inline]
+    fn report_miss(&self, offset: u32, written: Result) {
+        if written.is_err() {
+            self.log_miss(offset);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn log_miss(&self, offset: u32) {
+        kbase::dev_err_ratelimited!(self.dev(), "write outside a BAR, at {offset:#x}\n");
+    }
+
+    /// Makes the window show `addr` of `who`, and returns where in BAR 0 it then lies.
+    fn aim(&self, window: &mut Window, who: Pretend, addr: u32) -> u32 {
+        // A window starts out as its own function's.
+        if window
+            .function
+            .replace(who)
+            .unwrap_or(Pretend::Pf(self.id.pf))
+            != who
+        {
+            self.bar_write32(WINDOW_PRETEND_REGISTER, self.pretend_command(who));
+        }
+        let offset = window.base.and_then(|base| addr.checked_sub(base));
+        let offset = match offset {
+            Some(offset) if offset < PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE => offset,
+            _ => {
+                self.bar_write32(WINDOW_BASE_REGISTER, addr >> 2);
+                window.base = Some(addr);
+                0
+            }
+        };
+        PXP_EXTERNAL_BAR_PF_WINDOW_START.wrapping_add(offset)
+    }
+
+    fn pretend_command(&self, who: Pretend) -> u32 {
+        let fid = match who {
+            Pretend::Pf(pf) => PXP_CONCRETE_FID_PFID.val(pf.into()),
+            Pretend::Vf(vf) => {
+                PXP_CONCRETE_FID_PFID.val(self.id.pf.into())
+                    | PXP_CONCRETE_FID_VFVALID.flag(true)
+                    | PXP_CONCRETE_FID_VFID.val(vf.into())
+            }
+        };
+        let control = PXP_PRETEND_CMD_IS_CONCRETE.flag(true)
+            | PXP_PRETEND_CMD_PRETEND_FUNCTION.flag(true)
+            | PXP_PRETEND_CMD_PRETEND_PORT.flag(true);
+        u32::from(control) << 16 | u32::from(fid)
+    }
+}

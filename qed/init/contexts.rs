@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The host memory in which the adapter keeps its contexts, and the ids that index it.
+
+use core::ops::Range;
+
+use kbase::dma::Coherent;
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        Arc,
+        Mutex, //
+    },
+};
+use qed_hsi::reg::*;
+use zerocopy::{
+    little_endian::U32,
+    Immutable,
+    IntoBytes, //
+};
+
+use super::{
+    layout::*,
+    queues::Queue,
+    searcher::FreeList, //
+};
+use crate::{
+    hw::{
+        Cid,
+        Hw,
+        Protocol, //
+    },
+    ids::{
+        Id,
+        IdPool, //
+    },
+    mcp::{
+        Info,
+        Personality, //
+    },
+};
+
+/// An ILT entry is the page's number in 4 KiB units, and this bit.
+const ILT_VALID: u64 = 1 << 52;
+
+/// Where a task context has its transmit DIF flags, and the mask for the reference tag in them.
+/// An erratum requires that mask to be all ones.
+const TASK_DIF_FLAGS: usize = 80;
+const DIF_REF_TAG_MASK: u32 = 0xf << 24;
+
+/// Something whose context gets its memory on first use.
+#[derive(Clone, Copy)]
+pub(crate) enum Element {
+    /// An RDMA queue pair or completion queue.
+    Connection(Cid),
+    /// A memory region.
+    Task(u32),
+    /// An SRQ, counted from the first that is not an XRC one.
+    Srq(u32),
+    XrcSrq(u32),
+}
+
+/// A connection id, which is free again when this is dropped.
+pub(crate) struct OwnedCid {
+    first: u32,
+    index: Id,
+}
+
+impl OwnedCid {
+    pub(crate) fn cid(&self) -> Cid {
+        Cid(self.first + self.index.get())
+    }
+}
+
+struct Table {
+    /// The page of each of the function's lines.
+    pages: KVVec<Option<Coherent>>,
+    /// The parser accepts RoCE packets for connection ids below this. At zero it accepts none.
+    roce_search_end: u32,
+}
+
+/// The function's context memory. Keep it until the function has stopped.
+#[pin_data]
+pub(crate) struct Contexts {
+    hw: Arc<Hw>,
+    pub(super) layout: Layout,
+    pub(super) searcher: FreeList,
+    core_cids: Arc<IdPool>,
+    eth_cids: Arc<IdPool>,
+    #[pin]
+    table: Mutex<Table>,
+}
+
+impl Contexts {
+    /// Allocates what the function needs from the start. The adapter is not touched.
+    ///
+    /// With `rate_limited`, RoCE's queues get rate limiters.
+    #[inline(never)] // Its large values must be off the stack before the load goes on.
+    pub(crate) fn new(hw: &Arc<Hw>, info: &Info, rate_limited: bool) -> Result<Arc<Self>> {
+        let layout = plan(hw, info, rate_limited)?;
+        let lines = layout.lines.all();
+        let mut pages = KVVec::with_capacity(lines.len(), GFP_KERNEL)?;
+        let mut initial = layout.initial_lines().peekable();
+        for line in lines {
+            let page = initial
+                .next_if_eq(&line)
+                .map(|_| hw.dma.alloc(LINE_SIZE as usize));
+            pages.push(page.transpose()?, GFP_KERNEL)?;
+        }
+        let table = Table {
+            pages,
+            roce_search_end: 0,
+        };
+        Arc::pin_init(
+            try_pin_init!(Self {
+                hw: hw.clone(),
+                searcher: FreeList::new(&hw.dma, layout.searcher_entries())?,
+                core_cids: IdPool::new(layout.cids(Protocol::Core).len() as u32)?,
+                eth_cids: IdPool::new(layout.cids(Protocol::Eth).len() as u32)?,
+                layout,
+                table <- new_mutex!(table),
+            }),
+            GFP_KERNEL,
+        )
+    }
+
+    /// The connection ids of `protocol`; none if the personality lacks it.
+    pub(crate) fn cids(&self, protocol: Protocol) -> Range<u32> {
+        self.layout.cids(protocol)
+    }
+
+    pub(crate) fn cid_count(&self, protocol: Protocol) -> u32 {
+        self.cids(protocol).len() as u32
+    }
+
+    pub(crate) fn task_count(&self) -> u32 {
+        self.layout.tasks
+    }
+
+    /// SRQs of both kinds. The XRC ones have the first ids.
+    pub(crate) fn srq_count(&self) -> u32 {
+        self.layout.srq_count()
+    }
+
+    pub(crate) fn xrc_srq_count(&self) -> u32 {
+        self.layout.xrc_srq_count()
+    }
+
+    /// The size of a page of contexts.
+    pub(crate) fn page_size(&self) -> u32 {
+        LINE_SIZE
+    }
+
+    /// The number by which contexts and ramrods name `queue`.
+    pub(crate) fn pq(&self, queue: Queue) -> u16 {
+        self.layout.queues.number(queue)
+    }
+
+    /// The regular and the low-latency queue of the RoCE QP that has `cid` and `class`.
+    pub(crate) fn roce_pqs(&self, cid: Cid, class: u8) -> [u16; 2] {
+        self.layout.queues.of_roce_qp(cid.0 / 2, class)
+    }
+
+    /// The engine's ids of the rate limiters that the queues have.
+    pub(crate) fn limiters(&self) -> Range<u32> {
+        self.layout.queues.limiters()
+    }
+
+    /// Takes the lowest free id of the core or Ethernet protocol.
+    pub(crate) fn acquire_cid(&self, protocol: Protocol) -> Result<OwnedCid> {
+        let pool = match protocol {
+            Protocol::Core => &self.core_cids,
+            Protocol::Eth => &self.eth_cids,
+            _ => return Err(EINVAL),
+        };
+        Ok(OwnedCid {
+            first: self.cids(protocol).start,
+            index: IdPool::alloc(pool)?,
+        })
+    }
+
+    /// Fills in the context of a connection that the adapter is not using.
+    pub(crate) fn write_context<T: IntoBytes + Immutable>(&self, cid: Cid, context: &T) -> Result {
+        const { assert!(size_of::<T>() <= CONNECTION_SIZE as usize) };
+        let mut table = self.table.lock();
+        let (page, offset) = self.locate(&mut table, cid)?;
+        page.write(offset, context)
+    }
+
+    /// Makes sure that `element` has a context. Call it before each ramrod that creates one.
+    pub(crate) fn ensure(&self, element: Element) -> Result {
+        let line = self.line_of(element)?;
+        let mut table = self.table.lock();
+        let slot = self.slot(&mut table, line)?;
+        if slot.is_none() {
+            *slot = Some(self.add_page(line, element)?);
+        }
+
+        if let (Element::Connection(cid), Personality::Roce) = (element, self.layout.personality) {
+            let end = (cid.0 + 1).next_multiple_of(CONNECTIONS_PER_LINE);
+            if end > table.roce_search_end {
+                self.hw.write(PRS_REG_ROCE_DEST_QP_MAX_PF, end - 1);
+                if table.roce_search_end == 0 {
+                    self.hw.write(PRS_REG_SEARCH_ROCE, 1);
+                }
+                table.roce_search_end = end;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops the parser from matching packets to RDMA connections.
+    pub(crate) fn stop_rdma_search(&self) {
+        let mut table = self.table.lock();
+        let search = match self.layout.personality {
+            Personality::Iwarp => PRS_REG_SEARCH_TCP,
+            Personality::Roce | Personality::Ethernet => PRS_REG_SEARCH_ROCE,
+        };
+        self.hw.write(search, 0);
+        self.hw.write(PRS_REG_ROCE_DEST_QP_MAX_PF, 0);
+        table.roce_search_end = 0;
+    }
+
+    /// Gives up all RDMA contexts, so that the next ones start out as zeros, as firmware expects.
+    ///
+    /// Firmware must have closed the RDMA function, or the adapter be halted.
+    pub(crate) fn release_rdma_pages(&self) {
+        let mut table = self.table.lock();
+        let mut initial = self.layout.initial_lines().peekable();
+        for (line, page) in self.layout.lines.all().zip(table.pages.iter_mut()) {
+            if initial.next_if_eq(&line).is_none() && page.is_some() {
+                // A failure halts the adapter, which keeps it from the page just as well.
+                let _ = self.write_entry(line, 0);
+                *page = None;
+            }
+        }
+        // These share their pages with other protocols, and have them for good.
+        for cid in self.cids(Protocol::Iwarp).map(Cid) {
+            // Cannot fail: each of these ids has its page, and a context lies within it.
+            let _ = self
+                .locate(&mut table, cid)
+                .and_then(|(page, offset)| page.fill(offset, CONNECTION_SIZE as usize, 0));
+        }
+    }
+
+    /// Calls `visit` with each of the function's lines and its ILT entry.
+    pub(super) fn for_each_entry(&self, mut visit: impl FnMut(u32, u64)) {
+        let table = self.table.lock();
+        for (line, page) in self.layout.lines.all().zip(table.pages.iter()) {
+            visit(line, page.as_ref().map_or(0, ilt_entry));
+        }
+    }
+
+    fn line_of(&self, element: Element) -> Result<u32> {
+        let (layout, lines) = (&self.layout, &self.layout.lines);
+        let (lines, index, count, per_line) = match element {
+            Element::Connection(cid) => (
+                &lines.connections,
+                cid.0,
+                layout.cid_count(),
+                CONNECTIONS_PER_LINE,
+            ),
+            Element::Task(index) => (&lines.tasks, index, layout.tasks, TASKS_PER_LINE),
+            Element::XrcSrq(index) => (&lines.srqs, index, layout.xrc_srq_count(), SRQS_PER_LINE),
+            Element::Srq(index) => {
+                let index = index.saturating_add(layout.xrc_srq_count());
+                (&lines.srqs, index, layout.srq_count(), SRQS_PER_LINE)
+            }
+        };
+        if index >= count {
+            return Err(EINVAL);
+        }
+        Ok(lines.start + index / per_line)
+    }
+
+    fn slot<'a>(&self, table: &'a mut Table, line: u32) -> Result<&'a mut Option<Coherent>> {
+        let index = line - self.layout.lines.all().start;
+        table.pages.get_mut(index as usize).ok_or(EINVAL)
+    }
+
+    /// The page that holds the context of `cid`, and its offset there.
+    fn locate<'a>(&self, table: &'a mut Table, cid: Cid) -> Result<(&'a Coherent, usize)> {
+        let line = self.line_of(Element::Connection(cid))?;
+        let page = self.slot(table, line)?.as_ref().ok_or(EINVAL)?;
+        Ok((
+            page,
+            (cid.0 % CONNECTIONS_PER_LINE * CONNECTION_SIZE) as usize,
+        ))
+    }
+
+    /// Allocates the page of `line`, which holds the likes of `element`, and enters it in the ILT.
+    fn add_page(&self, line: u32, element: Element) -> Result<Coherent> {
+        let page = self.hw.dma.alloc(LINE_SIZE as usize)?;
+        if let Element::Task(_) = element {
+            for task in 0..TASKS_PER_LINE {
+                let offset = (task * TASK_SIZE) as usize + TASK_DIF_FLAGS;
+                page.write(offset, &U32::new(DIF_REF_TAG_MASK))?;
+            }
+        }
+        // A DMAE command that fails halts the adapter, so the page may then be freed.
+        self.write_entry(line, ilt_entry(&page))?;
+        Ok(page)
+    }
+
+    fn write_entry(&self, line: u32, entry: u64) -> Result {
+        self.hw
+            .dmae_write(PSWRQ2_REG_ILT_MEMORY + 8 * line, &entry.to_le_bytes())
+    }
+}
+
+fn ilt_entry(page: &Coherent) -> u64 {
+    ILT_VALID | (page.addr().get() >> 12)
+}
+
+/// Checks what the adapter says about the function, since all indices derive from it.
+fn plan(hw: &Hw, info: &Info, rate_limited: bool) -> Result<Layout> {
+    let limits = hw.chip.limits();
+    let (lines, pqs) = (info.resources.ilt_lines, info.resources.pqs);
+    let lines = lines.start..lines.start.saturating_add(lines.count);
+    let pqs = pqs.start..pqs.start.saturating_add(pqs.count);
+    for (what, end, limit) in [
+        ("ILT line", lines.end, limits.ilt_lines),
+        ("transmit queue", pqs.end, limits.tx_pqs),
+        ("function", u32::from(hw.id.pf) + 1, limits.pfs),
+        ("virtual function", info.vfs.end, limits.vfs),
+        ("port", u32::from(hw.id.port) + 1, limits.ports),
+        ("port", info.ports_in_engine.into(), limits.ports),
+    ] {
+        if end > limit {
+            dev_err!(
+                hw.dev(),
+                "the adapter reports {what} {}, but has only {limit}\n",
+                end - 1
+            );
+            return Err(EINVAL);
+        }
+    }
+    let limiters = rate_limited.then(|| info.resources.spare_limiters());
+    let (ports, limiters) = (info.ports_in_engine, limiters.unwrap_or_default());
+    let vfs = info.vfs.clone();
+    Layout::new(info.personality, ports, lines, pqs, limiters, vfs).map_err(|shortage| {
+        dev_err!(hw.dev(), "management firmware grants {shortage}\n");
+        ENOSPC
+    })
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The division of the doorbell BAR.
+//!
+//! It starts with one word for each connection up to the last Ethernet one. The rest is cut into
+//! RDMA doorbell pages (DPIs), one for each user context.
+
+use kernel::{
+    page::PAGE_SIZE,
+    prelude::*, //
+};
+use qed_hsi::reg::*;
+
+use super::contexts::Contexts;
+use crate::{
+    hw::{
+        Hw,
+        Protocol, //
+    },
+    mcp::Info, //
+};
+
+/// The unit in which the doorbell block counts addresses.
+const UNIT: u32 = 4096;
+const DOORBELL_SIZE: u32 = 4;
+
+/// A page has windows (WIDs) of this size, through which CPUs send work requests with their
+/// doorbells (EDPM) without getting in each other's way.
+const WINDOW_SIZE: u32 = 1024;
+const MIN_PAGES: u32 = 8;
+
+/// Where the RDMA doorbell pages lie in the BAR.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DoorbellLayout {
+    /// The offset of page 0.
+    pub(crate) first_page: u32,
+    pub(crate) page_size: u32,
+    pub(crate) page_count: u32,
+    /// The windows of a page that may be used.
+    pub(crate) wid_count: u16,
+    /// Whether work requests may come with their doorbells.
+    pub(crate) edpm: bool,
+}
+
+/// Divides the BAR, with a window for each CPU if that leaves enough pages.
+pub(crate) fn doorbell_bar(hw: &Hw, info: &Info, contexts: &Contexts) -> Result<DoorbellLayout> {
+    let host_page = PAGE_SIZE as u32;
+    let first_page = (contexts.cids(Protocol::Eth).end * DOORBELL_SIZE).next_multiple_of(host_page);
+    let divide = |windows: u32, edpm: bool| {
+        let page_size = (WINDOW_SIZE * windows.next_power_of_two())
+            .max(UNIT)
+            .max(host_page);
+        hw.write(DORQ_REG_PF_DPI_BIT_SHIFT, (page_size / UNIT).ilog2());
+        DoorbellLayout {
+            first_page,
+            page_size,
+            page_count: info.doorbell_bar_size.saturating_sub(first_page) / page_size,
+            wid_count: windows as u16,
+            edpm,
+        }
+    };
+
+    let mut layout = divide(kbase::cpu::present(), true);
+    if layout.page_count < MIN_PAGES {
+        layout = divide(1, false);
+        hw.write(DORQ_REG_PF_DPM_ENABLE, 0);
+    }
+    if layout.page_count < MIN_PAGES {
+        dev_err!(
+            hw.dev(),
+            "the doorbell BAR has {} bytes, but the function needs {}\n",
+            info.doorbell_bar_size,
+            first_page + MIN_PAGES * layout.page_size
+        );
+        return Err(ENOSPC);
+    }
+    hw.write(DORQ_REG_PF_ICID_BIT_SHIFT_NORM, (DOORBELL_SIZE / 4).ilog2());
+    hw.write(DORQ_REG_PF_MIN_ADDR_REG1, first_page / UNIT);
+    Ok(layout)
+}

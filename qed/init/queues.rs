@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The function's physical transmit queues (PQs): which there are, and in what order.
+
+use core::{
+    iter,
+    ops::Range, //
+};
+
+use qed_hsi::{
+    common::*,
+    mfw::{
+        DCBX_TCP_OOO_K2_4PORT_TC,
+        DCBX_TCP_OOO_TC, //
+    },
+    roce::ROCE_DCQCN_RP_MAX_QPS,
+};
+
+use crate::mcp::Personality;
+
+/// The traffic classes that have queues, whatever the number of ports.
+const CLASSES: u8 = NUM_PHYS_TCS_4PORT_K2 as u8;
+
+/// What a queue is for. A `u8` is a traffic class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Queue {
+    /// One of those that have a rate limiter each, for DCQCN. They replace the two RDMA kinds.
+    Limited(u32),
+    Eth(u8),
+    /// Frames that do not leave the adapter, and ramrods.
+    Loopback,
+    /// iWARP segments that the driver feeds back in order.
+    OutOfOrder,
+    /// TCP acknowledgements of iWARP connections.
+    PureAck,
+    Offload(u8),
+    LowLatency(u8),
+    /// Set aside for a virtual function.
+    Virtual,
+}
+
+/// The traffic classes that DCBX gives to kinds of queue, in place of their own.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Classes {
+    pub(crate) offload: Option<u8>,
+    pub(crate) out_of_order: Option<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Physical {
+    pub(super) id: u32,
+    pub(super) kind: Queue,
+    pub(super) class: u32,
+    pub(super) limiter: Option<u32>,
+}
+
+/// A run of queues with consecutive ids.
+#[derive(Clone, Copy)]
+pub(super) struct Queues {
+    first: u32,
+    personality: Personality,
+    /// How many traffic classes have RDMA queues of their own.
+    rdma_classes: u8,
+    first_limiter: u32,
+    /// Zero, or a power of two.
+    limiters: u32,
+    four_ports: bool,
+    vfs: u32,
+}
+
+impl Queues {
+    /// Lays the queues out in `granted`, or returns how many it takes at least.
+    ///
+    /// If there are `limiters`, RoCE gets as many rate-limited queues as fit.
+    pub(super) fn new(
+        personality: Personality,
+        ports: u8,
+        granted: Range<u32>,
+        limiters: Range<u32>,
+        vfs: u32,
+    ) -> Result<Self, u32> {
+        let fewest = Self {
+            first: granted.start,
+            personality,
+            rdma_classes: 1,
+            first_limiter: limiters.start,
+            limiters: 0,
+            four_ports: u32::from(ports) == MAX_NUM_PORTS_K2,
+            vfs,
+        };
+        let per_class = Self {
+            rdma_classes: CLASSES,
+            ..fewest
+        };
+        let fits = |queues: Self| queues.count() as usize <= granted.len();
+        if let Some(most) = (limiters.len() as u32).checked_ilog2() {
+            let limited = |log: u32| Self {
+                rdma_classes: 0,
+                limiters: ROCE_DCQCN_RP_MAX_QPS.min(1 << log),
+                ..fewest
+            };
+            let largest = (0..=most).map(limited).rfind(|&queues| fits(queues));
+            largest.ok_or(limited(0).count())
+        } else if personality == Personality::Roce && fits(per_class) {
+            Ok(per_class)
+        } else if fits(fewest) {
+            Ok(fewest)
+        } else {
+            Err(fewest.count())
+        }
+    }
+
+    /// Every queue, in the order of their ids.
+    pub(super) fn iter(self) -> impl Iterator<Item = Queue> {
+        let (tcp, offload, low_latency): (&[Queue], u8, u8) = match self.personality {
+            Personality::Ethernet => (&[], 0, 0),
+            Personality::Roce => (&[], self.rdma_classes, self.rdma_classes),
+            Personality::Iwarp => (&[Queue::OutOfOrder, Queue::PureAck], self.rdma_classes, 0),
+        };
+        // The firmware expects the rate-limited ones first.
+        (0..self.limiters)
+            .map(Queue::Limited)
+            .chain((0..CLASSES).map(Queue::Eth))
+            .chain(iter::once(Queue::Loopback))
+            .chain(tcp.iter().copied())
+            .chain((0..offload).map(Queue::Offload))
+            .chain((0..low_latency).map(Queue::LowLatency))
+            .chain((0..self.vfs).map(|_| Queue::Virtual))
+    }
+
+    pub(super) fn count(self) -> u32 {
+        self.iter().count() as u32
+    }
+
+    pub(super) fn ids(self) -> Range<u32> {
+        self.first..self.first + self.count()
+    }
+
+    /// The engine's ids of the rate limiters in use.
+    pub(super) fn limiters(self) -> Range<u32> {
+        self.first_limiter..self.first_limiter + self.limiters
+    }
+
+    /// Every queue, as the queue manager sees it.
+    pub(super) fn physical(self, classes: Classes) -> impl Iterator<Item = Physical> {
+        let offload = move |own: u8| classes.offload.unwrap_or(own).into();
+        let out_of_order = match self.four_ports {
+            true => DCBX_TCP_OOO_K2_4PORT_TC,
+            false => DCBX_TCP_OOO_TC,
+        };
+        (self.first..)
+            .zip(self.iter())
+            .map(move |(id, kind)| Physical {
+                id,
+                kind,
+                class: match kind {
+                    Queue::Eth(class) => class.into(),
+                    Queue::Offload(class) | Queue::LowLatency(class) => offload(class),
+                    Queue::PureAck | Queue::Limited(_) => offload(0),
+                    Queue::Loopback => PURE_LB_TC,
+                    Queue::OutOfOrder => classes.out_of_order.map_or(out_of_order, Into::into),
+                    Queue::Virtual => 0,
+                },
+                limiter: match kind {
+                    Queue::Limited(index) => Some(self.first_limiter + index),
+                    // Not one of ours, but the queue never carries anything.
+                    Queue::Virtual => Some(0),
+                    _ => None,
+                },
+            })
+    }
+
+    /// The number by which contexts and ramrods name `queue`.
+    ///
+    /// A class without a queue of its own shares that of class 0, and a kind that this
+    /// personality lacks shares the function's first queue.
+    pub(super) fn number(self, queue: Queue) -> u16 {
+        let class_0 = match queue {
+            Queue::Offload(_) => Queue::Offload(0),
+            Queue::LowLatency(_) => Queue::LowLatency(0),
+            _ => Queue::Eth(0),
+        };
+        let find = |wanted| self.iter().position(|queue| queue == wanted);
+        let index = find(queue).or_else(|| find(class_0)).unwrap_or(0);
+        (CM_TX_PQ_BASE + self.first + index as u32) as u16
+    }
+
+    /// The regular and the low-latency queue of the RoCE QP with this `index` and `class`.
+    pub(super) fn of_roce_qp(self, index: u32, class: u8) -> [u16; 2] {
+        // The firmware finds the limiter to slow down by the same rule.
+        let queues = match index.checked_rem(self.limiters) {
+            Some(limiter) => [Queue::Limited(limiter); 2],
+            None => [Queue::Offload(class), Queue::LowLatency(class)],
+        };
+        queues.map(|queue| self.number(queue))
+    }
+}

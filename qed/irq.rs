@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Interrupts.
+//!
+//! The chip reports progress in status blocks, one for each MSI-X vector. Vector 0 is the slow
+//! path: ramrod completions, LL2 and attentions. Ethernet queues take the next vectors and RDMA
+//! the rest.
+
+mod attention;
+mod slots;
+mod slow_path;
+mod status_block;
+
+use kbase::irq::Vectors;
+use kernel::{prelude::*, sync::Arc};
+
+use crate::{
+    hw::{igu::BlockId, Hw},
+    ids::IdPool,
+    mcp::Info,
+};
+use slots::Slots;
+
+pub(crate) use attention::AttentionHandler;
+pub(crate) use slots::{Hook, SlotHandler};
+pub(crate) use slow_path::SlowPath;
+pub(crate) use status_block::StatusBlock;
+
+/// Which status block is wanted.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Ethernet(u32),
+    Rdma(u32),
+}
+
+/// The function's vectors and status blocks.
+#[pin_data]
+pub(crate) struct Interrupts {
+    hw: Arc<Hw>,
+    vectors: Vectors,
+    /// The blocks on vectors 1 and up, and which of them are taken.
+    blocks: KVec<BlockId>,
+    taken: Arc<IdPool>,
+    ethernet_blocks: u32,
+    rdma_blocks: u32,
+    default_block: StatusBlock,
+    #[pin]
+    slots: Slots,
+}
+
+impl Interrupts {
+    pub(crate) fn new(hw: &Arc<Hw>, info: &Info) -> Result<Arc<Self>> {
+        let vectors = Vectors::alloc(&hw.pci, 2, 1 + info.l2_queues + info.cnqs)
+            .inspect_err(|error| dev_err!(hw.dev(), "cannot get 2 MSI-X vectors: {error:?}\n"))?;
+        // If vectors are short, RDMA still gets its half.
+        let usable = vectors.len() - 1;
+        let rdma_blocks = info
+            .cnqs
+            .min(usable.saturating_sub(info.l2_queues).max(usable / 2));
+
+        let mut blocks = KVec::new();
+        blocks.extend_from_slice(&info.igu.blocks, GFP_KERNEL)?;
+        Arc::pin_init(
+            try_pin_init!(Self {
+                hw: hw.clone(),
+                vectors,
+                blocks,
+                taken: IdPool::new(usable)?,
+                ethernet_blocks: usable - rdma_blocks,
+                rdma_blocks,
+                default_block: StatusBlock::for_slow_path(hw, info.igu.default_block)?,
+                slots <- Slots::new(),
+            }),
+            GFP_KERNEL,
+        )
+    }
+
+    pub(crate) fn vectors(&self) -> &Vectors {
+        &self.vectors
+    }
+
+    /// The blocks that Ethernet has now, and would still have after a reload with RDMA.
+    pub(crate) fn lasting_ethernet_blocks(&self) -> u32 {
+        let half = (self.ethernet_blocks + self.rdma_blocks).div_ceil(2);
+        self.ethernet_blocks.min(half)
+    }
+
+    pub(crate) fn rdma_blocks(&self) -> u32 {
+        self.rdma_blocks
+    }
+
+    /// Sets a status block up. Fails with `EBUSY` if it is in use.
+    pub(crate) fn status_block(&self, purpose: Purpose) -> Result<StatusBlock> {
+        let index = match purpose {
+            Purpose::Ethernet(index) if index < self.ethernet_blocks => index,
+            Purpose::Rdma(index) if index < self.rdma_blocks => self.ethernet_blocks + index,
+            _ => return Err(EINVAL),
+        };
+        let block = *self.blocks.get(index as usize).ok_or(EINVAL)?;
+        StatusBlock::for_queues(&self.hw, block, IdPool::claim(&self.taken, index)?)
+    }
+
+    pub(crate) fn default_block(&self) -> &StatusBlock {
+        &self.default_block
+    }
+
+    pub(crate) fn default_block_id(&self) -> u16 {
+        self.default_block.id()
+    }
+}

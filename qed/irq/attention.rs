@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Attentions: the chip's way to report anything but progress on a ring.
+//!
+//! Each of twelve lines is asserted, acknowledged, deasserted and acknowledged again. One belongs
+//! to the management firmware, and eight to groups of hardware errors.
+
+use kbase::dma::Coherent;
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        barrier::{dma_mb, Read},
+        Arc,
+    },
+    time::Delta,
+};
+use qed_hsi::{common::*, reg};
+use zerocopy::little_endian::U16;
+
+use super::status_block::{igu_command, BLOCK_BYTES};
+use crate::hw::Hw;
+
+const ALL_LINES: u32 = 0xfff;
+const MASKABLE_LINES: u32 = 0x3ff;
+const ERROR_GROUPS: u32 = 8;
+const ERROR_LINES: u32 = (1 << ERROR_GROUPS) - 1;
+const MANAGEMENT_LINE: u32 = 1 << 8;
+
+/// The sources of errors take this many registers.
+const SOURCE_REGISTERS: u32 = 9;
+/// Register and bit of the doorbell queue's interrupt, the one source that need not be fatal.
+const DOORBELL_SOURCE: (u32, u32) = (5, 1 << 27);
+/// Register and bit of a failed assertion in the firmware.
+const FIRMWARE_ASSERTION: (u32, u32) = (3, 1 << 0);
+const DOORBELL_DRAIN_TIMEOUT: Delta = Delta::from_millis(100);
+
+/// What attentions ask of the layers above. It runs in the slow path's thread.
+pub(crate) trait AttentionHandler: Send + Sync {
+    /// The management firmware has news.
+    fn management(&self) -> Result;
+
+    /// The chip has dropped doorbells, and takes them again now.
+    fn doorbells_lost(&self);
+}
+
+/// Where the chip reports the lines. Any context may ask for news.
+pub(super) struct AttentionBlock {
+    memory: Coherent,
+    /// The count of updates that we have seen.
+    seen: Atomic<u32>,
+}
+
+impl AttentionBlock {
+    pub(super) fn new(hw: &Hw) -> Result<Self> {
+        Ok(Self {
+            memory: hw.dma.alloc(BLOCK_BYTES)?,
+            seen: Atomic::new(0),
+        })
+    }
+
+    pub(super) fn place(&self, hw: &Hw) {
+        hw.write(reg::IGU_REG_ATTN_MSG_ADDR_L, self.memory.addr().lo());
+        hw.write(reg::IGU_REG_ATTN_MSG_ADDR_H, self.memory.addr().hi());
+    }
+
+    /// The count of updates, if it has changed.
+    pub(super) fn news(&self) -> Option<u16> {
+        let offset = core::mem::offset_of!(AttenStatusBlock, sb_index);
+        let count = self.memory.read::<U16>(offset).ok()?.get();
+        (u32::from(count) != self.seen.load(Relaxed)).then_some(count)
+    }
+}
+
+pub(super) struct Attentions {
+    hw: Arc<Hw>,
+    handler: Arc<dyn AttentionHandler>,
+    asserted: u32,
+}
+
+impl Attentions {
+    pub(super) fn new(hw: &Arc<Hw>, handler: Arc<dyn AttentionHandler>) -> Self {
+        Self {
+            hw: hw.clone(),
+            handler,
+            asserted: 0,
+        }
+    }
+
+    pub(super) fn enable(&self) {
+        self.hw.write(reg::IGU_REG_ATTENTION_ENABLE, 0);
+        self.hw.write(reg::IGU_REG_LEADING_EDGE_LATCH, ALL_LINES);
+        self.hw.write(reg::IGU_REG_TRAILING_EDGE_LATCH, ALL_LINES);
+        self.hw.write(reg::IGU_REG_ATTENTION_ENABLE, ALL_LINES);
+        self.hw.write(reg::MISC_REG_AEU_MASK_ATTN_IGU, ERROR_LINES);
+    }
+
+    pub(super) fn disable(&self) {
+        self.hw.write(reg::IGU_REG_LEADING_EDGE_LATCH, 0);
+        self.hw.write(reg::IGU_REG_TRAILING_EDGE_LATCH, 0);
+    }
+
+    /// Handles what has changed, if anything, and returns the count to acknowledge.
+    pub(super) fn handle(&mut self, block: &AttentionBlock) -> Option<u16> {
+        let count = block.news()?;
+        // The lines may be newer than the count. The chip then interrupts once more.
+        dma_mb(Read);
+        let [lines, acknowledged] = block.memory.read::<[u32; 2]>(0).ok()?.map(u32::from_le);
+        block.seen.store(count.into(), Relaxed);
+
+        let rising = lines & !acknowledged & !self.asserted & ALL_LINES;
+        let falling = !lines & acknowledged & self.asserted;
+        if rising != 0 {
+            self.assert(rising).ok()?;
+        }
+        if falling != 0 {
+            self.deassert(falling).ok()?;
+        }
+        Some(count)
+    }
+
+    fn assert(&mut self, lines: u32) -> Result {
+        let hw = &self.hw;
+        let enabled = hw.read(reg::IGU_REG_ATTENTION_ENABLE);
+        hw.write(
+            reg::IGU_REG_ATTENTION_ENABLE,
+            enabled & !(lines & MASKABLE_LINES),
+        );
+        self.asserted |= lines;
+        if lines & MANAGEMENT_LINE != 0 {
+            self.handler.management()?;
+            hw.write(
+                reg::MISC_REG_AEU_GENERAL_ATTN_0 + u32::from(hw.id.pf) * 8,
+                0,
+            );
+        }
+        igu_command(hw, IGU_CMD_ATTN_BIT_SET_UPPER, lines);
+        Ok(())
+    }
+
+    fn deassert(&mut self, lines: u32) -> Result {
+        let hw = &self.hw;
+        for group in (0..ERROR_GROUPS).filter(|group| lines & 1 << group != 0) {
+            self.check_sources(group)?;
+        }
+        // Another function may have cleared the source before we looked.
+        self.recover_doorbells()?;
+
+        igu_command(hw, IGU_CMD_ATTN_BIT_CLR_UPPER, !lines);
+        let enabled = hw.read(reg::IGU_REG_ATTENTION_ENABLE);
+        hw.write(
+            reg::IGU_REG_ATTENTION_ENABLE,
+            enabled | lines & MASKABLE_LINES,
+        );
+        self.asserted &= !lines;
+        Ok(())
+    }
+
+    fn check_sources(&self, group: u32) -> Result {
+        let hw = &self.hw;
+        for index in 0..SOURCE_REGISTERS {
+            let enables = reg::MISC_REG_AEU_ENABLE1_IGU_OUT_0 + group * SOURCE_REGISTERS * 4;
+            let sources = hw.read(reg::MISC_REG_AEU_AFTER_INVERT_1_IGU + index * 4)
+                & hw.read(enables + index * 4);
+            match (index, sources) {
+                (_, 0) => {}
+                DOORBELL_SOURCE => self.clear_doorbell_error()?,
+                FIRMWARE_ASSERTION => {
+                    return Err(hw.halt(fmt!("an assertion failed in the firmware")))
+                }
+                _ => {
+                    let register = index + 1;
+                    return Err(hw.halt(fmt!(
+                        "fatal attention {sources:#010x} in register {register}"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A process can make the chip drop doorbells, so that alone must not halt it.
+    fn clear_doorbell_error(&self) -> Result {
+        const DROPS: u32 = reg::DORQ_REG_INT_STS_DB_DROP | reg::DORQ_REG_INT_STS_DORQ_FIFO_OVFL_ERR;
+        let hw = &self.hw;
+        let status = hw.read(reg::DORQ_REG_INT_STS) & !reg::DORQ_REG_INT_STS_DORQ_FIFO_AFULL;
+        if status & !DROPS != 0 {
+            return Err(hw.halt(fmt!("fatal doorbell queue error {status:#x}")));
+        }
+        if status != 0 {
+            let reason = hw.read(reg::DORQ_REG_DB_DROP_REASON);
+            kbase::dev_warn_ratelimited!(hw.dev(), "doorbell dropped, reason {reason:#x}\n");
+            hw.write(reg::DORQ_REG_DB_DROP_DETAILS_REL, 0);
+            hw.write(reg::DORQ_REG_INT_STS_WR, DROPS);
+        }
+        Ok(())
+    }
+
+    /// After an overflow the chip drops all of a function's doorbells until it is told not to.
+    fn recover_doorbells(&self) -> Result {
+        let hw = &self.hw;
+        if hw.read(reg::DORQ_REG_PF_OVFL_STICKY) == 0 {
+            return Ok(());
+        }
+        hw.write(reg::DORQ_REG_DPM_FORCE_ABORT, 1);
+        hw.poll(DOORBELL_DRAIN_TIMEOUT, || {
+            hw.read(reg::DORQ_REG_PF_USAGE_CNT) == 0
+        })
+        .map_err(|_| hw.halt(fmt!("the doorbell queue does not drain")))?;
+        hw.write(reg::DORQ_REG_PF_OVFL_STICKY, 0);
+        hw.doorbells.repeat();
+        self.handler.doorbells_lost();
+        Ok(())
+    }
+}

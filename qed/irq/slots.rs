@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The slots of the default status block, and who serves each.
+
+use kernel::{
+    new_mutex, new_spinlock_irq,
+    prelude::*,
+    sync::{Arc, Mutex, SpinLockIrq},
+};
+use qed_hsi::common::PIS_PER_SB;
+
+use super::{Interrupts, StatusBlock};
+use crate::ids::{Id, IdPool};
+
+/// The user of one slot.
+pub(crate) trait SlotHandler: Send + Sync {
+    /// Called in the interrupt with the slot's new value. Says whether work remains for the thread.
+    fn advanced(&self, index: u16) -> bool;
+
+    /// Does that work. Meanwhile no slot's [`SlotHandler::advanced`] is called.
+    fn finish(&self, _index: u16) {}
+}
+
+struct User {
+    handler: Arc<dyn SlotHandler>,
+    seen: u16,
+    unfinished: bool,
+}
+
+#[pin_data]
+pub(super) struct Slots {
+    numbers: Arc<IdPool>,
+    #[pin]
+    users: SpinLockIrq<[Option<User>; PIS_PER_SB as usize]>,
+    /// Held while handlers run in the thread.
+    #[pin]
+    finishing: Mutex<()>,
+}
+
+impl Slots {
+    pub(super) fn new() -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
+            numbers: IdPool::new(PIS_PER_SB)?,
+            users <- new_spinlock_irq!([const { None }; PIS_PER_SB as usize]),
+            finishing <- new_mutex!(()),
+        })
+    }
+
+    /// Serves the slots that have moved, and says whether [`Slots::finish`] has to follow.
+    pub(super) fn serve(&self, block: &StatusBlock) -> bool {
+        let mut unfinished = false;
+        for (user, slot) in self.users.lock().iter_mut().zip(0..) {
+            let Some(user) = user else { continue };
+            let index = block.slot(slot);
+            if core::mem::replace(&mut user.seen, index) != index {
+                user.unfinished = user.handler.advanced(index);
+                unfinished |= user.unfinished;
+            }
+        }
+        unfinished
+    }
+
+    /// Sleeps.
+    pub(super) fn finish(&self) {
+        let _finishing = self.finishing.lock();
+        while let Some((handler, index)) = self.take_unfinished() {
+            handler.finish(index);
+        }
+    }
+
+    fn take_unfinished(&self) -> Option<(Arc<dyn SlotHandler>, u16)> {
+        let mut users = self.users.lock();
+        let user = users.iter_mut().flatten().find(|user| user.unfinished)?;
+        user.unfinished = false;
+        Some((user.handler.clone(), user.seen))
+    }
+
+    /// Returns the old user, so that it is dropped outside the locks.
+    fn replace(&self, slot: u8, user: Option<User>) -> Option<User> {
+        let _finishing = self.finishing.lock();
+        let mut users = self.users.lock();
+        core::mem::replace(users.get_mut(usize::from(slot))?, user)
+    }
+}
+
+/// A slot of the default status block. Once it is dropped, its handler neither runs nor will run.
+pub(crate) struct Hook {
+    interrupts: Arc<Interrupts>,
+    slot: Id,
+}
+
+impl Interrupts {
+    /// Takes a free slot, whose value is zero.
+    pub(crate) fn hook(self: &Arc<Self>, handler: Arc<dyn SlotHandler>) -> Result<Hook> {
+        let hook = Hook {
+            interrupts: self.clone(),
+            slot: IdPool::alloc(&self.slots.numbers)?,
+        };
+        let user = User {
+            handler,
+            seen: 0,
+            unfinished: false,
+        };
+        self.slots.replace(hook.index(), Some(user));
+        Ok(hook)
+    }
+}
+
+impl Hook {
+    pub(crate) fn index(&self) -> u8 {
+        self.slot.get() as u8
+    }
+
+    pub(crate) fn value(&self) -> u16 {
+        self.interrupts.default_block.slot(self.index())
+    }
+}
+
+impl Drop for Hook {
+    fn drop(&mut self) {
+        self.interrupts.slots.replace(self.index(), None);
+        // The next user of the slot counts from zero.
+        self.interrupts.default_block.clear_slot(self.index());
+    }
+}

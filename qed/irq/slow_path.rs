@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Vector 0. Its interrupt serves what it can, and a thread the rest: attentions and events.
+//!
+//! Handlers in the thread may take mutexes and allocate. They must not wait for a ramrod, as the
+//! vector is masked meanwhile, nor take a lock that is held across one.
+
+use kbase::irq::{Irq, ThreadedHandler};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        atomic::{Acquire, Atomic, Relaxed, Release},
+        Arc, Mutex,
+    },
+};
+use qed_hsi::{common::*, reg};
+
+use super::{
+    attention::{AttentionBlock, AttentionHandler, Attentions},
+    Interrupts,
+};
+
+#[pin_data]
+struct Vector {
+    interrupts: Arc<Interrupts>,
+    attention_block: AttentionBlock,
+    #[pin]
+    attentions: Mutex<Attentions>,
+    /// Set from the interrupt that wakes the thread until that is done.
+    with_thread: Atomic<bool>,
+}
+
+impl ThreadedHandler for Vector {
+    fn hard(&self) -> bool {
+        // If there is news, the chip interrupts again when the thread unmasks.
+        if self.with_thread.load(Acquire) {
+            return false;
+        }
+        let block = &self.interrupts.default_block;
+        block.mask();
+        block.update();
+        let remains = self.interrupts.slots.serve(block) || self.attention_block.news().is_some();
+        if remains {
+            self.with_thread.store(true, Relaxed);
+        } else {
+            block.unmask();
+        }
+        remains
+    }
+
+    fn thread(&self) {
+        let interrupts = &self.interrupts;
+        let block = &interrupts.default_block;
+        if interrupts.hw.check_running().is_err() {
+            return;
+        }
+
+        let attentions = self.attentions.lock().handle(&self.attention_block);
+        interrupts.slots.finish();
+        if let Some(count) = attentions {
+            block.acknowledge_attentions(count);
+        }
+        self.with_thread.store(false, Release);
+        block.unmask();
+    }
+}
+
+/// Vector 0, requested. It holds memory that the device writes until it is unloaded or halted.
+pub(crate) struct SlowPath {
+    irq: Irq,
+    vector: Arc<Vector>,
+}
+
+impl SlowPath {
+    pub(crate) fn new(
+        interrupts: &Arc<Interrupts>,
+        handler: Arc<dyn AttentionHandler>,
+    ) -> Result<Self> {
+        let vector = Arc::pin_init(
+            try_pin_init!(Vector {
+                interrupts: interrupts.clone(),
+                attention_block: AttentionBlock::new(&interrupts.hw)?,
+                attentions <- new_mutex!(Attentions::new(&interrupts.hw, handler)),
+                with_thread: Atomic::new(false),
+            }),
+            GFP_KERNEL,
+        )?;
+        let name = interrupts.hw.pci.name();
+        let vectors = &interrupts.vectors;
+        let irq = vectors.request_threaded(0, fmt!("qed_rs-{}-slow", name), vector.clone())?;
+        Ok(Self { irq, vector })
+    }
+
+    /// Tells the chip where to report attentions.
+    pub(crate) fn place_attention_block(&self) {
+        self.vector
+            .attention_block
+            .place(&self.vector.interrupts.hw);
+    }
+
+    /// Lets the function interrupt, on any vector.
+    pub(crate) fn enable(&self) {
+        self.vector.attentions.lock().enable();
+        let configuration = IGU_PF_CONF_FUNC_EN | IGU_PF_CONF_MSI_MSIX_EN | IGU_PF_CONF_ATTN_BIT_EN;
+        self.vector
+            .interrupts
+            .hw
+            .write(reg::IGU_REG_PF_CONFIGURATION, configuration);
+    }
+
+    pub(crate) fn disable(&self) {
+        self.vector
+            .interrupts
+            .hw
+            .write(reg::IGU_REG_PF_CONFIGURATION, 0);
+        self.vector.attentions.lock().disable();
+        self.synchronize();
+    }
+
+    /// Waits for the interrupt and the thread to finish what they are doing.
+    pub(crate) fn synchronize(&self) {
+        self.irq.synchronize();
+    }
+}

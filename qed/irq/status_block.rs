@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A status block: twelve ring indexes, and a count of the chip's updates to them.
+
+use core::mem::offset_of;
+
+use kbase::dma::{BusAddr, Coherent};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        barrier::{dma_mb, Read},
+        Arc,
+    },
+};
+use qed_hsi::{common as hsi, common::*, init::GTT_BAR0_MAP_REG_IGU_CMD};
+use zerocopy::little_endian::{U16, U32};
+
+use crate::{
+    hw::{igu::BlockId, Hw},
+    ids::Id,
+};
+
+/// The chip writes whole cache lines.
+pub(super) const BLOCK_BYTES: usize = 128;
+
+/// A status block. Dropping it sleeps; all else may be done in any context.
+pub(crate) struct StatusBlock {
+    hw: Arc<Hw>,
+    block: BlockId,
+    memory: Coherent,
+    /// The count of updates that we have seen.
+    seen: Atomic<u32>,
+    /// The default block has none, and lasts until the unload cleans it.
+    claim: Option<Id>,
+}
+
+impl StatusBlock {
+    pub(super) fn for_slow_path(hw: &Arc<Hw>, block: BlockId) -> Result<Self> {
+        Self::new(hw, block, None)
+    }
+
+    pub(super) fn for_queues(hw: &Arc<Hw>, block: BlockId, claim: Id) -> Result<Self> {
+        let this = Self::new(hw, block, Some(claim))?;
+        block.configure(hw, this.addr())?;
+        Ok(this)
+    }
+
+    fn new(hw: &Arc<Hw>, block: BlockId, claim: Option<Id>) -> Result<Self> {
+        Ok(Self {
+            hw: hw.clone(),
+            block,
+            memory: hw.dma.alloc(BLOCK_BYTES)?,
+            seen: Atomic::new(0),
+            claim,
+        })
+    }
+
+    /// The firmware's number for the block.
+    pub(crate) fn id(&self) -> u16 {
+        self.block.get()
+    }
+
+    /// The index of its MSI-X vector.
+    pub(crate) fn vector(&self) -> u32 {
+        self.claim.as_ref().map_or(0, |claim| claim.get() + 1)
+    }
+
+    pub(crate) fn addr(&self) -> BusAddr {
+        self.memory.addr()
+    }
+
+    /// Reads a ring index. The entries before it may be read afterwards.
+    pub(crate) fn slot(&self, slot: u8) -> u16 {
+        let index = self.memory.read_at(slot.into()).map_or(0, U16::get);
+        dma_mb(Read);
+        index
+    }
+
+    pub(super) fn clear_slot(&self, slot: u8) {
+        // Each of the twelve slots lies within the block.
+        let _ = self.memory.write_at(slot.into(), &U16::ZERO);
+    }
+
+    /// Notes the count of updates. Read the slots afterwards.
+    pub(crate) fn update(&self) {
+        let word = self.memory.read(offset_of!(hsi::StatusBlock, prod_index));
+        let count = STATUS_BLOCK_PROD_INDEX.get(word.map_or(0, U32::get));
+        dma_mb(Read);
+        self.seen.store(count, Relaxed);
+    }
+
+    pub(crate) fn mask(&self) {
+        self.command(
+            IGU_PROD_CONS_UPDATE_SB_INDEX.val(self.seen.load(Relaxed))
+                | IGU_PROD_CONS_UPDATE_ENABLE_INT.val(IGU_INT_DISABLE.into()),
+        );
+    }
+
+    /// Lets the block interrupt again: at once, if it has changed since [`StatusBlock::update`].
+    pub(crate) fn unmask(&self) {
+        self.command(
+            IGU_PROD_CONS_UPDATE_SB_INDEX.val(self.seen.load(Relaxed))
+                | IGU_PROD_CONS_UPDATE_UPDATE_FLAG.flag(true)
+                | IGU_PROD_CONS_UPDATE_ENABLE_INT.val(IGU_INT_ENABLE.into()),
+        );
+    }
+
+    /// Says how many updates of the attention block, which shares this vector, we have seen.
+    pub(super) fn acknowledge_attentions(&self, count: u16) {
+        self.command(
+            IGU_PROD_CONS_UPDATE_SB_INDEX.val(count.into())
+                | IGU_PROD_CONS_UPDATE_UPDATE_FLAG.flag(true)
+                | IGU_PROD_CONS_UPDATE_ENABLE_INT.val(IGU_INT_NOP.into())
+                | IGU_PROD_CONS_UPDATE_SEGMENT_ACCESS.val(IGU_SEG_ACCESS_ATTN.into()),
+        );
+    }
+
+    fn command(&self, word: u32) {
+        igu_command(&self.hw, IGU_CMD_INT_ACK_BASE + u32::from(self.id()), word);
+    }
+}
+
+impl Drop for StatusBlock {
+    fn drop(&mut self) {
+        if self.claim.is_some() {
+            // A failure halts the device, which stops its writes as well.
+            let _ = self.block.clean(&self.hw);
+        }
+    }
+}
+
+pub(super) fn igu_command(hw: &Hw, command: u32, word: u32) {
+    hw.bar_write32(
+        GTT_BAR0_MAP_REG_IGU_CMD + (command - IGU_CMD_INT_ACK_BASE) * 8,
+        word,
+    );
+}

@@ -1,0 +1,369 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The job that acts on SYNs and on the firmware's events, and tells consumers.
+
+use super::{
+    aligner::Port,
+    buffers::{piece_of, Channel},
+    commands::{Frame, MPA_OFFLOAD, SEND_RTR},
+    endpoint::Reaction,
+    listen::Request,
+    manager::Tables,
+    mpa::{self, Terms},
+    qp_state::{Ending, State},
+    syn, Manager,
+};
+use crate::{
+    function::Watcher,
+    hw::Cid,
+    ll2::{self, Completion, Role},
+    rdma::{Engine, Handle},
+    spq::{Event, EventHandler},
+};
+use core::net::SocketAddr;
+use kbase::work::{Job, Work};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+};
+use qed_hsi::iwarp::*;
+use qed_ops::*;
+
+const SYN_BUFFERS: u16 = 256;
+/// The longest headers: Ethernet with a VLAN tag, IPv4 and TCP, both full of options.
+const SYN_HEADERS: usize = 18 + 60 + 60;
+
+/// Something for the job to act on.
+pub(super) enum Notice {
+    Firmware {
+        opcode: u8,
+        code: u8,
+        handle: u64,
+    },
+    /// The host cannot put this QP's stream together.
+    BrokenStream(Cid),
+    CqOverflow(CqId),
+}
+
+/// What to tell a consumer once the tables are unlocked.
+enum Report<'a> {
+    Connection(Arc<dyn ConnectionEvents>, ConnectionEvent<'a>),
+    Request(Arc<dyn ListenerEvents>, u64, [SocketAddr; 2], Offer<'a>),
+}
+
+/// Holds the peer's private data while a report is made.
+type Space = [u8; mpa::MAX_DATA];
+
+impl EventHandler for Manager {
+    fn event(&self, event: &Event) {
+        let engine = &self.engine;
+        let handle = u64::from_le_bytes(event.data);
+        match event.opcode {
+            IWARP_EVENT_TYPE_ASYNC_CID_CLEANED => {
+                if let Some(index) = engine.index_of(handle as u32) {
+                    engine.releases.release(index);
+                }
+            }
+            IWARP_EVENT_TYPE_ASYNC_CQ_OVERFLOW => {
+                let cq = Handle::from_bytes(event.data);
+                let mut is_current = false;
+                engine.cqs.call(cq, |events| {
+                    is_current = true;
+                    events.error();
+                });
+                if is_current {
+                    self.post(Notice::CqOverflow(CqId(engine.cid(cq.index).0 as u16)));
+                }
+            }
+            IWARP_EVENT_TYPE_ASYNC_SRQ_LIMIT => {
+                engine.report_srq(event.data, SrqEvent::LimitReached);
+            }
+            IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY => engine.report_srq(event.data, SrqEvent::Empty),
+            opcode => self.post(Notice::Firmware {
+                opcode,
+                code: event.code,
+                handle,
+            }),
+        }
+    }
+}
+
+impl Watcher for Manager {
+    fn halted(&self) {
+        self.work.schedule();
+    }
+}
+
+impl Manager {
+    pub(super) fn post(&self, notice: Notice) {
+        if self.inbox.lock().push(notice, GFP_KERNEL).is_err() {
+            // Without the event its connection would never end.
+            let hw = &self.engine.function.hw;
+            let _ = hw.halt(fmt!("no memory for an iWARP event"));
+        }
+        self.work.schedule();
+    }
+
+    /// Ends the connections of a halted device.
+    pub(super) fn end_all(&self) {
+        let first = |tables: &mut Tables| {
+            let (handle, endpoint) = tables.endpoints.iter().next()?;
+            Some((*handle, endpoint.stage.halted()))
+        };
+        while self.handle(first) {}
+    }
+
+    /// Runs `decide` on the tables, carries out its reaction, and tells the consumer.
+    fn handle(&self, decide: impl FnOnce(&mut Tables) -> Option<(u64, Reaction)>) -> bool {
+        let mut space = [0; mpa::MAX_DATA];
+        let _delivery = self.delivery.lock();
+        let mut tables = self.tables.lock();
+        let Some((handle, reaction)) = decide(&mut tables) else {
+            return false;
+        };
+        let report = self.react(&mut tables, handle, reaction, &mut space);
+        drop(tables);
+        match report {
+            Some(Report::Connection(events, event)) => events.event(event),
+            Some(Report::Request(events, handle, [local, remote], offer)) => {
+                let manager = self.clone();
+                // If this fails, the request is dropped and so rejected.
+                if let Ok(request) = KBox::new(Request { manager, handle }, GFP_KERNEL) {
+                    events.request(request, local, remote, &offer);
+                }
+            }
+            None => {}
+        }
+        true
+    }
+
+    fn react<'a>(
+        &self,
+        tables: &mut Tables,
+        handle: u64,
+        reaction: Reaction,
+        space: &'a mut Space,
+    ) -> Option<Report<'a>> {
+        let (engine, spq) = (&self.engine, &self.engine.function.spq);
+        let endpoint = tables.endpoints.get_mut(&handle)?;
+        let event = match reaction {
+            Reaction::ReadRequest => return self.read_request(tables, handle, space),
+            Reaction::SendRequest => {
+                let cid = endpoint.qp?;
+                let frame = Frame::Request(tables.qps.get(&cid.0)?.queues);
+                spq.teardown(MPA_OFFLOAD, cid, &self.mpa_offload(endpoint, frame));
+                // Only the event for a revision 2 reply says that the peer follows.
+                endpoint.terms.enhanced = false;
+                return None;
+            }
+            Reaction::SendRtr => {
+                endpoint.terms.enhanced = true;
+                spq.teardown(SEND_RTR, endpoint.qp?, &());
+                return None;
+            }
+            Reaction::Establish { active } => return self.establish(tables, handle, active, space),
+            Reaction::Disconnect(result, fault) => {
+                let cid = endpoint.qp?;
+                let how = result.map_or(Ending::Abort, |()| Ending::Close);
+                tables.qps.get_mut(&cid.0)?.end(engine, how);
+                if let (Some(fault), Some(index)) = (fault, engine.index_of(cid.0)) {
+                    engine.qps.call_at(index, |events| events.event(fault));
+                }
+                let event = ConnectionEvent::Disconnected(result);
+                return Some(Report::Connection(endpoint.events.clone()?, event));
+            }
+            Reaction::Abort => {
+                tables
+                    .qps
+                    .get_mut(&endpoint.qp?.0)?
+                    .end(engine, Ending::Abort);
+                return None;
+            }
+            Reaction::Rejected => {
+                // No event tells the revision of a reject, so take it to be the request's.
+                let data = endpoint.mailbox.received(space).unwrap_or_default();
+                let data = Terms::decode(true, data).map_or(data, |(_, rest)| rest);
+                ConnectionEvent::Failed {
+                    error: ECONNREFUSED,
+                    private_data: cut(data),
+                }
+            }
+            Reaction::Fail(error) => ConnectionEvent::Failed {
+                error,
+                private_data: &[],
+            },
+            Reaction::Close(result) => ConnectionEvent::Closed(result),
+        };
+        self.finish(tables, handle, event)
+    }
+
+    /// Forgets a connection that the firmware is done with.
+    fn finish<'a>(
+        &self,
+        tables: &mut Tables,
+        handle: u64,
+        event: ConnectionEvent<'a>,
+    ) -> Option<Report<'a>> {
+        let endpoint = tables.endpoints.remove(&handle)?;
+        tables.flows.remove(&endpoint.flow);
+        tables.leave_backlog(endpoint.listener);
+        if let Some(qp) = endpoint.qp.and_then(|cid| tables.qps.get_mut(&cid.0)) {
+            match event {
+                ConnectionEvent::Closed(_) => qp.state = State::Error,
+                _ => qp.take(&self.engine, qp.state.connected(false)),
+            }
+            qp.detach(&self.engine);
+        }
+        Some(Report::Connection(endpoint.events?, event))
+    }
+
+    fn read_request<'a>(
+        &self,
+        tables: &mut Tables,
+        handle: u64,
+        space: &'a mut Space,
+    ) -> Option<Report<'a>> {
+        let origin = tables.endpoints.get(&handle)?.listener;
+        let events = tables.listener_of(origin).map(|found| found.events.clone());
+        let endpoint = tables.endpoints.get_mut(&handle)?;
+        let enhanced = endpoint.mailbox.request_is_enhanced();
+        let data = endpoint.mailbox.received(space);
+        let request = data.and_then(|data| Terms::decode(enhanced, data));
+        endpoint.terms = request.map_or(Terms::UNSTATED, |(terms, _)| terms);
+        let (Some(events), Some((peer, data))) = (events, request) else {
+            let _ = self.reject(endpoint, &[]);
+            return None;
+        };
+        let limits = &self.engine.attributes;
+        let offer = Offer {
+            ird: peer.ord.min(limits.max_ird.into()).into(),
+            ord: peer.ird.min(limits.max_ord.into()).into(),
+            private_data: cut(data),
+        };
+        let (local, remote, _) = endpoint.flow;
+        Some(Report::Request(events, handle, [local, remote], offer))
+    }
+
+    fn establish<'a>(
+        &self,
+        tables: &mut Tables,
+        handle: u64,
+        active: bool,
+        space: &'a mut Space,
+    ) -> Option<Report<'a>> {
+        let endpoint = tables.endpoints.get_mut(&handle)?;
+        let qp = tables.qps.get_mut(&endpoint.qp?.0)?;
+        qp.take(&self.engine, qp.state.connected(true));
+        let ours = endpoint.terms;
+        let reply = if active {
+            let data = endpoint.mailbox.received(space);
+            data.and_then(|data| Terms::decode(ours.enhanced, data))
+        } else {
+            Some((Terms::UNSTATED, &[][..]))
+        };
+        let Some((peer, data)) = reply else {
+            // The firmware goes on to close the connection, but the consumer hears no more.
+            qp.end(&self.engine, Ending::Abort);
+            let event = ConnectionEvent::Failed {
+                error: EPROTO,
+                private_data: &[],
+            };
+            return Some(Report::Connection(endpoint.events.take()?, event));
+        };
+        let event = ConnectionEvent::Established(Offer {
+            ird: ours.ird.into(),
+            ord: ours.ord.min(peer.ird).into(),
+            private_data: cut(data),
+        });
+        Some(Report::Connection(endpoint.events.clone()?, event))
+    }
+}
+
+fn cut(private_data: &[u8]) -> &[u8] {
+    private_data.get(..MAX_PRIVATE_DATA).unwrap_or(private_data)
+}
+
+fn decide(engine: &Engine, tables: &mut Tables, notice: &Notice) -> Option<(u64, Reaction)> {
+    match *notice {
+        Notice::Firmware {
+            opcode,
+            code,
+            handle,
+        } => {
+            let stage = &mut tables.endpoints.get_mut(&handle)?.stage;
+            Some((handle, stage.advance(opcode, code)?))
+        }
+        Notice::CqOverflow(cq) => {
+            // The firmware would go on acknowledging what can no longer complete.
+            let users = tables.qps.values_mut().filter(|qp| qp.cqs.contains(&cq));
+            users.for_each(|qp| qp.end(engine, Ending::Abort));
+            None
+        }
+        Notice::BrokenStream(cid) => {
+            let handle = tables.qps.get(&cid.0)?.endpoint?;
+            let stage = &mut tables.endpoints.get_mut(&handle)?.stage;
+            Some((handle, stage.bad_fpdu()))
+        }
+    }
+}
+
+/// The job, which owns the SYN queue.
+#[pin_data]
+pub(super) struct Dispatcher {
+    manager: Manager,
+    #[pin]
+    syns: Mutex<KBox<Channel>>,
+}
+
+impl Dispatcher {
+    pub(super) fn new(manager: &Manager, work: &Work) -> Result<Arc<Self>> {
+        let function = &manager.engine.function;
+        let syns = Channel::open(function, Role::Syn, SYN_BUFFERS, work)?;
+        let dispatcher = pin_init!(Self {
+            manager: manager.clone(),
+            syns <- new_mutex!(syns),
+        });
+        Arc::pin_init(dispatcher, GFP_KERNEL)
+    }
+
+    fn poll_syns(&self) {
+        let mut syns = self.syns.lock();
+        syns.reclaim();
+        // New buffers reach the device only at the commit, which bounds this loop.
+        while let Some(completion) = syns.poll() {
+            let Completion::Frame(frame) = completion else {
+                continue;
+            };
+            if !frame.damaged && !self.take_syn(&syns, &frame) {
+                // Tag 0 leads to the Ethernet queues.
+                syns.send(&[piece_of(&frame)], 0, 0, frame.length);
+            }
+            syns.release(frame.buffer);
+        }
+        syns.commit();
+    }
+
+    fn take_syn(&self, syns: &Channel, frame: &ll2::Frame) -> bool {
+        let mut space = [0; SYN_HEADERS];
+        let headers = syns.read(piece_of(frame), &mut space);
+        syn::parse(headers, frame.length.into())
+            .is_some_and(|(syn, tcp_header)| self.manager.take_syn(&syn, tcp_header))
+    }
+}
+
+impl Job for Dispatcher {
+    fn run(&self) {
+        let manager = &self.manager;
+        let notices = core::mem::take(&mut *manager.inbox.lock());
+        for notice in &notices {
+            manager.handle(|tables| decide(&manager.engine, tables, notice));
+        }
+        if manager.engine.function.hw.is_halted() {
+            manager.end_all();
+        } else {
+            manager.refill_spares();
+            self.poll_syns();
+        }
+    }
+}

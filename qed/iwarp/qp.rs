@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! iWARP queue pairs.
+
+use super::{
+    commands::command,
+    qp_state::{Ending, State, Step},
+    Manager,
+};
+use crate::{
+    hw::Cid,
+    ids::Id,
+    init::Queue,
+    rdma::{write_page_list, Engine, Handlers, Registration},
+    spq::Command,
+};
+use kbase::dma::{BusAddr, Coherent};
+use kernel::{
+    prelude::*,
+    rbtree::RBTreeNodeReservation,
+    sync::{
+        atomic::{Acquire, Atomic, Release},
+        Arc,
+    },
+    time::Delta,
+};
+use qed_hsi::iwarp::*;
+use qed_ops::{
+    CqId, Qp, QpChange, QpEvents, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId,
+};
+
+const CREATE: Command<IwarpCreateQpRamrodData> =
+    command("IWARP_CREATE_QP", IWARP_RAMROD_CMD_ID_CREATE_QP);
+const MODIFY: Command<IwarpModifyQpRamrodData> =
+    command("IWARP_MODIFY_QP", IWARP_RAMROD_CMD_ID_MODIFY_QP);
+const DESTROY: Command<()> = command("IWARP_DESTROY_QP", IWARP_RAMROD_CMD_ID_DESTROY_QP);
+
+/// An abort is quick, but a handshake with a silent peer must first run into its own timeout.
+const CLOSE_TIMEOUT: Delta = Delta::from_secs(100);
+
+/// What the connection manager knows of a QP.
+pub(super) struct QpEntry {
+    pub(super) state: State,
+    /// The handle of its connection.
+    pub(super) endpoint: Option<u64>,
+    /// The memory that holds the page lists of its queues.
+    pub(super) queues: BusAddr,
+    pub(super) cqs: [CqId; 2],
+    cid: Cid,
+    /// Whether there is an `endpoint`, for a waiter that cannot take the tables' lock.
+    connected: Arc<Atomic<bool>>,
+}
+
+impl QpEntry {
+    pub(super) fn attach(&mut self, endpoint: u64) {
+        self.state = State::Connecting(None);
+        self.endpoint = Some(endpoint);
+        self.connected.store(true, Release);
+    }
+
+    pub(super) fn detach(&mut self, engine: &Engine) {
+        self.endpoint = None;
+        self.connected.store(false, Release);
+        engine.function.hw.wake();
+    }
+
+    /// Takes a step. A command that fails halts the device, which ends the connection too.
+    pub(super) fn take(&mut self, engine: &Engine, (state, ending): Step) {
+        self.state = state;
+        let target = match ending {
+            Some(Ending::Close) => IWARP_MODIFY_QP_STATE_CLOSING,
+            Some(Ending::Abort) => IWARP_MODIFY_QP_STATE_ERROR,
+            None => return,
+        };
+        let modify = IwarpModifyQpRamrodData {
+            transition_to_state: u16::from(target).into(),
+            flags: IWARP_MODIFY_QP_RAMROD_DATA_STATE_TRANS_EN.flag(true).into(),
+            ..Default::default()
+        };
+        engine.function.spq.teardown(MODIFY, self.cid, &modify);
+    }
+
+    pub(super) fn end(&mut self, engine: &Engine, how: Ending) {
+        self.take(engine, self.state.end(how));
+    }
+}
+
+/// An iWARP queue pair. Its cid is its number.
+pub(crate) struct IwarpQp {
+    manager: Manager,
+    cid: Cid,
+    _queues: Coherent,
+    /// Goes before `id`, whose next owner takes the same place in the table.
+    _events: Registration<dyn QpEvents>,
+    id: Arc<Id>,
+}
+
+impl IwarpQp {
+    pub(crate) fn new(
+        manager: &Manager,
+        spec: &QpSpec<'_>,
+        events: Arc<dyn QpEvents>,
+    ) -> Result<Self> {
+        let engine = &manager.engine;
+        let (create, queues) = describe(engine, spec)?;
+        let id = engine.take_cids(1)?;
+        let cid = engine.cid(id.get());
+        let events = Handlers::register(&engine.qps, id.get(), events)?;
+        let connected = Arc::new(Atomic::new(false), GFP_KERNEL)?;
+        let node = RBTreeNodeReservation::new(GFP_KERNEL)?;
+        engine.function.spq.run(CREATE, cid, &create)?;
+
+        let entry = QpEntry {
+            state: State::Idle(QpState::Reset),
+            endpoint: None,
+            queues: queues.addr(),
+            cqs: [create.cq_cid_for_sq, create.cq_cid_for_rq].map(|cq| CqId(cq.get() as u16)),
+            cid,
+            connected,
+        };
+        manager.tables.lock().qps.insert(node, cid.0, entry);
+        Ok(Self {
+            manager: manager.clone(),
+            cid,
+            _queues: queues,
+            _events: events,
+            id,
+        })
+    }
+
+    fn with_entry<R>(&self, f: impl FnOnce(&mut QpEntry) -> Result<R>) -> Result<R> {
+        let mut tables = self.manager.tables.lock();
+        f(tables.qps.get_mut(&self.cid.0).ok_or(EINVAL)?)
+    }
+}
+
+impl Qp for IwarpQp {
+    fn number(&self) -> QpNumber {
+        QpNumber(self.cid.0)
+    }
+
+    fn sq_icid(&self) -> u16 {
+        self.cid.0 as u16
+    }
+
+    fn rq_icid(&self) -> u16 {
+        self.cid.0 as u16
+    }
+
+    fn modify(&self, change: &QpChange) -> Result {
+        let Some(state) = change.state else {
+            return Ok(());
+        };
+        self.with_entry(|entry| {
+            entry.take(&self.manager.engine, entry.state.request(state)?);
+            Ok(())
+        })
+    }
+
+    fn query(&self) -> Result<QpStatus> {
+        Ok(QpStatus {
+            state: self.with_entry(|entry| Ok(entry.state.verbs()))?,
+            ..Default::default()
+        })
+    }
+}
+
+/// Aborts the connection of the QP `cid`, if any, and waits for its last event.
+pub(super) fn abort(manager: &Manager, cid: Cid) {
+    let (engine, hw) = (&manager.engine, &manager.engine.function.hw);
+    let end = |entry: &mut QpEntry| {
+        entry.end(engine, Ending::Abort);
+        entry.connected.clone()
+    };
+    let Some(connected) = manager.tables.lock().qps.get_mut(&cid.0).map(end) else {
+        return;
+    };
+    if hw.wait(CLOSE_TIMEOUT, || !connected.load(Acquire)).is_err() {
+        let _ = hw.halt(fmt!("the connection of QP {} does not end", cid.0));
+        manager.end_all();
+    }
+    // The last event may still be on its way to the consumer.
+    drop(manager.delivery.lock());
+}
+
+impl Drop for IwarpQp {
+    fn drop(&mut self) {
+        let engine = &self.manager.engine;
+        abort(&self.manager, self.cid);
+        self.manager.tables.lock().qps.remove(&self.cid.0);
+        engine.releases.hold(self.id.get(), &self.id);
+        engine.function.spq.teardown(DESTROY, self.cid, &());
+    }
+}
+
+/// The create command, and the memory in which a connection will find the QP's page lists.
+fn describe(engine: &Engine, spec: &QpSpec<'_>) -> Result<(IwarpCreateQpRamrodData, Coherent)> {
+    let (send, rq, srq, receive_cq) = match (spec.send, spec.receive) {
+        (Some(send), Some(ReceiveQueue::Own { pages, cq })) => (send, pages, None, cq),
+        (Some(send), Some(ReceiveQueue::Shared { srq, cq })) => (send, &[][..], Some(srq), cq),
+        _ => return Err(EOPNOTSUPP),
+    };
+    let (function, limits) = (&engine.function, &engine.attributes);
+    if send.pages.len() > limits.max_sq_pages as usize || rq.len() > limits.max_rq_pages as usize {
+        return Err(EINVAL);
+    }
+    let queues = function
+        .hw
+        .dma
+        .alloc(IWARP_SHARED_QUEUE_PAGE_SIZE as usize)?;
+    let write = |offset: u32, pages| write_page_list(&queues, offset as usize, pages);
+    write(IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET, send.pages)?;
+    write(IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET, rq)?;
+
+    let create = IwarpCreateQpRamrodData {
+        flags: IWARP_CREATE_QP_RAMROD_DATA_FMR_AND_RESERVED_EN.flag(spec.privileged)
+            | IWARP_CREATE_QP_RAMROD_DATA_SIGNALED_COMP.flag(spec.signal_all)
+            | IWARP_CREATE_QP_RAMROD_DATA_SRQ_FLG.flag(srq.is_some()),
+        pd: spec.pd.0.into(),
+        dpi: spec.dpi.0.into(),
+        sq_num_pages: (send.pages.len() as u16).into(),
+        rq_num_pages: (rq.len() as u16).into(),
+        srq_id: engine.qualified_srq(srq.unwrap_or(SrqId(0))),
+        cq_cid_for_sq: engine.qualified_cq(send.cq).into(),
+        cq_cid_for_rq: engine.qualified_cq(receive_cq).into(),
+        qp_handle_for_cqe: spec.cqe_handle.into(),
+        physical_q0: function.contexts.pq(Queue::Offload(0)).into(),
+        physical_q1: function.contexts.pq(Queue::PureAck).into(),
+        ..Default::default()
+    };
+    Ok((create, queues))
+}

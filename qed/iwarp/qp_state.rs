@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The state machine of an iWARP queue pair, free of I/O.
+
+use kernel::prelude::*;
+use qed_ops::QpState;
+
+/// The two changes of state that the firmware has a command for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ending {
+    Close,
+    Abort,
+}
+
+/// The state of a QP. Only a connection takes it to `Rts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// Not connected, under the name that the consumer last gave to that.
+    Idle(QpState),
+    /// A handshake is under way. It has no command to end it, so an ending waits for its outcome.
+    Connecting(Option<Ending>),
+    Rts,
+    Closing,
+    Error,
+}
+
+/// The next state, and the command that leads there.
+pub(super) type Step = (State, Option<Ending>);
+
+impl State {
+    /// The step for a move that the consumer asks for, or `EINVAL`.
+    pub(super) fn request(self, to: QpState) -> Result<Step> {
+        use QpState::{Init, Reset, Rtr};
+        Ok(match (self, to) {
+            (State::Idle(_), Reset | Init | Rtr) => (State::Idle(to), None),
+            (State::Rts | State::Connecting(_), QpState::Rts) => (self, None),
+            (State::Idle(_), QpState::Sqd) => return Err(EINVAL),
+            (_, QpState::Sqd) => self.end(Ending::Close),
+            (_, QpState::Error) => self.end(Ending::Abort),
+            _ => return Err(EINVAL),
+        })
+    }
+
+    /// The step that ends the QP's connection. The peer may have been quicker, so this never fails.
+    pub(super) fn end(self, how: Ending) -> Step {
+        match (self, how) {
+            (State::Connecting(earlier), _) => (State::Connecting(earlier.max(Some(how))), None),
+            (State::Error, _) | (State::Idle(_) | State::Closing, Ending::Close) => (self, None),
+            (State::Rts, Ending::Close) => (State::Closing, Some(how)),
+            (_, Ending::Abort) => (State::Error, Some(how)),
+        }
+    }
+
+    /// The step at the end of the handshake.
+    pub(super) fn connected(self, success: bool) -> Step {
+        match (self, success) {
+            (_, false) => State::Rts.end(Ending::Abort),
+            (State::Connecting(Some(how)), true) => State::Rts.end(how),
+            (_, true) => (State::Rts, None),
+        }
+    }
+
+    /// The state as verbs name it.
+    pub(super) fn verbs(self) -> QpState {
+        match self {
+            State::Idle(name) => name,
+            State::Connecting(None) => QpState::Rtr,
+            State::Rts => QpState::Rts,
+            State::Closing | State::Connecting(Some(Ending::Close)) => QpState::Sqd,
+            State::Error | State::Connecting(Some(Ending::Abort)) => QpState::Error,
+        }
+    }
+}

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The job that serves the out-of-order queue and the unaligned queue.
+//!
+//! Each run is bounded: the device can fill only the buffers that it had at the last commit.
+
+use super::{
+    aligner::{Piece, Port, Progress, Segment, Stream},
+    buffers::{piece_of, Channel},
+    dispatch::Notice,
+    islands::{Islands, Links, Placement, Run},
+    shares::Shares,
+    Manager,
+};
+use crate::{
+    ll2::{Completion, Frame, Role},
+    rdma::Engine,
+};
+use kbase::work::{Job, Work};
+use kernel::{
+    fmt, new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+};
+use qed_hsi::{
+    iwarp::{UnalignedOpaqueData, UNALIGNED_OPAQUE_DATA_PKT_REACHED_WIN_RIGHT_EDGE},
+    ll2::{CORE_TX_BD_DATA_FORCE_VLAN_MODE, CORE_TX_BD_DATA_L4_PROTOCOL},
+    spq::IWARP_LL2_IN_ORDER_TX_QUEUE,
+    tcp::*,
+};
+use zerocopy::transmute;
+
+/// How many connections can have a whole window out of order at once.
+const WINDOWS: u32 = 16;
+
+/// The job.
+#[pin_data]
+pub(super) struct Segments {
+    manager: Manager,
+    #[pin]
+    queues: Mutex<(Reorder, Realign)>,
+}
+
+impl Segments {
+    pub(super) fn new(manager: &Manager, window: u32, work: &Work) -> Result<Arc<Self>> {
+        let engine = &manager.engine;
+        let connections = engine.cids.count() as usize;
+        // Sized for standard frames, because the MTU may fall while the queues run.
+        let buffers = u16::try_from(WINDOWS * window / 1500)?;
+        let open = |role, buffers| Channel::open(&engine.function, role, buffers, work);
+        let reorder = Reorder {
+            islands: Islands::new(
+                KVVec::from_elem(Links::default(), buffers.into(), GFP_KERNEL)?,
+                KVVec::from_elem(None, connections, GFP_KERNEL)?,
+            ),
+            frames: KVVec::from_elem(Piece::default(), buffers.into(), GFP_KERNEL)?,
+            shares: Shares::new(buffers, connections)?,
+            channel: open(Role::OutOfOrder, buffers)?,
+        };
+        let realign = Realign {
+            streams: KVVec::from_elem(Stream::default(), connections, GFP_KERNEL)?,
+            blocked: None,
+            // The firmware counts on two buffers here for each segment that it has put aside.
+            channel: open(Role::Unaligned, 2 * buffers)?,
+        };
+        let segments = pin_init!(Self {
+            manager: manager.clone(),
+            queues <- new_mutex!((reorder, realign)),
+        });
+        Arc::pin_init(segments, GFP_KERNEL)
+    }
+}
+
+impl Job for Segments {
+    fn run(&self) {
+        let (reorder, realign) = &mut *self.queues.lock();
+        reorder.run(&self.manager);
+        realign.run(&self.manager);
+        let held = u64::from(reorder.channel.held()) + u64::from(realign.channel.held());
+        self.manager.counters.held_buffers.set(held);
+    }
+}
+
+/// The place in the per-connection tables for a cid from the device; past the end if it is bad.
+fn connection(engine: &Engine, cid: u32) -> usize {
+    engine.index_of(cid).map_or(usize::MAX, |i| i as usize)
+}
+
+/// Aborts the connection at `index`, whose stream the host cannot go on with.
+fn end_stream(manager: &Manager, index: usize, cause: fmt::Arguments<'_>) {
+    let engine = &manager.engine;
+    let qp = engine.cid(index as u32);
+    kbase::dev_warn_ratelimited!(engine.function.hw.dev(), "QP {}: {cause}; closing\n", qp.0);
+    manager.post(Notice::BrokenStream(qp));
+}
+
+struct Reorder {
+    channel: KBox<Channel>,
+    islands: Islands<KVVec<Links>, KVVec<Option<Run>>>,
+    /// The frame in each stored buffer.
+    frames: KVVec<Piece>,
+    shares: Shares,
+}
+
+impl Reorder {
+    fn run(&mut self, manager: &Manager) {
+        let engine = &manager.engine;
+        self.channel.reclaim();
+        while let Some(completion) = self.channel.poll() {
+            match completion {
+                Completion::Frame(frame) => self.follow(engine, frame.opaque, Some(&frame)),
+                Completion::Notice(order) => self.follow(engine, order, None),
+                Completion::Flush(order) => {
+                    let order: OooOpaque = transmute!(order);
+                    if order.ooo_opcode == TCP_EVENT_DELETE_ISLES {
+                        self.discard(connection(engine, order.cid.get()), 1, usize::MAX);
+                    }
+                }
+                Completion::Gsi(_) => {}
+            }
+        }
+        let offloads =
+            CORE_TX_BD_DATA_FORCE_VLAN_MODE.flag(true) | CORE_TX_BD_DATA_L4_PROTOCOL.flag(true);
+        while self.channel.has_room() {
+            let Some(buffer) = self.islands.pop_ready() else {
+                break;
+            };
+            if let Some(&frame) = self.frames.get(usize::from(buffer)) {
+                self.channel
+                    .send(&[frame], IWARP_LL2_IN_ORDER_TX_QUEUE, offloads, 0);
+            }
+            self.shares.remove(buffer);
+            self.channel.release(buffer);
+        }
+        self.channel.commit();
+        if let Some(index) = self.shares.choose_to_end() {
+            end_stream(manager, index, fmt!("too many segments out of order"));
+        }
+    }
+
+    /// Does what the firmware orders: first the islands to drop, then where the frame goes.
+    fn follow(&mut self, engine: &Engine, order: [u8; 8], frame: Option<&Frame>) {
+        let order: OooOpaque = transmute!(order);
+        let connection = connection(engine, order.cid.get());
+        self.discard(connection, order.drop_isle, order.drop_size.into());
+        let Some(frame) = frame else {
+            return;
+        };
+        if let Some(slot) = self.frames.get_mut(usize::from(frame.buffer)) {
+            *slot = piece_of(frame);
+        }
+        let placement = match order.ooo_opcode {
+            TCP_EVENT_ADD_PEN => Some(Placement::InOrder),
+            TCP_EVENT_ADD_NEW_ISLE => Some(Placement::New(order.ooo_isle)),
+            TCP_EVENT_ADD_ISLE_RIGHT => Some(Placement::Right(order.ooo_isle)),
+            TCP_EVENT_ADD_ISLE_LEFT => Some(Placement::Left(order.ooo_isle)),
+            TCP_EVENT_JOIN => Some(Placement::Join(order.ooo_isle)),
+            _ => None,
+        };
+        let placed = placement.and_then(|at| self.islands.place(connection, at, frame.buffer));
+        if placed.is_some() {
+            self.shares.add(connection, frame.buffer);
+        } else {
+            let dev = engine.function.hw.dev();
+            kbase::dev_warn_ratelimited!(dev, "no place for an out-of-order segment\n");
+            self.channel.release(frame.buffer);
+        }
+    }
+
+    fn discard(&mut self, connection: usize, position: u8, count: usize) {
+        self.islands.discard(connection, position, count, |buffer| {
+            self.shares.remove(buffer);
+            self.channel.release(buffer);
+        });
+    }
+}
+
+struct Realign {
+    channel: KBox<Channel>,
+    streams: KVVec<Stream>,
+    /// The segment that waits for room to send, with its connection. Later ones stay in the ring.
+    blocked: Option<(usize, Segment)>,
+}
+
+impl Realign {
+    fn run(&mut self, manager: &Manager) {
+        self.channel.reclaim();
+        while let Some((index, mut segment)) = self.blocked.take().or_else(|| self.next(manager)) {
+            let stream = self.streams.get_mut(index);
+            match stream.map(|stream| stream.feed(&mut segment, &mut *self.channel)) {
+                Some(Progress::Blocked) => {
+                    manager.counters.aligner_stalls.increment();
+                    self.blocked = Some((index, segment));
+                    break;
+                }
+                Some(Progress::TooLong(length)) => {
+                    manager.counters.oversize_fpdus.increment();
+                    end_stream(
+                        manager,
+                        index,
+                        fmt!("no room for an FPDU of {length} bytes"),
+                    );
+                }
+                Some(Progress::Done) | None => {}
+            }
+            self.channel.release(segment.header.buffer);
+        }
+        self.channel.commit();
+    }
+
+    /// The next segment, after any flushes that come before it.
+    fn next(&mut self, manager: &Manager) -> Option<(usize, Segment)> {
+        let engine = &manager.engine;
+        loop {
+            match self.channel.poll()? {
+                Completion::Frame(frame) => {
+                    let about: UnalignedOpaqueData = transmute!(frame.opaque);
+                    let index = connection(engine, about.cid.get());
+                    if let Some(segment) = segment(&frame, &about) {
+                        return Some((index, segment));
+                    }
+                    self.channel.release(frame.buffer);
+                    if let Some(stream) = self.streams.get_mut(index) {
+                        stream.break_off(&mut *self.channel);
+                        end_stream(manager, index, fmt!("a segment has impossible offsets"));
+                    }
+                }
+                Completion::Flush(about) => {
+                    let about: UnalignedOpaqueData = transmute!(about);
+                    if let Some(stream) = self.streams.get_mut(connection(engine, about.cid.get()))
+                    {
+                        stream.reset(&mut *self.channel);
+                    }
+                }
+                Completion::Notice(_) | Completion::Gsi(_) => {}
+            }
+        }
+    }
+}
+
+/// Divides a frame as the firmware says, unless its offsets lie outside the frame.
+pub(super) fn segment(frame: &Frame, about: &UnalignedOpaqueData) -> Option<Segment> {
+    let (header, payload) = piece_of(frame).split(about.tcp_payload_offset.into())?;
+    let (_, data) = payload.split(about.first_mpa_offset.get())?;
+    Some(Segment {
+        header,
+        data,
+        right_edge: UNALIGNED_OPAQUE_DATA_PKT_REACHED_WIN_RIGHT_EDGE.is_set(about.flags),
+    })
+}

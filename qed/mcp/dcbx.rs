@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! What the port and its switch have agreed by DCBX: priorities, and their traffic classes.
+//!
+//! The management firmware negotiates, and has the MAC pause the classes whose priorities have
+//! flow control. It is for the driver to send each kind of traffic in the right class.
+
+use qed_hsi::mfw::*;
+
+const ROCE_V1: Selector = Selector::EtherType(0x8915);
+const ROCE_V2: Selector = Selector::Udp(4791);
+const FCOE: Selector = Selector::EtherType(0x8906);
+const ISCSI: Selector = Selector::Tcp(3260);
+const DEFAULT: Selector = Selector::EtherType(0);
+
+/// The traffic class of each priority: a nibble each, the first in the highest.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ClassTable(pub(crate) u32);
+
+impl ClassTable {
+    pub(crate) fn class_of(self, priority: u8) -> u8 {
+        let nibble = u32::from(!priority & 7);
+        ((self.0 >> (nibble << 2)) & 7) as u8
+    }
+}
+
+/// Where one kind of traffic goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Lane {
+    /// The firmware is to tag the traffic with `priority`.
+    pub(crate) enforced: bool,
+    pub(crate) priority: u8,
+    pub(crate) class: u8,
+}
+
+pub(crate) struct Agreement {
+    /// All zero unless DCBX is in operation.
+    pub(crate) table: ClassTable,
+    pub(crate) ethernet: Lane,
+    pub(crate) roce_v1: Lane,
+    pub(crate) roce_v2: Lane,
+    pub(crate) fcoe: Lane,
+    pub(crate) iscsi: Lane,
+    /// The class of all RoCE traffic, if the switch names a priority for it.
+    pub(crate) roce_class: Option<u8>,
+    pub(crate) out_of_order_class: Option<u8>,
+}
+
+/// What an entry of the application table applies to.
+#[derive(Clone, Copy)]
+enum Selector {
+    EtherType(u32),
+    Tcp(u32),
+    Udp(u32),
+}
+
+impl Selector {
+    /// CEE, and IEEE in old firmware, do not tell TCP from UDP.
+    fn matches(self, entry: u32, ieee: bool) -> bool {
+        let kind = match (DCBX_APP_SF_IEEE.get(entry), DCBX_APP_SF.get(entry)) {
+            (kind, _) if ieee && kind != DCBX_APP_SF_IEEE_RESERVED => kind,
+            (_, DCBX_APP_SF_ETHTYPE) => DCBX_APP_SF_IEEE_ETHTYPE,
+            (_, DCBX_APP_SF_PORT) => DCBX_APP_SF_IEEE_TCP_UDP_PORT,
+            _ => return false,
+        };
+        match (self, kind) {
+            (Self::EtherType(id), DCBX_APP_SF_IEEE_ETHTYPE)
+            | (Self::Tcp(id), DCBX_APP_SF_IEEE_TCP_PORT | DCBX_APP_SF_IEEE_TCP_UDP_PORT)
+            | (Self::Udp(id), DCBX_APP_SF_IEEE_UDP_PORT | DCBX_APP_SF_IEEE_TCP_UDP_PORT) => {
+                DCBX_APP_PROTOCOL_ID.get(entry) == id
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Agreement {
+    pub(super) fn new(results: &DcbxMib) -> Self {
+        let DcbxFeatures { ets, app, .. } = &results.features;
+        let version = DCBX_CONFIG_VERSION.get(results.flags);
+        let operating = version != DCBX_CONFIG_VERSION_DISABLED;
+        let ieee = version == DCBX_CONFIG_VERSION_IEEE;
+        let table = ClassTable(ets.pri_tc_tbl[0]);
+
+        // The last entry counts, with the lowest of its priorities.
+        let named = |selectors: &[Selector]| {
+            let count = DCBX_APP_NUM_ENTRIES.get(app.flags) as usize;
+            let entries = app.app_pri_tbl.iter().take(count).map(|app| app.entry);
+            let priorities = entries
+                .filter(|&entry| selectors.iter().any(|s| s.matches(entry, ieee)))
+                .map(|entry| DCBX_APP_PRI_MAP.get(entry))
+                .rfind(|&priorities| priorities != 0)?;
+            let priority = priorities.trailing_zeros() as u8;
+            Some(Lane {
+                enforced: true,
+                priority,
+                class: table.class_of(priority),
+            })
+        };
+        let default = |enforced| Lane {
+            enforced,
+            ..named(&[DEFAULT]).unwrap_or_default()
+        };
+        let lane = |selector| named(&[selector]).unwrap_or(default(operating));
+        let out_of_order = DCBX_OOO_TC.get(ets.flags) as u8;
+        Self {
+            table: if operating { table } else { ClassTable(0) },
+            ethernet: default(false),
+            roce_v1: lane(ROCE_V1),
+            roce_v2: lane(ROCE_V2),
+            fcoe: lane(FCOE),
+            iscsi: lane(ISCSI),
+            roce_class: named(&[ROCE_V1, ROCE_V2]).map(|lane| lane.class),
+            out_of_order_class: (out_of_order != 0).then_some(out_of_order),
+        }
+    }
+}

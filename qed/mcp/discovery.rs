@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Finding out what the function is and what it has.
+
+use core::ops::Range;
+
+use kernel::prelude::*;
+use qed_hsi::{common::MAX_NUM_VFS_BB, mfw::*, reg};
+
+use super::{
+    resources::{Resources, Share},
+    shmem::{element, field},
+    Bandwidth, LinkSettings, Mcp,
+};
+use crate::hw::{Chip, Hw, Igu};
+
+/// The only revision of the BB chip that was sold.
+const BB_REVISION_B0: u8 = 1;
+const DEFAULT_MTU: u16 = 1500;
+
+/// What the function does besides Ethernet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Personality {
+    Ethernet,
+    Roce,
+    Iwarp,
+}
+
+/// What the adapter's settings allow the function.
+#[derive(Clone, Copy)]
+pub(crate) struct Offer {
+    pub(crate) roce: bool,
+    pub(crate) iwarp: bool,
+    pub(crate) rate_limiters: bool,
+}
+
+impl Offer {
+    /// What is `wanted` if that is allowed, or else the adapter's own choice.
+    fn settle(self, wanted: Option<Personality>) -> Personality {
+        match wanted {
+            Some(Personality::Ethernet) => Personality::Ethernet,
+            Some(Personality::Iwarp) if self.iwarp => Personality::Iwarp,
+            _ if self.roce => Personality::Roce,
+            _ if self.iwarp => Personality::Iwarp,
+            _ => Personality::Ethernet,
+        }
+    }
+}
+
+/// Facts that hold for the length of one load.
+pub(crate) struct Info {
+    pub(crate) personality: Personality,
+    pub(crate) offer: Offer,
+    pub(crate) mac: [u8; 6],
+    pub(crate) mtu: u16,
+    /// The function's outer VLAN tag, or zero. It is passed on, but frames are not sorted by it.
+    pub(crate) outer_vlan: u16,
+    pub(crate) mfw_version: u32,
+    pub(crate) chip_rev: u8,
+    /// Of the whole card.
+    pub(crate) ports: u8,
+    /// One, two or four.
+    pub(crate) ports_in_engine: u8,
+    /// The management firmware's number for our port.
+    pub(crate) port_index: u8,
+    pub(crate) bandwidth: Bandwidth,
+    /// The port is partitioned, and its functions can reach each other.
+    pub(crate) inter_pf_switch: bool,
+    /// One bit for each of the port's filter banks that is ours. Not zero.
+    pub(crate) filter_banks: u8,
+    pub(crate) link_settings: LinkSettings,
+    /// The engine's numbers for the function's virtual ones. None is ever enabled.
+    pub(crate) vfs: Range<u32>,
+    pub(crate) resources: Resources,
+    pub(crate) igu: Igu,
+    /// How many status blocks are set aside for RDMA, and how many for Ethernet.
+    pub(crate) cnqs: u32,
+    pub(crate) l2_queues: u32,
+    pub(crate) doorbell_bar_size: u32,
+}
+
+fn unsupported(hw: &Hw, what: &str) -> Error {
+    dev_err!(hw.dev(), "{what} is not supported\n");
+    EOPNOTSUPP
+}
+
+/// Counts the functions of this engine that are not hidden.
+fn share_of_engine(hw: &Hw) -> Share {
+    let hidden = hw.read(reg::MISCS_REG_FUNCTION_HIDE);
+    let pf = u32::from(hw.id.pf);
+    // Function 0 cannot be hidden; its bit says whether the others mean anything.
+    if hidden & 1 == 0 {
+        let of = hw.chip.limits().pfs;
+        return Share { index: pf, of };
+    }
+    let on_engine = match (hw.chip, hw.id.path) {
+        (Chip::Ah, _) => 0xffff,
+        (Chip::Bb, 0) => 0x5555,
+        (Chip::Bb, _) => 0xaaaa,
+    };
+    let hidden = hidden & on_engine & !1;
+    let hidden_before_us = hidden & !(u32::MAX << hw.id.abs_pf);
+    Share {
+        index: pf.saturating_sub(hidden_before_us.count_ones()),
+        of: (on_engine & !hidden).count_ones(),
+    }
+}
+
+/// Virtual functions follow the 16 physical ones with ARI, and begin on the next bus without it.
+fn virtual_functions(hw: &Hw) -> Range<u32> {
+    const WITH_ARI: u32 = 16;
+    const NEXT_BUS: u32 = 256;
+
+    let Some(sriov) = hw.pci.sriov().filter(|sriov| sriov.total != 0) else {
+        return 0..0;
+    };
+    let routing_id = u32::from(sriov.first_offset).saturating_add(hw.id.abs_pf.into());
+    let first = routing_id.checked_sub(NEXT_BUS).unwrap_or_else(|| {
+        let of_first_engine = MAX_NUM_VFS_BB.saturating_mul(hw.id.path.into());
+        routing_id
+            .saturating_sub(WITH_ARI)
+            .saturating_sub(of_first_engine)
+    });
+    first..first.saturating_add(sriov.total.into())
+}
+
+fn doorbell_bar_size(hw: &Hw) -> u32 {
+    const UNIT: u32 = 32 << 10;
+    /// Old management firmware leaves the register at zero.
+    const ASSUMED: u32 = 512 << 10;
+    let size = match hw.read(reg::PGLUE_B_REG_PF_BAR1_SIZE) {
+        0 => ASSUMED,
+        shift => UNIT.saturating_mul(2u32.saturating_pow(shift)),
+    };
+    size.min(hw.doorbells.bar.size().try_into().unwrap_or(u32::MAX))
+}
+
+impl Mcp {
+    /// Reads the configuration, settles the resources, and has the function reset.
+    #[inline(never)] // Its large values must be off the stack before the load goes on.
+    pub(crate) fn discover(&self, wanted: Option<Personality>) -> Result<KBox<Info>> {
+        let hw = &self.hw;
+        let chip_rev = (hw.read(reg::MISCS_REG_CHIP_REV) & 0xf) as u8;
+        if hw.chip == Chip::Bb && chip_rev != BB_REVISION_B0 {
+            return Err(unsupported(hw, "this revision of the chip"));
+        }
+        if hw.read(reg::MISCS_REG_CMT_ENABLED_FOR_PAIR) & 1 << hw.id.pf != 0 {
+            return Err(unsupported(hw, "a 100G port made of two engines"));
+        }
+        let ports_in_engine = match hw.read(reg::MISC_REG_PORT_MODE) {
+            0 => 1,
+            1 => 2,
+            2 => 4,
+            _ => return Err(unsupported(hw, "the chip's port mode")),
+        };
+
+        let features = self.command(DRV_MSG_CODE_GET_MFW_FEATURE_SUPPORT, 0)?.param;
+        let nvm = self.nvm_settings()?;
+        let mode = hw.read(field!(nvm, NvmCfg1, glob.generic_cont0));
+        let partitioned = match NVM_CFG1_GLOB_MF_MODE.get(mode) {
+            NVM_CFG1_GLOB_MF_MODE_DEFAULT => false,
+            NVM_CFG1_GLOB_MF_MODE_NPAR1_0 => true,
+            _ => return Err(unsupported(hw, "partitioning a port by outer VLAN")),
+        };
+        let nvm_port = element(
+            field!(nvm, NvmCfg1, port),
+            size_of::<NvmCfg1Port>() as u32,
+            self.shmem.port_index.into(),
+        );
+        let (roce, iwarp) = self.protocols(nvm)?;
+        let mac = self.mac()?;
+        // The C driver asks this, and for the flash images below. We keep to its sequence.
+        self.notify(DRV_MSG_CODE_OS_WOL, 0)?;
+
+        let vfs = virtual_functions(hw);
+        let resources = self.allocate_resources(share_of_engine(hw))?;
+        let offer = Offer {
+            roce,
+            iwarp,
+            rate_limiters: !resources.spare_limiters().is_empty(),
+        };
+        let personality = offer.settle(wanted);
+        let filter_banks = self.filter_banks(ports_in_engine)?;
+        let igu = Igu::claim(hw, resources.status_blocks, &vfs)?;
+        let blocks = igu.blocks.len() as u32;
+        let cnqs = match personality {
+            Personality::Ethernet => 0,
+            Personality::Roce | Personality::Iwarp => resources.cnqs.count.min(blocks / 2),
+        };
+
+        // Whatever an earlier driver or a crashed kernel left running ends here.
+        self.notify(DRV_MSG_CODE_INITIATE_PF_FLR, 0)?;
+        self.notify(
+            DRV_MSG_CODE_BIST_TEST,
+            DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES,
+        )?;
+
+        let info = Info {
+            personality,
+            offer,
+            mac,
+            mtu: self.configured_mtu().unwrap_or(DEFAULT_MTU),
+            outer_vlan: self.outer_vlan(),
+            mfw_version: hw.read(field!(self.shmem.global, PublicGlobal, mfw_ver)),
+            chip_rev,
+            ports: hw.read(field!(self.shmem.global, PublicGlobal, max_ports)) as u8,
+            ports_in_engine,
+            port_index: self.shmem.port_index,
+            bandwidth: self.bandwidth(),
+            inter_pf_switch: partitioned,
+            filter_banks,
+            link_settings: LinkSettings::from_nvm(hw, nvm_port, features),
+            cnqs,
+            l2_queues: resources.l2_queues.count.min(blocks.saturating_sub(cnqs)),
+            vfs,
+            resources,
+            igu,
+            doorbell_bar_size: doorbell_bar_size(hw),
+        };
+        Ok(KBox::new(info, GFP_KERNEL)?)
+    }
+
+    pub(super) fn configured_mtu(&self) -> Option<u16> {
+        let mtu = self
+            .hw
+            .read(field!(self.shmem.function, PublicFunc, mtu_size)) as u16;
+        (mtu != 0).then_some(mtu)
+    }
+
+    fn outer_vlan(&self) -> u16 {
+        let word = self
+            .hw
+            .read(field!(self.shmem.function, PublicFunc, ovlan_stag));
+        match FUNC_MF_CFG_OV_STAG.get(word) {
+            FUNC_MF_CFG_OV_STAG_DEFAULT => 0,
+            tag => tag as u16,
+        }
+    }
+
+    /// The address of the firmware's copy of the settings in flash.
+    fn nvm_settings(&self) -> Result<u32> {
+        let directory = self.hw.read(reg::MISC_REG_GEN_PURP_CR0);
+        if directory == 0 {
+            dev_err!(
+                self.hw.dev(),
+                "the management firmware has no NVM settings\n"
+            );
+            return Err(EIO);
+        }
+        let offset = self.hw.read(directory.wrapping_add(4));
+        Ok(reg::MCP_REG_SCRATCH.wrapping_add(offset))
+    }
+
+    /// Whether the function may run RoCE, and whether iWARP.
+    fn protocols(&self, nvm: u32) -> Result<(bool, bool)> {
+        let config = self
+            .hw
+            .read(field!(self.shmem.function, PublicFunc, config));
+        if FUNC_MF_CFG_PROTOCOL.get(config) != FUNC_MF_CFG_PROTOCOL_ETHERNET {
+            return Err(unsupported(&self.hw, "a storage function"));
+        }
+        let response = self.command(DRV_MSG_CODE_GET_PF_RDMA_PROTOCOL, 0)?;
+        let capabilities = self.hw.read(field!(nvm, NvmCfg1, glob.device_capabilities));
+        let can_roce = capabilities & NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ROCE != 0;
+        Ok(match (response.code, response.param) {
+            (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_NONE) => (false, false),
+            (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_ROCE) => (true, false),
+            (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_IWARP) => (false, true),
+            (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_BOTH) => (true, true),
+            // Firmware too old to answer is too old for iWARP.
+            _ => (can_roce, false),
+        })
+    }
+
+    fn mac(&self) -> Result<[u8; 6]> {
+        let upper = self
+            .hw
+            .read(field!(self.shmem.function, PublicFunc, mac_upper));
+        let lower = self
+            .hw
+            .read(field!(self.shmem.function, PublicFunc, mac_lower));
+        let ([_, _, a, b], [c, d, e, f]) = (upper.to_be_bytes(), lower.to_be_bytes());
+        let mac = [a, b, c, d, e, f];
+        if mac == [0; 6] || a & 1 != 0 {
+            dev_err!(self.hw.dev(), "the function has no valid MAC address\n");
+            return Err(EADDRNOTAVAIL);
+        }
+        Ok(mac)
+    }
+
+    fn filter_banks(&self, ports_in_engine: u8) -> Result<u8> {
+        let own = match self.hw.chip {
+            Chip::Bb => Some(self.hw.id.pf),
+            Chip::Ah => self.hw.id.pf.checked_div(ports_in_engine),
+        };
+        let own = own.and_then(|bank| 1u8.checked_shl(bank.into()));
+        let own = own.ok_or_else(|| unsupported(&self.hw, "a ninth function on a port"))?;
+        let response = self.command(DRV_MSG_CODE_GET_PPFID_BITMAP, 0)?;
+        let granted = FW_MB_PARAM_PPFID_BITMAP.get(response.param) as u8;
+        let usable = response.code != FW_MSG_CODE_UNSUPPORTED && granted & own != 0;
+        Ok(if usable { granted } else { own })
+    }
+}

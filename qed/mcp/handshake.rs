@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Taking the function over, and handing it back.
+
+use kernel::prelude::*;
+use qed_hsi::{common::*, mfw::*};
+
+use super::{mailbox::Response, Info, Mcp};
+
+const FIRMWARE_VERSION: u32 = FW_MAJOR_VERSION << 24
+    | FW_MINOR_VERSION << 16
+    | FW_REVISION_VERSION << 8
+    | FW_ENGINEERING_VERSION;
+/// The parts that the driver has, for the firmware's records: Ethernet, RDMA and LL2.
+const DRIVER_PARTS: u32 = 1 << 0 | 1 << 2 | 1 << 6;
+/// The version of the handshake in which the response carries no data.
+const OLD_HANDSHAKE: u32 = 1;
+
+/// How much of the chip this function has to initialise, being the first to use it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LoadScope {
+    Engine,
+    Port,
+    Function,
+}
+
+impl Mcp {
+    /// Asks to load. Other functions wait from a success here until [`Mcp::load_done`].
+    pub(crate) fn request_load(&self) -> Result<LoadScope> {
+        let mut version = LOAD_REQ_HSI_VERSION;
+        let mut response = self.load_request(version, LOAD_REQ_FORCE_NONE)?;
+        if response.code == FW_MSG_CODE_DRV_LOAD_REFUSED_HSI_1 {
+            version = OLD_HANDSHAKE;
+            response = self.load_request(version, LOAD_REQ_FORCE_NONE)?;
+        } else if response.code == FW_MSG_CODE_DRV_LOAD_REFUSED_REQUIRES_FORCE {
+            let other: LoadRspStc = response.data()?;
+            if LOAD_RSP_ROLE.get(other.misc0) != DRV_ROLE_PREBOOT {
+                self.notify(DRV_MSG_CODE_CANCEL_LOAD_REQ, 0)?;
+                dev_err!(
+                    self.hw.dev(),
+                    "another port's driver runs firmware {:#010x} on this adapter\n",
+                    other.fw_ver
+                );
+                return Err(EBUSY);
+            }
+            // The boot loader's driver is gone by now.
+            response = self.load_request(version, LOAD_REQ_FORCE_ALL)?;
+        }
+
+        let scope = match response.code {
+            FW_MSG_CODE_DRV_LOAD_ENGINE => LoadScope::Engine,
+            FW_MSG_CODE_DRV_LOAD_PORT => LoadScope::Port,
+            FW_MSG_CODE_DRV_LOAD_FUNCTION => LoadScope::Function,
+            code => {
+                dev_err!(
+                    self.hw.dev(),
+                    "the management firmware refuses to load: {code:#x}\n"
+                );
+                return Err(EBUSY);
+            }
+        };
+        let flags = LOAD_RSP_FLAGS0.get(response.data::<LoadRspStc>()?.misc0);
+        if version != OLD_HANDSHAKE && flags & LOAD_RSP_FLAGS0_DRV_EXISTS != 0 {
+            dev_err!(self.hw.dev(), "another driver has this function loaded\n");
+            return Err(EBUSY);
+        }
+
+        let features = DRV_MB_PARAM_FEATURE_SUPPORT_PORT_EEE
+            | DRV_MB_PARAM_FEATURE_SUPPORT_PORT_FEC_CONTROL
+            | DRV_MB_PARAM_FEATURE_SUPPORT_FUNC_VLINK;
+        self.notify(DRV_MSG_CODE_FEATURE_SUPPORT, features)?;
+        self.forget_notices();
+        Ok(scope)
+    }
+
+    fn load_request(&self, version: u32, force: u32) -> Result<Response> {
+        let request = LoadReqStc {
+            drv_ver_0: 0,
+            drv_ver_1: DRIVER_PARTS,
+            fw_ver: FIRMWARE_VERSION,
+            misc0: LOAD_REQ_ROLE.val(DRV_ROLE_OS) | LOAD_REQ_FORCE.val(force),
+        };
+        let param = DRV_ID_PDA_COMP_VER.val(FW_MINOR_VERSION << 8 | FW_MAJOR_VERSION)
+            | DRV_ID_MCP_HSI_VER.val(version)
+            | DRV_ID_DRV_TYPE_LINUX;
+        self.exchange(DRV_MSG_CODE_LOAD_REQ, param, &request)
+    }
+
+    pub(crate) fn load_done(&self) -> Result {
+        self.notify(DRV_MSG_CODE_LOAD_DONE, 0)
+    }
+
+    /// Subscribes to the firmware's news, and tells management tools what has been loaded.
+    pub(crate) fn introduce_driver(&self, info: &Info) -> Result {
+        self.notify(DRV_MSG_CODE_SET_DCBX, DRV_MB_PARAM_DCBX_NOTIFY.flag(true))?;
+        self.notify(
+            DRV_MSG_CODE_GET_OEM_UPDATES,
+            DRV_MB_PARAM_DUMMY_OEM_UPDATES.flag(true),
+        )?;
+        self.notify(DRV_MSG_CODE_OV_UPDATE_STORM_FW_VER, FIRMWARE_VERSION)?;
+        if self.configured_mtu().is_none() {
+            self.notify(DRV_MSG_CODE_OV_UPDATE_MTU, info.mtu.into())?;
+        }
+        self.report_active(false)?;
+        self.notify(
+            DRV_MSG_CODE_OV_UPDATE_ESWITCH_MODE,
+            DRV_MB_PARAM_ESWITCH_MODE_NONE,
+        )?;
+
+        // A version of zero, then the name, which the firmware reads as big-endian dwords.
+        let words = [[0; 4], *b"qed_", *b"rs\0\0"].map(u32::from_be_bytes);
+        self.exchange(DRV_MSG_CODE_SET_VERSION, 0, &words).map(drop)
+    }
+
+    /// Asks to unload. Other functions wait from here until [`Mcp::unload_done`].
+    pub(crate) fn request_unload(&self) -> Result {
+        self.notify(DRV_MSG_CODE_UNLOAD_REQ, DRV_MB_PARAM_UNLOAD_WOL_MCP)
+    }
+
+    pub(crate) fn unload_done(&self) -> Result {
+        self.notify(DRV_MSG_CODE_UNLOAD_DONE, 0)
+    }
+
+    pub(crate) fn report_unloaded(&self) -> Result {
+        let state = DRV_MSG_CODE_OV_UPDATE_DRIVER_STATE_NOT_LOADED;
+        self.notify(DRV_MSG_CODE_OV_UPDATE_DRIVER_STATE, state)
+    }
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! What the PCI driver offers to the RDMA driver: traits and plain types, nothing more.
+//!
+//! Every firmware object is an owned handle. Dropping it destroys the object and may sleep. Once
+//! the drop returns, the device no longer touches the object's memory and the object's event
+//! handler neither runs nor will run. If the firmware does not answer, the device is halted
+//! first, so the promise holds then too.
+//!
+//! Methods may sleep unless they say otherwise.
+
+#![forbid(unsafe_code)]
+
+mod datagram;
+mod device;
+mod iwarp;
+mod memory;
+mod qp;
+mod queue;
+
+pub use datagram::*;
+pub use device::*;
+pub use iwarp::*;
+pub use memory::*;
+pub use qp::*;
+pub use queue::*;
+
+pub use kbase::{
+    dma::{BusAddr, Domain},
+    netdev::NetDevRef,
+};
+
+use kernel::{auxiliary, prelude::*, sync::Arc};
+
+/// The module half of the auxiliary device's name.
+pub const AUX_MODULE: &CStr = c"qed_rs";
+/// The function half of the auxiliary device's name.
+pub const AUX_NAME: &CStr = c"rdma";
+
+/// An Ethernet address, in wire order.
+pub type MacAddr = [u8; 6];
+
+/// The registration data of the auxiliary device.
+pub struct Payload {
+    /// The RDMA side of the PCI function.
+    pub function: Arc<dyn RdmaFunction>,
+}
+
+/// Returns the function behind an auxiliary device.
+///
+/// This is the RDMA driver's only way in, and a direct call on purpose. The symbol's name holds a
+/// hash of this crate's sources, so a module built against other traits fails to load instead of
+/// calling through a vtable that it misreads.
+#[inline(never)]
+pub fn function_of(
+    adev: &auxiliary::Device<kernel::device::Bound>,
+) -> Result<Arc<dyn RdmaFunction>> {
+    let payload = kbase::auxiliary::data::<Payload>(adev)?;
+    Ok(payload.function.clone())
+}
+
+/// A PCI function that can do RDMA.
+pub trait RdmaFunction: Send + Sync {
+    /// Starts the RDMA firmware. Fails with `EBUSY` while it runs.
+    fn start(&self) -> Result<Arc<dyn RdmaOps>>;
+}
+
+/// The running RDMA firmware of one port.
+pub trait RdmaOps: Send + Sync {
+    /// Limits and identity. They do not change.
+    fn attributes(&self) -> &DeviceAttributes;
+
+    /// The port's present state. Does not sleep.
+    fn port(&self) -> PortAttributes;
+
+    /// Sets or clears the receiver of port events. On return the old one has finished running.
+    fn set_port_events(&self, events: Option<Arc<dyn PortEvents>>);
+
+    /// Where to allocate memory that the device will use.
+    fn dma(&self) -> &Domain;
+
+    /// The port's network device.
+    fn netdev(&self) -> &NetDevRef;
+
+    /// Takes a doorbell window. The RDMA driver takes the first for kernel consumers.
+    fn alloc_doorbell_window(&self) -> Result<KBox<dyn DoorbellWindow>>;
+
+    /// Takes a protection domain.
+    fn alloc_pd(&self) -> Result<KBox<dyn Pd>>;
+
+    /// Takes an XRC domain.
+    fn alloc_xrcd(&self) -> Result<KBox<dyn Xrcd>>;
+
+    /// Takes a key and tells the firmware what it stands for.
+    fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>>;
+
+    /// Creates a completion queue.
+    fn create_cq(&self, spec: &CqSpec<'_>, events: Arc<dyn CqEvents>) -> Result<KBox<dyn Cq>>;
+
+    /// Creates a shared receive queue.
+    fn create_srq(&self, spec: &SrqSpec<'_>, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>>;
+
+    /// Creates a queue pair, in the reset state.
+    fn create_qp(&self, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>>;
+
+    /// Creates a UD queue pair. RoCE only.
+    fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>>;
+
+    /// Opens a packet queue. RoCE only, and one at a time for each service.
+    fn open_datagrams(
+        &self,
+        spec: &DatagramSpec,
+        events: Arc<dyn DatagramEvents>,
+    ) -> Result<KBox<dyn DatagramQueue>>;
+
+    /// Has the adapter copy `len` bytes of mapped memory. All three values are multiples of four.
+    fn copy(&self, from: BusAddr, to: BusAddr, len: u16) -> Result;
+
+    /// The connection manager, if the port speaks iWARP.
+    fn iwarp(&self) -> Option<&dyn IwarpOps>;
+
+    /// Reads the port's RDMA traffic counters.
+    fn traffic(&self) -> Result<Traffic>;
+
+    /// Reads the counters that [`ROCE_ERRORS`] names. RoCE only.
+    fn roce_errors(&self) -> Result<[u32; ROCE_ERRORS.len()]>;
+
+    /// How many objects of each kind exist.
+    fn usage(&self) -> Usage;
+
+    /// Stops the firmware and releases its interrupts; dropping the last reference does too.
+    ///
+    /// Drop all handles first. If queues or keys remain, the device is halted instead.
+    fn stop(&self);
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! What RoCE and iWARP share: ids, completion queues, keys, shared receive queues and doorbells.
+
+mod attributes;
+mod cnq;
+mod cq;
+mod domain;
+mod handlers;
+mod memory;
+mod pages;
+mod releases;
+mod srq;
+mod uses;
+mod window;
+
+pub(crate) use cnq::Cnqs;
+pub(crate) use cq::FirmwareCq;
+pub(crate) use domain::Numbered;
+pub(crate) use handlers::{Handle, Handlers, Registration};
+pub(crate) use memory::Key;
+pub(crate) use pages::{write_page_list, PageList};
+pub(crate) use releases::Releases;
+pub(crate) use srq::FirmwareSrq;
+pub(crate) use window::Window;
+
+use crate::{
+    function::Function,
+    hw::{Cid, Protocol},
+    ids::{Id, IdPool},
+    init::Element,
+    spq::Command,
+};
+use kbase::dma::Coherent;
+use kernel::{prelude::*, sync::Arc};
+use qed_hsi::{
+    iro::{IRO_PSTORM_RDMA_QUEUE_STAT, IRO_TSTORM_RDMA_QUEUE_STAT},
+    rdma::*,
+    reg::{BAR0_MAP_REG_PSDM_RAM, BAR0_MAP_REG_TSDM_RAM},
+    spq::{RdmaRcvStats, RdmaSentStats},
+};
+use qed_ops::{
+    CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, SrqId, Traffic, Transport,
+    Usage,
+};
+
+/// The resources of one run of the RDMA firmware. Every object holds a reference.
+pub(crate) struct Engine {
+    pub(crate) function: Arc<Function>,
+    pub(crate) attributes: DeviceAttributes,
+    /// The first cid of the protocol. CQs and QPs count from it independently.
+    first_cid: u32,
+    /// The cids of QPs and TCP connections.
+    pub(crate) cids: Arc<IdPool>,
+    /// The cids of destroyed objects that the firmware has yet to let go of.
+    pub(crate) releases: Releases,
+    /// By the index of the QP's first cid.
+    pub(crate) qps: Arc<Handlers<dyn QpEvents>>,
+    pub(crate) cqs: Arc<Handlers<dyn CqEvents>>,
+    srqs: Arc<Handlers<dyn SrqEvents>>,
+    /// Takes the results of teardown commands, which must not depend on an allocation.
+    pub(crate) discard: Coherent,
+    /// The statistics counter of all QPs.
+    pub(crate) stats_id: u8,
+    cq_uses: uses::Uses,
+    tid_uses: uses::Uses,
+    pds: Arc<IdPool>,
+    xrcds: Arc<IdPool>,
+    windows: Arc<IdPool>,
+    cq_ids: Arc<IdPool>,
+    srq_ids: Arc<IdPool>,
+    xrc_srq_ids: Arc<IdPool>,
+    tids: Arc<IdPool>,
+    _reserved_tid: Id,
+}
+
+impl Engine {
+    pub(crate) fn new(function: &Arc<Function>, transport: Transport) -> Result<Arc<Self>> {
+        let contexts = &function.contexts;
+        let cids = contexts.cids(protocol_of(transport));
+        let cid_count = cids.end - cids.start;
+        let attributes = attributes::of(function, transport, cid_count);
+
+        // The firmware loads the reserved key's context, though the key is never registered.
+        let tids = IdPool::new(contexts.task_count())?;
+        let reserved_tid = IdPool::claim(&tids, RDMA_RESERVED_LKEY)?;
+        contexts.ensure(Element::Task(RDMA_RESERVED_LKEY))?;
+
+        let engine = Self {
+            function: function.clone(),
+            first_cid: cids.start,
+            cids: IdPool::new(cid_count)?,
+            releases: Releases::new(&function.hw, cid_count)?,
+            qps: Handlers::new(cid_count)?,
+            cqs: Handlers::new(attributes.max_cq)?,
+            srqs: Handlers::new(contexts.srq_count())?,
+            discard: function.hw.dma.alloc(size_of::<u64>())?,
+            stats_id: function.info.resources.rdma_stats.absolute(0)?.try_into()?,
+            cq_uses: uses::Uses::new(attributes.max_cq)?,
+            tid_uses: uses::Uses::new(contexts.task_count())?,
+            pds: IdPool::new(attributes.max_pd)?,
+            xrcds: IdPool::new(RDMA_MAX_XRC_SRQS)?,
+            windows: IdPool::new(function.doorbell_layout.page_count)?,
+            cq_ids: IdPool::new(attributes.max_cq)?,
+            srq_ids: IdPool::new(attributes.max_srq)?,
+            xrc_srq_ids: IdPool::new(contexts.xrc_srq_count())?,
+            tids,
+            _reserved_tid: reserved_tid,
+            attributes,
+        };
+        Ok(Arc::new(engine, GFP_KERNEL)?)
+    }
+
+    pub(crate) fn protocol(&self) -> Protocol {
+        protocol_of(self.attributes.transport)
+    }
+
+    /// A command that both protocols have under the same number.
+    pub(crate) fn command<T>(&self, name: &'static str, id: u8) -> Command<T> {
+        Command::new(name, self.protocol(), id)
+    }
+
+    /// The cid at `index` in the protocol's range.
+    pub(crate) fn cid(&self, index: u32) -> Cid {
+        Cid(self.first_cid + index)
+    }
+
+    /// The inverse of [`Engine::cid`] for a value from the device, which may put the function's
+    /// id in the upper half.
+    pub(crate) fn index_of(&self, cid: u32) -> Option<u32> {
+        (cid & 0xffff).checked_sub(self.first_cid)
+    }
+
+    /// A cid together with the function's id, as commands name other contexts.
+    pub(crate) fn qualified(&self, cid: Cid) -> u32 {
+        (u32::from(self.function.hw.id.opaque) << 16) | cid.0
+    }
+
+    pub(crate) fn qualified_cq(&self, cq: CqId) -> u32 {
+        self.qualified(Cid(cq.0.into()))
+    }
+
+    pub(crate) fn qualified_srq(&self, srq: SrqId) -> RdmaSrqId {
+        RdmaSrqId {
+            srq_idx: srq.0.into(),
+            opaque_fid: self.function.hw.id.opaque.into(),
+        }
+    }
+
+    /// Takes `count` adjacent cids and backs their contexts with memory.
+    pub(crate) fn take_cids(&self, count: u32) -> Result<Arc<Id>> {
+        let id = IdPool::alloc_run(&self.cids, count).map_err(|_| ENOMEM)?;
+        for index in id.get()..id.get() + count {
+            let element = Element::Connection(self.cid(index));
+            self.function.contexts.ensure(element)?;
+        }
+        Ok(Arc::new(id, GFP_KERNEL)?)
+    }
+
+    /// Reports an event whose data holds the id of a shared receive queue.
+    pub(crate) fn report_srq(&self, data: [u8; 8], event: SrqEvent) {
+        let [low, high, ..] = data;
+        let id = u16::from_le_bytes([low, high]);
+        self.srqs.call_at(id.into(), |events| events.event(event));
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        Usage {
+            windows: self.windows.in_use(),
+            pds: self.pds.in_use(),
+            cqs: self.cq_ids.in_use(),
+            qps: self.qps.len(),
+            srqs: self.srq_ids.in_use() + self.xrc_srq_ids.in_use(),
+            keys: self.tids.in_use() - 1,
+        }
+    }
+
+    pub(crate) fn traffic(&self) -> Traffic {
+        let (hw, id) = (&self.function.hw, self.stats_id.into());
+        let sent: RdmaSentStats =
+            hw.read_struct(BAR0_MAP_REG_PSDM_RAM + IRO_PSTORM_RDMA_QUEUE_STAT.at(id));
+        let received: RdmaRcvStats =
+            hw.read_struct(BAR0_MAP_REG_TSDM_RAM + IRO_TSTORM_RDMA_QUEUE_STAT.at(id));
+        Traffic {
+            sent_bytes: sent.sent_bytes.get(),
+            sent_packets: sent.sent_pkts.get(),
+            received_bytes: received.rcv_bytes.get(),
+            received_packets: received.rcv_pkts.get(),
+        }
+    }
+}
+
+fn protocol_of(transport: Transport) -> Protocol {
+    match transport {
+        Transport::Roce => Protocol::Roce,
+        Transport::Iwarp => Protocol::Iwarp,
+    }
+}
+
+/// Takes an id. Verbs report a used-up resource as `ENOMEM`.
+fn take(pool: &Arc<IdPool>) -> Result<Id> {
+    IdPool::alloc(pool).map_err(|_| ENOMEM)
+}
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/rdma_handlers.rs"]
+mod tests;

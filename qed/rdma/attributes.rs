@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The limits of the RDMA firmware.
+
+use super::cq::ENTRIES_PER_PAGE;
+use crate::function::Function;
+use qed_hsi::{common::*, iwarp::*, rdma::*, roce::*};
+use qed_ops::{DeviceAttributes, Transport, MAX_QUEUE_PAGES};
+
+/// The cids that iWARP keeps for TCP connections that have no QP yet.
+const IWARP_SPARE_CIDS: u32 = 256;
+const IWARP_MAX_READS: u8 = 32;
+
+pub(super) fn of(function: &Function, transport: Transport, cids: u32) -> DeviceAttributes {
+    let roce = roce(function, cids);
+    if transport == Transport::Roce {
+        return DeviceAttributes {
+            atomics: function.hw.pci.enable_atomics64().is_ok(),
+            ..roce
+        };
+    }
+    let max_qp = cids.min(IWARP_MAX_QPS).saturating_sub(IWARP_SPARE_CIDS);
+    let address_size = size_of::<u64>() as u32;
+    DeviceAttributes {
+        transport,
+        max_inline: IWARP_REQ_MAX_INLINE_DATA_SIZE,
+        max_sq_pages: IWARP_SHARED_QUEUE_PAGE_SQ_PBL_MAX_SIZE / address_size,
+        max_rq_pages: IWARP_SHARED_QUEUE_PAGE_RQ_PBL_MAX_SIZE / address_size,
+        max_ird: IWARP_MAX_READS,
+        max_ord: IWARP_MAX_READS,
+        max_qp,
+        max_cq: max_qp,
+        ..roce
+    }
+}
+
+fn roce(function: &Function, cids: u32) -> DeviceAttributes {
+    let (info, pci) = (&function.info, function.hw.pci.pci());
+    let [a, b, c, d, e, f] = info.mac;
+    let max_qp = (cids / 2).min(ROCE_MAX_QPS);
+    let version = [
+        FW_MAJOR_VERSION,
+        FW_MINOR_VERSION,
+        FW_REVISION_VERSION,
+        FW_ENGINEERING_VERSION,
+    ];
+    DeviceAttributes {
+        transport: Transport::Roce,
+        vendor_id: pci.vendor_id().as_raw(),
+        device_id: pci.device_id(),
+        hw_revision: info.chip_rev.into(),
+        fw_version: version.map(|part| part as u8),
+        // The modified EUI-64 of the permanent address.
+        guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
+        vectors: function.irq.rdma_blocks().min(kbase::cpu::present()) as u16,
+        doorbell_bursts: function.doorbell_layout.edpm,
+        atomics: false,
+        max_sge: RDMA_MAX_SGE_PER_SQ_WQE.min(RDMA_MAX_SGE_PER_RQ_WQE),
+        max_inline: ROCE_REQ_MAX_INLINE_DATA_SIZE,
+        // Half the range of the 16-bit producers.
+        max_wqe: 0x7fff,
+        max_sq_pages: MAX_QUEUE_PAGES as u32,
+        max_rq_pages: MAX_QUEUE_PAGES as u32,
+        max_cqe: MAX_QUEUE_PAGES as u32 * ENTRIES_PER_PAGE - 1,
+        // The firmware gets one page a direction to track them in.
+        max_ird: (RDMA_RING_PAGE_SIZE / (2 * RDMA_RESP_RD_ATOMIC_ELM_SIZE)) as u8,
+        max_ord: (RDMA_RING_PAGE_SIZE / RDMA_REQ_RD_ATOMIC_ELM_SIZE) as u8,
+        max_qp,
+        max_cq: 2 * max_qp,
+        max_srq: function.contexts.srq_count() - function.contexts.xrc_srq_count(),
+        max_mr: function.contexts.task_count().saturating_sub(1),
+        max_pd: RDMA_MAX_PDS,
+        max_mr_size: (1 << 40) - 1,
+        max_message_size: RDMA_MAX_DATA_SIZE_IN_WQE,
+        page_sizes: 0xffff_f000,
+        ack_delay: 15,
+        reserved_lkey: RDMA_RESERVED_LKEY,
+    }
+}

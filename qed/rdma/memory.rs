@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Memory keys.
+
+use super::{take, Engine};
+use crate::{hw::Cid, ids::Id, init::Element};
+use kernel::{
+    prelude::*,
+    sync::Arc,
+    time::{delay::fsleep, Delta},
+};
+use qed_hsi::rdma::*;
+use qed_ops::{DeviceAttributes, MemoryKey, MemoryKind, MemorySpec};
+
+/// The management firmware drains the port for a second, and does not say when it is done.
+const DRAIN_TIME: Delta = Delta::from_millis(1020);
+
+/// A key that the firmware knows: a task id, and a tag that changes with each use of the id.
+pub(crate) struct Key {
+    engine: Arc<Engine>,
+    tid: Id,
+    tag: u8,
+}
+
+impl Key {
+    pub(crate) fn register(engine: &Arc<Engine>, spec: &MemorySpec) -> Result<Self> {
+        let mut register = describe(spec, &engine.attributes)?;
+        let tid = take(&engine.tids)?;
+        engine.function.contexts.ensure(Element::Task(tid.get()))?;
+        let tag = engine.tid_uses.of(tid.get());
+        register.itid = tid.get().into();
+        register.key = tag;
+
+        let command = engine.command("REGISTER_MR", RDMA_RAMROD_REGISTER_MR);
+        engine.function.spq.run(command, Cid(0), &register)?;
+        engine.tid_uses.add(tid.get());
+        Ok(Self {
+            engine: engine.clone(),
+            tid,
+            tag,
+        })
+    }
+}
+
+impl MemoryKey for Key {
+    fn key(&self) -> u32 {
+        (self.tid.get() << 8) | u32::from(self.tag)
+    }
+}
+
+impl Drop for Key {
+    fn drop(&mut self) {
+        let function = &self.engine.function;
+        let command = self
+            .engine
+            .command("DEREGISTER_MR", RDMA_RAMROD_DEREGISTER_MR);
+        let deregister = RdmaDeregisterTidRamrodData {
+            itid: self.tid.get().into(),
+            ..Default::default()
+        };
+        let reply = function.spq.call(command, Cid(0), &deregister);
+        match reply.map(|reply| reply.code) {
+            Ok(RDMA_RETURN_OK) => {}
+            // A packet from the region is stuck in the transmit path. Should the drain fail, so
+            // will the second attempt.
+            Ok(RDMA_RETURN_NIG_DRAIN_REQ) => {
+                if function.mcp.drain_port().is_ok() {
+                    fsleep(DRAIN_TIME);
+                }
+                function.spq.teardown(command, Cid(0), &deregister);
+            }
+            _ => {
+                let key = self.key();
+                let _ = function.hw.halt(fmt!("key {:#x} cannot be withdrawn", key));
+            }
+        }
+    }
+}
+
+/// The firmware counts page sizes from 4 KiB.
+fn size_code(shift: u8) -> Result<u8> {
+    shift
+        .checked_sub(12)
+        .filter(|code| *code < 20)
+        .ok_or(EINVAL)
+}
+
+/// The register command, but for the key.
+fn describe(spec: &MemorySpec, limits: &DeviceAttributes) -> Result<RdmaRegisterTidRamrodData> {
+    let mut data = RdmaRegisterTidRamrodData {
+        pd: spec.pd.0.into(),
+        ..Default::default()
+    };
+    let mut flags = RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_READ.flag(true)
+        | RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_WRITE.flag(spec.local_write)
+        | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_READ.flag(spec.remote.read)
+        | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_WRITE.flag(spec.remote.write)
+        | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_ATOMIC.flag(spec.remote.atomic);
+    let (tid_type, table_shift) = match spec.kind {
+        MemoryKind::Pages {
+            iova,
+            length,
+            page_shift,
+            table,
+        } => {
+            if length > limits.max_mr_size {
+                return Err(EINVAL);
+            }
+            flags |= RDMA_REGISTER_TID_RAMROD_DATA_PAGE_SIZE_LOG.val(size_code(page_shift)?.into())
+                | RDMA_REGISTER_TID_RAMROD_DATA_TWO_LEVEL_PBL.flag(table.two_level);
+            data.va = iova.into();
+            data.length_hi = (length >> 32) as u8;
+            data.length_lo = (length as u32).into();
+            data.pbl_base = table.base.get().into();
+            (RDMA_TID_REGISTERED_MR, table.table_shift)
+        }
+        MemoryKind::FastRegistration {
+            two_level,
+            table_shift,
+        } => {
+            flags |= RDMA_REGISTER_TID_RAMROD_DATA_PHY_MR.flag(true)
+                | RDMA_REGISTER_TID_RAMROD_DATA_TWO_LEVEL_PBL.flag(two_level);
+            (RDMA_TID_FMR, table_shift)
+        }
+        MemoryKind::Dma => {
+            data.flags2 = RDMA_REGISTER_TID_RAMROD_DATA_DMA_MR.flag(true);
+            (RDMA_TID_REGISTERED_MR, 12)
+        }
+    };
+    data.flags = flags.into();
+    data.flags1 = RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE.val(tid_type)
+        | RDMA_REGISTER_TID_RAMROD_DATA_PBL_PAGE_SIZE_LOG.val(size_code(table_shift)?);
+    Ok(data)
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Cids that the firmware lets go of some time after their object is gone.
+
+use crate::{hw::Hw, ids::Id};
+use kernel::{
+    new_spinlock,
+    prelude::*,
+    sync::{Arc, SpinLock},
+    time::Delta,
+};
+
+/// How long the firmware may take over the next cid.
+const TIMEOUT: Delta = Delta::from_secs(10);
+
+struct Held {
+    ids: KVVec<Option<Arc<Id>>>,
+    /// How many cids have ever been held, and how many of those released.
+    holds: u64,
+    releases: u64,
+}
+
+/// Keeps each such cid out of its pool until the firmware's event.
+pub(crate) struct Releases {
+    hw: Arc<Hw>,
+    held: Pin<KBox<SpinLock<Held>>>,
+}
+
+impl Releases {
+    pub(super) fn new(hw: &Arc<Hw>, cids: u32) -> Result<Self> {
+        let held = Held {
+            ids: KVVec::from_elem(None, cids as usize, GFP_KERNEL)?,
+            holds: 0,
+            releases: 0,
+        };
+        Ok(Self {
+            hw: hw.clone(),
+            held: KBox::pin_init(new_spinlock!(held), GFP_KERNEL)?,
+        })
+    }
+
+    /// Holds `id` until [`Releases::release`] of `index`, one of its cids.
+    ///
+    /// Call it before the command that leads to the event, which may overtake the caller.
+    pub(crate) fn hold(&self, index: u32, id: &Arc<Id>) {
+        let mut held = self.held.lock();
+        if let Some(slot @ None) = held.ids.get_mut(index as usize) {
+            *slot = Some(id.clone());
+            held.holds += 1;
+        }
+    }
+
+    /// Lets go of `index`, if it is held.
+    pub(crate) fn release(&self, index: u32) {
+        let mut held = self.held.lock();
+        if let Some(id) = held.ids.get_mut(index as usize).and_then(Option::take) {
+            drop(id);
+            held.releases += 1;
+            drop(held);
+            self.hw.wake();
+        }
+    }
+
+    pub(crate) fn holds(&self, index: u32) -> bool {
+        matches!(self.held.lock().ids.get(index as usize), Some(Some(_)))
+    }
+
+    /// Waits until `index` can be used again.
+    pub(crate) fn wait_for(&self, index: u32) -> Result {
+        self.wait(|held| !matches!(held.ids.get(index as usize), Some(Some(_))))
+    }
+
+    /// Waits until as many cids have come back as are held now.
+    pub(crate) fn wait_for_all(&self) -> Result {
+        let held = self.held.lock();
+        let mut owed = held.releases..held.holds;
+        drop(held);
+        // Each release counts as progress, however many cids others have added meanwhile.
+        owed.try_for_each(|earlier| self.wait(|held| held.releases > earlier))
+    }
+
+    fn wait(&self, done: impl Fn(&Held) -> bool) -> Result {
+        match self.hw.wait(TIMEOUT, || done(&self.held.lock())) {
+            Err(ETIMEDOUT) => Err(self.hw.halt(fmt!("the firmware holds on to a connection"))),
+            other => other,
+        }
+    }
+}

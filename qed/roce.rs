@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! RoCE: queue pairs, their events, and the packet queues for datagrams.
+
+mod bursts;
+mod commands;
+mod datagram;
+mod dcqcn;
+mod errors;
+mod qp;
+mod state;
+mod ud;
+
+pub(crate) use datagram::Datagrams;
+pub(crate) use errors::errors;
+pub(crate) use qp::RoceQp;
+pub(crate) use ud::RoceUdQp;
+
+use crate::{
+    function::Watch,
+    hw::{Cid, Hw, Protocol},
+    ll2::Role,
+    rdma::{Cnqs, Engine, Handle},
+    spq::{Command, Event, EventHandler, Subscription},
+};
+use kernel::{prelude::*, sync::Arc};
+use qed_hsi::{
+    rdma::RDMA_RAMROD_FUNC_INIT,
+    reg::{PRS_REG_LIGHT_L2_ETHERTYPE_EN, PRS_REG_ROCE_DEST_QP_MAX_PF},
+    roce::*,
+};
+use qed_ops::{QpEvent, SrqEvent};
+use zerocopy::FromZeros;
+
+const FUNC_INIT: Command<RoceInitFuncRamrodData> =
+    Command::new("ROCE_FUNC_INIT", Protocol::Roce, RDMA_RAMROD_FUNC_INIT);
+
+/// What has to last as long as the RoCE firmware runs.
+pub(crate) struct Services {
+    _limiters: Option<dcqcn::Limiters>,
+    _bursts: Watch,
+    _events: Subscription,
+}
+
+/// Starts the RoCE firmware.
+pub(crate) fn start(engine: &Arc<Engine>, cnqs: &Cnqs) -> Result<Services> {
+    let function = &engine.function;
+    // The parity of a cid tells the firmware which half of a QP it is.
+    if engine.cid(0).0 % 2 != 0 {
+        return Err(EINVAL);
+    }
+    let mut init = KBox::new(RoceInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
+    cnqs.describe(engine, &mut init.rdma)?;
+    dcqcn::describe(function, &mut init.roce)?;
+    // A function that has no queue to spare gets no UD QP either.
+    init.roce.ll2_queue_id = Role::Ud.queue_id(function).unwrap_or(0);
+    let events = Arc::new(Events(engine.clone()), GFP_KERNEL)?;
+    let services = Services {
+        _events: function.spq.subscribe(Protocol::Roce, events)?,
+        _bursts: function.watch(Arc::new(bursts::Bursts::new(engine), GFP_KERNEL)?)?,
+        _limiters: dcqcn::Limiters::start(function)?,
+    };
+
+    function.hw.write(PRS_REG_ROCE_DEST_QP_MAX_PF, 0);
+    accept_v1(&function.hw, true);
+    function
+        .spq
+        .run(FUNC_INIT, Cid(0), &*init)
+        .inspect_err(|_| accept_v1(&function.hw, false))?;
+    Ok(services)
+}
+
+/// Sets whether the parser picks out the RoCE v1 EtherType.
+pub(crate) fn accept_v1(hw: &Hw, accept: bool) {
+    let others = hw.read(PRS_REG_LIGHT_L2_ETHERTYPE_EN) & !1;
+    hw.write(PRS_REG_LIGHT_L2_ETHERTYPE_EN, others | u32::from(accept));
+}
+
+struct Events(Arc<Engine>);
+
+impl EventHandler for Events {
+    fn event(&self, event: &Event) {
+        let engine = &self.0;
+        let handle = Handle::from_bytes(event.data);
+        let report = |event| engine.qps.call(handle, |events| events.event(event));
+        match event.opcode {
+            ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
+                let [a, b, c, d, ..] = event.data;
+                if let Some(index) = engine.index_of(u32::from_le_bytes([a, b, c, d])) {
+                    engine.releases.release(index);
+                }
+            }
+            ROCE_ASYNC_EVENT_COMM_EST => report(QpEvent::Established),
+            ROCE_ASYNC_EVENT_SQ_DRAINED => report(QpEvent::SqDrained),
+            ROCE_ASYNC_EVENT_LAST_WQE_REACHED => report(QpEvent::LastWqeReached),
+            ROCE_ASYNC_EVENT_LOCAL_INVALID_REQUEST_ERR => report(QpEvent::InvalidRequest),
+            ROCE_ASYNC_EVENT_LOCAL_ACCESS_ERR
+            | ROCE_ASYNC_EVENT_XRC_DOMAIN_ERR
+            | ROCE_ASYNC_EVENT_INVALID_XRCETH_ERR => report(QpEvent::AccessError),
+            ROCE_ASYNC_EVENT_QP_CATASTROPHIC_ERR => report(QpEvent::Fatal),
+            ROCE_ASYNC_EVENT_CQ_OVERFLOW_ERR | ROCE_ASYNC_EVENT_XRC_SRQ_CATASTROPHIC_ERR => {
+                engine.cqs.call(handle, |events| events.error());
+            }
+            ROCE_ASYNC_EVENT_SRQ_LIMIT => engine.report_srq(event.data, SrqEvent::LimitReached),
+            ROCE_ASYNC_EVENT_SRQ_EMPTY => engine.report_srq(event.data, SrqEvent::Empty),
+            other => kbase::dev_warn_ratelimited!(
+                engine.function.hw.dev(),
+                "unexpected RoCE event {}\n",
+                other
+            ),
+        }
+    }
+}
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/roce_qp.rs"]
+mod tests;

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Turning doorbell bursts (EDPM) off when DCBX changes under existing QPs.
+//!
+//! A burst goes out with the priority in its QP's context, which may then be out of date. Programs
+//! need not know: the chip takes a burst that it refuses as a plain doorbell.
+
+use crate::{function::Watcher, rdma::Engine};
+use kernel::sync::{
+    atomic::{Atomic, Relaxed},
+    Arc,
+};
+use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
+
+pub(super) struct Bursts {
+    engine: Arc<Engine>,
+    suspended: Atomic<bool>,
+}
+
+impl Bursts {
+    pub(super) fn new(engine: &Arc<Engine>) -> Self {
+        Self {
+            engine: engine.clone(),
+            suspended: Atomic::new(false),
+        }
+    }
+
+    fn suspend(&self, suspend: bool) {
+        let function = &self.engine.function;
+        // On a small BAR they are off for good. Watchers are called one at a time.
+        if function.doorbell_layout.edpm && self.suspended.load(Relaxed) != suspend {
+            self.suspended.store(suspend, Relaxed);
+            function.hw.write(DORQ_REG_PF_DPM_ENABLE, (!suspend).into());
+        }
+    }
+}
+
+impl Watcher for Bursts {
+    fn dcbx_changed(&self) {
+        self.suspend(self.engine.qps.len() > 0);
+    }
+}
+
+impl Drop for Bursts {
+    fn drop(&mut self) {
+        self.suspend(false);
+    }
+}

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Carries out what the state machine plans.
+
+use super::{
+    commands,
+    state::{Action, Half, Halves, Machine, Plan, Settings, Shape, Step},
+};
+use crate::{
+    hw::{Cid, Protocol},
+    ids::Id,
+    rdma::{Engine, Handlers, PageList, Registration},
+    spq::Command,
+};
+use kbase::dma::Coherent;
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+};
+use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::*};
+use qed_ops::{Qp, QpChange, QpEvents, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId};
+use zerocopy::{little_endian::U64, FromBytes, Immutable, IntoBytes};
+
+const fn command<T>(name: &'static str, id: u8) -> Command<T> {
+    Command::new(name, Protocol::Roce, id)
+}
+
+/// The number of the QP whose first cid is `cid`.
+pub(super) fn number_of(cid: Cid) -> QpNumber {
+    QpNumber(0xff_0000 | cid.0)
+}
+
+/// Each half's scratch page holds the reads and atomics in flight.
+const SCRATCH_PAGE: usize = RDMA_RING_PAGE_SIZE as usize;
+
+/// A RoCE queue pair. It keeps its two cids from creation to drop, whatever its state.
+pub(crate) struct RoceQp {
+    engine: Arc<Engine>,
+    machine: Pin<KBox<Mutex<Machine>>>,
+    /// The create commands, as far as they do not depend on later settings.
+    responder: RoceCreateQpRespRamrodData,
+    requester: RoceCreateQpReqRamrodData,
+    _scratch: [Coherent; 2],
+    _pages: [Option<PageList>; 2],
+    /// Goes before `cids`, whose next owner takes the same place in the table.
+    _events: Registration<dyn QpEvents>,
+    cids: Arc<Id>,
+}
+
+impl RoceQp {
+    pub(crate) fn new(
+        engine: &Arc<Engine>,
+        spec: &QpSpec<'_>,
+        events: Arc<dyn QpEvents>,
+    ) -> Result<Self> {
+        let halves = Halves {
+            responder: spec.receive.is_some(),
+            requester: spec.send.is_some(),
+        };
+        if halves == Halves::default() {
+            return Err(EINVAL);
+        }
+        let machine = Machine::new(Shape {
+            halves,
+            max_ird: engine.attributes.max_ird,
+            max_ord: engine.attributes.max_ord,
+        });
+        let dma = &engine.function.hw.dma;
+        let (irq, orq) = (dma.alloc(SCRATCH_PAGE)?, dma.alloc(SCRATCH_PAGE)?);
+        let cids = engine.take_cids(2).or_else(|_| {
+            engine.releases.wait_for_all()?;
+            engine.take_cids(2)
+        })?;
+        let events = Handlers::register(&engine.qps, cids.get(), events)?;
+
+        let (mut responder, rq) = responder_of(engine, spec)?;
+        responder.irq_pbl_addr = irq.addr().get().into();
+        responder.qp_handle_for_async = events.handle().raw().into();
+        let (mut requester, sq) = requester_of(engine, spec)?;
+        requester.orq_pbl_addr = orq.addr().get().into();
+        requester.qp_handle_for_async = events.handle().raw().into();
+        Ok(Self {
+            engine: engine.clone(),
+            machine: KBox::pin_init(new_mutex!(machine), GFP_KERNEL)?,
+            responder,
+            requester,
+            _scratch: [irq, orq],
+            _pages: [rq, sq],
+            _events: events,
+            cids,
+        })
+    }
+
+    fn index(&self, half: Half) -> u32 {
+        self.cids.get() + half as u32
+    }
+
+    fn cid(&self, half: Half) -> Cid {
+        self.engine.cid(self.index(half))
+    }
+
+    /// Runs a command. With `must`, a failure halts the device, which achieves the same end.
+    fn send<T>(&self, command: Command<T>, half: Half, data: &T, must: bool) -> Result
+    where
+        T: IntoBytes + Immutable,
+    {
+        let spq = &self.engine.function.spq;
+        if must {
+            spq.teardown(command, self.cid(half), data);
+            return Ok(());
+        }
+        spq.run(command, self.cid(half), data)
+    }
+
+    fn run(&self, (action, half): Step, settings: &Settings, change: &QpChange) -> Result {
+        let must = action == Action::Fail;
+        match (action, half) {
+            (Action::Create, _) => self.create(half, settings),
+            (Action::Destroy, _) => self.destroy(half),
+            (_, Half::Responder) => {
+                let data = commands::modify_responder(action, settings, change);
+                let modify = command("MODIFY_RESPONDER", ROCE_RAMROD_MODIFY_QP);
+                self.send(modify, half, &data, must)
+            }
+            (_, Half::Requester) => {
+                let data = commands::modify_requester(action, settings, change);
+                let modify = command("MODIFY_REQUESTER", ROCE_RAMROD_MODIFY_QP);
+                self.send(modify, half, &data, must)
+            }
+        }
+    }
+
+    fn create(&self, half: Half, settings: &Settings) -> Result {
+        // After a reset the firmware may still be busy with the half's previous life.
+        self.engine.releases.wait_for(self.index(half))?;
+        let function = &self.engine.function;
+        let class = function.class_of(settings.path.vlan_tci);
+        let queues = function.contexts.roce_pqs(self.cid(half), class);
+        match half {
+            Half::Responder => {
+                let data = commands::create_responder(self.responder, settings, queues);
+                let create = command("CREATE_RESPONDER", ROCE_RAMROD_CREATE_QP);
+                self.send(create, half, &data, false)
+            }
+            Half::Requester => {
+                let data = commands::create_requester(self.requester, settings, queues);
+                let create = command("CREATE_REQUESTER", ROCE_RAMROD_CREATE_QP);
+                self.send(create, half, &data, false)
+            }
+        }
+    }
+
+    fn destroy(&self, half: Half) -> Result {
+        self.engine.releases.hold(self.index(half), &self.cids);
+        // The requester's data is the first field of the responder's.
+        let data = RoceDestroyQpRespRamrodData {
+            output_params_addr: self.engine.discard.addr().get().into(),
+            ..Default::default()
+        };
+        let destroy = command("DESTROY_QP", ROCE_RAMROD_DESTROY_QP);
+        self.send(destroy, half, &data, true)
+    }
+
+    /// Runs the steps of `plan`. If the second fails, the first is taken back.
+    fn carry_out(&self, before: &Machine, plan: &Plan, change: &QpChange) -> Result {
+        let mut done: Option<Step> = None;
+        for step in plan.steps() {
+            if let Err(error) = self.run(step, &plan.next.settings, change) {
+                let undo = done.map(|(action, half)| match action {
+                    Action::Create => (Action::Destroy, half),
+                    _ => (Action::Update, half),
+                });
+                return match undo.map(|undo| self.run(undo, &before.settings, change)) {
+                    Some(Err(_)) => {
+                        let hw = &self.engine.function.hw;
+                        Err(hw.halt(fmt!("QP {:#x} is half changed", self.number().0)))
+                    }
+                    _ => Err(error),
+                };
+            }
+            done = Some(step);
+        }
+        Ok(())
+    }
+
+    fn ask<T: FromBytes>(&self, half: Half, output: &Coherent) -> Result<T> {
+        let query = command::<U64>("QUERY_QP", ROCE_RAMROD_QUERY_QP);
+        self.send(query, half, &output.addr().get().into(), false)?;
+        output.read(0)
+    }
+}
+
+impl Qp for RoceQp {
+    fn number(&self) -> QpNumber {
+        number_of(self.cid(Half::Responder))
+    }
+
+    fn sq_icid(&self) -> u16 {
+        self.cid(Half::Requester).0 as u16
+    }
+
+    fn rq_icid(&self) -> u16 {
+        self.cid(Half::Responder).0 as u16
+    }
+
+    fn modify(&self, change: &QpChange) -> Result {
+        let mut machine = self.machine.lock();
+        let plan = machine.plan(change)?;
+        self.carry_out(&machine, &plan, change)?;
+        *machine = plan.next;
+        Ok(())
+    }
+
+    fn query(&self) -> Result<QpStatus> {
+        let mut machine = self.machine.lock();
+        let mut status = QpStatus {
+            state: machine.state,
+            rq_psn: machine.settings.rq_psn,
+            sq_psn: machine.settings.sq_psn,
+            draining: false,
+        };
+        if self.engine.function.hw.is_halted() && machine.state != QpState::Reset {
+            status.state = QpState::Error;
+            return Ok(status);
+        }
+        if machine.live == Halves::default() {
+            return Ok(status);
+        }
+        let output = self.engine.function.hw.dma.alloc(size_of::<u64>())?;
+        let mut failed = false;
+        if machine.live.responder {
+            let answer: RoceQueryQpRespOutputParams = self.ask(Half::Responder, &output)?;
+            status.rq_psn = answer.psn.get();
+            failed |= ROCE_QUERY_QP_RESP_OUTPUT_PARAMS_ERROR_FLG.is_set(answer.flags);
+        }
+        if machine.live.requester {
+            let answer: RoceQueryQpReqOutputParams = self.ask(Half::Requester, &output)?;
+            status.sq_psn = answer.psn.get();
+            status.draining = ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_SQ_DRAINING_FLG.is_set(answer.flags);
+            failed |= ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_ERR_FLG.is_set(answer.flags);
+        }
+        if failed {
+            machine.state = QpState::Error;
+            (status.state, status.draining) = (QpState::Error, false);
+        }
+        Ok(status)
+    }
+}
+
+impl Drop for RoceQp {
+    fn drop(&mut self) {
+        // A reset is legal in every state, and its commands halt the device rather than fail.
+        let _ = self.modify(&QpChange {
+            state: Some(QpState::Reset),
+            ..Default::default()
+        });
+    }
+}
+
+fn responder_of(
+    engine: &Engine,
+    spec: &QpSpec<'_>,
+) -> Result<(RoceCreateQpRespRamrodData, Option<PageList>)> {
+    let function = &engine.function;
+    let mut data = RoceCreateQpRespRamrodData {
+        pd: spec.pd.0.into(),
+        dpi: spec.dpi.0.into(),
+        irq_num_pages: 1,
+        qp_handle_for_cqe: spec.cqe_handle.into(),
+        srq_id: engine.qualified_srq(SrqId(0)),
+        stats_counter_id: engine.stats_id,
+        ..Default::default()
+    };
+    let mut list = None;
+    let kind = match spec.receive {
+        None => 0,
+        Some(ReceiveQueue::Own { pages, cq }) => {
+            let pages = list.insert(PageList::new(&function.hw.dma, pages)?);
+            data.rq_pbl_addr = pages.address();
+            data.rq_num_pages = pages.len();
+            data.cq_cid = engine.qualified_cq(cq).into();
+            ROCE_CREATE_QP_RESP_RAMROD_DATA_E2E_FLOW_CONTROL_EN.flag(true)
+        }
+        Some(ReceiveQueue::Shared { srq, cq }) => {
+            data.srq_id = engine.qualified_srq(srq);
+            data.cq_cid = engine.qualified_cq(cq).into();
+            ROCE_CREATE_QP_RESP_RAMROD_DATA_SRQ_FLG.flag(true)
+        }
+        Some(ReceiveQueue::Xrc(xrcd)) => {
+            data.xrc_domain = xrcd.0.into();
+            data.cq_cid = engine.qualified(Cid(0)).into();
+            ROCE_CREATE_QP_RESP_RAMROD_DATA_XRC_FLAG.flag(true)
+                | ROCE_CREATE_QP_RESP_RAMROD_DATA_E2E_FLOW_CONTROL_EN.flag(true)
+        }
+    };
+    let privilege = ROCE_CREATE_QP_RESP_RAMROD_DATA_RESERVED_KEY_EN.flag(spec.privileged);
+    data.flags = (kind | privilege).into();
+    Ok((data, list))
+}
+
+fn requester_of(
+    engine: &Engine,
+    spec: &QpSpec<'_>,
+) -> Result<(RoceCreateQpReqRamrodData, Option<PageList>)> {
+    let function = &engine.function;
+    let Some(send) = spec.send else {
+        return Ok((Default::default(), None));
+    };
+    let pages = PageList::new(&function.hw.dma, send.pages)?;
+    let flags = ROCE_CREATE_QP_REQ_RAMROD_DATA_FMR_AND_RESERVED_EN.flag(spec.privileged)
+        | ROCE_CREATE_QP_REQ_RAMROD_DATA_SIGNALED_COMP.flag(spec.signal_all)
+        | ROCE_CREATE_QP_REQ_RAMROD_DATA_XRC_FLAG.flag(spec.receive.is_none());
+    let data = RoceCreateQpReqRamrodData {
+        flags: flags.into(),
+        flags2: ROCE_CREATE_QP_REQ_RAMROD_DATA_EDPM_MODE.flag(spec.edpm_mode),
+        pd: spec.pd.0.into(),
+        dpi: spec.dpi.0.into(),
+        orq_num_pages: 1,
+        sq_pbl_addr: pages.address(),
+        sq_num_pages: pages.len(),
+        cq_cid: engine.qualified_cq(send.cq).into(),
+        qp_handle_for_cqe: spec.cqe_handle.into(),
+        stats_counter_id: engine.stats_id,
+        ..Default::default()
+    };
+    Ok((data, Some(pages)))
+}

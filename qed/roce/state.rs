@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The state machine of a RoCE queue pair, free of I/O.
+//!
+//! To the firmware a QP is two connections: a responder, which exists from `Rtr` on, and a
+//! requester, which exists from `Rts` on. A change of state is at most one command to each.
+
+use kernel::prelude::*;
+use qed_ops::{Path, QpChange, QpState, RemoteAccess};
+
+const PSN_MASK: u32 = 0xff_ffff;
+
+/// One of a QP's two connections. The value is the offset of its cid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Half {
+    Responder = 0,
+    Requester = 1,
+}
+
+/// What a command does to a half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Create,
+    /// Changes attributes, and lets a drained requester send again.
+    Update,
+    /// Changes attributes, and stops the requester from starting new work.
+    Drain,
+    Fail,
+    Destroy,
+}
+
+/// One command.
+pub(crate) type Step = (Action, Half);
+
+/// A set of halves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Halves {
+    pub(crate) responder: bool,
+    pub(crate) requester: bool,
+}
+
+impl Halves {
+    fn of(&mut self, half: Half) -> &mut bool {
+        match half {
+            Half::Responder => &mut self.responder,
+            Half::Requester => &mut self.requester,
+        }
+    }
+}
+
+/// What the consumer has set so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Settings {
+    pub(crate) access: RemoteAccess,
+    pub(crate) pkey: u16,
+    pub(crate) path: Path,
+    pub(crate) mtu: u16,
+    pub(crate) destination_qp: u32,
+    pub(crate) rq_psn: u32,
+    pub(crate) sq_psn: u32,
+    pub(crate) ird: u8,
+    pub(crate) ord: u8,
+    pub(crate) ack_timeout_ms: u32,
+    pub(crate) retry_count: u8,
+    pub(crate) rnr_retry_count: u8,
+    pub(crate) min_rnr_timer: u8,
+}
+
+impl Settings {
+    fn with(&self, change: &QpChange) -> Self {
+        Self {
+            access: change.access.unwrap_or(self.access),
+            pkey: change.pkey.unwrap_or(self.pkey),
+            path: change.path.unwrap_or(self.path),
+            mtu: change.mtu.unwrap_or(self.mtu),
+            destination_qp: change.destination_qp.map_or(self.destination_qp, |qp| qp.0),
+            rq_psn: change.rq_psn.unwrap_or(self.rq_psn) & PSN_MASK,
+            sq_psn: change.sq_psn.unwrap_or(self.sq_psn) & PSN_MASK,
+            ird: change.ird.unwrap_or(self.ird),
+            ord: change.ord.unwrap_or(self.ord),
+            ack_timeout_ms: change.ack_timeout_ms.unwrap_or(self.ack_timeout_ms),
+            retry_count: change.retry_count.unwrap_or(self.retry_count),
+            rnr_retry_count: change.rnr_retry_count.unwrap_or(self.rnr_retry_count),
+            min_rnr_timer: change.min_rnr_timer.unwrap_or(self.min_rnr_timer),
+        }
+    }
+
+    /// What no command can change once a half exists.
+    fn fixed(&self) -> impl PartialEq {
+        let path = &self.path;
+        let link = (path.source_mac, path.destination_mac, path.vlan_tci);
+        (path.flavor, link, self.destination_qp)
+    }
+}
+
+/// What a QP is, whatever its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    /// An XRC QP has only one.
+    pub(crate) halves: Halves,
+    pub(crate) max_ird: u8,
+    pub(crate) max_ord: u8,
+}
+
+/// A QP between two changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Machine {
+    shape: Shape,
+    pub(crate) state: QpState,
+    pub(crate) settings: Settings,
+    /// The halves that exist in the firmware.
+    pub(crate) live: Halves,
+}
+
+/// A legal change: the commands to run in order, and the QP once all have succeeded.
+pub(crate) struct Plan {
+    steps: [Option<Step>; 2],
+    pub(crate) next: Machine,
+}
+
+impl Plan {
+    pub(crate) fn steps(&self) -> impl Iterator<Item = Step> + '_ {
+        self.steps.iter().flatten().copied()
+    }
+}
+
+impl Machine {
+    pub(crate) fn new(shape: Shape) -> Self {
+        Self {
+            shape,
+            state: QpState::Reset,
+            settings: Settings::default(),
+            live: Halves::default(),
+        }
+    }
+
+    /// Works out how to make `change`, or refuses it with `EINVAL`.
+    pub(crate) fn plan(&self, change: &QpChange) -> Result<Plan> {
+        let state = change.state.unwrap_or(self.state);
+        let wanted = steps(self.state, state).ok_or(EINVAL)?;
+        let settings = match state {
+            QpState::Reset => Settings::default(),
+            _ => self.settings.with(change),
+        };
+        let mut next = Self {
+            state,
+            settings,
+            ..*self
+        };
+        self.check(&next)?;
+
+        let mut halves = self.shape.halves;
+        let steps = wanted.map(|step| {
+            let (action, half) = step?;
+            let live = next.live.of(half);
+            let applies = *live || (action == Action::Create && *halves.of(half));
+            *live = applies && action != Action::Destroy;
+            applies.then_some((action, half))
+        });
+        Ok(Plan { steps, next })
+    }
+
+    fn check(&self, next: &Self) -> Result {
+        let new = &next.settings;
+        let in_range = new.ird <= self.shape.max_ird
+            && new.ord <= self.shape.max_ord
+            && new.retry_count <= 7
+            && new.rnr_retry_count <= 7
+            && new.min_rnr_timer <= 31
+            && new.destination_qp <= 0xff_ffff
+            && new.path.flow_label <= 0xf_ffff;
+        let connected = matches!(next.state, QpState::Rtr | QpState::Rts | QpState::Sqd);
+        let has_mtu = matches!(new.mtu, 256 | 512 | 1024 | 2048 | 4096);
+        let movable = self.live == Halves::default() || new.fixed() == self.settings.fixed();
+        if in_range && (!connected || (has_mtu && movable)) {
+            Ok(())
+        } else {
+            Err(EINVAL)
+        }
+    }
+}
+
+/// The commands for a QP with both halves, or `None` if there is no such transition.
+fn steps(from: QpState, to: QpState) -> Option<[Option<Step>; 2]> {
+    use {Action::*, Half::*, QpState::*};
+    let both = |action| [Some((action, Responder)), Some((action, Requester))];
+    Some(match (from, to) {
+        (_, Reset) => both(Destroy),
+        (_, Error) => both(Fail),
+        (Reset | Init, Init) => [None, None],
+        (Init, Rtr) => [Some((Create, Responder)), None],
+        (Rtr, Rts) => [Some((Create, Requester)), Some((Update, Responder))],
+        (Rts | Sqd, Rts) => both(Update),
+        (Rts, Sqd) => [Some((Drain, Requester)), None],
+        (Sqd, Sqd) => [Some((Update, Responder)), Some((Drain, Requester))],
+        _ => return None,
+    })
+}

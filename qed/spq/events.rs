@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The event queue.
+
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::{Arc, SpinLockIrq},
+};
+use qed_hsi::{
+    init::GTT_BAR0_MAP_REG_USDM_RAM,
+    iro::IRO_USTORM_EQE_CONS_GTT,
+    spq::{EventRingEntry, EVENT_RING_ENTRY_ASYNC},
+};
+
+use super::{Reply, Spq, PLACES, QUEUE_ENTRIES};
+use crate::{
+    hw::Protocol,
+    irq::{Hook, Interrupts, SlotHandler},
+    listeners::{Listeners, Listening},
+    ring::{Cursor, Paging, Ring},
+};
+
+/// Something that the firmware reports unasked. None of it has been checked.
+pub(crate) struct Event {
+    pub(crate) opcode: u8,
+    pub(crate) code: u8,
+    pub(crate) data: [u8; 8],
+}
+
+/// The receiver of one protocol's events. It runs in the slow path's thread.
+pub(crate) trait EventHandler: Send + Sync {
+    fn event(&self, event: &Event);
+}
+
+pub(super) type Subscriber = (Protocol, Arc<dyn EventHandler>);
+
+/// Once this is dropped, its handler neither runs nor will run.
+pub(crate) type Subscription = Listening<Subscriber>;
+
+impl Spq {
+    pub(crate) fn subscribe(
+        &self,
+        protocol: Protocol,
+        handler: Arc<dyn EventHandler>,
+    ) -> Result<Subscription> {
+        Listeners::add(&self.subscribers, (protocol, handler))
+    }
+
+    /// Says whether the entry was a ramrod's answer. Any context.
+    fn take_answer(&self, entry: &EventRingEntry) -> bool {
+        let is_answer = !EVENT_RING_ENTRY_ASYNC.is_set(entry.flags);
+        if is_answer {
+            let (code, data) = (entry.fw_return_code, entry.data);
+            self.answer(entry.echo.get(), Reply { code, data });
+        }
+        is_answer
+    }
+
+    fn deliver(&self, entry: &EventRingEntry) {
+        let (protocol_id, opcode) = (entry.protocol_id, entry.opcode);
+        let (code, data) = (entry.fw_return_code, entry.data);
+        let event = Event { opcode, code, data };
+        let mut delivered = false;
+        self.subscribers.for_each(|(protocol, handler)| {
+            if protocol.id() == protocol_id {
+                handler.event(&event);
+                delivered = true;
+            }
+        });
+        if !delivered {
+            kbase::dev_warn_ratelimited!(
+                self.hw.dev(),
+                "unexpected event {opcode} of protocol {protocol_id}\n"
+            );
+        }
+    }
+}
+
+#[pin_data]
+pub(super) struct Consumer {
+    pub(super) spq: Arc<Spq>,
+    pub(super) ring: Ring<EventRingEntry>,
+    #[pin]
+    cursor: SpinLockIrq<Cursor>,
+}
+
+impl Consumer {
+    /// Tells the firmware how far we have read.
+    pub(super) fn report(&self, cursor: Cursor) {
+        let hw = &self.spq.hw;
+        let offset = GTT_BAR0_MAP_REG_USDM_RAM + IRO_USTORM_EQE_CONS_GTT.at(hw.id.pf.into());
+        hw.bar_write16(offset, cursor.index());
+    }
+}
+
+impl SlotHandler for Consumer {
+    /// Takes answers up to the first event, so that none overtakes it.
+    fn advanced(&self, index: u16) -> bool {
+        let mut cursor = self.cursor.lock();
+        let Some(pending @ ..=PLACES) = self.ring.pending(*cursor, index) else {
+            return true;
+        };
+        for _ in 0..pending {
+            if !self.spq.take_answer(&self.ring.peek(*cursor)) {
+                return true;
+            }
+            self.ring.skip(&mut cursor);
+        }
+        self.report(*cursor);
+        false
+    }
+
+    fn finish(&self, index: u16) {
+        let mut cursor = *self.cursor.lock();
+        let Some(pending) = self.ring.pending(cursor, index) else {
+            let (hw, read) = (&self.spq.hw, cursor.index());
+            hw.halt(fmt!("the event queue jumped from {read} to {index}"));
+            return;
+        };
+        for _ in 0..pending {
+            let entry = self.ring.pop(&mut cursor);
+            if !self.spq.take_answer(&entry) {
+                self.spq.deliver(&entry);
+            }
+        }
+        *self.cursor.lock() = cursor;
+        self.report(cursor);
+    }
+}
+
+/// The event queue. It holds memory that the device writes until it is unloaded or halted.
+pub(crate) struct EventQueue {
+    pub(super) hook: Hook,
+    pub(super) consumer: Arc<Consumer>,
+    /// Where the firmware gathers ramrods. The host only provides the memory.
+    pub(super) consolidation: Ring<[u8; 128]>,
+}
+
+impl EventQueue {
+    /// Allocates a queue with room for every ramrod's completion and for `events` more.
+    pub(crate) fn new(spq: &Arc<Spq>, interrupts: &Arc<Interrupts>, events: u32) -> Result<Self> {
+        let dma = &spq.hw.dma;
+        let ring = Ring::new(dma, QUEUE_ENTRIES + events as usize, Paging::List)?;
+        let consumer = Arc::pin_init(
+            pin_init!(Consumer {
+                spq: spq.clone(),
+                ring,
+                cursor <- new_spinlock_irq!(Cursor::default()),
+            }),
+            GFP_KERNEL,
+        )?;
+        Ok(Self {
+            hook: interrupts.hook(consumer.clone())?,
+            consumer,
+            consolidation: Ring::new(dma, 1, Paging::List)?,
+        })
+    }
+}

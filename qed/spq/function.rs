@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The ramrods that concern the whole function.
+
+use kernel::prelude::*;
+use qed_hsi::{
+    common::MF_NPAR,
+    eth,
+    ll2::{DONT_UPDATE_DCB_DSCP, UPDATE_DCB},
+    spq::*,
+};
+
+use super::{Command, EventQueue, Spq};
+use crate::{
+    hw::Protocol,
+    mcp::{Agreement, Info, Lane, Personality},
+    ring::Cursor,
+};
+
+const PF_START: Command<PfStartRamrodData> =
+    Command::new("PF_START", Protocol::Common, COMMON_RAMROD_PF_START);
+const PF_UPDATE: Command<PfUpdateRamrodData> =
+    Command::new("PF_UPDATE", Protocol::Common, COMMON_RAMROD_PF_UPDATE);
+const PF_STOP: Command<()> = Command::new("PF_STOP", Protocol::Common, COMMON_RAMROD_PF_STOP);
+
+/// The firmware keeps a log of its own, of all four kinds of entry.
+const LOG_EVERYTHING: u16 = 0xf;
+
+impl EventQueue {
+    /// Starts the function's firmware, which reports on this queue through status block `block`.
+    pub(crate) fn start_function(&self, info: &Info, block: u16) -> Result {
+        let (spq, ring) = (&self.consumer.spq, &self.consumer.ring);
+        let data = PfStartRamrodData {
+            event_ring_pbl_addr: ring.page_list().get().into(),
+            event_ring_num_pages: ring.pages().try_into()?,
+            event_ring_sb_id: block.into(),
+            event_ring_sb_index: self.hook.index(),
+            consolid_q_pbl_base_addr: self.consolidation.page_list().get().into(),
+            consolid_q_num_pages: self.consolidation.pages().try_into()?,
+            path_id: spq.hw.id.path,
+            personality: match info.personality {
+                Personality::Ethernet => PERSONALITY_ETH,
+                Personality::Roce | Personality::Iwarp => PERSONALITY_RDMA_AND_ETH,
+            },
+            base_vf_id: info.vfs.start.try_into()?,
+            num_vfs: info.vfs.len().try_into()?,
+            log_type_mask: LOG_EVERYTHING.into(),
+            mf_mode: MF_NPAR,
+            allow_npar_tx_switching: info.inter_pf_switch.into(),
+            // Ethernet's version comes first; RoCE's is left out.
+            hsi_fp_ver: HsiFpVerStruct {
+                major_ver_arr: [eth::ETH_HSI_VER_MAJOR as u8, 0],
+                minor_ver_arr: [eth::ETH_HSI_VER_MINOR as u8, 0],
+            },
+            outer_tag_config: OuterTagConfigStruct {
+                pri_map_valid: 1,
+                inner_to_outer_pri_map: [0, 1, 2, 3, 4, 5, 6, 7],
+                outer_tag: VlanHeader {
+                    tpid: 0.into(),
+                    tci: info.outer_vlan.into(),
+                },
+                ..Default::default()
+            },
+            ..Default::default()
+        };
+        self.consumer.report(Cursor::default());
+        spq.run(PF_START, spq.cid(), &data)
+    }
+
+    /// Stops the function's firmware, or else halts the device.
+    pub(crate) fn stop_function(&self) {
+        let spq = &self.consumer.spq;
+        spq.teardown(PF_STOP, spq.cid(), &());
+    }
+}
+
+impl Spq {
+    /// Tells the firmware the priority and the traffic class of each protocol.
+    pub(crate) fn update_priorities(&self, agreement: &Agreement) -> Result {
+        let mode = |lane: Lane| match lane.enforced {
+            true => UPDATE_DCB,
+            false => DONT_UPDATE_DCB_DSCP,
+        };
+        let settings = |lane: Lane| ProtocolDcbData {
+            dcb_enable_flag: lane.enforced.into(),
+            dcb_priority: lane.priority,
+            dcb_tc: lane.class,
+            ..Default::default()
+        };
+        let data = PfUpdateRamrodData {
+            update_eth_dcb_data_mode: mode(agreement.ethernet),
+            eth_dcb_data: settings(agreement.ethernet),
+            update_roce_dcb_data_mode: mode(agreement.roce_v1),
+            roce_dcb_data: settings(agreement.roce_v1),
+            update_rroce_dcb_data_mode: mode(agreement.roce_v2),
+            rroce_dcb_data: settings(agreement.roce_v2),
+            update_fcoe_dcb_data_mode: mode(agreement.fcoe),
+            fcoe_dcb_data: settings(agreement.fcoe),
+            update_iscsi_dcb_data_mode: mode(agreement.iscsi),
+            iscsi_dcb_data: settings(agreement.iscsi),
+            ..Default::default()
+        };
+        self.run(PF_UPDATE, self.cid(), &data)
+    }
+}
