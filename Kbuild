@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+# Kconfig does not run for a build outside the kernel tree.
+ifdef KBUILD_EXTMOD
+CONFIG_QED_RS ?= m
+CONFIG_QEDR_RS ?= m
+rustflags-$(CONFIG_QED_RS_KUNIT_TEST) += --cfg CONFIG_QED_RS_KUNIT_TEST
+endif
+
+# Each crate is one object, named after its root file, and may use the crates listed for it.
+crates := hsi/qed_hsi bindings/base/kbase bindings/net/knet bindings/rdma/krdma \
+	  qed/ops/qed_ops qed/qed_rs qedr/qedr_rs
+
+# A module that checks the kernel verbs of any RDMA device, for the lab.
+ifdef CONFIG_RDMA_CONSUMER_TEST
+crates += bindings/consumer/kconsumer tests/e2e/consumer/rdma_consumer
+uses-rdma_consumer := kconsumer
+obj-m += rdma_consumer.o
+rdma_consumer-y := tests/e2e/consumer/rdma_consumer.o bindings/consumer/kconsumer.o \
+		   bindings/consumer/shims.o
+endif
+
+uses-knet	:= kbase
+uses-krdma	:= kbase
+uses-qed_ops	:= kbase
+uses-qed_rs	:= qed_hsi kbase knet qed_ops
+uses-qedr_rs	:= qed_hsi kbase krdma qed_ops
+
+# Linked into qed_rs, which exports as much of them as qedr_rs needs.
+shared-objects := hsi/qed_hsi.o bindings/base/kbase.o bindings/base/shims.o qed/ops/qed_ops.o
+
+obj-$(CONFIG_QED_RS) += qed_rs.o
+qed_rs-y := qed/qed_rs.o bindings/net/knet.o bindings/net/shims.o $(shared-objects) \
+	    bindings/exports.o
+
+obj-$(CONFIG_QEDR_RS) += qedr_rs.o
+qedr_rs-y := qedr/qedr_rs.o bindings/rdma/krdma.o bindings/rdma/shims.o \
+	     bindings/rdma/iw_shims.o
+
+include $(src)/scripts/kbuild/crates.mk
+include $(src)/scripts/kbuild/bindgen.mk
+include $(src)/scripts/kbuild/exports.mk

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The port as a whole: what all verbs objects share, and the limits that they keep to.
+
+use crate::{
+    cq::KernelCq,
+    datagram::SwitchSlot,
+    doorbell::{
+        Doorbell,
+        Window, //
+    },
+    mr,
+    roster::Roster,
+    tenants::Tenants, //
+};
+use kbase::dma::Pool;
+use kernel::{
+    prelude::*,
+    sync::Arc, //
+};
+use krdma::{
+    DeviceAttr,
+    DeviceCaps,
+    Link,
+    Mtu,
+    PortAttr, //
+};
+use qed_hsi::{
+    rdma::RDMA_RING_PAGE_SIZE,
+    roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE, //
+};
+use qed_ops::{
+    DeviceAttributes,
+    RdmaOps,
+    Transport, //
+};
+
+/// `PortInfo:VLCap` for eight lanes, one for each Ethernet priority.
+const EIGHT_LANES: u8 = 4;
+
+pub(crate) struct Adapter {
+    /// The doorbell window of kernel consumers.
+    pub(crate) window: Window,
+    /// Page lists that would waste most of a page.
+    pub(crate) small_lists: Pool,
+    pub(crate) doorbells: Arc<Roster<Doorbell>>,
+    pub(crate) kernel_cqs: Arc<Roster<KernelCq>>,
+    pub(crate) ud_switch: Arc<SwitchSlot>,
+    pub(crate) tenants: Arc<Tenants>,
+    pub(crate) limits: DeviceAttributes,
+    pub(crate) ops: Arc<dyn RdmaOps>,
+}
+
+impl Adapter {
+    pub(crate) fn new(ops: Arc<dyn RdmaOps>) -> Result<Self> {
+        let mut limits = *ops.attributes();
+        // Consumers expect powers of two, and offer a peer their own depth as its limit.
+        limits.max_ord = 1 << limits.max_ord.checked_ilog2().ok_or(EINVAL)?;
+        limits.max_ird = limits.max_ird.min(limits.max_ord);
+        // libqedr sets aside the largest entry for each request, and iWARP's rings are short.
+        let send_bytes = limits.max_sq_pages.saturating_mul(RDMA_RING_PAGE_SIZE);
+        let send_requests = send_bytes / ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE;
+        limits.max_wqe = limits.max_wqe.min(send_requests);
+        Ok(Self {
+            window: Arc::new(ops.alloc_doorbell_window()?, GFP_KERNEL)?,
+            small_lists: mr::small_list_pool(ops.dma())?,
+            doorbells: Roster::new()?,
+            kernel_cqs: Roster::new()?,
+            ud_switch: SwitchSlot::new()?,
+            tenants: Tenants::new()?,
+            limits,
+            ops,
+        })
+    }
+
+    pub(crate) fn transport(&self) -> Transport {
+        self.limits.transport
+    }
+
+    pub(crate) fn is_roce(&self) -> bool {
+        self.transport() == Transport::Roce
+    }
+
+    /// The largest path MTU that the link carries now.
+    pub(crate) fn active_mtu(&self) -> Mtu {
+        Mtu::for_ethernet(self.ops.port().mtu.into()).unwrap_or(Mtu::Mtu256)
+    }
+
+    pub(crate) fn query_device(&self) -> DeviceAttr {
+        let limits = &self.limits;
+        let mut caps = DeviceCaps::CURR_QP_STATE_MOD
+            | DeviceCaps::RC_RNR_NAK_GEN
+            | DeviceCaps::MEM_MGT_EXTENSIONS;
+        if self.is_roce() {
+            caps = caps | DeviceCaps::XRC;
+        }
+        DeviceAttr {
+            fw_ver: u32::from_be_bytes(limits.fw_version).into(),
+            sys_image_guid: limits.guid,
+            max_mr_size: limits.max_mr_size,
+            page_size_cap: limits.page_sizes,
+            vendor_id: limits.vendor_id.into(),
+            vendor_part_id: limits.device_id.into(),
+            hw_ver: limits.hw_revision,
+            caps,
+            atomics: limits.atomics,
+            max_qp: limits.max_qp,
+            max_qp_wr: limits.max_wqe,
+            max_send_sge: limits.max_sge,
+            max_recv_sge: limits.max_sge,
+            max_sge_rd: limits.max_sge,
+            max_cq: limits.max_cq,
+            max_cqe: limits.max_cqe,
+            max_mr: limits.max_mr,
+            max_pd: limits.max_pd,
+            max_qp_rd_atom: limits.max_ird.into(),
+            max_qp_init_rd_atom: limits.max_ord.into(),
+            max_res_rd_atom: limits.max_qp.saturating_mul(limits.max_ird.into()),
+            max_ah: limits.max_qp,
+            max_srq: limits.max_srq,
+            max_srq_wr: limits.max_wqe,
+            max_srq_sge: limits.max_sge,
+            max_fast_reg_page_list_len: mr::MAX_FAST_PAGES,
+            max_pkeys: self.is_roce().into(),
+            local_ca_ack_delay: limits.ack_delay,
+        }
+    }
+
+    pub(crate) fn query_port(&self, link: Link) -> PortAttr {
+        let port = self.ops.port();
+        PortAttr {
+            active: link.up,
+            max_mtu: Mtu::Mtu4096,
+            active_mtu: Mtu::for_ethernet(link.mtu).unwrap_or(Mtu::Mtu256),
+            speed: port.speed,
+            max_msg_sz: self.limits.max_message_size,
+            bad_pkey_cntr: 0,
+            max_vl_num: EIGHT_LANES,
+        }
+    }
+}

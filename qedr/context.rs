@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A process's context, and protection domains.
+
+use crate::{
+    abi::{
+        self,
+        burst,
+        wants, //
+    },
+    adapter::Adapter,
+    doorbell::Window,
+    provider::User,
+    queue::wqe,
+    tenants::Tenant, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        Arc,
+        SetOnce, //
+    },
+};
+use krdma::{
+    MmapEntry,
+    Udata, //
+};
+use qed_ops::{
+    PdId,
+    Transport, //
+};
+
+pub(crate) struct Context {
+    pub(crate) window: Window,
+    /// Whether the library notes its doorbells for recovery.
+    pub(crate) keeps_records: bool,
+    /// Whether the library sends bursts in the newer format.
+    pub(crate) edpm_mode: bool,
+    _mapping: MmapEntry,
+}
+
+impl Context {
+    pub(crate) fn new(adapter: &Adapter, udata: &Udata<'_>) -> Result<Self> {
+        // Old libraries send no request, or junk in the bits that they do not know.
+        let flags = udata.read::<abi::ContextRequest>(0)?.flags;
+
+        let window = Arc::new(adapter.ops.alloc_doorbell_window()?, GFP_KERNEL)?;
+        let mapping = udata.mmap_io(window.address(), window.size() as usize, window.clone())?;
+
+        let limits = &adapter.limits;
+        let mut response = abi::ContextResponse {
+            db_pa: mapping.offset(),
+            db_size: window.size(),
+            max_send_wr: limits.max_wqe,
+            max_recv_wr: limits.max_wqe,
+            max_srq_wr: limits.max_wqe,
+            sges_per_send_wr: wqe::MAX_ELEMENTS as u32,
+            sges_per_recv_wr: limits.max_sge,
+            sges_per_srq_wr: limits.max_sge,
+            max_cqes: limits.max_cqe,
+            dpm_flags: match limits.transport {
+                _ if !limits.doorbell_bursts => 0,
+                Transport::Roce => {
+                    burst::ROCE_ENHANCED | burst::ROCE_LEGACY | burst::ROCE_EDPM_MODE
+                }
+                Transport::Iwarp => burst::IWARP_LEGACY,
+            },
+            wids_enabled: 1,
+            wid_count: window.writers(),
+            ..Default::default()
+        };
+        if flags & wants::BURST_SIZES != 0 {
+            response.dpm_flags |= burst::SIZES_SET;
+            response.ldpm_limit_size = burst::LEGACY_LIMIT;
+            response.edpm_limit_size = burst::ENHANCED_LIMIT;
+            response.edpm_trans_size = burst::ENHANCED_TRANSFER;
+        }
+        udata.write(&response)?;
+
+        Ok(Self {
+            window,
+            keeps_records: flags & wants::DOORBELL_RECORDS != 0,
+            edpm_mode: flags & wants::EDPM_MODE != 0,
+            _mapping: mapping,
+        })
+    }
+}
+
+pub(crate) struct Pd {
+    firmware: KBox<dyn qed_ops::Pd>,
+    tenant: SetOnce<Tenant>,
+}
+
+impl Pd {
+    pub(crate) fn id(&self) -> PdId {
+        self.firmware.id()
+    }
+
+    /// Notes that a kernel consumer has a connected QP here.
+    pub(crate) fn note_tenant(&self, adapter: &Adapter) {
+        self.tenant.populate(Tenant::new(&adapter.tenants));
+    }
+}
+
+pub(crate) fn alloc_pd(adapter: &Adapter, user: Option<&User<'_>>) -> Result<Pd> {
+    adapter.tenants.admit()?;
+    let pd = Pd {
+        firmware: adapter.ops.alloc_pd()?,
+        tenant: SetOnce::new(),
+    };
+    if let Some(user) = user {
+        user.write(&abi::PdResponse {
+            pd_id: pd.id().0.into(),
+            reserved: 0,
+        })?;
+    }
+    Ok(pd)
+}

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Completion queues.
+
+pub(crate) mod cqe;
+mod kernel_cq;
+mod notifier;
+
+pub(crate) use kernel_cq::{
+    Attachment,
+    KernelCq,
+    QpSink,
+    Source, //
+};
+pub(crate) use notifier::Notifier;
+
+use crate::{
+    abi,
+    adapter::Adapter,
+    doorbell::{
+        Doorbell,
+        Kind,
+        UserRecord, //
+    },
+    provider::User,
+    queue::ring::{
+        self,
+        UserRing, //
+    },
+    roster::Enrolled,
+};
+use kbase::{
+    dma::Ring,
+    work::Worker, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    },
+};
+use krdma::{
+    Access,
+    CqInit,
+    NewCq, //
+};
+use qed_ops::{
+    CqId,
+    CqSpec,
+    MAX_QUEUE_PAGES, //
+};
+
+/// Fields drop in order: the doorbell record, the firmware's queue, and last its memory.
+pub(crate) enum Cq {
+    User {
+        _record: Option<UserRecord>,
+        firmware: KBox<dyn qed_ops::Cq>,
+        _ring: UserRing,
+    },
+    Kernel {
+        _doorbell: Enrolled<Doorbell>,
+        firmware: KBox<dyn qed_ops::Cq>,
+        _worker: Worker,
+        queue: Enrolled<KernelCq>,
+    },
+}
+
+impl Cq {
+    pub(crate) fn new(
+        adapter: &Adapter,
+        init: CqInit,
+        user: Option<&User<'_>>,
+    ) -> Result<NewCq<Self>> {
+        if init.entries > adapter.limits.max_cqe {
+            return Err(EINVAL);
+        }
+        // The firmware leaves one slot empty.
+        let slots = (init.entries as usize).saturating_add(1);
+        let vector = u16::try_from(init.vector)?;
+        let notifier = Notifier::new(init.handle)?;
+        let (cq, slots) = match user {
+            Some(user) => Self::for_user(adapter, slots, vector, notifier, user),
+            None => Self::for_kernel(adapter, slots, vector, notifier),
+        }?;
+        Ok(NewCq {
+            cq,
+            entries: u32::try_from(slots.saturating_sub(1))?,
+        })
+    }
+
+    fn for_user(
+        adapter: &Adapter,
+        min_slots: usize,
+        vector: u16,
+        notifier: Arc<Notifier>,
+        user: &User<'_>,
+    ) -> Result<(Self, usize)> {
+        let buffer: abi::CqRequest = user.read(size_of::<abi::CqRequest>())?;
+        let slots = usize::try_from(buffer.len)? / cqe::SIZE;
+        if slots < min_slots {
+            return Err(EINVAL);
+        }
+        let ring = UserRing::pin(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
+        let spec = CqSpec {
+            pages: &ring.addresses()?,
+            dpi: user.context().window.dpi(),
+            vector,
+        };
+        let firmware = adapter.ops.create_cq(&spec, notifier)?;
+        let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id().0)?;
+        user.write(&abi::CqResponse {
+            db_offset: Kind::Completion.offset(),
+            icid: firmware.id().0,
+            reserved: 0,
+            db_rec_addr: UserRecord::offset(&record),
+        })?;
+        let cq = Self::User {
+            _record: record,
+            firmware,
+            _ring: ring,
+        };
+        Ok((cq, slots))
+    }
+
+    fn for_kernel(
+        adapter: &Adapter,
+        min_slots: usize,
+        vector: u16,
+        notifier: Arc<Notifier>,
+    ) -> Result<(Self, usize)> {
+        let ring = Ring::new(adapter.ops.dma(), min_slots, MAX_QUEUE_PAGES)?;
+        let (pages, slots) = (ring::addresses(&ring)?, ring.entries());
+        let spec = CqSpec {
+            pages: &pages,
+            dpi: adapter.window.dpi(),
+            vector,
+        };
+        let firmware = adapter.ops.create_cq(&spec, notifier.clone())?;
+        let doorbell = Doorbell::new(adapter, Kind::Completion, firmware.id().0)?;
+        let worker = Notifier::start_worker(&notifier)?;
+        // The local reference keeps the ring until the firmware has let go, should this fail.
+        let queue = KernelCq::new(&ring, doorbell.clone(), notifier)?;
+        let cq = Self::Kernel {
+            queue: Enrolled::new(&adapter.kernel_cqs, queue)?,
+            _doorbell: doorbell,
+            firmware,
+            _worker: worker,
+        };
+        Ok((cq, slots))
+    }
+
+    pub(crate) fn id(&self) -> CqId {
+        let (Self::User { firmware, .. } | Self::Kernel { firmware, .. }) = self;
+        firmware.id()
+    }
+
+    /// The queue itself, unless a process owns it.
+    pub(crate) fn kernel(&self) -> Result<&Arc<KernelCq>> {
+        match self {
+            Self::Kernel { queue, .. } => Ok(queue),
+            Self::User { .. } => Err(EINVAL),
+        }
+    }
+}
+
+/// A name for a kernel QP in completion entries. None is used twice, and none is zero.
+pub(crate) fn new_handle() -> u64 {
+    static NEXT: Atomic<u64> = Atomic::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Completion queue entries.
+
+use core::mem::offset_of;
+use krdma::{
+    Wc,
+    WcExtra,
+    WcOpcode,
+    WcStatus, //
+};
+use qed_hsi::queue::*;
+use zerocopy::transmute;
+
+pub(crate) const SIZE: usize = size_of::<RdmaCqe>();
+pub(crate) const WORDS: usize = SIZE / size_of::<u64>();
+pub(crate) const LAST_WORD: usize = WORDS - 1;
+pub(crate) const HANDLE_WORD: usize = offset_of!(RdmaCqeCommon, qp_handle) / size_of::<u64>();
+
+/// The toggle bit of the entry that ends with `last_word`.
+pub(crate) fn toggle(last_word: u64) -> bool {
+    let entry: RdmaCqeCommon = transmute!([0, 0, 0, last_word]);
+    RDMA_CQE_COMMON_TOGGLE_BIT.is_set(entry.flags)
+}
+
+/// A half of a queue pair.
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Send,
+    Receive,
+}
+
+/// A QP's handle and a half of it, as one number to search for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct QueueName(u64);
+
+impl QueueName {
+    pub(crate) fn new(handle: u64, side: Side) -> Self {
+        Self(handle << 1 | side as u64)
+    }
+}
+
+/// What an entry says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Report {
+    /// Every request before number `end` is over; `status` is that of the last, or a flush.
+    Through { end: u16, status: WcStatus },
+    /// The oldest request on the QP's own receive queue is over.
+    Received(Wc),
+    /// The request with this tag on a shared receive queue is over.
+    SharedReceived { tag: u64, wc: Wc },
+}
+
+/// An entry, copied out of the ring.
+pub(crate) struct Cqe(pub(crate) [u64; WORDS]);
+
+impl Cqe {
+    fn kind(&self) -> u8 {
+        let common: RdmaCqeCommon = transmute!(self.0);
+        RDMA_CQE_COMMON_TYPE.get(common.flags)
+    }
+
+    #[inline(always)]
+    pub(crate) fn owner(&self) -> QueueName {
+        let common: RdmaCqeCommon = transmute!(self.0);
+        let side = match self.kind() {
+            RDMA_CQE_TYPE_REQUESTER => Side::Send,
+            _ => Side::Receive,
+        };
+        QueueName::new(common.qp_handle.get(), side)
+    }
+
+    /// The `end` of the report, if that is of sends that succeeded.
+    #[inline(always)]
+    pub(crate) fn sent_through(&self) -> Option<u16> {
+        let entry: RdmaCqeRequester = transmute!(self.0);
+        let is_sent = self.kind() == RDMA_CQE_TYPE_REQUESTER && entry.status == RDMA_CQE_REQ_STS_OK;
+        is_sent.then_some(entry.sq_cons.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn report(&self) -> Report {
+        match self.kind() {
+            RDMA_CQE_TYPE_REQUESTER => requester_report(&transmute!(self.0)),
+            kind => responder_report(kind, &transmute!(self.0)),
+        }
+    }
+}
+
+#[inline(always)]
+fn requester_report(entry: &RdmaCqeRequester) -> Report {
+    let status = match entry.status {
+        RDMA_CQE_REQ_STS_OK => WcStatus::Success,
+        failure => send_failure(failure),
+    };
+    Report::Through {
+        end: entry.sq_cons.get(),
+        status,
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn send_failure(status: u8) -> WcStatus {
+    match status {
+        RDMA_CQE_REQ_STS_BAD_RESPONSE_ERR => WcStatus::BadResponse,
+        RDMA_CQE_REQ_STS_LOCAL_LENGTH_ERR => WcStatus::LocalLength,
+        RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR => WcStatus::LocalQpOperation,
+        RDMA_CQE_REQ_STS_LOCAL_PROTECTION_ERR => WcStatus::LocalProtection,
+        RDMA_CQE_REQ_STS_MEMORY_MGT_OPERATION_ERR => WcStatus::MwBind,
+        RDMA_CQE_REQ_STS_REMOTE_INVALID_REQUEST_ERR => WcStatus::RemoteInvalidRequest,
+        RDMA_CQE_REQ_STS_REMOTE_ACCESS_ERR => WcStatus::RemoteAccess,
+        RDMA_CQE_REQ_STS_REMOTE_OPERATION_ERR => WcStatus::RemoteOperation,
+        RDMA_CQE_REQ_STS_RNR_NAK_RETRY_CNT_ERR => WcStatus::RnrRetryExceeded,
+        RDMA_CQE_REQ_STS_TRANSPORT_RETRY_CNT_ERR => WcStatus::RetryExceeded,
+        RDMA_CQE_REQ_STS_WORK_REQUEST_FLUSHED_ERR => WcStatus::Flushed,
+        _ => WcStatus::General,
+    }
+}
+
+#[inline(always)]
+fn responder_report(kind: u8, entry: &RdmaCqeResponder) -> Report {
+    let wc = receive_completion(entry);
+    match (kind, wc.status) {
+        (RDMA_CQE_TYPE_RESPONDER_RQ, status @ WcStatus::Flushed) => Report::Through {
+            end: entry.rq_cons_or_srq_id.get(),
+            status,
+        },
+        (RDMA_CQE_TYPE_RESPONDER_RQ, _) => Report::Received(wc),
+        _ => Report::SharedReceived {
+            tag: entry.srq_wr_id.get(),
+            wc,
+        },
+    }
+}
+
+#[inline(always)]
+fn receive_completion(entry: &RdmaCqeResponder) -> Wc {
+    let succeeded = entry.status == RDMA_CQE_RESP_STS_OK;
+    let message = if succeeded { message(entry) } else { None };
+    message.unwrap_or_else(|| Wc {
+        status: receive_failure(entry.status),
+        opcode: WcOpcode::Recv,
+        byte_len: 0,
+        extra: WcExtra::None,
+    })
+}
+
+#[cold]
+#[inline(never)]
+fn receive_failure(status: u8) -> WcStatus {
+    match status {
+        RDMA_CQE_RESP_STS_LOCAL_ACCESS_ERR => WcStatus::LocalAccess,
+        RDMA_CQE_RESP_STS_LOCAL_LENGTH_ERR => WcStatus::LocalLength,
+        RDMA_CQE_RESP_STS_LOCAL_QP_OPERATION_ERR => WcStatus::LocalQpOperation,
+        RDMA_CQE_RESP_STS_LOCAL_PROTECTION_ERR => WcStatus::LocalProtection,
+        RDMA_CQE_RESP_STS_MEMORY_MGT_OPERATION_ERR => WcStatus::MwBind,
+        RDMA_CQE_RESP_STS_REMOTE_INVALID_REQUEST_ERR => WcStatus::RemoteInvalidRequest,
+        RDMA_CQE_RESP_STS_WORK_REQUEST_FLUSHED_ERR => WcStatus::Flushed,
+        _ => WcStatus::General,
+    }
+}
+
+/// The completion of a received message, unless its flags describe none that exists.
+fn message(entry: &RdmaCqeResponder) -> Option<Wc> {
+    let operand = entry.imm_data_or_inv_r_Key.get();
+    let immediate = RDMA_CQE_RESPONDER_IMM_FLG.is_set(entry.flags);
+    let invalidated = RDMA_CQE_RESPONDER_INV_FLG.is_set(entry.flags);
+    let write = RDMA_CQE_RESPONDER_RDMA_FLG.is_set(entry.flags);
+    let (opcode, extra) = match (immediate, invalidated, write) {
+        (false, false, false) => (WcOpcode::Recv, WcExtra::None),
+        (false, true, false) => (WcOpcode::Recv, WcExtra::Invalidated(operand)),
+        (true, false, false) => (WcOpcode::Recv, WcExtra::Immediate(operand)),
+        (true, false, true) => (WcOpcode::RecvRdmaWithImm, WcExtra::Immediate(operand)),
+        _ => return None,
+    };
+    Some(Wc {
+        status: WcStatus::Success,
+        opcode,
+        byte_len: entry.length.get(),
+        extra,
+    })
+}

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Polling and arming for kernel consumers.
+//!
+//! Lock order: the completion queue, then a work queue.
+
+use super::{
+    cqe::{
+        self,
+        Cqe,
+        QueueName,
+        Side, //
+    },
+    Notifier,
+};
+use crate::{
+    doorbell::Doorbell,
+    queue::ledger::{
+        Progress,
+        Sink, //
+    },
+};
+use kbase::dma::{
+    Cursor,
+    Ring, //
+};
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    rbtree::{
+        RBTree,
+        RBTreeNode, //
+    },
+    sync::{
+        barrier::{
+            dma_mb,
+            Read, //
+        },
+        Arc,
+        SpinLockIrq, //
+    },
+};
+use krdma::{
+    Completions,
+    Notify,
+    QpHandle,
+    Wc,
+    WrId, //
+};
+
+/// A work queue that completes on a [`KernelCq`]. No method sleeps.
+pub(crate) trait Source: Send {
+    /// Turns an entry of the ring into completions. `out` is not full.
+    fn complete(&mut self, _cqe: &Cqe, _out: &mut Completions<'_>) -> Progress {
+        Progress::Finished
+    }
+
+    /// Takes note of an entry that will never be polled.
+    fn discard(&self, _cqe: &Cqe) {}
+
+    /// Drops the requests of a queue that has been reset.
+    fn forget_requests(&mut self) {}
+
+    /// Delivers the completions that the firmware does not write to the ring.
+    fn complete_in_software(&mut self, _out: &mut Completions<'_>) -> Progress {
+        Progress::Finished
+    }
+
+    /// Takes over flushing from a device that has been halted.
+    fn abandon(&self) {}
+}
+
+/// The completions of one QP.
+pub(crate) struct QpSink<'a, 'b>(pub(crate) &'a QpHandle, pub(crate) &'a mut Completions<'b>);
+
+impl Sink<WrId> for QpSink<'_, '_> {
+    fn is_full(&self) -> bool {
+        self.1.is_full()
+    }
+
+    #[inline(always)]
+    fn push(&mut self, id: WrId, wc: Wc) {
+        self.1.push(id, self.0, wc);
+    }
+}
+
+type Place = Cursor<{ cqe::WORDS }>;
+
+/// The entry at `place`, if the firmware has written it.
+#[inline(always)]
+fn entry(place: &Place) -> Option<Cqe> {
+    if cqe::toggle(place.read_word(cqe::LAST_WORD)) != place.is_in_odd_lap() {
+        return None;
+    }
+    // The firmware writes the flags last.
+    dma_mb(Read);
+    Some(Cqe(place.read()))
+}
+
+struct State {
+    head: Place,
+    /// Entries taken so far.
+    consumed: u32,
+    sources: RBTree<QueueName, KBox<dyn Source>>,
+}
+
+#[pin_data]
+pub(crate) struct KernelCq {
+    doorbell: Arc<Doorbell>,
+    pub(crate) notifier: Arc<Notifier>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+impl KernelCq {
+    pub(super) fn new(
+        ring: &Arc<Ring<{ cqe::WORDS }>>,
+        doorbell: Arc<Doorbell>,
+        notifier: Arc<Notifier>,
+    ) -> Result<Arc<Self>> {
+        let state = State {
+            head: Cursor::new(ring),
+            consumed: 0,
+            sources: RBTree::new(),
+        };
+        let cq = pin_init!(Self {
+            doorbell,
+            notifier,
+            state <- new_spinlock_irq!(state),
+        });
+        Arc::pin_init(cq, GFP_KERNEL)
+    }
+
+    #[inline(always)]
+    pub(crate) fn poll(&self, out: &mut Completions<'_>) {
+        let mut state = self.state.lock();
+        // What the firmware wrote comes before what the driver flushes.
+        if self.poll_ring(&mut state, out) == Progress::Finished
+            && self.notifier.take_announcement()
+        {
+            self.poll_software(&mut state, out);
+        }
+    }
+
+    #[inline(always)]
+    fn poll_ring(&self, state: &mut State, out: &mut Completions<'_>) -> Progress {
+        let consumed = state.consumed;
+        let mut progress = Progress::Finished;
+        while let Some(cqe) = entry(&state.head) {
+            progress = match state.sources.get_mut(&cqe.owner()) {
+                _ if out.is_full() => Progress::Interrupted,
+                Some(source) => source.complete(&cqe, out),
+                None => Progress::Finished,
+            };
+            if progress == Progress::Interrupted {
+                break;
+            }
+            state.head.advance();
+            state.consumed = state.consumed.wrapping_add(1);
+            // Only a faulty device gets further than a lap before it hears of the consumer.
+            if state.consumed.wrapping_sub(consumed) as usize > state.head.ring().entries() {
+                break;
+            }
+        }
+        if state.consumed != consumed {
+            self.doorbell
+                .ring_consumer(state.consumed, self.notifier.arm_bits());
+        }
+        progress
+    }
+
+    #[inline(never)]
+    fn poll_software(&self, state: &mut State, out: &mut Completions<'_>) {
+        let mut sources = state.sources.values_mut();
+        if sources.any(|source| source.complete_in_software(out) == Progress::Interrupted) {
+            self.notifier.keep_announcement();
+        }
+    }
+
+    /// Asks for an event, and returns whether completions are waiting.
+    pub(crate) fn arm(&self, on: Notify, report_missed: bool) -> bool {
+        let state = self.state.lock();
+        let in_software = self.notifier.arm(on);
+        self.doorbell
+            .ring_consumer(state.consumed, self.notifier.arm_bits());
+        if in_software && !report_missed {
+            self.notifier.announce_later();
+        }
+        in_software || entry(&state.head).is_some()
+    }
+
+    /// Flushes every work queue of a device that has been halted.
+    pub(crate) fn abandon(&self) {
+        self.state
+            .lock()
+            .sources
+            .values()
+            .for_each(|source| source.abandon());
+        self.notifier.announce_later();
+    }
+}
+
+/// A work queue's place on a completion queue. Drop it once the firmware has let go of the queue.
+pub(crate) struct Attachment {
+    cq: Arc<KernelCq>,
+    key: QueueName,
+}
+
+impl Attachment {
+    pub(crate) fn new(
+        cq: &Arc<KernelCq>,
+        (handle, side): (u64, Side),
+        source: impl Source + 'static,
+    ) -> Result<Self> {
+        let source: KBox<dyn Source> = KBox::new(source, GFP_KERNEL)?;
+        let key = QueueName::new(handle, side);
+        let node = RBTreeNode::new(key, source, GFP_KERNEL)?;
+        cq.state.lock().sources.insert(node);
+        Ok(Self {
+            cq: cq.clone(),
+            key,
+        })
+    }
+
+    /// Disowns the work queue's entries that are still in the ring, and its requests.
+    pub(crate) fn purge(&self) {
+        let State { head, sources, .. } = &mut *self.cq.state.lock();
+        let Some(source) = sources.get_mut(&self.key) else {
+            return;
+        };
+        let mut place = head.clone();
+        for _ in 0..head.ring().entries() {
+            let Some(cqe) = entry(&place) else { break };
+            if cqe.owner() == self.key {
+                source.discard(&cqe);
+                place.write_word(cqe::HANDLE_WORD, 0);
+            }
+            place.advance();
+        }
+        source.forget_requests();
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.purge();
+        // The node may hold the last reference to DMA memory, which is freed with interrupts on.
+        let node = self.cq.state.lock().sources.remove_node(&self.key);
+        drop(node);
+    }
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Completion events, whether the firmware or the driver is their source.
+
+use kbase::work::{
+    Job,
+    Queue,
+    Work,
+    Worker, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Full,
+            Relaxed, //
+        },
+        Arc, //
+    },
+};
+use krdma::{
+    CqHandle,
+    Notify, //
+};
+use qed_hsi::common::{
+    DQ_UCM_ROCE_CQ_ARM_CF_CMD,
+    DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD, //
+};
+use qed_ops::CqEvents;
+
+/// Arming and announcing each write one flag and then read the other, fully ordered, so at least
+/// one of them sees both.
+pub(crate) struct Notifier {
+    consumer: CqHandle,
+    /// The arm bits of the doorbell, or 0 once the event has been raised.
+    armed: Atomic<u32>,
+    /// Whether a work queue may have completions that are not in the ring.
+    announced: Atomic<bool>,
+    work: Work,
+}
+
+impl Notifier {
+    pub(super) fn new(consumer: CqHandle) -> Result<Arc<Self>> {
+        let notifier = Self {
+            consumer,
+            armed: Atomic::new(0),
+            announced: Atomic::new(false),
+            work: Work::new(&Queue::system())?,
+        };
+        Ok(Arc::new(notifier, GFP_KERNEL)?)
+    }
+
+    /// Makes [`Self::announce_later`] work, until the result is dropped.
+    pub(super) fn start_worker(this: &Arc<Self>) -> Result<Worker> {
+        this.work.attach(this.clone())
+    }
+
+    /// Returns whether completions outside the ring are waiting.
+    pub(super) fn arm(&self, on: Notify) -> bool {
+        let bits = match on {
+            Notify::Next => DQ_UCM_ROCE_CQ_ARM_CF_CMD,
+            Notify::Solicited => DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD,
+        };
+        self.armed.xchg(bits, Full);
+        self.announced.load(Relaxed)
+    }
+
+    pub(super) fn arm_bits(&self) -> u8 {
+        self.armed.load(Relaxed) as u8
+    }
+
+    /// Returns whether something was announced since the last call.
+    pub(super) fn take_announcement(&self) -> bool {
+        self.announced.load(Relaxed) && self.announced.xchg(false, Full)
+    }
+
+    /// Makes the next poll look outside the ring, without raising an event.
+    pub(super) fn keep_announcement(&self) {
+        self.announced.xchg(true, Full);
+    }
+
+    /// Tells of completions outside the ring, from an interrupt.
+    pub(crate) fn announce(&self) {
+        self.keep_announcement();
+        self.run();
+    }
+
+    /// Tells of completions outside the ring, from a verb: no handler may run inside one.
+    pub(crate) fn announce_later(&self) {
+        self.keep_announcement();
+        self.work.schedule();
+    }
+}
+
+impl Job for Notifier {
+    fn run(&self) {
+        if self.armed.xchg(0, Full) != 0 {
+            self.consumer.completion();
+        }
+    }
+}
+
+impl CqEvents for Notifier {
+    fn completion(&self) {
+        // Not `run`: a process arms its queue without telling the driver.
+        self.armed.store(0, Relaxed);
+        self.consumer.completion();
+    }
+
+    fn error(&self) {
+        self.consumer.error();
+    }
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! QP 1 and the UD queue pairs of kernel consumers, which the driver runs over raw packet queues.
+//!
+//! Lock order: the QP's attributes, a completion queue, one direction, the switch, a mailbox.
+
+pub(crate) mod header;
+mod member;
+mod receive;
+mod send;
+mod switch;
+
+pub(crate) use switch::SwitchSlot;
+
+use crate::{
+    adapter::Adapter,
+    cq::{
+        self,
+        cqe::Side,
+        Attachment,
+        Notifier, //
+    },
+    provider::Device,
+    qp::change,
+};
+use kbase::dma::BusAddr;
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        Arc,
+        Mutex, //
+    },
+};
+use krdma::{
+    Mtu,
+    QpCap,
+    QpHandle,
+    QpInit,
+    QpModify,
+    QpState,
+    QpStatus,
+    QpType,
+    RecvChain,
+    SendChain,
+    Sge, //
+};
+use member::Member;
+use qed_ops::{
+    DatagramEvents,
+    DatagramQueue,
+    DatagramService,
+    DatagramSpec,
+    Fragment,
+    NetDevRef,
+    DATAGRAM_MAX_DEPTH,
+    DATAGRAM_MAX_FRAGMENTS, //
+};
+use receive::Receiver;
+use send::Sender;
+
+const GSI_NUMBER: u32 = 1;
+/// The room for a network header at the start of each receive buffer.
+const GRH_LEN: u16 = 40;
+
+/// What becomes of the requests of one direction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// They are refused.
+    Closed,
+    /// The packet queue takes them.
+    Open,
+    /// The packet queue has stopped, but may hold some that it has finished.
+    Stopped,
+    /// They are flushed.
+    Flushing,
+}
+
+impl Mode {
+    /// The mode for a QP in `state`, for a direction that is `open` in it or not.
+    fn follow(self, state: QpState, open: bool) -> Self {
+        match (self, state) {
+            (_, QpState::Reset) => Self::Closed,
+            (Self::Closed | Self::Open, QpState::Error) => Self::Stopped,
+            (Self::Closed, _) if open => Self::Open,
+            _ => self,
+        }
+    }
+
+    /// Asks the packet queue for its oldest finished request, unless flushing has begun.
+    fn poll<T>(&mut self, poll: impl FnOnce() -> Option<T>) -> Option<T> {
+        let finished = (*self != Self::Flushing).then(poll).flatten();
+        if finished.is_none() && *self == Self::Stopped {
+            *self = Self::Flushing;
+        }
+        finished
+    }
+}
+
+/// The completion queues of the two directions.
+struct Events {
+    send: Arc<Notifier>,
+    receive: Arc<Notifier>,
+}
+
+impl DatagramEvents for Events {
+    fn sent(&self) {
+        self.send.announce();
+    }
+
+    fn received(&self) {
+        self.receive.announce();
+    }
+}
+
+enum Carrier {
+    /// QP 1 has a packet queue to itself.
+    Own(KBox<dyn DatagramQueue>),
+    Shared(Member),
+}
+
+/// What both directions use.
+struct Port {
+    carrier: Carrier,
+    events: Arc<Events>,
+    qp: QpHandle,
+    cap: QpCap,
+    reserved_lkey: u32,
+    netdev: NetDevRef,
+}
+
+impl Port {
+    fn packets(&self) -> &dyn DatagramQueue {
+        match &self.carrier {
+            Carrier::Own(queue) => &**queue,
+            Carrier::Shared(member) => member,
+        }
+    }
+
+    fn number(&self) -> u32 {
+        match &self.carrier {
+            Carrier::Own(_) => GSI_NUMBER,
+            Carrier::Shared(member) => member.number().0,
+        }
+    }
+
+    /// The longest payload that the link carries now.
+    fn mtu(&self) -> Mtu {
+        Mtu::for_ethernet(self.netdev.mtu()).unwrap_or(Mtu::Mtu256)
+    }
+
+    /// A packet queue knows no keys, so a buffer must be named by its bus address.
+    fn fragment(&self, sge: &Sge) -> Result<Fragment> {
+        let fragment = Fragment {
+            address: BusAddr::new(sge.addr),
+            length: u16::try_from(sge.length).unwrap_or(u16::MAX),
+        };
+        let is_direct = sge.lkey == self.reserved_lkey || sge.length == 0;
+        is_direct.then_some(fragment).ok_or(EINVAL)
+    }
+}
+
+#[pin_data]
+pub(crate) struct DatagramQp {
+    _attachments: [Attachment; 2],
+    sender: Arc<Sender>,
+    receiver: Arc<Receiver>,
+    port: Arc<Port>,
+    qp_type: QpType,
+    #[pin]
+    attributes: Mutex<QpStatus>,
+}
+
+impl DatagramQp {
+    pub(crate) fn new(adapter: &Adapter, init: &QpInit<'_, Device>) -> Result<Pin<KBox<Self>>> {
+        if !adapter.is_roce() || init.srq.is_some() {
+            return Err(EOPNOTSUPP);
+        }
+        let cap = init.cap;
+        if cap.max_send_wr.max(cap.max_recv_wr) > DATAGRAM_MAX_DEPTH.into()
+            || cap.max_send_sge as usize > DATAGRAM_MAX_FRAGMENTS
+            || cap.max_recv_sge > 1
+            || cap.max_inline_data != 0
+        {
+            return Err(EINVAL);
+        }
+        let send_cq = init.send_cq.ok_or(EINVAL)?.kernel()?;
+        let receive_cq = init.recv_cq.ok_or(EINVAL)?.kernel()?;
+
+        let spec = DatagramSpec {
+            service: match init.qp_type {
+                QpType::Gsi => DatagramService::Gsi,
+                _ => DatagramService::Ud,
+            },
+            send_depth: u16::try_from(cap.max_send_wr.max(1))?,
+            receive_depth: u16::try_from(cap.max_recv_wr.max(1))?,
+        };
+        let events = Events {
+            send: send_cq.notifier.clone(),
+            receive: receive_cq.notifier.clone(),
+        };
+        let events = Arc::new(events, GFP_KERNEL)?;
+        let carrier = match spec.service {
+            DatagramService::Gsi => {
+                Carrier::Own(adapter.ops.open_datagrams(&spec, events.clone())?)
+            }
+            DatagramService::Ud => Carrier::Shared(Member::new(adapter, &spec, events.clone())?),
+        };
+        let port = Port {
+            carrier,
+            events,
+            qp: init.handle.clone(),
+            cap,
+            reserved_lkey: adapter.limits.reserved_lkey,
+            netdev: adapter.ops.netdev().clone(),
+        };
+        let port = Arc::new(port, GFP_KERNEL)?;
+        let sender = Sender::new(port.clone(), spec.send_depth, init.signal_all)?;
+        let receiver = Receiver::new(port.clone(), spec.receive_depth)?;
+
+        let handle = cq::new_handle();
+        let attachments = [
+            Attachment::new(send_cq, (handle, Side::Send), sender.clone())?,
+            Attachment::new(receive_cq, (handle, Side::Receive), receiver.clone())?,
+        ];
+        let qp_type = init.qp_type;
+        let qp = pin_init!(Self {
+            _attachments: attachments,
+            sender,
+            receiver,
+            port,
+            qp_type,
+            attributes <- new_mutex!(pristine(cap, adapter.active_mtu())),
+        });
+        KBox::pin_init(qp, GFP_KERNEL)
+    }
+
+    pub(crate) fn number(&self) -> u32 {
+        self.port.number()
+    }
+
+    pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
+        let mut attributes = self.attributes.lock();
+        if !change::is_legal_in_kernel(request, attributes.state, self.qp_type) {
+            return Err(EINVAL);
+        }
+        match (request.state, &self.port.carrier) {
+            (Some(QpState::Sqd | QpState::Sqe), _) => return Err(EOPNOTSUPP),
+            // A packet queue gives buffers back only by stopping, which is for good.
+            (Some(QpState::Reset), Carrier::Own(_)) if attributes.state != QpState::Reset => {
+                return Err(EOPNOTSUPP);
+            }
+            (Some(QpState::Error), _) | (Some(QpState::Reset), Carrier::Shared(_)) => {
+                self.port.packets().stop();
+            }
+            _ => {}
+        }
+        attributes.apply(request);
+        attributes.path_mtu = adapter.active_mtu();
+        if attributes.state == QpState::Reset {
+            *attributes = pristine(attributes.cap, attributes.path_mtu);
+        }
+        self.sender.follow(&attributes, request.sq_psn);
+        self.receiver.follow(attributes.state);
+        if let Carrier::Shared(member) = &self.port.carrier {
+            member.follow(attributes.state);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn query(&self) -> QpStatus {
+        *self.attributes.lock()
+    }
+
+    #[inline(never)] // Kept out of the connected QPs' fast path.
+    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Device>) -> Result {
+        self.sender.post(chain)
+    }
+
+    #[inline(never)] // Kept out of the connected QPs' fast path.
+    pub(crate) fn post_receive(&self, chain: &mut RecvChain<'_>) -> Result {
+        self.receiver.post(chain)
+    }
+}
+
+/// The attributes of a QP in the reset state.
+fn pristine(cap: QpCap, path_mtu: Mtu) -> QpStatus {
+    QpStatus {
+        cap,
+        path_mtu,
+        ..Default::default()
+    }
+}
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/datagram_mode.rs"]
+mod tests;

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The one packet queue of all UD queue pairs, and the job that sorts its packets.
+//!
+//! The firmware fills buffers in order, whichever QP a packet is for. So the queue has buffers of
+//! its own, and each packet is copied from there. The adapter does that, since a consumer names its
+//! buffers by bus address.
+
+use super::{
+    header,
+    Events,
+    GRH_LEN, //
+};
+use crate::{
+    adapter::Adapter,
+    queue::fifo::Fifo, //
+};
+use kbase::{
+    dma::Coherent,
+    work::{
+        Job,
+        Queue,
+        Work,
+        Worker, //
+    },
+};
+use kernel::{
+    new_mutex, new_spinlock_irq,
+    prelude::*,
+    rbtree::{
+        RBTree,
+        RBTreeNode, //
+    },
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc,
+        Mutex,
+        SpinLockIrq, //
+    },
+};
+use qed_ops::{
+    DatagramEvents,
+    DatagramPacket,
+    DatagramQueue,
+    DatagramReceived,
+    DatagramService,
+    DatagramSpec,
+    Fragment,
+    QpNumber,
+    RdmaOps, //
+};
+
+/// Send requests of all QPs together.
+const SEND_DEPTH: u16 = 1024;
+/// Packets that can wait to be sorted.
+const BUFFERS: u16 = 128;
+const BUFFER_LEN: u16 = GRH_LEN + 4096;
+/// The adapter copies whole, aligned words.
+pub(super) const COPY_UNIT: u16 = 4;
+
+/// What passes between one QP and the switch.
+pub(super) struct Mail {
+    /// Whether packets go in and out.
+    pub(super) open: bool,
+    pub(super) buffers: Fifo<Fragment>,
+    pub(super) received: Fifo<DatagramReceived>,
+    /// Packets that the device has finished and the QP has not polled.
+    pub(super) sent: usize,
+}
+
+#[pin_data]
+pub(super) struct Mailbox {
+    events: Arc<Events>,
+    #[pin]
+    pub(super) mail: SpinLockIrq<Mail>,
+}
+
+impl Mailbox {
+    pub(super) fn new(depth: u16, events: Arc<Events>) -> Result<Arc<Self>> {
+        let mail = Mail {
+            open: false,
+            buffers: Fifo::new(depth.into())?,
+            received: Fifo::new(depth.into())?,
+            sent: 0,
+        };
+        let mailbox = pin_init!(Self {
+            events,
+            mail <- new_spinlock_irq!(mail),
+        });
+        Arc::pin_init(mailbox, GFP_KERNEL)
+    }
+}
+
+struct Routes {
+    /// By the low half of the QP's number.
+    members: RBTree<u16, Arc<Mailbox>>,
+    /// The sender of each packet in the queue.
+    senders: Fifo<Arc<Mailbox>>,
+}
+
+struct Trigger(Work);
+
+impl DatagramEvents for Trigger {
+    fn sent(&self) {
+        self.0.schedule();
+    }
+
+    fn received(&self) {
+        self.0.schedule();
+    }
+}
+
+#[pin_data]
+pub(super) struct Switch {
+    /// Dropped before `buffers`.
+    packets: KBox<dyn DatagramQueue>,
+    buffers: KVec<Coherent>,
+    /// The buffer that is filled next. Only the job uses it.
+    next: Atomic<usize>,
+    ops: Arc<dyn RdmaOps>,
+    work: Work,
+    #[pin]
+    routes: SpinLockIrq<Routes>,
+}
+
+fn whole(buffer: &Coherent) -> Fragment {
+    Fragment {
+        address: buffer.addr(),
+        length: BUFFER_LEN,
+    }
+}
+
+impl Switch {
+    fn new(ops: &Arc<dyn RdmaOps>) -> Result<Arc<Self>> {
+        let mut buffers = KVec::new();
+        for _ in 0..BUFFERS {
+            buffers.push(ops.dma().alloc(BUFFER_LEN.into())?, GFP_KERNEL)?;
+        }
+        let routes = Routes {
+            members: RBTree::new(),
+            senders: Fifo::new(SEND_DEPTH.into())?,
+        };
+        let spec = DatagramSpec {
+            service: DatagramService::Ud,
+            send_depth: SEND_DEPTH,
+            receive_depth: BUFFERS,
+        };
+        let work = Work::new(&Queue::ordered(c"qedr_ud")?)?;
+        let packets = ops.open_datagrams(&spec, Arc::new(Trigger(work.clone()), GFP_KERNEL)?)?;
+        let switch = pin_init!(Self {
+            packets,
+            buffers,
+            next: Atomic::new(0),
+            ops: ops.clone(),
+            work,
+            routes <- new_spinlock_irq!(routes),
+        });
+        let switch = Arc::<Self>::pin_init(switch, GFP_KERNEL)?;
+        for buffer in &switch.buffers {
+            switch.packets.post_receive(whole(buffer))?;
+        }
+        switch.commit();
+        Ok(switch)
+    }
+
+    pub(super) fn add(&self, number: QpNumber, mailbox: &Arc<Mailbox>) -> Result {
+        let node = RBTreeNode::new(number.0 as u16, mailbox.clone(), GFP_KERNEL)?;
+        self.routes.lock().members.insert(node);
+        Ok(())
+    }
+
+    pub(super) fn remove(&self, number: QpNumber) {
+        let node = self.routes.lock().members.remove_node(&(number.0 as u16));
+        drop(node);
+    }
+
+    /// Adds a packet, unless the mailbox has been closed: its QP is about to flush the request.
+    pub(super) fn post_send(&self, from: &Arc<Mailbox>, packet: &DatagramPacket<'_>) -> Result {
+        let mut routes = self.routes.lock();
+        if from.mail.lock().open {
+            let vacancy = routes.senders.vacancy()?;
+            self.packets.post_send(packet)?;
+            vacancy.fill(from.clone());
+        }
+        Ok(())
+    }
+
+    pub(super) fn commit(&self) {
+        self.packets.commit();
+    }
+
+    /// Lets no more packets into or out of `mailbox`. Some may be under way until [`Self::settle`].
+    pub(super) fn close(&self, mailbox: &Mailbox) {
+        let _no_post_under_way = self.routes.lock();
+        mailbox.mail.lock().open = false;
+    }
+
+    /// Waits until the packets that are being sent or copied now have reached their mailboxes.
+    pub(super) fn settle(&self) {
+        self.packets.wait_sent();
+        self.work.schedule();
+        self.work.flush();
+    }
+
+    fn next_sender(&self) -> Option<Arc<Mailbox>> {
+        let mut routes = self.routes.lock();
+        self.packets.poll_send().then(|| routes.senders.pop())?
+    }
+
+    /// Copies a packet to its QP. Without a QP or a receive request it is dropped.
+    fn deliver(&self, mut packet: DatagramReceived, from: &Coherent) -> Option<()> {
+        let members = |routes: &Routes| routes.members.get(&packet.destination).cloned();
+        let mailbox = members(&self.routes.lock()).filter(|_| !packet.truncated)?;
+        let payload_len = header::payload_len(&from.read(0).ok()?, packet.length)?;
+        let len = GRH_LEN.checked_add(payload_len)?;
+        let padding = len.wrapping_neg() % COPY_UNIT;
+        let words = len.checked_add(padding)?;
+        // What is there may be left from another QP's packet.
+        from.fill(len.into(), padding.into(), 0).ok()?;
+
+        let mut mail = mailbox.mail.lock();
+        let to = mail.open.then(|| mail.buffers.pop())??;
+        drop(mail);
+        packet.length = payload_len;
+        packet.truncated = words > to.length;
+        if !packet.truncated {
+            // A failure has halted the device, so the request will be flushed.
+            self.ops.copy(from.addr(), to.address, words).ok()?;
+        }
+        mailbox.mail.lock().received.vacancy().ok()?.fill(packet);
+        mailbox.events.received();
+        Some(())
+    }
+
+    /// Sorts the oldest packet and gives its buffer back. Returns `None` if there was none.
+    fn sort_one(&self) -> Option<()> {
+        let packet = self.packets.poll_receive()?;
+        let index = self.next.fetch_add(1, Relaxed);
+        let buffer = self.buffers.get(index.checked_rem(self.buffers.len())?)?;
+        self.deliver(packet, buffer);
+        // An IPv4 packet leaves the start of its buffer alone, where an old GRH would mislead.
+        buffer.fill(0, GRH_LEN.into(), 0).ok()?;
+        self.packets.post_receive(whole(buffer)).ok()
+    }
+}
+
+impl Job for Switch {
+    /// Takes a queue's worth at most, so that it ends under any load. More come with an event.
+    fn run(&self) {
+        for mailbox in (0..SEND_DEPTH).map_while(|_| self.next_sender()) {
+            let mut mail = mailbox.mail.lock();
+            mail.sent = mail.sent.saturating_add(1);
+            drop(mail);
+            mailbox.events.sent();
+        }
+        if (0..BUFFERS).map_while(|_| self.sort_one()).count() > 0 {
+            self.commit();
+        }
+    }
+}
+
+/// Fields drop in order: the job ends, and then the queue closes.
+struct Running {
+    _worker: Worker,
+    switch: Arc<Switch>,
+    /// The part of [`SEND_DEPTH`] that no QP has been promised.
+    free: u16,
+}
+
+/// Holds a port's switch for as long as the port has a UD QP.
+#[pin_data]
+pub(crate) struct SwitchSlot {
+    #[pin]
+    running: Mutex<Option<Running>>,
+}
+
+impl SwitchSlot {
+    pub(crate) fn new() -> Result<Arc<Self>> {
+        Arc::pin_init(pin_init!(Self { running <- new_mutex!(None) }), GFP_KERNEL)
+    }
+}
+
+/// Room in the switch for a number of packets. The last seat to go closes the switch, so other
+/// references to that must be dropped first.
+pub(super) struct Seat {
+    slot: Arc<SwitchSlot>,
+    depth: u16,
+}
+
+impl Seat {
+    /// Fails with `ENOMEM` if other QPs have the room. `depth` is not zero.
+    pub(super) fn take(adapter: &Adapter, depth: u16) -> Result<(Self, Arc<Switch>)> {
+        if depth > SEND_DEPTH {
+            return Err(EINVAL);
+        }
+        let slot = adapter.ud_switch.clone();
+        let mut guard = adapter.ud_switch.running.lock();
+        let running = match &mut *guard {
+            Some(running) => running,
+            empty => {
+                let switch = Switch::new(&adapter.ops)?;
+                empty.insert(Running {
+                    _worker: switch.work.attach(switch.clone())?,
+                    switch,
+                    free: SEND_DEPTH,
+                })
+            }
+        };
+        running.free = running.free.checked_sub(depth).ok_or(ENOMEM)?;
+        Ok((Self { slot, depth }, running.switch.clone()))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.slot.running.lock().take_if(|running| {
+            running.free = running.free.saturating_add(self.depth);
+            running.free == SEND_DEPTH
+        });
+    }
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Doorbells, and the records from which they are rung again if the adapter drops some.
+
+use crate::{
+    adapter::Adapter,
+    provider::User,
+    roster::Enrolled, //
+};
+use kbase::doorbell::{
+    Bell,
+    Width, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Acquire,
+            Atomic,
+            Release, //
+        },
+        Arc, //
+    },
+};
+use krdma::{
+    MmapEntry,
+    SharedPage, //
+};
+use qed_hsi::{
+    common::*,
+    queue::*, //
+};
+use qed_ops::{
+    CqId,
+    DoorbellWindow,
+    Transport, //
+};
+
+/// A doorbell window, held by all that may ring through it.
+pub(crate) type Window = Arc<KBox<dyn DoorbellWindow>>;
+
+/// Which doorbell of a window.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Completion,
+    Send,
+    Receive(Transport),
+}
+
+/// The offset of the doorbell that must follow each iWARP receive doorbell.
+pub(crate) const IWARP_WAKE_OFFSET: u32 = DB_PWM_ADDR_OFFSET.val(DQ_PWM_OFFSET_TCM_FLAGS);
+
+impl Kind {
+    pub(crate) fn offset(self) -> u32 {
+        DB_PWM_ADDR_OFFSET.val(match self {
+            Self::Completion => DQ_PWM_OFFSET_UCM_RDMA_CQ_CONS_32BIT,
+            Self::Send => DQ_PWM_OFFSET_XCM_RDMA_SQ_PROD,
+            Self::Receive(Transport::Roce) => DQ_PWM_OFFSET_TCM_ROCE_RQ_PROD,
+            Self::Receive(Transport::Iwarp) => DQ_PWM_OFFSET_TCM_IWARP_RQ_PROD,
+        })
+    }
+
+    fn width(self) -> Width {
+        match self {
+            Self::Completion => Width::Wide,
+            Self::Send | Self::Receive(_) => Width::Narrow,
+        }
+    }
+}
+
+/// The doorbell value for a work queue on which `posted` requests have been posted.
+pub(crate) fn producer_value(icid: u16, posted: u16) -> u32 {
+    u32::from_le(zerocopy::transmute!(RdmaPwmVal16Data {
+        icid: icid.into(),
+        value: posted.into(),
+    }))
+}
+
+/// The doorbell value for a completion queue from which `consumed` entries have been taken.
+pub(crate) fn consumer_value(cq: CqId, consumed: u32, arm: u8) -> u64 {
+    u64::from_le(zerocopy::transmute!(RdmaPwmVal32Data {
+        icid: cq.0.into(),
+        agg_flags: arm,
+        params: RDMA_PWM_VAL32_DATA_AGG_CMD.val(DB_AGG_CMD_MAX),
+        value: consumed.into(),
+    }))
+}
+
+/// Where the last value is kept. Zero means that the doorbell has not been rung.
+enum Record {
+    Kernel(Atomic<u64>),
+    User(SharedPage),
+}
+
+/// The doorbell of one queue.
+pub(crate) struct Doorbell {
+    bell: Bell,
+    /// What must follow an iWARP receive doorbell.
+    wake: Option<Bell>,
+    icid: u16,
+    record: Record,
+    _window: Window,
+}
+
+impl Doorbell {
+    /// A doorbell that the driver rings.
+    pub(crate) fn new(adapter: &Adapter, kind: Kind, icid: u16) -> Result<Enrolled<Self>> {
+        let record = Record::Kernel(Atomic::new(0));
+        Self::enrol(adapter, &adapter.window, kind, icid, record)
+    }
+
+    fn enrol(
+        adapter: &Adapter,
+        window: &Window,
+        kind: Kind,
+        icid: u16,
+        record: Record,
+    ) -> Result<Enrolled<Self>> {
+        let wakes = kind == Kind::Receive(Transport::Iwarp);
+        let wake = wakes.then(|| window.bell(IWARP_WAKE_OFFSET, Width::Narrow));
+        let doorbell = Self {
+            bell: window.bell(kind.offset(), kind.width())?,
+            wake: wake.transpose()?,
+            icid,
+            record,
+            _window: window.clone(),
+        };
+        Enrolled::new(&adapter.doorbells, Arc::new(doorbell, GFP_KERNEL)?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn ring_producer(&self, posted: u16) {
+        let value = producer_value(self.icid, posted).into();
+        self.remember(value);
+        self.write(value);
+    }
+
+    #[inline(always)]
+    pub(crate) fn ring_consumer(&self, consumed: u32, arm: u8) {
+        let value = consumer_value(CqId(self.icid), consumed, arm);
+        self.remember(value);
+        self.bell.ring(value);
+    }
+
+    /// Forgets the last value, as the firmware does when a QP is reset.
+    pub(crate) fn reset(&self) {
+        match &self.record {
+            Record::Kernel(last) => last.store(0, Release),
+            Record::User(page) => page.write_u64(0),
+        }
+    }
+
+    /// Rings the last value again. The firmware is assumed to ignore one that it has passed.
+    pub(crate) fn replay(&self) {
+        let value = match &self.record {
+            Record::Kernel(last) => last.load(Acquire),
+            Record::User(page) => u64::from_le(page.read_u64()),
+        };
+        if value != 0 {
+            self.write(value);
+        }
+    }
+
+    #[inline(always)]
+    fn remember(&self, value: u64) {
+        if let Record::Kernel(last) = &self.record {
+            // A replay on another CPU must not announce entries that are not yet visible.
+            last.store(value, Release);
+        }
+    }
+
+    #[inline(always)]
+    fn write(&self, value: u64) {
+        self.bell.ring(value);
+        if let Some(wake) = &self.wake {
+            wake.ring(producer_value(self.icid, DQ_TCM_IWARP_POST_RQ_CF_CMD as u16).into());
+        }
+    }
+}
+
+/// The page in which a process notes what it last wrote to one doorbell.
+pub(crate) struct UserRecord {
+    doorbell: Enrolled<Doorbell>,
+    mapping: MmapEntry,
+}
+
+impl UserRecord {
+    /// Returns `None` if the process's library keeps no records.
+    pub(crate) fn new(
+        adapter: &Adapter,
+        user: &User<'_>,
+        kind: Kind,
+        icid: u16,
+    ) -> Result<Option<Self>> {
+        let context = user.context();
+        if !context.keeps_records {
+            return Ok(None);
+        }
+        let (mapping, page) = user.mmap_page()?;
+        let record = Record::User(page);
+        Ok(Some(Self {
+            doorbell: Doorbell::enrol(adapter, &context.window, kind, icid, record)?,
+            mapping,
+        }))
+    }
+
+    /// libqedr leaves its record as it is when it resets a QP.
+    pub(crate) fn reset(&self) {
+        self.doorbell.reset();
+    }
+
+    /// The mmap offset of a record, as the ABI gives it.
+    pub(crate) fn offset(record: &Option<Self>) -> u64 {
+        record.as_ref().map_or(0, |record| record.mapping.offset())
+    }
+}

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Queue pairs that the firmware runs: reliable connections and XRC.
+//!
+//! Lock order: the QP's attributes, a completion queue, a work queue.
+
+pub(crate) mod change;
+mod events;
+mod handshake;
+mod kernel_qp;
+mod send;
+mod user_qp;
+mod work_queue;
+
+use crate::{
+    adapter::Adapter,
+    provider::{
+        Device,
+        User, //
+    },
+};
+use events::Events;
+pub(crate) use handshake::Handshake;
+use kbase::{
+    dma::BusAddr,
+    work::Worker, //
+};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        Arc,
+        Mutex, //
+    },
+};
+use kernel_qp::KernelQueues;
+use krdma::{
+    Details,
+    QpCap,
+    QpInit,
+    QpModify,
+    QpState,
+    QpStatus,
+    QpType, //
+};
+use qed_ops::{
+    Dpi,
+    PdId,
+    QpNumber,
+    QpSpec,
+    ReceiveQueue,
+    SendQueue, //
+};
+use user_qp::UserQueues;
+
+/// The rings that a QP has, as lists of pages.
+#[derive(Default)]
+struct Pages {
+    send: Option<KVVec<BusAddr>>,
+    receive: Option<KVVec<BusAddr>>,
+}
+
+/// What differs between the owners of a QP, as the firmware sees it.
+struct Owner {
+    dpi: Dpi,
+    cqe_handle: u64,
+    privileged: bool,
+    edpm_mode: bool,
+}
+
+/// A checked request for a QP.
+struct Blueprint<'a> {
+    adapter: &'a Adapter,
+    init: &'a QpInit<'a, Device>,
+    /// The sizes asked for, with zeros for a queue that the QP lacks.
+    cap: QpCap,
+    has_receive_ring: bool,
+    events: Arc<Events>,
+}
+
+impl<'a> Blueprint<'a> {
+    fn new(adapter: &'a Adapter, init: &'a QpInit<'a, Device>) -> Result<Self> {
+        let (sends, has_receive_ring) = match init.qp_type {
+            QpType::Rc => (true, init.srq.is_none()),
+            QpType::XrcInitiator if adapter.is_roce() => (true, false),
+            QpType::XrcTarget if adapter.is_roce() => (false, false),
+            _ => return Err(EOPNOTSUPP),
+        };
+        let within = |present: bool, asked: u32, limit: u32| match present {
+            true if asked > limit => Err(EINVAL),
+            true => Ok(asked),
+            false => Ok(0),
+        };
+        let (asked, limits) = (init.cap, &adapter.limits);
+        let cap = QpCap {
+            max_send_wr: within(sends, asked.max_send_wr, limits.max_wqe)?,
+            max_send_sge: within(sends, asked.max_send_sge, limits.max_sge)?,
+            max_inline_data: within(sends, asked.max_inline_data, limits.max_inline)?,
+            max_recv_wr: within(has_receive_ring, asked.max_recv_wr, limits.max_wqe)?,
+            max_recv_sge: within(has_receive_ring, asked.max_recv_sge, limits.max_sge)?,
+        };
+        let shares_receives = init.qp_type == QpType::Rc && init.srq.is_some();
+        Ok(Self {
+            adapter,
+            init,
+            cap,
+            has_receive_ring,
+            events: Events::new(init.handle.clone(), shares_receives)?,
+        })
+    }
+
+    fn create_target(&self) -> Result<KBox<dyn qed_ops::Qp>> {
+        let owner = Owner {
+            dpi: self.adapter.window.dpi(),
+            cqe_handle: 0,
+            privileged: false,
+            edpm_mode: false,
+        };
+        self.create(&Pages::default(), owner)
+    }
+
+    /// Creates the firmware's QP, which must be dropped before the memory behind `pages`.
+    fn create(&self, pages: &Pages, owner: Owner) -> Result<KBox<dyn qed_ops::Qp>> {
+        let init = self.init;
+        let send = match &pages.send {
+            Some(pages) => Some(SendQueue {
+                pages,
+                cq: init.send_cq.ok_or(EINVAL)?.id(),
+            }),
+            None => None,
+        };
+        let receive = match (init.qp_type, &pages.receive) {
+            (QpType::XrcInitiator, _) => None,
+            (QpType::XrcTarget, _) => Some(ReceiveQueue::Xrc(init.xrcd.ok_or(EINVAL)?.id())),
+            (_, Some(pages)) => Some(ReceiveQueue::Own {
+                pages,
+                cq: init.recv_cq.ok_or(EINVAL)?.id(),
+            }),
+            (_, None) => Some(ReceiveQueue::Shared {
+                srq: init.srq.ok_or(EINVAL)?.id(),
+                cq: init.recv_cq.ok_or(EINVAL)?.id(),
+            }),
+        };
+        let spec = QpSpec {
+            pd: init.pd.map_or(PdId(0), |pd| pd.id()),
+            dpi: owner.dpi,
+            send,
+            receive,
+            cqe_handle: owner.cqe_handle,
+            signal_all: init.signal_all,
+            privileged: owner.privileged,
+            edpm_mode: owner.edpm_mode,
+        };
+        self.adapter.ops.create_qp(&spec, self.events.clone())
+    }
+}
+
+enum Queues {
+    User(UserQueues),
+    Kernel(KernelQueues),
+    /// An XRC target has no rings. The core creates it, and it may outlive the process that asked.
+    XrcTarget(KBox<dyn qed_ops::Qp>),
+}
+
+#[pin_data]
+pub(crate) struct Qp {
+    queues: Queues,
+    qp_type: QpType,
+    events: Arc<Events>,
+    _worker: Option<Worker>,
+    /// What the consumer has set.
+    #[pin]
+    attributes: Mutex<QpStatus>,
+}
+
+impl Qp {
+    pub(crate) fn new(
+        adapter: &Adapter,
+        init: &QpInit<'_, Device>,
+        user: Option<&User<'_>>,
+    ) -> Result<(Pin<KBox<Self>>, QpCap)> {
+        let blueprint = Blueprint::new(adapter, init)?;
+        let queues = match user {
+            _ if init.qp_type == QpType::XrcTarget => Queues::XrcTarget(blueprint.create_target()?),
+            Some(user) => Queues::User(UserQueues::new(&blueprint, user)?),
+            None => Queues::Kernel(KernelQueues::new(&blueprint)?),
+        };
+        let Blueprint { cap, events, .. } = blueprint;
+        let worker = Events::start_worker(&events)?;
+        let attributes = QpStatus {
+            cap,
+            path_mtu: adapter.active_mtu(),
+            ..Default::default()
+        };
+        let qp_type = init.qp_type;
+        let qp = pin_init!(Self {
+            queues,
+            qp_type,
+            events,
+            _worker: worker,
+            attributes <- new_mutex!(attributes),
+        });
+        Ok((KBox::pin_init(qp, GFP_KERNEL)?, cap))
+    }
+
+    fn firmware(&self) -> &dyn qed_ops::Qp {
+        match &self.queues {
+            Queues::User(queues) => &*queues.firmware,
+            Queues::Kernel(queues) => &*queues.firmware,
+            Queues::XrcTarget(firmware) => &**firmware,
+        }
+    }
+
+    pub(crate) fn number(&self) -> QpNumber {
+        self.firmware().number()
+    }
+
+    pub(crate) fn describe(&self, out: &mut Details<'_>) -> Result {
+        let QpStatus { cap, .. } = *self.attributes.lock();
+        out.number(c"sq_icid", self.firmware().sq_icid())?;
+        out.number(c"rq_icid", self.firmware().rq_icid())?;
+        out.number(c"sq_depth", cap.max_send_wr)?;
+        out.number(c"rq_depth", cap.max_recv_wr)
+    }
+
+    /// The work queues, unless a process owns them.
+    pub(crate) fn kernel(&self) -> Result<&KernelQueues> {
+        match &self.queues {
+            Queues::Kernel(queues) => Ok(queues),
+            Queues::User(_) | Queues::XrcTarget(_) => Err(EINVAL),
+        }
+    }
+
+    /// Applies all of `request` or none of it.
+    pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
+        let mut attributes = self.attributes.lock();
+        let is_legal = match self.queues {
+            Queues::Kernel(_) => change::is_legal_in_kernel,
+            Queues::User(_) | Queues::XrcTarget(_) => change::is_legal,
+        };
+        // The iWARP connection manager moves QPs without regard to InfiniBand's table.
+        if adapter.is_roce() && !is_legal(request, attributes.state, self.qp_type) {
+            return Err(EINVAL);
+        }
+        let bounds = change::Bounds {
+            mtu: adapter.active_mtu(),
+            ird: adapter.limits.max_ird,
+            ord: adapter.limits.max_ord,
+        };
+        let change = change::translate(request, &attributes, self.number(), &bounds)?;
+        self.firmware().modify(&change)?;
+        attributes.apply(request);
+
+        if let Some(state) = request.state {
+            if let Queues::Kernel(queues) = &self.queues {
+                queues.enter(state);
+            }
+            self.events.enter(state);
+        }
+        if adapter.is_roce() && request.state == Some(QpState::Reset) {
+            if let Queues::User(queues) = &self.queues {
+                queues.forget_doorbells();
+            }
+            // An old producer, replayed on the next connection, would run the old requests again.
+            adapter.doorbells.settle();
+            *attributes = QpStatus {
+                cap: attributes.cap,
+                path_mtu: bounds.mtu,
+                ..Default::default()
+            };
+        }
+        Ok(())
+    }
+
+    pub(crate) fn query(&self) -> Result<QpStatus> {
+        let attributes = self.attributes.lock();
+        let live = self.firmware().query()?;
+        Ok(QpStatus {
+            state: change::consumer_state(live.state),
+            sq_draining: live.draining,
+            rq_psn: live.rq_psn,
+            sq_psn: live.sq_psn,
+            ..*attributes
+        })
+    }
+}

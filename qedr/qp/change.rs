@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! From what a consumer asks of a QP to what the firmware is told.
+
+use crate::{
+    mr::remote_access,
+    path, //
+};
+use kernel::prelude::*;
+use krdma::{
+    Mtu,
+    QpModify,
+    QpState,
+    QpStatus,
+    QpType, //
+};
+use qed_ops::{
+    QpChange,
+    QpNumber, //
+};
+
+const MAX_RETRIES: u8 = 7;
+const MAX_TIMER_CODE: u8 = 31;
+const MAX_24_BITS: u32 = 0xff_ffff;
+
+/// The limits that depend on the device and its link.
+pub(crate) struct Bounds {
+    pub(crate) mtu: Mtu,
+    pub(crate) ird: u8,
+    pub(crate) ord: u8,
+}
+
+/// Whether InfiniBand allows `request` in the state `from`, and the consumer expects that state.
+pub(super) fn is_legal(request: &QpModify, from: QpState, qp_type: QpType) -> bool {
+    request.is_legal(from, qp_type)
+        && request.cur_state.is_none_or(|assumed| assumed == from)
+        && request.pkey_index.is_none_or(|index| index == 0)
+}
+
+/// The same for a kernel consumer, whose QP may also fail in the reset state: `ib_drain_qp` warns
+/// if that is refused.
+pub(crate) fn is_legal_in_kernel(request: &QpModify, from: QpState, qp_type: QpType) -> bool {
+    request.is_abort() || is_legal(request, from, qp_type)
+}
+
+/// The local ACK timeout 4.096 µs × 2^`code` in milliseconds, rounded up. Code 0 is no timeout.
+pub(crate) fn ack_timeout_ms(code: u8) -> u32 {
+    match code {
+        0 => 0,
+        _ => (4096u64 << code.min(MAX_TIMER_CODE)).div_ceil(1_000_000) as u32,
+    }
+}
+
+fn at_most<T: Ord>(value: Option<T>, limit: T) -> Result<Option<T>> {
+    match value {
+        Some(value) if value > limit => Err(EINVAL),
+        _ => Ok(value),
+    }
+}
+
+/// Checks every value in `request`, for the QP `number` whose attributes are `current`.
+pub(crate) fn translate(
+    request: &QpModify,
+    current: &QpStatus,
+    number: QpNumber,
+    bounds: &Bounds,
+) -> Result<QpChange> {
+    let peer = at_most(request.dest_qp_num, MAX_24_BITS)?;
+    let peer_number = peer.unwrap_or(current.dest_qp_num);
+    Ok(QpChange {
+        state: request.state.map(firmware_state).transpose()?,
+        access: request.access.map(remote_access),
+        pkey: request.pkey_index.map(|_| path::DEFAULT_PKEY),
+        path: request
+            .ah
+            .map(|ah| path::between(&ah, number.0, peer_number)),
+        mtu: at_most(request.path_mtu, bounds.mtu)?.map(Mtu::bytes),
+        destination_qp: peer.map(QpNumber),
+        // Programs pass any random number as a sequence number.
+        rq_psn: request.rq_psn.map(|psn| psn & MAX_24_BITS),
+        sq_psn: request.sq_psn.map(|psn| psn & MAX_24_BITS),
+        ird: at_most(request.max_dest_rd_atomic, bounds.ird)?,
+        ord: at_most(request.max_rd_atomic, bounds.ord)?,
+        ack_timeout_ms: at_most(request.timeout, MAX_TIMER_CODE)?.map(ack_timeout_ms),
+        retry_count: at_most(request.retry_cnt, MAX_RETRIES)?,
+        rnr_retry_count: at_most(request.rnr_retry, MAX_RETRIES)?,
+        min_rnr_timer: at_most(request.min_rnr_timer, MAX_TIMER_CODE)?,
+        notify_drained: request.en_sqd_async_notify == Some(true),
+    })
+}
+
+fn firmware_state(state: QpState) -> Result<qed_ops::QpState> {
+    Ok(match state {
+        QpState::Reset => qed_ops::QpState::Reset,
+        QpState::Init => qed_ops::QpState::Init,
+        QpState::Rtr => qed_ops::QpState::Rtr,
+        QpState::Rts => qed_ops::QpState::Rts,
+        QpState::Sqd => qed_ops::QpState::Sqd,
+        QpState::Error => qed_ops::QpState::Error,
+        QpState::Sqe => return Err(EINVAL),
+    })
+}
+
+pub(super) fn consumer_state(state: qed_ops::QpState) -> QpState {
+    match state {
+        qed_ops::QpState::Reset => QpState::Reset,
+        qed_ops::QpState::Init => QpState::Init,
+        qed_ops::QpState::Rtr => QpState::Rtr,
+        qed_ops::QpState::Rts => QpState::Rts,
+        qed_ops::QpState::Sqd => QpState::Sqd,
+        qed_ops::QpState::Error => QpState::Error,
+    }
+}
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../../tests/kunit/qp_change.rs"]
+mod tests;

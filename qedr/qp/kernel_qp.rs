@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The queues of a kernel consumer's QP.
+
+use super::{
+    handshake::{
+        Flusher,
+        Handshake, //
+    },
+    send::SendRules,
+    work_queue::{
+        Completer,
+        Mode,
+        WorkQueue,
+        WorkRing, //
+    },
+    Blueprint,
+    Owner,
+    Pages, //
+};
+use crate::{
+    cq::{self, cqe::Side, Attachment, Cq},
+    doorbell::{
+        Doorbell,
+        Kind, //
+    },
+    provider::Device,
+    queue::{
+        ledger::Request,
+        ring,
+        wqe::{
+            self,
+            ReceiveEntry, //
+        },
+    },
+    roster::Enrolled,
+    srq::SharedReceiver,
+};
+use kbase::dma::Ring;
+use kernel::{
+    prelude::*,
+    sync::Arc, //
+};
+use krdma::{
+    QpState,
+    QpType,
+    RecvChain,
+    SendChain,
+    SendFlags,
+    WcOpcode, //
+};
+
+/// iSER posts more send requests than it asks room for. They are taken while the ring holds them.
+const SEND_HEADROOM: u32 = 3;
+
+/// Fields drop in order: the doorbell records, the firmware's QP, its completions, its memory.
+pub(crate) struct KernelQueues {
+    _doorbells: [Option<Enrolled<Doorbell>>; 2],
+    pub(super) firmware: KBox<dyn qed_ops::Qp>,
+    attachments: [Attachment; 2],
+    send: Arc<WorkQueue>,
+    /// `None` on a shared receive queue.
+    receive: Option<Arc<WorkQueue>>,
+    rules: SendRules,
+    max_recv_sge: usize,
+    /// `None` on RoCE.
+    iwarp: Option<Arc<Flusher>>,
+}
+
+/// Sets up the rings and work queues of one QP.
+struct Builder<'a>(&'a Blueprint<'a>);
+
+impl Builder<'_> {
+    fn ring(&self, requests: u32, elements_each: usize, max_pages: u32) -> Result<WorkRing> {
+        let elements = elements_each.saturating_mul(requests as usize);
+        Ring::new(self.0.adapter.ops.dma(), elements, max_pages as usize)
+    }
+
+    fn work_queue(
+        &self,
+        ring: &WorkRing,
+        depth: u32,
+        cq: &Cq,
+        (kind, icid): (Kind, u16),
+    ) -> Result<(Completer, Enrolled<Doorbell>)> {
+        let adapter = self.0.adapter;
+        let doorbell = Doorbell::new(adapter, kind, icid)?;
+        let completer = WorkQueue::create(
+            ring,
+            u16::try_from(depth.clamp(1, adapter.limits.max_wqe))?,
+            doorbell.clone(),
+            self.0.init.handle.clone(),
+            cq.kernel()?.notifier.clone(),
+        )?;
+        // An iWARP QP takes requests from the start, and the firmware latches its doorbells.
+        if !adapter.is_roce() {
+            completer.queue.advance(&[Mode::Closed], Mode::Offloaded);
+        }
+        Ok((completer, doorbell))
+    }
+
+    fn send_rules(&self) -> SendRules {
+        let Blueprint {
+            adapter, init, cap, ..
+        } = self.0;
+        SendRules {
+            max_sge: cap.max_send_sge,
+            max_inline: cap.max_inline_data,
+            max_message: adapter.limits.max_message_size,
+            implied_flags: match init.signal_all {
+                true => SendFlags::SIGNALED,
+                false => SendFlags::NONE,
+            },
+            immediates: adapter.is_roce(),
+            atomics: adapter.is_roce() && adapter.limits.atomics,
+        }
+    }
+}
+
+impl KernelQueues {
+    pub(super) fn new(blueprint: &Blueprint<'_>) -> Result<Self> {
+        let Blueprint {
+            adapter, init, cap, ..
+        } = blueprint;
+        if init.qp_type != QpType::Rc {
+            return Err(EOPNOTSUPP);
+        }
+        let (send_cq, receive_cq) = init.send_cq.zip(init.recv_cq).ok_or(EINVAL)?;
+        let (builder, limits) = (Builder(blueprint), &adapter.limits);
+
+        let send_size = wqe::max_send_elements(cap.max_send_sge, cap.max_inline_data);
+        let send_ring = builder.ring(cap.max_send_wr, send_size, limits.max_sq_pages)?;
+        let receive_size = cap.max_recv_sge.max(1) as usize;
+        let receive_ring = || builder.ring(cap.max_recv_wr, receive_size, limits.max_rq_pages);
+        let receive_ring = blueprint.has_receive_ring.then(receive_ring).transpose()?;
+        let pages = Pages {
+            send: Some(ring::addresses(&send_ring)?),
+            receive: receive_ring.as_deref().map(ring::addresses).transpose()?,
+        };
+        let handle = cq::new_handle();
+        let owner = Owner {
+            dpi: adapter.window.dpi(),
+            cqe_handle: handle,
+            privileged: true,
+            edpm_mode: false,
+        };
+        let firmware = blueprint.create(&pages, owner)?;
+
+        let depth = cap.max_send_wr.saturating_mul(SEND_HEADROOM);
+        let bell = (Kind::Send, firmware.sq_icid());
+        let (sender, send_bell) = builder.work_queue(&send_ring, depth, send_cq, bell)?;
+        let bell = (Kind::Receive(adapter.transport()), firmware.rq_icid());
+        let receive = receive_ring.as_ref();
+        let receive =
+            receive.map(|ring| builder.work_queue(ring, cap.max_recv_wr, receive_cq, bell));
+        let (receiver, receive_bell) = receive.transpose()?.unzip();
+        let send = sender.queue.clone();
+        let receive = receiver.as_ref().map(|receiver| receiver.queue.clone());
+
+        let (receive_cq, key) = (receive_cq.kernel()?, (handle, Side::Receive));
+        let attachments = [
+            Attachment::new(send_cq.kernel()?, (handle, Side::Send), sender)?,
+            match receiver {
+                Some(receiver) => Attachment::new(receive_cq, key, receiver)?,
+                None => {
+                    let srq = init.srq.ok_or(EINVAL)?.kernel()?.clone();
+                    let qp = init.handle.clone();
+                    Attachment::new(receive_cq, key, SharedReceiver { srq, qp })?
+                }
+            },
+        ];
+        let flusher = || Flusher::new([Some(send.clone()), receive.clone()]);
+        let iwarp = (!adapter.is_roce()).then(flusher).transpose()?;
+        Ok(Self {
+            _doorbells: [Some(send_bell), receive_bell],
+            firmware,
+            attachments,
+            send,
+            receive,
+            rules: builder.send_rules(),
+            max_recv_sge: cap.max_recv_sge as usize,
+            iwarp,
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Device>) -> Result {
+        self.send.post(|batch| {
+            while let Some(request) = chain.front() {
+                self.rules.post(request, batch)?;
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn post_receive(&self, chain: &mut RecvChain<'_>) -> Result {
+        let record = Request {
+            signaled: true,
+            opcode: WcOpcode::Recv,
+            byte_len: 0,
+        };
+        self.receive.as_ref().ok_or(EINVAL)?.post(|batch| {
+            while let Some(request) = chain.front() {
+                match request.sges() {
+                    sges if sges.len() > self.max_recv_sge => return Err(EINVAL),
+                    // The usual case, which the compiler then knows the size of.
+                    sges @ [_] => batch
+                        .push(&ReceiveEntry::new(sges), record)?
+                        .confirm(request.accept()),
+                    sges => batch
+                        .push(&ReceiveEntry::new(sges), record)?
+                        .confirm(request.accept()),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn work_queues(&self) -> impl Iterator<Item = &Arc<WorkQueue>> {
+        [Some(&self.send), self.receive.as_ref()]
+            .into_iter()
+            .flatten()
+    }
+
+    /// Follows a change of state that the firmware has made.
+    pub(super) fn enter(&self, state: QpState) {
+        match &self.iwarp {
+            None => self.enter_roce(state),
+            Some(flusher) if state == QpState::Error => flusher.fail(),
+            Some(_) => {}
+        }
+    }
+
+    /// Announces an attempt to connect an iWARP QP.
+    pub(crate) fn handshake(&self) -> Option<Handshake> {
+        self.iwarp.as_ref().map(Handshake::begin)
+    }
+
+    fn enter_roce(&self, state: QpState) {
+        let advance_receive = |from, to| self.receive.iter().for_each(|q| q.advance(&[from], to));
+        match state {
+            QpState::Reset => {
+                self.work_queues().for_each(|queue| queue.reset());
+                self.attachments.iter().for_each(Attachment::purge);
+            }
+            QpState::Init => advance_receive(Mode::Closed, Mode::Staging),
+            QpState::Rtr => advance_receive(Mode::Staging, Mode::Offloaded),
+            QpState::Rts => self.send.advance(&[Mode::Closed], Mode::Offloaded),
+            QpState::Error => {
+                let never_offloaded = [Mode::Closed, Mode::Staging];
+                self.work_queues()
+                    .for_each(|q| q.advance(&never_offloaded, Mode::Flushing));
+            }
+            QpState::Sqd | QpState::Sqe => {}
+        }
+    }
+}

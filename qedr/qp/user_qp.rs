@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The queues of a QP that a process drives through libqedr.
+
+use super::{
+    Blueprint,
+    Owner,
+    Pages, //
+};
+use crate::{
+    abi,
+    doorbell::{
+        Kind,
+        UserRecord,
+        Window,
+        IWARP_WAKE_OFFSET, //
+    },
+    provider::User,
+    queue::ring::UserRing,
+};
+use kernel::prelude::*;
+use krdma::Access;
+
+/// Fields drop in order: the doorbell records, the firmware's QP, and last its memory.
+pub(super) struct UserQueues {
+    records: [Option<UserRecord>; 2],
+    pub(super) firmware: KBox<dyn qed_ops::Qp>,
+    _rings: [Option<UserRing>; 2],
+    _window: Window,
+}
+
+impl UserQueues {
+    pub(super) fn new(blueprint: &Blueprint<'_>, user: &User<'_>) -> Result<Self> {
+        let adapter = blueprint.adapter;
+        let limits = &adapter.limits;
+        let context = user.context();
+        let request: abi::QpRequest = user.read(size_of::<abi::QpRequest>())?;
+
+        let pin =
+            |buffer, max_pages: u32| UserRing::pin(user, buffer, max_pages as usize, Access::NONE);
+        let send = pin(request.sq, limits.max_sq_pages)?;
+        let receive = || pin(request.rq, limits.max_rq_pages);
+        let receive = blueprint.has_receive_ring.then(receive).transpose()?;
+        let pages = Pages {
+            send: Some(send.addresses()?),
+            receive: receive.as_ref().map(UserRing::addresses).transpose()?,
+        };
+        let owner = Owner {
+            dpi: context.window.dpi(),
+            cqe_handle: request.handle(),
+            privileged: false,
+            edpm_mode: context.edpm_mode,
+        };
+        let firmware = blueprint.create(&pages, owner)?;
+
+        let send_record = UserRecord::new(adapter, user, Kind::Send, firmware.sq_icid())?;
+        let mut response = abi::QpResponse {
+            qp_id: firmware.number().0,
+            atomic_supported: limits.atomics.into(),
+            sq_icid: firmware.sq_icid(),
+            sq_db_offset: Kind::Send.offset(),
+            sq_db_rec_addr: UserRecord::offset(&send_record),
+            ..Default::default()
+        };
+        let mut receive_record = None;
+        if receive.is_some() {
+            let kind = Kind::Receive(adapter.transport());
+            response.rq_icid = firmware.rq_icid();
+            response.rq_db_offset = kind.offset();
+            response.rq_db2_offset = if adapter.is_roce() {
+                0
+            } else {
+                IWARP_WAKE_OFFSET
+            };
+            receive_record = UserRecord::new(adapter, user, kind, response.rq_icid)?;
+            response.rq_db_rec_addr = UserRecord::offset(&receive_record);
+        }
+        user.write(&response)?;
+
+        Ok(Self {
+            records: [send_record, receive_record],
+            firmware,
+            _rings: [Some(send), receive],
+            _window: context.window.clone(),
+        })
+    }
+
+    pub(super) fn forget_doorbells(&self) {
+        self.records.iter().flatten().for_each(UserRecord::reset);
+    }
+}

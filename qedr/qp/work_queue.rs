@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A kernel consumer's send queue or receive queue.
+
+use crate::{
+    cq::{
+        cqe::{Cqe, Report},
+        Notifier,
+        QpSink,
+        Source, //
+    },
+    doorbell::Doorbell,
+    queue::{
+        ledger::{
+            Booking,
+            Bookings,
+            Ledger,
+            Progress,
+            Request, //
+        },
+        wqe::{
+            Entry,
+            ELEMENT_WORDS, //
+        },
+    },
+};
+use kbase::dma::{
+    Cursor,
+    Ring, //
+};
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+};
+use krdma::{
+    Completions,
+    QpHandle,
+    WcStatus,
+    WrId, //
+};
+
+pub(super) type WorkRing = Arc<Ring<ELEMENT_WORDS>>;
+
+/// What becomes of a posted request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// It is refused.
+    Closed,
+    /// It waits in the ring, of which the firmware knows nothing yet.
+    Staging,
+    /// The firmware carries it out or flushes it.
+    Offloaded,
+    /// The driver flushes it, since the firmware will not.
+    Flushing,
+}
+
+struct State {
+    mode: Mode,
+    batch: Batch,
+}
+
+/// The posting half of a work queue.
+#[pin_data]
+pub(super) struct WorkQueue {
+    doorbell: Arc<Doorbell>,
+    notifier: Arc<Notifier>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+/// Takes requests, which then share one doorbell.
+pub(super) struct Batch {
+    bookings: Bookings<WrId>,
+    tail: Cursor<ELEMENT_WORDS>,
+    previous_size: u8,
+}
+
+impl Batch {
+    /// Elements in the entry before the next.
+    pub(super) fn previous_size(&self) -> u8 {
+        self.previous_size
+    }
+
+    /// Writes `entry` if there is room, and returns the place for its request's id.
+    #[inline(always)]
+    pub(super) fn push(
+        &mut self,
+        entry: &impl Entry,
+        request: Request,
+    ) -> Result<Booking<'_, WrId>> {
+        let booking = self.bookings.book(request, entry.size())?;
+        self.previous_size = entry.size();
+        entry.write(|element| self.tail.append(element));
+        Ok(booking)
+    }
+}
+
+impl WorkQueue {
+    /// Returns the other half, which holds this one.
+    pub(super) fn create(
+        ring: &WorkRing,
+        depth: u16,
+        doorbell: Arc<Doorbell>,
+        qp: QpHandle,
+        notifier: Arc<Notifier>,
+    ) -> Result<Completer> {
+        let (bookings, ledger) = Ledger::new(depth, ring.entries())?;
+        let state = State {
+            mode: Mode::Closed,
+            batch: Batch {
+                bookings,
+                tail: Cursor::new(ring),
+                previous_size: 0,
+            },
+        };
+        let queue = pin_init!(Self {
+            doorbell,
+            notifier,
+            state <- new_spinlock_irq!(state),
+        });
+        let queue = Arc::pin_init(queue, GFP_KERNEL)?;
+        Ok(Completer { queue, ledger, qp })
+    }
+
+    /// Posts what `fill` adds to a batch, even if it then fails.
+    #[inline(always)]
+    pub(super) fn post(&self, fill: impl FnOnce(&mut Batch) -> Result) -> Result {
+        let mut state = self.state.lock();
+        if state.mode == Mode::Closed {
+            return Err(EINVAL);
+        }
+        let before = state.batch.bookings.posted();
+        let result = fill(&mut state.batch);
+        if state.batch.bookings.posted() != before {
+            self.hand_over(&state);
+        }
+        result
+    }
+
+    /// Tells whoever completes requests in this mode that there are more.
+    #[inline(always)]
+    fn hand_over(&self, state: &State) {
+        match state.mode {
+            Mode::Offloaded => self.doorbell.ring_producer(state.batch.bookings.posted()),
+            Mode::Flushing => self.notifier.announce_later(),
+            Mode::Closed | Mode::Staging => {}
+        }
+    }
+
+    /// Moves to `mode` if the queue is in one of the modes `from`.
+    pub(super) fn advance(&self, from: &[Mode], mode: Mode) {
+        let mut state = self.state.lock();
+        if from.contains(&state.mode) {
+            state.mode = mode;
+            if !state.batch.bookings.is_empty() {
+                self.hand_over(&state);
+            }
+        }
+    }
+
+    /// Starts again, as the firmware has. The other half must then be purged.
+    pub(super) fn reset(&self) {
+        let State { mode, batch } = &mut *self.state.lock();
+        *mode = Mode::Closed;
+        batch.bookings.reset();
+        batch.tail = Cursor::new(batch.tail.ring());
+        batch.previous_size = 0;
+        self.doorbell.reset();
+    }
+}
+
+/// The polling half of a work queue, which its completion queue owns and locks.
+pub(super) struct Completer {
+    pub(super) queue: Arc<WorkQueue>,
+    ledger: Ledger<WrId>,
+    qp: QpHandle,
+}
+
+impl Completer {
+    /// All but successful sends, which stay apart so that their path is straight.
+    #[inline(never)]
+    fn complete_other(&mut self, cqe: &Cqe, out: &mut Completions<'_>) -> Progress {
+        match cqe.report() {
+            Report::Through { end, status } => {
+                return self.ledger.settle(end, status, &mut QpSink(&self.qp, out));
+            }
+            Report::Received(wc) => {
+                if let Some((id, _)) = self.ledger.retire() {
+                    out.push(id, &self.qp, wc);
+                }
+            }
+            Report::SharedReceived { .. } => {}
+        }
+        Progress::Finished
+    }
+}
+
+impl Source for Completer {
+    fn complete(&mut self, cqe: &Cqe, out: &mut Completions<'_>) -> Progress {
+        match cqe.sent_through() {
+            Some(end) => self
+                .ledger
+                .settle(end, WcStatus::Success, &mut QpSink(&self.qp, out)),
+            None => self.complete_other(cqe, out),
+        }
+    }
+
+    fn forget_requests(&mut self) {
+        self.ledger.reset();
+    }
+
+    fn complete_in_software(&mut self, out: &mut Completions<'_>) -> Progress {
+        // Held throughout, or a request could complete while the rest of its chain is being read.
+        let state = self.queue.state.lock();
+        if state.mode != Mode::Flushing {
+            return Progress::Finished;
+        }
+        self.ledger.flush(&mut QpSink(&self.qp, out))
+    }
+
+    fn abandon(&self) {
+        self.queue.state.lock().mode = Mode::Flushing;
+    }
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The requests on a work queue that have not completed, and how completions settle them.
+//!
+//! Requests are counted as the firmware counts them: in 16 bits, and from zero after a reset.
+
+use kbase::channel::{
+    channel,
+    Consumer,
+    Producer,
+    Reservation, //
+};
+use kernel::prelude::*;
+use krdma::{
+    Wc,
+    WcExtra,
+    WcOpcode,
+    WcStatus, //
+};
+
+/// What must be remembered of a request.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    /// Whether its success is reported.
+    pub(crate) signaled: bool,
+    pub(crate) opcode: WcOpcode,
+    pub(crate) byte_len: u32,
+}
+
+/// Where the completions of requests named by an `Id` go.
+pub(crate) trait Sink<Id> {
+    fn is_full(&self) -> bool;
+    fn push(&mut self, id: Id, wc: Wc);
+}
+
+/// How far a call got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Finished,
+    /// The sink filled up. Repeat the call to go on.
+    Interrupted,
+}
+
+/// The posting end of a ledger. It shares no lock with the polling end.
+pub(crate) struct Bookings<Id> {
+    pending: Producer<(Id, Request)>,
+    /// The channel's count at the last reset.
+    origin: u32,
+}
+
+/// Room for a request, in the ledger and in the ring.
+pub(crate) struct Booking<'a, Id> {
+    place: Reservation<'a, (Id, Request)>,
+    request: Request,
+}
+
+impl<Id> Booking<'_, Id> {
+    #[inline(always)]
+    pub(crate) fn confirm(self, id: Id) {
+        self.place.fill((id, self.request));
+    }
+}
+
+impl<Id> Bookings<Id> {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Requests posted so far.
+    pub(crate) fn posted(&self) -> u16 {
+        self.pending.pushed().wrapping_sub(self.origin) as u16
+    }
+
+    /// Fails with `ENOMEM` unless the ledger has room, and the ring has for `elements`.
+    #[inline(always)]
+    pub(crate) fn book(&mut self, request: Request, elements: u8) -> Result<Booking<'_, Id>> {
+        let place = self.pending.reserve(elements)?;
+        Ok(Booking { place, request })
+    }
+
+    /// Counts from zero again. [`Ledger::reset`] must follow before the next request.
+    pub(crate) fn reset(&mut self) {
+        self.origin = self.pending.pushed();
+    }
+}
+
+/// The polling end.
+pub(crate) struct Ledger<Id> {
+    pending: Consumer<(Id, Request)>,
+    /// The channel's count at the last reset.
+    origin: u32,
+}
+
+impl<Id> Ledger<Id> {
+    /// A ledger for `depth` requests, on a ring of `elements`.
+    pub(crate) fn new(depth: u16, elements: usize) -> Result<(Bookings<Id>, Self)> {
+        let (pending, polled) = channel(depth, elements.try_into()?)?;
+        let ledger = Self {
+            pending: polled,
+            origin: 0,
+        };
+        Ok((Bookings { pending, origin: 0 }, ledger))
+    }
+
+    fn settled(&self) -> u16 {
+        self.pending.popped().wrapping_sub(self.origin) as u16
+    }
+
+    /// Takes the oldest request off the books.
+    #[inline(always)]
+    pub(crate) fn retire(&mut self) -> Option<(Id, Request)> {
+        self.pending.pop()
+    }
+
+    /// Settles every request before number `end`.
+    ///
+    /// A flush applies to them all. Any other `status` is that of the last, and the others have
+    /// succeeded. An `end` that was never posted, or is settled already, changes nothing.
+    #[inline(always)]
+    pub(crate) fn settle(
+        &mut self,
+        end: u16,
+        status: WcStatus,
+        sink: &mut impl Sink<Id>,
+    ) -> Progress {
+        let due = u32::from(end.wrapping_sub(self.settled()));
+        if due > self.pending.waiting() {
+            return Progress::Finished;
+        }
+        for remaining in (0..due).rev() {
+            if sink.is_full() {
+                return Progress::Interrupted;
+            }
+            let Some((id, request)) = self.retire() else {
+                break;
+            };
+            let status = match status {
+                _ if remaining == 0 => status,
+                WcStatus::Flushed => status,
+                _ => WcStatus::Success,
+            };
+            if request.signaled || status != WcStatus::Success {
+                let wc = Wc {
+                    status,
+                    opcode: request.opcode,
+                    byte_len: request.byte_len,
+                    extra: WcExtra::None,
+                };
+                sink.push(id, wc);
+            }
+        }
+        Progress::Finished
+    }
+
+    /// Settles every request as flushed.
+    pub(crate) fn flush(&mut self, sink: &mut impl Sink<Id>) -> Progress {
+        let end = self.settled().wrapping_add(self.pending.waiting() as u16);
+        self.settle(end, WcStatus::Flushed, sink)
+    }
+
+    /// Forgets all requests, and counts from zero again.
+    pub(crate) fn reset(&mut self) {
+        while self.retire().is_some() {}
+        self.origin = self.pending.popped();
+    }
+}
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../../tests/kunit/work_queue.rs"]
+mod tests;

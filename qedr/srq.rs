@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Shared receive queues, XRC included.
+
+mod kernel_srq;
+pub(crate) mod tags;
+
+pub(crate) use kernel_srq::{
+    KernelSrq,
+    SharedReceiver, //
+};
+
+use crate::{
+    abi,
+    adapter::Adapter,
+    provider::{
+        Device,
+        User, //
+    },
+    queue::ring::UserRing,
+};
+use kbase::dma::BusAddr;
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    },
+};
+use krdma::{
+    Access,
+    NewSrq,
+    SrqAttr,
+    SrqHandle,
+    SrqInit,
+    SrqModify,
+    Umem, //
+};
+use qed_hsi::rdma::RdmaSrqProducers;
+use qed_ops::{
+    SrqEvent,
+    SrqEvents,
+    SrqId,
+    SrqSpec,
+    XrcSrq,
+    MAX_QUEUE_PAGES,
+    QUEUE_PAGE_SIZE, //
+};
+
+struct Events {
+    consumer: SrqHandle,
+    /// The limit that is armed, or 0.
+    limit: Atomic<u32>,
+}
+
+impl SrqEvents for Events {
+    fn event(&self, event: SrqEvent) {
+        self.consumer.event(match event {
+            SrqEvent::LimitReached => {
+                self.limit.store(0, Relaxed);
+                krdma::SrqEvent::LimitReached
+            }
+            SrqEvent::Empty => krdma::SrqEvent::Error,
+        });
+    }
+}
+
+enum Backing {
+    User {
+        ring: UserRing,
+        producers: Producers,
+    },
+    Kernel(Arc<KernelSrq>),
+}
+
+/// The counts that a process updates in place of a doorbell.
+struct Producers {
+    address: BusAddr,
+    _memory: Umem,
+}
+
+impl Backing {
+    fn pin(user: &User<'_>) -> Result<Self> {
+        const SIZE: u64 = size_of::<RdmaSrqProducers>() as u64;
+        const PAGE: u64 = QUEUE_PAGE_SIZE as u64;
+        let request: abi::SrqRequest = user.read(size_of::<abi::SrqRequest>())?;
+        // Alignment keeps the counts within one page.
+        if request.producers_addr % SIZE != 0 {
+            return Err(EINVAL);
+        }
+        let ring = UserRing::pin(user, request.ring, MAX_QUEUE_PAGES, Access::NONE)?;
+        let memory = user.pin(request.producers_addr, SIZE, Access::NONE)?;
+        let page = memory.blocks(PAGE)?.next().ok_or(EFAULT)?;
+        let producers = Producers {
+            address: page.offset((request.producers_addr % PAGE) as usize),
+            _memory: memory,
+        };
+        Ok(Self::User { ring, producers })
+    }
+
+    /// The pages of the ring, and the address of the producer counts.
+    fn addresses(&self) -> Result<(KVVec<BusAddr>, BusAddr)> {
+        match self {
+            Self::User { ring, producers } => Ok((ring.addresses()?, producers.address)),
+            Self::Kernel(queue) => queue.addresses(),
+        }
+    }
+}
+
+pub(crate) struct Srq {
+    /// Dropped before the memory in `backing`.
+    firmware: KBox<dyn qed_ops::Srq>,
+    backing: Backing,
+    events: Arc<Events>,
+    sizes: SrqAttr,
+}
+
+impl Srq {
+    pub(crate) fn new(
+        adapter: &Adapter,
+        init: SrqInit<'_, Device>,
+        user: Option<&User<'_>>,
+    ) -> Result<NewSrq<Self>> {
+        let sizes = SrqAttr {
+            limit: 0,
+            ..init.attr
+        };
+        let limits = &adapter.limits;
+        if !(1..=limits.max_wqe).contains(&sizes.max_wr) || sizes.max_sge > limits.max_sge {
+            return Err(EINVAL);
+        }
+        let backing = match user {
+            Some(user) => Backing::pin(user)?,
+            None if init.xrc.is_some() => return Err(EOPNOTSUPP),
+            None => Backing::Kernel(KernelSrq::new(adapter, sizes)?),
+        };
+        let events = Events {
+            consumer: init.handle,
+            limit: Atomic::new(0),
+        };
+        let events = Arc::new(events, GFP_KERNEL)?;
+        let (pages, producers) = backing.addresses()?;
+        let spec = SrqSpec {
+            pd: init.pd.id(),
+            pages: &pages,
+            producers,
+            xrc: init.xrc.map(|(xrcd, cq)| XrcSrq {
+                xrcd: xrcd.id(),
+                cq: cq.id(),
+            }),
+        };
+        let firmware = adapter.ops.create_srq(&spec, events.clone())?;
+        let SrqId(number) = firmware.id();
+        if let Some(user) = user {
+            user.write(&abi::SrqResponse {
+                srq_id: number,
+                reserved: [0; 3],
+            })?;
+        }
+        Ok(NewSrq {
+            srq: Self {
+                firmware,
+                backing,
+                events,
+                sizes,
+            },
+            number: number.into(),
+            attr: sizes,
+        })
+    }
+
+    pub(crate) fn id(&self) -> SrqId {
+        self.firmware.id()
+    }
+
+    /// The queue itself, unless a process owns it.
+    pub(crate) fn kernel(&self) -> Result<&Arc<KernelSrq>> {
+        match &self.backing {
+            Backing::Kernel(queue) => Ok(queue),
+            Backing::User { .. } => Err(EINVAL),
+        }
+    }
+
+    pub(crate) fn modify(&self, change: SrqModify) -> Result {
+        if change.max_wr.is_some() || change.limit > Some(self.sizes.max_wr) {
+            return Err(EINVAL);
+        }
+        let Some(limit) = change.limit else {
+            return Ok(());
+        };
+        // Noted first, since the event that clears it may come before the firmware's answer.
+        let previous = self.events.limit.xchg(limit, Relaxed);
+        self.firmware
+            .set_limit(limit)
+            .inspect_err(|_| self.events.limit.store(previous, Relaxed))
+    }
+
+    pub(crate) fn query(&self) -> SrqAttr {
+        SrqAttr {
+            limit: self.events.limit.load(Relaxed),
+            ..self.sizes
+        }
+    }
+}
