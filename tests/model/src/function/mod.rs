@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The PCI function: it routes the host's accesses, frames and time to the blocks.
+
+mod control;
+mod dmae;
+mod doorbell;
+mod events;
+mod incidents;
+mod neighbour;
+mod port;
+mod ramrod_data;
+mod ramrods;
+mod registers;
+mod slow_path;
+mod windows;
+
+use std::collections::{HashMap, VecDeque};
+use std::fs::File;
+use std::sync::mpsc::Sender;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use self::control::COUNTERS;
+use self::events::EventQueue;
+pub use self::neighbour::News;
+use self::slow_path::SlowPath;
+use self::windows::Windows;
+pub use self::windows::GLOBAL_WINDOWS;
+use crate::chip::{Chip, Event, Output};
+use crate::engine::Engine;
+use crate::eth::Ethernet;
+use crate::grc::Grc;
+use crate::init::{FirmwareFile, InitChecker};
+use crate::irq::{self, Igu, Vectors};
+use crate::mcp::{shmem, Effect, Mcp, State};
+use crate::packet::Mac;
+use crate::pci::ConfigSpace;
+use crate::settings::{Load, Settings};
+use crate::trace::Trace;
+use crate::violation::Result;
+
+pub struct Config {
+    /// With the steps for the board in `settings`.
+    pub firmware: FirmwareFile,
+    pub mac: Mac,
+    pub settings: Settings,
+    pub trace: Trace,
+    /// Takes the frames that leave the port.
+    pub wire: Option<Sender<Vec<u8>>>,
+    pub make_engine: fn(&Chip) -> Box<dyn Engine>,
+    pub engine_counters: Vec<&'static str>,
+}
+
+/// What exists from `LOAD_REQ` until the unload or a reset.
+struct Session {
+    init: InitChecker,
+    final_cleanup_done: bool,
+    igu: Igu,
+    slow_path: SlowPath,
+    /// From `PF_START` on. It outlives the firmware, whose stop it has to report.
+    events: Option<EventQueue>,
+    firmware: Option<Firmware>,
+}
+
+/// What exists from `PF_START` until `PF_STOP`.
+struct Firmware {
+    ethernet: Ethernet,
+    engine: Box<dyn Engine>,
+    engine_due: Option<Instant>,
+    looped_frames: VecDeque<Vec<u8>>,
+}
+
+pub struct Function {
+    pub chip: Chip,
+    pub trace: Trace,
+    mac: Mac,
+    file: Arc<FirmwareFile>,
+    make_engine: fn(&Chip) -> Box<dyn Engine>,
+    engine_counters: Vec<&'static str>,
+    config: ConfigSpace,
+    vectors: Vectors,
+    windows: Windows,
+    /// What the driver wrote while pretending to be another function.
+    foreign_registers: HashMap<(u16, u32), u32>,
+    mcp: Mcp,
+    session: Option<Session>,
+    wire: Option<Sender<Vec<u8>>>,
+    neighbour: Option<Sender<News>>,
+    /// Frames handed to the wire that it has not yet sent.
+    wire_backlog: usize,
+    random: fastrand::Rng,
+    /// The latest event and where it went, for the settings that bring it back.
+    latest_event: Option<(u64, Event)>,
+    /// Reads give all ones, and writes go nowhere.
+    pub unplugged: bool,
+}
+
+impl Function {
+    pub fn new(config: Config) -> Self {
+        let chip = Chip::new(config.settings);
+        let board = chip.settings.board;
+        let mut function = Self {
+            mac: config.mac,
+            random: fastrand::Rng::with_seed(chip.settings.seed),
+            chip,
+            trace: config.trace,
+            mcp: Mcp::new(config.firmware.version),
+            file: Arc::new(config.firmware),
+            make_engine: config.make_engine,
+            engine_counters: config.engine_counters,
+            config: ConfigSpace::new(board),
+            vectors: Vectors::default(),
+            windows: Windows::new(board),
+            foreign_registers: HashMap::new(),
+            session: None,
+            wire: config.wire,
+            neighbour: None,
+            wire_backlog: 0,
+            latest_event: None,
+            unplugged: false,
+        };
+        function.become_board();
+        function
+    }
+
+    /// Powers up as the board that the settings name. `file` has to be for that board already.
+    fn become_board(&mut self) {
+        let Chip { grc, settings, .. } = &mut self.chip;
+        *grc = Grc::default();
+        shmem::set_identity(grc, settings);
+        shmem::publish(grc, settings.board, self.mac);
+        irq::assign_status_blocks(grc, settings.board);
+        self.config.offer_virtual_functions(settings.board);
+        self.windows = Windows::new(settings.board);
+    }
+
+    pub fn config_read(&self, offset: usize, data: &mut [u8]) {
+        self.config.read(offset, data);
+    }
+
+    pub fn config_write(&mut self, offset: usize, data: &[u8]) {
+        if self.config.write(offset, data) {
+            self.reset();
+        }
+        self.chip.bus_master = self.config.bus_master();
+    }
+
+    pub fn connect_vector(&mut self, vector: u32, eventfd: Option<File>) {
+        self.vectors.connect(vector, eventfd);
+        self.settle();
+    }
+
+    /// A reset through PCI, which also clears the configuration space.
+    pub fn reset(&mut self) {
+        self.config = ConfigSpace::new(self.chip.settings.board);
+        self.chip.bus_master = false;
+        self.reset_firmware();
+    }
+
+    fn reset_firmware(&mut self) {
+        if self.session.take().is_some() {
+            self.trace.line(format_args!("flr"));
+            self.chip.count("resets");
+            self.tell(News::Unloaded);
+        }
+        self.chip.outputs.clear();
+        self.chip.dcqcn = Default::default();
+        self.chip.scheduler = Default::default();
+        self.mcp.reset(&mut self.chip);
+    }
+
+    /// The driver is stopping the device by force. Accesses already on their way are dropped.
+    fn is_halting(&self) -> bool {
+        self.mcp.state() == State::Halted || self.firmware().is_some() && !self.chip.bus_master
+    }
+
+    fn firmware(&self) -> Option<&Firmware> {
+        self.session.as_ref()?.firmware.as_ref()
+    }
+
+    /// Runs `action` if the firmware is started and may reach host memory.
+    fn with_firmware<T>(
+        &mut self,
+        action: impl FnOnce(&mut Firmware, &mut Chip) -> T,
+    ) -> Option<T> {
+        let firmware = self.session.as_mut()?.firmware.as_mut()?;
+        self.chip
+            .bus_master
+            .then(|| action(firmware, &mut self.chip))
+    }
+
+    fn apply(&mut self, effect: Effect) {
+        match effect {
+            Effect::Load(granted) => self.begin_load(granted),
+            Effect::Unload => {
+                if self.firmware().is_some() {
+                    self.chip
+                        .violation("handshake", "the driver left without PF_STOP");
+                }
+                self.session = None;
+                self.tell(News::Unloaded);
+            }
+            Effect::Reset => self.reset_firmware(),
+        }
+    }
+
+    /// Each load starts from cleared registers, so that no earlier one can hide a missing step.
+    fn begin_load(&mut self, granted: Load) {
+        let mut grc = Grc::default();
+        for kept in registers::KEPT {
+            grc.store(kept.start, self.chip.grc.bytes(kept.start, kept.len()));
+        }
+        let init = InitChecker::new(self.file.clone(), granted, &mut grc);
+        shmem::set_identity(&mut grc, &self.chip.settings);
+        self.chip.grc = grc;
+        self.chip.dcqcn = Default::default();
+        self.chip.scheduler = Default::default();
+        self.chip.count("loads");
+        self.chip.count(match granted {
+            Load::Engine => "engine-loads",
+            Load::Port => "port-loads",
+            Load::Function => "function-loads",
+        });
+        let function = self.chip.settings.board.function;
+        self.tell(News::Loaded { function });
+        self.foreign_registers.clear();
+        self.windows.begin_load(granted);
+        self.session = Some(Session {
+            init,
+            final_cleanup_done: false,
+            igu: Igu::default(),
+            slow_path: SlowPath::default(),
+            events: None,
+            firmware: None,
+        });
+    }
+
+    /// When [`Function::poll`] next has work.
+    pub fn next_due(&self) -> Option<Instant> {
+        let session = self.session.as_ref().filter(|_| self.chip.bus_master)?;
+        let firmware = session.firmware.as_ref();
+        let looped = firmware.is_some_and(|firmware| !firmware.looped_frames.is_empty());
+        let engine = firmware.and_then(|firmware| firmware.engine_due);
+        [
+            session.slow_path.next_due(),
+            engine,
+            looped.then_some(self.chip.now),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
+    }
+
+    /// Does a bounded part of the work that is due at `chip.now`.
+    pub fn poll(&mut self) {
+        self.run_due_ramrods();
+        self.receive_looped_frames();
+        self.poll_engine();
+    }
+
+    fn poll_engine(&mut self) {
+        self.with_firmware(|firmware, chip| firmware.engine_due = firmware.engine.poll(chip));
+        self.settle();
+    }
+
+    /// Carries out what the blocks have asked for, and then interrupts.
+    fn settle(&mut self) {
+        while let Some(output) = self.chip.outputs.pop_front() {
+            // A failure is on record, and must not hold up the other outputs.
+            let _ = self.carry_out(output);
+        }
+        let Some(Session { igu, .. }) = self.session.as_mut().filter(|_| self.chip.bus_master)
+        else {
+            return;
+        };
+        let _ = igu
+            .attention
+            .raise_next(&mut self.chip, |chip| self.mcp.take_event(chip));
+        igu.interrupt(&mut self.chip, &self.vectors);
+    }
+
+    fn carry_out(&mut self, output: Output) -> Result {
+        let Some(session) = &mut self.session else {
+            return Ok(());
+        };
+        match output {
+            Output::Event(event) => {
+                if let Some(events) = &mut session.events {
+                    let address = events.post(&mut self.chip, &mut session.igu, event)?;
+                    self.latest_event = Some((address, event));
+                }
+            }
+            Output::Index {
+                status_block,
+                slot,
+                value,
+            } => {
+                session.igu.publish(&self.chip, status_block, slot, value)?;
+            }
+            Output::Wire(frame) => self.send_on_wire(frame),
+            Output::LoopBack(frame) => {
+                self.with_firmware(|firmware, _| firmware.looped_frames.push_back(frame));
+            }
+            Output::Ethernet(frame) => {
+                self.with_firmware(|firmware, chip| firmware.ethernet.receive(chip, &frame));
+            }
+        }
+        Ok(())
+    }
+}

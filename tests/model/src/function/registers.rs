@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The effects of reading and writing registers, directly or by DMAE.
+
+use std::ops::Range;
+
+use qed_hsi::common::{MAX_SB_PER_PATH_K2, PXP_BAR0_IGU_LENGTH, PXP_BAR0_START_IGU};
+use qed_hsi::iro::IRO_USTORM_FLR_FINAL_ACK_GTT;
+use qed_hsi::mfw::{PublicDrvMb, DRV_MSG_CODE};
+use qed_hsi::reg::*;
+
+use super::{dmae, Function};
+use crate::grc::Storm;
+use crate::mcp::{shmem, State};
+use crate::require;
+use crate::trace::Dwords;
+use crate::violation::Result;
+
+const IGU_COMMANDS: Range<u32> = PXP_BAR0_START_IGU..PXP_BAR0_START_IGU + PXP_BAR0_IGU_LENGTH;
+const MAILBOX: Range<u32> = shmem::MAILBOX..shmem::MAILBOX + size_of::<PublicDrvMb>() as u32;
+const PCI_GLUE: Range<u32> = 0x2a_8000..0x2b_0000;
+/// What a load leaves alone: the management firmware's own, and what a driver sets up earlier.
+pub const KEPT: [Range<u32>; 4] = [
+    MISCS_REG_GENERIC_POR_0..MISCS_REG_GENERIC_POR_0 + 4,
+    shmem::SCRATCH,
+    IGU_REG_MAPPING_MEMORY..IGU_REG_MAPPING_MEMORY + 4 * MAX_SB_PER_PATH_K2,
+    IGU_REG_ATTN_MSG_ADDR_L..IGU_REG_ATTN_MSG_ADDR_H + 4,
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Direct,
+    Dmae,
+}
+
+impl Function {
+    pub(super) fn read_register(&mut self, address: u32, function: Option<u16>) -> u32 {
+        let special = match (function, &mut self.session) {
+            (Some(function), _) => self.foreign_registers.get(&(function, address)).copied(),
+            (None, Some(session)) => session.init.polled(address),
+            (None, None) => None,
+        };
+        special.unwrap_or_else(|| self.chip.grc.get(address))
+    }
+
+    pub(super) fn write_register(
+        &mut self,
+        access: Access,
+        address: u32,
+        function: Option<u16>,
+        value: u32,
+    ) -> Result {
+        if IGU_COMMANDS.contains(&address) {
+            return (self.session.as_mut()).map_or(Ok(()), |session| {
+                session
+                    .igu
+                    .command(&mut self.chip, address - IGU_COMMANDS.start, value)
+            });
+        }
+        self.trace_write(address, function, value);
+        // A zero only switches something off, as a failed probe does to be safe.
+        let open = self.mcp.state() != State::Unloaded
+            || value == 0
+            || PCI_GLUE.contains(&address)
+            || KEPT.iter().any(|kept| kept.contains(&address));
+        require!(
+            self.chip,
+            open,
+            "handshake",
+            "{value:#x} to {address:#x} with no driver loaded"
+        );
+        let narrow = access == Access::Direct && self.file.is_wide_bus(address);
+        require!(
+            self.chip,
+            !narrow,
+            "wide-bus",
+            "{address:#x} can only be written by DMAE"
+        );
+        if let Some(function) = function {
+            self.foreign_registers.insert((function, address), value);
+            return Ok(());
+        }
+
+        self.chip.grc.set(address, value);
+        self.share_write(address);
+        if let Some(session) = &mut self.session {
+            session.init.written(&self.chip, address, value)?;
+            session
+                .igu
+                .register_written(&mut self.chip, address, value)?;
+        }
+        if self.firmware().is_some() {
+            self.chip.scheduler_written(address, value)?;
+        }
+        match address {
+            shmem::COMMAND => self.mailbox_command(),
+            XSDM_REG_OPERATION_GEN => self.final_cleanup(),
+            DMAE_REG_GO_C0..=DMAE_REG_GO_C31 if access == Access::Direct && value != 0 => {
+                self.run_dmae((address - DMAE_REG_GO_C0) / 4)?;
+            }
+            _ => self.ram_written(address),
+        }
+        Ok(())
+    }
+
+    /// Only storm RAM takes less than a dword.
+    pub(super) fn write_narrow(&mut self, address: u32, data: &[u8]) -> Result {
+        let (in_ram, len) = (Storm::at(address).is_some(), data.len());
+        require!(
+            self.chip,
+            in_ram,
+            "access-size",
+            "{len} bytes to {address:#x}"
+        );
+        self.chip.grc.store(address, data);
+        self.share_write(address & !3);
+        self.ram_written(address);
+        Ok(())
+    }
+
+    fn ram_written(&mut self, address: u32) {
+        if let Some((storm, offset)) = self.firmware().and_then(|_| Storm::at(address)) {
+            self.with_firmware(|firmware, chip| firmware.engine.ram_written(chip, storm, offset));
+            self.poll_engine();
+        }
+    }
+
+    /// Leaves out the writes that only carry a mailbox or DMAE command.
+    fn trace_write(&mut self, address: u32, function: Option<u16>, value: u32) {
+        if !self.trace.is_on() || MAILBOX.contains(&address) || dmae::is_command_register(address) {
+            return;
+        }
+        match function {
+            Some(fid) => self
+                .trace
+                .line(format_args!("write {address:x} {value:x} fid={fid:x}")),
+            None => self.trace.line(format_args!("write {address:x} {value:x}")),
+        }
+    }
+
+    fn mailbox_command(&mut self) {
+        let mailbox: PublicDrvMb = self.chip.grc.load(shmem::MAILBOX);
+        let (command, parameter) = (
+            DRV_MSG_CODE.get(mailbox.drv_mb_header),
+            mailbox.drv_mb_param,
+        );
+        let data = Dwords(&mailbox.union_data);
+        self.trace
+            .line(format_args!("mailbox {command:x} {parameter:x}{data}"));
+        self.trace.flush();
+        if let Some(effect) = self.mcp.command(&mut self.chip) {
+            self.apply(effect);
+        }
+    }
+
+    /// The storms forget what an earlier driver of the function left behind.
+    fn final_cleanup(&mut self) {
+        if let Some(session) = &mut self.session {
+            session.final_cleanup_done = true;
+            let answer = Storm::U.ram(IRO_USTORM_FLR_FINAL_ACK_GTT.at(self.chip.pf()));
+            self.chip.grc.set(answer, 1);
+        }
+    }
+}

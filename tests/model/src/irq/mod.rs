@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The interrupt unit (IGU): status blocks, their acknowledgements and MSI-X.
+
+pub mod attention;
+
+use std::fs::File;
+use std::io::Write;
+use std::mem::offset_of;
+
+use qed_hsi::common::*;
+use qed_hsi::reg::*;
+
+use self::attention::Attention;
+use crate::board::Board;
+use crate::chip::Chip;
+use crate::grc::Grc;
+use crate::pci::VECTORS;
+use crate::require;
+use crate::resources::Resource;
+use crate::violation::Result;
+
+const BLOCKS: usize = Resource::StatusBlock.count() as usize;
+/// The function's first status block also signals attentions.
+const SLOW_PATH: usize = 0;
+const INDEX_MASK: u32 = 0xff_ffff;
+
+/// The eventfds behind the MSI-X vectors. They come and go as the guest requests its vectors.
+#[derive(Default)]
+pub struct Vectors([Option<File>; VECTORS as usize]);
+
+impl Vectors {
+    pub fn connect(&mut self, vector: u32, eventfd: Option<File>) {
+        if let Some(slot) = self.0.get_mut(vector as usize) {
+            *slot = eventfd;
+        }
+    }
+
+    fn signal(&self, vector: u32) -> bool {
+        let eventfd = self.0.get(vector as usize).and_then(Option::as_ref);
+        eventfd.is_some_and(|mut eventfd| eventfd.write_all(&1u64.to_ne_bytes()).is_ok())
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Cleanup {
+    #[default]
+    Needed,
+    Begun,
+    Done,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Block {
+    cleanup: Cleanup,
+    /// `None` until something is published, so that a stale acknowledgement interrupts no one.
+    producer: Option<u32>,
+    consumer: u32,
+    masked: bool,
+}
+
+impl Block {
+    fn restart(&mut self) {
+        *self = Self {
+            cleanup: self.cleanup,
+            ..Self::default()
+        };
+    }
+}
+
+#[derive(Default)]
+pub struct Igu {
+    blocks: [Block; BLOCKS],
+    pub attention: Attention,
+}
+
+/// Lists the function's status blocks in the IGU's table, as the management firmware does.
+pub fn assign_status_blocks(grc: &mut Grc, board: Board) {
+    for (vector, id) in (0..).zip(Resource::StatusBlock.granted(board)) {
+        let line = IGU_MAPPING_LINE_VALID.flag(true)
+            | IGU_MAPPING_LINE_PF_VALID.flag(true)
+            | IGU_MAPPING_LINE_FUNCTION_NUMBER.val(board.pf())
+            | IGU_MAPPING_LINE_VECTOR_NUMBER.val(vector);
+        grc.set(IGU_REG_MAPPING_MEMORY + 4 * id, line);
+    }
+    // Two for each virtual function, none of them in use.
+    let owners = board.virtual_functions().flat_map(|vf| [vf; 2]);
+    for (id, vf) in (Resource::StatusBlock.granted(board).end..).zip(owners) {
+        let line = IGU_MAPPING_LINE_FUNCTION_NUMBER.val(vf);
+        grc.set(IGU_REG_MAPPING_MEMORY + 4 * id, line);
+    }
+}
+
+impl Igu {
+    /// Checks that a status block is ready for use, and gives its bus address.
+    pub fn check_block(&self, chip: &Chip, id: u16, slot: u8) -> Result<u64> {
+        let block = &self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
+        let id = u32::from(id);
+        let address: u64 = chip.grc.load(CAU_REG_SB_ADDR_MEMORY + 8 * id);
+        let line = chip.grc.get(IGU_REG_MAPPING_MEMORY + 4 * id);
+        for (holds, fault) in [
+            (u32::from(slot) < PIS_PER_SB, "has no such slot"),
+            (block.cleanup == Cleanup::Done, "was not cleaned up"),
+            (address != 0, "has no address"),
+            (
+                chip.grc.load::<u64>(CAU_REG_SB_VAR_MEMORY + 8 * id) != 0,
+                "has no CAU entry",
+            ),
+            (IGU_MAPPING_LINE_VALID.is_set(line), "has no vector"),
+        ] {
+            require!(
+                chip,
+                holds,
+                "status-block",
+                "block {id}, used with slot {slot}, {fault}"
+            );
+        }
+        let needed = IGU_PF_CONF_FUNC_EN | IGU_PF_CONF_MSI_MSIX_EN;
+        let value = chip.grc.get(IGU_REG_PF_CONFIGURATION);
+        require!(
+            chip,
+            value & needed == needed,
+            "interrupts-disabled",
+            "IGU_REG_PF_CONFIGURATION is {value:#x}"
+        );
+        Ok(address)
+    }
+
+    pub fn publish(&mut self, chip: &Chip, id: u16, slot: u8, value: u16) -> Result {
+        let address = self.check_block(chip, id, slot)?;
+        let block = &mut self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
+        let producer = (block.producer.unwrap_or(0) + 1) & INDEX_MASK;
+        chip.write(address + 2 * u64::from(slot), &value)?;
+        chip.write(
+            address + offset_of!(StatusBlock, prod_index) as u64,
+            &producer,
+        )?;
+        block.producer = Some(producer);
+        Ok(())
+    }
+
+    /// Interrupts for each enabled block that has news, and masks it until the driver answers.
+    pub fn interrupt(&mut self, chip: &mut Chip, vectors: &Vectors) {
+        if chip.grc.get(IGU_REG_PF_CONFIGURATION) & IGU_PF_CONF_MSI_MSIX_EN == 0 {
+            return;
+        }
+        let ids = chip.share_of(Resource::StatusBlock);
+        for ((index, block), id) in self.blocks.iter_mut().enumerate().zip(ids) {
+            let news = block
+                .producer
+                .is_some_and(|producer| producer != block.consumer)
+                || index == SLOW_PATH && self.attention.is_unseen();
+            if news && !block.masked {
+                let line = chip.grc.get(IGU_REG_MAPPING_MEMORY + 4 * id);
+                if chip.settings.interrupts_lost {
+                    block.masked = true;
+                } else if vectors.signal(IGU_MAPPING_LINE_VECTOR_NUMBER.get(line)) {
+                    block.masked = true;
+                    chip.count("interrupts");
+                }
+            }
+        }
+    }
+
+    /// Takes a write to the IGU's command memory, which has eight bytes for each command.
+    pub fn command(&mut self, chip: &mut Chip, offset: u32, value: u32) -> Result {
+        match offset / 8 {
+            IGU_CMD_ATTN_BIT_SET_UPPER => self.attention.acknowledge_raised(chip, value),
+            IGU_CMD_ATTN_BIT_CLR_UPPER => self.attention.acknowledge_lowered(chip, !value),
+            command => self.acknowledge(chip, command.wrapping_sub(IGU_CMD_INT_ACK_BASE), value),
+        }
+    }
+
+    fn acknowledge(&mut self, chip: &Chip, id: u32, value: u32) -> Result {
+        let block = &mut self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
+        if IGU_PROD_CONS_UPDATE_UPDATE_FLAG.is_set(value) {
+            let index = IGU_PROD_CONS_UPDATE_SB_INDEX.get(value);
+            match IGU_PROD_CONS_UPDATE_SEGMENT_ACCESS.get(value) as u8 {
+                IGU_SEG_ACCESS_ATTN => self.attention.consumer = index as u16,
+                _ => block.consumer = index,
+            }
+        }
+        match IGU_PROD_CONS_UPDATE_ENABLE_INT.get(value) as u8 {
+            IGU_INT_ENABLE => block.masked = false,
+            IGU_INT_DISABLE => block.masked = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Reacts to a register write, once it is stored.
+    pub fn register_written(&mut self, chip: &mut Chip, address: u32, value: u32) -> Result {
+        const ADDRESSES_END: u32 = CAU_REG_SB_ADDR_MEMORY + 8 * MAX_SB_PER_PATH_K2;
+        match address {
+            DORQ_REG_INT_STS_WR => {
+                chip.grc
+                    .set(DORQ_REG_INT_STS, chip.grc.get(DORQ_REG_INT_STS) & !value);
+                Ok(())
+            }
+            IGU_REG_COMMAND_REG_CTRL => self.clean_up(chip, value),
+            _ if [attention::management_cause(chip), IGU_REG_ATTENTION_ENABLE]
+                .contains(&address) =>
+            {
+                self.attention.lower_if_cleared(chip)
+            }
+            CAU_REG_SB_ADDR_MEMORY..ADDRESSES_END => {
+                let id = (address - CAU_REG_SB_ADDR_MEMORY) / 8;
+                self.blocks[chip.granted(Resource::StatusBlock, id)? as usize].restart();
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn clean_up(&mut self, chip: &mut Chip, control: u32) -> Result {
+        let id = IGU_CTRL_REG_PXP_ADDR
+            .get(control)
+            .wrapping_sub(IGU_CMD_INT_ACK_BASE);
+        let block = &mut self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
+        let set = IGU_CLEANUP_CLEANUP_SET.is_set(chip.grc.get(IGU_REG_COMMAND_REG_32LSB_DATA));
+        block.cleanup = match (set, block.cleanup) {
+            (true, _) => Cleanup::Begun,
+            (false, Cleanup::Needed) => Cleanup::Needed,
+            (false, _) => Cleanup::Done,
+        };
+        block.restart();
+        let (status, bit) = (IGU_REG_CLEANUP_STATUS_0 + id / 32 * 4, id % 32);
+        chip.grc.set(
+            status,
+            chip.grc.get(status) & !(1 << bit) | (u32::from(set) << bit),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Two functions on one chip.
+
+use std::sync::mpsc;
+
+use qed_hsi::mfw::*;
+use qed_model::function::News;
+use qed_model::grc::Storm;
+use qed_model::init::overlay_pointer;
+
+use crate::firmware::VERSION;
+use crate::rig::*;
+
+#[test]
+fn a_load_leaves_out_what_the_neighbour_has_loaded() {
+    for (news, response) in [
+        (News::Unloaded, FW_MSG_CODE_DRV_LOAD_ENGINE),
+        (News::Loaded { function: 1 }, FW_MSG_CODE_DRV_LOAD_PORT),
+        (News::Loaded { function: 2 }, FW_MSG_CODE_DRV_LOAD_FUNCTION),
+    ] {
+        let mut rig = Rig::new();
+        rig.set("ports=2");
+        rig.function.hear(<[u32; 3]>::from(news).into());
+        assert_eq!(rig.request_load(VERSION), Some(response));
+    }
+}
+
+#[test]
+fn a_write_to_the_neighbours_memory_breaks_it() {
+    let (mut culprit, mut victim) = (Rig::loaded(), Rig::loaded());
+    let (sender, told) = mpsc::channel();
+    culprit.function.join(sender);
+    culprit.function.hear(News::Loaded { function: 1 });
+    culprit.dmae(overlay_pointer(Storm::T, 0), &0u64);
+    told.try_iter().for_each(|news| victim.function.hear(news));
+    victim.unload();
+    victim.expect(&["overlay", "handshake"]);
+}
