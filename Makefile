@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+# Everything without KDIR runs in the lab root, which the first use sets up.
+LAB := scripts/lab
+KERNEL ?= stock
+KBUILD = -C "$(KDIR)" M="$(CURDIR)" MO="$(CURDIR)/build/modules"
+
+.PHONY: help modules install dkms uninstall deb demo test check soak bench clean
+
+ifdef KDIR
+.DEFAULT_GOAL := modules
+endif
+
+help:
+	@echo 'make demo              two guests run ibv_devinfo, rping and ib_write_bw on each transport'
+	@echo 'make test [T=pattern]  every test, or those whose name contains the pattern'
+	@echo 'make check             the tests that need no guest'
+	@echo 'make soak [T=pattern]  the long runs, which `make test` leaves out'
+	@echo 'make bench [T=pattern] the Rust driver beside the C driver, into build/bench'
+	@echo 'make modules           build for a lab kernel: KERNEL=stock, debug, kasan or kunit'
+	@echo 'make KDIR=tree         build for any Rust-enabled Linux 7.3 build tree, into build/modules'
+	@echo 'make install KDIR=tree install those modules and qedctl, below DESTDIR if that is set'
+	@echo 'make dkms              install the sources for DKMS, and qedctl, likewise'
+	@echo 'make uninstall         remove what those two have installed, likewise'
+	@echo 'make deb [RELEASE=r]   packages for a Debian kernel, by its `uname -r`, into build/deb'
+	@echo 'make clean             remove what was built here; the cache stays'
+
+modules:
+ifdef KDIR
+	@scripts/install/check-tree.sh "$(KDIR)" "$(or $(RUSTC),rustc)"
+	@mkdir -p build/modules
+	$(MAKE) $(KBUILD) modules
+else
+	@$(LAB) exec scripts/setup/modules.sh $(KERNEL) $(if $(CLIPPY),CLIPPY=1)
+endif
+
+ifdef KDIR
+install: modules
+	scripts/install/tools.sh "$(DESTDIR)"
+	$(MAKE) $(KBUILD) INSTALL_MOD_PATH="$(DESTDIR)" modules_install
+else
+install:
+	$(error name the kernel's build tree, as in `make install KDIR=tree`, or use `make deb`)
+endif
+
+dkms:
+	scripts/install/tools.sh "$(DESTDIR)"
+	scripts/install/dkms.sh "$(DESTDIR)"
+
+uninstall:
+	scripts/install/remove.sh "$(DESTDIR)"
+
+deb:
+	@$(LAB) exec scripts/install/deb.sh "$$RELEASE"
+
+demo:
+	@$(LAB) run --peer rust --transport roce tests/e2e/demo.sh
+	@$(LAB) run --peer rust --transport iwarp tests/e2e/demo.sh
+
+test:
+	@$(LAB) test -- "$$T"
+
+check:
+	@$(LAB) test --no-guests -- "$$T"
+
+soak:
+	@$(LAB) soak -- "$$T"
+
+bench:
+	@$(LAB) exec tests/bench/run.sh "$$T"
+
+clean:
+	rm -rf build target

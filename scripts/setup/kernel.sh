@@ -1,0 +1,74 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Makes a lab kernel if it is missing or stale, and prints its folder. Runs in the lab root.
+# The folder holds build/ (the tree that modules build against), vmlinuz and lib/modules/.
+set -euo pipefail
+shopt -s inherit_errexit
+
+flavour=$1
+scripts=$(dirname "$(dirname "$(realpath "$0")")")
+# shellcheck source=scripts/setup/linux.sh
+source "$scripts/setup/linux.sh"
+
+linux=$(fetch_linux)
+out=$linux/$flavour
+
+kmake() {
+	nice make -s -C "$linux/source" O="$out/build" -j"$(nproc)" "$@" >&2
+}
+
+# Debian's headers cannot build Rust, so the metadata is made again from the same source and
+# configuration. MODVERSIONS is off: nothing else would notice a difference.
+build_stock() {
+	local headers release
+	headers=$(echo "$linux"/packages/usr/src/linux-headers-*-amd64)
+	release=${headers##*/linux-headers-}
+	local flags=(CC=x86_64-linux-gnu-gcc-14 KERNELRELEASE="$release")
+
+	cp "$headers/.config" "$out/build/.config"
+	kmake "${flags[@]}" olddefconfig modules_prepare
+	if ! diff <(settings "$headers/.config") <(settings "$out/build/.config") >&2; then
+		die "the lab root's compilers do not reproduce the configuration of Linux $release"
+	fi
+	cp "$headers/Module.symvers" "$out/build/"
+
+	rm -rf "${out:?}/lib"
+	mkdir -p "$out/lib"
+	cp -al "$linux/packages/usr/lib/modules" "$out/lib/"
+	ln -f "$out/lib/modules/$release/vmlinuz.unsigned" "$out/vmlinuz"
+	kmake "${flags[@]}" M="$linux/source/drivers/infiniband/sw/siw" MO="$out/siw" \
+		CONFIG_RDMA_SIW=m modules
+	install -D -t "$out/lib/modules/$release/extra" "$out/siw/siw.ko"
+	depmod -b "$out" "$release"
+}
+
+# What a configuration sets, less the signing keys, which Debian strips from its headers.
+settings() {
+	grep '^CONFIG_' "$1" | grep -vE '^CONFIG_(MODULE_SIG_(ALL|KEY)|SYSTEM_TRUSTED_KEYS|BUILD_SALT)='
+}
+
+# build_small COMPILER CONFIG...: `tinyconfig` plus those settings.
+build_small() {
+	local compiler=CC=$1 wanted=("${@:2}")
+	kmake "$compiler" tinyconfig 2>/dev/null
+	cat "${wanted[@]}" >>"$out/build/.config"
+	kmake "$compiler" olddefconfig 2>/dev/null
+	if grep -h '^CONFIG_' "${wanted[@]}" | grep -vxFf "$out/build/.config" >&2; then
+		die "Kconfig dropped the settings above from ${wanted[*]}"
+	fi
+	kmake "$compiler" bzImage modules
+	kmake "$compiler" INSTALL_MOD_PATH="$out" modules_install
+	cp "$out/build/arch/x86/boot/bzImage" "$out/vmlinuz"
+}
+
+case $flavour in
+stock) expect="about 4 minutes" build=(build_stock) ;;
+debug) expect="15 to 20 minutes" build=(build_small gcc "$scripts/kernel/debug.config") ;;
+kasan) expect="about 30 minutes" build=(build_small clang "$scripts"/kernel/{debug,kasan}.config) ;;
+*) die "no kernel is called '$flavour'; choose stock, debug or kasan" ;;
+esac
+inputs=$(declare -f "${build[0]}" && sed -n /CONFIG_/p /dev/null "${build[@]:2}" && rustc --version)
+
+mkdir -p "$out/build"
+step "$out/ready" "$inputs" "building the $flavour kernel ($expect on 2 cores)" "${build[@]}"
+echo "$out"

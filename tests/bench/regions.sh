@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Registering a process's memory.
+
+# shellcheck source=tests/bench/counting.sh
+source counting.sh
+
+regions() {
+	local pages
+	for pages in always=huge 'never=4 KiB'; do
+		echo "${pages%=*}" >/sys/kernel/mm/transparent_hugepage/enabled
+		SAMPLES=1 count_rounds "Register + deregister 1 GiB of ${pages#*=} pages" 1 regions $((1 << 30))
+		per_round "Page-list bytes for 1 GiB of ${pages#*=} pages" 1 coherent_bytes all \
+			qed-workload regions $((1 << 30))
+	done
+	count_rounds "Register + deregister 64 KiB" 50 regions 65536
+}
+
+counting_with c regions
+counting_with rust regions

@@ -1,0 +1,48 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# run.sh [PATTERN]: measures both drivers, and reports into build/bench. Runs in the lab root.
+# With a pattern, the parts whose names lack it keep their earlier results.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+out=build/bench pattern=${1:-}
+guest=(scripts/lab run --no-load --cpus 1 --timeout 3000)
+parts=(symbols)
+mkdir -p $out
+
+# part NAME SCRIPT [OPTION]...
+part() {
+	if [[ $1 == *"$pattern"* ]]; then
+		echo "lab: measuring $1" >&2
+		rm -f "$out/$1.txt"
+		: >"$out/$1.samples"
+		"${guest[@]}" "${@:3}" "tests/bench/$2.sh" >$out/running
+		sed 's/^\[main\] //' $out/running >"$out/$1.txt"
+	fi
+	[[ ! -f $out/$1.txt ]] || parts+=("$1")
+}
+
+counted_part() {
+	part "$@" --memory 2 --plugin "target/debug/libcounter.so,out=$out/$1.samples$landmarks"
+}
+
+"${guest[@]}" tests/bench/symbols.sh >$out/symbols.txt
+: >$out/symbols.samples
+landmarks=
+for landmark in timer=asm_sysvec_apic_timer_interrupt device=asm_common_interrupt idle=do_idle \
+	switch=__switch_to_asm; do
+	landmarks+=,${landmark%=*}=$(awk -v name="${landmark#*=}" '$3 == name { print $2 }' $out/symbols.txt)
+done
+
+counted_part counts-kernel kernel --consumer
+counted_part counts-regions regions
+counted_part counts-roce roce
+counted_part counts-iwarp iwarp --transport iwarp
+counted_part crowd-roce crowd
+counted_part crowd-iwarp crowd --transport iwarp
+echo "lab: the rest is timed; keep the machine idle" >&2
+part times-roce rates
+part times-iwarp rates --transport iwarp
+part times-traffic traffic --peer rust
+
+target/debug/qed-report $out "${parts[@]}"

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The benchmarks' work in user space.
+
+mod connections;
+mod rig;
+
+use anyhow::{ensure, Context as _, Result};
+use clap::Parser;
+use rig::{measure, variable, Rig};
+use std::{net::Ipv4Addr, process::Command};
+use userverbs::*;
+
+/// The device is the lab's: RDMA_DEV, GID_INDEX and LOCAL_IP name it.
+#[derive(Parser)]
+enum Work {
+    /// Registers and deregisters the same memory.
+    Regions { bytes: usize, rounds: u32 },
+    /// Creates, connects and destroys a RoCE QP, while `alive` others are connected.
+    Qps { alive: u32, rounds: u32 },
+    /// Sends a RoCE connection request that nobody answers.
+    Requests { to: Ipv4Addr, rounds: u32 },
+    /// Makes an iWARP connection to the host itself, and closes it, while `alive` others are open.
+    Connections { alive: u32, rounds: u32 },
+    /// The same, but counts only until the request is reported.
+    Syns { listeners: u16, rounds: u32 },
+    /// Writes 16 KiB over such a connection.
+    Writes { rounds: u32 },
+    /// Counts the instructions of a command.
+    Around {
+        #[arg(trailing_var_arg = true, required = true)]
+        command: Vec<String>,
+    },
+    /// Ends a sample of the instruction counter.
+    Report,
+}
+
+fn connect_to_itself(qp: Qp<'_>, path: Path) -> Result<Qp<'_>> {
+    let (peer_qp, psn, reads, timeout) = (qp.number(), 0, 1, 17);
+    let path = Path { peer_qp, ..path };
+    qp.modify(Change::Rtr { path, psn, reads })?;
+    qp.modify(Change::Rts {
+        psn,
+        reads,
+        timeout,
+    })?;
+    Ok(qp)
+}
+
+fn on_the_device(work: Work) -> Result<()> {
+    let context = Context::open(&variable::<String>("RDMA_DEV")?)?;
+    let (pd, cq) = (&Pd::new(&context)?, &Cq::new(&context, 64, 0)?);
+    let rig = Rig { pd, cq };
+    match work {
+        Work::Regions { bytes, rounds } => {
+            let buffer = Buffer::new(bytes);
+            measure(rounds, || Ok(buffer.register_briefly(pd, Access::ALL)?))
+        }
+        Work::Qps { alive, rounds } => {
+            let gid_index = variable("GID_INDEX")?;
+            let path = Path {
+                gid_index,
+                peer_gid: context.gid(gid_index)?,
+                peer_qp: 0,
+                mtu: context.port()?.mtu,
+            };
+            let connected = || connect_to_itself(rig.idle_qp()?, path);
+            let _others = (0..alive)
+                .map(|_| connected())
+                .collect::<Result<Vec<_>>>()?;
+            measure(rounds, connected)
+        }
+        Work::Requests { to, rounds } => connections::requests(&rig, to, rounds),
+        Work::Connections { alive, rounds } => connections::cycles(&rig, alive, rounds),
+        Work::Syns { listeners, rounds } => connections::syns(&rig, listeners, rounds),
+        Work::Writes { rounds } => connections::writes(&rig, rounds),
+        Work::Around { .. } | Work::Report => unreachable!("these need no device"),
+    }
+}
+
+fn main() -> Result<()> {
+    match Work::parse() {
+        Work::Report => report_counts(),
+        Work::Around { command } => {
+            let status = counted(|| Command::new(&command[0]).args(&command[1..]).status())
+                .context("cannot run the command")?;
+            ensure!(status.success(), "{}: {status}", command[0]);
+        }
+        work => on_the_device(work)?,
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The network interface, against a virtio peer that checks every checksum in software.
+# lab: --driver rust --peer rxe --high-memory
+
+# shellcheck source=tests/e2e/lib/ethernet.sh
+source ../lib/ethernet.sh
+
+counters_add_up() {
+	local size
+	size=$(stat -c %s /tmp/data)
+	(($(counter rx_bytes) > size && $(counter tx_bytes) > size)) &&
+		(($(counter rx_bytes) < 2 * size && $(counter tx_dropped) == 0))
+}
+
+ethtool_describes_it() {
+	ethtool -i "$NETDEV" | grep -qx 'driver: qed_rs' &&
+		ethtool -i "$NETDEV" | grep -qE '^firmware-version: mfw [0-9.]+$' &&
+		shows speed 25000 && shows duplex full
+}
+
+carrier_follows_the_link() {
+	lab-model set link=down && eventually 10 shows carrier 0 &&
+		lab-model set link=up && eventually 10 shows carrier 1 && pings "$PEER_IP"
+}
+
+survives_down_and_up() {
+	for _ in 1 2 3; do
+		ip link set "$NETDEV" down && ip link set "$NETDEV" up || return
+	done
+	lab-driver up && pings "$PEER_IP"
+}
+
+refuses_bad_settings() {
+	! ip link set "$NETDEV" mtu 9601 && ! ip link set "$NETDEV" address 01:00:00:00:00:01 &&
+		shows mtu 1500
+} 2>/dev/null
+
+settings() {
+	local option
+	for option in -l -g -x -a; do ethtool $option "$NETDEV"; done
+	cat "/sys/class/net/$NETDEV/speed"
+	lab-model get link-pause
+}
+
+settings_outlast_a_restart() {
+	local before
+	ethtool -s "$NETDEV" speed 10000 autoneg off && eventually 10 shows speed 10000 &&
+		before=$(settings) && lab-model set load=function && devlink dev reload "pci/$PCI_DEV" &&
+		eventually 30 shows carrier 1 && diff <(settings) - <<<"$before" && pings "$PEER_IP"
+}
+
+refuses_bad_queues() {
+	! ethtool -L "$NETDEV" combined 9 && ! ethtool -G "$NETDEV" tx 8192 &&
+		fails_with "at least 128 entries" ethtool -G "$NETDEV" rx 127
+} 2>/dev/null
+
+# hears MAC: whether frames that the peer sends to MAC, on $VIA, pass the device's filter. Both guests
+# call it.
+hears() {
+	local before
+	before=$(counter rx_bytes)
+	lab-sync "send to $1 $((++round))"
+	if [[ $ROLE == peer ]]; then
+		ip neighbour replace 192.0.2.99 lladdr "$1" dev "$VIA"
+		ping -q -c 20 -i 0.01 -W 0.1 -s 1400 -I "$VIA" 192.0.2.99 >/dev/null
+	fi
+	lab-sync "sent to $1 $round"
+	(($(counter rx_bytes) - before >= 20 * 1400))
+}
+
+# filter NAME yes|no MAC [IP ARGUMENT]...: changes a setting in main, then listens.
+filter() {
+	local heard=no
+	[[ $ROLE != main || $# == 3 ]] || ip "${@:4}"
+	! hears "$3" || heard=yes
+	[[ $ROLE != main ]] || check "$1" test $heard = "$2"
+}
+
+check "ping" pings "$PEER_IP"
+check "ping over IPv6" pings "$PEER_IP6"
+both_ways "TCP" "$PEER_IP"
+on_main "the counters add up" counters_add_up
+on_main "ethtool describes the port" ethtool_describes_it
+on_main "the carrier follows the link" carrier_follows_the_link
+on_main "down and up" survives_down_and_up
+on_main "a bad MTU or address is refused" refuses_bad_settings
+
+check_offloads_and_ethtool
+on_main "too many queues, and rings out of range, are refused" refuses_bad_queues
+
+stranger=02:00:00:00:00:99 group=01:00:5e:01:02:03 VIA=$NETDEV
+filter "another's frames are filtered" no $stranger
+filter "promiscuous mode lets them in" yes $stranger link set "$NETDEV" promisc on
+filter "another group is filtered" no $group link set "$NETDEV" promisc off
+filter "all-multicast mode lets it in" yes $group link set "$NETDEV" allmulticast on
+filter "and ends" no $group link set "$NETDEV" allmulticast off
+filter "a joined group gets in" yes $group maddress add $group dev "$NETDEV"
+old_mac=$(<"/sys/class/net/$NETDEV/address")
+lab-sync "addresses"
+filter "a new address gets in" yes $stranger link set "$NETDEV" address $stranger
+filter "a replaced address is filtered" no $stranger link set "$NETDEV" address "$old_mac"
+
+ip link add link "$NETDEV" name vlan5 up type vlan id 5
+ip address add "198.51.100.${LOCAL_IP##*.}/24" dev vlan5
+lab-sync "vlan"
+check "ping over a VLAN" pings -s 1472 -M 'do' "198.51.100.${PEER_IP##*.}"
+lab-sync "vlan done"
+
+everyone=ff:ff:ff:ff:ff:ff VIA=vlan5
+# With VLAN 0, which the stack has added, these are one more than the 64 filters.
+for id in {100..163}; do echo "link add link $NETDEV name vlan$id type vlan id $id"; done >/tmp/others
+filter "another VLAN is filtered" no $everyone link delete vlan5
+filter "promiscuous mode lets that in too" yes $everyone link set "$NETDEV" promisc on
+[[ $ROLE != main ]] || ip link set "$NETDEV" promisc off
+filter "with more VLANs than filters, all get in" yes $everyone -batch /tmp/others
+filter "with as many as filters, others are filtered again" no $everyone link delete vlan100
+[[ $ROLE != peer ]] || { ip link add link "$NETDEV" name vlan163 up type vlan id 163 && VIA=vlan163; }
+filter "the last one has inherited a filter" yes $everyone
+
+changes=$(<"/sys/class/net/$NETDEV/carrier_changes")
+ip link set "$NETDEV" mtu 9000
+lab-sync "jumbo"
+on_main "a new MTU leaves the link up" shows carrier_changes "$changes"
+check "ping with jumbo frames" pings -s 8972 -M 'do' "$PEER_IP"
+both_ways "TCP over IPv6 with jumbo frames" "[$PEER_IP6]"
+on_main "ethtool's settings outlast a restart" settings_outlast_a_restart
+
+# is_summed_by device|stack: who makes the checksums of what the main guest sends.
+is_summed_by() {
+	local before maker=stack
+	before=$(lab-model get eth-tx-checksums)
+	true 2>/dev/null <>"/dev/tcp/$PEER_IP/9"
+	(($(lab-model get eth-tx-checksums) == before)) || maker=device
+	[[ $maker == "$1" ]]
+}
+
+on_main "the device makes checksums" is_summed_by device
+on_main "the transmit offloads are turned off" sets -K tx off sg off txvlan off
+on_main "then the stack makes them" is_summed_by stack
+SERVER=peer
+check "and TCP still works" transfer "$PEER_IP"
+check "no checksum was wrong" no_checksum_errors
+
+# verifies right|'': which of the peer's datagrams reach the stack as verified.
+verifies() {
+	local verified
+	verified=$(timeout 60 python3 ../lib/udp_checksums.py receive "$NETDEV") && [[ $verified == "$1" ]]
+}
+
+verifies_nothing_when_off() {
+	ethtool -K "$NETDEV" rx off && verifies ''
+}
+
+[[ $ROLE != peer ]] || python3 ../lib/udp_checksums.py send "$PEER_IP" &
+on_main "GRO, which would verify them itself, is turned off" sets -K gro off
+on_main "the device verifies right checksums, and no others" verifies right
+on_main "unless that is turned off" verifies_nothing_when_off

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The driver brings the port back by itself, and logs a cause and an outcome.
+# lab: --kernel debug --timeout 900
+
+# shellcheck source=tests/e2e/lib/life.sh
+source ../lib/life.sh
+# shellcheck source=tests/e2e/lib/nvme.sh
+source ../lib/nvme.sh
+
+hung_ramrod() {
+	lab-model set "ramrod-hang=$REGISTER_MR"
+	timeout 60 ibv_rc_pingpong &>/dev/null
+	local status=$?
+	lab-model set ramrod-hang=none
+	((status == 1))
+}
+
+lost_interrupts() {
+	lab-model set interrupts=lost
+	timeout 60 ibv_rc_pingpong &>/dev/null &
+	await_log 'timed out' && lab-model set interrupts=normal && ! wait $!
+}
+
+failed_teardown() {
+	lab-model set "ramrod-fail=$DEREGISTER_MR"
+	LIMIT=10 rping_pair -S 64 >/dev/null
+	((PORT += 1))
+	lab-model set ramrod-fail=none
+}
+
+function_reset() {
+	echo 1 >"/sys/bus/pci/devices/$PCI_DEV/reset"
+}
+
+# The short load. The long one follows the same path in the driver.
+lab-model set load=function
+
+check "a ramrod that is never answered" recovers "ramrod REGISTER_MR timed out" hung_ramrod
+check "lost interrupts" recovers "ramrod * timed out" lost_interrupts
+check "a teardown that fails" recovers "key * cannot be withdrawn" failed_teardown
+check "a function reset" recovers "the function is being reset" function_reset
+check "a firmware assertion" recovers "an assertion failed*" lab-model set attention=fatal
+check "a restart of the management firmware" recovers "*has restarted" lab-model set mcp=restart
+check "rping works after all of these" carries_rdma
+
+# survives SETTING PATTERN...: the driver logs the fault and carries on.
+survives() {
+	dmesg -C
+	lab-model set "$1" && rping_pair -S 64 && logged "${@:2}"
+}
+
+# The last event of a process that only registers memory is a ramrod's answer.
+repeats_an_answer() {
+	timeout 5 ibv_rc_pingpong &>/dev/null
+	survives eq=repeat "no ramrod awaits*"
+}
+
+check "dropped doorbells need no restart" survives attention=doorbell "doorbell dropped*"
+check "garbage events need no restart" survives eq=garbage "no ramrod awaits*" "unexpected event*"
+check "a slow ramrod needs no restart" survives ramrod-delay=1
+check "a repeated event needs no restart" repeats_an_answer
+for ring in cnq cq ll2; do
+	check "garbage in each $ring needs no restart" survives $ring=garbage
+done
+
+gives_up() {
+	local pf_start=8:1
+	dmesg -C
+	lab-model set "ramrod-fail=$pf_start"
+	function_reset && await_log 'giving up' && cannot_do_dma &&
+		! grep -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump &&
+		[[ $(driver_log | grep -c PF_START) == 5 ]]
+}
+
+restarts_on_request() {
+	lab-model set ramrod-fail=none && devlink dev reload "pci/$PCI_DEV" &&
+		eventually 30 port_is ACTIVE
+}
+
+check "recovery that keeps failing gives up with the device stopped" gives_up
+check "a restart brings it back afterwards" restarts_on_request
+
+# NVMe drains its QPs as the device goes. The first move to the error state halts the adapter, which
+# then flushes nothing. NVMe waits out its admin timeout for an answer to its last command.
+fails_while_consumers_leave() {
+	modprobe nvme_core admin_timeout=15 && nvme_export use_srq=1 srq_size=256 && nvme_attach &&
+		lab-model set "ramrod-fail=$MODIFY_QP" || return
+	dmesg -C
+	devlink dev reload "pci/$PCI_DEV" &
+	eventually 60 has_ended $! && wait $! && logged "ramrod MODIFY_RESPONDER failed*"
+}
+
+has_ended() {
+	! kill -0 "$1" 2>/dev/null
+}
+
+check "a restart ends if the adapter fails while consumers drain" fails_while_consumers_leave

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# lab: --kernel debug --transport iwarp --peer siw --timeout 1200
+# Every byte of sends, writes and reads against siw; then each way for a connection to go.
+
+# shellcheck source=tests/e2e/lib/life.sh
+source ../lib/life.sh
+# shellcheck source=tests/e2e/lib/verbs.sh
+source ../lib/verbs.sh
+# shellcheck source=tests/e2e/lib/iwarp.sh
+source ../lib/iwarp.sh
+# shellcheck source=tests/e2e/lib/error-paths.sh
+source ../lib/error-paths.sh
+LIMIT=400
+
+holdings() {
+	rdma resource show "$RDMA_DEV"
+	[[ $ROLE != main ]] ||
+		grep . "/sys/class/infiniband/$RDMA_DEV"/ports/1/hw_counters/{connections,spare_endpoints,cids,held_buffers}
+}
+
+holds_as_at_the_start() {
+	[[ $(holdings) == "$at_the_start" ]]
+}
+
+all_comes_back() {
+	eventually 60 holds_as_at_the_start || { echo "$at_the_start" && holdings && false; }
+}
+
+# cases CHECK GROUP: the server prints a line for each case that has passed.
+cases() {
+	verbs_pair "$@" && on_main grep '^ok - ' /tmp/server.log
+}
+
+has_counted() {
+	(($(driver_counter "$1") > 0))
+}
+
+# rping's backlog is 3, and ucmatose's 1024.
+raw_syns() {
+	local exact=$PORT wildcard=$((PORT + 1)) listeners=() status=0
+	if [[ $ROLE == main ]]; then
+		lab-model set iwarp-timeout=60s
+		rping -s -a "$LOCAL_IP" -p $exact &>/dev/null &
+		listeners+=($!)
+		ucmatose -p $wildcard &>/dev/null &
+		listeners+=($!)
+		eventually 60 listens_on_cm && PORT=$wildcard eventually 60 listens_on_cm || status=1
+	fi
+	lab-sync "listening for SYNs"
+	[[ $ROLE == main ]] || python3 ../lib/iwarp_syns.py $exact 3 $wildcard || status=1
+	lab-sync "SYNs sent"
+	on_main kill "${listeners[@]}"
+	((PORT += 2))
+	return $status
+}
+
+has_connected_more_than() {
+	(($(lab-model get iwarp-connections) > $1))
+}
+
+unbinds_from_a_dead_firmware() {
+	local options=(-a "$LOCAL_IP" -p "$PORT") before
+	before=$(lab-model get iwarp-connections)
+	rping -s -P "${options[@]}" &>/dev/null &
+	eventually 60 listens_on_cm || return
+	while rping -c -C 1 "${options[@]}"; do :; done &>/dev/null &
+	eventually 60 has_connected_more_than $((before + 2)) && lab-model set ramrod-hang=any &&
+		echo "$PCI_DEV" | timeout 120 tee "$PCI_DRIVER/unbind" >/dev/null && is_released
+}
+
+tame_siw || exit
+at_the_start=$(holdings)
+
+for group in send write read inline stream; do
+	check "data: $group" verbs_pair data "$group"
+done
+check "feature: fence" verbs_pair feature fence
+on_main check_error_paths
+check "each way to end a connection" cases connections endings
+for group in negotiation callers listeners streams; do
+	check "a scripted peer: $group" cases scripted "$group"
+done
+check "SYNs, good and bad" raw_syns
+check "bad peers leave nothing behind" all_comes_back
+for counter in aligner_stalls oversize_fpdus syns_over_backlog syns_repeated; do
+	on_main check "the driver has counted $counter" has_counted $counter
+done
+
+check "300 mixed cycles, beside ordinary TCP" verbs_pair connections cycles
+check "the cycles leave nothing behind" all_comes_back
+lab-sync "the peer is done"
+on_main check "unbinding ends when the firmware stops among connections" unbinds_from_a_dead_firmware

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# lab: --kernel debug --peer rxe --timeout 1200
+# Every byte of sends, writes and reads against rxe; then features, limits, QP states and port events.
+
+# shellcheck source=tests/e2e/lib/pair.sh
+source ../lib/pair.sh
+# shellcheck source=tests/e2e/lib/verbs.sh
+source ../lib/verbs.sh
+# shellcheck source=tests/e2e/lib/roce.sh
+source ../lib/roce.sh
+
+for group in send write read inline two-level stream; do
+	check "data: $group" verbs_pair data "$group"
+done
+
+for feature in solicited fence atomics srq-limit; do
+	check "feature: $feature" verbs_pair feature $feature
+done
+
+lossy_data() {
+	local group status=0
+	for group in send write read inline two-level; do verbs_pair data $group || status=1; done
+	return $status
+}
+
+on_main lab-model set drop=2
+check "data with 2% of frames dropped" raises dropped-frames raises roce-retransmits lossy_data
+on_main lab-model set drop=0
+on_main check "the driver has counted the retransmits" \
+	test "$(cat "$port/hw_counters/retransmits" 2>/dev/null)" -gt 0
+
+[[ $ROLE == main ]] || exit 0
+
+for limit in cq qp srq mr modify post; do
+	check "limits: $limit" leaves_nothing verbs limits "$limit"
+done
+for scenario in query drain flush reuse overrun; do
+	check "QP states: $scenario" verbs states "$scenario"
+done
+for state in down up; do
+	check "link $state: port state and one event" \
+		verbs port "$state" -- lab-model set "link=$state"
+done

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! A guest's virtual hardware and kernel command line.
+
+use crate::{
+    guest::{Plan, Role},
+    options::{Driver, Options},
+    process,
+};
+use std::{path::Path, process::Command};
+
+/// Where the adapter appears: behind both levels of the PCIe switch.
+pub fn adapter_address(options: &Options) -> &'static str {
+    match options.root_port {
+        true => "0000:03:00.0",
+        false => "0000:02:00.0",
+    }
+}
+
+pub fn command<'a>(plan: &Plan, shares: impl Iterator<Item = &'a str>) -> Command {
+    let mut qemu = process::command("qemu-system-x86_64");
+    qemu.arg("-kernel").arg(plan.kernel_folder.join("vmlinuz"));
+    qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"]);
+    let mut set = |option: &str, value: &str| {
+        qemu.args([option, value]);
+    };
+
+    set("-display", "none");
+    set("-accel", "tcg");
+    if let (Some(plugin), Role::Main) = (&plan.options.plugin, plan.role) {
+        set("-plugin", plugin);
+    }
+    set("-cpu", "max,la57=off");
+    set("-smp", &plan.cpus().to_string());
+    set(
+        "-machine",
+        "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
+    );
+    if plan.options.high_memory {
+        // Linux allocates from the highest memory first.
+        set("-machine", "max-ram-below-4g=256M");
+    }
+    // The model and the file servers map guest memory.
+    let size = plan.options.memory;
+    set(
+        "-object",
+        &format!("memory-backend-memfd,id=ram,size={size}G,share=on"),
+    );
+    set("-append", &kernel_arguments(plan));
+    let console = escape(&plan.log("console"));
+    set("-chardev", &format!("file,id=console,path={console}"));
+    set("-serial", "chardev:console");
+    if plan.kernel.is_checked() {
+        set("-device", "intel-iommu,caching-mode=on,intremap=off");
+    }
+
+    let chardev = |id: &str| format!("socket,id={id},path={}", escape(&plan.socket(id)));
+    set("-device", "virtio-serial-pci,max_ports=3");
+    for port in ["control", "output"] {
+        set("-chardev", &chardev(port));
+        set(
+            "-device",
+            &format!("virtserialport,chardev={port},name={port}"),
+        );
+    }
+    for tag in shares {
+        set("-chardev", &chardev(tag));
+        set(
+            "-device",
+            &format!("vhost-user-fs-pci,chardev={tag},tag={tag}"),
+        );
+    }
+
+    if plan.driver.needs_adapter() {
+        // Linux allows PCIe atomics behind a switch, but not behind QEMU's root port.
+        if plan.options.root_port {
+            set("-device", "pcie-root-port,id=root,chassis=2,hotplug=off");
+            set("-device", "x3130-upstream,id=upstream,bus=root");
+        } else {
+            set("-device", "x3130-upstream,id=upstream");
+        }
+        for (slot, end) in plan.adapters().enumerate() {
+            let port = format!("id=downstream{slot},bus=upstream,chassis=1,slot={slot}");
+            set("-device", &format!("xio3130-downstream,{port},hotplug=off"));
+            let socket = end.socket(plan.scratch, "adapter");
+            set(
+                "-device",
+                &format!(
+                    r#"{{"driver":"vfio-user-pci","bus":"downstream{slot}","x-msg-timeout":60000,"socket":{{"type":"unix","path":"{}"}}}}"#,
+                    socket.display()
+                ),
+            );
+        }
+    } else {
+        let (wire, mac) = (escape(&plan.socket("wire")), plan.role.mac());
+        set(
+            "-netdev",
+            &format!("stream,id=wire,addr.type=unix,addr.path={wire}"),
+        );
+        set(
+            "-device",
+            &format!("virtio-net-pci,netdev=wire,mac={mac},romfile="),
+        );
+    }
+    qemu
+}
+
+fn kernel_arguments(plan: &Plan) -> String {
+    let mut arguments = vec![
+        "console=ttyS0 loglevel=5 printk.devkmsg=on oops=panic panic=-1 sysrq_always_enabled",
+        // An emulated CPU is slow, and a busy host makes its clocks look broken.
+        "mitigations=off nokaslr norandmaps cryptomgr.notests tsc=reliable no_timer_check nowatchdog",
+        "root=root rootfstype=virtiofs ro",
+    ];
+    if plan.kernel.is_checked() {
+        arguments.push("intel_iommu=on iommu.strict=1 slab_debug=FZP");
+    }
+    if plan.options.high_memory {
+        arguments.push("iommu.forcedac=1");
+    }
+    if plan.options.root_port {
+        arguments.push("pcie_ports=native pcie_port_pm=off");
+    }
+    if plan.driver == Driver::C || plan.options.second_adapter {
+        // The C driver gives a DMAE command 20 ms of udelay(), and the host may keep the model
+        // off the CPU for longer. This stretches udelay() as far as its arithmetic allows.
+        arguments.push("lpj=64000000");
+    }
+    arguments.push(r#"init=/bin/busybox -- sh -c "mount -t virtiofs lab /mnt && exec /mnt/init""#);
+    arguments.join(" ")
+}
+
+/// A path as a value in a QEMU option list.
+fn escape(path: &Path) -> String {
+    path.to_string_lossy().replace(',', ",,")
+}

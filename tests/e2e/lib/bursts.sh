@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# When doorbell bursts are on and off. Needs pair.sh and roce.sh.
+
+model_says() {
+	local value
+	[[ $PCI_DEV ]] || return 0
+	value=$(lab-model get "$1")
+	((value == $2)) || { echo "$1 is $value, not $2" && false; }
+}
+
+# leaves COUNTER COMMAND...: the command succeeds, and the model's counter stays as it is.
+leaves() {
+	local before=0
+	[[ -z $PCI_DEV ]] || before=$(lab-model get "$1")
+	"${@:2}" && model_says "$1" "$before"
+}
+
+# libqedr sends these as enhanced bursts, but not to its own address.
+short_inline_sends() {
+	perftest_pair tcp ib_send_lat -s 32 -I 32
+}
+
+change_dcbx() {
+	[[ -z $PCI_DEV ]] || lab-model set dcbx=change
+}
+
+dcbx_change_under_a_qp_stops_bursts() {
+	local holder status=0
+	ibv_rc_pingpong -d "$RDMA_DEV" -g "$GID_INDEX" -p 19000 >/dev/null &
+	holder=$!
+	PORT=19000 eventually 60 listens_on_tcp && change_dcbx &&
+		eventually 30 model_says bursts-enabled 0 || status=1
+	raises bursts-refused leaves bursts-edpm short_inline_sends || status=1
+	raises bursts-refused leaves bursts-ldpm pingpong_pair ibv_rc_pingpong || status=1
+	kill $holder
+	wait $holder 2>/dev/null
+	return $status
+}
+
+dcbx_change_without_qps_resumes_bursts() {
+	local status=0
+	change_dcbx && eventually 30 model_says bursts-enabled 1 || status=1
+	raises bursts-edpm leaves bursts-refused short_inline_sends && return $status
+}
+
+# The library has been told, and does not even try.
+sends_no_bursts() {
+	model_says bursts-enabled 0 &&
+		leaves bursts-refused leaves bursts-ldpm pingpong_pair ibv_rc_pingpong
+}
+
+link_is() {
+	[[ $(<"/sys/class/net/$NETDEV/carrier") == "$1" ]]
+}
+
+# The register would be written just after the firmware has been told.
+dcbx_change_leaves_bursts_off() {
+	local updates
+	updates=$(lab-model get priority-updates)
+	change_dcbx && eventually 30 model_says priority-updates $((updates + 1)) >/dev/null && sleep 1 &&
+		model_says bursts-enabled 0
+}

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Loads the driver on each way that this chip is built into a card, and pings over RDMA.
+
+# shellcheck source=tests/e2e/lib/life.sh
+source ../lib/life.sh
+
+# PORTS FUNCTION MODE LOAD TRANSPORT [VFS [OCCUPANT]]
+ah=('2 0 plain engine roce 15 boot-rom' '2 1 plain port iwarp' '4 0 plain engine iwarp'
+	'4 3 plain port roce 8' '2 2 npar function roce' '4 13 npar function iwarp 3'
+	'1 7 npar engine roce')
+bb=('2 0 plain engine roce' '2 1 plain engine iwarp 15 boot-rom' '4 2 plain port iwarp'
+	'4 3 plain engine roce 1' '2 5 npar function roce' '4 14 npar function iwarp')
+
+# The C driver pings itself only over RoCE; its iWARP is tested against siw.
+runs_on() {
+	local setting
+	for setting in "ports=$1" "function=$2" "mode=$3" "load=$4" "transport=$5" \
+		"vfs=${6:-0}" "occupant=${7:-none}"; do
+		lab-model set "$setting" || return
+	done
+	TRANSPORT=$5
+	lab-driver load && { [[ $DRIVER$5 == ciwarp ]] || rping_pair -S 4000; }
+}
+
+if [[ $(<"/sys/bus/pci/devices/$PCI_DEV/device") == 0x8070 ]]; then
+	boards=("${ah[@]}")
+else
+	boards=("${bb[@]}")
+fi
+for board in "${boards[@]}"; do
+	# shellcheck disable=SC2086 # It is a list of words.
+	check "$DRIVER runs on $board" runs_on $board
+	lab-driver unload
+done

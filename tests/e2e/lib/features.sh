@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# What both transports have, in a lone guest: counters, details, large pages and doorbells.
+
+# shellcheck source=tests/e2e/lib/pair.sh
+source ../lib/pair.sh
+# shellcheck source=tests/e2e/lib/roce.sh
+source ../lib/roce.sh
+
+counter() {
+	rdma statistic show link "$RDMA_DEV/1" | grep -oP "\b$1 \K\d+"
+}
+
+traffic_is_counted() {
+	local sent received
+	sent=$(counter tx_bytes) received=$(counter rx_bytes)
+	perftest_pair cm ib_write_bw -s 100000 &&
+		(($(counter tx_bytes) >= sent + 500000 && $(counter rx_bytes) >= received + 500000))
+}
+
+# The standard files count data in words of four bytes.
+sysfs_counts_the_same() {
+	local files=$port/counters
+	(($(<"$files/port_xmit_data") == $(counter tx_bytes) / 4 &&
+		$(<"$files/port_rcv_packets") == $(counter rx_packets) && $(counter rx_packets) > 0))
+}
+
+# shows KIND PATTERN
+shows() {
+	rdma resource show "$1" -dd | tr -s '\n ' ' ' | tee /tmp/details | grep -qE "$2" ||
+		{ cat /tmp/details && false; }
+}
+
+resources_have_details() {
+	local server status
+	ibv_srq_pingpong -d "$RDMA_DEV" -g "$GID_INDEX" -p "$PORT" -q 1 -r 100 -s 4096 >/dev/null &
+	server=$!
+	eventually 60 listens_on_tcp &&
+		shows qp 'drv_sq_icid [0-9]+ drv_rq_icid [0-9]+ drv_sq_depth 1 drv_rq_depth 0' &&
+		shows cq 'drv_icid [0-9]+' && shows srq 'drv_depth 100 drv_limit 0' &&
+		shows mr 'drv_kind user drv_page_size [0-9]+ drv_list_bytes 512'
+	status=$?
+	kill $server
+	wait $server
+	((PORT += 1))
+	return $status
+}
+
+# refuses_qp TOOL
+refuses_qp() {
+	! strace -f -o /tmp/calls -e trace=ioctl,write timeout 60 "$1" -d "$RDMA_DEV" &>/dev/null &&
+		grep -q EOPNOTSUPP /tmp/calls
+}
+
+huge_pages() {
+	echo 8 >/proc/sys/vm/nr_hugepages &&
+		raises mr-large-page perftest_pair cm ib_write_bw -s 2097152 --use_hugepages
+}
+
+check_common_features() {
+	check "rdma statistic counts the traffic" traffic_is_counted
+	check "the standard counter files agree" eventually 10 sysfs_counts_the_same
+	check "rdma resource -dd shows the driver's details" resources_have_details
+	check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
+	check "windows, re-registration and CQ resize are unsupported" python3 ../lib/unsupported_verbs.py
+	check "huge pages are registered as large pages" huge_pages
+	check "short requests go as bursts" raises bursts-ldpm rping_pair -S 64
+}

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# What the iWARP scenarios share. Documentation/iwarp.md explains the work-arounds.
+
+# Keeps siw clear of two races of its own: its socket never fills, and its MPA replies leave late.
+tame_siw() {
+	[[ $DRIVER == siw ]] || return 0
+	local reply_key='u32 0x65702046 0xffffffff' # "ep F", 8 bytes into an MPA reply.
+	echo 4194304 4194304 4194304 >/proc/sys/net/ipv4/tcp_wmem && tc -batch - <<-END
+		qdisc add dev $NETDEV root handle 1: prio bands 4
+		qdisc add dev $NETDEV parent 1:4 netem delay 100ms
+		filter add dev $NETDEV parent 1: protocol ip u32 match $reply_key at 60 flowid 1:4
+		filter add dev $NETDEV parent 1: protocol ipv6 u32 match $reply_key at 80 flowid 1:4
+	END
+}
+
+# driver_counter NAME
+driver_counter() {
+	cat "/sys/class/infiniband/$RDMA_DEV/ports/1/hw_counters/$1"
+}

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Records both drivers' lives after LOAD_DONE, on the host, in the folder $traces.
+
+# record CARD TRANSPORT OPTION...: adds to each driver's trace, with the card's name before each phase's.
+record() {
+	local driver
+	local -A judges=([roce]=rxe [iwarp]=siw)
+	for driver in c rust; do
+		scripts/lab run --no-load --cpus 8 --driver $driver --transport "$2" --peer "${judges[$2]}" \
+			--trace "${traces:?}/latest" "${@:3}" tests/e2e/lib/one-life.sh
+		sed "s/^set phase=\(.\)/set phase=$1-\1/" "$traces/latest" >>"$traces/$driver"
+	done
+}
+
+# compare_with_c NAME [OPTION]...
+compare_with_c() {
+	qed-trace-diff --phases --intended tests/e2e/trace/life-differences.txt "${@:2}" "$traces"/{c,"$1"}
+}
+
+wrong_field_is_caught() {
+	sed '0,/max_ord: [0-9a-f]*/s//max_ord: 7f/' "$traces/rust" >"$traces/wrong"
+	! compare_with_c wrong --sample >"$traces/report" &&
+		grep '^+ RoceCreateQpReq.max_ord 7f' "$traces/report"
+}
+
+rm -rf "${traces:?}"
+mkdir -p "$traces"

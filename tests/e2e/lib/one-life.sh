@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# A driver's life, in phases that the trace shows: the link, RDMA, a connection each way, DCBX, the unload.
+# With eight CPUs installed, both drivers make as many notification queues.
+set -e
+
+# shellcheck source=tests/e2e/lib/life.sh
+source ../lib/life.sh
+# shellcheck source=tests/e2e/lib/iwarp.sh
+source ../lib/iwarp.sh
+
+is_quiet() {
+	local before
+	before=$(lab-model get ramrods)
+	sleep 1
+	(($(lab-model get ramrods) == before))
+}
+
+# phase NAME: begins once the work of the one before has ended.
+phase() {
+	[[ $ROLE != main ]] || { eventually 30 is_quiet && lab-model set "phase=${1:+$TRANSPORT-$1}"; }
+}
+
+# load C_MODULE RUST_MODULE
+load() {
+	if [[ $DRIVER == c ]]; then modprobe "$1"; else insmod "$LAB_MODULES/$2.ko"; fi
+}
+
+for cpu in /sys/devices/system/cpu/cpu[2-7]; do
+	echo 0 >"$cpu/online"
+done
+if [[ $ROLE == main ]]; then
+	load qede qed_rs
+	phase link
+	lab-driver addresses
+	phase rdma
+	modprobe -a ib_uverbs rdma_ucm
+	load qedr qedr_rs
+	eventually 30 port_is ACTIVE
+	eventually 30 has_gid
+else
+	lab-driver load
+	tame_siw
+fi
+PINGS=1
+for SERVER in peer main; do
+	phase "$SERVER-serves"
+	rping_pair -S 4000
+done
+lab-sync "connections over"
+phase dcbx
+[[ $ROLE != main ]] || lab-model set dcbx=pfc-roce
+phase unload
+lab-driver unload
+phase ''

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Priority flow control at the main guest's port. Needs pair.sh and roce.sh.
+
+# has_passed COUNTER VALUE
+has_passed() {
+	(($(lab-model get "$1") > $2))
+}
+
+# follows COMMAND...: after it, the driver hands the firmware the results of DCBX.
+follows() {
+	local before
+	[[ $ROLE == main ]] || return 0
+	before=$(lab-model get priority-updates)
+	"$@" >/dev/null && eventually 60 has_passed priority-updates "$before"
+}
+
+# while_paused is_held|goes_on [OPTION]...: what becomes of RDMA writes while priority 3 is paused.
+while_paused() {
+	local command=(timeout "$LIMIT" ib_write_bw -d "$RDMA_DEV" -x "$GID_INDEX" -F -p "$PORT"
+		-n 5 -s 4000 -u 20 "${@:2}") held status=0
+	if [[ $ROLE == peer ]]; then
+		"${command[@]}" >/dev/null &
+		eventually 60 listens_on_tcp
+		lab-sync "port $((PORT++))" && wait $!
+		return
+	fi
+	held=$(lab-model get held-frames)
+	lab-model set pause=3
+	lab-sync "port $((PORT++))"
+	"${command[@]}" "$PEER_IP" >/dev/null &
+	"$1" $! "$held" || status=1
+	lab-model set pause=none
+	wait $! && return $status
+}
+
+# is_held WRITER HELD_BEFORE: the writes wait, and other traffic does not.
+is_held() {
+	eventually 30 has_passed held-frames "$2" && ping -q -c 1 -w 20 "$PEER_IP" >/dev/null && kill -0 "$1"
+}
+
+goes_on() {
+	timeout 60 tail --pid="$1" -f /dev/null && ! has_passed held-frames "$2"
+}
+
+check_pfc() {
+	check "the driver follows DCBX" follows lab-model set dcbx=pfc
+	check "RoCE goes on while another priority is paused" while_paused goes_on
+	check "the driver follows DCBX again" follows lab-model set dcbx=pfc-roce
+	check "RoCE waits while the priority that DCBX gives it is paused" while_paused is_held
+}

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Two ports in a lone guest, cabled together.
+
+# shellcheck source=tests/e2e/lib/life.sh
+source ../lib/life.sh
+
+second=0000:03:00.0
+
+# name_of ADDRESS net|infiniband
+name_of() {
+	basename "/sys/bus/pci/devices/$1/$2"/*
+}
+
+is_active() {
+	grep -qs ACTIVE "/sys/bus/pci/devices/$1"/infiniband/*/ports/1/state
+}
+
+set_up() {
+	ip link set "$(name_of "$1" net)" up && eventually 30 is_active "$1"
+}
+
+# Each port's first GID comes from its MAC address, so no route can take a short cut.
+exchange_data() {
+	local command=(ibv_rc_pingpong -g 0 -p "$PORT" -n 20 -c) before
+	set_up "$PCI_DEV" && set_up $second || return
+	before=$(lab-model get tx-frames)
+	pair tcp "${command[@]}" -d "$(name_of "$PCI_DEV" infiniband)" -- \
+		"${command[@]}" -d "$(name_of $second infiniband)" localhost &&
+		! grep 'invalid data' /tmp/server.log && (($(lab-model get tx-frames) > before + 20))
+}
+
+only_the_first_restarts() {
+	local device=/sys/bus/pci/devices/$second/infiniband before
+	before=$(stat -c %i "$device"/*)
+	dmesg -C
+	lab-model set attention=fatal && await_log "$PCI_DEV: recovered" &&
+		[[ $(stat -c %i "$device"/*) == "$before" ]] && exchange_data
+}

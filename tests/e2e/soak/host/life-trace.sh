@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# From LOAD_DONE to the unload the Rust driver tells the adapter what the C driver tells it.
+# Each run has a --peer.
+set -eu
+
+traces=build/logs/life
+# shellcheck source=tests/e2e/lib/life-traces.sh
+source tests/e2e/lib/life-traces.sh
+
+for transport in roce iwarp; do
+	record ah4 $transport --model={ports=4,function=7,mode=npar,vfs=8,load=function}
+	record bb4 $transport --model={chip=bb,ports=4,function=3,load=port} --high-memory
+	record ah2 $transport --model={ports=2,load=engine,occupant=boot-rom}
+	record ah1 $transport --model load=function
+done
+
+check "the Rust driver equals the C driver" compare_with_c rust

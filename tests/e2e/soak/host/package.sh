@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The packages, over two boots of Debian's kernel with udev; and what `make` says of a wrong tree.
+set -eu
+
+# The guests' working folder, and so their disk from one boot to the next.
+disk=$(mktemp -d)
+trap 'rm -r "$disk"' EXIT
+
+make -s deb
+cp build/deb/*.deb tests/e2e/lib/installed-host.sh "$disk"
+for _ in first second; do
+	scripts/lab run --no-load --driver c --second-adapter --model={load=function,vfs=4} \
+		"$disk/installed-host.sh"
+done
+
+tree=$(scripts/setup/kernel.sh stock)/build
+check "a folder that is no kernel tree" fails_with "no .config" make KDIR="$disk"
+grep -v '^CONFIG_RUST=' "$tree/.config" >"$disk/.config"
+check "a kernel without Rust" fails_with "lacks CONFIG_RUST." make KDIR="$disk"
+{ cat "$tree/.config" && echo CONFIG_CFI=y; } >"$disk/.config"
+check "a kernel with CFI" fails_with "cannot run with CONFIG_CFI." make KDIR="$disk"
+cp "$tree/.config" "$disk"
+check "a headers package" fails_with "use \`make deb\`" make KDIR="$disk"
+check "another compiler" fails_with "Name that compiler" make KDIR="$tree" RUSTC=cargo
+check "an install without a tree" fails_with "make install KDIR" make install
+check "a release that is not Debian's 7.3" fails_with "uname -r" make deb RELEASE='6.12; true'
+
+stops_at_the_fetch() {
+	local said
+	! said=$(make deb RELEASE=7.3.999+deb13-amd64 2>&1) &&
+		[[ $said == *"the archive does not have"* && $said != *building* ]]
+}
+
+check "a release that the archive lacks" stops_at_the_fetch

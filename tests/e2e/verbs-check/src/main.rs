@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Checks what perftest and rping leave unchecked. It works on any device, so rxe, siw and the C
+//! driver can vouch for it.
+
+mod abi;
+mod allocations;
+mod cases;
+mod connections;
+mod data;
+mod endpoint;
+mod exhaust;
+mod faults;
+mod features;
+mod iwarp;
+mod limits;
+mod link;
+mod peer;
+mod port;
+mod scripted;
+mod states;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use endpoint::Device;
+use std::net::IpAddr;
+
+#[derive(Parser)]
+struct Options {
+    /// The RDMA device.
+    #[arg(short, long)]
+    device: String,
+    /// The source GID's place in the port's table.
+    #[arg(short, long)]
+    gid_index: u8,
+    #[command(subcommand)]
+    check: Check,
+}
+
+#[derive(Args)]
+struct Meeting {
+    /// The TCP port on which two copies of this program keep in step.
+    #[arg(short, long)]
+    port: u16,
+    /// The other copy's address. Without it, this copy is the server.
+    server: Option<IpAddr>,
+}
+
+impl Meeting {
+    fn hold(self) -> Result<peer::Peer> {
+        peer::Peer::meet(self.server, self.port)
+    }
+}
+
+#[derive(Subcommand)]
+enum Check {
+    /// Moves data in both directions between two copies of this program, and compares every byte.
+    Data {
+        group: cases::Group,
+        #[command(flatten)]
+        meeting: Meeting,
+    },
+    /// Uses one feature in both directions between two copies of this program.
+    Feature {
+        feature: features::Feature,
+        #[command(flatten)]
+        meeting: Meeting,
+    },
+    /// Ends iWARP connections between two copies of this program, and checks the events.
+    Connections {
+        group: connections::Group,
+        #[command(flatten)]
+        meeting: Meeting,
+    },
+    /// Has the client play an iWARP peer from scripts, good and bad.
+    Scripted {
+        group: scripted::Group,
+        #[command(flatten)]
+        meeting: Meeting,
+    },
+    /// Has the model fail firmware commands, and expects an error and no change.
+    Faults,
+    /// Fails each of the kernel's allocations in each verb. It needs fault injection.
+    Allocations,
+    /// Sends qedr's commands as an old or a broken library would.
+    Abi,
+    /// Uses up a kind of object, and expects the advertised number and then a clean refusal.
+    Exhaust { kind: exhaust::Kind },
+    /// Goes past a limit, and expects the usual error and no change.
+    Limits { limit: limits::Limit },
+    /// Takes queue pairs connected to each other through their states.
+    States { scenario: states::Scenario },
+    /// Runs a command, and expects an event that says that the port is now in the given state.
+    Port {
+        state: port::State,
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let device = Device::open(&options.device, options.gid_index)?;
+    match options.check {
+        Check::Data { group, meeting } => data::run(&device, group, meeting.hold()?),
+        Check::Connections { group, meeting } => connections::run(&device, group, meeting.hold()?),
+        Check::Scripted { group, meeting } => scripted::run(&device, group, meeting.hold()?),
+        Check::Feature { feature, meeting } => features::run(&device, feature, meeting.hold()?),
+        Check::Allocations => allocations::run(&device, &options.device),
+        Check::Abi => abi::run(&device),
+        Check::Exhaust { kind } => exhaust::run(&device, kind),
+        Check::Faults => faults::run(&device),
+        Check::Limits { limit } => limits::run(&device, limit),
+        Check::States { scenario } => states::run(&device, scenario),
+        Check::Port { state, command } => port::run(&device, state, &command),
+    }
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Handshakes that the listening peer spoils.
+
+use super::{wire::*, Player, Script, Setting, Subject};
+use crate::{
+    endpoint::{pattern, QUIET, READS},
+    iwarp::{
+        call, expect_close, expect_event, expect_failure, idle_qp, ECONNREFUSED, ECONNRESET,
+        EPROTO, ETIMEDOUT, REQUEST_DATA,
+    },
+};
+use anyhow::Result;
+use clap::ValueEnum;
+use std::thread;
+use userverbs::CmEventKind as Kind;
+use Fault::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Fault {
+    /// A SYN that is never answered times out.
+    SynLost,
+    /// A request that is never answered times out.
+    ReplyNever,
+    /// A reset instead of the reply is reported as one.
+    ReplyReset,
+    /// A close instead of the reply is a refusal.
+    ReplyClose,
+    /// A reply that is not MPA is a protocol error.
+    ReplyKey,
+    /// A reply of revision 1 is a protocol error.
+    ReplyRevision1,
+    /// A reply too short for its read depths is a protocol error.
+    ReplyTooShort,
+    /// A reply with over 512 bytes of private data is a protocol error.
+    ReplyTooLong,
+    /// A reply that asks for more reads than were offered is a protocol error.
+    ReplyTooDeep,
+    /// A reject's private data is cut off at 255 bytes.
+    LongReject,
+    /// A QP destroyed during its handshake ends the connection.
+    QpGone,
+}
+
+/// The device offers every ready-to-receive message.
+pub fn expect_request(wire: &mut Wire) -> Result<()> {
+    let reads = u16::from(READS);
+    let words = [PEER_TO_PEER | BY_SEND | reads, BY_WRITE | BY_READ | reads];
+    wire.expect(&enhanced(REQUEST, CRC, &words, REQUEST_DATA))
+}
+
+impl Script for Fault {
+    fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
+        let qp = idle_qp(subject.queues)?;
+        let waits = matches!(self, SynLost | ReplyNever);
+        let _timeout = waits.then(Setting::short_timeout).transpose()?;
+        subject.peer.sync()?;
+        let _loss = (self == SynLost)
+            .then(Setting::lose_all_frames)
+            .transpose()?;
+        let id = call(&qp, subject.remote)?;
+        match self {
+            SynLost | ReplyNever => expect_failure(&id, Kind::Unreachable, ETIMEDOUT, &[])?,
+            ReplyReset => expect_failure(&id, Kind::Rejected, ECONNRESET, &[])?,
+            ReplyClose => expect_failure(&id, Kind::Rejected, ECONNREFUSED, &[])?,
+            LongReject => expect_failure(&id, Kind::Rejected, ECONNREFUSED, &pattern(1, 255))?,
+            QpGone => {
+                subject.peer.sync()?;
+                drop(qp);
+                expect_event(&id, &[Kind::Established])?;
+                expect_close(&id)?;
+            }
+            _ => expect_failure(&id, Kind::ConnectError, EPROTO, &[])?,
+        }
+        subject.finished.push(id);
+        Ok(())
+    }
+
+    fn play(self, player: &mut Player<'_>) -> Result<()> {
+        if self == SynLost {
+            return player.peer.sync();
+        }
+        let mut wire = Wire::answer(player)?;
+        expect_request(&mut wire)?;
+        let reply = match self {
+            ReplyReset => return wire.reset(),
+            ReplyClose => return Ok(()),
+            SynLost | ReplyNever => Vec::new(),
+            ReplyKey => frame(b"HTTP/1.1 400 Bad", CRC, 1, &[]),
+            ReplyRevision1 => frame(REPLY, CRC, 1, &[]),
+            ReplyTooShort => enhanced(REPLY, CRC, &[1], &[]),
+            ReplyTooLong => enhanced(REPLY, CRC, &[1, 1], &[0; 509]),
+            ReplyTooDeep => enhanced(REPLY, CRC, &[1, u16::from(READS) + 1], &[]),
+            LongReject => enhanced(REPLY, CRC | REJECT, &[1, 1], &pattern(1, 508)),
+            QpGone => {
+                player.peer.sync()?;
+                // The destroy blocks, so it cannot say that it has begun. Either order must work.
+                thread::sleep(QUIET);
+                enhanced(REPLY, CRC, &[PEER_TO_PEER | 1, BY_WRITE | 1], &[])
+            }
+        };
+        wire.provoke(&reply)
+    }
+}

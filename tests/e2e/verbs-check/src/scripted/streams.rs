@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Established connections that end badly.
+
+use super::{wire::*, Player, Script, Setting, Subject};
+use crate::{
+    endpoint::{expect, CAPACITY, PATIENCE},
+    iwarp::{accept, expect_close, idle_qp, listen, take_request, ACCEPT_DATA, REQUEST_DATA},
+};
+use anyhow::{ensure, Result};
+use clap::ValueEnum;
+use std::time::{Duration, Instant};
+use userverbs::{Capacity, Change, CmId, Cq, Event, Qp, Remote, State, Status};
+use Fault::*;
+
+/// The driver's limit.
+pub const MAX_FPDU: usize = 9216;
+/// More than the smallest CQ holds.
+const FLOOD: u32 = 300;
+/// Less than the firmware waits for a peer's close.
+const PROMPTLY: Duration = Duration::from_secs(10);
+
+const CQ_ERROR: Event = Event::Other(0);
+const QP_FATAL: Event = Event::Other(1);
+const INVALID_REQUEST: Event = Event::Other(2);
+const ACCESS_ERROR: Event = Event::Other(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Fault {
+    /// A reset flushes the QP.
+    Reset,
+    /// A close within an FPDU flushes the QP.
+    FpduCut,
+    /// An FPDU just past the limit is an invalid request.
+    FpduTooLong,
+    /// An FPDU of the greatest length is an invalid request.
+    FpduLongest,
+    /// An FPDU of length zero is an invalid request.
+    FpduEmpty,
+    /// An FPDU with a wrong CRC is an invalid request.
+    FpduCrc,
+    /// A write with a wrong key is an access error, and is answered with a Terminate.
+    WrongKey,
+    /// A Terminate is fatal to the QP.
+    Terminate,
+    /// A peer that falls silent is fatal to the QP.
+    Silence,
+    /// An abort ends a close that the peer does not answer.
+    CloseStalls,
+    /// So does destroying the QP.
+    CloseAbandoned,
+    /// A CQ that overflows is reported, and ends its connection.
+    CqOverflow,
+}
+
+impl Fault {
+    fn event(self) -> Option<Event> {
+        match self {
+            Reset | FpduCut | CloseStalls | CloseAbandoned => None,
+            FpduTooLong | FpduLongest | FpduEmpty | FpduCrc => Some(INVALID_REQUEST),
+            WrongKey => Some(ACCESS_ERROR),
+            Terminate | Silence => Some(QP_FATAL),
+            CqOverflow => Some(CQ_ERROR),
+        }
+    }
+
+    fn expect_event(self, subject: &Subject<'_>) -> Result<()> {
+        if let Some(wanted) = self.event() {
+            let got = subject.device.context.event(PATIENCE)?;
+            ensure!(got == Some(wanted), "expected {wanted:?}, got {got:?}");
+        }
+        subject.expect_no_async_event()
+    }
+
+    fn abandon(self, subject: &mut Subject<'_>) -> Result<()> {
+        let qp = idle_qp(subject.queues)?;
+        let id = establish(subject, &qp, 0)?;
+        id.disconnect()?;
+        subject.peer.sync()?;
+        let start = Instant::now();
+        drop(qp);
+        expect_close(&id)?;
+        ensure!(start.elapsed() < PROMPTLY, "the QP waited for the peer");
+        self.expect_event(subject)?;
+        subject.finished.push(id);
+        subject.peer.sync()
+    }
+
+    fn overflow(self, subject: &mut Subject<'_>) -> Result<()> {
+        let (queues, small) = (subject.queues, Cq::new(&subject.device.context, 1, 0)?);
+        let capacity = Capacity {
+            receives: FLOOD,
+            inline_bytes: 0,
+            ..CAPACITY
+        };
+        let qp = Qp::new(&queues.pd, &queues.sends, &small, capacity)?;
+        qp.modify(Change::INIT)?;
+        let id = establish(subject, &qp, FLOOD)?;
+        self.expect_event(subject)?;
+        expect_close(&id)
+    }
+}
+
+fn establish(subject: &mut Subject<'_>, qp: &Qp<'_>, receives: u32) -> Result<CmId> {
+    let listener = listen(subject.local)?;
+    (0..receives).try_for_each(|_| qp.receive(1, &[subject.region.span(0..64)]))?;
+    subject.peer.sync()?;
+    let id = accept(qp, take_request(&listener)?)?;
+    subject.peer.sync()?;
+    Ok(id)
+}
+
+impl Script for Fault {
+    fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
+        if self == CqOverflow {
+            return self.overflow(subject);
+        } else if self == CloseAbandoned {
+            return self.abandon(subject);
+        }
+        let qp = idle_qp(subject.queues)?;
+        let _timeout = (self == Silence).then(Setting::short_timeout).transpose()?;
+        let id = establish(subject, &qp, 1)?;
+        let loss = (self == Silence)
+            .then(Setting::lose_all_frames)
+            .transpose()?;
+        let start = Instant::now();
+        if self == Silence {
+            super::send(&qp, subject.region.span(0..64))?;
+        } else if self == CloseStalls {
+            id.disconnect()?;
+            subject.peer.sync()?;
+            qp.modify(Change::To(State::Error))?;
+        }
+        expect_close(&id)?;
+        drop(loss);
+        let prompt = self != CloseStalls || start.elapsed() < PROMPTLY;
+        ensure!(prompt, "the abort waited for the peer");
+        expect(&subject.queues.receives, 1, Status::Flushed)?;
+        self.expect_event(subject)?;
+        subject.finished.push(id);
+        subject.peer.sync()
+    }
+
+    fn play(self, player: &mut Player<'_>) -> Result<()> {
+        let mut wire = Wire::call(player)?;
+        wire.send(&frame(REQUEST, CRC, 1, REQUEST_DATA))?;
+        wire.expect(&frame(REPLY, CRC, 1, ACCEPT_DATA))?;
+        player.peer.sync()?;
+        let write_of = |size| write(player.target, &vec![0; size - WRITE_OVERHEAD]);
+        match self {
+            Reset => wire.reset()?,
+            FpduCut => {
+                wire.send(&write_of(MAX_FPDU)[..MAX_FPDU - 1])?;
+                drop(wire);
+            }
+            FpduTooLong => wire.provoke(&write_of(MAX_FPDU + 4))?,
+            FpduLongest => wire.provoke(&fpdu(&[0xff; 0xffff]))?,
+            FpduEmpty => wire.provoke(&fpdu(&[]))?,
+            FpduCrc => wire.provoke(&[&write_of(64)[..60], &[0; 4]].concat())?,
+            WrongKey => {
+                let (address, key) = (0, 0x00ab_cd00);
+                wire.send(&write(Remote { address, key }, &[0; 8]))?;
+                wire.expect(&terminate())?;
+            }
+            Terminate => wire.provoke(&terminate())?,
+            Silence => return player.peer.sync(),
+            CloseStalls | CloseAbandoned => {
+                wire.read_to_close()?;
+                player.peer.sync()?;
+                return player.peer.sync();
+            }
+            CqOverflow => {
+                let sends: Vec<_> = (1..=FLOOD).map(|message| send(message, &[1])).collect();
+                return wire.provoke(&sends.concat());
+            }
+        }
+        player.peer.sync()
+    }
+}

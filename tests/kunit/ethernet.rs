@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The Ethernet filters and descriptors.
+
+use super::{
+    filter::{multicast_bin, Filter},
+    rx::is_checksum_verified,
+    tx::packet_data,
+};
+use kernel::prelude::*;
+use knet::{Mac, Packet};
+
+/// The bins are the top byte, reversed, of the kernel's `crc32c(0, address + two zeros)`.
+const GROUPS: [(Mac, u8); 4] = [
+    ([0x33, 0x33, 0x00, 0x00, 0x00, 0x01], 119),
+    ([0x01, 0x00, 0x5e, 0x00, 0x00, 0x01], 212),
+    ([0x33, 0x33, 0xff, 0x12, 0x34, 0x56], 100),
+    ([0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e], 57),
+];
+
+#[kunit_tests(qed_rs_ethernet)]
+mod suite {
+    use super::*;
+
+    #[test]
+    fn groups_fall_in_the_bins_of_the_reflected_crc() {
+        for (group, bin) in GROUPS {
+            assert_eq!(multicast_bin(group), bin);
+        }
+    }
+
+    #[test]
+    fn each_group_sets_its_own_bit() {
+        let filter = Filter::new(false, false, GROUPS.into_iter().map(|(group, _)| group));
+        let bits: u32 = filter.bins.iter().map(|word| word.count_ones()).sum();
+        assert_eq!(bits, 4);
+        for (_, bin) in GROUPS {
+            let word = filter.bins.get(usize::from(bin / 32));
+            assert!(word.is_some_and(|word| (word >> (bin % 32)) & 1 == 1));
+        }
+    }
+
+    #[test]
+    fn promiscuous_mode_takes_multicasts_too() {
+        let modes = |promiscuous, all_multicast| {
+            let filter = Filter::new(promiscuous, all_multicast, core::iter::empty());
+            (filter.rx_mode(), filter.tx_mode())
+        };
+        assert_eq!(modes(false, false), (0x20, 0x10));
+        assert_eq!(modes(false, true), (0x30, 0x18));
+        assert_eq!(modes(true, false), (0x34, 0x1a));
+    }
+
+    #[test]
+    fn any_doubt_leaves_the_checksum_to_the_stack() {
+        const CALCULATED: u16 = 1 << 6;
+        assert!(is_checksum_verified(CALCULATED));
+        assert!(!is_checksum_verified(0));
+        for doubt in [4, 9, 10, 11] {
+            assert!(!is_checksum_verified(CALCULATED | (1 << doubt)));
+        }
+    }
+
+    #[test]
+    fn the_first_descriptor_describes_the_packet() {
+        let packet = Packet {
+            len: 9614,
+            segments: 3,
+            vlan: Some(0x6005),
+            checksum: true,
+            mss: None,
+        };
+        assert_eq!(
+            packet_data(&packet).as_bytes(),
+            [0x05, 0x60, 3, 0x19, 0x38, 0x96]
+        );
+    }
+}

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! MPA negotiation, and the state machines of iWARP connections and QPs.
+
+use kernel::prelude::*;
+use qed_hsi::iwarp::*;
+use qed_ops::{QpEvent, QpState};
+
+use super::{
+    commands::Window,
+    endpoint::{Reaction, Reaction::*, Stage},
+    mpa::Terms,
+    qp_state::{
+        Ending::{Abort, Close},
+        State,
+    },
+    receive_window,
+    segments::segment,
+    shares::Shares,
+};
+use crate::{hw::Chip, ll2::Frame};
+
+const CONNECTED: u8 = IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE;
+const REPLY: u8 = IWARP_EVENT_TYPE_ASYNC_ENHANCED_MPA_REPLY_ARRIVED;
+const HANDSHAKE: u8 = IWARP_EVENT_TYPE_ASYNC_MPA_HANDSHAKE_COMPLETE;
+const EXCEPTION: u8 = IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED;
+const IN_ERROR: u8 = IWARP_EVENT_TYPE_ASYNC_QP_IN_ERROR_STATE;
+
+fn reaction(mut stage: Stage, opcode: u8, code: u8) -> Option<Reaction> {
+    stage.advance(opcode, code)
+}
+
+fn peer(words: [u8; 4]) -> Result<Terms> {
+    Ok(Terms::decode(true, &words).ok_or(EINVAL)?.0)
+}
+
+#[kunit_tests(qed_iwarp_connection)]
+mod suite {
+    use super::*;
+
+    #[test]
+    fn a_request_offers_every_rtr_type() {
+        assert_eq!(Terms::request(8, 0).encode(), Some([0xc0, 8, 0xc0, 1]));
+    }
+
+    #[test]
+    fn a_reply_stays_within_the_peers_ird() -> Result {
+        let reply = peer([0, 3, 0, 20])?.reply(16, 16);
+        assert_eq!(reply.encode(), Some([0, 16, 0, 3]));
+        // Depths have 14 bits, and all ones set no limit.
+        assert_eq!(peer([1, 0, 0, 0])?.reply(16, 16).ord, 16);
+        assert_eq!(peer([0x3f, 0xff, 0x3f, 0xff])?.reply(16, 16).ord, 16);
+        Ok(())
+    }
+
+    #[test]
+    fn a_reply_keeps_the_peers_rtr_type() -> Result {
+        let reply = |words| peer(words).map(|peer| peer.reply(0, 0).encode());
+        assert_eq!(reply([0xc0, 1, 0, 1])?, Some([0xc0, 0, 0, 0]));
+        assert_eq!(reply([0x80, 1, 0x80, 1])?, Some([0x80, 0, 0x80, 0]));
+        assert_eq!(reply([0x80, 1, 0x40, 1])?, Some([0x80, 1, 0x40, 0]));
+        // The type bits mean nothing outside peer-to-peer mode.
+        assert_eq!(reply([0x40, 1, 0xc0, 1])?, Some([0; 4]));
+        Ok(())
+    }
+
+    #[test]
+    fn private_data_has_bounds() -> Result {
+        let data = KVec::from_elem(0, 513, GFP_KERNEL)?;
+        let rest = |enhanced, length| {
+            Terms::decode(enhanced, data.get(..length)?).map(|(_, rest)| rest.len())
+        };
+        assert_eq!(
+            [3, 4, 512, 513].map(|n| rest(true, n)),
+            [None, Some(0), Some(508), None]
+        );
+        assert_eq!(
+            [0, 512, 513].map(|n| rest(false, n)),
+            [Some(0), Some(512), None]
+        );
+        assert_eq!(Terms::UNSTATED.reply(4, 4).encode(), None);
+        Ok(())
+    }
+
+    #[test]
+    fn an_active_connection_runs_its_course() {
+        let mut stage = Stage::Connecting;
+        assert_eq!(stage.advance(CONNECTED, 0), Some(SendRequest));
+        assert_eq!(stage.advance(REPLY, 0), Some(SendRtr));
+        assert_eq!(
+            stage.advance(HANDSHAKE, 0),
+            Some(Establish { active: true })
+        );
+        let closed = IWARP_EXCEPTION_DETECTED_LLP_CLOSED;
+        assert_eq!(
+            stage.advance(EXCEPTION, closed),
+            Some(Disconnect(Ok(()), None))
+        );
+        assert_eq!(stage.advance(EXCEPTION, closed), None);
+        assert_eq!(stage.bad_fpdu(), Reaction::Abort);
+        let good = IWARP_QP_IN_ERROR_GOOD_CLOSE;
+        assert_eq!(stage.advance(IN_ERROR, good), Some(Reaction::Close(Ok(()))));
+    }
+
+    #[test]
+    fn an_oversized_fpdu_ends_a_connection_in_any_stage() {
+        let (mut early, mut stage) = (Stage::Accepting, Stage::Established);
+        assert_eq!(early.bad_fpdu(), Reaction::Abort);
+        let fault = Disconnect(Err(EMSGSIZE), Some(QpEvent::InvalidRequest));
+        assert_eq!(stage.bad_fpdu(), fault);
+    }
+
+    #[test]
+    fn a_reject_never_establishes() {
+        for code in 0..MAX_IWARP_FW_RETURN_CODE {
+            assert!(matches!(
+                reaction(Stage::Rejecting, HANDSHAKE, code),
+                Some(Fail(_))
+            ));
+        }
+    }
+
+    #[test]
+    fn failures_name_their_cause() {
+        let tcp = |code| reaction(Stage::Connecting, CONNECTED, code);
+        assert_eq!(
+            tcp(IWARP_CONN_ERROR_TCP_CONNECTION_RST),
+            Some(Fail(ECONNREFUSED))
+        );
+        assert_eq!(
+            tcp(IWARP_CONN_ERROR_TCP_CONNECT_TIMEOUT),
+            Some(Fail(ETIMEDOUT))
+        );
+        let mpa = |code| reaction(Stage::Requesting, HANDSHAKE, code);
+        assert_eq!(mpa(IWARP_CONN_ERROR_MPA_ERROR_REJECT), Some(Rejected));
+        assert_eq!(mpa(IWARP_CONN_ERROR_MPA_TIMEOUT), Some(Fail(ETIMEDOUT)));
+        assert_eq!(mpa(IWARP_CONN_ERROR_MPA_RST), Some(Fail(ECONNRESET)));
+        assert_eq!(mpa(IWARP_CONN_ERROR_MPA_INVALID_PACKET), Some(Fail(EPROTO)));
+    }
+
+    #[test]
+    fn every_fault_reaches_the_qp() {
+        let fault = |code| match reaction(Stage::Established, EXCEPTION, code) {
+            Some(Disconnect(Err(_), fault)) => fault,
+            _ => None,
+        };
+        assert!(
+            (IWARP_EXCEPTION_DETECTED_IRQ_FULL..MAX_IWARP_FW_RETURN_CODE)
+                .all(|code| fault(code).is_some())
+        );
+        let protection = IWARP_EXCEPTION_DETECTED_REMOTE_PROTECTION_ERROR;
+        assert_eq!(fault(protection), Some(QpEvent::AccessError));
+    }
+
+    #[test]
+    fn events_out_of_turn_are_ignored() {
+        assert_eq!(reaction(Stage::Awaiting, HANDSHAKE, 0), None);
+        assert_eq!(reaction(Stage::Accepting, REPLY, 0), None);
+        assert_eq!(reaction(Stage::Established, CONNECTED, 0), None);
+        assert_eq!(reaction(Stage::Established, 0xff, 0), None);
+    }
+
+    #[test]
+    fn an_abort_ends_a_stalled_close() {
+        assert_eq!(
+            State::Rts.request(QpState::Sqd),
+            Ok((State::Closing, Some(Close)))
+        );
+        assert_eq!(
+            State::Closing.request(QpState::Sqd),
+            Ok((State::Closing, None))
+        );
+        assert_eq!(
+            State::Closing.request(QpState::Error),
+            Ok((State::Error, Some(Abort)))
+        );
+        assert_eq!(
+            State::Error.request(QpState::Error),
+            Ok((State::Error, None))
+        );
+    }
+
+    #[test]
+    fn an_ending_waits_for_the_handshake() -> Result {
+        let (state, command) = State::Connecting(None).request(QpState::Error)?;
+        assert_eq!(command, None);
+        let (state, _) = state.request(QpState::Sqd)?;
+        assert_eq!(state.connected(true), (State::Error, Some(Abort)));
+        assert_eq!(State::Connecting(None).connected(true), (State::Rts, None));
+        Ok(())
+    }
+
+    #[test]
+    fn illegal_qp_moves_are_refused() {
+        let idle = State::Idle(QpState::Init);
+        assert_eq!(idle.request(QpState::Rts), Err(EINVAL));
+        assert_eq!(idle.request(QpState::Sqd), Err(EINVAL));
+        for from in [
+            State::Connecting(None),
+            State::Rts,
+            State::Closing,
+            State::Error,
+        ] {
+            assert_eq!(from.request(QpState::Init), Err(EINVAL));
+        }
+        assert_eq!(State::Closing.request(QpState::Rts), Err(EINVAL));
+        assert_eq!(State::Error.request(QpState::Rts), Err(EINVAL));
+    }
+
+    #[test]
+    fn the_window_fits_sixteen_bits() {
+        let parts = |kib: u32| Window::new(kib * 1024);
+        assert_eq!((parts(150).size, parts(150).scale), (38400, 2));
+        assert_eq!((parts(90).size, parts(90).scale), (46080, 1));
+    }
+
+    #[test]
+    fn a_port_of_four_has_a_smaller_window() {
+        let kib = |chip, ports| receive_window(chip, ports) / 1024;
+        assert_eq!([1, 2, 4].map(|ports| kib(Chip::Ah, ports)), [150, 150, 90]);
+        assert_eq!([1, 2, 4].map(|ports| kib(Chip::Bb, ports)), [200, 200, 100]);
+    }
+
+    #[test]
+    fn the_largest_holder_goes_when_islands_take_every_buffer() -> Result {
+        let mut shares = Shares::new(4, 3)?;
+        for (connection, buffer) in [(0, 0), (2, 1), (2, 2)] {
+            shares.add(connection, buffer);
+            assert_eq!(shares.choose_to_end(), None);
+        }
+        shares.add(1, 3);
+        assert_eq!(shares.choose_to_end(), Some(2));
+        assert_eq!(shares.choose_to_end(), None);
+        for buffer in [1, 2] {
+            shares.remove(buffer);
+            shares.add(1, buffer);
+        }
+        assert_eq!(shares.choose_to_end(), Some(1));
+        Ok(())
+    }
+
+    #[test]
+    fn offsets_outside_a_segment_are_refused() {
+        let frame = Frame {
+            buffer: 0,
+            offset: 2,
+            length: 100,
+            damaged: false,
+            opaque: [0; 8],
+        };
+        let data_length = |tcp_payload_offset, first: u16| {
+            let about = UnalignedOpaqueData {
+                tcp_payload_offset,
+                first_mpa_offset: first.into(),
+                ..Default::default()
+            };
+            segment(&frame, &about).map(|segment| segment.data.length)
+        };
+        assert_eq!(data_length(54, 6), Some(40));
+        assert_eq!(data_length(101, 0), None);
+        assert_eq!(data_length(54, 47), None);
+        assert_eq!(data_length(54, u16::MAX), None);
+    }
+}

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Property tests and fuzz targets, on the source files that the module is built from.
+
+// Those files have KUnit suites, and more to offer than is used here.
+#![allow(dead_code, unexpected_cfgs)]
+
+extern crate self as kernel;
+extern crate self as qed_ops;
+
+#[path = "../../../qed/iwarp/aligner.rs"]
+mod aligner;
+#[path = "../../../qed/iwarp/endpoint.rs"]
+mod endpoint;
+#[path = "../../../qed/ring/geometry.rs"]
+mod geometry;
+#[path = "../../../qed/init/image.rs"]
+mod image;
+#[path = "../../../qed/iwarp/islands.rs"]
+mod islands;
+#[path = "../../../qed/spq/ledger.rs"]
+mod ledger;
+#[path = "../../../qed/iwarp/mpa.rs"]
+mod mpa;
+#[path = "../../../qed/init/program.rs"]
+mod program;
+#[path = "../../../qed/iwarp/syn.rs"]
+mod syn;
+
+mod aligner_rig;
+#[cfg(test)]
+mod any_cut;
+#[cfg(test)]
+mod any_frame;
+#[cfg(test)]
+mod any_order;
+pub mod fuzz;
+
+/// The names that `endpoint` takes from the kernel.
+mod prelude {
+    pub use Error::*;
+
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[allow(clippy::upper_case_acronyms)]
+    pub enum Error {
+        ECONNREFUSED,
+        ECONNRESET,
+        EMSGSIZE,
+        EPROTO,
+        ETIMEDOUT,
+    }
+
+    pub type Result = core::result::Result<(), Error>;
+}
+
+/// And those that it takes from `qed_ops`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum QpEvent {
+    AccessError,
+    Fatal,
+    InvalidRequest,
+}
+
+/// Runs `test` once for each seed. A failure's output ends with its seed.
+#[cfg(test)]
+fn for_seeds(count: u64, mut test: impl FnMut(&mut fastrand::Rng)) {
+    for seed in 0..count {
+        println!("seed {seed}");
+        test(&mut fastrand::Rng::with_seed(seed));
+    }
+}
