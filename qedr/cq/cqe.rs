@@ -2,6 +2,11 @@
 
 //! Completion queue entries.
 
+use crate::queue::ledger::{
+    Ledger,
+    Progress,
+    Sink, //
+};
 use core::mem::offset_of;
 use krdma::{
     Wc,
@@ -49,6 +54,23 @@ pub(crate) enum Report {
     Received(Wc),
     /// The request with this tag on a shared receive queue is over.
     SharedReceived { tag: u64, wc: Wc },
+}
+
+impl Report {
+    /// Completes those of a work queue's requests that are over. `sink` is not full.
+    #[inline(always)]
+    pub(crate) fn settle<Id>(self, ledger: &mut Ledger<Id>, sink: &mut impl Sink<Id>) -> Progress {
+        match self {
+            Self::Through { end, status } => return ledger.settle(end, status, sink),
+            Self::Received(wc) => {
+                if let Some((id, _)) = ledger.retire() {
+                    sink.push(id, wc);
+                }
+            }
+            Self::SharedReceived { .. } => {}
+        }
+        Progress::Finished
+    }
 }
 
 /// An entry, copied out of the ring.

@@ -4,7 +4,7 @@
 
 use crate::{
     cq::{
-        cqe::{Cqe, Report},
+        cqe::Cqe,
         Notifier,
         QpSink,
         Source, //
@@ -184,18 +184,8 @@ impl Completer {
     /// All but successful sends, which stay apart so that their path is straight.
     #[inline(never)]
     fn complete_other(&mut self, cqe: &Cqe, out: &mut Completions<'_>) -> Progress {
-        match cqe.report() {
-            Report::Through { end, status } => {
-                return self.ledger.settle(end, status, &mut QpSink(&self.qp, out));
-            }
-            Report::Received(wc) => {
-                if let Some((id, _)) = self.ledger.retire() {
-                    out.push(id, &self.qp, wc);
-                }
-            }
-            Report::SharedReceived { .. } => {}
-        }
-        Progress::Finished
+        cqe.report()
+            .settle(&mut self.ledger, &mut QpSink(&self.qp, out))
     }
 }
 

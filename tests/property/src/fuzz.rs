@@ -2,6 +2,7 @@
 
 //! Fuzz targets. Each takes any bytes, and panics if the driver's code does or breaks a promise.
 
+mod completions;
 mod events;
 mod firmware_file;
 mod iwarp;
@@ -10,13 +11,14 @@ use arbitrary::{Result, Unstructured};
 
 pub type Target = fn(&mut Unstructured<'_>) -> Result<()>;
 
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 7] = [
     ("firmware-file", firmware_file::parse),
     ("syn", iwarp::syn),
     ("mpa", iwarp::mpa),
     ("aligner", iwarp::aligner),
     ("islands", iwarp::islands),
     ("events", events::decode),
+    ("completions", completions::decode),
 ];
 
 pub fn run(target: Target, input: &[u8]) {

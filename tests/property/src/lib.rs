@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Property tests and fuzz targets, on the source files that the module is built from.
+//! Property tests and fuzz targets, on the source files that the modules are built from.
 
 // Those files have KUnit suites, and more to offer than is used here.
 #![allow(dead_code, unexpected_cfgs)]
 
+extern crate self as kbase;
 extern crate self as kernel;
+extern crate self as krdma;
 extern crate self as qed_ops;
 
 #[path = "../../../qed/iwarp/aligner.rs"]
 mod aligner;
+#[path = "../../../qedr/cq/cqe.rs"]
+mod cqe;
 #[path = "../../../qed/iwarp/endpoint.rs"]
 mod endpoint;
 #[path = "../../../qed/ring/geometry.rs"]
@@ -24,8 +28,15 @@ mod ledger;
 mod mpa;
 #[path = "../../../qed/init/program.rs"]
 mod program;
+#[path = "../../../qedr/queue"]
+mod queue {
+    pub mod fifo;
+    pub mod ledger;
+}
 #[path = "../../../qed/iwarp/syn.rs"]
 mod syn;
+#[path = "../../../qedr/srq/tags.rs"]
+mod tags;
 
 mod aligner_rig;
 #[cfg(test)]
@@ -35,31 +46,9 @@ mod any_frame;
 #[cfg(test)]
 mod any_order;
 pub mod fuzz;
+mod stand_ins;
 
-/// The names that `endpoint` takes from the kernel.
-mod prelude {
-    pub use Error::*;
-
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    #[allow(clippy::upper_case_acronyms)]
-    pub enum Error {
-        ECONNREFUSED,
-        ECONNRESET,
-        EMSGSIZE,
-        EPROTO,
-        ETIMEDOUT,
-    }
-
-    pub type Result = core::result::Result<(), Error>;
-}
-
-/// And those that it takes from `qed_ops`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum QpEvent {
-    AccessError,
-    Fatal,
-    InvalidRequest,
-}
+use stand_ins::*;
 
 /// Runs `test` once for each seed. A failure's output ends with its seed.
 #[cfg(test)]

@@ -21,6 +21,6 @@ fuzz() {
 	grep DONE "$out/$1.log"
 }
 
-for target in firmware-file syn mpa aligner islands events; do
+for target in firmware-file syn mpa aligner islands events completions; do
 	check "fuzzing $target finds nothing" fuzz $target
 done

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Completion entries, and what they do to a kernel consumer's requests.
+
+use crate::cqe::{Cqe, Report, WORDS};
+use crate::queue::ledger::{Ledger, Progress, Request, Sink};
+use crate::tags::Tags;
+use crate::{Wc, WcOpcode, WcStatus};
+use arbitrary::{Result, Unstructured};
+use qed_hsi::queue::*;
+use std::collections::BTreeMap;
+use zerocopy::transmute;
+
+pub fn decode(input: &mut Unstructured<'_>) -> Result<()> {
+    let kinds: [super::Target; 3] = [status, own_queue, shared_queue];
+    input.choose(&kinds)?(input)
+}
+
+/// Only an entry that says so is a success, and the fast path agrees with the other.
+fn status(input: &mut Unstructured<'_>) -> Result<()> {
+    let words: [u64; WORDS] = input.arbitrary()?;
+    let (sent, received): (RdmaCqeRequester, RdmaCqeResponder) =
+        (transmute!(words), transmute!(words));
+    let cqe = Cqe(words);
+    match cqe.report() {
+        Report::Through { end, status } => {
+            let succeeded = status == WcStatus::Success;
+            assert_eq!(succeeded, sent.status == RDMA_CQE_REQ_STS_OK);
+            assert_eq!(cqe.sent_through(), succeeded.then_some(end));
+        }
+        Report::Received(wc) | Report::SharedReceived { wc, .. } => {
+            assert!(wc.status != WcStatus::Success || received.status == RDMA_CQE_RESP_STS_OK);
+            assert_eq!(cqe.sent_through(), None);
+        }
+    }
+    Ok(())
+}
+
+/// A consumer's array, with room for so many more.
+struct Polled {
+    ids: Vec<u32>,
+    room: u8,
+}
+
+impl Sink<u32> for Polled {
+    fn is_full(&self) -> bool {
+        self.room == 0
+    }
+
+    fn push(&mut self, id: u32, _: Wc) {
+        self.room = self.room.checked_sub(1).unwrap();
+        self.ids.push(id);
+    }
+}
+
+/// Requests complete in order and once at most, and the signaled ones exactly once.
+fn own_queue(input: &mut Unstructured<'_>) -> Result<()> {
+    let depth = input.int_in_range(1..=8)?;
+    let (mut bookings, mut ledger) = Ledger::new(depth, depth.into()).unwrap();
+    let (mut posted, mut due) = (0, Vec::new());
+    let (ids, room) = (Vec::new(), 0);
+    let mut polled = Polled { ids, room };
+    while !input.is_empty() {
+        if let Some(signaled) = input.arbitrary()? {
+            let request = Request {
+                signaled,
+                opcode: WcOpcode::Send,
+                byte_len: 0,
+            };
+            if let Ok(booking) = bookings.book(request, 1) {
+                booking.confirm(posted);
+                due.extend(signaled.then_some(posted));
+                posted += 1;
+            }
+            continue;
+        }
+        let report = Cqe(input.arbitrary()?).report();
+        let room = input.int_in_range(1..=4)?;
+        let ends = (0..=depth).any(|_| {
+            polled.room = room;
+            report.settle(&mut ledger, &mut polled) == Progress::Finished
+        });
+        assert!(ends);
+    }
+    polled.room = u8::MAX;
+    assert_eq!(ledger.flush(&mut polled), Progress::Finished);
+    assert!(bookings.is_empty());
+    assert!(polled.ids.is_sorted_by(|earlier, later| earlier < later));
+    assert!(due.iter().all(|id| polled.ids.binary_search(id).is_ok()));
+    Ok(())
+}
+
+/// A tag completes the request that it was given for, once, and makes room for another.
+fn shared_queue(input: &mut Unstructured<'_>) -> Result<()> {
+    let depth = input.int_in_range(1..=8)?;
+    let mut tags = Tags::new(depth).unwrap();
+    let (mut waiting, mut issued) = (BTreeMap::new(), Vec::new());
+    while !input.is_empty() {
+        if input.arbitrary()? {
+            let (id, has_room) = (issued.len(), waiting.len() < depth as usize);
+            let outcome = tags.issue(|tag| {
+                assert!(!issued.contains(&tag));
+                issued.push(tag);
+                waiting.insert(tag, id);
+                Ok(id)
+            });
+            assert_eq!(outcome.is_ok(), has_room);
+            continue;
+        }
+        let mut entry: RdmaCqeResponder = transmute!(input.arbitrary::<[u64; WORDS]>()?);
+        if input.arbitrary()? {
+            entry.srq_wr_id.set(*input.choose(&issued)?);
+        }
+        if let Report::SharedReceived { tag, .. } = Cqe(transmute!(entry)).report() {
+            assert_eq!(tags.redeem(tag), waiting.remove(&tag));
+        }
+    }
+    Ok(())
+}
