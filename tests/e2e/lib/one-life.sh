@@ -4,8 +4,8 @@
 # With eight CPUs installed, both drivers make as many notification queues.
 set -e
 
-# shellcheck source=tests/e2e/lib/life.sh
-source ../lib/life.sh
+# shellcheck source=tests/e2e/lib/two-ports.sh
+source ../lib/two-ports.sh
 # shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
@@ -26,11 +26,21 @@ load() {
 	if [[ $DRIVER == c ]]; then modprobe "$1"; else insmod "$LAB_MODULES/$2.ko"; fi
 }
 
+# A second function comes up first, on the C driver, and stays to the end.
+start_neighbour() {
+	echo 0 >/sys/bus/pci/drivers_autoprobe
+	modprobe qede
+	give $second c
+	ip link set "$(name_of $second net)" up
+}
+
 for cpu in /sys/devices/system/cpu/cpu[2-7]; do
 	echo 0 >"$cpu/online"
 done
 if [[ $ROLE == main ]]; then
+	[[ ! -e /sys/bus/pci/devices/$second ]] || start_neighbour
 	load qede qed_rs
+	[[ -e /sys/bus/pci/devices/$PCI_DEV/driver ]] || give "$PCI_DEV" "$DRIVER"
 	phase link
 	lab-driver addresses
 	phase rdma

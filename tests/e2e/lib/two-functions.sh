@@ -5,13 +5,6 @@
 # shellcheck source=tests/e2e/lib/two-ports.sh
 source ../lib/two-ports.sh
 
-# give ADDRESS c|rust
-give() {
-	local module=qede
-	[[ $2 == c ]] || module=qed_rs
-	echo "$1" >/sys/bus/pci/drivers/$module/bind
-}
-
 take() {
 	echo "$1" >"/sys/bus/pci/devices/$1/driver/unbind"
 }

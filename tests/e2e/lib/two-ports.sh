@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Two ports in a lone guest, cabled together.
+# Two ports in one guest. Without a peer they are cabled together.
 
 # shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
@@ -10,6 +10,13 @@ second=0000:03:00.0
 # name_of ADDRESS net|infiniband
 name_of() {
 	basename "/sys/bus/pci/devices/$1/$2"/*
+}
+
+# give ADDRESS c|rust
+give() {
+	local module=qede
+	[[ $2 == c ]] || module=qed_rs
+	echo "$1" >/sys/bus/pci/drivers/$module/bind
 }
 
 is_active() {

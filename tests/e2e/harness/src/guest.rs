@@ -52,6 +52,23 @@ impl Role {
     }
 }
 
+/// One of a guest's adapters.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slot {
+    First,
+    Second,
+}
+
+impl Slot {
+    /// Tells a socket or a log of this adapter from the other's.
+    pub fn qualify(self, purpose: &str) -> String {
+        match self {
+            Self::First => purpose.to_owned(),
+            Self::Second => format!("second-{purpose}"),
+        }
+    }
+}
+
 pub struct Plan<'a> {
     pub tree: &'a Tree,
     pub options: &'a Options,
@@ -76,12 +93,22 @@ impl Plan<'_> {
         self.logs.join(format!("{}-{source}.log", self.role.name()))
     }
 
-    /// The end of the wire at which each of the guest's adapters is.
-    pub fn adapters(&self) -> impl Iterator<Item = Role> {
-        let first = self.driver.needs_adapter().then_some(self.role);
-        first
-            .into_iter()
-            .chain(self.options.second_adapter.then_some(Role::Peer))
+    pub fn has_second_adapter(&self) -> bool {
+        self.options.second_adapter && self.role == Role::Main
+    }
+
+    pub fn adapters(&self) -> impl Iterator<Item = Slot> {
+        let first = self.driver.needs_adapter().then_some(Slot::First);
+        let second = self.has_second_adapter().then_some(Slot::Second);
+        first.into_iter().chain(second)
+    }
+
+    /// The end of the wire at which an adapter is. A peer leaves none for the second.
+    pub fn wire_end(&self, slot: Slot) -> Option<Role> {
+        match slot {
+            Slot::First => Some(self.role),
+            Slot::Second => self.options.peer.is_none().then_some(Role::Peer),
+        }
     }
 
     /// Two programs that poll need a CPU each, and siw can miss its first FPDU on one.

@@ -3,7 +3,7 @@
 //! A guest's adapter: one process of the model.
 
 use crate::{
-    guest::{Plan, Role},
+    guest::{Plan, Role, Slot},
     options::{name, Options},
     process::{self, Process},
     tree::Tree,
@@ -19,6 +19,7 @@ use std::{
 };
 
 const FIRMWARE: &str = "/usr/lib/firmware/qed/qed_init_values_zipped-8.59.1.0.bin";
+const UNCABLED_MAC: &str = "00:00:5e:00:53:03";
 
 pub struct Model {
     process: Process,
@@ -56,28 +57,28 @@ impl Model {
         let links = <[_; 2]>::from(UnixStream::pair()?);
         let adapters = plan.adapters().zip(links);
         adapters
-            .map(|(end, link)| Self::start(plan, end, link))
+            .map(|(slot, link)| Self::start(plan, slot, link))
             .collect()
     }
 
-    fn start(plan: &Plan, end: Role, neighbour: UnixStream) -> Result<Self> {
-        let log = plan.log(if end == plan.role {
-            "model"
-        } else {
-            "second-model"
-        });
-        let socket = |purpose| end.socket(plan.scratch, purpose);
+    fn start(plan: &Plan, slot: Slot, neighbour: UnixStream) -> Result<Self> {
+        let log = plan.log(&slot.qualify("model"));
+        let socket = |purpose| plan.socket(&slot.qualify(purpose));
+        let end = plan.wire_end(slot);
         let mut command = command(plan.tree, plan.options);
-        command.args(["--firmware", FIRMWARE, "--mac", end.mac()]);
+        command.args(["--firmware", FIRMWARE]);
+        command.args(["--mac", end.map_or(UNCABLED_MAC, Role::mac)]);
         command.arg("--socket").arg(socket("adapter"));
         command.arg("--control").arg(socket("model"));
-        command.arg("--wire").arg(socket("wire"));
-        if let (Some(trace), Role::Main) = (&plan.options.trace, end) {
+        if let Some(end) = end {
+            command.arg("--wire").arg(end.socket(plan.scratch, "wire"));
+        }
+        if let (Some(trace), Some(Role::Main)) = (&plan.options.trace, end) {
             command.arg("--trace").arg(trace);
         }
-        if let Some(function) = plan.options.same_chip {
+        if let (Some(function), Role::Main) = (plan.options.same_chip, plan.role) {
             command.arg("--neighbour").stdin(OwnedFd::from(neighbour));
-            if end == Role::Peer {
+            if slot == Slot::Second {
                 command.args([&format!("--set=function={function}"), "--set=share=second"]);
             }
         }

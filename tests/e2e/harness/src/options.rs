@@ -73,8 +73,8 @@ pub struct Options {
     /// RAM of each guest
     #[arg(long, value_name = "GIB", default_value = "1", value_parser = value_parser!(u8).range(1..=64))]
     pub memory: u8,
-    /// Give the lone guest a second adapter, cabled to the first
-    #[arg(long, conflicts_with = "peer")]
+    /// Give the main guest a second adapter, cabled to the first unless there is a peer
+    #[arg(long)]
     pub second_adapter: bool,
     /// Make that adapter this function of the first one's chip
     #[arg(long, value_name = "N", requires = "second_adapter", value_parser = value_parser!(u8).range(1..=15))]

@@ -7,7 +7,7 @@ use crate::{
     options::{Driver, Options},
     process,
 };
-use std::{path::Path, process::Command};
+use std::{path::Path, process::Command, thread};
 
 /// Where the adapter appears: behind both levels of the PCIe switch.
 pub fn adapter_address(options: &Options) -> &'static str {
@@ -26,7 +26,7 @@ pub fn command<'a>(plan: &Plan, shares: impl Iterator<Item = &'a str>) -> Comman
     };
 
     set("-display", "none");
-    set("-accel", "tcg");
+    set("-accel", accelerator(plan.cpus()));
     if let (Some(plugin), Role::Main) = (&plan.options.plugin, plan.role) {
         set("-plugin", plugin);
     }
@@ -79,10 +79,10 @@ pub fn command<'a>(plan: &Plan, shares: impl Iterator<Item = &'a str>) -> Comman
         } else {
             set("-device", "x3130-upstream,id=upstream");
         }
-        for (slot, end) in plan.adapters().enumerate() {
+        for (slot, adapter) in plan.adapters().enumerate() {
             let port = format!("id=downstream{slot},bus=upstream,chassis=1,slot={slot}");
             set("-device", &format!("xio3130-downstream,{port},hotplug=off"));
-            let socket = end.socket(plan.scratch, "adapter");
+            let socket = plan.socket(&adapter.qualify("adapter"));
             set(
                 "-device",
                 &format!(
@@ -105,6 +105,16 @@ pub fn command<'a>(plan: &Plan, shares: impl Iterator<Item = &'a str>) -> Comman
     qemu
 }
 
+/// With more CPU threads than the host has cores, one has been seen to run a breakpoint that the
+/// guest's kernel had already patched away. Two always run in parallel, so that drivers can race.
+fn accelerator(cpus: u8) -> &'static str {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    match usize::from(cpus) > cores.max(2) {
+        true => "tcg,thread=single",
+        false => "tcg",
+    }
+}
+
 fn kernel_arguments(plan: &Plan) -> String {
     let mut arguments = vec![
         "console=ttyS0 loglevel=5 printk.devkmsg=on oops=panic panic=-1 sysrq_always_enabled",
@@ -121,7 +131,7 @@ fn kernel_arguments(plan: &Plan) -> String {
     if plan.options.root_port {
         arguments.push("pcie_ports=native pcie_port_pm=off");
     }
-    if plan.driver == Driver::C || plan.options.second_adapter {
+    if plan.driver == Driver::C || plan.has_second_adapter() {
         // The C driver gives a DMAE command 20 ms of udelay(), and the host may keep the model
         // off the CPU for longer. This stretches udelay() as far as its arithmetic allows.
         arguments.push("lpj=64000000");

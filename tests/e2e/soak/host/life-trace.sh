@@ -12,6 +12,8 @@ for transport in roce iwarp; do
 	record ah4 $transport --model={ports=4,function=7,mode=npar,vfs=8,load=function}
 	record bb4 $transport --model={chip=bb,ports=4,function=3,load=port} --high-memory
 	record ah2 $transport --model={ports=2,load=engine,occupant=boot-rom}
+	record few $transport --model={vectors=13,load=function}
+	record shared $transport --second-adapter --same-chip 1 --model ports=2
 	record ah1 $transport --model load=function
 done
 
