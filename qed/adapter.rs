@@ -122,7 +122,8 @@ struct Adapter {
 }
 
 impl Adapter {
-    fn load(&self, life: &mut Life) -> Result<Loaded> {
+    /// Fails, and says why, if a reset has failed: the firmware of that load may still be running.
+    fn check_stopped(&self) -> Result {
         if self.dma.is_leaked() {
             dev_err!(
                 self.dma.function(),
@@ -130,6 +131,11 @@ impl Adapter {
             );
             return Err(EIO);
         }
+        Ok(())
+    }
+
+    fn load(&self, life: &mut Life) -> Result<Loaded> {
+        self.check_stopped()?;
         let (firmware, config) = (&self.firmware, &life.config);
         let running = Running::load(&self.dma, self.chip, firmware, config, &self.recovery)?;
         life.offer = running.function().info.offer;
@@ -216,6 +222,10 @@ impl Job for Adapter {
                 }
             }
             State::Up(_) | State::Down | State::Suspended | State::Closed => return,
+        }
+        if self.check_stopped().is_err() {
+            life.state = State::Down;
+            return;
         }
         match self.load(&mut life) {
             Ok(loaded) => {

@@ -10,7 +10,7 @@ source ../lib/verbs.sh
 source ../lib/error-paths.sh
 
 # The short load. The long one follows the same path in the driver.
-lab-model set load=function
+[[ -z $PCI_DEV ]] || lab-model set load=function
 
 # repeat COUNT COMMAND...
 repeat() {

@@ -112,6 +112,10 @@ impl ConfigSpace {
         reset
     }
 
+    pub fn keep_bus_master(&mut self) {
+        self.bytes[COMMAND] |= COMMAND_BUS_MASTER;
+    }
+
     pub fn bus_master(&self) -> bool {
         self.bytes[COMMAND] & COMMAND_BUS_MASTER != 0
     }

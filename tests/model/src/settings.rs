@@ -116,6 +116,8 @@ pub struct Settings {
     pub ramrod_fail: Option<RamrodMatch>,
     pub ramrod_delay: Option<RamrodMatch>,
     pub interrupts_lost: bool,
+    /// The function obeys neither a reset through PCI nor the end of bus mastering.
+    pub stuck: bool,
     /// The doorbell queue overflows at each multiple of this, unless it is 0.
     pub doorbell_overflow: u64,
     /// Set by the keys that ask for something to happen once, and cleared when it has.
@@ -236,6 +238,7 @@ impl Settings {
             "interrupts" => {
                 self.interrupts_lost = choice(value, &[("normal", false), ("lost", true)])?;
             }
+            "reset" => self.stuck = choice(value, &[("normal", false), ("ignored", true)])?,
             "attention" => {
                 let causes = [("fatal", FatalAttention), ("doorbell", DoorbellOverflow)];
                 self.incident = Some(choice(value, &causes)?);

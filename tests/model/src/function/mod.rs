@@ -140,7 +140,10 @@ impl Function {
     }
 
     pub fn config_write(&mut self, offset: usize, data: &[u8]) {
-        if self.config.write(offset, data) {
+        let reset = self.config.write(offset, data);
+        if self.chip.settings.stuck && self.chip.bus_master {
+            self.config.keep_bus_master();
+        } else if reset {
             self.reset();
         }
         self.chip.bus_master = self.config.bus_master();

@@ -272,6 +272,20 @@ fn the_overlay_stays_until_pf_stop() {
 }
 
 #[test]
+fn a_function_that_ignores_resets_runs_on() {
+    let mut rig = Rig::loaded();
+    rig.set("reset=ignored");
+    rig.function.config_write(pci::COMMAND, &[0]);
+    rig.function.config_write(
+        pci::DEVICE_CONTROL,
+        &pci::DEVICE_CONTROL_RESET.to_le_bytes(),
+    );
+    rig.empty_ramrod();
+    rig.expect(&[]);
+    assert_eq!(rig.counter("ramrods"), 2);
+}
+
+#[test]
 fn a_reset_stops_the_function_and_allows_a_new_load() {
     let mut rig = Rig::loaded();
     rig.function.config_write(
