@@ -41,7 +41,7 @@ pub(crate) struct QueueName(u64);
 
 impl QueueName {
     pub(crate) fn new(handle: u64, side: Side) -> Self {
-        Self(handle << 1 | side as u64)
+        Self((handle << 1) | side as u64)
     }
 }
 
