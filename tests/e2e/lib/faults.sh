@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Faults at any moment of the driver's life, in a lone guest on the debug kernel.
+# Faults at any moment of the driver's life, on the debug kernel.
 
 # shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh

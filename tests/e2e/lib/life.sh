@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Binding, restarting and watching the Rust driver in a lone guest.
+# Binding, restarting and watching the Rust driver.
 
 # shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh

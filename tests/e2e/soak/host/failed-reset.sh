@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# If a reset fails, the driver frees nothing that the adapter can still reach.
+# If a reset fails, the driver frees neither its own memory nor the pages of a process.
 # The lab fails any run that leaks, so this looks at its reasons.
 
 output=build/logs/failed-reset.log
