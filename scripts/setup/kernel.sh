@@ -50,13 +50,15 @@ settings() {
 # build_small COMPILER CONFIG...: `tinyconfig` plus those settings.
 build_small() {
 	local compiler=CC=$1 wanted=("${@:2}")
+	# Nobody reads Linux's own warnings here, and looking for them takes time. The code is the same.
+	local -A haste=([gcc]='-w --param=ggc-min-heapsize=1000000' [clang]=-w)
 	kmake "$compiler" tinyconfig 2>/dev/null
 	cat "${wanted[@]}" >>"$out/build/.config"
 	kmake "$compiler" olddefconfig 2>/dev/null
 	if grep -h '^CONFIG_' "${wanted[@]}" | grep -vxFf "$out/build/.config" >&2; then
 		die "Kconfig dropped the settings above from ${wanted[*]}"
 	fi
-	kmake "$compiler" bzImage modules
+	kmake "$compiler" KCFLAGS="${haste[$1]}" bzImage modules
 	kmake "$compiler" INSTALL_MOD_PATH="$out" modules_install
 	cp "$out/build/arch/x86/boot/bzImage" "$out/vmlinuz"
 }
