@@ -43,7 +43,7 @@ pub const SOAK: Suite = &[("soak/host", Kind::Host), ("soak", Kind::Guest)];
 enum Width {
     OneGuest,
     TwoGuests,
-    /// It compiles, and may replace the programs that other jobs run.
+    /// It runs cargo, and may replace the programs that other jobs run.
     Everything,
 }
 
@@ -51,6 +51,7 @@ struct Job {
     name: String,
     kind: Kind,
     width: Width,
+    needs_debug_kernel: bool,
     script: PathBuf,
     options: Vec<String>,
 }
@@ -66,26 +67,23 @@ pub fn run(suite: Suite, pattern: &str) -> Result<bool> {
     let mut jobs = discover(&tree, suite)?;
     jobs.retain(|job| job.name.contains(pattern));
     ensure!(!jobs.is_empty(), "no test's name contains '{pattern}'");
-
-    // Built here, where the progress shows, and not inside the first job that needs them.
-    tree.kernel(Kernel::Stock)?;
-    tree.kernel(Kernel::Debug)?;
+    jobs.sort_by_key(|job| job.needs_debug_kernel);
 
     let logs = tree.new_log_folder()?;
     let tally = Mutex::new(Tally::default());
-    let of_width = |width| jobs.iter().filter(move |job| job.width == width);
-    let run = |job: &Job| job.run(&tree, &logs, &tally);
-    of_width(Width::Everything).for_each(run);
-    // Two guests mostly wait for each other, which leaves a core for a lone one. With more at once,
-    // those that poll would only burn the time that their partners need.
-    let lanes = (thread::available_parallelism()?.get() / 3).clamp(1, 3);
-    let queues = [Width::TwoGuests, Width::OneGuest].map(|width| Mutex::new(of_width(width)));
+    // The kernels are built here, where the progress shows. The debug kernel takes longest, so it
+    // gets the time that the first jobs leave idle; those that need it come last, and wait for it.
     thread::scope(|scope| {
-        for queue in queues.iter().cycle().take(2 * lanes) {
-            let next = || queue.lock().expect("no worker panics").next();
-            scope.spawn(move || iter::from_fn(next).for_each(run));
-        }
-    });
+        let debug_kernel = jobs
+            .iter()
+            .any(|job| job.needs_debug_kernel)
+            .then(|| scope.spawn(|| tree.kernel(Kernel::Debug)));
+        tree.kernel(Kernel::Stock)?;
+        schedule(&jobs, |job| job.run(&tree, &logs, &tally))?;
+        debug_kernel
+            .map(|build| build.join().expect("the build does not panic"))
+            .transpose()
+    })?;
 
     let tally = tally.into_inner()?;
     for name in &tally.failed {
@@ -94,6 +92,27 @@ pub fn run(suite: Suite, pattern: &str) -> Result<bool> {
     println!("logs: {}", logs.display());
     println!("{} passed, {} failed", tally.passed, tally.failed.len());
     Ok(tally.failed.is_empty())
+}
+
+/// Two guests mostly wait for each other, which leaves a core for a lone one. With more at once,
+/// those that poll would only burn the time that their partners need.
+fn schedule(jobs: &[Job], run: impl Fn(&Job) + Sync) -> Result<()> {
+    let of_width = |width| jobs.iter().filter(move |job| job.width == width);
+    of_width(Width::Everything).for_each(&run);
+
+    let [pairs, lone] = [Width::TwoGuests, Width::OneGuest].map(|w| Mutex::new(of_width(w)));
+    let drain = |queue: &Mutex<_>| {
+        iter::from_fn(|| Iterator::next(&mut *queue.lock().expect("no worker panics")))
+            .for_each(&run);
+    };
+    let lanes = (thread::available_parallelism()?.get() / 3).clamp(1, 3);
+    thread::scope(|scope| {
+        for _ in 0..lanes {
+            scope.spawn(|| [&pairs, &lone].map(drain));
+            scope.spawn(|| drain(&lone));
+        }
+    });
+    Ok(())
 }
 
 fn discover(tree: &Tree, suite: Suite) -> Result<Vec<Job>> {
@@ -121,15 +140,17 @@ fn discover(tree: &Tree, suite: Suite) -> Result<Vec<Job>> {
                 script.display()
             );
             for options in runs {
+                let says = |word| if kind == Kind::Guest { options } else { &text }.contains(word);
+                let needs_debug_kernel = says("--kernel debug") || says("modules.sh debug");
                 jobs.push(Job {
                     name: format!("{folder}/{stem}{options}"),
                     kind,
                     width: match kind {
-                        Kind::Static => Width::Everything,
-                        Kind::Host if text.contains("--peer") => Width::TwoGuests,
-                        Kind::Guest if options.contains("--peer") => Width::TwoGuests,
-                        Kind::Host | Kind::Guest => Width::OneGuest,
+                        Kind::Static if !needs_debug_kernel => Width::Everything,
+                        Kind::Host | Kind::Guest if says("--peer") => Width::TwoGuests,
+                        _ => Width::OneGuest,
                     },
+                    needs_debug_kernel,
                     script: script.clone(),
                     options: shlex::split(options)
                         .with_context(|| format!("{}: bad quoting", script.display()))?,
