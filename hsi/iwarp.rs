@@ -6,7 +6,7 @@ use crate::rdma::{RdmaInitFuncRamrodData, RdmaSrqId};
 use crate::tcp::{TcpInitParams, TcpOffloadParamsOpt2};
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const IWARP_ACTIVE_MODE: u32 = 0;
 pub const IWARP_PASSIVE_MODE: u32 = 1;
@@ -20,7 +20,7 @@ pub const IWARP_REQ_MAX_SINGLE_SQ_WQE_SIZE: u32 = 176;
 pub const IWARP_MAX_QPS: u32 = 0x10000;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpCreateQpRamrodData {
     pub flags: u8,
     pub reserved1: u8,
@@ -59,15 +59,7 @@ pub const IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY: u8 = 8;
 pub const MAX_IWARP_EQE_ASYNC_OPCODE: u8 = 9;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct IwarpEqeDataMpaAsyncCompletion {
-    pub ulp_data_len: U16,
-    pub rtr_type_sent: u8,
-    pub reserved: [u8; 5],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpEqeDataTcpAsyncCompletion {
     pub ulp_data_len: U16,
     pub mpa_handshake_mode: u8,
@@ -113,14 +105,14 @@ pub const IWARP_EXCEPTION_DETECTED_TERMINATE_RECEIVED: u8 = 31;
 pub const MAX_IWARP_FW_RETURN_CODE: u8 = 32;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpInitFuncParams {
     pub ll2_ooo_q_index: u8,
     pub reserved1: [u8; 7],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpInitFuncRamrodData {
     pub rdma: RdmaInitFuncRamrodData,
     pub tcp: TcpInitParams,
@@ -132,7 +124,7 @@ pub const IWARP_MODIFY_QP_STATE_ERROR: u8 = 2;
 pub const MAX_IWARP_MODIFY_QP_NEW_STATE_TYPE: u8 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpModifyQpRamrodData {
     pub transition_to_state: U16,
     pub flags: U16,
@@ -150,14 +142,14 @@ pub const IWARP_MODIFY_QP_RAMROD_DATA_PHYSICAL_QUEUE_FLG: Field<u16> = Field::ne
 pub const IWARP_MODIFY_QP_RAMROD_DATA_RESERVED: Field<u16> = Field::new(0x3ff, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct MpaRqParams {
     pub ird: U32,
     pub ord: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct MpaUlpBuffer {
     pub addr: U64,
     pub len: U16,
@@ -165,7 +157,7 @@ pub struct MpaUlpBuffer {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct MpaOutgoingParams {
     pub crc_needed: u8,
     pub reject: u8,
@@ -175,7 +167,7 @@ pub struct MpaOutgoingParams {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpMpaOffloadRamrodData {
     pub common: MpaOutgoingParams,
     pub tcp_cid: U32,
@@ -197,7 +189,7 @@ pub const IWARP_MPA_OFFLOAD_RAMROD_DATA_RTR_SUPPORTED: Field<u8> = Field::new(0x
 pub const IWARP_MPA_OFFLOAD_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpOffloadParams {
     pub incoming_ulp_buffer: MpaUlpBuffer,
     pub async_eqe_output_buf: U64,
@@ -211,22 +203,6 @@ pub struct IwarpOffloadParams {
     pub reserved: [u8; 5],
 }
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct IwarpQueryQpOutputParams {
-    pub flags: U32,
-    pub reserved1: [u8; 4],
-}
-
-pub const IWARP_QUERY_QP_OUTPUT_PARAMS_ERROR_FLG: Field<u32> = Field::new(0x1, 0);
-pub const IWARP_QUERY_QP_OUTPUT_PARAMS_RESERVED0: Field<u32> = Field::new(0x7fffffff, 1);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct IwarpQueryQpRamrodData {
-    pub output_params_addr: U64,
-}
-
 pub const IWARP_RAMROD_CMD_ID_TCP_OFFLOAD: u8 = 13;
 pub const IWARP_RAMROD_CMD_ID_MPA_OFFLOAD: u8 = 14;
 pub const IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR: u8 = 15;
@@ -238,14 +214,14 @@ pub const IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD: u8 = 20;
 pub const MAX_IWARP_RAMROD_CMD_ID: u8 = 21;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpRxmitStatsDrv {
     pub tx_go_to_slow_start_event_cnt: U64,
     pub tx_fast_retransmit_event_cnt: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct IwarpTcpOffloadRamrodData {
     pub tcp: TcpOffloadParamsOpt2,
     pub iwarp: IwarpOffloadParams,
@@ -266,7 +242,7 @@ pub const MPA_RTR_TYPE_ZERO_SEND_AND_WRITE_AND_READ: u8 = 7;
 pub const MAX_MPA_RTR_TYPE: u8 = 8;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct UnalignedOpaqueData {
     pub first_mpa_offset: U16,
     pub tcp_payload_offset: u8,

@@ -5,7 +5,7 @@
 use crate::common::{ParsingAndErrFlags, ParsingErrFlags};
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const LL2_DROP_PACKET: u8 = 0;
 pub const LL2_DO_NOTHING: u8 = 1;
@@ -30,66 +30,14 @@ pub const LL2_ERROR: u8 = 1;
 pub const MAX_CORE_LL2_ERROR_CODE: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreLl2PortStats {
-    pub gsi_invalid_hdr: U64,
-    pub gsi_invalid_pkt_length: U64,
-    pub gsi_unsupported_pkt_typ: U64,
-    pub gsi_crcchksm_error: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreLl2PstormPerQueueStat {
-    pub sent_ucast_bytes: U64,
-    pub sent_mcast_bytes: U64,
-    pub sent_bcast_bytes: U64,
-    pub sent_ucast_pkts: U64,
-    pub sent_mcast_pkts: U64,
-    pub sent_bcast_pkts: U64,
-    pub error_drop_pkts: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreLl2RxProd {
     pub bd_prod: U16,
     pub cqe_prod: U16,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreLl2TstormPerQueueStat {
-    pub packet_too_big_discard: U64,
-    pub no_buff_discard: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreLl2UstormPerQueueStat {
-    pub rcv_ucast_bytes: U64,
-    pub rcv_mcast_bytes: U64,
-    pub rcv_bcast_bytes: U64,
-    pub rcv_ucast_pkts: U64,
-    pub rcv_mcast_pkts: U64,
-    pub rcv_bcast_pkts: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreLl2RxPerQueueStat {
-    pub tstorm_stat: CoreLl2TstormPerQueueStat,
-    pub ustorm_stat: CoreLl2UstormPerQueueStat,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreLl2TxPerQueueStat {
-    pub pstorm_stat: CoreLl2PstormPerQueueStat,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CorePwmProdUpdateData {
     pub icid: U16,
     pub reserved0: u8,
@@ -99,16 +47,6 @@ pub struct CorePwmProdUpdateData {
 
 pub const CORE_PWM_PROD_UPDATE_DATA_AGG_CMD: Field<u8> = Field::new(0x3, 0);
 pub const CORE_PWM_PROD_UPDATE_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreQueueStatsQueryRamrodData {
-    pub rx_stat: u8,
-    pub tx_stat: u8,
-    pub reserved: [U16; 3],
-    pub rx_stat_addr: U64,
-    pub tx_stat_addr: U64,
-}
 
 pub const CORE_RAMROD_UNUSED: u8 = 0;
 pub const CORE_RAMROD_RX_QUEUE_START: u8 = 1;
@@ -125,7 +63,7 @@ pub const CORE_RROCE: u8 = 1;
 pub const MAX_CORE_ROCE_FLAVOR_TYPE: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxActionOnError {
     pub error_type: u8,
 }
@@ -135,14 +73,7 @@ pub const CORE_RX_ACTION_ON_ERROR_NO_BUFF: Field<u8> = Field::new(0x3, 2);
 pub const CORE_RX_ACTION_ON_ERROR_RESERVED: Field<u8> = Field::new(0xf, 4);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreRxBd {
-    pub addr: U64,
-    pub reserved: [U16; 4],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxBdWithBuffLen {
     pub addr: U64,
     pub buff_length: U16,
@@ -152,7 +83,7 @@ pub struct CoreRxBdWithBuffLen {
 pub type CoreRxBdUnion = [u8; 16];
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxCqeOpaqueData {
     pub data: [U32; 2],
 }
@@ -164,7 +95,7 @@ pub const CORE_RX_CQE_TYPE_SLOW_PATH: u8 = 3;
 pub const MAX_CORE_RX_CQE_TYPE: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxFastPathCqe {
     pub r#type: u8,
     pub placement_offset: u8,
@@ -179,7 +110,7 @@ pub struct CoreRxFastPathCqe {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxGsiOffloadCqe {
     pub r#type: u8,
     pub data_length_error: u8,
@@ -196,7 +127,7 @@ pub struct CoreRxGsiOffloadCqe {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxSlowPathCqe {
     pub r#type: u8,
     pub ramrod_cmd_id: u8,
@@ -214,7 +145,7 @@ pub const CORE_RX_PKT_SOURCE_LL2_TX: u8 = 3;
 pub const MAX_CORE_RX_PKT_SOURCE: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxStartRamrodData {
     pub bd_base: U64,
     pub cqe_pbl_addr: U64,
@@ -241,7 +172,7 @@ pub struct CoreRxStartRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreRxStopRamrodData {
     pub complete_cqe_flg: u8,
     pub complete_event_flg: u8,
@@ -251,7 +182,7 @@ pub struct CoreRxStopRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreTxBdData {
     pub as_bitfield: U16,
 }
@@ -271,7 +202,7 @@ pub const CORE_TX_BD_DATA_DISABLE_STAG_INSERTION: Field<u16> = Field::new(0x1, 1
 pub const CORE_TX_BD_DATA_RESERVED0: Field<u16> = Field::new(0x1, 15);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreTxBd {
     pub addr: U64,
     pub nbytes: U16,
@@ -290,7 +221,7 @@ pub const CORE_TX_DEST_DROP: u8 = 3;
 pub const MAX_CORE_TX_DEST: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreTxStartRamrodData {
     pub pbl_base_addr: U64,
     pub mtu: U16,
@@ -307,21 +238,6 @@ pub struct CoreTxStartRamrodData {
     pub vport_id: u8,
     pub enforce_security_flag: u8,
     pub reserved: [u8; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreTxStopRamrodData {
-    pub reserved0: [U32; 2],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct CoreTxUpdateRamrodData {
-    pub update_qm_pq_id_flg: u8,
-    pub reserved0: u8,
-    pub qm_pq_id: U16,
-    pub reserved1: [U32; 1],
 }
 
 pub const DONT_UPDATE_DCB_DSCP: u8 = 0;

@@ -8,7 +8,7 @@
 
 // Kbuild supplies `no_std` itself.
 #![allow(unexpected_cfgs)]
-#![cfg_attr(not(any(CONFIG_RUST, test)), no_std)]
+#![cfg_attr(not(CONFIG_RUST), no_std)]
 #![forbid(unsafe_code)]
 // The names are the documentation: they are the firmware's own.
 #![allow(missing_docs, non_snake_case, non_upper_case_globals)]

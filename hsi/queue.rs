@@ -7,13 +7,13 @@ use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCnqe {
     pub cq_handle: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCqeResponder {
     pub srq_wr_id: U64,
     pub qp_handle: U64,
@@ -33,7 +33,7 @@ pub const RDMA_CQE_RESPONDER_RDMA_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_CQE_RESPONDER_RESERVED2: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCqeRequester {
     pub sq_cons: U16,
     pub reserved0: U16,
@@ -51,7 +51,7 @@ pub const RDMA_CQE_REQUESTER_TYPE: Field<u8> = Field::new(0x3, 1);
 pub const RDMA_CQE_REQUESTER_RESERVED5: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCqeCommon {
     pub reserved0: U64,
     pub qp_handle: U64,
@@ -108,7 +108,7 @@ pub struct RdmaSqSge {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaRqSge {
     pub addr: U64,
     pub length: U32,
@@ -120,7 +120,7 @@ pub const RDMA_RQ_SGE_NUM_SGES: Field<u32> = Field::new(0x7, 26);
 pub const RDMA_RQ_SGE_L_KEY_HI: Field<u32> = Field::new(0x7, 29);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqWqeHeader {
     pub wr_id: U64,
     pub num_sges: u8,
@@ -128,7 +128,7 @@ pub struct RdmaSrqWqeHeader {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqSge {
     pub addr: U64,
     pub length: U32,
@@ -138,15 +138,7 @@ pub struct RdmaSrqSge {
 pub type RdmaSrqElm = [u8; 16];
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaPwmFlagsData {
-    pub icid: U16,
-    pub agg_flags: u8,
-    pub reserved: u8,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaPwmVal16Data {
     pub icid: U16,
     pub value: U16,
@@ -155,7 +147,7 @@ pub struct RdmaPwmVal16Data {
 pub type RdmaPwmVal16DataUnion = [u8; 4];
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaPwmVal32Data {
     pub icid: U16,
     pub agg_flags: u8,
@@ -177,51 +169,12 @@ pub const RDMA_DIF_CRC_SEED_0000: u8 = 0;
 pub const RDMA_DIF_CRC_SEED_FFFF: u8 = 1;
 pub const MAX_RDMA_DIF_CRC_SEED: u8 = 2;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaDifErrorResult {
-    pub error_intervals: U32,
-    pub dif_error_1st_interval: U32,
-    pub flags: u8,
-    pub reserved1: [u8; 55],
-}
-
-pub const RDMA_DIF_ERROR_RESULT_DIF_ERROR_TYPE_CRC: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_DIF_ERROR_RESULT_DIF_ERROR_TYPE_APP_TAG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_DIF_ERROR_RESULT_DIF_ERROR_TYPE_REF_TAG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_DIF_ERROR_RESULT_RESERVED0: Field<u8> = Field::new(0xf, 3);
-pub const RDMA_DIF_ERROR_RESULT_TOGGLE_BIT: Field<u8> = Field::new(0x1, 7);
-
 pub const RDMA_DIF_DIR_RX: u8 = 0;
 pub const RDMA_DIF_DIR_TX: u8 = 1;
 pub const MAX_RDMA_DIF_IO_DIRECTION_FLG: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaDifParams {
-    pub base_ref_tag: U32,
-    pub app_tag: U16,
-    pub app_tag_mask: U16,
-    pub runt_crc_value: U16,
-    pub flags: U16,
-    pub reserved5: U32,
-}
-
-pub const RDMA_DIF_PARAMS_IO_DIRECTION_FLG: Field<u16> = Field::new(0x1, 0);
-pub const RDMA_DIF_PARAMS_BLOCK_SIZE: Field<u16> = Field::new(0x1, 1);
-pub const RDMA_DIF_PARAMS_RUNT_VALID_FLG: Field<u16> = Field::new(0x1, 2);
-pub const RDMA_DIF_PARAMS_VALIDATE_CRC_GUARD: Field<u16> = Field::new(0x1, 3);
-pub const RDMA_DIF_PARAMS_VALIDATE_REF_TAG: Field<u16> = Field::new(0x1, 4);
-pub const RDMA_DIF_PARAMS_VALIDATE_APP_TAG: Field<u16> = Field::new(0x1, 5);
-pub const RDMA_DIF_PARAMS_CRC_SEED: Field<u16> = Field::new(0x1, 6);
-pub const RDMA_DIF_PARAMS_RX_REF_TAG_CONST: Field<u16> = Field::new(0x1, 7);
-pub const RDMA_DIF_PARAMS_BLOCK_GUARD_TYPE: Field<u16> = Field::new(0x1, 8);
-pub const RDMA_DIF_PARAMS_APP_ESCAPE: Field<u16> = Field::new(0x1, 9);
-pub const RDMA_DIF_PARAMS_REF_ESCAPE: Field<u16> = Field::new(0x1, 10);
-pub const RDMA_DIF_PARAMS_RESERVED4: Field<u16> = Field::new(0x1f, 11);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqAtomicWqe {
     pub reserved1: U32,
     pub length: U32,
@@ -246,121 +199,14 @@ pub const RDMA_SQ_ATOMIC_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_SQ_ATOMIC_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqAtomicWqe1st {
-    pub reserved1: U32,
-    pub length: U32,
-    pub xrc_srq: U32,
-    pub req_type: u8,
-    pub flags: u8,
-    pub wqe_size: u8,
-    pub prev_wqe_size: u8,
-}
-
-pub const RDMA_SQ_ATOMIC_WQE_1ST_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_ATOMIC_WQE_1ST_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_ATOMIC_WQE_1ST_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_ATOMIC_WQE_1ST_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_ATOMIC_WQE_1ST_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_ATOMIC_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x7, 5);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqAtomicWqe2nd {
-    pub remote_va: U64,
-    pub r_key: U32,
-    pub reserved2: U32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqAtomicWqe3rd {
     pub cmp_data: U64,
     pub swap_data: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqBindWqe {
-    pub addr: U64,
-    pub l_key: U32,
-    pub req_type: u8,
-    pub flags: u8,
-    pub wqe_size: u8,
-    pub prev_wqe_size: u8,
-    pub bind_ctrl: u8,
-    pub access_ctrl: u8,
-    pub reserved3: u8,
-    pub length_hi: u8,
-    pub length_lo: U32,
-    pub parent_l_key: U32,
-    pub reserved4: U32,
-    pub dif_params: RdmaDifParams,
-}
-
-pub const RDMA_SQ_BIND_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_BIND_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_BIND_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_BIND_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_BIND_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_BIND_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_BIND_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
-pub const RDMA_SQ_BIND_WQE_ZERO_BASED: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_BIND_WQE_RESERVED1: Field<u8> = Field::new(0x7f, 1);
-pub const RDMA_SQ_BIND_WQE_REMOTE_READ: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_BIND_WQE_REMOTE_WRITE: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_BIND_WQE_ENABLE_ATOMIC: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_BIND_WQE_LOCAL_READ: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_BIND_WQE_LOCAL_WRITE: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_BIND_WQE_RESERVED2: Field<u8> = Field::new(0x7, 5);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqBindWqe1st {
-    pub addr: U64,
-    pub l_key: U32,
-    pub req_type: u8,
-    pub flags: u8,
-    pub wqe_size: u8,
-    pub prev_wqe_size: u8,
-}
-
-pub const RDMA_SQ_BIND_WQE_1ST_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_BIND_WQE_1ST_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_BIND_WQE_1ST_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_BIND_WQE_1ST_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_BIND_WQE_1ST_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_BIND_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x7, 5);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqBindWqe2nd {
-    pub bind_ctrl: u8,
-    pub access_ctrl: u8,
-    pub reserved3: u8,
-    pub length_hi: u8,
-    pub length_lo: U32,
-    pub parent_l_key: U32,
-    pub reserved4: U32,
-}
-
-pub const RDMA_SQ_BIND_WQE_2ND_ZERO_BASED: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_BIND_WQE_2ND_RESERVED1: Field<u8> = Field::new(0x7f, 1);
-pub const RDMA_SQ_BIND_WQE_2ND_REMOTE_READ: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_BIND_WQE_2ND_REMOTE_WRITE: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_BIND_WQE_2ND_ENABLE_ATOMIC: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_BIND_WQE_2ND_LOCAL_READ: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_BIND_WQE_2ND_LOCAL_WRITE: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_BIND_WQE_2ND_RESERVED2: Field<u8> = Field::new(0x7, 5);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqBindWqe3rd {
-    pub dif_params: RdmaDifParams,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqCommonWqe {
     pub reserved1: [U32; 3],
     pub req_type: u8,
@@ -377,7 +223,7 @@ pub const RDMA_SQ_COMMON_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
 pub const RDMA_SQ_COMMON_WQE_RESERVED0: Field<u8> = Field::new(0x7, 5);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqFmrWqe {
     pub addr: U64,
     pub l_key: U32,
@@ -412,7 +258,7 @@ pub const RDMA_SQ_FMR_WQE_LOCAL_WRITE: Field<u8> = Field::new(0x1, 4);
 pub const RDMA_SQ_FMR_WQE_RESERVED2: Field<u8> = Field::new(0x7, 5);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqFmrWqe1st {
     pub addr: U64,
     pub l_key: U32,
@@ -431,7 +277,7 @@ pub const RDMA_SQ_FMR_WQE_1ST_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_SQ_FMR_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqFmrWqe2nd {
     pub fmr_ctrl: u8,
     pub access_ctrl: u8,
@@ -453,7 +299,7 @@ pub const RDMA_SQ_FMR_WQE_2ND_LOCAL_WRITE: Field<u8> = Field::new(0x1, 4);
 pub const RDMA_SQ_FMR_WQE_2ND_RESERVED2: Field<u8> = Field::new(0x7, 5);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqLocalInvWqe {
     pub reserved: U64,
     pub inv_l_key: U32,
@@ -472,7 +318,7 @@ pub const RDMA_SQ_LOCAL_INV_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_SQ_LOCAL_INV_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqRdmaWqe {
     pub imm_data: U32,
     pub length: U32,
@@ -498,29 +344,10 @@ pub const RDMA_SQ_RDMA_WQE_RESERVED1: Field<u8> = Field::new(0x1, 7);
 pub const RDMA_SQ_RDMA_WQE_DIF_BLOCK_SIZE: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_SQ_RDMA_WQE_RESERVED2: Field<u8> = Field::new(0x7f, 1);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqRdmaWqe1st {
-    pub imm_data: U32,
-    pub length: U32,
-    pub xrc_srq: U32,
-    pub req_type: u8,
-    pub flags: u8,
-    pub wqe_size: u8,
-    pub prev_wqe_size: u8,
-}
-
-pub const RDMA_SQ_RDMA_WQE_1ST_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_RDMA_WQE_1ST_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_RDMA_WQE_1ST_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_RDMA_WQE_1ST_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_RDMA_WQE_1ST_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_RDMA_WQE_1ST_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_SQ_RDMA_WQE_1ST_READ_INV_FLG: Field<u8> = Field::new(0x1, 6);
-pub const RDMA_SQ_RDMA_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x1, 7);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqRdmaWqe2nd {
     pub remote_va: U64,
     pub r_key: U32,
@@ -548,7 +375,7 @@ pub const RDMA_SQ_REQ_TYPE_INVALID: u8 = 11;
 pub const MAX_RDMA_SQ_REQ_TYPE: u8 = 12;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqSendWqe {
     pub inv_key_or_imm_data: U32,
     pub length: U32,
@@ -569,7 +396,7 @@ pub const RDMA_SQ_SEND_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_SQ_SEND_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqSendWqe1st {
     pub inv_key_or_imm_data: U32,
     pub length: U32,
@@ -586,9 +413,3 @@ pub const RDMA_SQ_SEND_WQE_1ST_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
 pub const RDMA_SQ_SEND_WQE_1ST_SE_FLG: Field<u8> = Field::new(0x1, 3);
 pub const RDMA_SQ_SEND_WQE_1ST_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
 pub const RDMA_SQ_SEND_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x7, 5);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaSqSendWqe2st {
-    pub reserved1: [U32; 4],
-}

@@ -4,7 +4,7 @@
 
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const RDMA_RESERVED_LKEY: u32 = 0;
 pub const RDMA_RING_PAGE_SIZE: u32 = 0x1000;
@@ -25,21 +25,21 @@ pub const RDMA_NUM_STATISTIC_COUNTERS_BB: u32 = 160;
 pub const RDMA_TASK_TYPE: u32 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqId {
     pub srq_idx: U16,
     pub opaque_fid: U16,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqProducers {
     pub sge_prod: U32,
     pub wqe_prod: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCloseFuncRamrodData {
     pub cnq_start_offset: u8,
     pub num_cnqs: u8,
@@ -49,7 +49,7 @@ pub struct RdmaCloseFuncRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCnqParams {
     pub sb_num: U16,
     pub sb_index: u8,
@@ -61,7 +61,7 @@ pub struct RdmaCnqParams {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaCreateCqRamrodData {
     pub cq_handle: U64,
     pub pbl_addr: U64,
@@ -81,14 +81,14 @@ pub const RDMA_CREATE_CQ_RAMROD_DATA_VF_ID_VALID: Field<u8> = Field::new(0x1, 0)
 pub const RDMA_CREATE_CQ_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x7f, 1);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaDeregisterTidRamrodData {
     pub itid: U32,
     pub reserved: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaDestroyCqOutputParams {
     pub cnq_num: U16,
     pub reserved0: U16,
@@ -96,7 +96,7 @@ pub struct RdmaDestroyCqOutputParams {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaDestroyCqRamrodData {
     pub output_params_addr: U64,
 }
@@ -125,7 +125,7 @@ pub const RDMA_RETURN_GENERAL_ERR: u8 = 5;
 pub const MAX_RDMA_FW_RETURN_CODE: u8 = 6;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaInitFuncHdr {
     pub cnq_start_offset: u8,
     pub num_cnqs: u8,
@@ -147,18 +147,11 @@ pub const RDMA_INIT_FUNC_HDR_DPT_MODE: Field<u8> = Field::new(0x1, 2);
 pub const RDMA_INIT_FUNC_HDR_RESERVED0: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaInitFuncRamrodData {
     pub params_header: RdmaInitFuncHdr,
     pub dptq_params: RdmaCnqParams,
     pub cnq_params: [RdmaCnqParams; 128],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaNamespaceTrackingRamrodData {
-    pub name_space: u8,
-    pub reserved: [u8; 7],
 }
 
 pub const RDMA_RAMROD_UNUSED: u8 = 0;
@@ -177,7 +170,7 @@ pub const RDMA_RAMROD_STOP_NS_TRACKING: u8 = 12;
 pub const MAX_RDMA_RAMROD_CMD_ID: u8 = 13;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaRegisterTidRamrodData {
     pub flags: U16,
     pub flags1: u8,
@@ -215,38 +208,13 @@ pub const RDMA_REGISTER_TID_RAMROD_DATA_DIF_ON_HOST_FLG: Field<u8> = Field::new(
 pub const RDMA_REGISTER_TID_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaResizeCqOutputParams {
-    pub old_cq_cons: U32,
-    pub old_cq_prod: U32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaResizeCqRamrodData {
-    pub flags: u8,
-    pub pbl_log_page_size: u8,
-    pub pbl_num_pages: U16,
-    pub max_cqes: U32,
-    pub pbl_addr: U64,
-    pub output_params_addr: U64,
-    pub vf_id: u8,
-    pub reserved1: [u8; 7],
-}
-
-pub const RDMA_RESIZE_CQ_RAMROD_DATA_TOGGLE_BIT: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_RESIZE_CQ_RAMROD_DATA_IS_TWO_LEVEL_PBL: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_RESIZE_CQ_RAMROD_DATA_VF_ID_VALID: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_RESIZE_CQ_RAMROD_DATA_RESERVED: Field<u8> = Field::new(0x1f, 3);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqContext {
     pub temp: [U64; 8],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqCreateRamrodData {
     pub flags: u8,
     pub reserved2: u8,
@@ -267,14 +235,14 @@ pub const RDMA_SRQ_CREATE_RAMROD_DATA_RESERVED_KEY_EN: Field<u8> = Field::new(0x
 pub const RDMA_SRQ_CREATE_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqDestroyRamrodData {
     pub srq_id: RdmaSrqId,
     pub reserved: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSrqModifyRamrodData {
     pub srq_id: RdmaSrqId,
     pub wqe_limit: U32,
@@ -286,7 +254,7 @@ pub const RDMA_TID_MW: u8 = 2;
 pub const MAX_RDMA_TID_TYPE: u8 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaXrcSrqContext {
     pub temp: [U64; 9],
 }

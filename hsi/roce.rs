@@ -5,7 +5,7 @@
 use crate::rdma::{RdmaInitFuncRamrodData, RdmaSrqId};
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const ROCE_REQ_MAX_INLINE_DATA_SIZE: u32 = 256;
 pub const ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE: u32 = 288;
@@ -33,7 +33,7 @@ pub const ROCE_ASYNC_EVENT_XRC_SRQ_CATASTROPHIC_ERR: u8 = 15;
 pub const MAX_ROCE_ASYNC_EVENTS_TYPE: u8 = 16;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceCqeStats {
     pub req_cqe_error: U32,
     pub req_remote_access_errors: U32,
@@ -44,7 +44,7 @@ pub struct RoceCqeStats {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceCreateQpReqRamrodData {
     pub flags: U16,
     pub max_ord: u8,
@@ -94,7 +94,7 @@ pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_FORCE_LB: Field<u8> = Field::new(0x1, 2
 pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_RESERVED: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceCreateQpRespRamrodData {
     pub flags: U32,
     pub xrc_domain: U16,
@@ -148,7 +148,7 @@ pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_FORCE_LB: Field<u32> = Field::new(0x1,
 pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_RESERVED: Field<u32> = Field::new(0x1fff, 19);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceCreateUdQpRamrodData {
     pub local_mac_addr: [U16; 3],
     pub vlan_id: U16,
@@ -158,41 +158,27 @@ pub struct RoceCreateUdQpRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RoceDcqcnReceivedStats {
-    pub ecn_pkt_rcv: U64,
-    pub cnp_pkt_rcv: U64,
-    pub cnp_pkt_reject: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RoceDcqcnSentStats {
-    pub cnp_pkt_sent: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceDestroyQpReqOutputParams {
     pub cq_prod: U32,
     pub reserved: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceDestroyQpReqRamrodData {
     pub output_params_addr: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceDestroyQpRespOutputParams {
     pub cq_prod: U32,
     pub reserved: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceDestroyQpRespRamrodData {
     pub output_params_addr: U64,
     pub src_qp_id: U32,
@@ -200,21 +186,21 @@ pub struct RoceDestroyQpRespRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceDestroyUdQpRamrodData {
     pub src_qp_id: U32,
     pub reserved: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceErrorStats {
     pub resp_remote_access_errors: U32,
     pub reserved: U32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceEventsStats {
     pub silent_drops: U32,
     pub rnr_naks_sent: U32,
@@ -246,7 +232,7 @@ pub const ROCE_EVENT_FLUSH_DPT_QP: u8 = 27;
 pub const MAX_ROCE_EVENT_OPCODE: u8 = 28;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceInitFuncParams {
     pub ll2_queue_id: u8,
     pub cnp_vlan_priority: u8,
@@ -263,26 +249,14 @@ pub const ROCE_INIT_FUNC_PARAMS_DCQCN_RP_EN: Field<u8> = Field::new(0x1, 1);
 pub const ROCE_INIT_FUNC_PARAMS_RESERVED0: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct RoceInitFuncRamrodData {
     pub rdma: RdmaInitFuncRamrodData,
     pub roce: RoceInitFuncParams,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RoceLl2CqeData {
-    pub name_space: u8,
-    pub flags: u8,
-    pub reserved1: [u8; 2],
-    pub cid: U32,
-}
-
-pub const ROCE_LL2_CQE_DATA_QP_SUSPENDED: Field<u8> = Field::new(0x1, 0);
-pub const ROCE_LL2_CQE_DATA_RESERVED0: Field<u8> = Field::new(0x7f, 1);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceModifyQpReqRamrodData {
     pub flags: U16,
     pub fields: u8,
@@ -319,7 +293,7 @@ pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_ERR_RETRY_CNT: Field<u8> = Field::new(0
 pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_RNR_NAK_CNT: Field<u8> = Field::new(0xf, 4);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceModifyQpRespRamrodData {
     pub flags: U16,
     pub fields: u8,
@@ -353,7 +327,7 @@ pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_PRI: Field<u8> = Field::new(0x7, 0);
 pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_MIN_RNR_NAK_TIMER: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceQueryQpReqOutputParams {
     pub psn: U32,
     pub flags: U32,
@@ -364,13 +338,13 @@ pub const ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_SQ_DRAINING_FLG: Field<u32> = Field::n
 pub const ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_RESERVED0: Field<u32> = Field::new(0x3fffffff, 2);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceQueryQpReqRamrodData {
     pub output_params_addr: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceQueryQpRespOutputParams {
     pub psn: U32,
     pub flags: U32,
@@ -380,7 +354,7 @@ pub const ROCE_QUERY_QP_RESP_OUTPUT_PARAMS_ERROR_FLG: Field<u32> = Field::new(0x
 pub const ROCE_QUERY_QP_RESP_OUTPUT_PARAMS_RESERVED0: Field<u32> = Field::new(0x7fffffff, 1);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceQueryQpRespRamrodData {
     pub output_params_addr: U64,
 }
@@ -406,19 +380,6 @@ pub const ROCE_QP_RDB_ENTRY_RDMA_RESPONSE: u8 = 0;
 pub const ROCE_QP_RDB_ENTRY_ATOMIC_RESPONSE: u8 = 1;
 pub const ROCE_QP_RDB_ENTRY_INVALID: u8 = 2;
 pub const MAX_ROCE_RESP_QP_RDB_ENTRY_TYPE: u8 = 3;
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RoceUpdateFuncParams {
-    pub cnp_vlan_priority: u8,
-    pub cnp_dscp: u8,
-    pub flags: U16,
-    pub cnp_send_timeout: U32,
-}
-
-pub const ROCE_UPDATE_FUNC_PARAMS_DCQCN_NP_EN: Field<u16> = Field::new(0x1, 0);
-pub const ROCE_UPDATE_FUNC_PARAMS_DCQCN_RP_EN: Field<u16> = Field::new(0x1, 1);
-pub const ROCE_UPDATE_FUNC_PARAMS_RESERVED0: Field<u16> = Field::new(0x3fff, 2);
 
 pub const PLAIN_ROCE: u8 = 0;
 pub const RROCE_IPV4: u8 = 1;

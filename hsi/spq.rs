@@ -2,11 +2,9 @@
 
 //! The slow-path queue, the event queue and the common ramrods.
 
-use crate::common::EthRxProdData;
-use crate::eth::{EthMstormPerQueueStat, EthPstormPerQueueStat};
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const COMMON_EVENT_PF_START: u8 = 0;
 pub const COMMON_EVENT_PF_STOP: u8 = 1;
@@ -30,32 +28,10 @@ pub const COMMON_RAMROD_RL_UPDATE: u8 = 6;
 pub const COMMON_RAMROD_EMPTY: u8 = 7;
 pub const MAX_COMMON_RAMROD_CMD_ID: u8 = 8;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct VfPfChannelEqeData {
-    pub msg_addr: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitialCleanupEqeData {
-    pub vf_id: u8,
-    pub reserved: [u8; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FwErrData {
-    pub recovery_scope: u8,
-    pub err_id: u8,
-    pub entity_id: U16,
-    pub reserved: [u8; 4],
-}
-
 pub type EventRingData = [u8; 8];
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EventRingEntry {
     pub protocol_id: u8,
     pub opcode: u8,
@@ -69,13 +45,6 @@ pub struct EventRingEntry {
 
 pub const EVENT_RING_ENTRY_ASYNC: Field<u8> = Field::new(0x1, 0);
 pub const EVENT_RING_ENTRY_RESERVED1: Field<u8> = Field::new(0x7f, 1);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EventRingNextAddr {
-    pub addr: U64,
-    pub reserved: [U32; 2],
-}
 
 pub type EventRingElement = [u8; 16];
 
@@ -91,7 +60,7 @@ pub const GFT_PROFILE_TYPE_TUNNEL_TYPE: u8 = 4;
 pub const MAX_GFT_PROFILE_TYPE: u8 = 5;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct HsiFpVerStruct {
     pub minor_ver_arr: [u8; 2],
     pub major_ver_arr: [u8; 2],
@@ -160,27 +129,14 @@ pub const ERR_SCOPE_ENGINE: u8 = 7;
 pub const MAX_FW_ERR_RECOVERY_SCOPE: u8 = 8;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct MstormNonTriggerVfZone {
-    pub eth_queue_stat: EthMstormPerQueueStat,
-    pub eth_rx_queue_producers: [EthRxProdData; 112],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct MstormVfZone {
-    pub non_trigger: MstormNonTriggerVfZone,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct VlanHeader {
     pub tpid: U16,
     pub tci: U16,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct OuterTagConfigStruct {
     pub enable_stag_pri_change: u8,
     pub pri_map_valid: u8,
@@ -200,7 +156,7 @@ pub const PERSONALITY_RESERVED: u8 = 7;
 pub const MAX_PERSONALITY_TYPE: u8 = 8;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PfStartTunnelConfig {
     pub set_vxlan_udp_port_flg: u8,
     pub set_geneve_udp_port_flg: u8,
@@ -217,7 +173,7 @@ pub struct PfStartTunnelConfig {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PfStartRamrodData {
     pub event_ring_pbl_addr: U64,
     pub consolid_q_pbl_base_addr: U64,
@@ -244,7 +200,7 @@ pub struct PfStartRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct ProtocolDcbData {
     pub dcb_enable_flag: u8,
     pub dscp_enable_flag: u8,
@@ -255,7 +211,7 @@ pub struct ProtocolDcbData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PfUpdateTunnelConfig {
     pub update_rx_pf_clss: u8,
     pub update_rx_def_ucast_clss: u8,
@@ -276,7 +232,7 @@ pub struct PfUpdateTunnelConfig {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PfUpdateRamrodData {
     pub update_eth_dcb_data_mode: u8,
     pub update_fcoe_dcb_data_mode: u8,
@@ -314,28 +270,14 @@ pub const ROCE_VER_KEY: u8 = 1;
 pub const MAX_PROTOCOL_VERSION_ARRAY_KEY: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSentStats {
     pub sent_bytes: U64,
     pub sent_pkts: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PstormNonTriggerVfZone {
-    pub eth_queue_stat: EthPstormPerQueueStat,
-    pub rdma_stats: RdmaSentStats,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PstormVfZone {
-    pub non_trigger: PstormNonTriggerVfZone,
-    pub reserved: [U64; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RamrodHeader {
     pub cid: U32,
     pub cmd_id: u8,
@@ -344,14 +286,14 @@ pub struct RamrodHeader {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaRcvStats {
     pub rcv_bytes: U64,
     pub rcv_pkts: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RlUpdateRamrodData {
     pub qcn_update_param_flg: u8,
     pub dcqcn_update_param_flg: u8,
@@ -377,16 +319,10 @@ pub struct RlUpdateRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct SlowPathElement {
     pub hdr: RamrodHeader,
     pub data_ptr: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct TstormNonTriggerVfZone {
-    pub rdma_stats: RdmaRcvStats,
 }
 
 pub const TUNNEL_CLSS_MAC_VLAN: u8 = 0;

@@ -3,11 +3,11 @@
 //! Doorbell addresses and data.
 
 use crate::Field;
-use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy::little_endian::{U16, U32};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoreDbData {
     pub params: u8,
     pub agg_flags: u8,
@@ -38,86 +38,13 @@ pub const DPM_L2_INLINE: u8 = 2;
 pub const DPM_L2_BD: u8 = 3;
 pub const MAX_DB_DPM_TYPE: u8 = 4;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DbL2DpmData {
-    pub icid: U16,
-    pub bd_prod: U16,
-    pub params: U32,
-}
-
-pub const DB_L2_DPM_DATA_SIZE: Field<u32> = Field::new(0x3f, 0);
-pub const DB_L2_DPM_DATA_DPM_TYPE: Field<u32> = Field::new(0x3, 6);
-pub const DB_L2_DPM_DATA_NUM_BDS: Field<u32> = Field::new(0xff, 8);
-pub const DB_L2_DPM_DATA_PKT_SIZE: Field<u32> = Field::new(0x7ff, 16);
-pub const DB_L2_DPM_DATA_RESERVED0: Field<u32> = Field::new(0x1, 27);
-pub const DB_L2_DPM_DATA_SGE_NUM: Field<u32> = Field::new(0x7, 28);
-pub const DB_L2_DPM_DATA_TGFS_SRC_EN: Field<u32> = Field::new(0x1, 31);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DbL2DpmSge {
-    pub addr: U64,
-    pub nbytes: U16,
-    pub bitfields: U16,
-    pub reserved2: U32,
-}
-
-pub const DB_L2_DPM_SGE_TPH_ST_INDEX: Field<u16> = Field::new(0x1ff, 0);
-pub const DB_L2_DPM_SGE_RESERVED0: Field<u16> = Field::new(0x3, 9);
-pub const DB_L2_DPM_SGE_ST_VALID: Field<u16> = Field::new(0x1, 11);
-pub const DB_L2_DPM_SGE_RESERVED1: Field<u16> = Field::new(0xf, 12);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DbLegacyAddr {
-    pub addr: U32,
-}
-
-pub const DB_LEGACY_ADDR_RESERVED0: Field<u32> = Field::new(0x3, 0);
-pub const DB_LEGACY_ADDR_DEMS: Field<u32> = Field::new(0x7, 2);
-pub const DB_LEGACY_ADDR_ICID: Field<u32> = Field::new(0x7ffffff, 5);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DbLegacyWoDemsAddr {
-    pub addr: U32,
-}
-
-pub const DB_LEGACY_WO_DEMS_ADDR_RESERVED0: Field<u32> = Field::new(0x3, 0);
 pub const DB_LEGACY_WO_DEMS_ADDR_ICID: Field<u32> = Field::new(0x3fffffff, 2);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DbPwmAddr {
-    pub addr: U32,
-}
-
-pub const DB_PWM_ADDR_RESERVED0: Field<u32> = Field::new(0x7, 0);
 pub const DB_PWM_ADDR_OFFSET: Field<u32> = Field::new(0x7f, 3);
 pub const DB_PWM_ADDR_WID: Field<u32> = Field::new(0x3, 10);
-pub const DB_PWM_ADDR_DPI: Field<u32> = Field::new(0xffff, 12);
-pub const DB_PWM_ADDR_RESERVED1: Field<u32> = Field::new(0xf, 28);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DbRdma24bIcidDpmParams {
-    pub params: U32,
-}
-
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_SIZE: Field<u32> = Field::new(0x3f, 0);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_DPM_TYPE: Field<u32> = Field::new(0x3, 6);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_OPCODE: Field<u32> = Field::new(0xff, 8);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_ICID_EXT: Field<u32> = Field::new(0xff, 16);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_INV_BYTE_CNT: Field<u32> = Field::new(0x7, 24);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_EXT_ICID_MODE_EN: Field<u32> = Field::new(0x1, 27);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_COMPLETION_FLG: Field<u32> = Field::new(0x1, 28);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_S_FLG: Field<u32> = Field::new(0x1, 29);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_RESERVED1: Field<u32> = Field::new(0x1, 30);
-pub const DB_RDMA_24B_ICID_DPM_PARAMS_CONN_TYPE_IS_IWARP: Field<u32> = Field::new(0x1, 31);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DbRdmaDpmParams {
     pub params: U32,
 }
@@ -133,7 +60,7 @@ pub const DB_RDMA_DPM_PARAMS_COMPLETION_FLG: Field<u32> = Field::new(0x1, 30);
 pub const DB_RDMA_DPM_PARAMS_CONN_TYPE_IS_IWARP: Field<u32> = Field::new(0x1, 31);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DbRdmaDpmData {
     pub icid: U16,
     pub prod_val: U16,

@@ -4,7 +4,7 @@
 
 use crate::Field;
 use zerocopy::little_endian::U16;
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const e_l3_type_unknown: u8 = 0;
 pub const e_l3_type_ipv4: u8 = 1;
@@ -17,7 +17,7 @@ pub const e_l4_protocol_udp: u8 = 2;
 pub const MAX_L4_PROTOCOL: u8 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct ParsingAndErrFlags {
     pub flags: U16,
 }
@@ -38,7 +38,7 @@ pub const PARSING_AND_ERR_FLAGS_TUNNELL4CHKSMWASCALCULATED: Field<u16> = Field::
 pub const PARSING_AND_ERR_FLAGS_TUNNELL4CHKSMERROR: Field<u16> = Field::new(0x1, 15);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct ParsingErrFlags {
     pub flags: U16,
 }

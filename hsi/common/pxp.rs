@@ -4,19 +4,7 @@
 
 use crate::Field;
 use zerocopy::little_endian::{U16, U32};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PbContext {
-    pub crc: [U32; 4],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PxpConcreteFid {
-    pub fid: U16,
-}
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const PXP_CONCRETE_FID_PFID: Field<u16> = Field::new(0xf, 0);
 pub const PXP_CONCRETE_FID_PORT: Field<u16> = Field::new(0x3, 4);
@@ -24,21 +12,10 @@ pub const PXP_CONCRETE_FID_PATH: Field<u16> = Field::new(0x1, 6);
 pub const PXP_CONCRETE_FID_VFVALID: Field<u16> = Field::new(0x1, 7);
 pub const PXP_CONCRETE_FID_VFID: Field<u16> = Field::new(0xff, 8);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PxpPretendConcreteFid {
-    pub fid: U16,
-}
-
-pub const PXP_PRETEND_CONCRETE_FID_PFID: Field<u16> = Field::new(0xf, 0);
-pub const PXP_PRETEND_CONCRETE_FID_RESERVED: Field<u16> = Field::new(0x7, 4);
-pub const PXP_PRETEND_CONCRETE_FID_VFVALID: Field<u16> = Field::new(0x1, 7);
-pub const PXP_PRETEND_CONCRETE_FID_VFID: Field<u16> = Field::new(0xff, 8);
-
 pub type PxpPretendFid = [u8; 2];
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PxpPretendCmd {
     pub fid: [u8; 2],
     pub control: U16,
@@ -55,7 +32,7 @@ pub const PXP_PRETEND_CMD_PRETEND_FUNCTION: Field<u16> = Field::new(0x1, 14);
 pub const PXP_PRETEND_CMD_IS_CONCRETE: Field<u16> = Field::new(0x1, 15);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PxpPttEntry {
     pub offset: U32,
     pub pretend: PxpPretendCmd,
@@ -63,14 +40,3 @@ pub struct PxpPttEntry {
 
 pub const PXP_PTT_ENTRY_OFFSET: Field<u32> = Field::new(0x7fffff, 0);
 pub const PXP_PTT_ENTRY_RESERVED0: Field<u32> = Field::new(0x1ff, 23);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PxpVfZoneAPermission {
-    pub control: U32,
-}
-
-pub const PXP_VF_ZONE_A_PERMISSION_VFID: Field<u32> = Field::new(0xff, 0);
-pub const PXP_VF_ZONE_A_PERMISSION_VALID: Field<u32> = Field::new(0x1, 8);
-pub const PXP_VF_ZONE_A_PERMISSION_RESERVED0: Field<u32> = Field::new(0x7f, 9);
-pub const PXP_VF_ZONE_A_PERMISSION_RESERVED1: Field<u32> = Field::new(0xffff, 16);

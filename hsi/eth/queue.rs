@@ -2,10 +2,10 @@
 
 //! Ethernet descriptors and completions.
 
-use crate::common::{CoalescingTimeset, EthRxProdData, ParsingAndErrFlags};
+use crate::common::ParsingAndErrFlags;
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const ETH_HSI_VER_MAJOR: u32 = 3;
 pub const ETH_HSI_VER_MINOR: u32 = 11;
@@ -72,7 +72,7 @@ pub const UNKNOWN_ADDRESS: u8 = 3;
 pub const MAX_ETH_ADDR_TYPE: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTx1stBdFlags {
     pub bitfields: u8,
 }
@@ -87,7 +87,7 @@ pub const ETH_TX_1ST_BD_FLAGS_TUNN_IP_CSUM: Field<u8> = Field::new(0x1, 6);
 pub const ETH_TX_1ST_BD_FLAGS_TUNN_L4_CSUM: Field<u8> = Field::new(0x1, 7);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTxData1stBd {
     pub vlan: U16,
     pub nbds: u8,
@@ -100,36 +100,7 @@ pub const ETH_TX_DATA_1ST_BD_RESERVED0: Field<u16> = Field::new(0x1, 1);
 pub const ETH_TX_DATA_1ST_BD_PKT_LEN: Field<u16> = Field::new(0x3fff, 2);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthTxData2ndBd {
-    pub tunn_ip_size: U16,
-    pub bitfields1: U16,
-    pub bitfields2: U16,
-}
-
-pub const ETH_TX_DATA_2ND_BD_TUNN_INNER_L2_HDR_SIZE_W: Field<u16> = Field::new(0xf, 0);
-pub const ETH_TX_DATA_2ND_BD_TUNN_INNER_ETH_TYPE: Field<u16> = Field::new(0x3, 4);
-pub const ETH_TX_DATA_2ND_BD_DST_PORT_MODE: Field<u16> = Field::new(0x3, 6);
-pub const ETH_TX_DATA_2ND_BD_START_BD: Field<u16> = Field::new(0x1, 8);
-pub const ETH_TX_DATA_2ND_BD_TUNN_TYPE: Field<u16> = Field::new(0x3, 9);
-pub const ETH_TX_DATA_2ND_BD_TUNN_INNER_IPV6: Field<u16> = Field::new(0x1, 11);
-pub const ETH_TX_DATA_2ND_BD_IPV6_EXT: Field<u16> = Field::new(0x1, 12);
-pub const ETH_TX_DATA_2ND_BD_TUNN_IPV6_EXT: Field<u16> = Field::new(0x1, 13);
-pub const ETH_TX_DATA_2ND_BD_L4_UDP: Field<u16> = Field::new(0x1, 14);
-pub const ETH_TX_DATA_2ND_BD_L4_PSEUDO_CSUM_MODE: Field<u16> = Field::new(0x1, 15);
-pub const ETH_TX_DATA_2ND_BD_L4_HDR_START_OFFSET_W: Field<u16> = Field::new(0x1fff, 0);
-pub const ETH_TX_DATA_2ND_BD_RESERVED0: Field<u16> = Field::new(0x7, 13);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthEdpmFwData {
-    pub data_1st_bd: EthTxData1stBd,
-    pub data_2nd_bd: EthTxData2ndBd,
-    pub reserved: U32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTunnelParsingFlags {
     pub flags: u8,
 }
@@ -142,7 +113,7 @@ pub const ETH_TUNNEL_PARSING_FLAGS_IPV4_FRAGMENT: Field<u8> = Field::new(0x1, 6)
 pub const ETH_TUNNEL_PARSING_FLAGS_IPV4_OPTIONS: Field<u8> = Field::new(0x1, 7);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthPmdFlowFlags {
     pub flags: u8,
 }
@@ -152,7 +123,7 @@ pub const ETH_PMD_FLOW_FLAGS_TOGGLE: Field<u8> = Field::new(0x1, 1);
 pub const ETH_PMD_FLOW_FLAGS_RESERVED: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthFastPathRxRegCqe {
     pub r#type: u8,
     pub bitfields: u8,
@@ -175,73 +146,18 @@ pub const ETH_FAST_PATH_RX_REG_CQE_RSS_HASH_TYPE: Field<u8> = Field::new(0x7, 0)
 pub const ETH_FAST_PATH_RX_REG_CQE_TC: Field<u8> = Field::new(0xf, 3);
 pub const ETH_FAST_PATH_RX_REG_CQE_RESERVED0: Field<u8> = Field::new(0x1, 7);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthFastPathRxTpaContCqe {
-    pub r#type: u8,
-    pub tpa_agg_index: u8,
-    pub len_list: [U16; 6],
-    pub reserved: u8,
-    pub reserved1: u8,
-    pub reserved2: [U16; 6],
-    pub reserved3: [u8; 3],
-    pub pmd_flags: EthPmdFlowFlags,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthFastPathRxTpaEndCqe {
-    pub r#type: u8,
-    pub tpa_agg_index: u8,
-    pub total_packet_len: U16,
-    pub num_of_bds: u8,
-    pub end_reason: u8,
-    pub num_of_coalesced_segs: U16,
-    pub ts_delta: U32,
-    pub len_list: [U16; 4],
-    pub reserved3: [U16; 4],
-    pub reserved1: U16,
-    pub reserved2: u8,
-    pub pmd_flags: EthPmdFlowFlags,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthFastPathRxTpaStartCqe {
-    pub r#type: u8,
-    pub bitfields: u8,
-    pub seg_len: U16,
-    pub pars_flags: ParsingAndErrFlags,
-    pub vlan_tag: U16,
-    pub rss_hash: U32,
-    pub len_on_first_bd: U16,
-    pub placement_offset: u8,
-    pub tunnel_pars_flags: EthTunnelParsingFlags,
-    pub tpa_agg_index: u8,
-    pub header_len: u8,
-    pub bw_ext_bd_len_list: [U16; 2],
-    pub reserved2: U16,
-    pub flow_id_or_resource_id: U32,
-    pub reserved: [u8; 3],
-    pub pmd_flags: EthPmdFlowFlags,
-}
-
-pub const ETH_FAST_PATH_RX_TPA_START_CQE_RSS_HASH_TYPE: Field<u8> = Field::new(0x7, 0);
-pub const ETH_FAST_PATH_RX_TPA_START_CQE_TC: Field<u8> = Field::new(0xf, 3);
-pub const ETH_FAST_PATH_RX_TPA_START_CQE_RESERVED0: Field<u8> = Field::new(0x1, 7);
-
 pub const ETH_L4_PSEUDO_CSUM_CORRECT_LENGTH: u8 = 0;
 pub const ETH_L4_PSEUDO_CSUM_ZERO_LENGTH: u8 = 1;
 pub const MAX_ETH_L4_PSEUDO_CHECKSUM_MODE: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthRxBd {
     pub addr: U64,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthSlowPathRxCqe {
     pub r#type: u8,
     pub ramrod_cmd_id: u8,
@@ -262,13 +178,6 @@ pub const ETH_RX_CQE_TYPE_TPA_CONT: u8 = 4;
 pub const ETH_RX_CQE_TYPE_TPA_END: u8 = 5;
 pub const MAX_ETH_RX_CQE_TYPE: u8 = 6;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthRxPmdCqe {
-    pub cqe: [u8; 32],
-    pub reserved: [u8; 32],
-}
-
 pub const ETH_RX_NO_TUNN: u8 = 0;
 pub const ETH_RX_TUNN_GENEVE: u8 = 1;
 pub const ETH_RX_TUNN_GRE: u8 = 2;
@@ -286,7 +195,7 @@ pub const ETH_AGG_END_NON_TPA_SEG: u8 = 7;
 pub const MAX_ETH_TPA_END_REASON: u8 = 8;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTx1stBd {
     pub addr: U64,
     pub nbytes: U16,
@@ -294,15 +203,7 @@ pub struct EthTx1stBd {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthTx2ndBd {
-    pub addr: U64,
-    pub nbytes: U16,
-    pub data: EthTxData2ndBd,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTxData3rdBd {
     pub lso_mss: U16,
     pub bitfields: U16,
@@ -316,7 +217,7 @@ pub const ETH_TX_DATA_3RD_BD_START_BD: Field<u16> = Field::new(0x1, 8);
 pub const ETH_TX_DATA_3RD_BD_RESERVED0: Field<u16> = Field::new(0x7f, 9);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTx3rdBd {
     pub addr: U64,
     pub nbytes: U16,
@@ -324,29 +225,7 @@ pub struct EthTx3rdBd {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthTxData4thBd {
-    pub dst_vport_id: u8,
-    pub reserved4: u8,
-    pub bitfields: U16,
-    pub reserved3: U16,
-}
-
-pub const ETH_TX_DATA_4TH_BD_DST_VPORT_ID_VALID: Field<u16> = Field::new(0x1, 0);
-pub const ETH_TX_DATA_4TH_BD_RESERVED1: Field<u16> = Field::new(0x7f, 1);
-pub const ETH_TX_DATA_4TH_BD_START_BD: Field<u16> = Field::new(0x1, 8);
-pub const ETH_TX_DATA_4TH_BD_RESERVED2: Field<u16> = Field::new(0x7f, 9);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthTx4thBd {
-    pub addr: U64,
-    pub nbytes: U16,
-    pub data: EthTxData4thBd,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTxDataBd {
     pub reserved0: U16,
     pub bitfields: U16,
@@ -358,7 +237,7 @@ pub const ETH_TX_DATA_BD_START_BD: Field<u16> = Field::new(0x1, 8);
 pub const ETH_TX_DATA_BD_RESERVED2: Field<u16> = Field::new(0x7f, 9);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTxBd {
     pub addr: U64,
     pub nbytes: U16,
@@ -374,21 +253,7 @@ pub const ETH_TX_TUNN_VXLAN: u8 = 3;
 pub const MAX_ETH_TX_TUNN_TYPE: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct MstormEthQueueZone {
-    pub rx_producers: EthRxProdData,
-    pub reserved: [U32; 3],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct XstormEthQueueZone {
-    pub int_coalescing_timeset: CoalescingTimeset,
-    pub reserved: [u8; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthDbData {
     pub params: u8,
     pub agg_flags: u8,

@@ -4,7 +4,7 @@
 
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const ETH_OK: u8 = 0;
 pub const ETH_FILTERS_MAC_ADD_FAIL_FULL: u8 = 1;
@@ -72,7 +72,7 @@ pub const ETH_FILTER_ACTION_REMOVE_ALL: u8 = 3;
 pub const MAX_ETH_FILTER_ACTION: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthFilterCmd {
     pub r#type: u8,
     pub vport_id: u8,
@@ -86,7 +86,7 @@ pub struct EthFilterCmd {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthFilterCmdHeader {
     pub rx: u8,
     pub tx: u8,
@@ -108,7 +108,7 @@ pub const ETH_FILTER_TYPE_VNI: u8 = 9;
 pub const MAX_ETH_FILTER_TYPE: u8 = 10;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthInToInPriMapCfg {
     pub inner_vlan_pri_remap_en: u8,
     pub reserved: [u8; 7],
@@ -150,16 +150,6 @@ pub const ETH_RAMROD_TGFS_FILTER_DEL: u8 = 21;
 pub const ETH_RAMROD_GFS_COUNTERS_REPORT_REQUEST: u8 = 22;
 pub const MAX_ETH_RAMROD_CMD_ID: u8 = 23;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct EthReturnCode {
-    pub value: u8,
-}
-
-pub const ETH_RETURN_CODE_ERR_CODE: Field<u8> = Field::new(0x3f, 0);
-pub const ETH_RETURN_CODE_RESERVED: Field<u8> = Field::new(0x1, 6);
-pub const ETH_RETURN_CODE_RX_TX: Field<u8> = Field::new(0x1, 7);
-
 pub const ETH_TX_DST_MODE_CONFIG_DISABLE: u8 = 0;
 pub const ETH_TX_DST_MODE_CONFIG_FORWARD_DATA_IN_BD: u8 = 1;
 pub const ETH_TX_DST_MODE_CONFIG_FORWARD_DATA_IN_VPORT: u8 = 2;
@@ -170,7 +160,7 @@ pub const ETH_TX_ERR_ASSERT_MALICIOUS: u8 = 1;
 pub const MAX_ETH_TX_ERR: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTxErrVals {
     pub values: U16,
 }
@@ -186,7 +176,7 @@ pub const ETH_TX_ERR_VALS_ILLEGAL_BD_FLAGS: Field<u16> = Field::new(0x1, 7);
 pub const ETH_TX_ERR_VALS_RESERVED: Field<u16> = Field::new(0xff, 8);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct EthVportRssConfig {
     pub capabilities: U16,
     pub rss_id: u8,
@@ -217,7 +207,7 @@ pub const ETH_VPORT_RSS_MODE_REGULAR: u8 = 1;
 pub const MAX_ETH_VPORT_RSS_MODE: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthVportRxMode {
     pub state: U16,
 }
@@ -232,7 +222,7 @@ pub const ETH_VPORT_RX_MODE_ACCEPT_ANY_VNI: Field<u16> = Field::new(0x1, 6);
 pub const ETH_VPORT_RX_MODE_RESERVED1: Field<u16> = Field::new(0x1ff, 7);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthVportTpaParam {
     pub tpa_ipv4_en_flg: u8,
     pub tpa_ipv6_en_flg: u8,
@@ -250,7 +240,7 @@ pub struct EthVportTpaParam {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthVportTxMode {
     pub state: U16,
 }
@@ -267,46 +257,7 @@ pub const GFT_DELETE_FILTER: u8 = 1;
 pub const MAX_GFT_FILTER_UPDATE_ACTION: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RxCreateGftActionRamrodData {
-    pub vport_id: u8,
-    pub reserved: [u8; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RxCreateOpenflowActionRamrodData {
-    pub vport_id: u8,
-    pub reserved: [u8; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RxOpenflowFilterRamrodData {
-    pub action_icid: U16,
-    pub priority: u8,
-    pub reserved0: u8,
-    pub tenant_id: U32,
-    pub dst_mac_hi: U16,
-    pub dst_mac_mid: U16,
-    pub dst_mac_lo: U16,
-    pub src_mac_hi: U16,
-    pub src_mac_mid: U16,
-    pub src_mac_lo: U16,
-    pub vlan_id: U16,
-    pub l2_eth_type: U16,
-    pub ipv4_dscp: u8,
-    pub ipv4_frag_type: u8,
-    pub ipv4_over_ip: u8,
-    pub tenant_id_exists: u8,
-    pub ipv4_dst_addr: U32,
-    pub ipv4_src_addr: U32,
-    pub l4_dst_port: U16,
-    pub l4_src_port: U16,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RxQueueStartRamrodData {
     pub rx_queue_id: U16,
     pub num_of_pbl_pages: U16,
@@ -336,7 +287,7 @@ pub struct RxQueueStartRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RxQueueStopRamrodData {
     pub rx_queue_id: U16,
     pub complete_cqe_flg: u8,
@@ -346,56 +297,7 @@ pub struct RxQueueStopRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RxQueueUpdateRamrodData {
-    pub rx_queue_id: U16,
-    pub complete_cqe_flg: u8,
-    pub complete_event_flg: u8,
-    pub vport_id: u8,
-    pub set_default_rss_queue: u8,
-    pub reserved: [u8; 3],
-    pub reserved1: u8,
-    pub reserved2: u8,
-    pub reserved3: u8,
-    pub reserved4: U16,
-    pub reserved5: U16,
-    pub reserved6: U64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RxUdpFilterRamrodData {
-    pub action_icid: U16,
-    pub vlan_id: U16,
-    pub ip_type: u8,
-    pub tenant_id_exists: u8,
-    pub reserved1: U16,
-    pub ip_dst_addr: [U32; 4],
-    pub ip_src_addr: [U32; 4],
-    pub udp_dst_port: U16,
-    pub udp_src_port: U16,
-    pub tenant_id: U32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RxUpdateGftFilterRamrodData {
-    pub pkt_hdr_addr: U64,
-    pub pkt_hdr_length: U16,
-    pub action_icid: U16,
-    pub rx_qid: U16,
-    pub flow_id: U16,
-    pub vport_id: U16,
-    pub action_icid_valid: u8,
-    pub rx_qid_valid: u8,
-    pub flow_id_valid: u8,
-    pub filter_action: u8,
-    pub assert_on_error: u8,
-    pub inner_vlan_removal_en: u8,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct TxQueueStartRamrodData {
     pub sb_id: U16,
     pub sb_index: u8,
@@ -427,35 +329,20 @@ pub const TX_QUEUE_START_RAMROD_DATA_NOTIFY_EN: Field<u8> = Field::new(0x1, 3);
 pub const TX_QUEUE_START_RAMROD_DATA_PIN_CONTEXT: Field<u8> = Field::new(0x1, 4);
 pub const TX_QUEUE_START_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x7, 5);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct TxQueueStopRamrodData {
-    pub reserved: [U16; 4],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct TxQueueUpdateRamrodData {
-    pub update_qm_pq_id_flg: U16,
-    pub qm_pq_id: U16,
-    pub reserved0: U32,
-    pub reserved1: [U64; 5],
-}
-
 pub const ETH_IN_TO_IN_PRI_MAP_UPDATE_DISABLED: u8 = 0;
 pub const ETH_IN_TO_IN_PRI_MAP_UPDATE_NON_RDMA_TBL: u8 = 1;
 pub const ETH_IN_TO_IN_PRI_MAP_UPDATE_RDMA_TBL: u8 = 2;
 pub const MAX_UPDATE_IN_TO_IN_PRI_MAP_MODE_ENUM: u8 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct VportFilterUpdateRamrodData {
     pub filter_cmd_hdr: EthFilterCmdHeader,
     pub filter_cmds: [EthFilterCmd; 10],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct VportStartRamrodData {
     pub vport_id: u8,
     pub sw_fid: u8,
@@ -488,14 +375,14 @@ pub struct VportStartRamrodData {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct VportStopRamrodData {
     pub vport_id: u8,
     pub reserved: [u8; 7],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct VportUpdateRamrodDataCmn {
     pub vport_id: u8,
     pub update_rx_active_flg: u8,
@@ -539,13 +426,13 @@ pub struct VportUpdateRamrodDataCmn {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct VportUpdateRamrodMcast {
     pub bins: [U32; 8],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct VportUpdateRamrodData {
     pub common: VportUpdateRamrodDataCmn,
     pub rx_mode: EthVportRxMode,

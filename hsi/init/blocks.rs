@@ -3,22 +3,12 @@
 //! Words that configure the queue manager and other blocks.
 
 use crate::Field;
-use zerocopy::little_endian::{U16, U32};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PrsRegEncapsulationTypeEn {
-    pub flags: u8,
-}
 
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_ETH_OVER_GRE_ENABLE: Field<u8> = Field::new(0x1, 0);
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_IP_OVER_GRE_ENABLE: Field<u8> = Field::new(0x1, 1);
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_VXLAN_ENABLE: Field<u8> = Field::new(0x1, 2);
-pub const PRS_REG_ENCAPSULATION_TYPE_EN_T_TAG_ENABLE: Field<u8> = Field::new(0x1, 3);
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_ETH_OVER_GENEVE_ENABLE: Field<u8> = Field::new(0x1, 4);
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_IP_OVER_GENEVE_ENABLE: Field<u8> = Field::new(0x1, 5);
-pub const PRS_REG_ENCAPSULATION_TYPE_EN_RESERVED: Field<u8> = Field::new(0x3, 6);
 
 pub const TPH_ST_HINT_BIDIR: u8 = 0;
 pub const TPH_ST_HINT_REQUESTER: u8 = 1;
@@ -26,43 +16,13 @@ pub const TPH_ST_HINT_TARGET: u8 = 2;
 pub const TPH_ST_HINT_TARGET_PRIO: u8 = 3;
 pub const MAX_PXP_TPH_ST_HINT: u8 = 4;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct QmRfBypassMask {
-    pub flags: u8,
-}
-
-pub const QM_RF_BYPASS_MASK_LINEVOQ: Field<u8> = Field::new(0x1, 0);
-pub const QM_RF_BYPASS_MASK_RESERVED0: Field<u8> = Field::new(0x1, 1);
-pub const QM_RF_BYPASS_MASK_PFWFQ: Field<u8> = Field::new(0x1, 2);
-pub const QM_RF_BYPASS_MASK_VPWFQ: Field<u8> = Field::new(0x1, 3);
-pub const QM_RF_BYPASS_MASK_PFRL: Field<u8> = Field::new(0x1, 4);
-pub const QM_RF_BYPASS_MASK_VPQCNRL: Field<u8> = Field::new(0x1, 5);
-pub const QM_RF_BYPASS_MASK_FWPAUSE: Field<u8> = Field::new(0x1, 6);
-pub const QM_RF_BYPASS_MASK_RESERVED1: Field<u8> = Field::new(0x1, 7);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct QmRfOpportunisticMask {
-    pub flags: U16,
-}
-
 pub const QM_RF_OPPORTUNISTIC_MASK_LINEVOQ: Field<u16> = Field::new(0x1, 0);
 pub const QM_RF_OPPORTUNISTIC_MASK_BYTEVOQ: Field<u16> = Field::new(0x1, 1);
 pub const QM_RF_OPPORTUNISTIC_MASK_PFWFQ: Field<u16> = Field::new(0x1, 2);
 pub const QM_RF_OPPORTUNISTIC_MASK_VPWFQ: Field<u16> = Field::new(0x1, 3);
 pub const QM_RF_OPPORTUNISTIC_MASK_PFRL: Field<u16> = Field::new(0x1, 4);
 pub const QM_RF_OPPORTUNISTIC_MASK_VPQCNRL: Field<u16> = Field::new(0x1, 5);
-pub const QM_RF_OPPORTUNISTIC_MASK_FWPAUSE: Field<u16> = Field::new(0x1, 6);
-pub const QM_RF_OPPORTUNISTIC_MASK_RESERVED0: Field<u16> = Field::new(0x1, 7);
 pub const QM_RF_OPPORTUNISTIC_MASK_QUEUEEMPTY: Field<u16> = Field::new(0x1, 8);
-pub const QM_RF_OPPORTUNISTIC_MASK_RESERVED1: Field<u16> = Field::new(0x7f, 9);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct QmRfPqMap {
-    pub reg: U32,
-}
 
 pub const QM_RF_PQ_MAP_PQ_VALID: Field<u32> = Field::new(0x1, 0);
 pub const QM_RF_PQ_MAP_RL_ID: Field<u32> = Field::new(0xff, 1);
@@ -70,27 +30,13 @@ pub const QM_RF_PQ_MAP_VP_PQ_ID: Field<u32> = Field::new(0x1ff, 9);
 pub const QM_RF_PQ_MAP_VOQ: Field<u32> = Field::new(0x1f, 18);
 pub const QM_RF_PQ_MAP_WRR_WEIGHT_GROUP: Field<u32> = Field::new(0x3, 23);
 pub const QM_RF_PQ_MAP_RL_VALID: Field<u32> = Field::new(0x1, 25);
-pub const QM_RF_PQ_MAP_RESERVED: Field<u32> = Field::new(0x3f, 26);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct SdmAggIntCompParams {
-    pub params: U16,
-}
 
 pub const SDM_AGG_INT_COMP_PARAMS_AGG_INT_INDEX: Field<u16> = Field::new(0x3f, 0);
 pub const SDM_AGG_INT_COMP_PARAMS_AGG_VECTOR_ENABLE: Field<u16> = Field::new(0x1, 6);
 pub const SDM_AGG_INT_COMP_PARAMS_AGG_VECTOR_BIT: Field<u16> = Field::new(0x1ff, 7);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct SdmOpGen {
-    pub command: U32,
-}
-
 pub const SDM_OP_GEN_COMP_PARAM: Field<u32> = Field::new(0xffff, 0);
 pub const SDM_OP_GEN_COMP_TYPE: Field<u32> = Field::new(0xf, 16);
-pub const SDM_OP_GEN_RESERVED: Field<u32> = Field::new(0xfff, 20);
 pub const GTT_BAR0_MAP_REG_IGU_CMD: u32 = 0xf000;
 pub const GTT_BAR0_MAP_REG_TSDM_RAM: u32 = 0x10000;
 pub const GTT_BAR0_MAP_REG_MSDM_RAM: u32 = 0x11000;

@@ -4,22 +4,22 @@
 
 use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct YstormCoreConnStCtx {
     pub reserved: [U32; 4],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PstormCoreConnStCtx {
     pub reserved: [U32; 20],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct XstormCoreConnStCtx {
     pub spq_base_addr: U64,
     pub reserved0: [U32; 2],
@@ -28,7 +28,7 @@ pub struct XstormCoreConnStCtx {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct XstormCoreConnAgCtx {
     pub reserved0: u8,
     pub state: u8,
@@ -198,7 +198,7 @@ pub const XSTORM_CORE_CONN_AG_CTX_BIT21: Field<u8> = Field::new(0x1, 5);
 pub const XSTORM_CORE_CONN_AG_CTX_CF23: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct TstormCoreConnAgCtx {
     pub byte0: u8,
     pub byte1: u8,
@@ -268,7 +268,7 @@ pub const TSTORM_CORE_CONN_AG_CTX_RULE7EN: Field<u8> = Field::new(0x1, 6);
 pub const TSTORM_CORE_CONN_AG_CTX_RULE8EN: Field<u8> = Field::new(0x1, 7);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct UstormCoreConnAgCtx {
     pub reserved: u8,
     pub byte1: u8,
@@ -315,25 +315,25 @@ pub const USTORM_CORE_CONN_AG_CTX_RULE7EN: Field<u8> = Field::new(0x1, 6);
 pub const USTORM_CORE_CONN_AG_CTX_RULE8EN: Field<u8> = Field::new(0x1, 7);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct MstormCoreConnStCtx {
     pub reserved: [U32; 40],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct UstormCoreConnStCtx {
     pub reserved: [U32; 20],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct TstormCoreConnStCtx {
     pub reserved: [U32; 4],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct CoreConnContext {
     pub ystorm_st_context: YstormCoreConnStCtx,
     pub ystorm_st_padding: [U64; 2],

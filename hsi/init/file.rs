@@ -16,18 +16,7 @@ pub const CHIP_K2: u8 = 1;
 pub const MAX_CHIP_IDS: u8 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FwAssertsRamSection {
-    pub section_ram_line_offset: U16,
-    pub section_ram_line_size: U16,
-    pub list_dword_offset: u8,
-    pub list_element_dword_size: u8,
-    pub list_num_elements: u8,
-    pub list_next_index_dword_offset: u8,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct FwVerNum {
     pub major: u8,
     pub minor: u8,
@@ -36,7 +25,7 @@ pub struct FwVerNum {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct FwVerInfo {
     pub tools_ver: U16,
     pub image_id: u8,
@@ -44,20 +33,6 @@ pub struct FwVerInfo {
     pub num: FwVerNum,
     pub timestamp: U32,
     pub reserved2: U32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FwInfo {
-    pub ver: FwVerInfo,
-    pub fw_asserts_section: FwAssertsRamSection,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FwInfoLocation {
-    pub grc_addr: U32,
-    pub size: U32,
 }
 
 pub const MODE_BB_A0_DEPRECATED: u8 = 0;
@@ -94,7 +69,7 @@ pub const SPLIT_TYPE_VF: u8 = 4;
 pub const MAX_INIT_SPLIT_TYPES: u8 = 5;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct BinBufferHdr {
     pub offset: u32,
     pub length: u32,
@@ -108,49 +83,15 @@ pub const BIN_BUF_INIT_IRO: u8 = 4;
 pub const BIN_BUF_INIT_OVERLAYS: u8 = 5;
 pub const MAX_BIN_INIT_BUFFER_TYPE: u8 = 6;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FwOverlayBufHdr {
-    pub data: u32,
-}
-
 pub const FW_OVERLAY_BUF_HDR_STORM_ID: Field<u32> = Field::new(0xff, 0);
 pub const FW_OVERLAY_BUF_HDR_BUF_SIZE: Field<u32> = Field::new(0xffffff, 8);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitArrayRawHdr {
-    pub data: U32,
-}
-
 pub const INIT_ARRAY_RAW_HDR_TYPE: Field<u32> = Field::new(0xf, 0);
-pub const INIT_ARRAY_RAW_HDR_PARAMS: Field<u32> = Field::new(0xfffffff, 4);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitArrayStandardHdr {
-    pub data: U32,
-}
-
-pub const INIT_ARRAY_STANDARD_HDR_TYPE: Field<u32> = Field::new(0xf, 0);
 pub const INIT_ARRAY_STANDARD_HDR_SIZE: Field<u32> = Field::new(0xfffffff, 4);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitArrayZippedHdr {
-    pub data: U32,
-}
-
-pub const INIT_ARRAY_ZIPPED_HDR_TYPE: Field<u32> = Field::new(0xf, 0);
 pub const INIT_ARRAY_ZIPPED_HDR_ZIPPED_SIZE: Field<u32> = Field::new(0xfffffff, 4);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitArrayPatternHdr {
-    pub data: U32,
-}
-
-pub const INIT_ARRAY_PATTERN_HDR_TYPE: Field<u32> = Field::new(0xf, 0);
 pub const INIT_ARRAY_PATTERN_HDR_PATTERN_SIZE: Field<u32> = Field::new(0xf, 4);
 pub const INIT_ARRAY_PATTERN_HDR_REPETITIONS: Field<u32> = Field::new(0xffffff, 8);
 
@@ -162,7 +103,7 @@ pub const INIT_ARR_PATTERN: u8 = 2;
 pub const MAX_INIT_ARRAY_TYPES: u8 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct InitCallbackOp {
     pub op_data: U32,
     pub callback_id: U16,
@@ -173,17 +114,7 @@ pub const INIT_CALLBACK_OP_OP: Field<u32> = Field::new(0xf, 0);
 pub const INIT_CALLBACK_OP_RESERVED: Field<u32> = Field::new(0xfffffff, 4);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitDelayOp {
-    pub op_data: U32,
-    pub delay: U32,
-}
-
-pub const INIT_DELAY_OP_OP: Field<u32> = Field::new(0xf, 0);
-pub const INIT_DELAY_OP_RESERVED: Field<u32> = Field::new(0xfffffff, 4);
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct InitIfModeOp {
     pub op_data: U32,
     pub reserved2: U16,
@@ -194,18 +125,8 @@ pub const INIT_IF_MODE_OP_OP: Field<u32> = Field::new(0xf, 0);
 pub const INIT_IF_MODE_OP_RESERVED1: Field<u32> = Field::new(0xfff, 4);
 pub const INIT_IF_MODE_OP_CMD_OFFSET: Field<u32> = Field::new(0xffff, 16);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitIfPhaseOp {
-    pub op_data: U32,
-    pub phase_data: U32,
-}
-
-pub const INIT_IF_PHASE_OP_OP: Field<u32> = Field::new(0xf, 0);
-pub const INIT_IF_PHASE_OP_RESERVED1: Field<u32> = Field::new(0xfff, 4);
 pub const INIT_IF_PHASE_OP_CMD_OFFSET: Field<u32> = Field::new(0xffff, 16);
 pub const INIT_IF_PHASE_OP_PHASE: Field<u32> = Field::new(0xff, 0);
-pub const INIT_IF_PHASE_OP_RESERVED2: Field<u32> = Field::new(0xff, 8);
 pub const INIT_IF_PHASE_OP_PHASE_ID: Field<u32> = Field::new(0xffff, 16);
 
 pub const INIT_MODE_OP_NOT: u8 = 0;
@@ -224,7 +145,7 @@ pub const INIT_RAW_OP_OP: Field<u32> = Field::new(0xf, 0);
 pub const INIT_RAW_OP_PARAM1: Field<u32> = Field::new(0xfffffff, 4);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct InitOpArrayParams {
     pub size: U16,
     pub offset: U16,
@@ -232,29 +153,11 @@ pub struct InitOpArrayParams {
 
 pub type InitWriteArgs = [u8; 4];
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitWriteOp {
-    pub data: U32,
-    pub args: [u8; 4],
-}
-
-pub const INIT_WRITE_OP_OP: Field<u32> = Field::new(0xf, 0);
 pub const INIT_WRITE_OP_SOURCE: Field<u32> = Field::new(0x7, 4);
-pub const INIT_WRITE_OP_RESERVED: Field<u32> = Field::new(0x1, 7);
 pub const INIT_WRITE_OP_WIDE_BUS: Field<u32> = Field::new(0x1, 8);
 pub const INIT_WRITE_OP_ADDRESS: Field<u32> = Field::new(0x7fffff, 9);
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct InitReadOp {
-    pub op_data: U32,
-    pub expected_val: U32,
-}
-
-pub const INIT_READ_OP_OP: Field<u32> = Field::new(0xf, 0);
 pub const INIT_READ_OP_POLL_TYPE: Field<u32> = Field::new(0xf, 4);
-pub const INIT_READ_OP_RESERVED: Field<u32> = Field::new(0x1, 8);
 pub const INIT_READ_OP_ADDRESS: Field<u32> = Field::new(0x7fffff, 9);
 
 pub type InitOp = [u8; 8];
@@ -280,7 +183,7 @@ pub const INIT_SRC_RUNTIME: u8 = 3;
 pub const MAX_INIT_SOURCE_TYPES: u8 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct Iro {
     pub base: u32,
     pub m1: u16,

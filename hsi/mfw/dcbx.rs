@@ -3,10 +3,10 @@
 //! LLDP and DCBX.
 
 use crate::Field;
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct CoupleModeTeaming {
     pub port_cmt: [u8; 4],
 }
@@ -30,7 +30,7 @@ pub const LLDP_NEAREST_CUSTOMER_BRIDGE: u32 = 2;
 pub const LLDP_MAX_LLDP_AGENTS: u32 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct LldpConfigParamsS {
     pub config: u32,
     pub local_chassis_id: [u32; 4],
@@ -44,7 +44,7 @@ pub const LLDP_CONFIG_ENABLE_RX: Field<u32> = Field::new(0x1, 30);
 pub const LLDP_CONFIG_ENABLE_TX: Field<u32> = Field::new(0x1, 31);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct LldpStatusParamsS {
     pub prefix_seq_num: u32,
     pub status: u32,
@@ -54,7 +54,7 @@ pub struct LldpStatusParamsS {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbxEtsFeature {
     pub flags: u32,
     pub pri_tc_tbl: [u32; 1],
@@ -76,7 +76,7 @@ pub const DCBX_ETS_TSA_CBS: u32 = 1;
 pub const DCBX_ETS_TSA_ETS: u32 = 2;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbxAppPriorityEntry {
     pub entry: u32,
 }
@@ -102,7 +102,7 @@ pub const DCBX_APP_SF_IEEE_TCP_UDP_PORT: u32 = 4;
 pub const DCBX_APP_PROTOCOL_ID: Field<u32> = Field::new(0xffff, 16);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbxAppPriorityFeature {
     pub flags: u32,
     pub app_pri_tbl: [DcbxAppPriorityEntry; 32],
@@ -115,7 +115,7 @@ pub const DCBX_APP_MAX_TCS: Field<u32> = Field::new(0xf, 12);
 pub const DCBX_APP_NUM_ENTRIES: Field<u32> = Field::new(0xff, 16);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbxFeatures {
     pub ets: DcbxEtsFeature,
     pub pfc: u32,
@@ -139,7 +139,7 @@ pub const DCBX_PFC_ENABLED: Field<u32> = Field::new(0x1, 16);
 pub const DCBX_PFC_ERROR: Field<u32> = Field::new(0x1, 17);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbxLocalParams {
     pub config: u32,
     pub flags: u32,
@@ -153,7 +153,7 @@ pub const DCBX_CONFIG_VERSION_CEE: u32 = 2;
 pub const DCBX_CONFIG_VERSION_STATIC: u32 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbxMib {
     pub prefix_seq_num: u32,
     pub flags: u32,
@@ -162,7 +162,7 @@ pub struct DcbxMib {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct LldpSystemTlvsBufferS {
     pub flags: u32,
     pub data: [u32; 32],
@@ -173,7 +173,7 @@ pub const LLDP_SYSTEM_TLV_MANDATORY: Field<u32> = Field::new(0x1, 1);
 pub const LLDP_SYSTEM_TLV_LENGTH: Field<u32> = Field::new(0xffff, 16);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct LldpReceivedTlvsS {
     pub prefix_seq_num: u32,
     pub length: u32,
@@ -182,7 +182,7 @@ pub struct LldpReceivedTlvsS {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DcbDscpMap {
     pub flags: u32,
     pub dscp_pri_map: [u32; 8],
@@ -193,28 +193,17 @@ pub const DCB_DSCP_ENABLE_SHIFT: u32 = 0;
 pub const DCB_DSCP_ENABLE: u32 = 1;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct McpVal64 {
     pub lo: u32,
     pub hi: u32,
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct GenericIdcMsgS {
     pub source_pf: u32,
     pub msg: McpVal64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct PcieStatsStc {
-    pub sr_cnt_wr_byte_msb: u32,
-    pub sr_cnt_wr_byte_lsb: u32,
-    pub sr_cnt_wr_cnt: u32,
-    pub sr_cnt_rd_byte_msb: u32,
-    pub sr_cnt_rd_byte_lsb: u32,
-    pub sr_cnt_rd_cnt: u32,
 }
 
 pub const ATTRIBUTE_CMD_READ: u32 = 0;

@@ -3,13 +3,13 @@
 //! Link settings and port counters.
 
 use crate::Field;
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const OFFSIZE_OFFSET: Field<u32> = Field::new(0xffff, 0);
 pub const OFFSIZE_SIZE: Field<u32> = Field::new(0xffff, 16);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthPhyCfg {
     pub speed: u32,
     pub pause: u32,
@@ -90,7 +90,7 @@ pub const ETH_EXT_ADV_SPEED_100G_BASE_R4: u32 = 0x800000;
 pub const ETH_EXT_ADV_SPEED_100G_BASE_P4: u32 = 0x1000000;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PortMfCfg {
     pub dynamic_cfg: u32,
     pub reserved: [u32; 1],
@@ -100,7 +100,7 @@ pub const PORT_MF_CFG_OV_TAG: Field<u32> = Field::new(0xffff, 0);
 pub const PORT_MF_CFG_OV_TAG_DEFAULT: u32 = 0xffff;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PktTypeCnt {
     pub tc_tx_pkt_cnt: [u64; 8],
     pub tc_tx_oct_cnt: [u64; 8],
@@ -109,14 +109,14 @@ pub struct PktTypeCnt {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct BrbStats {
     pub brb_truncate: [u64; 8],
     pub brb_discard: [u64; 8],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct PortStats {
     pub brb: BrbStats,
     pub eth: [u8; 360],

@@ -4,104 +4,9 @@
 
 use crate::mfw::{PublicFunc, PublicGlobal, PublicPath, PublicPort};
 use crate::Field;
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct McpMac {
-    pub mac_upper: u32,
-    pub mac_lower: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct McpFileAtt {
-    pub nvm_start_addr: u32,
-    pub len: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct BistNvmImageAtt {
-    pub return_code: u32,
-    pub image_type: u32,
-    pub nvm_start_addr: u32,
-    pub len: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct LanStatsStc {
-    pub ucast_rx_pkts: u64,
-    pub ucast_tx_pkts: u64,
-    pub fcs_err: u32,
-    pub rserved: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FcoeStatsStc {
-    pub rx_pkts: u64,
-    pub tx_pkts: u64,
-    pub fcs_err: u32,
-    pub login_failure: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct IscsiStatsStc {
-    pub rx_pdus: u64,
-    pub tx_pdus: u64,
-    pub rx_bytes: u64,
-    pub tx_bytes: u64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct RdmaStatsStc {
-    pub rx_pkts: u64,
-    pub tx_pkts: u64,
-    pub rx_bytes: u64,
-    pub tx_bytes: u64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct OcbbDataStc {
-    pub ocbb_host_addr: u32,
-    pub ocsd_host_addr: u32,
-    pub ocsd_req_update_interval: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct FcoeCapStc {
-    pub max_ios: u32,
-    pub max_log: u32,
-    pub max_exch: u32,
-    pub max_npiv: u32,
-    pub max_tgt: u32,
-    pub max_outstnd: u32,
-}
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const MAX_NUM_OF_SENSORS: u32 = 7;
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct TemperatureStatusStc {
-    pub num_of_sensors: u32,
-    pub sensor: [u32; 7],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct MdumpConfigStc {
-    pub version: u32,
-    pub config: u32,
-    pub epoc: u32,
-    pub num_of_logs: u32,
-    pub valid_logs: u32,
-}
 
 pub const RESOURCE_NUM_SB_E: u32 = 0;
 pub const RESOURCE_NUM_L2_QUEUE_E: u32 = 1;
@@ -130,7 +35,7 @@ pub const RESOURCE_MAX_NUM: u32 = 23;
 pub const RESOURCE_NUM_INVALID: u32 = 0xffffffff;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct ResourceInfo {
     pub res_id: u32,
     pub size: u32,
@@ -142,20 +47,13 @@ pub struct ResourceInfo {
 
 pub const RESOURCE_ELEMENT_STRICT: u32 = 1;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct McpWwn {
-    pub wwn_upper: u32,
-    pub wwn_lower: u32,
-}
-
 pub const DRV_ROLE_NONE: u32 = 0;
 pub const DRV_ROLE_PREBOOT: u32 = 1;
 pub const DRV_ROLE_OS: u32 = 2;
 pub const DRV_ROLE_KDUMP: u32 = 3;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct LoadReqStc {
     pub drv_ver_0: u32,
     pub drv_ver_1: u32,
@@ -175,7 +73,7 @@ pub const LOAD_REQ_FLAGS0: Field<u32> = Field::new(0xf, 20);
 pub const LOAD_REQ_FLAGS0_AVOID_RESET: u32 = 1;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct LoadRspStc {
     pub drv_ver_0: u32,
     pub drv_ver_1: u32,
@@ -188,50 +86,10 @@ pub const LOAD_RSP_HSI: Field<u32> = Field::new(0xff, 8);
 pub const LOAD_RSP_FLAGS0: Field<u32> = Field::new(0xf, 16);
 pub const LOAD_RSP_FLAGS0_DRV_EXISTS: u32 = 1;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct MdumpRetainDataStc {
-    pub valid: u32,
-    pub epoch: u32,
-    pub pf: u32,
-    pub status: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct AttributeCmdWriteStc {
-    pub val: u32,
-    pub mask: u32,
-    pub offset: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct LldpStatsStc {
-    pub tx_frames_total: u32,
-    pub rx_frames_total: u32,
-    pub rx_frames_discarded: u32,
-    pub rx_age_outs: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct GetAttCtrlStc {
-    pub disabled_attns: u32,
-    pub controllable_attns: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct TraceFilterStc {
-    pub level: u32,
-    pub modules: u32,
-}
-
 pub type DrvUnionData = [u8; 32];
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PublicDrvMb {
     pub drv_mb_header: u32,
     pub drv_mb_param: u32,
@@ -552,7 +410,7 @@ pub const MFW_DRV_MSG_DCBX_ADMIN_CFG_APPLIED: u32 = 26;
 pub const MFW_DRV_MSG_MAX: u32 = 27;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PublicMfwMb {
     pub sup_msgs: u32,
     pub msg: [u32; 7],
@@ -567,24 +425,10 @@ pub const PUBLIC_PORT: u32 = 4;
 pub const PUBLIC_FUNC: u32 = 5;
 pub const PUBLIC_MAX_SECTIONS: u32 = 6;
 
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DrvVerInfoStc {
-    pub ver: u32,
-    pub name: [u8; 32],
-}
-
 pub const NUM_RUNTIME_DWORDS: u32 = 16;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
-pub struct DrvInitHwStc {
-    pub init_hw_bitmask: [u32; 16],
-    pub init_hw_data: [u32; 512],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct McpPublicData {
     pub num_sections: u32,
     pub sections: [u32; 6],

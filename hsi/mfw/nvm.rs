@@ -3,10 +3,10 @@
 //! The configuration kept in flash.
 
 use crate::Field;
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct NvmCfgMacAddress {
     pub mac_addr_hi: u32,
     pub mac_addr_lo: u32,
@@ -15,7 +15,7 @@ pub struct NvmCfgMacAddress {
 pub const NVM_CFG_MAC_ADDRESS_HI: Field<u32> = Field::new(0xffff, 0);
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct NvmCfg1Glob {
     pub generic_cont0: u32,
     pub engineering_change: [u32; 3],
@@ -128,13 +128,13 @@ pub const NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ROCE: u32 = 8;
 pub const NVM_CFG1_GLOB_DEVICE_CAPABILITIES_IWARP: u32 = 0x10;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct NvmCfg1Path {
     pub reserved: [u32; 1],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct NvmCfg1Port {
     pub rel_to_opt123: u32,
     pub rel_to_opt124: u32,
@@ -252,7 +252,7 @@ pub const NVM_CFG1_PORT_EXTENDED_SPEED_CAP_EXTND_SPD_100G_R4: u32 = 0x200;
 pub const NVM_CFG1_PORT_EXTENDED_SPEED_CAP_EXTND_SPD_100G_P4: u32 = 0x400;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct NvmCfg1Func {
     pub mac_address: NvmCfgMacAddress,
     pub rsrv1: u32,
@@ -269,7 +269,7 @@ pub struct NvmCfg1Func {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct NvmCfg1 {
     pub glob: NvmCfg1Glob,
     pub path: [NvmCfg1Path; 2],

@@ -7,10 +7,10 @@ use crate::mfw::{
     LldpReceivedTlvsS, LldpStatusParamsS, LldpSystemTlvsBufferS, PktTypeCnt, PortMfCfg, PortStats,
 };
 use crate::Field;
-use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PublicGlobal {
     pub max_path: u32,
     pub max_ports: u32,
@@ -46,7 +46,7 @@ pub const MODE_3P: u32 = 3;
 pub const MODE_4P: u32 = 4;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct FwFlrMb {
     pub aggint: u32,
     pub opgen_addr: u32,
@@ -54,7 +54,7 @@ pub struct FwFlrMb {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PublicPath {
     pub flr_mb: FwFlrMb,
     pub mcp_vf_disabled: [u32; 6],
@@ -66,7 +66,7 @@ pub const PROCESS_KILL_GLOB_AEU_BIT: Field<u32> = Field::new(0xffff, 16);
 pub const FC_NPIV_WWPN_SIZE: u32 = 8;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PauseFloodMonitor {
     pub period_cnt: u8,
     pub any_brb_prs_packet_hist: u8,
@@ -76,7 +76,7 @@ pub struct PauseFloodMonitor {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct PublicPort {
     pub validity_map: u32,
     pub link_status: u32,
@@ -244,14 +244,14 @@ pub const MCP_DRV_VER_STR_SIZE_DWORD: u32 = 4;
 pub const MCP_DRV_NVM_BUF_LEN: u32 = 32;
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct DrvVersionStc {
     pub version: u32,
     pub name: [u8; 12],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PublicFunc {
     pub iscsi_boot_signature: u32,
     pub iscsi_boot_block_offset: u32,
