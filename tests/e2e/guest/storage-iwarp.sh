@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Kernel consumers over iWARP: NVMe over Fabrics and NFS, with each guest in each role.
+# Kernel consumers over iWARP: NVMe over Fabrics and NFS. soak/storage.sh has another pairing.
 # lab: --kernel debug --transport iwarp --peer siw --timeout 1200
-# lab: --kernel debug --transport iwarp --peer rust --timeout 1200
 
 # shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh

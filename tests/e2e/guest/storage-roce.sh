@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Kernel consumers over RoCE: NVMe over Fabrics and NFS, with each guest in each role.
-# lab: --kernel debug --peer rxe --timeout 1200
+# Kernel consumers over RoCE: NVMe over Fabrics and NFS. soak/storage.sh has another pairing.
 # lab: --kernel debug --peer rust --timeout 1200
 
 # shellcheck source=tests/e2e/lib/storage.sh
