@@ -7,8 +7,13 @@ source ../lib/faults.sh
 
 writes=(ib_write_bw -d "$RDMA_DEV" -x "$GID_INDEX" -F -p "$PORT" -s 256 -t 1 --run_infinitely)
 
+# rises COUNTER STEP
+rises() {
+	eventually 60 counts_more_than "$1" $(($(lab-model get "$1") + $2))
+}
+
 takes_writes() {
-	eventually 60 counts_more_than roce-received $(($(lab-model get roce-received) + 200))
+	rises roce-received 200 && rises eth-rx-frames 2
 }
 
 stays_off() {
@@ -18,7 +23,9 @@ stays_off() {
 }
 
 refuses_a_reload() {
-	! devlink dev reload "pci/$PCI_DEV" 2>/dev/null && ! compgen -G '/sys/class/infiniband/*'
+	dmesg -C
+	! devlink dev reload "pci/$PCI_DEV" 2>/dev/null && logged "*so it stays off" &&
+		! compgen -G '/sys/class/infiniband/*'
 }
 
 outlasts_the_process() {
@@ -52,10 +59,12 @@ if [[ $ROLE == main ]]; then
 	check "a new binding starts the adapter" starts_anew
 	lab-sync recovered
 else
+	# A halted port answers no ARP.
+	ip neighbour replace "$PEER_IP" lladdr 00:00:5e:00:53:01 dev "$NETDEV"
 	lab-sync listening
 	"${writes[@]}" "$PEER_IP" &>/dev/null &
 	TRAFFIC=($!)
-	ping -q -i 0.1 "$PEER_IP" &>/dev/null &
+	ping -q -i 0.5 "$PEER_IP" &>/dev/null &
 	TRAFFIC+=($!)
 	lab-sync recovered
 	kill_traffic

@@ -37,8 +37,10 @@ fn status(input: &mut Unstructured<'_>) -> Result<()> {
 }
 
 /// A consumer's array, with room for so many more.
+#[derive(Default)]
 struct Polled {
     ids: Vec<u32>,
+    latest: Option<WcStatus>,
     room: u8,
 }
 
@@ -47,19 +49,20 @@ impl Sink<u32> for Polled {
         self.room == 0
     }
 
-    fn push(&mut self, id: u32, _: Wc) {
+    fn push(&mut self, id: u32, wc: Wc) {
         self.room = self.room.checked_sub(1).unwrap();
         self.ids.push(id);
+        self.latest = Some(wc.status);
     }
 }
 
-/// Requests complete in order and once at most, and the signaled ones exactly once.
+/// Requests complete in order and once at most, and the signaled ones exactly once. The last that
+/// an entry completes has its status.
 fn own_queue(input: &mut Unstructured<'_>) -> Result<()> {
     let depth = input.int_in_range(1..=8)?;
     let (mut bookings, mut ledger) = Ledger::new(depth, depth.into()).unwrap();
     let (mut posted, mut due) = (0, Vec::new());
-    let (ids, room) = (Vec::new(), 0);
-    let mut polled = Polled { ids, room };
+    let mut polled = Polled::default();
     while !input.is_empty() {
         if let Some(signaled) = input.arbitrary()? {
             let request = Request {
@@ -81,6 +84,13 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<()> {
             report.settle(&mut ledger, &mut polled) == Progress::Finished
         });
         assert!(ends);
+        if let (
+            Some(latest),
+            Report::Through { status, .. } | Report::Received(Wc { status, .. }),
+        ) = (polled.latest.take(), report)
+        {
+            assert_eq!(latest, status);
+        }
     }
     polled.room = u8::MAX;
     assert_eq!(ledger.flush(&mut polled), Progress::Finished);
