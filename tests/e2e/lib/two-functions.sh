@@ -9,14 +9,6 @@ take() {
 	echo "$1" >"/sys/bus/pci/devices/$1/driver/unbind"
 }
 
-# pings_itself ADDRESS: only that port has an IP address meanwhile.
-pings_itself() {
-	local netdev
-	netdev=$(name_of "$1" net)
-	set_up "$1" && ip address add "$LOCAL_IP/24" dev "$netdev" && eventually 30 has_gid &&
-		rping_pair -S 4000 && ip address flush dev "$netdev" scope global
-}
-
 has_loaded() {
 	[[ $(lab-model get engine-loads) == "$1" && $(lab-model get loads) == "$2" ]]
 }

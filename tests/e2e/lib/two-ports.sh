@@ -27,6 +27,14 @@ set_up() {
 	ip link set "$(name_of "$1" net)" up && eventually 30 is_active "$1"
 }
 
+# pings_itself ADDRESS: only that port has an IP address meanwhile.
+pings_itself() {
+	local netdev
+	netdev=$(name_of "$1" net)
+	set_up "$1" && ip address add "$LOCAL_IP/24" dev "$netdev" && eventually 30 has_gid &&
+		rping_pair -S 4000 && ip address flush dev "$netdev" scope global
+}
+
 # Each port's first GID comes from its MAC address, so no route can take a short cut.
 exchange_data() {
 	local command=(ibv_rc_pingpong -g 0 -p "$PORT" -n 20 -c) before
