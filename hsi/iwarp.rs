@@ -8,15 +8,12 @@ use crate::Field;
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
-pub const IWARP_ACTIVE_MODE: u32 = 0;
-pub const IWARP_PASSIVE_MODE: u32 = 1;
 pub const IWARP_SHARED_QUEUE_PAGE_SIZE: u32 = 0x8000;
 pub const IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET: u32 = 0x4000;
 pub const IWARP_SHARED_QUEUE_PAGE_RQ_PBL_MAX_SIZE: u32 = 0x1000;
 pub const IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET: u32 = 0x5000;
 pub const IWARP_SHARED_QUEUE_PAGE_SQ_PBL_MAX_SIZE: u32 = 0x3000;
 pub const IWARP_REQ_MAX_INLINE_DATA_SIZE: u32 = 128;
-pub const IWARP_REQ_MAX_SINGLE_SQ_WQE_SIZE: u32 = 176;
 pub const IWARP_MAX_QPS: u32 = 0x10000;
 
 #[repr(C)]
@@ -40,12 +37,7 @@ pub struct IwarpCreateQpRamrodData {
 
 pub const IWARP_CREATE_QP_RAMROD_DATA_FMR_AND_RESERVED_EN: Field<u8> = Field::new(0x1, 0);
 pub const IWARP_CREATE_QP_RAMROD_DATA_SIGNALED_COMP: Field<u8> = Field::new(0x1, 1);
-pub const IWARP_CREATE_QP_RAMROD_DATA_RDMA_RD_EN: Field<u8> = Field::new(0x1, 2);
-pub const IWARP_CREATE_QP_RAMROD_DATA_RDMA_WR_EN: Field<u8> = Field::new(0x1, 3);
-pub const IWARP_CREATE_QP_RAMROD_DATA_ATOMIC_EN: Field<u8> = Field::new(0x1, 4);
 pub const IWARP_CREATE_QP_RAMROD_DATA_SRQ_FLG: Field<u8> = Field::new(0x1, 5);
-pub const IWARP_CREATE_QP_RAMROD_DATA_LOW_LATENCY_QUEUE_EN: Field<u8> = Field::new(0x1, 6);
-pub const IWARP_CREATE_QP_RAMROD_DATA_RESERVED0: Field<u8> = Field::new(0x1, 7);
 
 pub const IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE: u8 = 0;
 pub const IWARP_EVENT_TYPE_ASYNC_ENHANCED_MPA_REPLY_ARRIVED: u8 = 1;
@@ -56,7 +48,6 @@ pub const IWARP_EVENT_TYPE_ASYNC_QP_IN_ERROR_STATE: u8 = 5;
 pub const IWARP_EVENT_TYPE_ASYNC_CQ_OVERFLOW: u8 = 6;
 pub const IWARP_EVENT_TYPE_ASYNC_SRQ_LIMIT: u8 = 7;
 pub const IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY: u8 = 8;
-pub const MAX_IWARP_EQE_ASYNC_OPCODE: u8 = 9;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -65,16 +56,6 @@ pub struct IwarpEqeDataTcpAsyncCompletion {
     pub mpa_handshake_mode: u8,
     pub reserved: [u8; 5],
 }
-
-pub const IWARP_EVENT_TYPE_TCP_OFFLOAD: u8 = 13;
-pub const IWARP_EVENT_TYPE_MPA_OFFLOAD: u8 = 14;
-pub const IWARP_EVENT_TYPE_MPA_OFFLOAD_SEND_RTR: u8 = 15;
-pub const IWARP_EVENT_TYPE_CREATE_QP: u8 = 16;
-pub const IWARP_EVENT_TYPE_QUERY_QP: u8 = 17;
-pub const IWARP_EVENT_TYPE_MODIFY_QP: u8 = 18;
-pub const IWARP_EVENT_TYPE_DESTROY_QP: u8 = 19;
-pub const IWARP_EVENT_TYPE_ABORT_TCP_OFFLOAD: u8 = 20;
-pub const MAX_IWARP_EQE_SYNC_OPCODE: u8 = 21;
 
 pub const IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET: u8 = 6;
 pub const IWARP_CONN_ERROR_TCP_CONNECTION_RST: u8 = 7;
@@ -97,7 +78,6 @@ pub const IWARP_EXCEPTION_DETECTED_IRQ_FULL: u8 = 23;
 pub const IWARP_EXCEPTION_DETECTED_RQ_EMPTY: u8 = 24;
 pub const IWARP_EXCEPTION_DETECTED_LLP_TIMEOUT: u8 = 25;
 pub const IWARP_EXCEPTION_DETECTED_REMOTE_PROTECTION_ERROR: u8 = 26;
-pub const IWARP_EXCEPTION_DETECTED_CQ_OVERFLOW: u8 = 27;
 pub const IWARP_EXCEPTION_DETECTED_LOCAL_CATASTROPHIC: u8 = 28;
 pub const IWARP_EXCEPTION_DETECTED_LOCAL_ACCESS_ERROR: u8 = 29;
 pub const IWARP_EXCEPTION_DETECTED_REMOTE_OPERATION_ERROR: u8 = 30;
@@ -121,7 +101,6 @@ pub struct IwarpInitFuncRamrodData {
 
 pub const IWARP_MODIFY_QP_STATE_CLOSING: u8 = 1;
 pub const IWARP_MODIFY_QP_STATE_ERROR: u8 = 2;
-pub const MAX_IWARP_MODIFY_QP_NEW_STATE_TYPE: u8 = 3;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -133,13 +112,7 @@ pub struct IwarpModifyQpRamrodData {
     pub reserved1: [U32; 10],
 }
 
-pub const IWARP_MODIFY_QP_RAMROD_DATA_RDMA_RD_EN: Field<u16> = Field::new(0x1, 0);
-pub const IWARP_MODIFY_QP_RAMROD_DATA_RDMA_WR_EN: Field<u16> = Field::new(0x1, 1);
-pub const IWARP_MODIFY_QP_RAMROD_DATA_ATOMIC_EN: Field<u16> = Field::new(0x1, 2);
 pub const IWARP_MODIFY_QP_RAMROD_DATA_STATE_TRANS_EN: Field<u16> = Field::new(0x1, 3);
-pub const IWARP_MODIFY_QP_RAMROD_DATA_RDMA_OPS_EN_FLG: Field<u16> = Field::new(0x1, 4);
-pub const IWARP_MODIFY_QP_RAMROD_DATA_PHYSICAL_QUEUE_FLG: Field<u16> = Field::new(0x1, 5);
-pub const IWARP_MODIFY_QP_RAMROD_DATA_RESERVED: Field<u16> = Field::new(0x3ff, 6);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -186,7 +159,6 @@ pub struct IwarpMpaOffloadRamrodData {
 }
 
 pub const IWARP_MPA_OFFLOAD_RAMROD_DATA_RTR_SUPPORTED: Field<u8> = Field::new(0x7, 0);
-pub const IWARP_MPA_OFFLOAD_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -207,11 +179,8 @@ pub const IWARP_RAMROD_CMD_ID_TCP_OFFLOAD: u8 = 13;
 pub const IWARP_RAMROD_CMD_ID_MPA_OFFLOAD: u8 = 14;
 pub const IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR: u8 = 15;
 pub const IWARP_RAMROD_CMD_ID_CREATE_QP: u8 = 16;
-pub const IWARP_RAMROD_CMD_ID_QUERY_QP: u8 = 17;
 pub const IWARP_RAMROD_CMD_ID_MODIFY_QP: u8 = 18;
 pub const IWARP_RAMROD_CMD_ID_DESTROY_QP: u8 = 19;
-pub const IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD: u8 = 20;
-pub const MAX_IWARP_RAMROD_CMD_ID: u8 = 21;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -229,17 +198,12 @@ pub struct IwarpTcpOffloadRamrodData {
 
 pub const MPA_NEGOTIATION_TYPE_BASIC: u8 = 1;
 pub const MPA_NEGOTIATION_TYPE_ENHANCED: u8 = 2;
-pub const MAX_MPA_NEGOTIATION_MODE: u8 = 3;
 
 pub const MPA_RTR_TYPE_NONE: u8 = 0;
 pub const MPA_RTR_TYPE_ZERO_SEND: u8 = 1;
 pub const MPA_RTR_TYPE_ZERO_WRITE: u8 = 2;
-pub const MPA_RTR_TYPE_ZERO_SEND_AND_WRITE: u8 = 3;
 pub const MPA_RTR_TYPE_ZERO_READ: u8 = 4;
-pub const MPA_RTR_TYPE_ZERO_SEND_AND_READ: u8 = 5;
-pub const MPA_RTR_TYPE_ZERO_WRITE_AND_READ: u8 = 6;
 pub const MPA_RTR_TYPE_ZERO_SEND_AND_WRITE_AND_READ: u8 = 7;
-pub const MAX_MPA_RTR_TYPE: u8 = 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -252,4 +216,3 @@ pub struct UnalignedOpaqueData {
 
 pub const UNALIGNED_OPAQUE_DATA_PKT_REACHED_WIN_RIGHT_EDGE: Field<u8> = Field::new(0x1, 0);
 pub const UNALIGNED_OPAQUE_DATA_CONNECTION_CLOSED: Field<u8> = Field::new(0x1, 1);
-pub const UNALIGNED_OPAQUE_DATA_RESERVED: Field<u8> = Field::new(0x3f, 2);

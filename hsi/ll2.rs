@@ -8,26 +8,8 @@ use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const LL2_DROP_PACKET: u8 = 0;
-pub const LL2_DO_NOTHING: u8 = 1;
-pub const LL2_ASSERT: u8 = 2;
-pub const MAX_CORE_ERROR_HANDLE: u8 = 3;
-
-pub const CORE_EVENT_TX_QUEUE_START: u8 = 0;
-pub const CORE_EVENT_TX_QUEUE_STOP: u8 = 1;
-pub const CORE_EVENT_RX_QUEUE_START: u8 = 2;
-pub const CORE_EVENT_RX_QUEUE_STOP: u8 = 3;
-pub const CORE_EVENT_RX_QUEUE_FLUSH: u8 = 4;
-pub const CORE_EVENT_TX_QUEUE_UPDATE: u8 = 5;
-pub const CORE_EVENT_QUEUE_STATS_QUERY: u8 = 6;
-pub const MAX_CORE_EVENT_OPCODE: u8 = 7;
-
-pub const CORE_L4_PSEUDO_CSUM_CORRECT_LENGTH: u8 = 0;
-pub const CORE_L4_PSEUDO_CSUM_ZERO_LENGTH: u8 = 1;
-pub const MAX_CORE_L4_PSEUDO_CHECKSUM_MODE: u8 = 2;
 
 pub const LL2_OK: u8 = 0;
-pub const LL2_ERROR: u8 = 1;
-pub const MAX_CORE_LL2_ERROR_CODE: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -46,21 +28,15 @@ pub struct CorePwmProdUpdateData {
 }
 
 pub const CORE_PWM_PROD_UPDATE_DATA_AGG_CMD: Field<u8> = Field::new(0x3, 0);
-pub const CORE_PWM_PROD_UPDATE_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
 
-pub const CORE_RAMROD_UNUSED: u8 = 0;
 pub const CORE_RAMROD_RX_QUEUE_START: u8 = 1;
 pub const CORE_RAMROD_TX_QUEUE_START: u8 = 2;
 pub const CORE_RAMROD_RX_QUEUE_STOP: u8 = 3;
 pub const CORE_RAMROD_TX_QUEUE_STOP: u8 = 4;
 pub const CORE_RAMROD_RX_QUEUE_FLUSH: u8 = 5;
-pub const CORE_RAMROD_TX_QUEUE_UPDATE: u8 = 6;
-pub const CORE_RAMROD_QUEUE_STATS_QUERY: u8 = 7;
-pub const MAX_CORE_RAMROD_CMD_ID: u8 = 8;
 
 pub const CORE_ROCE: u8 = 0;
 pub const CORE_RROCE: u8 = 1;
-pub const MAX_CORE_ROCE_FLAVOR_TYPE: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -70,7 +46,6 @@ pub struct CoreRxActionOnError {
 
 pub const CORE_RX_ACTION_ON_ERROR_PACKET_TOO_BIG: Field<u8> = Field::new(0x3, 0);
 pub const CORE_RX_ACTION_ON_ERROR_NO_BUFF: Field<u8> = Field::new(0x3, 2);
-pub const CORE_RX_ACTION_ON_ERROR_RESERVED: Field<u8> = Field::new(0xf, 4);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -88,11 +63,9 @@ pub struct CoreRxCqeOpaqueData {
     pub data: [U32; 2],
 }
 
-pub const CORE_RX_CQE_ILLEGAL_TYPE: u8 = 0;
 pub const CORE_RX_CQE_TYPE_REGULAR: u8 = 1;
 pub const CORE_RX_CQE_TYPE_GSI_OFFLOAD: u8 = 2;
 pub const CORE_RX_CQE_TYPE_SLOW_PATH: u8 = 3;
-pub const MAX_CORE_RX_CQE_TYPE: u8 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -137,12 +110,6 @@ pub struct CoreRxSlowPathCqe {
 }
 
 pub type CoreRxCqeUnion = [u8; 32];
-
-pub const CORE_RX_PKT_SOURCE_NETWORK: u8 = 0;
-pub const CORE_RX_PKT_SOURCE_LB: u8 = 1;
-pub const CORE_RX_PKT_SOURCE_TX: u8 = 2;
-pub const CORE_RX_PKT_SOURCE_LL2_TX: u8 = 3;
-pub const MAX_CORE_RX_PKT_SOURCE: u8 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -192,14 +159,10 @@ pub const CORE_TX_BD_DATA_VLAN_INSERTION: Field<u16> = Field::new(0x1, 1);
 pub const CORE_TX_BD_DATA_START_BD: Field<u16> = Field::new(0x1, 2);
 pub const CORE_TX_BD_DATA_IP_CSUM: Field<u16> = Field::new(0x1, 3);
 pub const CORE_TX_BD_DATA_L4_CSUM: Field<u16> = Field::new(0x1, 4);
-pub const CORE_TX_BD_DATA_IPV6_EXT: Field<u16> = Field::new(0x1, 5);
 pub const CORE_TX_BD_DATA_L4_PROTOCOL: Field<u16> = Field::new(0x1, 6);
-pub const CORE_TX_BD_DATA_L4_PSEUDO_CSUM_MODE: Field<u16> = Field::new(0x1, 7);
 pub const CORE_TX_BD_DATA_NBDS: Field<u16> = Field::new(0xf, 8);
 pub const CORE_TX_BD_DATA_ROCE_FLAV: Field<u16> = Field::new(0x1, 12);
 pub const CORE_TX_BD_DATA_IP_LEN: Field<u16> = Field::new(0x1, 13);
-pub const CORE_TX_BD_DATA_DISABLE_STAG_INSERTION: Field<u16> = Field::new(0x1, 14);
-pub const CORE_TX_BD_DATA_RESERVED0: Field<u16> = Field::new(0x1, 15);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -216,9 +179,6 @@ pub const CORE_TX_BD_TX_DST: Field<u16> = Field::new(0x3, 14);
 
 pub const CORE_TX_DEST_NW: u8 = 0;
 pub const CORE_TX_DEST_LB: u8 = 1;
-pub const CORE_TX_DEST_RESERVED: u8 = 2;
-pub const CORE_TX_DEST_DROP: u8 = 3;
-pub const MAX_CORE_TX_DEST: u8 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -242,6 +202,3 @@ pub struct CoreTxStartRamrodData {
 
 pub const DONT_UPDATE_DCB_DSCP: u8 = 0;
 pub const UPDATE_DCB: u8 = 1;
-pub const UPDATE_DSCP: u8 = 2;
-pub const UPDATE_DCB_DSCP: u8 = 3;
-pub const MAX_DCB_DSCP_UPDATE_MODE: u8 = 4;

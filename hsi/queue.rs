@@ -25,12 +25,10 @@ pub struct RdmaCqeResponder {
     pub status: u8,
 }
 
-pub const RDMA_CQE_RESPONDER_TOGGLE_BIT: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_CQE_RESPONDER_TYPE: Field<u8> = Field::new(0x3, 1);
 pub const RDMA_CQE_RESPONDER_INV_FLG: Field<u8> = Field::new(0x1, 3);
 pub const RDMA_CQE_RESPONDER_IMM_FLG: Field<u8> = Field::new(0x1, 4);
 pub const RDMA_CQE_RESPONDER_RDMA_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_CQE_RESPONDER_RESERVED2: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -46,9 +44,7 @@ pub struct RdmaCqeRequester {
     pub status: u8,
 }
 
-pub const RDMA_CQE_REQUESTER_TOGGLE_BIT: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_CQE_REQUESTER_TYPE: Field<u8> = Field::new(0x3, 1);
-pub const RDMA_CQE_REQUESTER_RESERVED5: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -62,7 +58,6 @@ pub struct RdmaCqeCommon {
 
 pub const RDMA_CQE_COMMON_TOGGLE_BIT: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_CQE_COMMON_TYPE: Field<u8> = Field::new(0x3, 1);
-pub const RDMA_CQE_COMMON_RESERVED2: Field<u8> = Field::new(0x1f, 3);
 
 pub type RdmaCqe = [u8; 32];
 
@@ -78,9 +73,6 @@ pub const RDMA_CQE_REQ_STS_REMOTE_OPERATION_ERR: u8 = 8;
 pub const RDMA_CQE_REQ_STS_RNR_NAK_RETRY_CNT_ERR: u8 = 9;
 pub const RDMA_CQE_REQ_STS_TRANSPORT_RETRY_CNT_ERR: u8 = 10;
 pub const RDMA_CQE_REQ_STS_WORK_REQUEST_FLUSHED_ERR: u8 = 11;
-pub const RDMA_CQE_REQ_STS_XRC_VOILATION_ERR: u8 = 12;
-pub const RDMA_CQE_REQ_STS_SIG_ERR: u8 = 13;
-pub const MAX_RDMA_CQE_REQUESTER_STATUS_ENUM: u8 = 14;
 
 pub const RDMA_CQE_RESP_STS_OK: u8 = 0;
 pub const RDMA_CQE_RESP_STS_LOCAL_ACCESS_ERR: u8 = 1;
@@ -90,14 +82,11 @@ pub const RDMA_CQE_RESP_STS_LOCAL_PROTECTION_ERR: u8 = 4;
 pub const RDMA_CQE_RESP_STS_MEMORY_MGT_OPERATION_ERR: u8 = 5;
 pub const RDMA_CQE_RESP_STS_REMOTE_INVALID_REQUEST_ERR: u8 = 6;
 pub const RDMA_CQE_RESP_STS_WORK_REQUEST_FLUSHED_ERR: u8 = 7;
-pub const MAX_RDMA_CQE_RESPONDER_STATUS_ENUM: u8 = 8;
 
 pub const RDMA_CQE_TYPE_REQUESTER: u8 = 0;
 pub const RDMA_CQE_TYPE_RESPONDER_RQ: u8 = 1;
 pub const RDMA_CQE_TYPE_RESPONDER_SRQ: u8 = 2;
 pub const RDMA_CQE_TYPE_RESPONDER_XRC_SRQ: u8 = 3;
-pub const RDMA_CQE_TYPE_INVALID: u8 = 4;
-pub const MAX_RDMA_CQE_TYPE: u8 = 5;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -117,7 +106,6 @@ pub struct RdmaRqSge {
 
 pub const RDMA_RQ_SGE_L_KEY_LO: Field<u32> = Field::new(0x3ffffff, 0);
 pub const RDMA_RQ_SGE_NUM_SGES: Field<u32> = Field::new(0x7, 26);
-pub const RDMA_RQ_SGE_L_KEY_HI: Field<u32> = Field::new(0x7, 29);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -135,16 +123,12 @@ pub struct RdmaSrqSge {
     pub l_key: U32,
 }
 
-pub type RdmaSrqElm = [u8; 16];
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaPwmVal16Data {
     pub icid: U16,
     pub value: U16,
 }
-
-pub type RdmaPwmVal16DataUnion = [u8; 4];
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -156,22 +140,6 @@ pub struct RdmaPwmVal32Data {
 }
 
 pub const RDMA_PWM_VAL32_DATA_AGG_CMD: Field<u8> = Field::new(0x3, 0);
-pub const RDMA_PWM_VAL32_DATA_BYPASS_EN: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_PWM_VAL32_DATA_CONN_TYPE_IS_IWARP: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_PWM_VAL32_DATA_SET_16B_VAL: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_PWM_VAL32_DATA_RESERVED: Field<u8> = Field::new(0x7, 5);
-
-pub const RDMA_DIF_BLOCK_512: u8 = 0;
-pub const RDMA_DIF_BLOCK_4096: u8 = 1;
-pub const MAX_RDMA_DIF_BLOCK_SIZE: u8 = 2;
-
-pub const RDMA_DIF_CRC_SEED_0000: u8 = 0;
-pub const RDMA_DIF_CRC_SEED_FFFF: u8 = 1;
-pub const MAX_RDMA_DIF_CRC_SEED: u8 = 2;
-
-pub const RDMA_DIF_DIR_RX: u8 = 0;
-pub const RDMA_DIF_DIR_TX: u8 = 1;
-pub const MAX_RDMA_DIF_IO_DIRECTION_FLG: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -189,14 +157,6 @@ pub struct RdmaSqAtomicWqe {
     pub cmp_data: U64,
     pub swap_data: U64,
 }
-
-pub const RDMA_SQ_ATOMIC_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_ATOMIC_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_ATOMIC_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_ATOMIC_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_ATOMIC_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_ATOMIC_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_ATOMIC_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -217,10 +177,8 @@ pub struct RdmaSqCommonWqe {
 
 pub const RDMA_SQ_COMMON_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_SQ_COMMON_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_COMMON_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
 pub const RDMA_SQ_COMMON_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
 pub const RDMA_SQ_COMMON_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_COMMON_WQE_RESERVED0: Field<u8> = Field::new(0x7, 5);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -239,23 +197,12 @@ pub struct RdmaSqFmrWqe {
     pub pbl_addr: U64,
 }
 
-pub const RDMA_SQ_FMR_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_FMR_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_FMR_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_FMR_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_FMR_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_FMR_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_FMR_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
 pub const RDMA_SQ_FMR_WQE_PAGE_SIZE_LOG: Field<u8> = Field::new(0x1f, 0);
-pub const RDMA_SQ_FMR_WQE_ZERO_BASED: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_FMR_WQE_BIND_EN: Field<u8> = Field::new(0x1, 6);
-pub const RDMA_SQ_FMR_WQE_RESERVED1: Field<u8> = Field::new(0x1, 7);
 pub const RDMA_SQ_FMR_WQE_REMOTE_READ: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_SQ_FMR_WQE_REMOTE_WRITE: Field<u8> = Field::new(0x1, 1);
 pub const RDMA_SQ_FMR_WQE_ENABLE_ATOMIC: Field<u8> = Field::new(0x1, 2);
 pub const RDMA_SQ_FMR_WQE_LOCAL_READ: Field<u8> = Field::new(0x1, 3);
 pub const RDMA_SQ_FMR_WQE_LOCAL_WRITE: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_FMR_WQE_RESERVED2: Field<u8> = Field::new(0x7, 5);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -267,14 +214,6 @@ pub struct RdmaSqFmrWqe1st {
     pub wqe_size: u8,
     pub prev_wqe_size: u8,
 }
-
-pub const RDMA_SQ_FMR_WQE_1ST_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_FMR_WQE_1ST_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_FMR_WQE_1ST_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_FMR_WQE_1ST_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_FMR_WQE_1ST_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_FMR_WQE_1ST_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_FMR_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -288,15 +227,11 @@ pub struct RdmaSqFmrWqe2nd {
 }
 
 pub const RDMA_SQ_FMR_WQE_2ND_PAGE_SIZE_LOG: Field<u8> = Field::new(0x1f, 0);
-pub const RDMA_SQ_FMR_WQE_2ND_ZERO_BASED: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_FMR_WQE_2ND_BIND_EN: Field<u8> = Field::new(0x1, 6);
-pub const RDMA_SQ_FMR_WQE_2ND_RESERVED1: Field<u8> = Field::new(0x1, 7);
 pub const RDMA_SQ_FMR_WQE_2ND_REMOTE_READ: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_SQ_FMR_WQE_2ND_REMOTE_WRITE: Field<u8> = Field::new(0x1, 1);
 pub const RDMA_SQ_FMR_WQE_2ND_ENABLE_ATOMIC: Field<u8> = Field::new(0x1, 2);
 pub const RDMA_SQ_FMR_WQE_2ND_LOCAL_READ: Field<u8> = Field::new(0x1, 3);
 pub const RDMA_SQ_FMR_WQE_2ND_LOCAL_WRITE: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_FMR_WQE_2ND_RESERVED2: Field<u8> = Field::new(0x7, 5);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -308,14 +243,6 @@ pub struct RdmaSqLocalInvWqe {
     pub wqe_size: u8,
     pub prev_wqe_size: u8,
 }
-
-pub const RDMA_SQ_LOCAL_INV_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_LOCAL_INV_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_LOCAL_INV_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_LOCAL_INV_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_LOCAL_INV_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_LOCAL_INV_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_LOCAL_INV_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -333,16 +260,7 @@ pub struct RdmaSqRdmaWqe {
     pub reserved3: [u8; 3],
 }
 
-pub const RDMA_SQ_RDMA_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_RDMA_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_RDMA_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_RDMA_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_RDMA_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_RDMA_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
 pub const RDMA_SQ_RDMA_WQE_READ_INV_FLG: Field<u8> = Field::new(0x1, 6);
-pub const RDMA_SQ_RDMA_WQE_RESERVED1: Field<u8> = Field::new(0x1, 7);
-pub const RDMA_SQ_RDMA_WQE_DIF_BLOCK_SIZE: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_RDMA_WQE_RESERVED2: Field<u8> = Field::new(0x7f, 1);
 
 pub const RDMA_SQ_RDMA_WQE_1ST_READ_INV_FLG: Field<u8> = Field::new(0x1, 6);
 
@@ -355,11 +273,6 @@ pub struct RdmaSqRdmaWqe2nd {
     pub reserved2: [u8; 3],
 }
 
-pub const RDMA_SQ_RDMA_WQE_2ND_DIF_BLOCK_SIZE: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_RDMA_WQE_2ND_DIF_FIRST_SEGMENT_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_RDMA_WQE_2ND_DIF_LAST_SEGMENT_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_RDMA_WQE_2ND_RESERVED1: Field<u8> = Field::new(0x1f, 3);
-
 pub const RDMA_SQ_REQ_TYPE_SEND: u8 = 0;
 pub const RDMA_SQ_REQ_TYPE_SEND_WITH_IMM: u8 = 1;
 pub const RDMA_SQ_REQ_TYPE_SEND_WITH_INVALIDATE: u8 = 2;
@@ -370,9 +283,6 @@ pub const RDMA_SQ_REQ_TYPE_ATOMIC_CMP_AND_SWAP: u8 = 6;
 pub const RDMA_SQ_REQ_TYPE_ATOMIC_ADD: u8 = 7;
 pub const RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE: u8 = 8;
 pub const RDMA_SQ_REQ_TYPE_FAST_MR: u8 = 9;
-pub const RDMA_SQ_REQ_TYPE_BIND: u8 = 10;
-pub const RDMA_SQ_REQ_TYPE_INVALID: u8 = 11;
-pub const MAX_RDMA_SQ_REQ_TYPE: u8 = 12;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -387,14 +297,6 @@ pub struct RdmaSqSendWqe {
     pub reserved1: [U32; 4],
 }
 
-pub const RDMA_SQ_SEND_WQE_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_SEND_WQE_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_SEND_WQE_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_SEND_WQE_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_SEND_WQE_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_SEND_WQE_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 5);
-pub const RDMA_SQ_SEND_WQE_RESERVED0: Field<u8> = Field::new(0x3, 6);
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaSqSendWqe1st {
@@ -406,10 +308,3 @@ pub struct RdmaSqSendWqe1st {
     pub wqe_size: u8,
     pub prev_wqe_size: u8,
 }
-
-pub const RDMA_SQ_SEND_WQE_1ST_COMP_FLG: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_SQ_SEND_WQE_1ST_RD_FENCE_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SQ_SEND_WQE_1ST_INV_FENCE_FLG: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_SQ_SEND_WQE_1ST_SE_FLG: Field<u8> = Field::new(0x1, 3);
-pub const RDMA_SQ_SEND_WQE_1ST_INLINE_FLG: Field<u8> = Field::new(0x1, 4);
-pub const RDMA_SQ_SEND_WQE_1ST_RESERVED0: Field<u8> = Field::new(0x7, 5);

@@ -13,16 +13,11 @@ pub const RDMA_MAX_SGE_PER_RQ_WQE: u32 = 4;
 pub const RDMA_MAX_DATA_SIZE_IN_WQE: u32 = 0x80000000;
 pub const RDMA_REQ_RD_ATOMIC_ELM_SIZE: u32 = 0x50;
 pub const RDMA_RESP_RD_ATOMIC_ELM_SIZE: u32 = 0x20;
-pub const RDMA_MAX_CQS: u32 = 0x10000;
 pub const RDMA_MAX_TIDS: u32 = 0x1ffff;
 pub const RDMA_MAX_PDS: u32 = 0x10000;
 pub const RDMA_MAX_XRC_SRQS: u32 = 1024;
-pub const RDMA_MAX_SRQS: u32 = 0x8000;
-pub const RDMA_MAX_IRQ_ELEMS_IN_PAGE: u32 = 128;
-pub const RDMA_NUM_STATISTIC_COUNTERS: u32 = 208;
 pub const RDMA_NUM_STATISTIC_COUNTERS_K2: u32 = 208;
 pub const RDMA_NUM_STATISTIC_COUNTERS_BB: u32 = 160;
-pub const RDMA_TASK_TYPE: u32 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -77,9 +72,6 @@ pub struct RdmaCreateCqRamrodData {
     pub flags: u8,
 }
 
-pub const RDMA_CREATE_CQ_RAMROD_DATA_VF_ID_VALID: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_CREATE_CQ_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x7f, 1);
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaDeregisterTidRamrodData {
@@ -101,28 +93,8 @@ pub struct RdmaDestroyCqRamrodData {
     pub output_params_addr: U64,
 }
 
-pub const RDMA_EVENT_UNUSED: u8 = 0;
-pub const RDMA_EVENT_FUNC_INIT: u8 = 1;
-pub const RDMA_EVENT_FUNC_CLOSE: u8 = 2;
-pub const RDMA_EVENT_REGISTER_MR: u8 = 3;
-pub const RDMA_EVENT_DEREGISTER_MR: u8 = 4;
-pub const RDMA_EVENT_CREATE_CQ: u8 = 5;
-pub const RDMA_EVENT_RESIZE_CQ: u8 = 6;
-pub const RDMA_EVENT_DESTROY_CQ: u8 = 7;
-pub const RDMA_EVENT_CREATE_SRQ: u8 = 8;
-pub const RDMA_EVENT_MODIFY_SRQ: u8 = 9;
-pub const RDMA_EVENT_DESTROY_SRQ: u8 = 10;
-pub const RDMA_EVENT_START_NAMESPACE_TRACKING: u8 = 11;
-pub const RDMA_EVENT_STOP_NAMESPACE_TRACKING: u8 = 12;
-pub const MAX_RDMA_EVENT_OPCODE: u8 = 13;
-
 pub const RDMA_RETURN_OK: u8 = 0;
-pub const RDMA_RETURN_REGISTER_MR_BAD_STATE_ERR: u8 = 1;
-pub const RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR: u8 = 2;
-pub const RDMA_RETURN_RESIZE_CQ_ERR: u8 = 3;
 pub const RDMA_RETURN_NIG_DRAIN_REQ: u8 = 4;
-pub const RDMA_RETURN_GENERAL_ERR: u8 = 5;
-pub const MAX_RDMA_FW_RETURN_CODE: u8 = 6;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -141,11 +113,6 @@ pub struct RdmaInitFuncHdr {
     pub max_num_ns_log: u8,
 }
 
-pub const RDMA_INIT_FUNC_HDR_SEARCHER_MODE: Field<u8> = Field::new(0x1, 0);
-pub const RDMA_INIT_FUNC_HDR_PVRDMA_MODE: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_INIT_FUNC_HDR_DPT_MODE: Field<u8> = Field::new(0x1, 2);
-pub const RDMA_INIT_FUNC_HDR_RESERVED0: Field<u8> = Field::new(0x1f, 3);
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct RdmaInitFuncRamrodData {
@@ -154,20 +121,15 @@ pub struct RdmaInitFuncRamrodData {
     pub cnq_params: [RdmaCnqParams; 128],
 }
 
-pub const RDMA_RAMROD_UNUSED: u8 = 0;
 pub const RDMA_RAMROD_FUNC_INIT: u8 = 1;
 pub const RDMA_RAMROD_FUNC_CLOSE: u8 = 2;
 pub const RDMA_RAMROD_REGISTER_MR: u8 = 3;
 pub const RDMA_RAMROD_DEREGISTER_MR: u8 = 4;
 pub const RDMA_RAMROD_CREATE_CQ: u8 = 5;
-pub const RDMA_RAMROD_RESIZE_CQ: u8 = 6;
 pub const RDMA_RAMROD_DESTROY_CQ: u8 = 7;
 pub const RDMA_RAMROD_CREATE_SRQ: u8 = 8;
 pub const RDMA_RAMROD_MODIFY_SRQ: u8 = 9;
 pub const RDMA_RAMROD_DESTROY_SRQ: u8 = 10;
-pub const RDMA_RAMROD_START_NS_TRACKING: u8 = 11;
-pub const RDMA_RAMROD_STOP_NS_TRACKING: u8 = 12;
-pub const MAX_RDMA_RAMROD_CMD_ID: u8 = 13;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -199,13 +161,10 @@ pub const RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_WRITE: Field<u16> = Field::new(0x
 pub const RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_ATOMIC: Field<u16> = Field::new(0x1, 10);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_WRITE: Field<u16> = Field::new(0x1, 11);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_READ: Field<u16> = Field::new(0x1, 12);
-pub const RDMA_REGISTER_TID_RAMROD_DATA_ENABLE_MW_BIND: Field<u16> = Field::new(0x1, 13);
-pub const RDMA_REGISTER_TID_RAMROD_DATA_RESERVED: Field<u16> = Field::new(0x3, 14);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_PBL_PAGE_SIZE_LOG: Field<u8> = Field::new(0x1f, 0);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE: Field<u8> = Field::new(0x7, 5);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_DMA_MR: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_DIF_ON_HOST_FLG: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_REGISTER_TID_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -232,7 +191,6 @@ pub struct RdmaSrqCreateRamrodData {
 
 pub const RDMA_SRQ_CREATE_RAMROD_DATA_XRC_FLAG: Field<u8> = Field::new(0x1, 0);
 pub const RDMA_SRQ_CREATE_RAMROD_DATA_RESERVED_KEY_EN: Field<u8> = Field::new(0x1, 1);
-pub const RDMA_SRQ_CREATE_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -250,8 +208,6 @@ pub struct RdmaSrqModifyRamrodData {
 
 pub const RDMA_TID_REGISTERED_MR: u8 = 0;
 pub const RDMA_TID_FMR: u8 = 1;
-pub const RDMA_TID_MW: u8 = 2;
-pub const MAX_RDMA_TID_TYPE: u8 = 3;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

@@ -10,18 +10,13 @@ use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 pub const ROCE_REQ_MAX_INLINE_DATA_SIZE: u32 = 256;
 pub const ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE: u32 = 288;
 pub const ROCE_MAX_QPS: u32 = 0x8000;
-pub const ROCE_DCQCN_NP_MAX_QPS: u32 = 64;
 pub const ROCE_DCQCN_RP_MAX_QPS: u32 = 64;
-pub const ROCE_LKEY_MW_DIF_EN_BIT: u32 = 28;
 
-pub const ROCE_ASYNC_EVENT_NONE: u8 = 0;
 pub const ROCE_ASYNC_EVENT_COMM_EST: u8 = 1;
 pub const ROCE_ASYNC_EVENT_SQ_DRAINED: u8 = 2;
 pub const ROCE_ASYNC_EVENT_SRQ_LIMIT: u8 = 3;
 pub const ROCE_ASYNC_EVENT_LAST_WQE_REACHED: u8 = 4;
-pub const ROCE_ASYNC_EVENT_CQ_ERR: u8 = 5;
 pub const ROCE_ASYNC_EVENT_LOCAL_INVALID_REQUEST_ERR: u8 = 6;
-pub const ROCE_ASYNC_EVENT_LOCAL_CATASTROPHIC_ERR: u8 = 7;
 pub const ROCE_ASYNC_EVENT_LOCAL_ACCESS_ERR: u8 = 8;
 pub const ROCE_ASYNC_EVENT_QP_CATASTROPHIC_ERR: u8 = 9;
 pub const ROCE_ASYNC_EVENT_CQ_OVERFLOW_ERR: u8 = 10;
@@ -30,7 +25,6 @@ pub const ROCE_ASYNC_EVENT_DESTROY_QP_DONE: u8 = 12;
 pub const ROCE_ASYNC_EVENT_XRC_DOMAIN_ERR: u8 = 13;
 pub const ROCE_ASYNC_EVENT_INVALID_XRCETH_ERR: u8 = 14;
 pub const ROCE_ASYNC_EVENT_XRC_SRQ_CATASTROPHIC_ERR: u8 = 15;
-pub const MAX_ROCE_ASYNC_EVENTS_TYPE: u8 = 16;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -89,9 +83,7 @@ pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_XRC_FLAG: Field<u16> = Field::new(0x1, 
 pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_ERR_RETRY_CNT: Field<u16> = Field::new(0xf, 8);
 pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_RNR_NAK_CNT: Field<u16> = Field::new(0xf, 12);
 pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_EDPM_MODE: Field<u8> = Field::new(0x1, 0);
-pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_VF_ID_VALID: Field<u8> = Field::new(0x1, 1);
 pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_FORCE_LB: Field<u8> = Field::new(0x1, 2);
-pub const ROCE_CREATE_QP_REQ_RAMROD_DATA_RESERVED: Field<u8> = Field::new(0x1f, 3);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -143,9 +135,7 @@ pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_RESERVED_KEY_EN: Field<u32> = Field::n
 pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_PRI: Field<u32> = Field::new(0x7, 8);
 pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_MIN_RNR_NAK_TIMER: Field<u32> = Field::new(0x1f, 11);
 pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_XRC_FLAG: Field<u32> = Field::new(0x1, 16);
-pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_VF_ID_VALID: Field<u32> = Field::new(0x1, 17);
 pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_FORCE_LB: Field<u32> = Field::new(0x1, 18);
-pub const ROCE_CREATE_QP_RESP_RAMROD_DATA_RESERVED: Field<u32> = Field::new(0x1fff, 19);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -214,23 +204,6 @@ pub struct RoceEventsStats {
     pub rnr_nak_retry_err: U32,
 }
 
-pub const ROCE_EVENT_CREATE_QP: u8 = 13;
-pub const ROCE_EVENT_MODIFY_QP: u8 = 14;
-pub const ROCE_EVENT_QUERY_QP: u8 = 15;
-pub const ROCE_EVENT_DESTROY_QP: u8 = 16;
-pub const ROCE_EVENT_CREATE_UD_QP: u8 = 17;
-pub const ROCE_EVENT_DESTROY_UD_QP: u8 = 18;
-pub const ROCE_EVENT_FUNC_UPDATE: u8 = 19;
-pub const ROCE_EVENT_SUSPEND_QP: u8 = 20;
-pub const ROCE_EVENT_QUERY_SUSPENDED_QP: u8 = 21;
-pub const ROCE_EVENT_CREATE_SUSPENDED_QP: u8 = 22;
-pub const ROCE_EVENT_RESUME_QP: u8 = 23;
-pub const ROCE_EVENT_SUSPEND_UD_QP: u8 = 24;
-pub const ROCE_EVENT_RESUME_UD_QP: u8 = 25;
-pub const ROCE_EVENT_CREATE_SUSPENDED_UD_QP: u8 = 26;
-pub const ROCE_EVENT_FLUSH_DPT_QP: u8 = 27;
-pub const MAX_ROCE_EVENT_OPCODE: u8 = 28;
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct RoceInitFuncParams {
@@ -246,7 +219,6 @@ pub struct RoceInitFuncParams {
 
 pub const ROCE_INIT_FUNC_PARAMS_DCQCN_NP_EN: Field<u8> = Field::new(0x1, 0);
 pub const ROCE_INIT_FUNC_PARAMS_DCQCN_RP_EN: Field<u8> = Field::new(0x1, 1);
-pub const ROCE_INIT_FUNC_PARAMS_RESERVED0: Field<u8> = Field::new(0x3f, 2);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
@@ -287,8 +259,6 @@ pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_ACK_TIMEOUT_FLG: Field<u16> = Field::ne
 pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_PRI_FLG: Field<u16> = Field::new(0x1, 9);
 pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_PRI: Field<u16> = Field::new(0x7, 10);
 pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_PHYSICAL_QUEUE_FLG: Field<u16> = Field::new(0x1, 13);
-pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_FORCE_LB: Field<u16> = Field::new(0x1, 14);
-pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_RESERVED1: Field<u16> = Field::new(0x1, 15);
 pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_ERR_RETRY_CNT: Field<u8> = Field::new(0xf, 0);
 pub const ROCE_MODIFY_QP_REQ_RAMROD_DATA_RNR_NAK_CNT: Field<u8> = Field::new(0xf, 4);
 
@@ -321,8 +291,6 @@ pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_PRI_FLG: Field<u16> = Field::new(0x1, 
 pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_MIN_RNR_NAK_TIMER_FLG: Field<u16> = Field::new(0x1, 8);
 pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_RDMA_OPS_EN_FLG: Field<u16> = Field::new(0x1, 9);
 pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_PHYSICAL_QUEUE_FLG: Field<u16> = Field::new(0x1, 10);
-pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_FORCE_LB: Field<u16> = Field::new(0x1, 11);
-pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_RESERVED1: Field<u16> = Field::new(0xf, 12);
 pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_PRI: Field<u8> = Field::new(0x7, 0);
 pub const ROCE_MODIFY_QP_RESP_RAMROD_DATA_MIN_RNR_NAK_TIMER: Field<u8> = Field::new(0x1f, 3);
 
@@ -335,7 +303,6 @@ pub struct RoceQueryQpReqOutputParams {
 
 pub const ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_ERR_FLG: Field<u32> = Field::new(0x1, 0);
 pub const ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_SQ_DRAINING_FLG: Field<u32> = Field::new(0x1, 1);
-pub const ROCE_QUERY_QP_REQ_OUTPUT_PARAMS_RESERVED0: Field<u32> = Field::new(0x3fffffff, 2);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -351,7 +318,6 @@ pub struct RoceQueryQpRespOutputParams {
 }
 
 pub const ROCE_QUERY_QP_RESP_OUTPUT_PARAMS_ERROR_FLG: Field<u32> = Field::new(0x1, 0);
-pub const ROCE_QUERY_QP_RESP_OUTPUT_PARAMS_RESERVED0: Field<u32> = Field::new(0x7fffffff, 1);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -366,22 +332,7 @@ pub const ROCE_RAMROD_DESTROY_QP: u8 = 16;
 pub const ROCE_RAMROD_CREATE_UD_QP: u8 = 17;
 pub const ROCE_RAMROD_DESTROY_UD_QP: u8 = 18;
 pub const ROCE_RAMROD_FUNC_UPDATE: u8 = 19;
-pub const ROCE_RAMROD_SUSPEND_QP: u8 = 20;
-pub const ROCE_RAMROD_QUERY_SUSPENDED_QP: u8 = 21;
-pub const ROCE_RAMROD_CREATE_SUSPENDED_QP: u8 = 22;
-pub const ROCE_RAMROD_RESUME_QP: u8 = 23;
-pub const ROCE_RAMROD_SUSPEND_UD_QP: u8 = 24;
-pub const ROCE_RAMROD_RESUME_UD_QP: u8 = 25;
-pub const ROCE_RAMROD_CREATE_SUSPENDED_UD_QP: u8 = 26;
-pub const ROCE_RAMROD_FLUSH_DPT_QP: u8 = 27;
-pub const MAX_ROCE_RAMROD_CMD_ID: u8 = 28;
-
-pub const ROCE_QP_RDB_ENTRY_RDMA_RESPONSE: u8 = 0;
-pub const ROCE_QP_RDB_ENTRY_ATOMIC_RESPONSE: u8 = 1;
-pub const ROCE_QP_RDB_ENTRY_INVALID: u8 = 2;
-pub const MAX_ROCE_RESP_QP_RDB_ENTRY_TYPE: u8 = 3;
 
 pub const PLAIN_ROCE: u8 = 0;
 pub const RROCE_IPV4: u8 = 1;
 pub const RROCE_IPV6: u8 = 2;
-pub const MAX_ROCE_FLAVOR: u8 = 3;

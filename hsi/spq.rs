@@ -8,27 +8,16 @@ use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const COMMON_EVENT_PF_START: u8 = 0;
 pub const COMMON_EVENT_PF_STOP: u8 = 1;
-pub const COMMON_EVENT_VF_START: u8 = 2;
-pub const COMMON_EVENT_VF_STOP: u8 = 3;
-pub const COMMON_EVENT_VF_PF_CHANNEL: u8 = 4;
-pub const COMMON_EVENT_VF_FLR: u8 = 5;
 pub const COMMON_EVENT_PF_UPDATE: u8 = 6;
-pub const COMMON_EVENT_FW_ERROR: u8 = 7;
 pub const COMMON_EVENT_RL_UPDATE: u8 = 8;
 pub const COMMON_EVENT_EMPTY: u8 = 9;
-pub const MAX_COMMON_EVENT_OPCODE: u8 = 10;
 
-pub const COMMON_RAMROD_UNUSED: u8 = 0;
 pub const COMMON_RAMROD_PF_START: u8 = 1;
 pub const COMMON_RAMROD_PF_STOP: u8 = 2;
 pub const COMMON_RAMROD_VF_START: u8 = 3;
-pub const COMMON_RAMROD_VF_STOP: u8 = 4;
 pub const COMMON_RAMROD_PF_UPDATE: u8 = 5;
 pub const COMMON_RAMROD_RL_UPDATE: u8 = 6;
 pub const COMMON_RAMROD_EMPTY: u8 = 7;
-pub const MAX_COMMON_RAMROD_CMD_ID: u8 = 8;
-
-pub type EventRingData = [u8; 8];
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -44,20 +33,6 @@ pub struct EventRingEntry {
 }
 
 pub const EVENT_RING_ENTRY_ASYNC: Field<u8> = Field::new(0x1, 0);
-pub const EVENT_RING_ENTRY_RESERVED1: Field<u8> = Field::new(0x7f, 1);
-
-pub type EventRingElement = [u8; 16];
-
-pub const flow_ctrl_pause: u8 = 0;
-pub const flow_ctrl_pfc: u8 = 1;
-pub const MAX_FW_FLOW_CTRL_MODE: u8 = 2;
-
-pub const GFT_PROFILE_TYPE_4_TUPLE: u8 = 0;
-pub const GFT_PROFILE_TYPE_L4_DST_PORT: u8 = 1;
-pub const GFT_PROFILE_TYPE_IP_DST_ADDR: u8 = 2;
-pub const GFT_PROFILE_TYPE_IP_SRC_ADDR: u8 = 3;
-pub const GFT_PROFILE_TYPE_TUNNEL_TYPE: u8 = 4;
-pub const MAX_GFT_PROFILE_TYPE: u8 = 5;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -66,67 +41,9 @@ pub struct HsiFpVerStruct {
     pub major_ver_arr: [u8; 2],
 }
 
-pub const INTEG_PHASE_BB_A0_LATEST: u8 = 3;
-pub const INTEG_PHASE_BB_B0_NO_MCP: u8 = 10;
-pub const INTEG_PHASE_BB_B0_WITH_MCP: u8 = 11;
-pub const MAX_INTEG_PHASE: u8 = 12;
-
 pub const IWARP_LL2_IN_ORDER_TX_QUEUE: u8 = 1;
 pub const IWARP_LL2_ALIGNED_TX_QUEUE: u8 = 2;
 pub const IWARP_LL2_ALIGNED_RIGHT_TRIMMED_TX_QUEUE: u8 = 3;
-pub const IWARP_LL2_ERROR: u8 = 4;
-pub const MAX_IWARP_LL2_TX_QUEUES: u8 = 5;
-
-pub const FUNC_NO_ERROR: u8 = 0;
-pub const VF_PF_CHANNEL_NOT_READY: u8 = 1;
-pub const VF_ZONE_MSG_NOT_VALID: u8 = 2;
-pub const VF_ZONE_FUNC_NOT_ENABLED: u8 = 3;
-pub const ETH_PACKET_TOO_SMALL: u8 = 4;
-pub const ETH_ILLEGAL_VLAN_MODE: u8 = 5;
-pub const ETH_MTU_VIOLATION: u8 = 6;
-pub const ETH_ILLEGAL_INBAND_TAGS: u8 = 7;
-pub const ETH_VLAN_INSERT_AND_INBAND_VLAN: u8 = 8;
-pub const ETH_ILLEGAL_NBDS: u8 = 9;
-pub const ETH_FIRST_BD_WO_SOP: u8 = 10;
-pub const ETH_INSUFFICIENT_BDS: u8 = 11;
-pub const ETH_ILLEGAL_LSO_HDR_NBDS: u8 = 12;
-pub const ETH_ILLEGAL_LSO_MSS: u8 = 13;
-pub const ETH_ZERO_SIZE_BD: u8 = 14;
-pub const ETH_ILLEGAL_LSO_HDR_LEN: u8 = 15;
-pub const ETH_INSUFFICIENT_PAYLOAD: u8 = 16;
-pub const ETH_EDPM_OUT_OF_SYNC: u8 = 17;
-pub const ETH_TUNN_IPV6_EXT_NBD_ERR: u8 = 18;
-pub const ETH_CONTROL_PACKET_VIOLATION: u8 = 19;
-pub const ETH_ANTI_SPOOFING_ERR: u8 = 20;
-pub const ETH_PACKET_SIZE_TOO_LARGE: u8 = 21;
-pub const CORE_ILLEGAL_VLAN_MODE: u8 = 22;
-pub const CORE_ILLEGAL_NBDS: u8 = 23;
-pub const CORE_FIRST_BD_WO_SOP: u8 = 24;
-pub const CORE_INSUFFICIENT_BDS: u8 = 25;
-pub const CORE_PACKET_TOO_SMALL: u8 = 26;
-pub const CORE_ILLEGAL_INBAND_TAGS: u8 = 27;
-pub const CORE_VLAN_INSERT_AND_INBAND_VLAN: u8 = 28;
-pub const CORE_MTU_VIOLATION: u8 = 29;
-pub const CORE_CONTROL_PACKET_VIOLATION: u8 = 30;
-pub const CORE_ANTI_SPOOFING_ERR: u8 = 31;
-pub const CORE_PACKET_SIZE_TOO_LARGE: u8 = 32;
-pub const CORE_ILLEGAL_BD_FLAGS: u8 = 33;
-pub const CORE_GSI_PACKET_VIOLATION: u8 = 34;
-pub const MAX_FUNC_ERR_ID: u8 = 35;
-
-pub const FW_ERR_FATAL_ASSERT: u8 = 0;
-pub const FW_ERR_DRV_REPORT: u8 = 1;
-pub const MAX_FW_ERR_MODE: u8 = 2;
-
-pub const ERR_SCOPE_INVALID: u8 = 0;
-pub const ERR_SCOPE_TX_Q: u8 = 1;
-pub const ERR_SCOPE_RX_Q: u8 = 2;
-pub const ERR_SCOPE_QP: u8 = 3;
-pub const ERR_SCOPE_VPORT: u8 = 4;
-pub const ERR_SCOPE_FUNC: u8 = 5;
-pub const ERR_SCOPE_PORT: u8 = 6;
-pub const ERR_SCOPE_ENGINE: u8 = 7;
-pub const MAX_FW_ERR_RECOVERY_SCOPE: u8 = 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -145,15 +62,8 @@ pub struct OuterTagConfigStruct {
     pub inner_to_outer_pri_map: [u8; 8],
 }
 
-pub const BAD_PERSONALITY_TYP: u8 = 0;
-pub const PERSONALITY_TCP_ULP: u8 = 1;
-pub const PERSONALITY_FCOE: u8 = 2;
 pub const PERSONALITY_RDMA_AND_ETH: u8 = 3;
-pub const PERSONALITY_RDMA: u8 = 4;
-pub const PERSONALITY_CORE: u8 = 5;
 pub const PERSONALITY_ETH: u8 = 6;
-pub const PERSONALITY_RESERVED: u8 = 7;
-pub const MAX_PERSONALITY_TYPE: u8 = 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -254,20 +164,9 @@ pub struct PfUpdateRamrodData {
     pub tunnel_config: PfUpdateTunnelConfig,
 }
 
-pub const ENGX2_PORTX1: u8 = 0;
-pub const ENGX2_PORTX2: u8 = 1;
-pub const ENGX1_PORTX1: u8 = 2;
-pub const ENGX1_PORTX2: u8 = 3;
-pub const ENGX1_PORTX4: u8 = 4;
-pub const MAX_PORTS_MODE: u8 = 5;
-
-pub const COMMON_ERR_CODE_OK: u8 = 0;
 pub const COMMON_ERR_CODE_ERROR: u8 = 1;
-pub const MAX_PROTOCOL_COMMON_ERROR_CODE: u8 = 2;
 
 pub const ETH_VER_KEY: u8 = 0;
-pub const ROCE_VER_KEY: u8 = 1;
-pub const MAX_PROTOCOL_VERSION_ARRAY_KEY: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -324,15 +223,3 @@ pub struct SlowPathElement {
     pub hdr: RamrodHeader,
     pub data_ptr: U64,
 }
-
-pub const TUNNEL_CLSS_MAC_VLAN: u8 = 0;
-pub const TUNNEL_CLSS_MAC_VNI: u8 = 1;
-pub const TUNNEL_CLSS_INNER_MAC_VLAN: u8 = 2;
-pub const TUNNEL_CLSS_INNER_MAC_VNI: u8 = 3;
-pub const TUNNEL_CLSS_MAC_VLAN_DUAL_STAGE: u8 = 4;
-pub const MAX_TUNNEL_CLSS: u8 = 5;
-
-pub const VF_ZONE_SIZE_MODE_DEFAULT: u8 = 0;
-pub const VF_ZONE_SIZE_MODE_DOUBLE: u8 = 1;
-pub const VF_ZONE_SIZE_MODE_QUAD: u8 = 2;
-pub const MAX_VF_ZONE_SIZE_MODE: u8 = 3;

@@ -6,8 +6,6 @@ use crate::Field;
 use zerocopy::little_endian::{U16, U32};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
-pub const TCP_INVALID_TIMEOUT_VAL: u32 = 0xffffffff;
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct OooOpaque {
@@ -20,7 +18,6 @@ pub struct OooOpaque {
 
 pub const TCP_CONNECT_ACTIVE: u8 = 0;
 pub const TCP_CONNECT_PASSIVE: u8 = 1;
-pub const MAX_TCP_CONNECT_MODE: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -33,7 +30,6 @@ pub struct TcpInitParams {
 
 pub const TCP_IPV4: u8 = 0;
 pub const TCP_IPV6: u8 = 1;
-pub const MAX_TCP_IP_VERSION: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -73,8 +69,6 @@ pub struct TcpOffloadParamsOpt2 {
 pub const TCP_OFFLOAD_PARAMS_OPT2_TS_EN: Field<u16> = Field::new(0x1, 0);
 pub const TCP_OFFLOAD_PARAMS_OPT2_DA_EN: Field<u16> = Field::new(0x1, 1);
 pub const TCP_OFFLOAD_PARAMS_OPT2_KA_EN: Field<u16> = Field::new(0x1, 2);
-pub const TCP_OFFLOAD_PARAMS_OPT2_ECN_EN: Field<u16> = Field::new(0x1, 3);
-pub const TCP_OFFLOAD_PARAMS_OPT2_RESERVED0: Field<u16> = Field::new(0xfff, 4);
 
 pub const TCP_EVENT_ADD_PEN: u8 = 0;
 pub const TCP_EVENT_ADD_NEW_ISLE: u8 = 1;
@@ -83,4 +77,3 @@ pub const TCP_EVENT_ADD_ISLE_LEFT: u8 = 3;
 pub const TCP_EVENT_JOIN: u8 = 4;
 pub const TCP_EVENT_DELETE_ISLES: u8 = 5;
 pub const TCP_EVENT_NOP: u8 = 6;
-pub const MAX_TCP_SEG_PLACEMENT_EVENT: u8 = 7;

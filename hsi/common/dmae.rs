@@ -31,55 +31,20 @@ pub struct DmaeCmd {
 
 pub const DMAE_CMD_SRC: Field<u32> = Field::new(0x1, 0);
 pub const DMAE_CMD_DST: Field<u32> = Field::new(0x3, 1);
-pub const DMAE_CMD_C_DST: Field<u32> = Field::new(0x1, 3);
-pub const DMAE_CMD_CRC_RESET: Field<u32> = Field::new(0x1, 4);
 pub const DMAE_CMD_SRC_ADDR_RESET: Field<u32> = Field::new(0x1, 5);
 pub const DMAE_CMD_DST_ADDR_RESET: Field<u32> = Field::new(0x1, 6);
-pub const DMAE_CMD_COMP_FUNC: Field<u32> = Field::new(0x1, 7);
 pub const DMAE_CMD_COMP_WORD_EN: Field<u32> = Field::new(0x1, 8);
-pub const DMAE_CMD_COMP_CRC_EN: Field<u32> = Field::new(0x1, 9);
-pub const DMAE_CMD_COMP_CRC_OFFSET: Field<u32> = Field::new(0x7, 10);
-pub const DMAE_CMD_RESERVED1: Field<u32> = Field::new(0x1, 13);
 pub const DMAE_CMD_ENDIANITY_MODE: Field<u32> = Field::new(0x3, 14);
-pub const DMAE_CMD_ERR_HANDLING: Field<u32> = Field::new(0x3, 16);
 pub const DMAE_CMD_PORT_ID: Field<u32> = Field::new(0x3, 18);
 pub const DMAE_CMD_SRC_PF_ID: Field<u32> = Field::new(0xf, 20);
 pub const DMAE_CMD_DST_PF_ID: Field<u32> = Field::new(0xf, 24);
 pub const DMAE_CMD_SRC_VF_ID_VALID: Field<u32> = Field::new(0x1, 28);
 pub const DMAE_CMD_DST_VF_ID_VALID: Field<u32> = Field::new(0x1, 29);
-pub const DMAE_CMD_RESERVED2: Field<u32> = Field::new(0x3, 30);
 pub const DMAE_CMD_SRC_VF_ID: Field<u16> = Field::new(0xff, 0);
 pub const DMAE_CMD_DST_VF_ID: Field<u16> = Field::new(0xff, 8);
-pub const DMAE_CMD_ERROR_BIT: Field<u16> = Field::new(0x1, 0);
-pub const DMAE_CMD_RESERVED: Field<u16> = Field::new(0x7fff, 1);
 
-pub const dmae_cmd_comp_crc_disabled: u8 = 0;
-pub const dmae_cmd_comp_crc_enabled: u8 = 1;
-pub const MAX_DMAE_CMD_COMP_CRC_EN_ENUM: u8 = 2;
-
-pub const dmae_cmd_comp_func_to_src: u8 = 0;
-pub const dmae_cmd_comp_func_to_dst: u8 = 1;
-pub const MAX_DMAE_CMD_COMP_FUNC_ENUM: u8 = 2;
-
-pub const dmae_cmd_comp_word_disabled: u8 = 0;
-pub const dmae_cmd_comp_word_enabled: u8 = 1;
-pub const MAX_DMAE_CMD_COMP_WORD_EN_ENUM: u8 = 2;
-
-pub const dmae_cmd_c_dst_pcie: u8 = 0;
-pub const dmae_cmd_c_dst_grc: u8 = 1;
-pub const MAX_DMAE_CMD_C_DST_ENUM: u8 = 2;
-
-pub const dmae_cmd_dst_none_0: u8 = 0;
 pub const dmae_cmd_dst_pcie: u8 = 1;
 pub const dmae_cmd_dst_grc: u8 = 2;
-pub const dmae_cmd_dst_none_3: u8 = 3;
-pub const MAX_DMAE_CMD_DST_ENUM: u8 = 4;
-
-pub const dmae_cmd_error_handling_send_regular_comp: u8 = 0;
-pub const dmae_cmd_error_handling_send_comp_with_err: u8 = 1;
-pub const dmae_cmd_error_handling_dont_send_comp: u8 = 2;
-pub const MAX_DMAE_CMD_ERROR_HANDLING_ENUM: u8 = 3;
 
 pub const dmae_cmd_src_pcie: u8 = 0;
 pub const dmae_cmd_src_grc: u8 = 1;
-pub const MAX_DMAE_CMD_SRC_ENUM: u8 = 2;

@@ -16,27 +16,15 @@ pub struct CoreDbData {
 
 pub const CORE_DB_DATA_DEST: Field<u8> = Field::new(0x3, 0);
 pub const CORE_DB_DATA_AGG_CMD: Field<u8> = Field::new(0x3, 2);
-pub const CORE_DB_DATA_BYPASS_EN: Field<u8> = Field::new(0x1, 4);
-pub const CORE_DB_DATA_RESERVED: Field<u8> = Field::new(0x1, 5);
 pub const CORE_DB_DATA_AGG_VAL_SEL: Field<u8> = Field::new(0x3, 6);
 
-pub const DB_AGG_CMD_NOP: u8 = 0;
 pub const DB_AGG_CMD_SET: u8 = 1;
-pub const DB_AGG_CMD_ADD: u8 = 2;
 pub const DB_AGG_CMD_MAX: u8 = 3;
-pub const MAX_DB_AGG_CMD_SEL: u8 = 4;
 
 pub const DB_DEST_XCM: u8 = 0;
-pub const DB_DEST_UCM: u8 = 1;
-pub const DB_DEST_TCM: u8 = 2;
-pub const DB_NUM_DESTINATIONS: u8 = 3;
-pub const MAX_DB_DEST: u8 = 4;
 
 pub const DPM_LEGACY: u8 = 0;
 pub const DPM_RDMA: u8 = 1;
-pub const DPM_L2_INLINE: u8 = 2;
-pub const DPM_L2_BD: u8 = 3;
-pub const MAX_DB_DPM_TYPE: u8 = 4;
 
 pub const DB_LEGACY_WO_DEMS_ADDR_ICID: Field<u32> = Field::new(0x3fffffff, 2);
 
@@ -53,11 +41,7 @@ pub const DB_RDMA_DPM_PARAMS_SIZE: Field<u32> = Field::new(0x3f, 0);
 pub const DB_RDMA_DPM_PARAMS_DPM_TYPE: Field<u32> = Field::new(0x3, 6);
 pub const DB_RDMA_DPM_PARAMS_OPCODE: Field<u32> = Field::new(0xff, 8);
 pub const DB_RDMA_DPM_PARAMS_WQE_SIZE: Field<u32> = Field::new(0x7ff, 16);
-pub const DB_RDMA_DPM_PARAMS_RESERVED0: Field<u32> = Field::new(0x1, 27);
-pub const DB_RDMA_DPM_PARAMS_ACK_REQUEST: Field<u32> = Field::new(0x1, 28);
 pub const DB_RDMA_DPM_PARAMS_S_FLG: Field<u32> = Field::new(0x1, 29);
-pub const DB_RDMA_DPM_PARAMS_COMPLETION_FLG: Field<u32> = Field::new(0x1, 30);
-pub const DB_RDMA_DPM_PARAMS_CONN_TYPE_IS_IWARP: Field<u32> = Field::new(0x1, 31);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

@@ -15,24 +15,18 @@ pub const CAU_SB_ENTRY_SB_TIMESET0: Field<u32> = Field::new(0x7f, 0);
 pub const CAU_SB_ENTRY_SB_TIMESET1: Field<u32> = Field::new(0x7f, 7);
 pub const CAU_SB_ENTRY_PF_NUMBER: Field<u32> = Field::new(0xf, 27);
 
-pub const IGU_COMMAND_TYPE_NOP: u8 = 0;
 pub const IGU_COMMAND_TYPE_SET: u8 = 1;
-pub const MAX_COMMAND_TYPE_BIT: u8 = 2;
 
 pub const IGU_INT_ENABLE: u8 = 0;
 pub const IGU_INT_DISABLE: u8 = 1;
 pub const IGU_INT_NOP: u8 = 2;
-pub const IGU_INT_NOP2: u8 = 3;
-pub const MAX_IGU_INT_CMD: u8 = 4;
 
 pub const IGU_PROD_CONS_UPDATE_SB_INDEX: Field<u32> = Field::new(0xffffff, 0);
 pub const IGU_PROD_CONS_UPDATE_UPDATE_FLAG: Field<u32> = Field::new(0x1, 24);
 pub const IGU_PROD_CONS_UPDATE_ENABLE_INT: Field<u32> = Field::new(0x3, 25);
 pub const IGU_PROD_CONS_UPDATE_SEGMENT_ACCESS: Field<u32> = Field::new(0x1, 27);
 
-pub const IGU_SEG_ACCESS_REG: u8 = 0;
 pub const IGU_SEG_ACCESS_ATTN: u8 = 1;
-pub const MAX_IGU_SEG_ACCESS: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -42,11 +36,7 @@ pub struct StatusBlock {
     pub prod_index: U32,
 }
 
-pub const STATUS_BLOCK_SB_NUM: Field<u32> = Field::new(0x1ff, 0);
-pub const STATUS_BLOCK_ZERO_PAD: Field<u32> = Field::new(0x7f, 9);
-pub const STATUS_BLOCK_ZERO_PAD2: Field<u32> = Field::new(0xffff, 16);
 pub const STATUS_BLOCK_PROD_INDEX: Field<u32> = Field::new(0xffffff, 0);
-pub const STATUS_BLOCK_ZERO_PAD3: Field<u32> = Field::new(0xff, 24);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -60,8 +50,6 @@ pub struct AttenStatusBlock {
 
 pub const IGU_CLEANUP_CLEANUP_SET: Field<u32> = Field::new(0x1, 27);
 pub const IGU_CLEANUP_COMMAND_TYPE: Field<u32> = Field::new(0x1, 31);
-
-pub type IguCommand = [u8; 8];
 
 pub const IGU_COMMAND_REG_CTRL_PXP_BAR_ADDR: Field<u16> = Field::new(0xfff, 0);
 pub const IGU_COMMAND_REG_CTRL_COMMAND_TYPE: Field<u16> = Field::new(0x1, 15);

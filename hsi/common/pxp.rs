@@ -12,8 +12,6 @@ pub const PXP_CONCRETE_FID_PATH: Field<u16> = Field::new(0x1, 6);
 pub const PXP_CONCRETE_FID_VFVALID: Field<u16> = Field::new(0x1, 7);
 pub const PXP_CONCRETE_FID_VFID: Field<u16> = Field::new(0xff, 8);
 
-pub type PxpPretendFid = [u8; 2];
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PxpPretendCmd {
@@ -21,12 +19,6 @@ pub struct PxpPretendCmd {
     pub control: U16,
 }
 
-pub const PXP_PRETEND_CMD_PATH: Field<u16> = Field::new(0x1, 0);
-pub const PXP_PRETEND_CMD_USE_PORT: Field<u16> = Field::new(0x1, 1);
-pub const PXP_PRETEND_CMD_PORT: Field<u16> = Field::new(0x3, 2);
-pub const PXP_PRETEND_CMD_RESERVED0: Field<u16> = Field::new(0xf, 4);
-pub const PXP_PRETEND_CMD_RESERVED1: Field<u16> = Field::new(0xf, 8);
-pub const PXP_PRETEND_CMD_PRETEND_PATH: Field<u16> = Field::new(0x1, 12);
 pub const PXP_PRETEND_CMD_PRETEND_PORT: Field<u16> = Field::new(0x1, 13);
 pub const PXP_PRETEND_CMD_PRETEND_FUNCTION: Field<u16> = Field::new(0x1, 14);
 pub const PXP_PRETEND_CMD_IS_CONCRETE: Field<u16> = Field::new(0x1, 15);
@@ -39,4 +31,3 @@ pub struct PxpPttEntry {
 }
 
 pub const PXP_PTT_ENTRY_OFFSET: Field<u32> = Field::new(0x7fffff, 0);
-pub const PXP_PTT_ENTRY_RESERVED0: Field<u32> = Field::new(0x1ff, 23);

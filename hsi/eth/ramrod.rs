@@ -7,69 +7,24 @@ use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const ETH_OK: u8 = 0;
-pub const ETH_FILTERS_MAC_ADD_FAIL_FULL: u8 = 1;
-pub const ETH_FILTERS_MAC_ADD_FAIL_FULL_MTT2: u8 = 2;
-pub const ETH_FILTERS_MAC_ADD_FAIL_DUP_MTT2: u8 = 3;
 pub const ETH_FILTERS_MAC_ADD_FAIL_DUP_STT2: u8 = 4;
 pub const ETH_FILTERS_MAC_DEL_FAIL_NOF: u8 = 5;
-pub const ETH_FILTERS_MAC_DEL_FAIL_NOF_MTT2: u8 = 6;
-pub const ETH_FILTERS_MAC_DEL_FAIL_NOF_STT2: u8 = 7;
-pub const ETH_FILTERS_MAC_ADD_FAIL_ZERO_MAC: u8 = 8;
 pub const ETH_FILTERS_VLAN_ADD_FAIL_FULL: u8 = 9;
 pub const ETH_FILTERS_VLAN_ADD_FAIL_DUP: u8 = 10;
 pub const ETH_FILTERS_VLAN_DEL_FAIL_NOF: u8 = 11;
-pub const ETH_FILTERS_VLAN_DEL_FAIL_NOF_TT1: u8 = 12;
-pub const ETH_FILTERS_PAIR_ADD_FAIL_DUP: u8 = 13;
-pub const ETH_FILTERS_PAIR_ADD_FAIL_FULL: u8 = 14;
-pub const ETH_FILTERS_PAIR_ADD_FAIL_FULL_MAC: u8 = 15;
-pub const ETH_FILTERS_PAIR_DEL_FAIL_NOF: u8 = 16;
-pub const ETH_FILTERS_PAIR_DEL_FAIL_NOF_TT1: u8 = 17;
-pub const ETH_FILTERS_PAIR_ADD_FAIL_ZERO_MAC: u8 = 18;
-pub const ETH_FILTERS_VNI_ADD_FAIL_FULL: u8 = 19;
-pub const ETH_FILTERS_VNI_ADD_FAIL_DUP: u8 = 20;
-pub const ETH_FILTERS_GFT_UPDATE_FAIL: u8 = 21;
-pub const ETH_RX_QUEUE_FAIL_LOAD_VF_DATA: u8 = 22;
-pub const ETH_FILTERS_GFS_ADD_FILTER_FAIL_MAX_HOPS: u8 = 23;
-pub const ETH_FILTERS_GFS_ADD_FILTER_FAIL_NO_FREE_ENRTY: u8 = 24;
-pub const ETH_FILTERS_GFS_ADD_FILTER_FAIL_ALREADY_EXISTS: u8 = 25;
-pub const ETH_FILTERS_GFS_ADD_FILTER_FAIL_PCI_ERROR: u8 = 26;
-pub const ETH_FILTERS_GFS_ADD_FINLER_FAIL_MAGIC_NUM_ERROR: u8 = 27;
-pub const ETH_FILTERS_GFS_DEL_FILTER_FAIL_MAX_HOPS: u8 = 28;
-pub const ETH_FILTERS_GFS_DEL_FILTER_FAIL_NO_MATCH_ENRTY: u8 = 29;
-pub const ETH_FILTERS_GFS_DEL_FILTER_FAIL_PCI_ERROR: u8 = 30;
-pub const ETH_FILTERS_GFS_DEL_FILTER_FAIL_MAGIC_NUM_ERROR: u8 = 31;
-pub const MAX_ETH_ERROR_CODE: u8 = 32;
 
-pub const ETH_EVENT_UNUSED: u8 = 0;
 pub const ETH_EVENT_VPORT_START: u8 = 1;
 pub const ETH_EVENT_VPORT_UPDATE: u8 = 2;
 pub const ETH_EVENT_VPORT_STOP: u8 = 3;
 pub const ETH_EVENT_TX_QUEUE_START: u8 = 4;
 pub const ETH_EVENT_TX_QUEUE_STOP: u8 = 5;
 pub const ETH_EVENT_RX_QUEUE_START: u8 = 6;
-pub const ETH_EVENT_RX_QUEUE_UPDATE: u8 = 7;
 pub const ETH_EVENT_RX_QUEUE_STOP: u8 = 8;
 pub const ETH_EVENT_FILTERS_UPDATE: u8 = 9;
-pub const ETH_EVENT_RX_ADD_OPENFLOW_FILTER: u8 = 10;
-pub const ETH_EVENT_RX_DELETE_OPENFLOW_FILTER: u8 = 11;
-pub const ETH_EVENT_RX_CREATE_OPENFLOW_ACTION: u8 = 12;
-pub const ETH_EVENT_RX_ADD_UDP_FILTER: u8 = 13;
-pub const ETH_EVENT_RX_DELETE_UDP_FILTER: u8 = 14;
-pub const ETH_EVENT_RX_CREATE_GFT_ACTION: u8 = 15;
-pub const ETH_EVENT_RX_GFT_UPDATE_FILTER: u8 = 16;
-pub const ETH_EVENT_TX_QUEUE_UPDATE: u8 = 17;
-pub const ETH_EVENT_RGFS_ADD_FILTER: u8 = 18;
-pub const ETH_EVENT_RGFS_DEL_FILTER: u8 = 19;
-pub const ETH_EVENT_TGFS_ADD_FILTER: u8 = 20;
-pub const ETH_EVENT_TGFS_DEL_FILTER: u8 = 21;
-pub const ETH_EVENT_GFS_COUNTERS_REPORT_REQUEST: u8 = 22;
-pub const MAX_ETH_EVENT_OPCODE: u8 = 23;
 
-pub const ETH_FILTER_ACTION_UNUSED: u8 = 0;
 pub const ETH_FILTER_ACTION_REMOVE: u8 = 1;
 pub const ETH_FILTER_ACTION_ADD: u8 = 2;
 pub const ETH_FILTER_ACTION_REMOVE_ALL: u8 = 3;
-pub const MAX_ETH_FILTER_ACTION: u8 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -95,17 +50,8 @@ pub struct EthFilterCmdHeader {
     pub reserved1: [u8; 4],
 }
 
-pub const ETH_FILTER_TYPE_UNUSED: u8 = 0;
 pub const ETH_FILTER_TYPE_MAC: u8 = 1;
 pub const ETH_FILTER_TYPE_VLAN: u8 = 2;
-pub const ETH_FILTER_TYPE_PAIR: u8 = 3;
-pub const ETH_FILTER_TYPE_INNER_MAC: u8 = 4;
-pub const ETH_FILTER_TYPE_INNER_VLAN: u8 = 5;
-pub const ETH_FILTER_TYPE_INNER_PAIR: u8 = 6;
-pub const ETH_FILTER_TYPE_INNER_MAC_VNI_PAIR: u8 = 7;
-pub const ETH_FILTER_TYPE_MAC_VNI_PAIR: u8 = 8;
-pub const ETH_FILTER_TYPE_VNI: u8 = 9;
-pub const MAX_ETH_FILTER_TYPE: u8 = 10;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -116,16 +62,6 @@ pub struct EthInToInPriMapCfg {
     pub rdma_in_to_in_pri_map: [u8; 8],
 }
 
-pub const ETH_IPV4_NOT_FRAG: u8 = 0;
-pub const ETH_IPV4_FIRST_FRAG: u8 = 1;
-pub const ETH_IPV4_NON_FIRST_FRAG: u8 = 2;
-pub const MAX_ETH_IPV4_FRAG_TYPE: u8 = 3;
-
-pub const ETH_IPV4: u8 = 0;
-pub const ETH_IPV6: u8 = 1;
-pub const MAX_ETH_IP_TYPE: u8 = 2;
-
-pub const ETH_RAMROD_UNUSED: u8 = 0;
 pub const ETH_RAMROD_VPORT_START: u8 = 1;
 pub const ETH_RAMROD_VPORT_UPDATE: u8 = 2;
 pub const ETH_RAMROD_VPORT_STOP: u8 = 3;
@@ -134,46 +70,12 @@ pub const ETH_RAMROD_RX_QUEUE_STOP: u8 = 5;
 pub const ETH_RAMROD_TX_QUEUE_START: u8 = 6;
 pub const ETH_RAMROD_TX_QUEUE_STOP: u8 = 7;
 pub const ETH_RAMROD_FILTERS_UPDATE: u8 = 8;
-pub const ETH_RAMROD_RX_QUEUE_UPDATE: u8 = 9;
-pub const ETH_RAMROD_RX_CREATE_OPENFLOW_ACTION: u8 = 10;
-pub const ETH_RAMROD_RX_ADD_OPENFLOW_FILTER: u8 = 11;
-pub const ETH_RAMROD_RX_DELETE_OPENFLOW_FILTER: u8 = 12;
-pub const ETH_RAMROD_RX_ADD_UDP_FILTER: u8 = 13;
-pub const ETH_RAMROD_RX_DELETE_UDP_FILTER: u8 = 14;
-pub const ETH_RAMROD_RX_CREATE_GFT_ACTION: u8 = 15;
-pub const ETH_RAMROD_RX_UPDATE_GFT_FILTER: u8 = 16;
-pub const ETH_RAMROD_TX_QUEUE_UPDATE: u8 = 17;
-pub const ETH_RAMROD_RGFS_FILTER_ADD: u8 = 18;
-pub const ETH_RAMROD_RGFS_FILTER_DEL: u8 = 19;
-pub const ETH_RAMROD_TGFS_FILTER_ADD: u8 = 20;
-pub const ETH_RAMROD_TGFS_FILTER_DEL: u8 = 21;
-pub const ETH_RAMROD_GFS_COUNTERS_REPORT_REQUEST: u8 = 22;
-pub const MAX_ETH_RAMROD_CMD_ID: u8 = 23;
-
-pub const ETH_TX_DST_MODE_CONFIG_DISABLE: u8 = 0;
-pub const ETH_TX_DST_MODE_CONFIG_FORWARD_DATA_IN_BD: u8 = 1;
-pub const ETH_TX_DST_MODE_CONFIG_FORWARD_DATA_IN_VPORT: u8 = 2;
-pub const MAX_ETH_TX_DST_MODE_CONFIG_ENUM: u8 = 3;
-
-pub const ETH_TX_ERR_DROP: u8 = 0;
-pub const ETH_TX_ERR_ASSERT_MALICIOUS: u8 = 1;
-pub const MAX_ETH_TX_ERR: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct EthTxErrVals {
     pub values: U16,
 }
-
-pub const ETH_TX_ERR_VALS_ILLEGAL_VLAN_MODE: Field<u16> = Field::new(0x1, 0);
-pub const ETH_TX_ERR_VALS_PACKET_TOO_SMALL: Field<u16> = Field::new(0x1, 1);
-pub const ETH_TX_ERR_VALS_ANTI_SPOOFING_ERR: Field<u16> = Field::new(0x1, 2);
-pub const ETH_TX_ERR_VALS_ILLEGAL_INBAND_TAGS: Field<u16> = Field::new(0x1, 3);
-pub const ETH_TX_ERR_VALS_VLAN_INSERTION_W_INBAND_TAG: Field<u16> = Field::new(0x1, 4);
-pub const ETH_TX_ERR_VALS_MTU_VIOLATION: Field<u16> = Field::new(0x1, 5);
-pub const ETH_TX_ERR_VALS_ILLEGAL_CONTROL_FRAME: Field<u16> = Field::new(0x1, 6);
-pub const ETH_TX_ERR_VALS_ILLEGAL_BD_FLAGS: Field<u16> = Field::new(0x1, 7);
-pub const ETH_TX_ERR_VALS_RESERVED: Field<u16> = Field::new(0xff, 8);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
@@ -199,12 +101,8 @@ pub const ETH_VPORT_RSS_CONFIG_IPV4_TCP_CAPABILITY: Field<u16> = Field::new(0x1,
 pub const ETH_VPORT_RSS_CONFIG_IPV6_TCP_CAPABILITY: Field<u16> = Field::new(0x1, 3);
 pub const ETH_VPORT_RSS_CONFIG_IPV4_UDP_CAPABILITY: Field<u16> = Field::new(0x1, 4);
 pub const ETH_VPORT_RSS_CONFIG_IPV6_UDP_CAPABILITY: Field<u16> = Field::new(0x1, 5);
-pub const ETH_VPORT_RSS_CONFIG_EN_5_TUPLE_CAPABILITY: Field<u16> = Field::new(0x1, 6);
-pub const ETH_VPORT_RSS_CONFIG_RESERVED0: Field<u16> = Field::new(0x1ff, 7);
 
-pub const ETH_VPORT_RSS_MODE_DISABLED: u8 = 0;
 pub const ETH_VPORT_RSS_MODE_REGULAR: u8 = 1;
-pub const MAX_ETH_VPORT_RSS_MODE: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -218,8 +116,6 @@ pub const ETH_VPORT_RX_MODE_UCAST_ACCEPT_UNMATCHED: Field<u16> = Field::new(0x1,
 pub const ETH_VPORT_RX_MODE_MCAST_DROP_ALL: Field<u16> = Field::new(0x1, 3);
 pub const ETH_VPORT_RX_MODE_MCAST_ACCEPT_ALL: Field<u16> = Field::new(0x1, 4);
 pub const ETH_VPORT_RX_MODE_BCAST_ACCEPT_ALL: Field<u16> = Field::new(0x1, 5);
-pub const ETH_VPORT_RX_MODE_ACCEPT_ANY_VNI: Field<u16> = Field::new(0x1, 6);
-pub const ETH_VPORT_RX_MODE_RESERVED1: Field<u16> = Field::new(0x1ff, 7);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -245,16 +141,9 @@ pub struct EthVportTxMode {
     pub state: U16,
 }
 
-pub const ETH_VPORT_TX_MODE_UCAST_DROP_ALL: Field<u16> = Field::new(0x1, 0);
 pub const ETH_VPORT_TX_MODE_UCAST_ACCEPT_ALL: Field<u16> = Field::new(0x1, 1);
-pub const ETH_VPORT_TX_MODE_MCAST_DROP_ALL: Field<u16> = Field::new(0x1, 2);
 pub const ETH_VPORT_TX_MODE_MCAST_ACCEPT_ALL: Field<u16> = Field::new(0x1, 3);
 pub const ETH_VPORT_TX_MODE_BCAST_ACCEPT_ALL: Field<u16> = Field::new(0x1, 4);
-pub const ETH_VPORT_TX_MODE_RESERVED1: Field<u16> = Field::new(0x7ff, 5);
-
-pub const GFT_ADD_FILTER: u8 = 0;
-pub const GFT_DELETE_FILTER: u8 = 1;
-pub const MAX_GFT_FILTER_UPDATE_ACTION: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -321,18 +210,6 @@ pub struct TxQueueStartRamrodData {
     pub pbl_base_addr: U64,
     pub bd_cons_address: U64,
 }
-
-pub const TX_QUEUE_START_RAMROD_DATA_DISABLE_OPPORTUNISTIC: Field<u8> = Field::new(0x1, 0);
-pub const TX_QUEUE_START_RAMROD_DATA_TEST_MODE_PKT_DUP: Field<u8> = Field::new(0x1, 1);
-pub const TX_QUEUE_START_RAMROD_DATA_PMD_MODE: Field<u8> = Field::new(0x1, 2);
-pub const TX_QUEUE_START_RAMROD_DATA_NOTIFY_EN: Field<u8> = Field::new(0x1, 3);
-pub const TX_QUEUE_START_RAMROD_DATA_PIN_CONTEXT: Field<u8> = Field::new(0x1, 4);
-pub const TX_QUEUE_START_RAMROD_DATA_RESERVED1: Field<u8> = Field::new(0x7, 5);
-
-pub const ETH_IN_TO_IN_PRI_MAP_UPDATE_DISABLED: u8 = 0;
-pub const ETH_IN_TO_IN_PRI_MAP_UPDATE_NON_RDMA_TBL: u8 = 1;
-pub const ETH_IN_TO_IN_PRI_MAP_UPDATE_RDMA_TBL: u8 = 2;
-pub const MAX_UPDATE_IN_TO_IN_PRI_MAP_MODE_ENUM: u8 = 3;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

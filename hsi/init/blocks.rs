@@ -10,12 +10,6 @@ pub const PRS_REG_ENCAPSULATION_TYPE_EN_VXLAN_ENABLE: Field<u8> = Field::new(0x1
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_ETH_OVER_GENEVE_ENABLE: Field<u8> = Field::new(0x1, 4);
 pub const PRS_REG_ENCAPSULATION_TYPE_EN_IP_OVER_GENEVE_ENABLE: Field<u8> = Field::new(0x1, 5);
 
-pub const TPH_ST_HINT_BIDIR: u8 = 0;
-pub const TPH_ST_HINT_REQUESTER: u8 = 1;
-pub const TPH_ST_HINT_TARGET: u8 = 2;
-pub const TPH_ST_HINT_TARGET_PRIO: u8 = 3;
-pub const MAX_PXP_TPH_ST_HINT: u8 = 4;
-
 pub const QM_RF_OPPORTUNISTIC_MASK_LINEVOQ: Field<u16> = Field::new(0x1, 0);
 pub const QM_RF_OPPORTUNISTIC_MASK_BYTEVOQ: Field<u16> = Field::new(0x1, 1);
 pub const QM_RF_OPPORTUNISTIC_MASK_PFWFQ: Field<u16> = Field::new(0x1, 2);
@@ -50,6 +44,3 @@ pub const GTT_BAR0_MAP_REG_XSDM_RAM_1024: u32 = 0x18000;
 pub const GTT_BAR0_MAP_REG_YSDM_RAM: u32 = 0x19000;
 pub const GTT_BAR0_MAP_REG_PSDM_RAM: u32 = 0x1a000;
 pub const NUM_STORMS: u32 = 6;
-pub const PCICFG_OFFSET: u32 = 0x2000;
-pub const GRC_CONFIG_REG_PF_INIT_VF: u32 = 0x624;
-pub const GRC_CR_PF_INIT_VF_PF_FIRST_VF_NUM_MASK: u32 = 0xff;

@@ -100,102 +100,9 @@ pub struct XstormCoreConnAgCtx {
     pub word15: U16,
 }
 
-pub const XSTORM_CORE_CONN_AG_CTX_EXIST_IN_QM0: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED1: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED2: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_EXIST_IN_QM3: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED3: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED4: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED5: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED6: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED7: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED8: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED9: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT11: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT12: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT13: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_TX_RULE_ACTIVE: Field<u8> = Field::new(0x1, 6);
 pub const XSTORM_CORE_CONN_AG_CTX_DQ_CF_ACTIVE: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_CF0: Field<u8> = Field::new(0x3, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF1: Field<u8> = Field::new(0x3, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_CF2: Field<u8> = Field::new(0x3, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF3: Field<u8> = Field::new(0x3, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CF4: Field<u8> = Field::new(0x3, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF5: Field<u8> = Field::new(0x3, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_CF6: Field<u8> = Field::new(0x3, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF7: Field<u8> = Field::new(0x3, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CF8: Field<u8> = Field::new(0x3, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF9: Field<u8> = Field::new(0x3, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_CF10: Field<u8> = Field::new(0x3, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF11: Field<u8> = Field::new(0x3, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CF12: Field<u8> = Field::new(0x3, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF13: Field<u8> = Field::new(0x3, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_CF14: Field<u8> = Field::new(0x3, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF15: Field<u8> = Field::new(0x3, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CONSOLID_PROD_CF: Field<u8> = Field::new(0x3, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF17: Field<u8> = Field::new(0x3, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_DQ_CF: Field<u8> = Field::new(0x3, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_TERMINATE_CF: Field<u8> = Field::new(0x3, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_FLUSH_Q0: Field<u8> = Field::new(0x3, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED10: Field<u8> = Field::new(0x3, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_SLOW_PATH: Field<u8> = Field::new(0x3, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF0EN: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CF1EN: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_CF2EN: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF3EN: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_CF4EN: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_CF5EN: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_CF6EN: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF7EN: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_CF8EN: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CF9EN: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_CF10EN: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_CF11EN: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_CF12EN: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_CF13EN: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_CF14EN: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF15EN: Field<u8> = Field::new(0x1, 5);
 pub const XSTORM_CORE_CONN_AG_CTX_CONSOLID_PROD_CF_EN: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_CF17EN: Field<u8> = Field::new(0x1, 7);
 pub const XSTORM_CORE_CONN_AG_CTX_DQ_CF_EN: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_TERMINATE_CF_EN: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_FLUSH_Q0_EN: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED11: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_SLOW_PATH_EN: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_CF23EN: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED12: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED13: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED14: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_RESERVED15: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_TX_DEC_RULE_EN: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE5EN: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE6EN: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE7EN: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED1: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE9EN: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE10EN: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE11EN: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED2: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED3: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE14EN: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE15EN: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE16EN: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE17EN: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE18EN: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_RULE19EN: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED4: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED5: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED6: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED7: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED8: Field<u8> = Field::new(0x1, 6);
-pub const XSTORM_CORE_CONN_AG_CTX_A0_RESERVED9: Field<u8> = Field::new(0x1, 7);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT16: Field<u8> = Field::new(0x1, 0);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT17: Field<u8> = Field::new(0x1, 1);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT18: Field<u8> = Field::new(0x1, 2);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT19: Field<u8> = Field::new(0x1, 3);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT20: Field<u8> = Field::new(0x1, 4);
-pub const XSTORM_CORE_CONN_AG_CTX_BIT21: Field<u8> = Field::new(0x1, 5);
-pub const XSTORM_CORE_CONN_AG_CTX_CF23: Field<u8> = Field::new(0x3, 6);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -229,44 +136,6 @@ pub struct TstormCoreConnAgCtx {
     pub reg10: U32,
 }
 
-pub const TSTORM_CORE_CONN_AG_CTX_BIT0: Field<u8> = Field::new(0x1, 0);
-pub const TSTORM_CORE_CONN_AG_CTX_BIT1: Field<u8> = Field::new(0x1, 1);
-pub const TSTORM_CORE_CONN_AG_CTX_BIT2: Field<u8> = Field::new(0x1, 2);
-pub const TSTORM_CORE_CONN_AG_CTX_BIT3: Field<u8> = Field::new(0x1, 3);
-pub const TSTORM_CORE_CONN_AG_CTX_BIT4: Field<u8> = Field::new(0x1, 4);
-pub const TSTORM_CORE_CONN_AG_CTX_BIT5: Field<u8> = Field::new(0x1, 5);
-pub const TSTORM_CORE_CONN_AG_CTX_CF0: Field<u8> = Field::new(0x3, 6);
-pub const TSTORM_CORE_CONN_AG_CTX_CF1: Field<u8> = Field::new(0x3, 0);
-pub const TSTORM_CORE_CONN_AG_CTX_CF2: Field<u8> = Field::new(0x3, 2);
-pub const TSTORM_CORE_CONN_AG_CTX_CF3: Field<u8> = Field::new(0x3, 4);
-pub const TSTORM_CORE_CONN_AG_CTX_CF4: Field<u8> = Field::new(0x3, 6);
-pub const TSTORM_CORE_CONN_AG_CTX_CF5: Field<u8> = Field::new(0x3, 0);
-pub const TSTORM_CORE_CONN_AG_CTX_CF6: Field<u8> = Field::new(0x3, 2);
-pub const TSTORM_CORE_CONN_AG_CTX_CF7: Field<u8> = Field::new(0x3, 4);
-pub const TSTORM_CORE_CONN_AG_CTX_CF8: Field<u8> = Field::new(0x3, 6);
-pub const TSTORM_CORE_CONN_AG_CTX_CF9: Field<u8> = Field::new(0x3, 0);
-pub const TSTORM_CORE_CONN_AG_CTX_CF10: Field<u8> = Field::new(0x3, 2);
-pub const TSTORM_CORE_CONN_AG_CTX_CF0EN: Field<u8> = Field::new(0x1, 4);
-pub const TSTORM_CORE_CONN_AG_CTX_CF1EN: Field<u8> = Field::new(0x1, 5);
-pub const TSTORM_CORE_CONN_AG_CTX_CF2EN: Field<u8> = Field::new(0x1, 6);
-pub const TSTORM_CORE_CONN_AG_CTX_CF3EN: Field<u8> = Field::new(0x1, 7);
-pub const TSTORM_CORE_CONN_AG_CTX_CF4EN: Field<u8> = Field::new(0x1, 0);
-pub const TSTORM_CORE_CONN_AG_CTX_CF5EN: Field<u8> = Field::new(0x1, 1);
-pub const TSTORM_CORE_CONN_AG_CTX_CF6EN: Field<u8> = Field::new(0x1, 2);
-pub const TSTORM_CORE_CONN_AG_CTX_CF7EN: Field<u8> = Field::new(0x1, 3);
-pub const TSTORM_CORE_CONN_AG_CTX_CF8EN: Field<u8> = Field::new(0x1, 4);
-pub const TSTORM_CORE_CONN_AG_CTX_CF9EN: Field<u8> = Field::new(0x1, 5);
-pub const TSTORM_CORE_CONN_AG_CTX_CF10EN: Field<u8> = Field::new(0x1, 6);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE0EN: Field<u8> = Field::new(0x1, 7);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE1EN: Field<u8> = Field::new(0x1, 0);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE2EN: Field<u8> = Field::new(0x1, 1);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE3EN: Field<u8> = Field::new(0x1, 2);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE4EN: Field<u8> = Field::new(0x1, 3);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE5EN: Field<u8> = Field::new(0x1, 4);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE6EN: Field<u8> = Field::new(0x1, 5);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE7EN: Field<u8> = Field::new(0x1, 6);
-pub const TSTORM_CORE_CONN_AG_CTX_RULE8EN: Field<u8> = Field::new(0x1, 7);
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct UstormCoreConnAgCtx {
@@ -287,32 +156,6 @@ pub struct UstormCoreConnAgCtx {
     pub word2: U16,
     pub word3: U16,
 }
-
-pub const USTORM_CORE_CONN_AG_CTX_BIT0: Field<u8> = Field::new(0x1, 0);
-pub const USTORM_CORE_CONN_AG_CTX_BIT1: Field<u8> = Field::new(0x1, 1);
-pub const USTORM_CORE_CONN_AG_CTX_CF0: Field<u8> = Field::new(0x3, 2);
-pub const USTORM_CORE_CONN_AG_CTX_CF1: Field<u8> = Field::new(0x3, 4);
-pub const USTORM_CORE_CONN_AG_CTX_CF2: Field<u8> = Field::new(0x3, 6);
-pub const USTORM_CORE_CONN_AG_CTX_CF3: Field<u8> = Field::new(0x3, 0);
-pub const USTORM_CORE_CONN_AG_CTX_CF4: Field<u8> = Field::new(0x3, 2);
-pub const USTORM_CORE_CONN_AG_CTX_CF5: Field<u8> = Field::new(0x3, 4);
-pub const USTORM_CORE_CONN_AG_CTX_CF6: Field<u8> = Field::new(0x3, 6);
-pub const USTORM_CORE_CONN_AG_CTX_CF0EN: Field<u8> = Field::new(0x1, 0);
-pub const USTORM_CORE_CONN_AG_CTX_CF1EN: Field<u8> = Field::new(0x1, 1);
-pub const USTORM_CORE_CONN_AG_CTX_CF2EN: Field<u8> = Field::new(0x1, 2);
-pub const USTORM_CORE_CONN_AG_CTX_CF3EN: Field<u8> = Field::new(0x1, 3);
-pub const USTORM_CORE_CONN_AG_CTX_CF4EN: Field<u8> = Field::new(0x1, 4);
-pub const USTORM_CORE_CONN_AG_CTX_CF5EN: Field<u8> = Field::new(0x1, 5);
-pub const USTORM_CORE_CONN_AG_CTX_CF6EN: Field<u8> = Field::new(0x1, 6);
-pub const USTORM_CORE_CONN_AG_CTX_RULE0EN: Field<u8> = Field::new(0x1, 7);
-pub const USTORM_CORE_CONN_AG_CTX_RULE1EN: Field<u8> = Field::new(0x1, 0);
-pub const USTORM_CORE_CONN_AG_CTX_RULE2EN: Field<u8> = Field::new(0x1, 1);
-pub const USTORM_CORE_CONN_AG_CTX_RULE3EN: Field<u8> = Field::new(0x1, 2);
-pub const USTORM_CORE_CONN_AG_CTX_RULE4EN: Field<u8> = Field::new(0x1, 3);
-pub const USTORM_CORE_CONN_AG_CTX_RULE5EN: Field<u8> = Field::new(0x1, 4);
-pub const USTORM_CORE_CONN_AG_CTX_RULE6EN: Field<u8> = Field::new(0x1, 5);
-pub const USTORM_CORE_CONN_AG_CTX_RULE7EN: Field<u8> = Field::new(0x1, 6);
-pub const USTORM_CORE_CONN_AG_CTX_RULE8EN: Field<u8> = Field::new(0x1, 7);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]

@@ -6,14 +6,8 @@ use crate::Field;
 use zerocopy::little_endian::{U16, U32};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-pub const GRC_ADDR_BITS: u32 = 23;
-pub const MAX_GRC_ADDR: u32 = 0x7fffff;
 pub const ANY_PHASE_ID: u32 = 0xffff;
 pub const MAX_ZIPPED_SIZE: u32 = 8192;
-
-pub const CHIP_BB: u8 = 0;
-pub const CHIP_K2: u8 = 1;
-pub const MAX_CHIP_IDS: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -35,38 +29,19 @@ pub struct FwVerInfo {
     pub reserved2: U32,
 }
 
-pub const MODE_BB_A0_DEPRECATED: u8 = 0;
 pub const MODE_BB: u8 = 1;
 pub const MODE_K2: u8 = 2;
 pub const MODE_ASIC: u8 = 3;
-pub const MODE_EMUL_REDUCED: u8 = 4;
-pub const MODE_EMUL_FULL: u8 = 5;
-pub const MODE_FPGA: u8 = 6;
-pub const MODE_CHIPSIM: u8 = 7;
-pub const MODE_SF: u8 = 8;
-pub const MODE_MF_SD: u8 = 9;
 pub const MODE_MF_SI: u8 = 10;
 pub const MODE_PORTS_PER_ENG_1: u8 = 11;
 pub const MODE_PORTS_PER_ENG_2: u8 = 12;
 pub const MODE_PORTS_PER_ENG_4: u8 = 13;
 pub const MODE_100G: u8 = 14;
-pub const MODE_SKIP_PRAM_INIT: u8 = 15;
-pub const MODE_EMUL_MAC: u8 = 16;
-pub const MAX_INIT_MODES: u8 = 17;
 
 pub const PHASE_ENGINE: u8 = 0;
 pub const PHASE_PORT: u8 = 1;
 pub const PHASE_PF: u8 = 2;
-pub const PHASE_VF: u8 = 3;
 pub const PHASE_QM_PF: u8 = 4;
-pub const MAX_INIT_PHASES: u8 = 5;
-
-pub const SPLIT_TYPE_NONE: u8 = 0;
-pub const SPLIT_TYPE_PORT: u8 = 1;
-pub const SPLIT_TYPE_PF: u8 = 2;
-pub const SPLIT_TYPE_PORT_PF: u8 = 3;
-pub const SPLIT_TYPE_VF: u8 = 4;
-pub const MAX_INIT_SPLIT_TYPES: u8 = 5;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -79,9 +54,7 @@ pub const BIN_BUF_INIT_FW_VER_INFO: u8 = 0;
 pub const BIN_BUF_INIT_CMD: u8 = 1;
 pub const BIN_BUF_INIT_VAL: u8 = 2;
 pub const BIN_BUF_INIT_MODE_TREE: u8 = 3;
-pub const BIN_BUF_INIT_IRO: u8 = 4;
 pub const BIN_BUF_INIT_OVERLAYS: u8 = 5;
-pub const MAX_BIN_INIT_BUFFER_TYPE: u8 = 6;
 
 pub const FW_OVERLAY_BUF_HDR_STORM_ID: Field<u32> = Field::new(0xff, 0);
 pub const FW_OVERLAY_BUF_HDR_BUF_SIZE: Field<u32> = Field::new(0xffffff, 8);
@@ -95,12 +68,9 @@ pub const INIT_ARRAY_ZIPPED_HDR_ZIPPED_SIZE: Field<u32> = Field::new(0xfffffff, 
 pub const INIT_ARRAY_PATTERN_HDR_PATTERN_SIZE: Field<u32> = Field::new(0xf, 4);
 pub const INIT_ARRAY_PATTERN_HDR_REPETITIONS: Field<u32> = Field::new(0xffffff, 8);
 
-pub type InitArrayHdr = [u8; 4];
-
 pub const INIT_ARR_STANDARD: u8 = 0;
 pub const INIT_ARR_ZIPPED: u8 = 1;
 pub const INIT_ARR_PATTERN: u8 = 2;
-pub const MAX_INIT_ARRAY_TYPES: u8 = 3;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -110,9 +80,6 @@ pub struct InitCallbackOp {
     pub block_id: U16,
 }
 
-pub const INIT_CALLBACK_OP_OP: Field<u32> = Field::new(0xf, 0);
-pub const INIT_CALLBACK_OP_RESERVED: Field<u32> = Field::new(0xfffffff, 4);
-
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct InitIfModeOp {
@@ -121,8 +88,6 @@ pub struct InitIfModeOp {
     pub modes_buf_offset: U16,
 }
 
-pub const INIT_IF_MODE_OP_OP: Field<u32> = Field::new(0xf, 0);
-pub const INIT_IF_MODE_OP_RESERVED1: Field<u32> = Field::new(0xfff, 4);
 pub const INIT_IF_MODE_OP_CMD_OFFSET: Field<u32> = Field::new(0xffff, 16);
 
 pub const INIT_IF_PHASE_OP_CMD_OFFSET: Field<u32> = Field::new(0xffff, 16);
@@ -142,7 +107,6 @@ pub struct InitRawOp {
 }
 
 pub const INIT_RAW_OP_OP: Field<u32> = Field::new(0xf, 0);
-pub const INIT_RAW_OP_PARAM1: Field<u32> = Field::new(0xfffffff, 4);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -151,16 +115,12 @@ pub struct InitOpArrayParams {
     pub offset: U16,
 }
 
-pub type InitWriteArgs = [u8; 4];
-
 pub const INIT_WRITE_OP_SOURCE: Field<u32> = Field::new(0x7, 4);
 pub const INIT_WRITE_OP_WIDE_BUS: Field<u32> = Field::new(0x1, 8);
 pub const INIT_WRITE_OP_ADDRESS: Field<u32> = Field::new(0x7fffff, 9);
 
 pub const INIT_READ_OP_POLL_TYPE: Field<u32> = Field::new(0xf, 4);
 pub const INIT_READ_OP_ADDRESS: Field<u32> = Field::new(0x7fffff, 9);
-
-pub type InitOp = [u8; 8];
 
 pub const INIT_OP_READ: u8 = 0;
 pub const INIT_OP_WRITE: u8 = 1;

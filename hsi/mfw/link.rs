@@ -22,21 +22,10 @@ pub struct EthPhyCfg {
 }
 
 pub const ETH_SPEED_AUTONEG: u32 = 0;
-pub const ETH_SPEED_SMARTLINQ: u32 = 8;
 pub const ETH_PAUSE_NONE: u32 = 0;
 pub const ETH_PAUSE_AUTONEG: u32 = 1;
 pub const ETH_PAUSE_RX: u32 = 2;
 pub const ETH_PAUSE_TX: u32 = 4;
-pub const ETH_LOOPBACK_NONE: u32 = 0;
-pub const ETH_LOOPBACK_INT_PHY: u32 = 1;
-pub const ETH_LOOPBACK_EXT_PHY: u32 = 2;
-pub const ETH_LOOPBACK_EXT: u32 = 3;
-pub const ETH_LOOPBACK_MAC: u32 = 4;
-pub const ETH_LOOPBACK_CNIG_AH_ONLY_0123: u32 = 5;
-pub const ETH_LOOPBACK_CNIG_AH_ONLY_2301: u32 = 6;
-pub const ETH_LOOPBACK_PCS_AH_ONLY: u32 = 7;
-pub const ETH_LOOPBACK_REVERSE_MAC_AH_ONLY: u32 = 8;
-pub const ETH_LOOPBACK_INT_PHY_FEA_AH_ONLY: u32 = 9;
 pub const EEE_CFG_EEE_ENABLED: u32 = 1;
 pub const EEE_CFG_TX_LPI: u32 = 2;
 pub const EEE_CFG_ADV_SPEED_1G: u32 = 4;
@@ -46,27 +35,7 @@ pub const EEE_TX_TIMER_USEC_BALANCED_TIME: u32 = 0xa00;
 pub const EEE_TX_TIMER_USEC_AGGRESSIVE_TIME: u32 = 0x100;
 pub const EEE_TX_TIMER_USEC_LATENCY_TIME: u32 = 0x6000;
 pub const FEC_FORCE_MODE: Field<u32> = Field::new(0xff, 0);
-pub const FEC_FORCE_MODE_NONE: u32 = 0;
-pub const FEC_FORCE_MODE_FIRECODE: u32 = 1;
-pub const FEC_FORCE_MODE_RS: u32 = 2;
-pub const FEC_FORCE_MODE_AUTO: u32 = 7;
 pub const FEC_EXTENDED_MODE: Field<u32> = Field::new(0xffffff, 8);
-pub const ETH_EXT_FEC_NONE: u32 = 0;
-pub const ETH_EXT_FEC_10G_NONE: u32 = 0x100;
-pub const ETH_EXT_FEC_10G_BASE_R: u32 = 0x200;
-pub const ETH_EXT_FEC_25G_NONE: u32 = 0x400;
-pub const ETH_EXT_FEC_25G_BASE_R: u32 = 0x800;
-pub const ETH_EXT_FEC_25G_RS528: u32 = 0x1000;
-pub const ETH_EXT_FEC_40G_NONE: u32 = 0x2000;
-pub const ETH_EXT_FEC_40G_BASE_R: u32 = 0x4000;
-pub const ETH_EXT_FEC_50G_NONE: u32 = 0x8000;
-pub const ETH_EXT_FEC_50G_BASE_R: u32 = 0x10000;
-pub const ETH_EXT_FEC_50G_RS528: u32 = 0x20000;
-pub const ETH_EXT_FEC_50G_RS544: u32 = 0x40000;
-pub const ETH_EXT_FEC_100G_NONE: u32 = 0x80000;
-pub const ETH_EXT_FEC_100G_BASE_R: u32 = 0x100000;
-pub const ETH_EXT_FEC_100G_RS528: u32 = 0x200000;
-pub const ETH_EXT_FEC_100G_RS544: u32 = 0x400000;
 pub const ETH_EXT_SPEED: Field<u32> = Field::new(0xffff, 0);
 pub const ETH_EXT_SPEED_NONE: u32 = 1;
 pub const ETH_EXT_SPEED_1G: u32 = 2;
@@ -75,19 +44,10 @@ pub const ETH_EXT_SPEED_25G: u32 = 8;
 pub const ETH_EXT_SPEED_40G: u32 = 0x10;
 pub const ETH_EXT_SPEED_50G_BASE_R: u32 = 0x20;
 pub const ETH_EXT_SPEED_50G_BASE_R2: u32 = 0x40;
-pub const ETH_EXT_SPEED_100G_BASE_R2: u32 = 0x80;
-pub const ETH_EXT_SPEED_100G_BASE_R4: u32 = 0x100;
-pub const ETH_EXT_SPEED_100G_BASE_P4: u32 = 0x200;
 pub const ETH_EXT_ADV_SPEED: Field<u32> = Field::new(0xffff, 16);
-pub const ETH_EXT_ADV_SPEED_1G: u32 = 0x10000;
 pub const ETH_EXT_ADV_SPEED_10G: u32 = 0x20000;
 pub const ETH_EXT_ADV_SPEED_25G: u32 = 0x40000;
 pub const ETH_EXT_ADV_SPEED_40G: u32 = 0x80000;
-pub const ETH_EXT_ADV_SPEED_50G_BASE_R: u32 = 0x100000;
-pub const ETH_EXT_ADV_SPEED_50G_BASE_R2: u32 = 0x200000;
-pub const ETH_EXT_ADV_SPEED_100G_BASE_R2: u32 = 0x400000;
-pub const ETH_EXT_ADV_SPEED_100G_BASE_R4: u32 = 0x800000;
-pub const ETH_EXT_ADV_SPEED_100G_BASE_P4: u32 = 0x1000000;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -95,9 +55,6 @@ pub struct PortMfCfg {
     pub dynamic_cfg: u32,
     pub reserved: [u32; 1],
 }
-
-pub const PORT_MF_CFG_OV_TAG: Field<u32> = Field::new(0xffff, 0);
-pub const PORT_MF_CFG_OV_TAG_DEFAULT: u32 = 0xffff;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

@@ -40,9 +40,6 @@ pub struct PublicGlobal {
     pub vpd_warning: u32,
 }
 
-pub const MODE_1P: u32 = 1;
-pub const MODE_2P: u32 = 2;
-pub const MODE_3P: u32 = 3;
 pub const MODE_4P: u32 = 4;
 
 #[repr(C)]
@@ -60,10 +57,6 @@ pub struct PublicPath {
     pub mcp_vf_disabled: [u32; 6],
     pub process_kill: u32,
 }
-
-pub const PROCESS_KILL_COUNTER: Field<u32> = Field::new(0xffff, 0);
-pub const PROCESS_KILL_GLOB_AEU_BIT: Field<u32> = Field::new(0xffff, 16);
-pub const FC_NPIV_WWPN_SIZE: u32 = 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -132,116 +125,16 @@ pub const LINK_STATUS_SPEED_AND_DUPLEX_100G: u32 = 0xe;
 pub const LINK_STATUS_SPEED_AND_DUPLEX_25G: u32 = 0x10;
 pub const LINK_STATUS_AUTO_NEGOTIATE_ENABLED: u32 = 0x20;
 pub const LINK_STATUS_AUTO_NEGOTIATE_COMPLETE: u32 = 0x40;
-pub const LINK_STATUS_PARALLEL_DETECTION_USED: u32 = 0x80;
-pub const LINK_STATUS_PFC_ENABLED: u32 = 0x100;
-pub const LINK_STATUS_LINK_PARTNER_1000TFD_CAPABLE: u32 = 0x200;
-pub const LINK_STATUS_LINK_PARTNER_1000THD_CAPABLE: u32 = 0x400;
-pub const LINK_STATUS_LINK_PARTNER_10G_CAPABLE: u32 = 0x800;
-pub const LINK_STATUS_LINK_PARTNER_20G_CAPABLE: u32 = 0x1000;
-pub const LINK_STATUS_LINK_PARTNER_40G_CAPABLE: u32 = 0x2000;
-pub const LINK_STATUS_LINK_PARTNER_50G_CAPABLE: u32 = 0x4000;
-pub const LINK_STATUS_LINK_PARTNER_100G_CAPABLE: u32 = 0x8000;
-pub const LINK_STATUS_LINK_PARTNER_25G_CAPABLE: u32 = 0x10000;
-pub const LINK_STATUS_LINK_PARTNER_FLOW_CONTROL_MASK: u32 = 0xc0000;
-pub const LINK_STATUS_LINK_PARTNER_NOT_PAUSE_CAPABLE: u32 = 0;
-pub const LINK_STATUS_LINK_PARTNER_SYMMETRIC_PAUSE: u32 = 0x40000;
-pub const LINK_STATUS_LINK_PARTNER_ASYMMETRIC_PAUSE: u32 = 0x80000;
-pub const LINK_STATUS_LINK_PARTNER_BOTH_PAUSE: u32 = 0xc0000;
-pub const LINK_STATUS_SFP_TX_FAULT: u32 = 0x100000;
-pub const LINK_STATUS_TX_FLOW_CONTROL_ENABLED: u32 = 0x200000;
-pub const LINK_STATUS_RX_FLOW_CONTROL_ENABLED: u32 = 0x400000;
-pub const LINK_STATUS_RX_SIGNAL_PRESENT: u32 = 0x800000;
-pub const LINK_STATUS_MAC_LOCAL_FAULT: u32 = 0x1000000;
-pub const LINK_STATUS_MAC_REMOTE_FAULT: u32 = 0x2000000;
-pub const LINK_STATUS_UNSUPPORTED_SPD_REQ: u32 = 0x4000000;
-pub const LINK_STATUS_FEC_MODE_MASK: u32 = 0x38000000;
-pub const LINK_STATUS_FEC_MODE_NONE: u32 = 0;
-pub const LINK_STATUS_FEC_MODE_FIRECODE_CL74: u32 = 0x8000000;
-pub const LINK_STATUS_FEC_MODE_RS_CL91: u32 = 0x10000000;
-pub const LINK_STATUS_EXT_PHY_LINK_UP: u32 = 0x40000000;
-pub const MEDIA_UNSPECIFIED: u32 = 0;
 pub const MEDIA_SFPP_10G_FIBER: u32 = 1;
 pub const MEDIA_XFP_FIBER: u32 = 2;
 pub const MEDIA_DA_TWINAX: u32 = 3;
 pub const MEDIA_BASE_T: u32 = 4;
 pub const MEDIA_SFP_1G_FIBER: u32 = 5;
 pub const MEDIA_MODULE_FIBER: u32 = 6;
-pub const MEDIA_KR: u32 = 0xf0;
-pub const MEDIA_NOT_PRESENT: u32 = 0xff;
 pub const ETH_TRANSCEIVER_STATE: Field<u32> = Field::new(0xff, 0);
-pub const ETH_TRANSCEIVER_STATE_OFFSET: u32 = 0;
-pub const ETH_TRANSCEIVER_STATE_UNPLUGGED: u32 = 0;
 pub const ETH_TRANSCEIVER_STATE_PRESENT: u32 = 1;
-pub const ETH_TRANSCEIVER_STATE_VALID: u32 = 3;
-pub const ETH_TRANSCEIVER_STATE_UPDATING: u32 = 8;
-pub const ETH_TRANSCEIVER_STATE_IN_SETUP: u32 = 0x10;
 pub const ETH_TRANSCEIVER_TYPE: Field<u32> = Field::new(0xff, 8);
-pub const ETH_TRANSCEIVER_TYPE_NONE: u32 = 0;
-pub const ETH_TRANSCEIVER_TYPE_UNKNOWN: u32 = 0xff;
-pub const ETH_TRANSCEIVER_TYPE_1G_PCC: u32 = 1;
-pub const ETH_TRANSCEIVER_TYPE_1G_ACC: u32 = 2;
-pub const ETH_TRANSCEIVER_TYPE_1G_LX: u32 = 3;
-pub const ETH_TRANSCEIVER_TYPE_1G_SX: u32 = 4;
-pub const ETH_TRANSCEIVER_TYPE_10G_SR: u32 = 5;
-pub const ETH_TRANSCEIVER_TYPE_10G_LR: u32 = 6;
-pub const ETH_TRANSCEIVER_TYPE_10G_LRM: u32 = 7;
-pub const ETH_TRANSCEIVER_TYPE_10G_ER: u32 = 8;
-pub const ETH_TRANSCEIVER_TYPE_10G_PCC: u32 = 9;
-pub const ETH_TRANSCEIVER_TYPE_10G_ACC: u32 = 0xa;
-pub const ETH_TRANSCEIVER_TYPE_XLPPI: u32 = 0xb;
-pub const ETH_TRANSCEIVER_TYPE_40G_LR4: u32 = 0xc;
-pub const ETH_TRANSCEIVER_TYPE_40G_SR4: u32 = 0xd;
-pub const ETH_TRANSCEIVER_TYPE_40G_CR4: u32 = 0xe;
-pub const ETH_TRANSCEIVER_TYPE_100G_AOC: u32 = 0xf;
-pub const ETH_TRANSCEIVER_TYPE_100G_SR4: u32 = 0x10;
-pub const ETH_TRANSCEIVER_TYPE_100G_LR4: u32 = 0x11;
-pub const ETH_TRANSCEIVER_TYPE_100G_ER4: u32 = 0x12;
-pub const ETH_TRANSCEIVER_TYPE_100G_ACC: u32 = 0x13;
-pub const ETH_TRANSCEIVER_TYPE_100G_CR4: u32 = 0x14;
-pub const ETH_TRANSCEIVER_TYPE_4x10G_SR: u32 = 0x15;
 pub const ETH_TRANSCEIVER_TYPE_25G_CA_N: u32 = 0x16;
-pub const ETH_TRANSCEIVER_TYPE_25G_ACC_S: u32 = 0x17;
-pub const ETH_TRANSCEIVER_TYPE_25G_CA_S: u32 = 0x18;
-pub const ETH_TRANSCEIVER_TYPE_25G_ACC_M: u32 = 0x19;
-pub const ETH_TRANSCEIVER_TYPE_25G_CA_L: u32 = 0x1a;
-pub const ETH_TRANSCEIVER_TYPE_25G_ACC_L: u32 = 0x1b;
-pub const ETH_TRANSCEIVER_TYPE_25G_SR: u32 = 0x1c;
-pub const ETH_TRANSCEIVER_TYPE_25G_LR: u32 = 0x1d;
-pub const ETH_TRANSCEIVER_TYPE_25G_AOC: u32 = 0x1e;
-pub const ETH_TRANSCEIVER_TYPE_4x10G: u32 = 0x1f;
-pub const ETH_TRANSCEIVER_TYPE_4x25G_CR: u32 = 0x20;
-pub const ETH_TRANSCEIVER_TYPE_1000BASET: u32 = 0x21;
-pub const ETH_TRANSCEIVER_TYPE_10G_BASET: u32 = 0x22;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_10G_40G_SR: u32 = 0x30;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_10G_40G_CR: u32 = 0x31;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_10G_40G_LR: u32 = 0x32;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_40G_100G_SR: u32 = 0x33;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_40G_100G_CR: u32 = 0x34;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_40G_100G_LR: u32 = 0x35;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_40G_100G_AOC: u32 = 0x36;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_10G_25G_SR: u32 = 0x37;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_10G_25G_LR: u32 = 0x38;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_1G_10G_SR: u32 = 0x39;
-pub const ETH_TRANSCEIVER_TYPE_MULTI_RATE_1G_10G_LR: u32 = 0x3a;
-pub const EEE_ACTIVE_BIT: u32 = 1;
-pub const EEE_LD_ADV_STATUS: Field<u32> = Field::new(0xf, 4);
-pub const EEE_1G_ADV: u32 = 2;
-pub const EEE_10G_ADV: u32 = 4;
-pub const EEE_LP_ADV_STATUS: Field<u32> = Field::new(0xf, 8);
-pub const EEE_SUPPORTED_SPEED: Field<u32> = Field::new(0xf, 12);
-pub const EEE_1G_SUPPORTED: u32 = 2;
-pub const EEE_10G_SUPPORTED: u32 = 4;
-pub const EEE_REMOTE_TW_TX: Field<u32> = Field::new(0xffff, 0);
-pub const EEE_REMOTE_TW_RX: Field<u32> = Field::new(0xffff, 16);
-pub const OEM_CFG_CHANNEL_TYPE: Field<u32> = Field::new(0x3, 0);
-pub const OEM_CFG_CHANNEL_TYPE_VLAN_PARTITION: u32 = 1;
-pub const OEM_CFG_CHANNEL_TYPE_STAGGED: u32 = 2;
-pub const OEM_CFG_SCHED_TYPE: Field<u32> = Field::new(0x3, 2);
-pub const OEM_CFG_SCHED_TYPE_ETS: u32 = 1;
-pub const OEM_CFG_SCHED_TYPE_VNIC_BW: u32 = 2;
-pub const MCP_DRV_VER_STR_SIZE: u32 = 16;
-pub const MCP_DRV_VER_STR_SIZE_DWORD: u32 = 4;
-pub const MCP_DRV_NVM_BUF_LEN: u32 = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -279,43 +172,15 @@ pub struct PublicFunc {
     pub drv_ver: DrvVersionStc,
 }
 
-pub const FUNC_MF_CFG_FUNC_HIDE: u32 = 1;
-pub const FUNC_MF_CFG_PAUSE_ON_HOST_RING: u32 = 2;
-pub const FUNC_MF_CFG_PAUSE_ON_HOST_RING_SHIFT: u32 = 1;
 pub const FUNC_MF_CFG_PROTOCOL: Field<u32> = Field::new(0xf, 4);
 pub const FUNC_MF_CFG_PROTOCOL_ETHERNET: u32 = 0;
 pub const FUNC_MF_CFG_PROTOCOL_ISCSI: u32 = 0x10;
-pub const FUNC_MF_CFG_PROTOCOL_FCOE: u32 = 0x20;
-pub const FUNC_MF_CFG_PROTOCOL_ROCE: u32 = 0x30;
-pub const FUNC_MF_CFG_PROTOCOL_MAX: u32 = 0x30;
 pub const FUNC_MF_CFG_MIN_BW: Field<u32> = Field::new(0xff, 8);
-pub const FUNC_MF_CFG_MIN_BW_DEFAULT: u32 = 0;
 pub const FUNC_MF_CFG_MAX_BW: Field<u32> = Field::new(0xff, 16);
-pub const FUNC_MF_CFG_MAX_BW_DEFAULT: u32 = 0x640000;
 pub const FUNC_STATUS_VIRTUAL_LINK_UP: u32 = 1;
-pub const FUNC_MF_CFG_UPPERMAC: Field<u32> = Field::new(0xffff, 0);
-pub const FUNC_MF_CFG_UPPERMAC_DEFAULT: u32 = 0xffff;
-pub const FUNC_MF_CFG_LOWERMAC_DEFAULT: u32 = 0xffffffff;
 pub const FUNC_MF_CFG_OV_STAG: Field<u32> = Field::new(0xffff, 0);
 pub const FUNC_MF_CFG_OV_STAG_DEFAULT: u32 = 0xffff;
 pub const DRV_ID_PDA_COMP_VER: Field<u32> = Field::new(0xffff, 0);
 pub const LOAD_REQ_HSI_VERSION: u32 = 2;
 pub const DRV_ID_MCP_HSI_VER: Field<u32> = Field::new(0xff, 16);
-pub const DRV_ID_MCP_HSI_VER_CURRENT: u32 = 0x20000;
-pub const DRV_ID_DRV_TYPE: Field<u32> = Field::new(0x7f, 24);
-pub const DRV_ID_DRV_TYPE_UNKNOWN: u32 = 0;
 pub const DRV_ID_DRV_TYPE_LINUX: u32 = 0x1000000;
-pub const DRV_ID_DRV_INIT_HW: Field<u32> = Field::new(0x1, 31);
-pub const DRV_ID_DRV_INIT_HW_FLAG: u32 = 0x80000000;
-pub const OEM_CFG_FUNC_TC: Field<u32> = Field::new(0xf, 0);
-pub const OEM_CFG_FUNC_TC_0: u32 = 0;
-pub const OEM_CFG_FUNC_TC_1: u32 = 1;
-pub const OEM_CFG_FUNC_TC_2: u32 = 2;
-pub const OEM_CFG_FUNC_TC_3: u32 = 3;
-pub const OEM_CFG_FUNC_TC_4: u32 = 4;
-pub const OEM_CFG_FUNC_TC_5: u32 = 5;
-pub const OEM_CFG_FUNC_TC_6: u32 = 6;
-pub const OEM_CFG_FUNC_TC_7: u32 = 7;
-pub const OEM_CFG_FUNC_HOST_PRI_CTRL: Field<u32> = Field::new(0x3, 4);
-pub const OEM_CFG_FUNC_HOST_PRI_CTRL_VNIC: u32 = 1;
-pub const OEM_CFG_FUNC_HOST_PRI_CTRL_OS: u32 = 2;
