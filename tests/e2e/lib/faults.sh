@@ -158,11 +158,26 @@ each_probe_allocation() {
 	((errors > 0)) && comes_back && carries_rdma
 }
 
-# check_faults KILLS UNBINDS RAMROD_STRIDE ALLOCATION_STRIDE
-check_faults() {
+# check_interrupted_traffic KILLS UNBINDS
+check_interrupted_traffic() {
 	check "$1 kills in mid-traffic leave nothing" gives_all_back repeat "$1" killed_in_traffic
 	check "$2 unbinds under load take under 5 s each" repeat "$2" unbinds_under_load
 	check "the adapter is pulled under load, and put back" is_pulled_under_load
-	check "1 in $3 ramrods fails in turn" each_ramrod fail "$3"
-	check "1 in $4 allocations of the probe fails in turn" each_probe_allocation "$4"
+}
+
+# check_ramrods fail|hang STRIDE
+check_ramrods() {
+	check "1 in $2 ramrods $1s in turn" each_ramrod "$@"
+}
+
+# check_probe_allocations STRIDE
+check_probe_allocations() {
+	check "1 in $1 allocations of the probe fails in turn" each_probe_allocation "$1"
+}
+
+# check_sample KILLS_AND_UNBINDS
+check_sample() {
+	check_interrupted_traffic "$1" "$1"
+	check_ramrods fail 17
+	check_probe_allocations 250
 }

@@ -12,4 +12,4 @@ for module in qed_rs qedr_rs; do
 		<(nm "$LAB_MODULES/${module%_rs}/$module.o")
 done
 check "rping" carries_rdma
-check_faults 2 2 17 250
+check_sample 2

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Kills, unbinds and a pulled adapter in mid-traffic.
+# lab: --kernel debug --timeout 7200
+# lab: --kernel debug --transport iwarp --timeout 7200
+# lab: --kernel kasan --timeout 7200
+# lab: --kernel kasan --transport iwarp --timeout 7200
+
+# shellcheck source=tests/e2e/lib/faults.sh
+source ../lib/faults.sh
+
+check_interrupted_traffic 200 50
