@@ -65,7 +65,7 @@ build_small() {
 
 case $flavour in
 stock) expect="about 4 minutes" build=(build_stock) ;;
-debug) expect="15 to 20 minutes" build=(build_small gcc "$scripts/kernel/debug.config") ;;
+debug) expect="15 to 25 minutes" build=(build_small gcc "$scripts/kernel/debug.config") ;;
 kasan) expect="about 30 minutes" build=(build_small clang "$scripts"/kernel/{debug,kasan}.config) ;;
 *) die "no kernel is called '$flavour'; choose stock, debug or kasan" ;;
 esac

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # lab: --kernel debug --transport iwarp --peer siw --timeout 1200
-# Every byte of sends, writes and reads against siw; then each way for a connection to go.
+# Every byte of sends, writes and reads against siw; then each way for a connection to go, and
+# storage protocols.
 
 # shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
@@ -11,6 +12,8 @@ source ../lib/verbs.sh
 source ../lib/iwarp.sh
 # shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
+# shellcheck source=tests/e2e/lib/storage.sh
+source ../lib/storage.sh
 LIMIT=400
 
 holdings() {
@@ -89,5 +92,6 @@ done
 
 check "300 mixed cycles, beside ordinary TCP" verbs_pair connections cycles
 check "the cycles leave nothing behind" all_comes_back
+check_storage_data
 lab-sync "the peer is done"
 on_main check "unbinding ends when the firmware stops among connections" unbinds_from_a_dead_firmware

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # lab: --kernel debug --peer rxe --timeout 1200
-# Every byte of sends, writes and reads against rxe; then features, limits, QP states and port events.
+# Every byte of sends, writes and reads against rxe; then features, limits, QP states, port events
+# and storage protocols.
 
 # shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
@@ -9,6 +10,8 @@ source ../lib/pair.sh
 source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
+# shellcheck source=tests/e2e/lib/storage.sh
+source ../lib/storage.sh
 
 for group in send write read inline two-level stream; do
 	check "data: $group" verbs_pair data "$group"
@@ -30,15 +33,18 @@ on_main lab-model set drop=0
 on_main check "the driver has counted the retransmits" \
 	test "$(cat "$port/hw_counters/retransmits" 2>/dev/null)" -gt 0
 
-[[ $ROLE == main ]] || exit 0
+if [[ $ROLE == main ]]; then
+	for limit in cq qp srq mr modify post; do
+		check "limits: $limit" leaves_nothing verbs limits "$limit"
+	done
+	for scenario in query drain flush reuse overrun; do
+		check "QP states: $scenario" verbs states "$scenario"
+	done
+	for state in down up; do
+		check "link $state: port state and one event" \
+			verbs port "$state" -- lab-model set "link=$state"
+	done
+fi
 
-for limit in cq qp srq mr modify post; do
-	check "limits: $limit" leaves_nothing verbs limits "$limit"
-done
-for scenario in query drain flush reuse overrun; do
-	check "QP states: $scenario" verbs states "$scenario"
-done
-for state in down up; do
-	check "link $state: port state and one event" \
-		verbs port "$state" -- lab-model set "link=$state"
-done
+lab-sync "the link is back"
+check_storage_data

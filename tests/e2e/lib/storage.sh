@@ -121,10 +121,11 @@ check_nvme() {
 	step server "NVMe target drains its QPs promptly" eventually 30 no_connection_is_left
 }
 
+# check_nfs VERSION...
 check_nfs() {
 	local version
 	step server "NFS server starts" nfs_export
-	for version in 3 4; do
+	for version; do
 		step client "NFS $version mounts" nfs_mount $version
 		step client "NFS $version data verifies" verified_io "/tmp/nfs/v$version"
 		step client "NFS $version unmounts" umount /tmp/nfs
@@ -147,8 +148,20 @@ check_storage() {
 	if [[ $DRIVER == "$PEER_DRIVER" ]]; then servers=(main) receives=srq; fi
 	for SERVER in "${servers[@]}"; do
 		check_nvme $receives
-		check_nfs
+		check_nfs 3 4
 	done
 	check "no connected QP is left" eventually 30 no_connection_is_left
 	check_unload_with_sessions
+}
+
+# Only the data, for a scenario whose guests are up anyway. Each serves in turn, and goes on listening.
+check_storage_data() {
+	local SERVER
+	for SERVER in main peer; do
+		step server "NVMe target starts" nvme_export
+		step client "NVMe host connects" nvme_attach
+		step client "NVMe data verifies" verified_io "$NVME_DISK"
+		step client "NVMe host disconnects" nvme_detach
+		check_nfs 3
+	done
 }

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# NVMe over Fabrics and NFS, in the pairings for which `make test` has no time.
+# NVMe over Fabrics and NFS, against rxe and siw, with resets and unloads.
 # lab: --kernel debug --peer rxe --timeout 1200
-# lab: --kernel debug --transport iwarp --peer rust --timeout 1200
+# lab: --kernel debug --transport iwarp --peer siw --timeout 1200
 
 # shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
