@@ -4,10 +4,10 @@
 set -euo pipefail
 umask 022
 cd "$(dirname "$0")/../.."
-# shellcheck source=scripts/setup/step.sh
-source scripts/setup/step.sh
+# shellcheck source=scripts/setup/linux.sh
+source scripts/setup/linux.sh
 
-[[ ${1:-} =~ ^(7\.3[.0-9a-z]*\+deb13-amd64)?$ ]] ||
+[[ ${1:-} =~ ^($RELEASE_FORM)?$ ]] ||
 	die "RELEASE must be what \`uname -r\` gives on Debian 13's Linux 7.3, not '$1'"
 export LINUX_RELEASE=${1:-}
 scripts/setup/modules.sh stock

@@ -6,6 +6,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/step.sh"
 
 LINUX_SERIES=7.3
+# What `uname -r` gives. Debian numbers a further upload of one version, as in 7.3.8+deb13+1-amd64.
+RELEASE_FORM='7\.3[.0-9a-z]*\+deb13(\+[0-9]+)?-amd64'
 
 # Prints the folder that holds source/ and packages/. LINUX_RELEASE may name another than the newest.
 fetch_linux() {
@@ -33,18 +35,24 @@ unpack_linux() {
 	rm -rf "$linux/debs" "$linux/packages/usr/src/linux-source-$LINUX_SERIES.tar.xz"
 }
 
+# The releases that the archive has, oldest first.
+archived_releases() {
+	apt-cache pkgnames "linux-headers-$LINUX_SERIES" | sed -nE "s/^linux-headers-($RELEASE_FORM)$/\1/p" |
+		sed 's/-amd64$//' | sort -V | sed 's/$/-amd64/'
+}
+
 download_linux() (
 	apt=(apt-get -qq -o APT::Sandbox::User=root)
 	"${apt[@]}" update
-	package=linux-source-$LINUX_SERIES
-	[[ -z ${LINUX_RELEASE:-} ]] || package=linux-headers-$LINUX_RELEASE
-	version=$(apt-cache madison "$package" | awk '{ print $3 }' | sort -V | tail -n 1)
-	[[ -n $version ]] || die "the archive does not have $package. Set QED_LAB_LINUX_DEBS to a folder" \
-		"of its packages, or delete $QED_LAB_CACHE and set QED_LAB_MIRROR to a snapshot"
+	release=${LINUX_RELEASE:-$(archived_releases | tail -n 1)}
+	version=$(apt-cache madison "linux-headers-$release" | awk '{ print $3 }' | sort -V | tail -n 1)
+	[[ -n $version ]] || die "the archive does not have Linux ${release:-$LINUX_SERIES}. Set" \
+		"QED_LAB_LINUX_DEBS to a folder of its packages, or delete $QED_LAB_CACHE and set" \
+		"QED_LAB_MIRROR to a snapshot"
 
 	rm -rf "$1"
 	mkdir "$1"
 	cd "$1" || exit
 	"${apt[@]}" download "linux-source-$LINUX_SERIES=$version" \
-		linux-{base,binary-unsigned,modules,headers}-"${version%%-*}+deb13-amd64=$version"
+		linux-{base,binary-unsigned,modules,headers}-"$release=$version"
 )

@@ -28,8 +28,18 @@ check "a release that is not Debian's 7.3" fails_with "uname -r" make deb RELEAS
 
 stops_at_the_fetch() {
 	local said
-	! said=$(make deb RELEASE=7.3.999+deb13-amd64 2>&1) &&
+	! said=$(make deb RELEASE=7.3.999+deb13+1-amd64 2>&1) &&
 		[[ $said == *"the archive does not have"* && $said != *building* ]]
 }
 
 check "a release that the archive lacks" stops_at_the_fetch
+
+# packs_for RELEASE
+packs_for() {
+	make -s deb RELEASE="$1" && dpkg-deb -x build/deb/qed-rs-modules-"$1"_*.deb "$disk/packed" &&
+		[[ $(modinfo -F vermagic "$disk/packed/usr/lib/modules/$1/updates/qedr_rs.ko") == "$1 "* ]]
+}
+
+# shellcheck source=scripts/setup/linux.sh
+source scripts/setup/linux.sh
+check "the oldest release in the archive" packs_for "$(archived_releases | sed -n 1p)"
