@@ -37,7 +37,7 @@ endif
 ifdef KDIR
 install: modules
 	scripts/install/tools.sh "$(DESTDIR)"
-	$(MAKE) $(KBUILD) INSTALL_MOD_PATH="$(DESTDIR)" modules_install
+	$(MAKE) $(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH="$$(realpath -m "$(DESTDIR)")") modules_install
 else
 install:
 	$(error name the kernel's build tree, as in `make install KDIR=tree`, or use `make deb`)

@@ -10,6 +10,7 @@ refuse() {
 	exit 1
 }
 
+[[ $PWD != *[[:space:]]* ]] || tree=$PWD refuse "kbuild cannot work in a path with a space."
 [[ -f $tree/.config ]] || refuse "no .config here. KDIR must be a configured kernel build tree."
 for option in RUST RUST_FW_LOADER_ABSTRACTIONS PCI_MSI INET 64BIT AUXILIARY_BUS NET_DEVLINK PAGE_POOL \
 	ZLIB_INFLATE INFINIBAND_USER_ACCESS; do

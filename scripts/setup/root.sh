@@ -8,10 +8,14 @@ source "$setup/step.sh"
 
 # Sets QED_LAB_CACHE and QED_LAB_ROOT, and bootstraps the root if it is missing.
 make_root() {
-	local packages
+	local packages folder
 	packages=$(grep -v '^#' "$setup/packages.txt" | xargs)
 	QED_LAB_CACHE=$(realpath -m "${XDG_CACHE_HOME:-$HOME/.cache}/qed-rs")
 	QED_LAB_ROOT=$QED_LAB_CACHE/root-$(sha256sum <<<"$packages" | cut -c 1-12)
+	for folder in "${setup%/*/*}" "$QED_LAB_CACHE"; do
+		[[ $folder != *[[:space:]:%]* ]] ||
+			die "kbuild cannot work in '$folder': the path has a space, a colon or a percent sign"
+	done
 	mkdir -p "$QED_LAB_CACHE"
 	step "$QED_LAB_ROOT.ready" "$packages" "bootstrapping Debian 13 (about 3 minutes)" \
 		bootstrap "${packages// /,}"

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# `make install` puts the modules and the tools below DESTDIR.
+# `make install` puts the modules and the tools below DESTDIR, which may be relative.
 set -eu
 
-root=$(mktemp -d)
+mkdir -p build
+root=$(mktemp -d -p build)
 trap 'rm -r "$root"' EXIT
 make -s -j"$(nproc)" install KDIR="$(scripts/setup/kernel.sh debug)/build" DESTDIR="$root"
 
