@@ -101,11 +101,16 @@ lab-sync "addresses"
 filter "a new address gets in" yes $stranger link set "$NETDEV" address $stranger
 filter "a replaced address is filtered" no $stranger link set "$NETDEV" address "$old_mac"
 
+vlan_peer=198.51.100.${PEER_IP##*.}
 ip link add link "$NETDEV" name vlan5 up type vlan id 5
 ip address add "198.51.100.${LOCAL_IP##*.}/24" dev vlan5
 lab-sync "vlan"
-check "ping over a VLAN" pings -s 1472 -M 'do' "198.51.100.${PEER_IP##*.}"
-lab-sync "vlan done"
+check "ping over a VLAN" pings -s 1472 -M 'do' "$vlan_peer"
+check "the device tags TCP that it cuts" is_cut_by device "$vlan_peer"
+on_main "tag insertion is turned off" sets -K txvlan off
+SERVER=peer
+check "TCP that the stack has tagged arrives" transfer "$vlan_peer"
+on_main "and on again" sets -K txvlan on
 
 everyone=ff:ff:ff:ff:ff:ff VIA=vlan5
 # With VLAN 0, which the stack has added, these are one more than the 64 filters.
@@ -136,7 +141,7 @@ is_summed_by() {
 }
 
 on_main "the device makes checksums" is_summed_by device
-on_main "the transmit offloads are turned off" sets -K tx off sg off txvlan off
+on_main "the transmit offloads are turned off" sets -K tx off sg off
 on_main "then the stack makes them" is_summed_by stack
 SERVER=peer
 check "and TCP still works" transfer "$PEER_IP"
