@@ -126,7 +126,7 @@ check_nfs() {
 	local version
 	step server "NFS server starts" nfs_export
 	for version; do
-		step client "NFS $version mounts" nfs_mount $version
+		step client "NFS $version mounts" nfs_mount "$version"
 		step client "NFS $version data verifies" verified_io "/tmp/nfs/v$version"
 		step client "NFS $version unmounts" umount /tmp/nfs
 	done
