@@ -14,6 +14,7 @@ bb=('2 0 plain engine roce' '2 1 plain engine iwarp 15 boot-rom' '4 2 plain port
 	'1 0 plain engine roce' '2 0 plain engine iwarp 0 qede')
 
 # The C driver pings itself only over RoCE; its iWARP is tested against siw.
+# Only a bring-up that follows a setting is compared.
 runs_on() {
 	local setting occupant=${7:-none}
 	for setting in "ports=$1" "function=$2" "mode=$3" "load=$4" "transport=$5" \
@@ -21,7 +22,8 @@ runs_on() {
 		lab-model set "$setting" || return
 	done
 	TRANSPORT=$5
-	[[ $occupant != qede ]] || { modprobe qede && lab-driver addresses && lab-driver unload; } || return
+	[[ $occupant != qede ]] || { modprobe qede && lab-driver addresses && lab-driver unload &&
+		lab-model set phase=after-qede; } || return
 	lab-driver load && { [[ $DRIVER$5 == ciwarp ]] || rping_pair -S 4000; }
 }
 

@@ -25,8 +25,9 @@ leaves_the_other_running() {
 	take "$PCI_DEV" && pings_itself $second
 }
 
+# Only a bring-up that follows a setting is compared.
 loads_second() {
-	give "$PCI_DEV" "$DRIVER" && has_loaded 1 2 && exchange_data
+	lab-model set phase=second && give "$PCI_DEV" "$DRIVER" && has_loaded 1 2 && exchange_data
 }
 
 outlasts_the_other() {
