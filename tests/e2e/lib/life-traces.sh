@@ -7,7 +7,7 @@ record() {
 	local driver
 	local -A judges=([roce]=rxe [iwarp]=siw)
 	for driver in c rust; do
-		scripts/lab run --no-load --cpus 8 --driver $driver --transport "$2" --peer "${judges[$2]}" \
+		scripts/lab run --no-load --cpus "${CPUS:-8}" --driver $driver --transport "$2" --peer "${judges[$2]}" \
 			--trace "${traces:?}/latest" "${@:3}" tests/e2e/lib/one-life.sh
 		sed "s/^set phase=\(.\)/set phase=$1-\1/" "$traces/latest" >>"$traces/$driver"
 	done

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# A driver's life, in phases that the trace shows: the link, RDMA, a connection each way, DCBX, the unload.
+# A driver's life, in phases that the trace shows: the probe, the link, RDMA, a connection each way,
+# DCBX and the unload.
 # With eight CPUs installed, both drivers make as many notification queues.
 set -e
 
@@ -34,11 +35,13 @@ start_neighbour() {
 	ip link set "$(name_of $second net)" up
 }
 
-for cpu in /sys/devices/system/cpu/cpu[2-7]; do
-	echo 0 >"$cpu/online"
+# Up to four CPUs make two Ethernet channels at most.
+for cpu in /sys/devices/system/cpu/cpu[4-7]; do
+	[[ ! -e $cpu ]] || echo 0 >"$cpu/online"
 done
 if [[ $ROLE == main ]]; then
 	[[ ! -e /sys/bus/pci/devices/$second ]] || start_neighbour
+	phase probe
 	load qede qed_rs
 	[[ -e /sys/bus/pci/devices/$PCI_DEV/driver ]] || give "$PCI_DEV" "$DRIVER"
 	phase link

@@ -11,10 +11,15 @@ source tests/e2e/lib/life-traces.sh
 for transport in roce iwarp; do
 	record ah4 $transport --model={ports=4,function=7,mode=npar,vfs=8,load=function}
 	record bb4 $transport --model={chip=bb,ports=4,function=3,load=port} --high-memory
+	record bb2 $transport --model={chip=bb,ports=2,function=5,mode=npar,load=function}
+	record bb1 $transport --model={chip=bb,load=engine}
 	record ah2 $transport --model={ports=2,load=engine,occupant=boot-rom}
 	record few $transport --model={vectors=13,load=function}
 	record shared $transport --second-adapter --same-chip 1 --model ports=2
 	record ah1 $transport --model load=function
+done
+for cpus in 1 2 3 4; do
+	CPUS=$cpus record cpus-$cpus roce --second-adapter --model load=function
 done
 
 check "the Rust driver equals the C driver" compare_with_c rust

@@ -10,7 +10,7 @@ use qed_hsi::{common::*, iro::*, reg::*};
 
 use crate::compare::{register_name, Intended, Report};
 use crate::fields::{self, Fields};
-use crate::host;
+use crate::{host, trace};
 
 /// These amend one object, in as many steps as a driver likes. Only the outcome counts.
 const AMENDMENTS: [&str; 2] = ["VportUpdate", "VportFilterUpdate"];
@@ -60,6 +60,13 @@ fn amend(object: &mut Fields, update: Fields) {
 }
 
 impl Phase {
+    fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
     fn add(&mut self, line: &str) -> Result<()> {
         let (kind, rest) = line.split_once(' ').unwrap_or((line, ""));
         match (kind, &rest.split(' ').collect::<Vec<_>>()[..]) {
@@ -127,17 +134,17 @@ fn runs<'a>(writes: impl Iterator<Item = &'a (u32, String)>) -> BTreeSet<String>
     .collect()
 }
 
-/// The phases of a trace. A phase without a name is left out, as is all before the first.
+/// The phases of a trace. A phase without a name is left out, as is all before the first. One that
+/// contains a bring-up begins at its end.
 pub fn parse(trace: &str) -> Result<Vec<Phase>> {
     let mut phases = Vec::<Phase>::new();
     for (number, line) in (1..).zip(trace.lines()) {
         if let Some(name) = line.strip_prefix("set phase=") {
-            let name = name.into();
-            phases.push(Phase {
-                name,
-                ..Phase::default()
-            });
+            phases.push(Phase::new(name));
         } else if let Some(phase) = phases.last_mut().filter(|phase| !phase.name.is_empty()) {
+            if trace::is_load_done(line) {
+                *phase = Phase::new(&phase.name);
+            }
             phase.add(line).with_context(|| format!("line {number}"))?;
         }
     }
@@ -238,6 +245,13 @@ mod tests {
             "set phase=b\nwrite 4 1",
             ""
         ));
+    }
+
+    #[test]
+    fn a_phase_with_a_bring_up_begins_at_load_done() {
+        let done = "mailbox 1100 0\n";
+        assert!(agree(&format!("write 4 1\n{done}"), done, ""));
+        assert!(!agree(&format!("{done}write 4 1"), done, ""));
     }
 
     #[test]

@@ -16,9 +16,15 @@ pub struct BringUp {
     pub events: Vec<String>,
 }
 
+pub fn is_load_done(line: &str) -> bool {
+    let command = line
+        .strip_prefix("mailbox ")
+        .and_then(|rest| rest.split(' ').next());
+    command.is_some_and(|code| u32::from_str_radix(code, 16) == Ok(DRV_MSG_CODE_LOAD_DONE >> 16))
+}
+
 /// The first bring-up of a trace, and each one that follows a change of settings.
 pub fn bring_ups(trace: &str) -> Result<Vec<BringUp>> {
-    let load_done = format!("mailbox {:x} ", DRV_MSG_CODE_LOAD_DONE >> 16);
     let mut finished = Vec::new();
     let mut current = Some(BringUp::default());
     for (number, line) in (1..).zip(trace.lines()) {
@@ -30,7 +36,7 @@ pub fn bring_ups(trace: &str) -> Result<Vec<BringUp>> {
         } else if let Some(bring_up) = &mut current {
             let event = host::mask(line).with_context(|| format!("line {number}"))?;
             bring_up.events.extend(event);
-            if line.starts_with(&load_done) {
+            if is_load_done(line) {
                 finished.extend(current.take());
             }
         }
