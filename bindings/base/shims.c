@@ -168,8 +168,10 @@ bool rs_base_netdev_host_has_ip(const void *netdev, const u8 *octets, bool is_ip
 	guard(rcu)();
 	net = dev_net_rcu(netdev);
 	memcpy(&address, octets, is_ipv6 ? sizeof(address) : sizeof(__be32));
+	/* With ipv6.disable=1 the table of addresses does not exist. */
 	if (is_ipv6)
-		return IS_ENABLED(CONFIG_IPV6) && ipv6_chk_addr(net, &address, NULL, 0);
+		return IS_ENABLED(CONFIG_IPV6) && ipv6_mod_enabled() &&
+		       ipv6_chk_addr(net, &address, NULL, 0);
 	return inet_addr_type(net, address.s6_addr32[0]) == RTN_LOCAL;
 }
 

@@ -110,7 +110,8 @@ void rs_net_skb_describe(const struct sk_buff *skb, struct rs_net_skb_facts *fac
 
 int rs_net_skb_linearize(struct sk_buff *skb)
 {
-	return skb_linearize(skb);
+	/* pktgen sends one buffer many times. */
+	return skb_shared(skb) ? -EBUSY : skb_linearize(skb);
 }
 
 void rs_net_skb_timestamp(struct sk_buff *skb)

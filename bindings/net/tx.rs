@@ -183,7 +183,7 @@ impl<T: Transmit> State<T> {
             return Err(EMSGSIZE);
         }
         if facts.segments as usize > T::MAX_SEGMENTS {
-            // SAFETY: The buffer is valid, and ours to change.
+            // SAFETY: The buffer is valid, and the shim changes it only if it is ours alone.
             to_result(unsafe { sys::rs_net_skb_linearize(skb.as_raw()) })?;
             facts = skb.facts();
         }

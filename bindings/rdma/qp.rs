@@ -170,7 +170,10 @@ pub(crate) unsafe extern "C" fn create<P: Provider>(
         unsafe {
             (*qp).qp_num = new.number;
             QpObject::<P>::attach(qp, state);
-            QpObject::<P>::state(qp).owner.open();
+            // The core goes on setting up an XRC target's events after this verb.
+            if qp_type != QpType::XrcTarget {
+                QpObject::<P>::state(qp).owner.open();
+            }
         }
         [send_cq, recv_cq]
             .into_iter()
@@ -202,6 +205,8 @@ unsafe extern "C" fn modify<P: Provider>(
         // SAFETY: These are the verb's arguments, for a live QP of `P`'s.
         let ((driver, state), change) =
             unsafe { (parts::<P>(qp), QpModify::read(&*attr, mask as u32)?) };
+        // For an XRC target. Only `destroy` revokes the anchor.
+        state.owner.open();
         driver.modify_qp(&state.driver, &change)
     })
 }

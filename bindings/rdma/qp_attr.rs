@@ -95,6 +95,10 @@ impl QpModify {
     /// # Safety
     ///
     /// `attr` and `mask` are the arguments of the running `modify_qp` verb.
+    #[expect(
+        clippy::unnecessary_lazy_evaluations,
+        reason = "the other fields may be uninitialised"
+    )]
     pub(crate) unsafe fn read(attr: &sys::ib_qp_attr, mask: u32) -> Result<Self> {
         if mask & !sys::IB_QP_ATTR_STANDARD_BITS != 0 {
             return Err(EOPNOTSUPP);
@@ -112,10 +116,10 @@ impl QpModify {
                 .then(|| attr.cur_qp_state.try_into())
                 .transpose()?,
             en_sqd_async_notify: has(sys::IB_QP_EN_SQD_ASYNC_NOTIFY)
-                .then_some(attr.en_sqd_async_notify != 0),
-            access: has(sys::IB_QP_ACCESS_FLAGS).then_some(Access(attr.qp_access_flags as u32)),
-            pkey_index: has(sys::IB_QP_PKEY_INDEX).then_some(attr.pkey_index),
-            qkey: has(sys::IB_QP_QKEY).then_some(attr.qkey),
+                .then(|| attr.en_sqd_async_notify != 0),
+            access: has(sys::IB_QP_ACCESS_FLAGS).then(|| Access(attr.qp_access_flags as u32)),
+            pkey_index: has(sys::IB_QP_PKEY_INDEX).then(|| attr.pkey_index),
+            qkey: has(sys::IB_QP_QKEY).then(|| attr.qkey),
             ah: roce_path
                 // SAFETY: With `IB_QP_AV`, the core holds the source GID during the verb.
                 .then(|| unsafe { AhAttr::read(&attr.ah_attr) })
@@ -123,16 +127,15 @@ impl QpModify {
             path_mtu: has(sys::IB_QP_PATH_MTU)
                 .then(|| attr.path_mtu.try_into())
                 .transpose()?,
-            timeout: has(sys::IB_QP_TIMEOUT).then_some(attr.timeout),
-            retry_cnt: has(sys::IB_QP_RETRY_CNT).then_some(attr.retry_cnt),
-            rnr_retry: has(sys::IB_QP_RNR_RETRY).then_some(attr.rnr_retry),
-            rq_psn: has(sys::IB_QP_RQ_PSN).then_some(attr.rq_psn),
-            sq_psn: has(sys::IB_QP_SQ_PSN).then_some(attr.sq_psn),
-            max_rd_atomic: has(sys::IB_QP_MAX_QP_RD_ATOMIC).then_some(attr.max_rd_atomic),
-            max_dest_rd_atomic: has(sys::IB_QP_MAX_DEST_RD_ATOMIC)
-                .then_some(attr.max_dest_rd_atomic),
-            min_rnr_timer: has(sys::IB_QP_MIN_RNR_TIMER).then_some(attr.min_rnr_timer),
-            dest_qp_num: has(sys::IB_QP_DEST_QPN).then_some(attr.dest_qp_num),
+            timeout: has(sys::IB_QP_TIMEOUT).then(|| attr.timeout),
+            retry_cnt: has(sys::IB_QP_RETRY_CNT).then(|| attr.retry_cnt),
+            rnr_retry: has(sys::IB_QP_RNR_RETRY).then(|| attr.rnr_retry),
+            rq_psn: has(sys::IB_QP_RQ_PSN).then(|| attr.rq_psn),
+            sq_psn: has(sys::IB_QP_SQ_PSN).then(|| attr.sq_psn),
+            max_rd_atomic: has(sys::IB_QP_MAX_QP_RD_ATOMIC).then(|| attr.max_rd_atomic),
+            max_dest_rd_atomic: has(sys::IB_QP_MAX_DEST_RD_ATOMIC).then(|| attr.max_dest_rd_atomic),
+            min_rnr_timer: has(sys::IB_QP_MIN_RNR_TIMER).then(|| attr.min_rnr_timer),
+            dest_qp_num: has(sys::IB_QP_DEST_QPN).then(|| attr.dest_qp_num),
             mask,
         })
     }

@@ -2,9 +2,9 @@
 
 //! Listeners, and the requests that they report.
 //!
-//! The core drops a request that is still on its way when the listener closes, without a word. One
-//! that has arrived may yet be answered. So requests are kept by number, and those of a closed
-//! listener are refused once they have been left for a while.
+//! The core drops a request without a word if it has no memory for it, or if the listener closes
+//! while it is on its way. One that has arrived may yet be answered. So requests are kept by number,
+//! and those of a closed listener are refused once they have been left for a while.
 
 use core::net::SocketAddr;
 
