@@ -27,9 +27,10 @@ lossy_data() {
 	return $status
 }
 
-on_main lab-model set drop=2
-check "data with 2% of frames dropped" raises dropped-frames raises roce-retransmits lossy_data
-on_main lab-model set drop=0
+on_main lab-model set drop=2 && on_main lab-model set swap=1
+check "data with 2% of frames dropped and 1% overtaken" \
+	raises dropped-frames raises swapped-frames raises roce-retransmits lossy_data
+on_main lab-model set drop=0 && on_main lab-model set swap=0
 on_main check "the driver has counted the retransmits" \
 	test "$(cat "$port/hw_counters/retransmits" 2>/dev/null)" -gt 0
 

@@ -9,7 +9,7 @@ source "$LAB_CHECKOUT/tests/e2e/lib/iwarp.sh"
 
 # The driver whose adapter gets the bad network, and the model's settings that make it.
 SUFFERER=rust
-BAD_NETWORK=(recut=30 reorder=10 duplicate=2 lose=2)
+BAD_NETWORK=(recut=30 reorder=10 duplicate=2 lose=2 placement-step=1)
 
 ucmatose_pair() {
 	local options=(-p "$PORT" -c 3 -C 5 -S 2000)

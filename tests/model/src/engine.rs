@@ -7,6 +7,7 @@ use std::time::Instant;
 use fastrand::Rng;
 
 use crate::chip::Chip;
+use crate::flaw::Flaw;
 use crate::grc::Storm;
 use crate::violation::Result;
 
@@ -69,8 +70,8 @@ pub trait Engine: Send {
     /// after each of the calls above, and at the time that it last gave.
     fn poll(&mut self, chip: &mut Chip) -> Option<Instant>;
 
-    /// Adds entries that mean nothing to each ring of a kind, as a faulty firmware might.
-    fn post_garbage(&mut self, _chip: &mut Chip, _ring: Ring, _random: &mut Rng) -> Result {
+    /// Adds flawed entries to each ring of a kind.
+    fn spoil(&mut self, _chip: &mut Chip, _ring: Ring, _flaw: Flaw, _random: &mut Rng) -> Result {
         Ok(())
     }
 

@@ -9,6 +9,7 @@ pub mod context;
 pub mod dcqcn;
 pub mod engine;
 pub mod eth;
+pub mod flaw;
 pub mod function;
 pub mod grc;
 pub mod init;

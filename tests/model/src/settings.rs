@@ -11,6 +11,7 @@ use anyhow::{anyhow, bail, Context, Result};
 
 use crate::board::{Board, Family, Mode};
 use crate::engine::{Ramrod, Ring};
+use crate::flaw::{Age, Flaw};
 use crate::mcp::dcbx::Terms;
 use crate::pci::DOORBELL_BAR_SIZE;
 use crate::resources::Resource;
@@ -47,9 +48,8 @@ pub enum Occupant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Incident {
     LateDma,
-    GarbageEvent,
-    RepeatedEvent,
-    Garbage(Ring),
+    FlawedEvent(Flaw),
+    FlawedEntry(Ring, Flaw),
     Unplug,
     Replug,
     FatalAttention,
@@ -101,12 +101,16 @@ pub struct Settings {
     pub mcp_silent: bool,
     /// The share of frames lost in each direction, in percent.
     pub drop: f64,
+    /// The share of frames from the wire that the next one overtakes, in percent.
+    pub swap: f64,
     /// The shares of incoming iWARP segments that are cut anew, overtaken and repeated, in percent.
     pub recut: f64,
     pub reorder: f64,
     pub duplicate: f64,
     /// The share of them that is lost. Unlike `drop`, it spares segments without data.
     pub lose: f64,
+    /// How much later than the one before a frame begins in a buffer of iWARP's packet queues.
+    pub placement_step: u64,
     pub iwarp_timeout: Option<Duration>,
     pub seed: u64,
     pub destroy_latency: Duration,
@@ -215,6 +219,8 @@ impl Settings {
                 None => self.incident = Some(McpRestart),
             },
             "drop" => self.drop = percent(value)?,
+            "swap" => self.swap = percent(value)?,
+            "placement-step" => self.placement_step = number(value, 0..=63)?,
             "recut" => self.recut = percent(value)?,
             "reorder" => self.reorder = percent(value)?,
             "duplicate" => self.duplicate = percent(value)?,
@@ -227,13 +233,10 @@ impl Settings {
             "destroy-latency" => self.destroy_latency = duration(value)?,
             "ramrod-jitter" => self.ramrod_jitter = duration(value)?,
             "late-dma" => self.incident = Some(choice(value, &[("once", LateDma)])?),
-            "eq" => {
-                let kinds = [("garbage", GarbageEvent), ("repeat", RepeatedEvent)];
-                self.incident = Some(choice(value, &kinds)?);
-            }
-            "cnq" => self.incident = Some(garbage(value, Ring::Notification)?),
-            "cq" => self.incident = Some(garbage(value, Ring::Completion)?),
-            "ll2" => self.incident = Some(garbage(value, Ring::Packet)?),
+            "eq" => self.incident = Some(FlawedEvent(flaw(value)?)),
+            "cnq" => self.incident = Some(FlawedEntry(Ring::Notification, flaw(value)?)),
+            "cq" => self.incident = Some(FlawedEntry(Ring::Completion, flaw(value)?)),
+            "ll2" => self.incident = Some(FlawedEntry(Ring::Packet, flaw(value)?)),
             "slot" => self.incident = Some(choice(value, &[("full", Replug), ("empty", Unplug)])?),
             "interrupts" => {
                 self.interrupts_lost = choice(value, &[("normal", false), ("lost", true)])?;
@@ -260,8 +263,13 @@ fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T> {
     })
 }
 
-fn garbage(value: &str, ring: Ring) -> Result<Incident> {
-    choice(value, &[("garbage", Incident::Garbage(ring))])
+fn flaw(value: &str) -> Result<Flaw> {
+    let flaws = [
+        ("garbage", Flaw::Garbage),
+        ("repeat", Flaw::Again(Age::Latest)),
+        ("stale", Flaw::Again(Age::First)),
+    ];
+    choice(value, &flaws)
 }
 
 fn number<T: FromStr + PartialOrd + Display>(value: &str, range: RangeInclusive<T>) -> Result<T> {

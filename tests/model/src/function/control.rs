@@ -17,6 +17,7 @@ pub const COUNTERS: &[&str] = &[
     "doorbells-dropped",
     "dropped-frames",
     "engine-loads",
+    "entries-repeated",
     "eth-rx-filtered",
     "eth-rx-frames",
     "eth-rx-no-buffer",
@@ -40,6 +41,7 @@ pub const COUNTERS: &[&str] = &[
     "register-writes",
     "resets",
     "rx-frames",
+    "swapped-frames",
     "tx-frames",
 ];
 

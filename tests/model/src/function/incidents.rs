@@ -8,6 +8,7 @@ use qed_hsi::reg::*;
 
 use super::Function;
 use crate::chip::{Event, Output};
+use crate::flaw::{Age, Flaw};
 use crate::irq::attention::Source;
 use crate::memory::Rights;
 use crate::settings::Incident;
@@ -24,16 +25,20 @@ impl Function {
                 self.firmware().context("no driver is loaded")?;
                 self.mcp.renegotiate_dcbx(&mut self.chip, terms);
             }
-            Incident::GarbageEvent => self.post_garbage()?,
-            Incident::RepeatedEvent => {
-                let (_, event) = self.latest_event.context("there has been no event yet")?;
+            Incident::FlawedEvent(Flaw::Garbage) => self.post_garbage()?,
+            Incident::FlawedEvent(Flaw::Again(age)) => {
+                let (_, event) = self
+                    .past_events
+                    .recall(age)
+                    .context("there has been no event yet")?;
+                self.chip.count("entries-repeated");
                 self.chip.output(Output::Event(event));
             }
-            Incident::Garbage(ring) => {
+            Incident::FlawedEntry(ring, flaw) => {
                 let mut random = self.random.fork();
                 self.with_firmware(|firmware, chip| {
                     // A failure is on record.
-                    let _ = firmware.engine.post_garbage(chip, ring, &mut random);
+                    let _ = firmware.engine.spoil(chip, ring, flaw, &mut random);
                 })
                 .context("no driver is loaded")?;
             }
@@ -56,7 +61,8 @@ impl Function {
     /// Reaches for the latest event's place, as a device would that had not stopped.
     fn late_dma(&mut self) -> Result<()> {
         let (address, _) = self
-            .latest_event
+            .past_events
+            .recall(Age::Latest)
             .context("there has been no event queue yet")?;
         let bus_master = std::mem::replace(&mut self.chip.bus_master, true);
         // The violation, if any, is the answer.

@@ -30,6 +30,7 @@ pub use self::windows::GLOBAL_WINDOWS;
 use crate::chip::{Chip, Event, Output};
 use crate::engine::Engine;
 use crate::eth::Ethernet;
+use crate::flaw::History;
 use crate::grc::Grc;
 use crate::init::{FirmwareFile, InitChecker};
 use crate::irq::{self, Igu, Vectors};
@@ -90,8 +91,10 @@ pub struct Function {
     /// Frames handed to the wire that it has not yet sent.
     wire_backlog: usize,
     random: fastrand::Rng,
-    /// The latest event and where it went, for the settings that bring it back.
-    latest_event: Option<(u64, Event)>,
+    /// Events and where they went, for the settings that bring them back.
+    past_events: History<(u64, Event)>,
+    /// A frame from the wire that waits for the next to pass, but only until then.
+    overtaken: Option<(Vec<u8>, Instant)>,
     /// Reads give all ones, and writes go nowhere.
     pub unplugged: bool,
 }
@@ -117,7 +120,8 @@ impl Function {
             wire: config.wire,
             neighbour: None,
             wire_backlog: 0,
-            latest_event: None,
+            past_events: History::default(),
+            overtaken: None,
             unplugged: false,
         };
         function.become_board();
@@ -249,6 +253,7 @@ impl Function {
             session.slow_path.next_due(),
             engine,
             looped.then_some(self.chip.now),
+            self.overtaken.as_ref().map(|&(_, until)| until),
         ]
         .into_iter()
         .flatten()
@@ -259,6 +264,7 @@ impl Function {
     pub fn poll(&mut self) {
         self.run_due_ramrods();
         self.receive_looped_frames();
+        self.receive_overdue_frame();
         self.poll_engine();
     }
 
@@ -291,7 +297,7 @@ impl Function {
             Output::Event(event) => {
                 if let Some(events) = &mut session.events {
                     let address = events.post(&mut self.chip, &mut session.igu, event)?;
-                    self.latest_event = Some((address, event));
+                    self.past_events.note((address, event));
                 }
             }
             Output::Index {

@@ -2,6 +2,8 @@
 
 //! The network port: the link, lost frames, and who gets each frame that comes in.
 
+use std::time::Duration;
+
 use qed_hsi::reg::*;
 
 use super::Function;
@@ -10,6 +12,7 @@ use crate::packet::{Mac, ETHERNET_HEADER};
 
 const MIN_FRAME: usize = 60;
 const CONGESTED_BACKLOG: usize = 64;
+const LONGEST_HOLD: Duration = Duration::from_millis(3);
 const LOOPED_FRAMES_PER_POLL: usize = 64;
 
 /// Whether one of the port's filters (LLH) steers this address to the function's RDMA side.
@@ -69,6 +72,25 @@ impl Function {
             return;
         }
         self.chip.count("rx-frames");
+        let share = self.chip.settings.swap;
+        if let Some((earlier, _)) = self.overtaken.take() {
+            self.chip.count("swapped-frames");
+            self.admit(frame);
+            self.admit(&earlier);
+        } else if share > 0.0 && self.random.f64() * 100.0 < share {
+            self.overtaken = Some((frame.to_vec(), self.chip.now + LONGEST_HOLD));
+        } else {
+            self.admit(frame);
+        }
+    }
+
+    pub(super) fn receive_overdue_frame(&mut self) {
+        if let Some((frame, _)) = self.overtaken.take_if(|(_, until)| *until <= self.chip.now) {
+            self.admit(&frame);
+        }
+    }
+
+    fn admit(&mut self, frame: &[u8]) {
         if self.chip.grc.get(NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF) == 0 {
             self.receive(frame);
             self.poll_engine();

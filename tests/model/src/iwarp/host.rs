@@ -12,7 +12,9 @@ use crate::require;
 use crate::violation::Result;
 
 /// It aligns the IP header.
-const PLACEMENT_OFFSET: u8 = 2;
+const USUAL_OFFSET: u64 = 2;
+/// Drivers leave this much room for an offset.
+const CACHE_LINE: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub enum HostQueue {
@@ -51,11 +53,13 @@ impl HostQueue {
         let Some(buffer) = queue.take_buffer(cx.chip)? else {
             return Ok(false);
         };
+        let shift = cx.chip.settings.placement_step * cx.chip.counter("ll2-received");
+        let placement_offset = ((USUAL_OFFSET + shift) % CACHE_LINE) as u8;
         cx.chip
-            .write(buffer.addr.get() + u64::from(PLACEMENT_OFFSET), frame)?;
+            .write(buffer.addr.get() + u64::from(placement_offset), frame)?;
         let cqe = CoreRxFastPathCqe {
             r#type: CORE_RX_CQE_TYPE_REGULAR,
-            placement_offset: PLACEMENT_OFFSET,
+            placement_offset,
             parse_flags: transmute!(crate::eth::parse_flags(frame)),
             packet_length: (frame.len() as u16).into(),
             opaque_data: transmute!(note),

@@ -13,6 +13,7 @@ use zerocopy::transmute;
 
 use crate::chip::Chip;
 use crate::engine::Ramrod;
+use crate::flaw::Age;
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
@@ -119,6 +120,17 @@ impl Ll2 {
                 let mut cqe = CoreRxCqeUnion::default();
                 random.fill(&mut cqe);
                 cqe[..start.len()].copy_from_slice(&start);
+                queue.complete(chip, cqe)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Posts an earlier entry on each receive queue, and takes no buffer for it.
+    pub fn post_again(&mut self, chip: &mut Chip, age: Age) -> Result {
+        for queue in self.rx.values_mut() {
+            if let Some(cqe) = queue.history.recall(age) {
+                chip.count("entries-repeated");
                 queue.complete(chip, cqe)?;
             }
         }

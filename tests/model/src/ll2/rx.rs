@@ -8,6 +8,7 @@ use qed_hsi::ll2::*;
 
 use super::Progress;
 use crate::chip::{Chip, PAGE_SIZE};
+use crate::flaw::History;
 use crate::grc::Storm;
 use crate::memory::Rights;
 use crate::rdma::ring::{self, Ring};
@@ -32,6 +33,7 @@ pub struct RxQueue {
     consumed: u16,
     completions: Ring,
     completed: u64,
+    pub(super) history: History<CoreRxCqeUnion>,
 }
 
 impl RxQueue {
@@ -62,6 +64,7 @@ impl RxQueue {
             consumed: 0,
             completions: Ring::new(chip, page_list, pages, Rights::WRITE)?,
             completed: 0,
+            history: History::default(),
         })
     }
 
@@ -121,6 +124,7 @@ impl RxQueue {
 
     pub fn complete(&mut self, chip: &mut Chip, cqe: CoreRxCqeUnion) -> Result {
         self.completions.write(chip, self.completed, &cqe)?;
+        self.history.note(cqe);
         self.completed += 1;
         self.progress.publish(chip, self.completed as u16);
         Ok(())

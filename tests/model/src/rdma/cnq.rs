@@ -9,6 +9,7 @@ use qed_hsi::rdma::RdmaCnqParams;
 
 use super::ring::Ring;
 use crate::chip::Chip;
+use crate::flaw::History;
 use crate::grc::Storm;
 use crate::memory::Rights;
 use crate::require;
@@ -22,6 +23,7 @@ pub struct NotificationQueue {
     /// Where in the register space the host stores its consumer.
     consumer: u32,
     produced: u64,
+    pub history: History<u64>,
 }
 
 impl NotificationQueue {
@@ -45,6 +47,7 @@ impl NotificationQueue {
             slot: params.sb_index,
             consumer,
             produced: 0,
+            history: History::default(),
         })
     }
 
@@ -60,6 +63,7 @@ impl NotificationQueue {
             "cnq-overrun",
             "the host's consumer is {unread} entries behind"
         );
+        self.history.note(cq_handle);
         let cq_handle = cq_handle.into();
         self.ring
             .write(chip, self.produced, &RdmaCnqe { cq_handle })?;

@@ -15,6 +15,7 @@ use super::ring::Ring;
 use super::EventCodes;
 use crate::chip::Chip;
 use crate::engine::Ramrod;
+use crate::flaw::{Age, History};
 use crate::memory::Rights;
 use crate::require;
 use crate::resources::Resource;
@@ -45,6 +46,7 @@ struct CompletionQueue {
     armed: Armed,
     notifications: u16,
     overflowed: bool,
+    history: History<RdmaCqe>,
 }
 
 impl CompletionQueue {
@@ -155,6 +157,7 @@ impl CompletionQueues {
             armed: Armed::No,
             notifications: 0,
             overflowed: false,
+            history: History::default(),
         };
         self.queues.insert(id, queue);
         Ok(())
@@ -203,6 +206,7 @@ impl CompletionQueues {
             chip.async_event(codes.protocol, codes.cq_overflow, 0, handle);
             return Ok(());
         }
+        queue.history.note(cqe);
         let [body @ .., flags, status] = cqe;
         let lap = queue.produced / queue.ring.capacity::<RdmaCqe>();
         let flags = flags | RDMA_CQE_COMMON_TOGGLE_BIT.flag(lap % 2 == 0);
@@ -260,6 +264,25 @@ impl CompletionQueues {
             let [.., flags, _] = &mut cqe;
             *flags &= !RDMA_CQE_COMMON_TOGGLE_BIT.flag(true);
             self.post(chip, id, cqe, true)
+        })
+    }
+
+    pub fn notify_again(&mut self, chip: &mut Chip, age: Age) -> Result {
+        for cnq in &mut self.cnqs {
+            if let Some(handle) = cnq.history.recall(age) {
+                chip.count("entries-repeated");
+                cnq.post(chip, handle)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn complete_again(&mut self, chip: &mut Chip, age: Age) -> Result {
+        let recall = |queue: &CompletionQueue| Some((queue.id.clone(), queue.history.recall(age)?));
+        let entries: Vec<_> = self.queues.values().filter_map(recall).collect();
+        entries.into_iter().try_for_each(|(id, cqe)| {
+            chip.count("entries-repeated");
+            self.post(chip, &id, cqe, true)
         })
     }
 

@@ -25,6 +25,7 @@ use qed_hsi::roce::{RoceInitFuncRamrodData, ROCE_RAMROD_CREATE_QP};
 
 use crate::chip::Chip;
 use crate::engine::{Doorbell, Engine, Ramrod, Ring};
+use crate::flaw::Flaw;
 use crate::iwarp::Iwarp;
 use crate::ll2::{self, Ll2};
 use crate::require;
@@ -220,12 +221,22 @@ impl Firmware {
 }
 
 impl Engine for Firmware {
-    fn post_garbage(&mut self, chip: &mut Chip, ring: Ring, random: &mut fastrand::Rng) -> Result {
-        match (ring, &mut self.function) {
-            (Ring::Packet, _) => self.ll2.post_garbage(chip, random),
-            (Ring::Notification, Some(function)) => function.cqs.notify_at_random(chip, random),
-            (Ring::Completion, Some(function)) => function.cqs.complete_at_random(chip, random),
-            (_, None) => Ok(()),
+    fn spoil(
+        &mut self,
+        chip: &mut Chip,
+        ring: Ring,
+        flaw: Flaw,
+        random: &mut fastrand::Rng,
+    ) -> Result {
+        let cqs = self.function.as_mut().map(|function| &mut function.cqs);
+        match (ring, flaw, cqs) {
+            (Ring::Packet, Flaw::Garbage, _) => self.ll2.post_garbage(chip, random),
+            (Ring::Packet, Flaw::Again(age), _) => self.ll2.post_again(chip, age),
+            (_, _, None) => Ok(()),
+            (Ring::Notification, Flaw::Garbage, Some(cqs)) => cqs.notify_at_random(chip, random),
+            (Ring::Notification, Flaw::Again(age), Some(cqs)) => cqs.notify_again(chip, age),
+            (Ring::Completion, Flaw::Garbage, Some(cqs)) => cqs.complete_at_random(chip, random),
+            (Ring::Completion, Flaw::Again(age), Some(cqs)) => cqs.complete_again(chip, age),
         }
     }
 
