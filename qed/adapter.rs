@@ -30,7 +30,7 @@ use crate::{
     hw::Chip,
     init::Firmware,
     mcp::{Offer, Personality},
-    provider,
+    provider::{self, Setback},
     settings::Settings, //
 };
 
@@ -46,7 +46,19 @@ struct Loaded {
     rdma: Option<Child<qed_ops::Payload>>,
     _ethernet: eth::Attachment,
     running: Running,
+    /// When the RDMA driver's probe ended.
     since: Instant<Monotonic>,
+    rdma_has_failed: bool,
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        if self.is_halted() {
+            self.running.report_halt();
+        } else {
+            self.running.report_departure();
+        }
+    }
 }
 
 impl Loaded {
@@ -56,6 +68,7 @@ impl Loaded {
             _ethernet: port.attach(running.function().clone())?,
             running,
             since: Instant::now(),
+            rdma_has_failed: false,
         })
     }
 
@@ -63,10 +76,13 @@ impl Loaded {
     fn offer_rdma(&mut self, port: &eth::Port) -> Result {
         let function = self.running.function();
         if function.info.personality != Personality::Ethernet {
-            let payload = provider::payload(function.clone(), port)?;
+            let setback = Setback::new()?;
+            let payload = provider::payload(function.clone(), port, &setback)?;
             let (name, module) = (qed_ops::AUX_NAME, qed_ops::AUX_MODULE);
             self.rdma = Some(Child::register(&function.hw.pci, name, module, payload)?);
+            self.rdma_has_failed = setback.has_happened();
         }
+        self.since = Instant::now();
         Ok(())
     }
 
@@ -141,20 +157,12 @@ impl Adapter {
         life.offer = running.function().info.offer;
         let mut loaded = Loaded::new(running, &self.port)?;
         loaded.offer_rdma(&self.port)?;
+        loaded.running.function().hw.check_running()?;
         Ok(loaded)
     }
 
-    /// Drops what is loaded, and moves on to `next`.
-    fn unload(life: &mut Life, next: State) {
-        if let State::Up(loaded) = core::mem::replace(&mut life.state, next) {
-            if loaded.is_halted() {
-                loaded.running.report_halt();
-            }
-        }
-    }
-
     fn close(&self) {
-        Self::unload(&mut self.life.lock(), State::Closed);
+        self.life.lock().state = State::Closed;
     }
 
     fn disrupted(&self, disruption: Disruption) {
@@ -175,11 +183,10 @@ impl Adapter {
                     };
                     loaded.running.function().hw.halt(fmt!("{cause}"));
                 }
-                let next = match disruption {
+                life.state = match disruption {
                     Disruption::Lost => State::Down,
                     _ => State::Suspended,
                 };
-                Self::unload(&mut life, next);
             }
         }
     }
@@ -208,7 +215,7 @@ impl Job for Adapter {
         match &life.state {
             State::Up(loaded) if loaded.is_halted() => {
                 let lasted = loaded.since.elapsed() > PROBATION;
-                Self::unload(&mut life, State::recovering(Delta::ZERO));
+                life.state = State::recovering(Delta::ZERO);
                 if !lasted {
                     return self.retry(&mut life);
                 }
@@ -227,13 +234,21 @@ impl Job for Adapter {
             life.state = State::Down;
             return;
         }
-        match self.load(&mut life) {
-            Ok(loaded) => {
-                life.state = State::Up(loaded);
-                dev_info!(self.dma.function(), "recovered\n");
-            }
-            Err(_) => self.retry(&mut life),
+        // The last attempt settles for Ethernet.
+        let is_last = life.failed_attempts + 1 >= ATTEMPTS;
+        let loaded = self.load(&mut life).ok();
+        let Some(loaded) = loaded.filter(|loaded| is_last || !loaded.rdma_has_failed) else {
+            return self.retry(&mut life);
+        };
+        if loaded.rdma_has_failed {
+            dev_err!(
+                self.dma.function(),
+                "RDMA does not start; going on without it\n"
+            );
+        } else {
+            dev_info!(self.dma.function(), "recovered\n");
         }
+        life.state = State::Up(loaded);
     }
 }
 
@@ -243,7 +258,7 @@ impl devlink::Ops for Adapter {
         if matches!(life.state, State::Suspended | State::Closed) {
             return Err(EBUSY);
         }
-        Self::unload(&mut life, State::Down);
+        life.state = State::Down;
         Ok(())
     }
 

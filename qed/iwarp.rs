@@ -10,6 +10,7 @@ mod aligner;
 mod buffers;
 mod commands;
 mod counters;
+mod curfew;
 mod dispatch;
 mod endpoint;
 mod islands;
@@ -55,6 +56,7 @@ const MAX_MSS: u16 = 4120;
 pub(crate) struct Services {
     _events: Subscription,
     _watch: Watch,
+    _curfew: (Watch, Worker),
     _connections: Worker,
     _segments: Worker,
 }
@@ -81,6 +83,7 @@ pub(crate) fn start(
     let services = Services {
         _events: function.spq.subscribe(Protocol::Iwarp, handler.clone())?,
         _watch: function.watch(handler)?,
+        _curfew: curfew::start(&manager)?,
         _connections: connections.attach(Dispatcher::new(&manager, &connections)?)?,
         _segments: segments.attach(Segments::new(&manager, window, &segments)?)?,
     };

@@ -2,33 +2,61 @@
 
 //! The implementation of the interface to the RDMA driver, on top of all other layers.
 
+mod relay;
+
 use crate::{
     eth,
-    function::{Function, Watch, Watcher},
+    function::{Function, Watch},
     hw::Cid,
     ids::{Id, IdPool},
     iwarp::{self, IwarpQp},
-    mcp::{Link, Personality},
+    mcp::Personality,
     rdma::{Cnqs, Engine, FirmwareCq, FirmwareSrq, Key, Numbered, Window},
     roce::{self, Datagrams, RoceQp, RoceUdQp},
 };
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc, Mutex,
+    },
 };
 use qed_hsi::rdma::RDMA_RAMROD_FUNC_CLOSE;
 use qed_ops::*;
+use relay::Relay;
+
+/// Tells whether the RDMA driver has been left without a usable device. The bus keeps the outcome
+/// of that driver's probe to itself.
+#[derive(Clone)]
+pub(crate) struct Setback(Arc<Atomic<bool>>);
+
+impl Setback {
+    pub(crate) fn new() -> Result<Self> {
+        Ok(Self(Arc::new(Atomic::new(false), GFP_KERNEL)?))
+    }
+
+    fn note(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    pub(crate) fn has_happened(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
 
 /// The data of the function's auxiliary device.
-pub(crate) fn payload(function: Arc<Function>, port: &eth::Port) -> Result<Payload> {
+pub(crate) fn payload(
+    function: Arc<Function>,
+    port: &eth::Port,
+    setback: &Setback,
+) -> Result<Payload> {
     let transport = match function.info.personality {
         Personality::Roce => Transport::Roce,
         Personality::Iwarp => Transport::Iwarp,
         Personality::Ethernet => return Err(EOPNOTSUPP),
     };
-    let relay = pin_init!(Relay { events <- new_mutex!(None) });
-    let relay = Arc::pin_init(relay, GFP_KERNEL)?;
+    let relay = Relay::new()?;
     let provider = Provider {
         _watches: (function.watch(relay.clone())?, port.watch(relay.clone())?),
         relay,
@@ -36,6 +64,7 @@ pub(crate) fn payload(function: Arc<Function>, port: &eth::Port) -> Result<Paylo
         netdev: port.netdev(),
         transport,
         run: IdPool::new(1)?,
+        setback: setback.clone(),
     };
     Ok(Payload {
         function: Arc::new(provider, GFP_KERNEL)?,
@@ -50,12 +79,25 @@ struct Provider {
     transport: Transport,
     /// Its one id is the right to run the firmware.
     run: Arc<IdPool>,
+    setback: Setback,
 }
 
 impl RdmaFunction for Provider {
     fn start(&self) -> Result<Arc<dyn RdmaOps>> {
-        let function = &self.function;
         let claim = IdPool::alloc(&self.run).map_err(|_| EBUSY)?;
+        self.start_firmware(claim).inspect_err(|&error| {
+            self.function.contexts.release_rdma_pages();
+            // A function without the resources for RDMA is as good as it gets.
+            if error != ENOSPC {
+                self.setback.note();
+            }
+        })
+    }
+}
+
+impl Provider {
+    fn start_firmware(&self, claim: Id) -> Result<Arc<dyn RdmaOps>> {
+        let function = &self.function;
         let engine = Engine::new(function, self.transport)?;
         if engine.attributes.vectors == 0 {
             dev_err!(function.hw.dev(), "no interrupt vector is left for RDMA\n");
@@ -87,51 +129,9 @@ impl RdmaFunction for Provider {
             netdev: self.netdev.clone(),
             datagram_services,
             manager,
+            setback: self.setback.clone(),
         });
         Ok(Arc::<Ops>::pin_init(ops, GFP_KERNEL)?)
-    }
-}
-
-/// Passes the function's news on to the RDMA driver.
-#[pin_data]
-struct Relay {
-    #[pin]
-    events: Mutex<Option<Arc<dyn PortEvents>>>,
-}
-
-impl Relay {
-    fn report(&self, event: PortEvent) {
-        if let Some(events) = self.events.lock().as_ref() {
-            events.event(event);
-        }
-    }
-}
-
-impl Watcher for Relay {
-    fn link_changed(&self, link: Link) {
-        self.report(if link.up {
-            PortEvent::LinkUp
-        } else {
-            PortEvent::LinkDown
-        });
-    }
-
-    fn doorbells_lost(&self) {
-        self.report(PortEvent::DoorbellsLost);
-    }
-
-    fn halted(&self) {
-        self.report(PortEvent::Fatal);
-    }
-}
-
-impl eth::Watcher for Relay {
-    fn mac_changed(&self, _: MacAddr) {
-        self.report(PortEvent::MacChanged);
-    }
-
-    fn mtu_changed(&self, _: u32) {
-        self.report(PortEvent::MtuChanged);
     }
 }
 
@@ -154,7 +154,7 @@ impl Drop for Run {
     fn drop(&mut self) {
         let engine = &self.engine;
         let function = &engine.function;
-        *self.relay.events.lock() = None;
+        self.relay.direct_to(None);
         let left = engine.usage();
         if left.cqs + left.qps + left.srqs + left.keys > 0 {
             let _ = function.hw.halt(fmt!("RDMA stopped while in use"));
@@ -188,6 +188,7 @@ struct Ops {
     datagram_services: Arc<IdPool>,
     /// Present if the port speaks iWARP.
     manager: Option<iwarp::Manager>,
+    setback: Setback,
 }
 
 impl Ops {
@@ -222,7 +223,7 @@ impl RdmaOps for Ops {
 
     fn set_port_events(&self, events: Option<Arc<dyn PortEvents>>) {
         if let Some(run) = self.run.lock().as_ref() {
-            *run.relay.events.lock() = events;
+            run.relay.direct_to(events);
         }
     }
 
@@ -281,7 +282,9 @@ impl RdmaOps for Ops {
         let function = &self.roce()?.function;
         let claim =
             IdPool::claim(&self.datagram_services, spec.service as u32).map_err(|_| EBUSY)?;
-        let queue = Datagrams::open(function, claim, spec, events)?;
+        // Without the queue of QP 1, no connection can be made.
+        let queue =
+            Datagrams::open(function, claim, spec, events).inspect_err(|_| self.setback.note())?;
         Ok(KBox::new(queue, GFP_KERNEL)?)
     }
 
@@ -308,6 +311,7 @@ impl RdmaOps for Ops {
     }
 
     fn stop(&self) {
+        self.setback.note();
         *self.run.lock() = None;
     }
 }

@@ -43,6 +43,9 @@ pub(crate) trait Watcher: Send + Sync {
 
     /// The device has been halted, and the function is about to be unloaded. It may come twice.
     fn halted(&self) {}
+
+    /// The function is about to be unloaded, in good order.
+    fn departing(&self) {}
 }
 
 /// Once this is dropped, its watcher neither runs nor will run.
@@ -101,6 +104,10 @@ impl Monitor {
     pub(super) fn report_halt(&self) {
         self.refresh();
         self.watchers.for_each(|watcher| watcher.halted());
+    }
+
+    pub(super) fn report_departure(&self) {
+        self.watchers.for_each(|watcher| watcher.departing());
     }
 
     pub(super) fn report_dcbx(&self) {

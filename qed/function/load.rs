@@ -161,6 +161,11 @@ impl Running {
         self.function.monitor.report_halt();
     }
 
+    /// Tells the watchers that the function's users are about to be removed.
+    pub(crate) fn report_departure(&self) {
+        self.function.monitor.report_departure();
+    }
+
     /// Stops the firmware. After an error the device is halted.
     fn unload(&mut self) -> Result {
         let Function { hw, mcp, info, .. } = &*self.function;

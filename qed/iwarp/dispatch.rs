@@ -46,6 +46,13 @@ pub(super) enum Notice {
     CqOverflow(CqId),
 }
 
+impl Notice {
+    /// An empty list with room for a burst, so that events seldom need memory.
+    pub(super) fn list() -> Result<KVVec<Self>> {
+        Ok(KVVec::with_capacity(1024, GFP_KERNEL)?)
+    }
+}
+
 /// What to tell a consumer once the tables are unlocked.
 enum Report<'a> {
     Connection(Arc<dyn ConnectionEvents>, ConnectionEvent<'a>),
@@ -314,15 +321,20 @@ pub(super) struct Dispatcher {
     manager: Manager,
     #[pin]
     syns: Mutex<KBox<Channel>>,
+    /// Changes places with the inbox at each run.
+    #[pin]
+    batch: Mutex<KVVec<Notice>>,
 }
 
 impl Dispatcher {
     pub(super) fn new(manager: &Manager, work: &Work) -> Result<Arc<Self>> {
         let function = &manager.engine.function;
         let syns = Channel::open(function, Role::Syn, SYN_BUFFERS, work)?;
+        let batch = Notice::list()?;
         let dispatcher = pin_init!(Self {
             manager: manager.clone(),
             syns <- new_mutex!(syns),
+            batch <- new_mutex!(batch),
         });
         Arc::pin_init(dispatcher, GFP_KERNEL)
     }
@@ -355,9 +367,10 @@ impl Dispatcher {
 impl Job for Dispatcher {
     fn run(&self) {
         let manager = &self.manager;
-        let notices = core::mem::take(&mut *manager.inbox.lock());
-        for notice in &notices {
-            manager.handle(|tables| decide(&manager.engine, tables, notice));
+        let mut batch = self.batch.lock();
+        core::mem::swap(&mut *batch, &mut *manager.inbox.lock());
+        for notice in batch.drain_all() {
+            manager.handle(|tables| decide(&manager.engine, tables, &notice));
         }
         if manager.engine.function.hw.is_halted() {
             manager.end_all();

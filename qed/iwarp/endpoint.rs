@@ -100,6 +100,14 @@ impl Stage {
         Reaction::Disconnect(Err(EMSGSIZE), Some(QpEvent::InvalidRequest))
     }
 
+    /// Whether the handshake is under way, with the next move the peer's.
+    pub(super) fn awaits_the_peer(self) -> bool {
+        !matches!(
+            self,
+            Stage::Offered | Stage::Established | Stage::Disconnected
+        )
+    }
+
     /// The last reaction of a connection whose device has been halted.
     pub(super) fn halted(self) -> Reaction {
         match self {

@@ -25,7 +25,10 @@ use kbase::{dma::Pool, work::Work};
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc, Mutex,
+    },
 };
 use qed_hsi::iwarp::IwarpMpaOffloadRamrodData;
 use qed_ops::*;
@@ -96,6 +99,8 @@ pub(crate) struct Shared {
     pub(super) delivery: Mutex<()>,
     #[pin]
     pub(super) tables: Mutex<Tables>,
+    /// Whether new connections are refused, since the function is being unloaded.
+    pub(super) is_closed: Atomic<bool>,
     pub(super) counters: Counters,
     pub(super) mailboxes: Pool,
     window: Window,
@@ -127,7 +132,7 @@ impl Manager {
             engine: engine.clone(),
             netdev: netdev.clone(),
             work: work.clone(),
-            inbox <- new_mutex!(KVVec::new()),
+            inbox <- new_mutex!(Notice::list()?),
             delivery <- new_mutex!(()),
             tables <- new_mutex!(Tables {
                 endpoints: Table::new()?,
@@ -138,6 +143,7 @@ impl Manager {
                 spares,
                 last_serial: 0,
             }),
+            is_closed: Atomic::new(false),
             counters: Counters::default(),
             mailboxes,
             window: Window::new(window),
@@ -167,6 +173,9 @@ impl Manager {
         (mut parts, cid): (Parts, Arc<Id>),
         prepare: impl FnOnce(&mut Endpoint) -> Result,
     ) -> Result<u64> {
+        if self.is_closed.load(Relaxed) {
+            return Err(ENODEV);
+        }
         let engine = &self.engine;
         let (flow, handle) = (flow_of(route), tables.serial());
         parts.mailbox.handle = handle;

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Keeps a peer from holding up the unload of the function.
+//!
+//! The firmware has no command that cuts a handshake short, and the core waits for each to end.
+
+use super::Manager;
+use crate::function::{Watch, Watcher};
+use kbase::work::{Job, Queue, Work, Worker};
+use kernel::{
+    prelude::*,
+    sync::{atomic::Relaxed, Arc},
+    time::Delta,
+};
+
+/// How long the handshakes that are under way may go on.
+const GRACE: Delta = Delta::from_secs(1);
+
+struct Curfew {
+    manager: Manager,
+    timer: Work,
+}
+
+/// Stands by until the result is dropped.
+pub(super) fn start(manager: &Manager) -> Result<(Watch, Worker)> {
+    let curfew = Curfew {
+        manager: manager.clone(),
+        timer: Work::new(&Queue::system())?,
+    };
+    let curfew = Arc::new(curfew, GFP_KERNEL)?;
+    let worker = curfew.timer.attach(curfew.clone())?;
+    Ok((manager.engine.function.watch(curfew)?, worker))
+}
+
+impl Watcher for Curfew {
+    fn departing(&self) {
+        self.manager.is_closed.store(true, Relaxed);
+        self.timer.schedule_after(GRACE);
+    }
+}
+
+impl Job for Curfew {
+    fn run(&self) {
+        let manager = &self.manager;
+        let is_stalled = (manager.tables.lock().endpoints.iter())
+            .any(|(_, endpoint)| endpoint.stage.awaits_the_peer());
+        if is_stalled {
+            let hw = &manager.engine.function.hw;
+            let _ = hw.halt(fmt!("an iWARP handshake holds up the unload"));
+            manager.work.schedule();
+        } else {
+            // A consumer may yet answer a request.
+            self.timer.schedule_after(GRACE);
+        }
+    }
+}
