@@ -9,6 +9,7 @@ use kernel::error::from_err_ptr;
 use kernel::new_mutex;
 use kernel::prelude::*;
 use kernel::sync::Mutex;
+use kernel::types::Opaque;
 
 use crate::sys;
 
@@ -119,6 +120,19 @@ impl Device<'_> {
             iwarp: limits.iwarp,
             atomics: limits.atomics,
         }
+    }
+
+    /// Runs `work`, which can ask whether the device has reported a fatal error since.
+    pub fn watching<T>(self, work: impl FnOnce(&dyn Fn() -> bool) -> T) -> T {
+        let place = Opaque::<sys::rs_consumer_watch>::uninit();
+        let watch = place.get();
+        // SAFETY: The device is valid. The watch stays in place until it is unregistered below.
+        unsafe { sys::rs_consumer_watch_start(self.raw(), watch) };
+        // SAFETY: The watch has been started, and outlives the closure.
+        let result = work(&|| unsafe { sys::rs_consumer_watch_has_failed(watch) });
+        // SAFETY: The handler is registered. On return it no longer runs.
+        unsafe { sys::ib_unregister_event_handler(&raw mut (*watch).handler) };
+        result
     }
 
     pub(crate) fn raw(self) -> *mut sys::ib_device {

@@ -23,6 +23,26 @@ struct ib_device *rs_consumer_device_get(const char *name)
 	return device;
 }
 
+static void note_failure(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct rs_consumer_watch *watch = container_of(handler, struct rs_consumer_watch, handler);
+
+	if (event->event == IB_EVENT_DEVICE_FATAL)
+		WRITE_ONCE(watch->has_failed, true);
+}
+
+void rs_consumer_watch_start(struct ib_device *device, struct rs_consumer_watch *watch)
+{
+	watch->has_failed = false;
+	INIT_IB_EVENT_HANDLER(&watch->handler, device, note_failure);
+	ib_register_event_handler(&watch->handler);
+}
+
+bool rs_consumer_watch_has_failed(const struct rs_consumer_watch *watch)
+{
+	return READ_ONCE(watch->has_failed);
+}
+
 void rs_consumer_limits(struct ib_device *device, struct rs_consumer_limits *limits)
 {
 	*limits = (struct rs_consumer_limits){

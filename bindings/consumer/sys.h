@@ -20,6 +20,15 @@ struct rs_consumer_memory {
 	size_t len;
 };
 
+/* Notes a device's fatal event, until `handler` is unregistered. */
+struct rs_consumer_watch {
+	struct ib_event_handler handler;
+	bool has_failed;
+};
+
+void rs_consumer_watch_start(struct ib_device *device, struct rs_consumer_watch *watch);
+bool rs_consumer_watch_has_failed(const struct rs_consumer_watch *watch);
+
 struct ib_device *rs_consumer_device_get(const char *netdev);
 void rs_consumer_limits(struct ib_device *device, struct rs_consumer_limits *limits);
 struct ib_pd *rs_consumer_alloc_pd(struct ib_device *device);

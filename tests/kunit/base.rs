@@ -3,6 +3,7 @@
 //! The parts of `kbase` that need no device.
 
 use kbase::{
+    log::RateLimit,
     sync::{Completion, WaitQueue},
     work::{Job, Queue, Work},
     zlib::Inflater,
@@ -100,6 +101,14 @@ mod suite {
         assert_eq!(done.wait_timeout(SHORT), Ok(()));
         assert_eq!(done.wait_timeout(SHORT), Err(ETIMEDOUT));
         Ok(())
+    }
+
+    #[test]
+    fn a_flood_of_events_is_cut_to_a_burst() {
+        let limit = RateLimit::new();
+        let admitted = (0..1000).filter(|_| limit.admit()).count();
+        // A new period may begin meanwhile.
+        assert!((10..=20).contains(&admitted));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! iWARP connections through librdmacm, for queue pairs that the caller made.
+//! Connections through librdmacm, for queue pairs that the caller made.
 
 use crate::{created, readable, sys, Qp};
 use std::{io, net::SocketAddrV4, ptr, slice, time::Duration};
@@ -13,6 +13,8 @@ pub enum CmEventKind {
     AddressResolved,
     RouteResolved,
     Request,
+    /// On RoCE, the listener has accepted. [`CmId::establish`] is the answer.
+    Response,
     Established,
     Rejected,
     Unreachable,
@@ -134,6 +136,11 @@ impl CmId {
         done(unsafe { sys::rdma_accept(self.bound()?, &mut parameters) })
     }
 
+    pub fn establish(&self) -> io::Result<()> {
+        // SAFETY: The id is alive.
+        done(unsafe { sys::rdma_establish(self.bound()?) })
+    }
+
     pub fn reject(&self, private_data: &[u8]) -> io::Result<()> {
         let len = private_data.len().try_into().map_err(io::Error::other)?;
         // SAFETY: As in `connect`.
@@ -213,6 +220,7 @@ fn kind_of(event: sys::rdma_cm_event_type) -> CmEventKind {
         sys::RDMA_CM_EVENT_ADDR_RESOLVED => CmEventKind::AddressResolved,
         sys::RDMA_CM_EVENT_ROUTE_RESOLVED => CmEventKind::RouteResolved,
         sys::RDMA_CM_EVENT_CONNECT_REQUEST => CmEventKind::Request,
+        sys::RDMA_CM_EVENT_CONNECT_RESPONSE => CmEventKind::Response,
         sys::RDMA_CM_EVENT_ESTABLISHED => CmEventKind::Established,
         sys::RDMA_CM_EVENT_REJECTED => CmEventKind::Rejected,
         sys::RDMA_CM_EVENT_UNREACHABLE => CmEventKind::Unreachable,

@@ -25,7 +25,7 @@ pub use cq::{Completion, Cq, Status};
 pub use marker::{counted, report_counts};
 pub use memory::{Access, Buffer, Region, Remote, Span};
 pub use qp::{Capacity, Change, Flags, Operation, Path, Qp, QpAttr, Request, State};
-pub use raw::{Mapping, RawContext, Ring};
+pub use raw::{Mapping, QpKind, RawContext, Ring};
 pub use srq::{Srq, SrqAttr};
 
 use std::{ffi::c_int, io, ptr::NonNull, time::Duration};

@@ -7,8 +7,10 @@
 
 use crate::{sys, Buffer, Context};
 use std::{
+    cell::RefCell,
     fs::File,
     io::{self, Write},
+    mem::offset_of,
     os::fd::{AsRawFd, FromRawFd, OwnedFd},
     ptr, slice,
 };
@@ -26,6 +28,14 @@ pub enum Ring {
     Unmapped,
 }
 
+/// What a QP is made from, by their handles.
+#[derive(Clone, Copy)]
+pub enum QpKind {
+    Reliable { pd: u32, cq: u32 },
+    XrcInitiator { pd: u32, cq: u32 },
+    XrcTarget { xrcd: u32 },
+}
+
 /// A part of the device that a context may map.
 #[derive(Clone, Copy, Debug)]
 pub struct Mapping {
@@ -38,6 +48,7 @@ pub struct RawContext {
     file: File,
     _events: Option<OwnedFd>,
     rings: Buffer,
+    replies: RefCell<Vec<u8>>,
 }
 
 /// What follows a command's header, and what the reply holds.
@@ -49,6 +60,9 @@ struct Parts<Core, Driver> {
 }
 
 impl RawContext {
+    /// What a reply is filled with before the kernel writes it.
+    pub const UNWRITTEN: u8 = 0xc7;
+
     /// Opens the device of `sibling` again. Returns the context and its doorbell window.
     pub fn open(sibling: &Context, flags: u32, sent: usize) -> io::Result<(Self, Mapping)> {
         let path = format!("/dev/infiniband/{}", sibling.file_name());
@@ -56,6 +70,7 @@ impl RawContext {
             file: File::options().read(true).write(true).open(path)?,
             _events: None,
             rings: Buffer::new(RING_BYTES as usize),
+            replies: RefCell::default(),
         };
         let request = Parts {
             core: sys::ib_uverbs_get_context::default(),
@@ -102,8 +117,58 @@ impl RawContext {
         Ok((reply.core.cq_handle, reply.driver.db_rec_addr))
     }
 
-    /// Creates a reliable QP on the handles `pd` and `cq`, with these send and receive rings.
-    pub fn create_qp(&self, pd: u32, cq: u32, rings: [Ring; 2], sent: usize) -> io::Result<()> {
+    /// Returns the domain's handle.
+    pub fn open_xrcd(&self) -> io::Result<u32> {
+        let core = sys::ib_uverbs_open_xrcd {
+            fd: u32::MAX,
+            ..Default::default()
+        };
+        let request = Parts { core, driver: () };
+        let reply: Parts<sys::ib_uverbs_open_xrcd_resp, ()> =
+            // SAFETY: These are the command's types, and the request holds no address.
+            unsafe { self.command(sys::IB_USER_VERBS_CMD_OPEN_XRCD, request, 0) }?;
+        Ok(reply.core.xrcd_handle)
+    }
+
+    /// Creates an SRQ with this ring and these producer counts. `xrc` is a domain and a CQ.
+    pub fn create_srq(
+        &self,
+        pd: u32,
+        xrc: Option<(u32, u32)>,
+        rings: [Ring; 2],
+        sent: usize,
+    ) -> io::Result<()> {
+        let [(srq_addr, srq_len), (prod_pair_addr, _)] = rings.map(|ring| self.locate(ring));
+        let (xrcd_handle, cq_handle) = xrc.unwrap_or_default();
+        let request = Parts {
+            core: sys::ib_uverbs_create_xsrq {
+                srq_type: xrc.is_some().into(),
+                pd_handle: pd,
+                max_wr: 1,
+                max_sge: 1,
+                xrcd_handle,
+                cq_handle,
+                ..Default::default()
+            },
+            driver: sys::qedr_create_srq_ureq {
+                prod_pair_addr,
+                srq_addr,
+                srq_len,
+            },
+        };
+        let _: Parts<sys::ib_uverbs_create_srq_resp, sys::qedr_create_srq_uresp> =
+            // SAFETY: These are the command's types, and the rings are from `locate`.
+            unsafe { self.command(sys::IB_USER_VERBS_CMD_CREATE_XSRQ, request, sent) }?;
+        Ok(())
+    }
+
+    /// Creates a QP with these send and receive rings.
+    pub fn create_qp(&self, kind: QpKind, rings: [Ring; 2], sent: usize) -> io::Result<()> {
+        let (qp_type, pd, cq) = match kind {
+            QpKind::Reliable { pd, cq } => (sys::IBV_QPT_RC, pd, cq),
+            QpKind::XrcInitiator { pd, cq } => (sys::IBV_QPT_XRC_SEND, pd, cq),
+            QpKind::XrcTarget { xrcd } => (sys::IBV_QPT_XRC_RECV, xrcd, 0),
+        };
         let [(sq_addr, sq_len), (rq_addr, rq_len)] = rings.map(|ring| self.locate(ring));
         let request = Parts {
             core: sys::ib_uverbs_create_qp {
@@ -112,7 +177,7 @@ impl RawContext {
                 recv_cq_handle: cq,
                 max_send_wr: 1,
                 max_recv_wr: 1,
-                qp_type: sys::IBV_QPT_RC as u8,
+                qp_type: qp_type as u8,
                 ..Default::default()
             },
             driver: sys::qedr_create_qp_ureq {
@@ -129,19 +194,26 @@ impl RawContext {
         Ok(())
     }
 
-    /// Maps `part`, and unmaps it again.
-    pub fn map(&self, part: Mapping) -> io::Result<()> {
+    /// The driver's part of each reply so far.
+    pub fn replies(&self) -> Vec<u8> {
+        self.replies.borrow().clone()
+    }
+
+    /// Maps `part`, copies up to `wanted` bytes from its start, and unmaps it again.
+    pub fn map(&self, part: Mapping, wanted: usize) -> io::Result<Vec<u8>> {
         let (protection, flags) = (sys::PROT_WRITE as i32, sys::MAP_SHARED as i32);
         let (fd, offset) = (self.file.as_raw_fd(), part.offset as i64);
-        // SAFETY: The kernel chooses a free address, and nothing uses the mapping.
+        // SAFETY: The kernel chooses a free address, and the reads stay within the mapping.
         unsafe {
             let address = sys::mmap(ptr::null_mut(), part.len, protection, flags, fd, offset);
             if address as isize == -1 {
                 return Err(io::Error::last_os_error());
             }
+            let read = |index| address.cast::<u8>().add(index).read_volatile();
+            let bytes = (0..wanted.min(part.len)).map(read).collect();
             sys::munmap(address, part.len);
+            Ok(bytes)
         }
-        Ok(())
     }
 
     /// An address and a length that cover nothing but `rings`, which is never read.
@@ -155,15 +227,15 @@ impl RawContext {
 
     /// # Safety
     ///
-    /// The types are those of the command `code`: integers without padding in the request, of which
-    /// the first is the reply's address. The device may write wherever the request points.
-    unsafe fn command<C, D, R: Default>(
+    /// The types are those of the command `code`: all integers. The request has no padding, and
+    /// begins with the reply's address. The device may write wherever the request points.
+    unsafe fn command<C, D, CoreReply, Reply>(
         &self,
         code: u32,
         request: Parts<C, D>,
         sent: usize,
-    ) -> io::Result<R> {
-        let mut reply = R::default();
+    ) -> io::Result<Parts<CoreReply, Reply>> {
+        let mut reply = vec![Self::UNWRITTEN; size_of::<Parts<CoreReply, Reply>>()];
         let len = size_of::<C>() + sent.min(size_of::<D>());
         // SAFETY: The request has that many bytes, and no padding by the caller's promise.
         let body = unsafe { slice::from_raw_parts(ptr::from_ref(&request).cast::<u8>(), len) };
@@ -171,11 +243,14 @@ impl RawContext {
         let message = [
             &code.to_ne_bytes()[..],
             &words(size_of::<sys::ib_uverbs_cmd_hdr>() + len),
-            &words(size_of::<R>()),
-            &ptr::from_mut(&mut reply).expose_provenance().to_ne_bytes(),
+            &words(reply.len()),
+            &reply.as_mut_ptr().expose_provenance().to_ne_bytes(),
             &body[size_of::<u64>()..],
         ];
         (&self.file).write_all(&message.concat())?;
-        Ok(reply)
+        let drivers = &reply[offset_of!(Parts<CoreReply, Reply>, driver)..][..size_of::<Reply>()];
+        self.replies.borrow_mut().extend(drivers);
+        // SAFETY: The bytes are as many as the reply has, and it consists of integers.
+        Ok(unsafe { ptr::read_unaligned(reply.as_ptr().cast()) })
     }
 }

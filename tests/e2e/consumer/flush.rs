@@ -178,7 +178,7 @@ pub(crate) fn drain(rig: &Rig<'_>) -> Result {
     Ok(())
 }
 
-/// Logs `halt the device now`, and waits for that.
+/// Logs `halt the device now`, and waits for the fatal event.
 pub(crate) fn after_a_halt(rig: &Rig<'_>) -> Result {
     let last = stages(rig)[3];
     let mut subjects = KVec::new();
@@ -187,7 +187,11 @@ pub(crate) fn after_a_halt(rig: &Rig<'_>) -> Result {
         let drained = Subject::new(rig, rig.spec(qp_type, Cq::polled_by_core)?, last)?;
         subjects.push((polled, drained), GFP_KERNEL)?;
     }
-    pr_info!("halt the device now\n");
+    rig.device.watching(|has_failed| {
+        pr_info!("halt the device now\n");
+        wait_for(PATIENCE, || Ok(has_failed().then_some(())))
+            .inspect_err(|_| pr_err!("no fatal event came\n"))
+    })?;
     for (polled, drained) in &mut subjects {
         are_flushed(&polled.qp.spec().receive_cq, 0..polled.receives)?;
         if polled.qp.spec().qp_type == QpType::Rc {

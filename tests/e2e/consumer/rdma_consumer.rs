@@ -30,6 +30,7 @@ mod bench;
 mod concurrency;
 mod datagrams;
 mod flush;
+mod objects;
 mod regions;
 mod rig;
 mod transfers;
@@ -68,6 +69,7 @@ fn run_case(case: &str, rig: &Rig<'_>, rest: &mut SplitWhitespace<'_>) -> Result
         "refusals" => transfers::refusals(rig),
         "invalidation" => regions::invalidation(rig),
         "largest-region" => regions::largest(rig),
+        "objects" => objects::each_kind(rig),
         "flush" => flush::in_every_state(rig),
         "drain" => flush::drain(rig),
         "halt" => flush::after_a_halt(rig),

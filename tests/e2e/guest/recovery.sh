@@ -88,7 +88,7 @@ fails_while_consumers_leave() {
 		lab-model set "ramrod-fail=$MODIFY_QP" || return
 	dmesg -C
 	devlink dev reload "pci/$PCI_DEV" &
-	eventually 60 has_ended $! && wait $! && logged "ramrod MODIFY_RESPONDER failed*"
+	eventually 60 has_ended $! && wait $! && logged "ramrod *MODIFY_* failed*"
 }
 
 has_ended() {

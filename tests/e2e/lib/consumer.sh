@@ -12,9 +12,14 @@ consumer_said() {
 	[[ $(consumer_log) == *"$1"* ]]
 }
 
-# consume CASE [ARGUMENT]...
+# run_case CASE [ARGUMENT]...
+run_case() {
+	echo "$1 $NETDEV $GID_INDEX $LOCAL_IP $(<"/sys/class/net/$NETDEV/address") ${*:2}" \
+		>/sys/kernel/debug/rdma_consumer/run
+}
+
+# consume CASE [ARGUMENT]...: the same, with a fresh log, whose end is shown on failure.
 consume() {
 	dmesg -C
-	echo "$1 $NETDEV $GID_INDEX $LOCAL_IP $(<"/sys/class/net/$NETDEV/address") ${*:2}" \
-		>/sys/kernel/debug/rdma_consumer/run || { consumer_log | tail -n 3 && false; }
+	run_case "$@" || { consumer_log | tail -n 3 && false; }
 }

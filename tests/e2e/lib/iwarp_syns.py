@@ -195,4 +195,5 @@ def main() -> int:
     return int(not all(results.values()))
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

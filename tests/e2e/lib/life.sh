@@ -8,7 +8,11 @@ source ../lib/pair.sh
 PCI_DRIVER=/sys/bus/pci/drivers/qed_rs
 # Ramrods, as the model's settings name them.
 # shellcheck disable=SC2034
-REGISTER_MR=2:3 DEREGISTER_MR=2:4 MODIFY_QP=2:14
+if [[ $TRANSPORT == roce ]]; then
+	FUNC_INIT=2:1 REGISTER_MR=2:3 DEREGISTER_MR=2:4 MODIFY_QP=2:14
+else
+	FUNC_INIT=5:1 REGISTER_MR=5:3 DEREGISTER_MR=5:4 MODIFY_QP=5:18
+fi
 
 bind() {
 	echo "$PCI_DEV" >"$PCI_DRIVER/bind"

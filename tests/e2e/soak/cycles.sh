@@ -9,10 +9,5 @@
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
-fifty_connections() {
-	local options=(-p "$PORT" -c 50 -C 1)
-	pair cm ucmatose "${options[@]}" -- ucmatose -s "$LOCAL_IP" "${options[@]}"
-}
-
-check "10,000 connection cycles leave nothing" gives_all_back repeat 200 fifty_connections
+check "10,000 connection cycles leave nothing" gives_all_back verbs cycles "$LOCAL_IP:30000" 10000
 check "rping works after them" carries_rdma

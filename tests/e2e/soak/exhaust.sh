@@ -9,6 +9,7 @@ source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
 
-for kind in pd cq qp srq mr; do
+ulimit -n 65536
+for kind in context pd cq qp srq mr; do
 	check "using up every $kind" gives_all_back verbs exhaust $kind
 done

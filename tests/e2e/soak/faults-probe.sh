@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Each allocation of the probe fails in turn.
-# lab: --kernel debug --timeout 30000
-# lab: --kernel debug --transport iwarp --timeout 30000
-# lab: --kernel kasan --timeout 30000
-# lab: --kernel kasan --transport iwarp --timeout 30000
+# Each allocation of the two probes fails in turn.
+# lab: --kernel debug --consumer --timeout 10000
+# lab: --kernel debug --transport iwarp --consumer --timeout 10000
+# lab: --kernel kasan --consumer --timeout 10000
+# lab: --kernel kasan --transport iwarp --consumer --timeout 10000
 
-# shellcheck source=tests/e2e/lib/faults.sh
-source ../lib/faults.sh
+# shellcheck source=tests/e2e/lib/sweeps.sh
+source ../lib/sweeps.sh
 
-check_probe_allocations 1
+check_probe_allocations

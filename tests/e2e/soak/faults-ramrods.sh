@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Each ramrod of the driver's life fails in turn, and then each hangs.
-# lab: --kernel debug --timeout 15000
-# lab: --kernel debug --transport iwarp --timeout 15000
-# lab: --kernel kasan --timeout 15000
-# lab: --kernel kasan --transport iwarp --timeout 15000
+# Each ramrod of the verbs and of a binding fails in turn, and then each hangs.
+# lab: --kernel debug --consumer --timeout 10000
+# lab: --kernel debug --transport iwarp --consumer --timeout 10000
+# lab: --kernel kasan --consumer --timeout 10000
+# lab: --kernel kasan --transport iwarp --consumer --timeout 10000
 
-# shellcheck source=tests/e2e/lib/faults.sh
-source ../lib/faults.sh
+# shellcheck source=tests/e2e/lib/sweeps.sh
+source ../lib/sweeps.sh
 
-check_ramrods fail 1
-check_ramrods hang 1
+check_ramrods ramrod-fail
+check_ramrods ramrod-hang

@@ -9,4 +9,5 @@
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
+[[ $LAB_MODULES == */kasan ]] || UNBIND_SECONDS=5
 check_interrupted_traffic 200 50

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# A halt for firmware that keeps a connection, and a halt as a process sees it.
-# lab: --kernel debug
+# Halts and recoveries that take long.
+# lab: --kernel debug --timeout 1500
+# lab: --kernel debug --transport iwarp --timeout 1500
 
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
@@ -18,6 +19,42 @@ tells_a_process() {
 		eventually 20 grep -q IBV_EVENT_DEVICE_FATAL /tmp/events
 }
 
-check "firmware that keeps a connection" recovers "the firmware holds on to *" keeps_a_connection
+# without_rdma_firmware FAULT OUTCOME: five loads try to start it, and none is called a recovery.
+without_rdma_firmware() {
+	dmesg -C
+	lab-model set "$1=$FUNC_INIT" && lab-model set attention=fatal && await_log "$2" &&
+		lab-model set "$1=none" && [[ $(driver_log) != *recovered* ]] &&
+		(($(driver_log | grep -c FUNC_INIT) == 5))
+}
+
+has_carrier() {
+	(($(<"/sys/class/net/$NETDEV/carrier")))
+}
+
+restarts() {
+	devlink dev reload "pci/$PCI_DEV" && carries_rdma
+}
+
+goes_on_with_ethernet() {
+	without_rdma_firmware ramrod-fail 'going on without it' && eventually 30 has_carrier && restarts
+}
+
+gives_up() {
+	without_rdma_firmware ramrod-hang 'giving up' && cannot_do_dma && restarts
+}
+
+notices_all_ones() {
+	dmesg -C
+	start_traffic && lab-model set slot=empty && await_log 'giving up' && kill_traffic &&
+		[[ $(driver_log) == 'the adapter does not answer'* ]] &&
+		echo 1 >"/sys/bus/pci/devices/$PCI_DEV/remove" &&
+		lab-model set slot=full && echo 1 >/sys/bus/pci/rescan && lab-driver up
+}
+
+[[ $TRANSPORT == iwarp ]] ||
+	check "firmware that keeps a connection" recovers "the firmware holds on to *" keeps_a_connection
 check "a process gets a fatal event" tells_a_process
+check "a port whose firmware refuses RDMA keeps Ethernet" goes_on_with_ethernet
+check "recovery gives up if starting RDMA hangs each time" gives_up
+check "an adapter that reads as all ones is given up" notices_all_ones
 check "rping works after these" carries_rdma

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # A sample of faults under KASAN.
-# lab: --kernel kasan --timeout 1800
-# lab: --kernel kasan --transport iwarp --timeout 1800
+# lab: --kernel kasan --consumer --timeout 1800
+# lab: --kernel kasan --transport iwarp --consumer --timeout 1800
 
-# shellcheck source=tests/e2e/lib/faults.sh
-source ../lib/faults.sh
+# shellcheck source=tests/e2e/lib/sweeps.sh
+source ../lib/sweeps.sh
 
 for module in qed_rs qedr_rs; do
 	check "KASAN checks the Rust code of $module" grep -q __asan_report_load \
 		<(nm "$LAB_MODULES/${module%_rs}/$module.o")
 done
-check "rping" carries_rdma
-check_sample 2
+check_sample

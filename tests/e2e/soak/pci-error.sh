@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The driver recovers from errors that the PCIe root port reports, while processes use the device.
 # lab: --kernel debug --root-port --timeout 900
+# lab: --kernel debug --transport iwarp --root-port --timeout 900
 
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh

@@ -8,10 +8,10 @@ use crate::{
 };
 use anyhow::{ensure, Context, Result};
 use std::io;
-use userverbs::{Mapping, RawContext, Ring};
+use userverbs::{Mapping, QpKind, RawContext, Ring};
 
-const WHOLE: usize = usize::MAX;
-const DOORBELL_RECORDS: u32 = 1 << 1;
+pub const WHOLE: usize = usize::MAX;
+pub const DOORBELL_RECORDS: u32 = 1 << 1;
 const PAGE: usize = 4096;
 const EFAULT: i32 = 14;
 
@@ -20,7 +20,7 @@ pub fn run(device: &Device) -> Result<()> {
         let what = || format!("a context with flags {flags:#x} in {sent} bytes");
         let (context, window) =
             RawContext::open(&device.context, flags, sent).with_context(what)?;
-        context.map(window).with_context(what)?;
+        context.map(window, 0).with_context(what)?;
         let (_, record) = context.create_cq(1, Ring::Good, WHOLE).with_context(what)?;
         let wanted = flags & DOORBELL_RECORDS != 0;
         ensure!((record != 0) == wanted, "{}: record {record:#x}", what());
@@ -30,19 +30,22 @@ pub fn run(device: &Device) -> Result<()> {
     let (cq, record) = context.create_cq(1, Ring::Good, WHOLE)?;
     let pd = context.alloc_pd()?;
     pins_nothing(|| bad_queues(&context, pd, cq))?;
-    context.create_qp(pd, cq, [Ring::Good; 2], WHOLE)?;
+    context.create_qp(QpKind::Reliable { pd, cq }, [Ring::Good; 2], WHOLE)?;
+    context.create_srq(pd, None, [Ring::Good; 2], WHOLE)?;
+    reveals_nothing(&context.replies())?;
 
     let record = Mapping {
         offset: record,
         len: PAGE,
     };
-    context.map(record).context("the doorbell record")?;
+    let page = context.map(record, PAGE).context("the doorbell record")?;
+    ensure!(page == [0; PAGE], "a new doorbell record has contents");
     for part in [window, record] {
         let len = part.len + PAGE;
-        invalid("mapping too much", context.map(Mapping { len, ..part }))?;
+        invalid("mapping too much", context.map(Mapping { len, ..part }, 0))?;
     }
     let (stranger, _) = RawContext::open(&device.context, DOORBELL_RECORDS, WHOLE)?;
-    invalid("another context's record", stranger.map(record))
+    invalid("another context's record", stranger.map(record, 0))
 }
 
 fn bad_queues(context: &RawContext, pd: u32, cq: u32) -> Result<()> {
@@ -53,10 +56,48 @@ fn bad_queues(context: &RawContext, pd: u32, cq: u32) -> Result<()> {
     invalid("a small CQ ring", create_cq(128, Ring::Sized(4096), WHOLE))?;
     faults("an unmapped CQ ring", create_cq(1, Ring::Unmapped, WHOLE))?;
 
-    let create_qp = |receives, sent| context.create_qp(pd, cq, [Ring::Good, receives], sent);
+    let create_qp = |receives, sent| {
+        context.create_qp(QpKind::Reliable { pd, cq }, [Ring::Good, receives], sent)
+    };
     invalid("a short QP request", create_qp(Ring::Good, 24))?;
     invalid("an empty receive ring", create_qp(Ring::Sized(0), WHOLE))?;
-    faults("an unmapped receive ring", create_qp(Ring::Unmapped, WHOLE))
+    faults("an unmapped receive ring", create_qp(Ring::Unmapped, WHOLE))?;
+
+    let create_srq = |ring, counts, sent| context.create_srq(pd, None, [ring, counts], sent);
+    invalid(
+        "a short SRQ request",
+        create_srq(Ring::Good, Ring::Good, 16),
+    )?;
+    invalid(
+        "an empty SRQ ring",
+        create_srq(Ring::Sized(0), Ring::Good, WHOLE),
+    )?;
+    faults(
+        "an unmapped SRQ ring",
+        create_srq(Ring::Unmapped, Ring::Good, WHOLE),
+    )?;
+    faults(
+        "unmapped SRQ counts",
+        create_srq(Ring::Good, Ring::Unmapped, WHOLE),
+    )
+}
+
+/// Each reply is written in full, with no kernel address and no byte of fresh or freed memory.
+fn reveals_nothing(replies: &[u8]) -> Result<()> {
+    const SLAB_POISON: [u8; 2] = [0x5a, 0x6b];
+    ensure!(!replies.is_empty(), "there has been no reply");
+    for word in replies.chunks(8) {
+        let is_filler = |pair: &[u8]| {
+            pair[0] == pair[1]
+                && (pair[0] == RawContext::UNWRITTEN || SLAB_POISON.contains(&pair[0]))
+        };
+        let is_address = word.ends_with(&[0xff, 0xff]);
+        ensure!(
+            !is_address && !word.windows(2).any(is_filler),
+            "a reply holds {word:02x?}"
+        );
+    }
+    Ok(())
 }
 
 fn faults<T>(what: &str, result: io::Result<T>) -> Result<()> {

@@ -2,14 +2,16 @@
 
 //! Uses up all objects of one kind.
 
+use crate::abi::{DOORBELL_RECORDS, WHOLE};
 use crate::endpoint::{pins_nothing, Device, Queues};
 use anyhow::{ensure, Context, Result};
 use clap::ValueEnum;
-use std::io;
-use userverbs::{Access, Buffer, Capacity, Cq, Pd, Qp, Region, Srq};
+use std::{io, iter};
+use userverbs::{Access, Buffer, Capacity, Cq, Pd, Qp, RawContext, Region, Srq};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Kind {
+    Context,
     Pd,
     Cq,
     Qp,
@@ -20,7 +22,7 @@ pub enum Kind {
 /// The most objects of a kind that the kernel and this program's own queues hold.
 const HELD_ELSEWHERE: usize = 4;
 
-const SMALLEST: Capacity = Capacity {
+pub const SMALLEST: Capacity = Capacity {
     sends: 1,
     receives: 1,
     send_sges: 1,
@@ -33,6 +35,14 @@ pub fn run(device: &Device, kind: Kind) -> Result<()> {
     let (limits, queues) = (context.limits()?, Queues::new(device)?);
     let pd = &queues.pd;
     pins_nothing(|| match kind {
+        Kind::Context => {
+            // No query tells this limit, so it has to be the same each time.
+            let open = || RawContext::open(context, DOORBELL_RECORDS, WHOLE);
+            let all: Vec<_> = iter::from_fn(|| open().ok()).collect();
+            let count = all.len().try_into()?;
+            drop(all);
+            use_up(count, open)
+        }
         Kind::Pd => use_up(limits.pds, || Pd::new(context)),
         Kind::Cq => use_up(limits.cqs, || Cq::new(context, 1, 0)),
         Kind::Qp => use_up(limits.qps, || {

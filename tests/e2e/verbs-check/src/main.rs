@@ -19,11 +19,12 @@ mod peer;
 mod port;
 mod scripted;
 mod states;
+mod tour;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use endpoint::Device;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddrV4};
 
 #[derive(Parser)]
 struct Options {
@@ -82,6 +83,10 @@ enum Check {
     Faults,
     /// Fails each of the kernel's allocations in each verb. It needs fault injection.
     Allocations,
+    /// Uses each verb and each step of connecting, with a listener at one of the device's addresses.
+    Tour { address: SocketAddrV4 },
+    /// Makes, uses and closes so many connections to such a listener.
+    Cycles { address: SocketAddrV4, count: u32 },
     /// Sends qedr's commands as an old or a broken library would.
     Abi,
     /// Uses up a kind of object, and expects the advertised number and then a clean refusal.
@@ -107,6 +112,8 @@ fn main() -> Result<()> {
         Check::Scripted { group, meeting } => scripted::run(&device, group, meeting.hold()?),
         Check::Feature { feature, meeting } => features::run(&device, feature, meeting.hold()?),
         Check::Allocations => allocations::run(&device, &options.device),
+        Check::Tour { address } => tour::run(&device, address),
+        Check::Cycles { address, count } => tour::cycles(&device, address, count),
         Check::Abi => abi::run(&device),
         Check::Exhaust { kind } => exhaust::run(&device, kind),
         Check::Faults => faults::run(&device),

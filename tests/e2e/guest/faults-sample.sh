@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# A seeded sample of the sweeps that `make soak` runs in full.
+# lab: --kernel debug --consumer --timeout 900
+# lab: --kernel debug --transport iwarp --consumer --timeout 900
+
+# shellcheck source=tests/e2e/lib/sweeps.sh
+source ../lib/sweeps.sh
+
+check_sample

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Floods the other guest with what opens a connection: SYNs on iWARP, and MADs on RoCE.
+
+usage: flood.py COUNT PORT
+"""
+
+import os
+import random
+import socket
+import struct
+import sys
+import zlib
+
+from iwarp_syns import ETH_P_IP, TARGET, Wire, checksum
+
+ROCE_PORT, UD_SEND, GSI_QKEY = 4791, 0x64, 0x80010000
+CM_CLASS, CM_MESSAGES = 7, range(0x10, 0x19)
+# More than the adapter has buffers for.
+BURST = 1000
+
+
+def mad(number: int) -> bytes:
+    """Random bytes, every other time behind the header of a connection manager's message."""
+    body = random.randbytes(256)
+    if number % 2:
+        return body
+    message = random.choice(CM_MESSAGES)
+    head = struct.pack("!BBBB4xQH6x", 1, CM_CLASS, 2, 3, number, message)
+    return head + body[len(head) :]
+
+
+def datagram(payload: bytes) -> bytes:
+    """A RoCE v2 packet for QP 1."""
+    addresses = socket.inet_aton(os.environ["LOCAL_IP"]) + socket.inet_aton(TARGET)
+    transport = struct.pack("!BxHIIII", UD_SEND, 0xFFFF, 1, 0, GSI_QKEY, 1) + payload
+    udp = struct.pack("!HHHH", 49152, ROCE_PORT, 8 + len(transport) + 4, 0) + transport
+    head = struct.pack("!BBHHHBB", 0x45, 0, 20 + len(udp) + 4, 1, 0x4000, 64, 17)
+    packet = head + checksum(head + addresses) + addresses + udp
+    invariant = bytearray(packet)
+    for place in (1, 8, 10, 11, 26, 27, 32):
+        invariant[place] = 0xFF
+    icrc = zlib.crc32(b"\xff" * 8 + invariant).to_bytes(4, "little")
+    return ETH_P_IP.to_bytes(2) + packet + icrc
+
+
+def main() -> None:
+    count, port = map(int, sys.argv[1:])
+    random.seed(1)
+    wire = Wire()
+    is_roce = os.environ["TRANSPORT"] == "roce"
+    for first in range(0, count, BURST):
+        packets = [
+            datagram(mad(number)) if is_roce else wire.syn(port).packet()
+            for number in range(first, first + BURST)
+        ]
+        for packet in packets:
+            wire.socket.send(wire.target_mac + wire.own_mac + packet)
+        wire.settle()
+
+
+main()

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The firmware posts an entry again, on each ring, while NVMe is connected.
+# lab: --kernel debug --timeout 1500
+# lab: --kernel debug --transport iwarp --timeout 1500
+
+# shellcheck source=tests/e2e/lib/faults.sh
+source ../lib/faults.sh
+# shellcheck source=tests/e2e/lib/storage.sh
+source ../lib/storage.sh
+
+# again SETTING: some ring has such an entry.
+again() {
+	local before
+	before=$(lab-model get entries-repeated)
+	lab-model set "$1" && counts_more_than entries-repeated "$before"
+}
+
+data_survives() {
+	again "$1" && verified_io "$NVME_DISK" --size=512k
+}
+
+# A packet queue's entries name no buffer, so the driver is one buffer ahead until it restarts.
+restart_mends() {
+	again "$1" && devlink dev reload "pci/$PCI_DEV" && carries_rdma
+}
+
+nvme_export && nvme_attach || exit
+# The first entry of each CQ is then of a QP that is gone.
+nvme_reset || exit
+for setting in {eq,cnq,cq}={stale,repeat}; do
+	check "data verifies after $setting" data_survives "$setting"
+done
+nvme_detach
+for setting in ll2={stale,repeat}; do
+	check "a restart mends $setting" restart_mends "$setting"
+done
