@@ -158,7 +158,7 @@ bind_with_fault() {
 	{
 		echo "$3" >&6
 		echo "$2" >&5
-		read -r left </proc/self/fail-nth
+		read -r left </proc/thread-self/fail-nth
 		echo 0 >&6
 	} 5>"$1/bind" 6>/proc/self/fail-nth 2>/dev/null
 	((left == 0))

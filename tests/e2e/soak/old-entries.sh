@@ -25,7 +25,7 @@ restart_mends() {
 	again "$1" && devlink dev reload "pci/$PCI_DEV" && carries_rdma
 }
 
-nvme_export && nvme_attach || exit
+nvme_export use_srq=0 && nvme_attach || exit
 # The first entry of each CQ is then of a QP that is gone.
 nvme_reset || exit
 for setting in {eq,cnq,cq}={stale,repeat}; do
