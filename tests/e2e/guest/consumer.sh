@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# The kernel's verbs, as a module of ours calls them.
-# lab: --kernel debug --consumer --high-memory
-# lab: --kernel debug --consumer --transport iwarp
+# The kernel's verbs, as a module of ours calls them; then a seeded sample of the fault sweeps.
+# lab: --kernel debug --consumer --high-memory --timeout 1200
+# lab: --kernel debug --consumer --transport iwarp --timeout 1200
 
-# shellcheck source=tests/e2e/lib/life.sh
-source ../lib/life.sh
+# shellcheck source=tests/e2e/lib/sweeps.sh
+source ../lib/sweeps.sh
 # shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/consumer.sh
-source ../lib/consumer.sh
 
 datagrams_on_a_vlan() {
 	local LOCAL_IP=198.51.100.1 GID_INDEX
@@ -61,6 +59,6 @@ if [[ $TRANSPORT == roce ]]; then
 	check "a send queue drains, and goes on afterwards" consume pause
 	check "rdma_cm works after a flood of bad MADs" survives_bad_mads
 fi
-lab-model set load=function
 check "a halted device's requests are flushed" flushes_when_halted
-check "the device comes back afterwards" carries_rdma
+check "the device comes back afterwards" lab-driver up
+check_sample
