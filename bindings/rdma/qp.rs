@@ -3,6 +3,7 @@
 //! Queue pairs.
 
 use kernel::prelude::*;
+use kernel::sync::atomic::{Atomic, Relaxed};
 use kernel::sync::Arc;
 
 use crate::cq::{CqObject, CqState};
@@ -89,6 +90,8 @@ impl QpHandle {
 
 pub(crate) struct QpState<P: Provider> {
     owner: Owner<sys::ib_qp, Queues>,
+    /// Whether `owner` waits for the first `modify`.
+    is_unopened: Atomic<bool>,
     sq_sig_type: sys::ib_sig_type,
     pub(crate) driver: P::Qp,
 }
@@ -161,17 +164,19 @@ pub(crate) unsafe extern "C" fn create<P: Provider>(
         };
         let new = driver.create_qp(init, user.as_ref())?;
         new.cap.write(&mut attr.cap);
+        // The core goes on setting up an XRC target's events after this verb.
+        let opens_later = qp_type == QpType::XrcTarget;
         let state = QpState {
             owner,
             sq_sig_type: attr.sq_sig_type,
+            is_unopened: Atomic::new(opens_later),
             driver: new.qp,
         };
         // SAFETY: The core allocated `size_ib_qp` bytes and has not published them.
         unsafe {
             (*qp).qp_num = new.number;
             QpObject::<P>::attach(qp, state);
-            // The core goes on setting up an XRC target's events after this verb.
-            if qp_type != QpType::XrcTarget {
+            if !opens_later {
                 QpObject::<P>::state(qp).owner.open();
             }
         }
@@ -205,8 +210,10 @@ unsafe extern "C" fn modify<P: Provider>(
         // SAFETY: These are the verb's arguments, for a live QP of `P`'s.
         let ((driver, state), change) =
             unsafe { (parts::<P>(qp), QpModify::read(&*attr, mask as u32)?) };
-        // For an XRC target. Only `destroy` revokes the anchor.
-        state.owner.open();
+        // Only once: `iw_cm` or a handler may call this while `destroy` waits on the revoked anchor.
+        if state.is_unopened.xchg(false, Relaxed) {
+            state.owner.open();
+        }
         driver.modify_qp(&state.driver, &change)
     })
 }
