@@ -157,7 +157,6 @@ impl Adapter {
         life.offer = running.function().info.offer;
         let mut loaded = Loaded::new(running, &self.port)?;
         loaded.offer_rdma(&self.port)?;
-        loaded.running.function().hw.check_running()?;
         Ok(loaded)
     }
 
@@ -236,8 +235,11 @@ impl Job for Adapter {
         }
         // The last attempt settles for Ethernet.
         let is_last = life.failed_attempts + 1 >= ATTEMPTS;
-        let loaded = self.load(&mut life).ok();
-        let Some(loaded) = loaded.filter(|loaded| is_last || !loaded.rdma_has_failed) else {
+        let will_do = |loaded: &Loaded| {
+            let hw = &loaded.running.function().hw;
+            hw.check_running().is_ok() && (is_last || !loaded.rdma_has_failed)
+        };
+        let Some(loaded) = self.load(&mut life).ok().filter(will_do) else {
             return self.retry(&mut life);
         };
         if loaded.rdma_has_failed {

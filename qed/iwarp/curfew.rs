@@ -42,14 +42,19 @@ impl Watcher for Curfew {
 impl Job for Curfew {
     fn run(&self) {
         let manager = &self.manager;
-        let is_stalled = (manager.tables.lock().endpoints.iter())
-            .any(|(_, endpoint)| endpoint.stage.awaits_the_peer());
+        let tables = manager.tables.lock();
+        // No consumer waits for a handshake without a QP, so they may all leave in good order first.
+        let have_left = tables.qps.iter().next().is_none();
+        let is_stalled = tables.endpoints.iter().any(|(_, endpoint)| {
+            endpoint.stage.awaits_the_peer() && (have_left || endpoint.qp.is_some())
+        });
+        drop(tables);
         if is_stalled {
             let hw = &manager.engine.function.hw;
             let _ = hw.halt(fmt!("an iWARP handshake holds up the unload"));
             manager.work.schedule();
         } else {
-            // A consumer may yet answer a request.
+            // A consumer may yet answer a request, or leave.
             self.timer.schedule_after(GRACE);
         }
     }
