@@ -83,7 +83,8 @@ unbinds_in_a_handshake() {
 	rping -c -a $silent &>/dev/null &
 	TRAFFIC=($!)
 	eventually 60 has_a_connection && dmesg -C && unbinds_promptly &&
-		logged "an iWARP handshake holds up the unload" && kill_traffic && comes_back
+		logged "an iWARP handshake holds up the unload" && kill_traffic &&
+		lab-model set iwarp-timeout=15s && comes_back
 }
 
 has_a_connection() {

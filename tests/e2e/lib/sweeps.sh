@@ -105,6 +105,7 @@ each_fault() {
 			! has_struck "$1" || break
 			((status == 0)) || { cat /tmp/error && return 1; }
 		done
+		((runs <= nth)) || { echo "fault $nth never struck" && return 1; }
 		((faults += 1, errors += status))
 		if ! { ((status <= 1 && SECONDS - start < 55)) && works_again "$2" "$resets" &&
 			eventually 20 has_objects "$at_rest"; }; then
