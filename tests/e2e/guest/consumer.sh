@@ -60,5 +60,6 @@ if [[ $TRANSPORT == roce ]]; then
 	check "rdma_cm works after a flood of bad MADs" survives_bad_mads
 fi
 check "a halted device's requests are flushed" flushes_when_halted
-check "the device comes back afterwards" lab-driver up
+check "the device comes back afterwards" carries_rdma
+lab-driver up || exit
 check_sample

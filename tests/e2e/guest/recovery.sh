@@ -84,11 +84,13 @@ check "a restart brings it back afterwards" restarts_on_request
 # NVMe drains its QPs as the device goes. The first move to the error state halts the adapter, which
 # then flushes nothing. NVMe waits out its admin timeout for an answer to its last command.
 fails_while_consumers_leave() {
+	local name=MODIFY_RESPONDER
+	[[ $TRANSPORT == roce ]] || name=IWARP_MODIFY_QP
 	modprobe nvme_core admin_timeout=15 && nvme_export use_srq=1 srq_size=256 && nvme_attach &&
 		lab-model set "ramrod-fail=$MODIFY_QP" || return
 	dmesg -C
 	devlink dev reload "pci/$PCI_DEV" &
-	eventually 60 has_ended $! && wait $! && logged "ramrod *MODIFY_* failed*"
+	eventually 60 has_ended $! && wait $! && logged "ramrod $name failed*"
 }
 
 has_ended() {

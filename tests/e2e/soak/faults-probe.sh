@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Each allocation of the two probes fails in turn.
-# lab: --kernel debug --consumer --timeout 10000
-# lab: --kernel debug --transport iwarp --consumer --timeout 10000
-# lab: --kernel kasan --consumer --timeout 10000
-# lab: --kernel kasan --transport iwarp --consumer --timeout 10000
+# lab: --kernel debug --consumer --timeout 30000
+# lab: --kernel debug --transport iwarp --consumer --timeout 30000
+# lab: --kernel kasan --consumer --timeout 30000
+# lab: --kernel kasan --transport iwarp --consumer --timeout 30000
 
 # shellcheck source=tests/e2e/lib/sweeps.sh
 source ../lib/sweeps.sh

@@ -11,4 +11,5 @@ for module in qed_rs qedr_rs; do
 	check "KASAN checks the Rust code of $module" grep -q __asan_report_load \
 		<(nm "$LAB_MODULES/${module%_rs}/$module.o")
 done
+check "rping" carries_rdma
 check_sample
