@@ -245,7 +245,7 @@ impl<P: Provider> Drop for Registration<P> {
         // Unregistering flushes the events that are queued; none may follow.
         self.events.0.revoke();
         // SAFETY: The device is registered.
-        unsafe { sys::ib_unregister_device(self.device.0.as_ptr()) };
+        unsafe { sys::rs_rdma_unregister_device(self.device.0.as_ptr()) };
     }
 }
 

@@ -2,6 +2,7 @@
 
 /* The inline functions, macros and anonymous unions of the RDMA core, as plain functions. */
 
+#include <linux/async.h>
 #include <linux/mm.h>
 #include <linux/pci.h>
 #include <rdma/ib_pma.h>
@@ -51,6 +52,24 @@ int rs_rdma_register_device(struct ib_device *ibdev, const char *name, const cha
 
 	dma_set_max_seg_size(parent, UINT_MAX);
 	return ib_register_device(ibdev, name, parent);
+}
+
+static void release_device(void *dev, async_cookie_t cookie)
+{
+	synchronize_rcu_tasks();
+	flush_workqueue(ib_wq);
+	put_device(dev);
+}
+
+/*
+ * cma_release_dev() lets the removal go on before it puts its GID, which queues work that needs the
+ * device's table. So the device is kept until each preempted task has got further, and that work has
+ * run. Only loading or unloading a module waits for this.
+ */
+void rs_rdma_unregister_device(struct ib_device *ibdev)
+{
+	ib_unregister_device(ibdev);
+	async_schedule(release_device, get_device(&ibdev->dev));
 }
 
 struct device *rs_rdma_device_dev(struct ib_device *ibdev)
