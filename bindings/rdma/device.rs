@@ -144,7 +144,7 @@ impl<P: Provider> Drop for Allocation<P> {
         // SAFETY: By the invariants; no verb runs on a device that is not registered.
         unsafe {
             let _state = DeviceObject::<P>::detach(self.0.as_ptr());
-            sys::ib_dealloc_device(self.0.as_ptr());
+            sys::rs_rdma_dealloc_device(self.0.as_ptr());
         }
     }
 }
@@ -245,7 +245,7 @@ impl<P: Provider> Drop for Registration<P> {
         // Unregistering flushes the events that are queued; none may follow.
         self.events.0.revoke();
         // SAFETY: The device is registered.
-        unsafe { sys::rs_rdma_unregister_device(self.device.0.as_ptr()) };
+        unsafe { sys::ib_unregister_device(self.device.0.as_ptr()) };
     }
 }
 

@@ -62,14 +62,16 @@ static void release_device(void *dev, async_cookie_t cookie)
 }
 
 /*
- * cma_release_dev() lets the removal go on before it puts its GID, which queues work that needs the
+ * cma_release_dev() lets a removal go on before it puts its GID, which queues work that needs the
  * device's table. So the device is kept until each preempted task has got further, and that work has
- * run. Only loading or unloading a module waits for this.
+ * run. That can take long, so it is an async call, which the module's unloading waits for.
  */
-void rs_rdma_unregister_device(struct ib_device *ibdev)
+void rs_rdma_dealloc_device(struct ib_device *ibdev)
 {
-	ib_unregister_device(ibdev);
-	async_schedule(release_device, get_device(&ibdev->dev));
+	struct device *dev = get_device(&ibdev->dev);
+
+	ib_dealloc_device(ibdev);
+	async_schedule(release_device, dev);
 }
 
 struct device *rs_rdma_device_dev(struct ib_device *ibdev)

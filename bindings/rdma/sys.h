@@ -23,9 +23,9 @@ struct attribute *rs_rdma_text_attr_init(struct rs_rdma_text_attr *file, const c
 void rs_rdma_attr_group_init(struct attribute_group *group, struct attribute **list);
 
 struct ib_device *rs_rdma_alloc_device(size_t size);
+void rs_rdma_dealloc_device(struct ib_device *ibdev);
 int rs_rdma_register_device(struct ib_device *ibdev, const char *name, const char *node_desc,
 			    struct device *parent, struct net_device *netdev);
-void rs_rdma_unregister_device(struct ib_device *ibdev);
 struct device *rs_rdma_device_dev(struct ib_device *ibdev);
 void rs_rdma_copy_fw_str(char *out, const char *text);
 u32 rs_rdma_iboe_get_mtu(u32 mtu);
