@@ -207,6 +207,16 @@ impl<'a> Qp<'a> {
         srq: Option<&'a Srq<'_>>,
         capacity: Capacity,
     ) -> io::Result<Self> {
+        // SAFETY: All are alive, and an object's context never changes.
+        let is_mixed = unsafe {
+            let queues = [send_cq, receive_cq].map(|cq| (*cq.raw).context);
+            let mut contexts = queues.into_iter().chain(srq.map(|srq| (*srq.0).context));
+            contexts.any(|context| context != (*pd.0).context)
+        };
+        if is_mixed {
+            // A provider takes each queue for one of its own.
+            return Err(io::Error::other("a queue belongs to another context"));
+        }
         let mut init = sys::ibv_qp_init_attr {
             qp_type: sys::IBV_QPT_RC,
             send_cq: send_cq.raw,
@@ -221,7 +231,7 @@ impl<'a> Qp<'a> {
             },
             ..Default::default()
         };
-        // SAFETY: The PD, the CQs and the SRQ outlive the result.
+        // SAFETY: The PD, the CQs and the SRQ are of one context, and outlive the result.
         let qp = created(unsafe { sys::ibv_create_qp(pd.0, &mut init) })?;
         Ok(Self {
             qp,
