@@ -116,7 +116,8 @@ impl Adapter {
             max_qp_rd_atom: limits.max_ird.into(),
             max_qp_init_rd_atom: limits.max_ord.into(),
             max_res_rd_atom: limits.max_qp.saturating_mul(limits.max_ird.into()),
-            max_ah: limits.max_qp,
+            // A handle is only host memory. Processes read this as an `int`.
+            max_ah: i32::MAX as u32,
             max_srq: limits.max_srq,
             max_srq_wr: limits.max_wqe,
             max_srq_sge: limits.max_sge,
