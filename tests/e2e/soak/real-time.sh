@@ -4,6 +4,8 @@
 # it preempts whoever wakes it, and so overtakes rdma_cm, which has a GID still to give back.
 # lab: --kernel debug --cpus 1
 # lab: --kernel debug --transport iwarp --cpus 1
+# lab: --kernel kasan --cpus 1
+# lab: --kernel kasan --transport iwarp --cpus 1
 
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
