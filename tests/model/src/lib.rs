@@ -4,6 +4,7 @@
 
 pub mod bench;
 pub mod board;
+pub mod chance;
 pub mod chip;
 pub mod context;
 pub mod dcqcn;

@@ -2,17 +2,15 @@
 
 //! The network port: the link, lost frames, and who gets each frame that comes in.
 
-use std::time::Duration;
-
 use qed_hsi::reg::*;
 
 use super::Function;
+use crate::chance::{happens, LONGEST_HOLD};
 use crate::chip::Chip;
 use crate::packet::{Mac, ETHERNET_HEADER};
 
 const MIN_FRAME: usize = 60;
 const CONGESTED_BACKLOG: usize = 64;
-const LONGEST_HOLD: Duration = Duration::from_millis(3);
 const LOOPED_FRAMES_PER_POLL: usize = 64;
 
 /// Whether one of the port's filters (LLH) steers this address to the function's RDMA side.
@@ -31,10 +29,9 @@ fn has_filter(chip: &Chip, mac: Mac) -> bool {
 impl Function {
     /// Counts the frame as lost if the link is down or the `drop` setting picks it.
     fn is_lost(&mut self) -> bool {
-        let share = self.chip.settings.drop;
         if !self.mcp.link_up() {
             self.chip.count("link-down-frames");
-        } else if share > 0.0 && self.random.f64() * 100.0 < share {
+        } else if happens(&mut self.random, self.chip.settings.drop) {
             self.chip.count("dropped-frames");
         } else {
             return false;
@@ -72,12 +69,11 @@ impl Function {
             return;
         }
         self.chip.count("rx-frames");
-        let share = self.chip.settings.swap;
         if let Some((earlier, _)) = self.overtaken.take() {
             self.chip.count("swapped-frames");
             self.admit(frame);
             self.admit(&earlier);
-        } else if share > 0.0 && self.random.f64() * 100.0 < share {
+        } else if happens(&mut self.random, self.chip.settings.swap) {
             self.overtaken = Some((frame.to_vec(), self.chip.now + LONGEST_HOLD));
         } else {
             self.admit(frame);

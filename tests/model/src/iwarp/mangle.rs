@@ -2,12 +2,11 @@
 
 //! Re-cuts, reorders, repeats and loses a connection's incoming segments, as a network might.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::segment::Segment;
+use crate::chance::{happens, LONGEST_HOLD};
 use crate::chip::Chip;
-
-const LONGEST_HOLD: Duration = Duration::from_millis(3);
 
 pub struct Mangler {
     random: fastrand::Rng,
@@ -28,7 +27,7 @@ impl Mangler {
     }
 
     pub fn chance(&mut self, percent: f64) -> bool {
-        percent > 0.0 && self.random.f64() * 100.0 < percent
+        happens(&mut self.random, percent)
     }
 
     /// Gives the segments that arrive now, none with more than `max_payload` bytes.
