@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
+# shellcheck source=tests/e2e/lib/counters.sh
+source ../lib/counters.sh
 # shellcheck source=tests/e2e/lib/nvme.sh
 source ../lib/nvme.sh
 
@@ -60,9 +62,12 @@ check "dropped doorbells need no restart" survives attention=doorbell "doorbell 
 check "garbage events need no restart" survives eq=garbage "no ramrod awaits*" "unexpected event*"
 check "a slow ramrod needs no restart" survives ramrod-delay=1
 check "a repeated event needs no restart" repeats_an_answer
-for ring in cnq cq ll2; do
+for ring in cnq ll2; do
 	check "garbage in each $ring needs no restart" survives $ring=garbage
 done
+# An idle iWARP device has no CQ.
+[[ $TRANSPORT == iwarp ]] ||
+	check "garbage in each cq needs no restart" raises cq-garbage survives cq=garbage
 
 gives_up() {
 	local pf_start=8:1

@@ -9,6 +9,8 @@ source ../lib/life.sh
 source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
+# shellcheck source=tests/e2e/lib/roce.sh
+source ../lib/roce.sh
 
 # restarts COMMAND...: the RDMA driver unloads in silence straight after COMMAND, and works again.
 restarts() {
@@ -16,9 +18,15 @@ restarts() {
 	"$@" && rmmod qedr_rs && [[ -z $(driver_log) ]] && lab-driver load && rping_pair -S 4000
 }
 
+returns_to_roce_v1() {
+	local v1
+	v1=$(find_gid v1 "$NETDEV" :ffff: && echo "$GID_INDEX") && verbs change-gid "$v1"
+}
+
 at_rest=$(objects)
 check "a command that the firmware refuses changes nothing" verbs faults
 check "doorbells from before a QP's reset are not rung again" verbs states replay
+check "a reset QP goes from RoCE v2 to v1" returns_to_roce_v1
 check_error_paths
 
 lab-model set destroy-latency=500ms

@@ -80,6 +80,9 @@ for group in send write read inline stream; do
 done
 check "feature: fence" verbs_pair feature fence
 on_main check_error_paths
+for limit in cq qp srq mr; do
+	on_main check "limits: $limit" leaves_nothing verbs limits $limit
+done
 check "each way to end a connection" cases connections endings
 for group in negotiation callers listeners streams; do
 	check "a scripted peer: $group" cases scripted "$group"

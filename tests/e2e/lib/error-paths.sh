@@ -41,7 +41,7 @@ abi_as_nobody() {
 }
 
 has_many() {
-	(($(<"/sys/class/infiniband/$RDMA_DEV/ports/1/hw_counters/$1s") > 8))
+	[[ $(rdma resource show "$RDMA_DEV") =~ " $1 "([0-9]+) ]] && ((BASH_REMATCH[1] > 8))
 }
 
 # killed_while_creating KIND...

@@ -8,6 +8,8 @@ source ../lib/life.sh
 source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
+# shellcheck source=tests/e2e/lib/counters.sh
+source ../lib/counters.sh
 
 # The short load. The long one follows the same path in the driver.
 [[ -z $PCI_DEV ]] || lab-model set load=function
@@ -26,11 +28,6 @@ repeat() {
 
 is_bound() {
 	[[ -e $PCI_DRIVER/$PCI_DEV ]]
-}
-
-# counts_more_than COUNTER VALUE
-counts_more_than() {
-	(($(lab-model get "$1") > $2))
 }
 
 # Starts an rping without end, and sets TRAFFIC to its two processes once data flows.
@@ -75,6 +72,12 @@ unbinds_under_load() {
 	kill_traffic && comes_back && return $status
 }
 
+# Stopped, the processes keep their files and mappings until the modules' code is gone.
+unloads_under_processes() {
+	start_traffic && kill -STOP "${TRAFFIC[@]}" && timeout 60 lab-driver unload && is_released &&
+		kill_traffic && lab-driver load
+}
+
 # Nobody has the address that is called, and the firmware would go on trying for a minute.
 unbinds_in_a_handshake() {
 	local silent=192.0.2.97
@@ -88,7 +91,7 @@ unbinds_in_a_handshake() {
 }
 
 has_a_connection() {
-	[[ $(<"/sys/class/infiniband/$RDMA_DEV/ports/1/hw_counters/connections") == [1-9]* ]]
+	[[ $(driver_counter connections) == [1-9]* ]]
 }
 
 killed_in_a_creation() {
@@ -96,12 +99,18 @@ killed_in_a_creation() {
 	killed_while_creating "${kinds[RANDOM % ${#kinds[@]}]}"
 }
 
+remove_adapter() {
+	echo 1 | timeout 60 tee "/sys/bus/pci/devices/$PCI_DEV/remove" >/dev/null
+}
+
+put_adapter_back() {
+	lab-model set slot=full && echo 1 >/sys/bus/pci/rescan && lab-driver up
+}
+
 # The driver is not told first, as with a card that loses power.
 is_pulled_under_load() {
-	start_traffic && lab-model set slot=empty &&
-		echo 1 | timeout 60 tee "/sys/bus/pci/devices/$PCI_DEV/remove" >/dev/null &&
-		! grep -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump && kill_traffic &&
-		lab-model set slot=full && echo 1 >/sys/bus/pci/rescan && lab-driver up
+	start_traffic && lab-model set slot=empty && remove_adapter &&
+		! grep -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump && kill_traffic && put_adapter_back
 }
 
 # check_interrupted_traffic KILLS UNBINDS
@@ -110,5 +119,6 @@ check_interrupted_traffic() {
 	check "$1 kills in mid-create leave nothing" gives_all_back repeat "$1" killed_in_a_creation
 	check "$2 unbinds under load take under $UNBIND_SECONDS s each" repeat "$2" unbinds_under_load
 	[[ $TRANSPORT == roce ]] || check "a silent peer does not hold an unbind up" unbinds_in_a_handshake
+	check "the modules unload while processes have the device open" unloads_under_processes
 	check "the adapter is pulled under load, and put back" is_pulled_under_load
 }

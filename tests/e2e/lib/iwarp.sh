@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # What the iWARP scenarios share. Documentation/iwarp.md explains the work-arounds.
 
+# shellcheck source=tests/e2e/lib/counters.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
+
 # Keeps siw clear of two races of its own: its socket never fills, and its MPA replies leave late.
 tame_siw() {
 	[[ $DRIVER == siw ]] || return 0
@@ -12,9 +15,4 @@ tame_siw() {
 		filter add dev $NETDEV parent 1: protocol ip u32 match $reply_key at 60 flowid 1:4
 		filter add dev $NETDEV parent 1: protocol ipv6 u32 match $reply_key at 80 flowid 1:4
 	END
-}
-
-# driver_counter NAME
-driver_counter() {
-	cat "/sys/class/infiniband/$RDMA_DEV/ports/1/hw_counters/$1"
 }

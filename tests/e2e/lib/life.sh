@@ -4,15 +4,10 @@
 
 # shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
+# shellcheck source=tests/e2e/lib/ramrods.sh
+source ../lib/ramrods.sh
 
 PCI_DRIVER=/sys/bus/pci/drivers/qed_rs
-# Ramrods, as the model's settings name them.
-# shellcheck disable=SC2034
-if [[ $TRANSPORT == roce ]]; then
-	FUNC_INIT=2:1 REGISTER_MR=2:3 DEREGISTER_MR=2:4 MODIFY_QP=2:14
-else
-	FUNC_INIT=5:1 REGISTER_MR=5:3 DEREGISTER_MR=5:4 MODIFY_QP=5:18
-fi
 
 bind() {
 	echo "$PCI_DEV" >"$PCI_DRIVER/bind"

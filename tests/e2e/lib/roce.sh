@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # Traffic over each kind of RoCE path, and the model's view of it. Needs pair.sh.
 
+# shellcheck source=tests/e2e/lib/counters.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
+
 port=/sys/class/infiniband/$RDMA_DEV/ports/1
 
 # find_gid TYPE NETDEV PATTERN: sets GID_INDEX.
@@ -12,14 +15,6 @@ find_gid() {
 			$(<"$port/gids/$GID_INDEX") == *"$3"* ]] && return
 	done 2>/dev/null
 	return 1
-}
-
-# raises COUNTER COMMAND...: the command succeeds, and the model's counter goes up meanwhile.
-raises() {
-	local before
-	[[ $PCI_DEV ]] || { "${@:2}"; return; }
-	before=$(lab-model get "$1")
-	"${@:2}" && (($(lab-model get "$1") > before))
 }
 
 stays_zero() {

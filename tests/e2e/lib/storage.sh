@@ -6,6 +6,10 @@
 source "$LAB_CHECKOUT/tests/e2e/lib/nvme.sh"
 # shellcheck source=tests/e2e/lib/nfs.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/nfs.sh"
+# shellcheck source=tests/e2e/lib/ramrods.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/ramrods.sh"
+# shellcheck source=tests/e2e/lib/counters.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 steps=0
 
@@ -39,9 +43,8 @@ nvme_is_refused() {
 }
 
 nvme_is_refused_keys() {
-	local register_mr=2:3 status
-	[[ $TRANSPORT == roce ]] || register_mr=5:3
-	lab-model set ramrod-fail=$register_mr
+	local status
+	lab-model set "ramrod-fail=$REGISTER_MR"
 	! nvme_attach 2>/dev/null
 	status=$?
 	lab-model set ramrod-fail=none
@@ -64,15 +67,11 @@ nvme_reset() {
 	nvme reset "${NVME_DISK%n1}"
 }
 
-has_loaded_more_than() {
-	(($(lab-model get loads) > $1))
-}
-
 adapter_reset() {
 	local loads
 	loads=$(lab-model get loads)
 	lab-model set load=function && lab-model set attention=fatal &&
-		eventually 120 has_loaded_more_than "$loads"
+		eventually 120 counts_more_than loads "$loads"
 }
 
 link_flap() {

@@ -39,7 +39,9 @@ aim_at_the_driver() {
 	for cache in /sys/kernel/slab/*; do
 		[[ $cache == */kmemleak_* ]] || echo 1 >"$cache/failslab" || return
 	done
-	echo Y >$DEBUG/failslab/cache-filter && allow_allocation_faults
+	# Behind an IOMMU, DMA memory is asked for as high memory.
+	echo N >$DEBUG/fail_page_alloc/ignore-gfp-highmem &&
+		echo Y >$DEBUG/failslab/cache-filter && allow_allocation_faults
 }
 
 # within_frames DEPTH: how far below our modules an allocation can fail.
@@ -84,10 +86,13 @@ has_struck() {
 	fi
 }
 
-# works_again WORK RESETS: at once, or after the recovery if the driver has reset the adapter.
+# works_again FAULT WORK RESETS: at once. Only a ramrod may cost a reset and a recovery first.
 works_again() {
-	"$1" 2>>/tmp/error && return
-	counts_more_than resets "$2" && await_log ': recovered' && dmesg -C && lab-driver up && "$1"
+	if [[ $1 != ramrod-* ]]; then
+		"$2" 2>>/tmp/error && ! counts_more_than resets "$3"
+	elif ! "$2" 2>>/tmp/error; then
+		counts_more_than resets "$3" && await_log ': recovered' && dmesg -C && lab-driver up && "$2"
+	fi
 }
 
 # each_fault FAULT WORK
@@ -107,7 +112,7 @@ each_fault() {
 		done
 		((runs <= nth)) || { echo "fault $nth never struck" && return 1; }
 		((faults += 1, errors += status))
-		if ! { ((status <= 1 && SECONDS - start < 55)) && works_again "$2" "$resets" &&
+		if ! { ((status <= 1 && SECONDS - start < 55)) && works_again "$1" "$2" "$resets" &&
 			eventually 20 has_objects "$at_rest"; }; then
 			echo "fault $nth: status $status, $(</tmp/error)" && driver_log | tail -n 5
 			return 1
@@ -166,7 +171,6 @@ bind_with_fault() {
 }
 
 # each_probe_allocation DRIVER DEVICE CHECK: CHECK has to hold whenever DEVICE is unbound.
-# It starts no program itself, since there are thousands of rounds.
 each_probe_allocation() {
 	local nth faults=0 errors=0 at_rest
 	# Any deeper, and the kernel's thousands of sysfs files would be among them.

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Each kind of object can be had up to its advertised limit, is refused beyond it, and comes back.
-# lab: --timeout 3000
-# lab: --transport iwarp --timeout 3000
+# lab: --kernel debug --memory 3 --timeout 6000
+# lab: --kernel debug --transport iwarp --memory 3 --timeout 6000
 
 # shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
 
+check "queues have the advertised sizes" gives_all_back verbs largest "$LOCAL_IP:30000"
 ulimit -n 65536
 for kind in context pd cq qp srq mr; do
 	check "using up every $kind" gives_all_back verbs exhaust $kind

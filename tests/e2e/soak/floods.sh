@@ -29,12 +29,35 @@ has_grown_by_under_2_mib() {
 	(($(slab_kib) - $1 < 2048))
 }
 
+# Until /tmp/enough exists, notes by how many KiB the available memory has shrunk at the most.
+watch_memory() {
+	local first peak=0 now
+	until [[ -e /tmp/enough ]]; do
+		{ read -r && read -r && read -r _ now _; } </proc/meminfo
+		: "${first:=$now}"
+		((first - now <= peak)) || peak=$((first - now))
+		nap
+	done
+	echo $peak >/tmp/peak
+}
+
+# peak_is_under_8_mib WATCHER
+peak_is_under_8_mib() {
+	: >/tmp/enough
+	wait "$1" && echo "# the flood took at most $(</tmp/peak) KiB" && (($(</tmp/peak) < 8192))
+}
+
 # Linux's MAD layer logs each MAD of an unknown version, on any device. See Documentation/faults.md.
 has_logged_little() {
 	local lines
 	lines=$(dmesg | grep -vc 'ib_core: MAD received with unsupported base version')
 	echo "# $lines lines in $1 s"
 	((lines <= 2 * $1 + 10))
+}
+
+# The C driver runs this too, and has no counters.
+counts_connections() {
+	[[ $TRANSPORT == iwarp && $DRIVER != c && $PEER_DRIVER != c ]]
 }
 
 has_no_connection() {
@@ -53,17 +76,20 @@ flood 3000
 if [[ $ROLE == main ]]; then
 	memory=$(slab_kib) taken=$(lab-model get ll2-received) start=$SECONDS
 	dmesg -C
+	watch_memory &
+	watcher=$!
 fi
 flood $FRAMES
 if [[ $ROLE == main ]]; then
+	check "they take little memory meanwhile" peak_is_under_8_mib "$watcher"
 	check "the driver has been given thousands" counts_more_than ll2-received $((taken + 2000))
 	check "they leave the kernel's memory as it was" eventually 30 has_grown_by_under_2_mib "$memory"
 	check "the log has at most two lines a second" has_logged_little $((SECONDS - start))
-	[[ $TRANSPORT == roce ]] || check "the half-open connections end" eventually 120 has_no_connection
+	! counts_connections || check "the half-open connections end" eventually 120 has_no_connection
 fi
 check "rping works afterwards" rping_pair -S 64
 
-if [[ $TRANSPORT == iwarp ]]; then
+if counts_connections; then
 	on_main lab-model set iwarp-timeout=60s
 	flood 1000
 	on_main check "half-open connections are waiting" has_a_connection

@@ -46,9 +46,7 @@ gives_up() {
 notices_all_ones() {
 	dmesg -C
 	start_traffic && lab-model set slot=empty && await_log 'giving up' && kill_traffic &&
-		[[ $(driver_log) == 'the adapter does not answer'* ]] &&
-		echo 1 >"/sys/bus/pci/devices/$PCI_DEV/remove" &&
-		lab-model set slot=full && echo 1 >/sys/bus/pci/rescan && lab-driver up
+		[[ $(driver_log) == 'the adapter does not answer'* ]] && remove_adapter && put_adapter_back
 }
 
 [[ $TRANSPORT == iwarp ]] ||

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# The firmware posts an entry again, on each ring, while NVMe is connected.
+# The firmware posts an entry again, or garbage, on each ring while NVMe is connected.
 # lab: --kernel debug --timeout 1500
 # lab: --kernel debug --transport iwarp --timeout 1500
 
@@ -9,27 +9,24 @@ source ../lib/faults.sh
 # shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
 
-# again SETTING: some ring has such an entry.
-again() {
-	local before
-	before=$(lab-model get entries-repeated)
-	lab-model set "$1" && counts_more_than entries-repeated "$before"
-}
-
+# data_survives COUNTER SETTING
 data_survives() {
-	again "$1" && verified_io "$NVME_DISK" --size=512k
+	raises "$1" lab-model set "$2" && verified_io "$NVME_DISK" --size=512k
 }
 
 # A packet queue's entries name no buffer, so the driver is one buffer ahead until it restarts.
 restart_mends() {
-	again "$1" && devlink dev reload "pci/$PCI_DEV" && carries_rdma
+	raises entries-repeated lab-model set "$1" && devlink dev reload "pci/$PCI_DEV" && carries_rdma
 }
 
 nvme_export use_srq=0 && nvme_attach || exit
 # The first entry of each CQ is then of a QP that is gone.
 nvme_reset || exit
 for setting in {eq,cnq,cq}={stale,repeat}; do
-	check "data verifies after $setting" data_survives "$setting"
+	check "data verifies after $setting" data_survives entries-repeated "$setting"
+done
+for setting in {cnq,cq}=garbage; do
+	check "data verifies after $setting" data_survives cq-garbage "$setting"
 done
 nvme_detach
 for setting in ll2={stale,repeat}; do

@@ -3,7 +3,7 @@
 //! Arguments beyond what a device advertises.
 
 use crate::{
-    endpoint::{connect, steps_to_rts, Device, Queues, ACK_TIMEOUT, CAPACITY, FIRST_PSN, READS},
+    endpoint::{connect, steps_to_rts, Device, Queues, ACK_TIMEOUT, FIRST_PSN, READS},
     states::Loopback,
 };
 use anyhow::{bail, ensure, Context, Result};
@@ -32,7 +32,9 @@ pub enum Limit {
 pub fn run(device: &Device, limit: Limit) -> Result<()> {
     let queues = Queues::new(device)?;
     let pair = Loopback::new(device, &queues)?;
-    if !matches!(limit, Limit::Modify) {
+    // Only its connection manager connects an iWARP QP.
+    let is_roce = !device.context.is_iwarp();
+    if is_roce && !matches!(limit, Limit::Modify) {
         pair.connect()?;
     }
     match limit {
@@ -43,7 +45,10 @@ pub fn run(device: &Device, limit: Limit) -> Result<()> {
         Limit::Modify => modify(device, &pair)?,
         Limit::Post => post(&pair)?,
     }
-    pair.carry(1).context("after the refusals")
+    if is_roce {
+        pair.carry(1).context("after the refusals")?;
+    }
+    Ok(())
 }
 
 pub fn expect_error<T>(what: &str, kind: ErrorKind, result: io::Result<T>) -> Result<()> {
@@ -71,7 +76,7 @@ fn cq(device: &Device) -> Result<()> {
 fn qp(device: &Device, queues: &Queues<'_>) -> Result<()> {
     let limits = device.context.limits()?;
     let create = |change: &dyn Fn(&mut Capacity)| {
-        let mut capacity = CAPACITY;
+        let mut capacity = queues.capacity;
         change(&mut capacity);
         Qp::new(&queues.pd, &queues.sends, &queues.receives, capacity)
     };

@@ -87,6 +87,8 @@ enum Check {
     Tour { address: SocketAddrV4 },
     /// Makes, uses and closes so many connections to such a listener.
     Cycles { address: SocketAddrV4, count: u32 },
+    /// Makes one such connection with queues of the advertised sizes.
+    Largest { address: SocketAddrV4 },
     /// Sends qedr's commands as an old or a broken library would.
     Abi,
     /// Uses up a kind of object, and expects the advertised number and then a clean refusal.
@@ -95,6 +97,8 @@ enum Check {
     Limits { limit: limits::Limit },
     /// Takes queue pairs connected to each other through their states.
     States { scenario: states::Scenario },
+    /// Resets a connected queue pair, and connects it again from another GID.
+    ChangeGid { gid_index: u8 },
     /// Runs a command, and expects an event that says that the port is now in the given state.
     Port {
         state: port::State,
@@ -114,11 +118,15 @@ fn main() -> Result<()> {
         Check::Allocations => allocations::run(&device, &options.device),
         Check::Tour { address } => tour::run(&device, address),
         Check::Cycles { address, count } => tour::cycles(&device, address, count),
+        Check::Largest { address } => tour::largest(&device, address),
         Check::Abi => abi::run(&device),
         Check::Exhaust { kind } => exhaust::run(&device, kind),
         Check::Faults => faults::run(&device),
         Check::Limits { limit } => limits::run(&device, limit),
         Check::States { scenario } => states::run(&device, scenario),
+        Check::ChangeGid { gid_index } => {
+            states::change_gid(&device, &Device::open(&options.device, gid_index)?)
+        }
         Check::Port { state, command } => port::run(&device, state, &command),
     }
 }

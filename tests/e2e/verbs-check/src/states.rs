@@ -58,6 +58,19 @@ pub fn run(device: &Device, scenario: Scenario) -> Result<()> {
     }
 }
 
+/// Connects a queue pair again from the GID of `other`. Its new peer has never had the first GID,
+/// and takes only packets of its own RoCE version.
+pub fn change_gid(device: &Device, other: &Device) -> Result<()> {
+    let queues = Queues::new(device)?;
+    let mut pair = Loopback::new(device, &queues)?;
+    pair.connect()?;
+    pair.carry(1)?;
+    pair.reset()?;
+    (pair.device, pair.receiver) = (other, queues.qp()?);
+    pair.connect()?;
+    pair.carry(2)
+}
+
 fn expect_state(qp: &Qp<'_>, state: State) -> Result<()> {
     let got = qp.query()?.state;
     ensure!(got == Some(state), "the QP is in {got:?}, not {state:?}");

@@ -16,8 +16,8 @@ use std::{
     time::{Duration, Instant},
 };
 use userverbs::{
-    Access, Buffer, Change, CmEventKind as Kind, CmId, Qp, QpKind, RawContext, Region, Ring, Srq,
-    State,
+    Access, Buffer, Capacity, Change, CmEventKind as Kind, CmId, Cq, Qp, QpKind, RawContext,
+    Region, Ring, Srq, State,
 };
 
 /// More than fit in a page list from the driver's pool.
@@ -48,6 +48,25 @@ pub fn cycles(device: &Device, address: SocketAddrV4, count: u32) -> Result<()> 
             .connect_once(&pair, device)
             .with_context(|| format!("cycle {cycle}"))
     })
+}
+
+/// Makes each kind of queue as large as the device advertises, and connects with them.
+pub fn largest(device: &Device, address: SocketAddrV4) -> Result<()> {
+    let (limits, usual) = (device.context.limits()?, Queues::new(device)?);
+    let queues = Queues {
+        sends: Cq::new(&device.context, limits.cq_entries, 0).context("the largest CQ")?,
+        capacity: Capacity {
+            sends: limits.qp_requests,
+            receives: limits.qp_requests,
+            send_sges: limits.sges,
+            receive_sges: limits.sges,
+            ..usual.capacity
+        },
+        ..usual
+    };
+    Srq::new(&queues.pd, limits.srq_requests, limits.srq_sges).context("the largest SRQ")?;
+    let pair = Loopback::new(device, &queues)?;
+    Listener::new(address)?.connect_once(&pair, device)
 }
 
 fn small_queues(device: &Device) -> Result<Queues<'_>> {

@@ -12,6 +12,7 @@ use crate::settings::Settings;
 /// The counters of the function and of Ethernet.
 pub const COUNTERS: &[&str] = &[
     "attentions",
+    "cq-garbage",
     "dmae-commands",
     "doorbells",
     "doorbells-dropped",

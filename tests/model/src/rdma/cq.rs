@@ -252,7 +252,10 @@ impl CompletionQueues {
         for cnq in &mut self.cnqs {
             cnq.post(chip, random.u64(..))?;
         }
-        (self.queues.values()).try_for_each(|queue| self.cnqs[queue.cnq].post(chip, queue.handle))
+        self.queues.values().try_for_each(|queue| {
+            chip.count("cq-garbage");
+            self.cnqs[queue.cnq].post(chip, queue.handle)
+        })
     }
 
     /// Posts an entry of random bytes on each CQ.
@@ -263,6 +266,7 @@ impl CompletionQueues {
             random.fill(&mut cqe);
             let [.., flags, _] = &mut cqe;
             *flags &= !RDMA_CQE_COMMON_TOGGLE_BIT.flag(true);
+            chip.count("cq-garbage");
             self.post(chip, id, cqe, true)
         })
     }
