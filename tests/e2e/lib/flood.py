@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Floods the other guest with what opens a connection: SYNs on iWARP, and MADs on RoCE.
 
-usage: flood.py COUNT PORT
+usage: flood.py PORT [cm]
+
+It goes on until it is killed. With `cm`, the MADs are for the connection manager.
 """
 
+import itertools
 import os
 import random
 import socket
@@ -15,17 +18,19 @@ from iwarp_syns import ETH_P_IP, TARGET, Wire, checksum
 
 ROCE_PORT, UD_SEND, GSI_QKEY = 4791, 0x64, 0x80010000
 CM_CLASS, CM_MESSAGES = 7, range(0x10, 0x19)
+# The MAD layer itself answers a Get of a class that has no agent.
+UNSERVED_CLASS, GET, SEND = 0x20, 1, 3
 # More than the adapter has buffers for.
 BURST = 1000
 
 
-def mad(number: int) -> bytes:
-    """Random bytes, every other time behind the header of a connection manager's message."""
+def mad(number: int, is_for_cm: bool) -> bytes:
+    """Random bytes, nearly always behind a header that the MAD layer takes."""
     body = random.randbytes(256)
-    if number % 2:
+    if number % 16 == 0:
         return body
-    message = random.choice(CM_MESSAGES)
-    head = struct.pack("!BBBB4xQH6x", 1, CM_CLASS, 2, 3, number, message)
+    kind = (CM_CLASS, 2, SEND) if is_for_cm else (UNSERVED_CLASS, 1, GET)
+    head = struct.pack("!BBBB4xQH6x", 1, *kind, number, random.choice(CM_MESSAGES))
     return head + body[len(head) :]
 
 
@@ -44,13 +49,13 @@ def datagram(payload: bytes) -> bytes:
 
 
 def main() -> None:
-    count, port = map(int, sys.argv[1:])
+    port, is_for_cm = int(sys.argv[1]), sys.argv[2:] == ["cm"]
     random.seed(1)
     wire = Wire()
     is_roce = os.environ["TRANSPORT"] == "roce"
-    for first in range(0, count, BURST):
+    for first in itertools.count(0, BURST):
         packets = [
-            datagram(mad(number)) if is_roce else wire.syn(port).packet()
+            datagram(mad(number, is_for_cm)) if is_roce else wire.syn(port).packet()
             for number in range(first, first + BURST)
         ]
         for packet in packets:

@@ -96,7 +96,7 @@ class Wire:
         self.socket.bind((os.environ["NETDEV"], ETH_P_ALL))
         self.own_mac = self.socket.getsockname()[4]
         self.answered: set[int] = set()
-        self.source_ports = itertools.count(1000)
+        self.source_ports = itertools.cycle(range(1000, 1 << 16))
         self.target_mac = b""
         self.settle()
 

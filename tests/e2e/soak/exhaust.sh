@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Each kind of object can be had up to its advertised limit, is refused beyond it, and comes back.
-# lab: --kernel debug --memory 3 --timeout 6000
-# lab: --kernel debug --transport iwarp --memory 3 --timeout 6000
+# lab: --kernel debug --cpus 1 --memory 3 --timeout 9000
+# lab: --kernel debug --transport iwarp --cpus 1 --memory 3 --timeout 9000
 
 # shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh

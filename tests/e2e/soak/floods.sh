@@ -11,18 +11,37 @@ source ../lib/faults.sh
 # shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
-FRAMES=20000
 LISTENER=19000
 
+# Of objects in use. Their slabs may stay, half empty.
 slab_kib() {
-	awk '/^SUnreclaim:/ { print $2 }' /proc/meminfo
+	awk 'NR > 2 { bytes += $2 * $4 } END { print int(bytes / 1024) }' /proc/slabinfo
 }
 
-# flood FRAMES
+# Asking often would take the CPU from the driver.
+has_been_given() {
+	sleep 2 && counts_more_than ll2-received "$1"
+}
+
+# flood FRAMES [cm]: until the driver has been given so many. On a busy host the adapter drops most.
 flood() {
+	local sender goal
+	[[ $ROLE != main ]] || goal=$(($(lab-model get ll2-received) + $1))
 	lab-sync "before $1 frames"
-	[[ $ROLE == main ]] || check "the peer sends $1 frames" python3 ../lib/flood.py "$1" $LISTENER
+	if [[ $ROLE == main ]]; then
+		check "the driver is given $* frames" eventually 400 has_been_given "$goal"
+	else
+		python3 ../lib/flood.py $LISTENER "${@:2}" &
+		sender=$!
+	fi
+	lab-sync "enough of $1 frames"
+	[[ $ROLE == main ]] || { kill "$sender" && wait "$sender"; }
 	lab-sync "after $1 frames"
+}
+
+# KASAN's quarantine keeps what has been freed, so under it there is nothing to measure.
+check_memory() {
+	[[ $LAB_MODULES == */kasan ]] || on_main check "$@"
 }
 
 has_grown_by_under_2_mib() {
@@ -71,19 +90,20 @@ listen() {
 }
 
 tame_siw && on_main listen || exit
-# The first frames take what is bounded: each place in the backlog, and KASAN's quarantine.
-flood 3000
+# The first frames take what is bounded: each place in the backlog.
+flood 1500
 if [[ $ROLE == main ]]; then
-	memory=$(slab_kib) taken=$(lab-model get ll2-received) start=$SECONDS
+	memory=$(slab_kib) start=$SECONDS
 	dmesg -C
 	watch_memory &
 	watcher=$!
 fi
-flood $FRAMES
+flood 10000
+check_memory "they take little memory meanwhile" peak_is_under_8_mib "$watcher"
+# Linux's connection manager queues these without a limit. See Documentation/faults.md.
+[[ $TRANSPORT == iwarp ]] || flood 1000 cm
+check_memory "they leave the kernel's memory as it was" eventually 120 has_grown_by_under_2_mib "$memory"
 if [[ $ROLE == main ]]; then
-	check "they take little memory meanwhile" peak_is_under_8_mib "$watcher"
-	check "the driver has been given thousands" counts_more_than ll2-received $((taken + 2000))
-	check "they leave the kernel's memory as it was" eventually 30 has_grown_by_under_2_mib "$memory"
 	check "the log has at most two lines a second" has_logged_little $((SECONDS - start))
 	! counts_connections || check "the half-open connections end" eventually 120 has_no_connection
 fi
