@@ -52,14 +52,10 @@ speaks_iwarp() {
 	leaves roce-sent carries_rdma && grep -q ': RNIC' /sys/class/infiniband/*/node_type
 }
 
-has_loaded_since() {
-	(($(lab-model get loads) > $1))
-}
-
 recover() {
 	local loads
 	loads=$(lab-model get loads)
-	lab-model set attention=fatal && eventually 60 has_loaded_since "$loads"
+	lab-model set attention=fatal && eventually 60 counts_more_than loads "$loads"
 }
 
 starts_as_roce() {

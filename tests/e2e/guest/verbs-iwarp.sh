@@ -58,17 +58,13 @@ raw_syns() {
 	return $status
 }
 
-has_connected_more_than() {
-	(($(lab-model get iwarp-connections) > $1))
-}
-
 unbinds_from_a_dead_firmware() {
 	local options=(-a "$LOCAL_IP" -p "$PORT") before
 	before=$(lab-model get iwarp-connections)
 	rping -s -P "${options[@]}" &>/dev/null &
 	eventually 60 listens_on_cm || return
 	while rping -c -C 1 "${options[@]}"; do :; done &>/dev/null &
-	eventually 60 has_connected_more_than $((before + 2)) && lab-model set ramrod-hang=any &&
+	eventually 60 counts_more_than iwarp-connections $((before + 2)) && lab-model set ramrod-hang=any &&
 		echo "$PCI_DEV" | timeout 120 tee "$PCI_DRIVER/unbind" >/dev/null && is_released
 }
 
