@@ -66,7 +66,7 @@ build_small() {
 case $flavour in
 stock) expect="about 4 minutes" build=(build_stock) ;;
 debug) expect="15 to 25 minutes" build=(build_small gcc "$scripts"/kernel/{small,debug}.config) ;;
-kasan) expect="about 30 minutes" build=(build_small clang "$scripts"/kernel/{small,kasan}.config) ;;
+kasan) expect="20 to 30 minutes" build=(build_small clang "$scripts"/kernel/{small,kasan}.config) ;;
 *) die "no kernel is called '$flavour'; choose stock, debug or kasan" ;;
 esac
 inputs=$(declare -f "${build[0]}" && sed -n /CONFIG_/p /dev/null "${build[@]:2}" && rustc --version)

@@ -4,7 +4,7 @@
 
 use crate::{
     guest::{Plan, Role},
-    options::{Driver, Options},
+    options::{Driver, Kernel, Options},
     process,
 };
 use std::{path::Path, process::Command, thread};
@@ -123,7 +123,11 @@ fn kernel_arguments(plan: &Plan) -> String {
         "root=root rootfstype=virtiofs ro",
     ];
     if plan.kernel.is_checked() {
-        arguments.push("intel_iommu=on iommu.strict=1 slab_debug=FZP");
+        arguments.push("intel_iommu=on iommu.strict=1");
+    }
+    // KASAN has red zones of its own, and keeps freed objects out of use.
+    if plan.kernel == Kernel::Debug {
+        arguments.push("slab_debug=FZP");
     }
     if plan.options.high_memory {
         arguments.push("iommu.forcedac=1");
