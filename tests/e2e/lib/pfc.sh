@@ -2,17 +2,15 @@
 # shellcheck shell=bash
 # Priority flow control at the main guest's port. Needs pair.sh and roce.sh.
 
-# has_passed COUNTER VALUE
-has_passed() {
-	(($(lab-model get "$1") > $2))
-}
+# shellcheck source=tests/e2e/lib/counters.sh
+source ../lib/counters.sh
 
 # follows COMMAND...: after it, the driver hands the firmware the results of DCBX.
 follows() {
 	local before
 	[[ $ROLE == main ]] || return 0
 	before=$(lab-model get priority-updates)
-	"$@" >/dev/null && eventually 60 has_passed priority-updates "$before"
+	"$@" >/dev/null && eventually 60 counts_more_than priority-updates "$before"
 }
 
 # while_paused is_held|goes_on [OPTION]...: what becomes of RDMA writes while priority 3 is paused.
@@ -36,11 +34,12 @@ while_paused() {
 
 # is_held WRITER HELD_BEFORE: the writes wait, and other traffic does not.
 is_held() {
-	eventually 30 has_passed held-frames "$2" && ping -q -c 1 -w 20 "$PEER_IP" >/dev/null && kill -0 "$1"
+	eventually 30 counts_more_than held-frames "$2" &&
+		ping -q -c 1 -w 20 "$PEER_IP" >/dev/null && kill -0 "$1"
 }
 
 goes_on() {
-	timeout 60 tail --pid="$1" -f /dev/null && ! has_passed held-frames "$2"
+	timeout 60 tail --pid="$1" -f /dev/null && ! counts_more_than held-frames "$2"
 }
 
 check_pfc() {

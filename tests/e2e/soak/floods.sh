@@ -100,9 +100,14 @@ if [[ $ROLE == main ]]; then
 fi
 flood 10000
 check_memory "they take little memory meanwhile" peak_is_under_8_mib "$watcher"
-# Linux's connection manager queues these without a limit. See Documentation/faults.md.
-[[ $TRANSPORT == iwarp ]] || flood 1000 cm
-check_memory "they leave the kernel's memory as it was" eventually 120 has_grown_by_under_2_mib "$memory"
+backlog_seconds=30
+if [[ $TRANSPORT == roce ]]; then
+	# Linux's connection manager queues these without a limit. See Documentation/faults.md.
+	flood 1000 cm
+	backlog_seconds=120
+fi
+check_memory "they leave the kernel's memory as it was" \
+	eventually $backlog_seconds has_grown_by_under_2_mib "$memory"
 if [[ $ROLE == main ]]; then
 	check "the log has at most two lines a second" has_logged_little $((SECONDS - start))
 	! counts_connections || check "the half-open connections end" eventually 120 has_no_connection
