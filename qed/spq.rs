@@ -185,8 +185,22 @@ impl Spq {
     }
 
     fn exchange(&self, header: RamrodHeader, data: &[u8]) -> Result<Reply> {
-        let echo = self.wait_for(|| self.try_post(header, data).transpose())??;
-        let reply = self.wait_for(|| self.producer.lock().ledger.collect(echo))?;
+        let echo = loop {
+            match self.wait_for(|| self.try_post(header, data).transpose()) {
+                // A place may be held by a thread that has its answer but no CPU. If the firmware
+                // is at fault, the ramrod in that place times out and halts the device.
+                Err(ETIMEDOUT) => {
+                    kbase::dev_warn_ratelimited!(self.hw.dev(), "the ramrod queue stays full\n");
+                }
+                posted => break posted??,
+            }
+        };
+        let collect = || self.wait_for(|| self.producer.lock().ledger.collect(echo));
+        let reply = collect().or_else(|_| {
+            // Some ramrods queue behind frames, which a peer can hold back with pause frames.
+            self.mcp.drain_port()?;
+            collect()
+        })?;
         // Someone may be waiting for the place.
         self.hw.wake();
         Ok(reply)
@@ -194,15 +208,10 @@ impl Spq {
 
     fn wait_for<R>(&self, mut attempt: impl FnMut() -> Option<R>) -> Result<R> {
         let mut outcome = None;
-        let mut done = || {
+        self.hw.wait(TIMEOUT, || {
             outcome = outcome.take().or_else(&mut attempt);
             outcome.is_some()
-        };
-        if self.hw.wait(TIMEOUT, &mut done).is_err() {
-            // Some ramrods queue behind frames, which a peer can hold back with pause frames.
-            self.mcp.drain_port()?;
-            self.hw.wait(TIMEOUT, &mut done)?;
-        }
+        })?;
         outcome.ok_or(EIO)
     }
 
