@@ -4,7 +4,7 @@
 //!
 //! An FPDU that lies in one or two segments goes back from where it is. One over more segments is
 //! gathered as they come, so a connection never keeps more than one buffer. That is one of
-//! the receive buffers, unless the FPDU outgrows them.
+//! the receive buffers, unless the FPDU outgrows them or they run short.
 
 #![deny(clippy::arithmetic_side_effects)]
 
@@ -48,6 +48,8 @@ pub(super) trait Port {
     fn size(&self, buffer: u16) -> u16;
     /// A buffer of [`LARGE_SIZE`], held once, if there is memory for it.
     fn take_large(&mut self) -> Option<u16>;
+    /// Whether the device needs every receive buffer back. It takes one to finish any FPDU.
+    fn is_short(&self) -> bool;
     /// Keeps a buffer from the device until a matching [`Port::release`].
     fn hold(&mut self, buffer: u16);
     fn release(&mut self, buffer: u16);
@@ -152,12 +154,15 @@ impl Stream {
     fn keep(&mut self, segment: &Segment, port: &mut impl Port) -> Option<Piece> {
         let more = segment.data;
         let Stream::Partial { header, data } = *self else {
-            port.hold(more.buffer);
-            *self = Stream::Partial {
-                header: segment.header,
-                data: more,
+            let (header, data) = if port.is_short() {
+                let buffer = port.take_large()?;
+                gather(port, buffer, segment.header, Piece::default(), more)
+            } else {
+                port.hold(more.buffer);
+                (segment.header, more)
             };
-            return Some(segment.header);
+            *self = Stream::Partial { header, data };
+            return Some(header);
         };
         let length = data.length.saturating_add(more.length);
         if data.offset.saturating_add(length) <= port.size(data.buffer) {
@@ -173,19 +178,36 @@ impl Stream {
         } else {
             port.take_large()?
         };
-        let at = |offset, length| Piece {
-            buffer,
-            offset,
-            length,
-        };
-        port.copy(more, buffer, header.length.saturating_add(data.length));
-        port.copy(data, buffer, header.length);
-        port.copy(header, buffer, 0);
+        let (new_header, new_data) = gather(port, buffer, header, data, more);
         port.release(data.buffer);
-        let (header, data) = (at(0, header.length), at(header.length, length));
-        *self = Stream::Partial { header, data };
-        Some(header)
+        *self = Stream::Partial {
+            header: new_header,
+            data: new_data,
+        };
+        Some(new_header)
     }
+}
+
+/// Lays a header and the two parts of its data out in `buffer`, where `more` may already lie.
+fn gather(
+    port: &mut impl Port,
+    buffer: u16,
+    header: Piece,
+    start: Piece,
+    more: Piece,
+) -> (Piece, Piece) {
+    port.copy(more, buffer, header.length.saturating_add(start.length));
+    if start.length > 0 {
+        port.copy(start, buffer, header.length);
+    }
+    port.copy(header, buffer, 0);
+    let at = |offset, length| Piece {
+        buffer,
+        offset,
+        length,
+    };
+    let length = start.length.saturating_add(more.length);
+    (at(0, header.length), at(header.length, length))
 }
 
 /// The size of the FPDU whose bytes begin in `start` and go on in `more`, once two are there.

@@ -50,7 +50,7 @@ struct Memory {
     dma: Domain,
     count: u16,
     blocks: KVec<Coherent>,
-    /// Made as they are needed, since only a peer whose FPDUs exceed our MSS needs any.
+    /// Made as they are needed, for FPDUs beyond our MSS, or for very many unfinished ones.
     large: KVVec<Coherent>,
 }
 
@@ -96,6 +96,8 @@ pub(super) struct Channel {
     holds: KVVec<u16>,
     /// How many buffers have a hold.
     held: u16,
+    /// How many of those are receive buffers.
+    withheld: u16,
     /// A ring with the buffers of each packet in flight.
     sent: KVVec<[Option<u16>; MAX_PIECES]>,
     oldest: usize,
@@ -140,6 +142,7 @@ impl Channel {
                 memory,
                 holds,
                 held: count,
+                withheld: count,
                 sent,
                 oldest: 0,
                 in_flight: 0,
@@ -272,9 +275,14 @@ impl Port for Channel {
         Some(buffer)
     }
 
+    fn is_short(&self) -> bool {
+        self.withheld > self.memory.count / 2
+    }
+
     fn hold(&mut self, buffer: u16) {
         if let Some(holds) = self.holds.get_mut(usize::from(buffer)) {
             self.held += u16::from(*holds == 0);
+            self.withheld += u16::from(*holds == 0 && buffer < self.memory.count);
             *holds += 1;
         }
     }
@@ -287,6 +295,7 @@ impl Port for Channel {
         *holds -= 1;
         self.held -= u16::from(*holds == 0);
         if *holds == 0 && buffer < self.memory.count {
+            self.withheld -= 1;
             let whole = self.fragment(Piece {
                 buffer,
                 offset: 0,

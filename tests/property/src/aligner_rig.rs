@@ -7,13 +7,13 @@ use fastrand::Rng;
 use std::collections::{BTreeSet, VecDeque};
 
 pub const LONGEST_PAYLOAD: usize = 4120;
-const BUFFERS: u16 = 12;
 pub const CONNECTIONS: usize = 3;
 const RING: usize = 3;
 const HEADER: u16 = 66;
 
 #[derive(Default)]
 pub struct Adapter {
+    receive_buffers: usize,
     memory: Vec<Vec<u8>>,
     /// A buffer with no holds belongs to the device.
     holds: Vec<u32>,
@@ -54,7 +54,8 @@ impl Adapter {
 
     fn take_buffer(&mut self) -> u16 {
         loop {
-            if let Some(buffer) = (0..BUFFERS.into()).find(|&buffer| self.holds[buffer] == 0) {
+            if let Some(buffer) = (0..self.receive_buffers).find(|&buffer| self.holds[buffer] == 0)
+            {
                 self.holds[buffer] = 1;
                 return buffer as u16;
             }
@@ -98,6 +99,10 @@ impl Port for Adapter {
         Some(self.holds.len() as u16 - 1)
     }
 
+    fn is_short(&self) -> bool {
+        self.holds.iter().filter(|&&holds| holds > 0).count() > self.receive_buffers / 2
+    }
+
     fn hold(&mut self, buffer: u16) {
         let holds = &mut self.holds[usize::from(buffer)];
         assert_ne!(*holds, 0, "held after its return");
@@ -136,10 +141,15 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
+        Self::with_buffers(12)
+    }
+
+    pub fn with_buffers(receive_buffers: usize) -> Self {
         Self {
             adapter: Adapter {
-                memory: vec![vec![0; BUFFER_SIZE.into()]; BUFFERS.into()],
-                holds: vec![0; BUFFERS.into()],
+                receive_buffers,
+                memory: vec![vec![0; BUFFER_SIZE.into()]; receive_buffers],
+                holds: vec![0; receive_buffers],
                 ..Adapter::default()
             },
             streams: Default::default(),
