@@ -177,8 +177,9 @@ impl Manager {
                 if let (Some(fault), Some(index)) = (fault, engine.index_of(cid.0)) {
                     engine.qps.call_at(index, |events| events.event(fault));
                 }
+                let events = endpoint.events.clone().filter(|_| !endpoint.has_bad_reply);
                 let event = ConnectionEvent::Disconnected(result);
-                return Some(Report::Connection(endpoint.events.clone()?, event));
+                return Some(Report::Connection(events?, event));
             }
             Reaction::Abort => {
                 tables
@@ -196,10 +197,7 @@ impl Manager {
                     private_data: cut(data),
                 }
             }
-            Reaction::Fail(error) => ConnectionEvent::Failed {
-                error,
-                private_data: &[],
-            },
+            Reaction::Fail(error) => failure(error),
             Reaction::Close(result) => ConnectionEvent::Closed(result),
         };
         self.finish(tables, handle, event)
@@ -222,6 +220,10 @@ impl Manager {
             }
             qp.detach(&self.engine);
         }
+        let event = match endpoint.has_bad_reply {
+            true => failure(EPROTO),
+            false => event,
+        };
         Some(Report::Connection(endpoint.events?, event))
     }
 
@@ -270,13 +272,9 @@ impl Manager {
             Some((Terms::UNSTATED, &[][..]))
         };
         let Some((peer, data)) = reply else {
-            // The firmware goes on to close the connection, but the consumer hears no more.
+            endpoint.has_bad_reply = true;
             qp.end(&self.engine, Ending::Abort);
-            let event = ConnectionEvent::Failed {
-                error: EPROTO,
-                private_data: &[],
-            };
-            return Some(Report::Connection(endpoint.events.take()?, event));
+            return None;
         };
         let event = ConnectionEvent::Established(Offer {
             ird: ours.ird.into(),
@@ -284,6 +282,13 @@ impl Manager {
             private_data: cut(data),
         });
         Some(Report::Connection(endpoint.events.clone()?, event))
+    }
+}
+
+fn failure(error: Error) -> ConnectionEvent<'static> {
+    ConnectionEvent::Failed {
+        error,
+        private_data: &[],
     }
 }
 

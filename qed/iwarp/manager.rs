@@ -53,6 +53,8 @@ pub(super) struct Endpoint {
     pub(super) terms: Terms,
     pub(super) qp: Option<Cid>,
     pub(super) events: Option<Arc<dyn ConnectionEvents>>,
+    /// The firmware took a reply that we cannot. The consumer hears only of a failure, at the end.
+    pub(super) has_bad_reply: bool,
     /// The listener whose backlog it counts against, and that listener's serial number.
     pub(super) listener: Option<(Port, u64)>,
 }
@@ -185,6 +187,7 @@ impl Manager {
             tcp_cid: engine.cid(cid.get()),
             mailbox: parts.mailbox,
             terms: Terms::UNSTATED,
+            has_bad_reply: false,
             qp: None,
             events: None,
             listener: None,

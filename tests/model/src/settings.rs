@@ -112,6 +112,8 @@ pub struct Settings {
     /// How much later than the one before a frame begins in a buffer of iWARP's packet queues.
     pub placement_step: u64,
     pub iwarp_timeout: Option<Duration>,
+    /// The firmware reports a length of private data that no buffer has.
+    pub mpa_length_wrong: bool,
     pub seed: u64,
     pub destroy_latency: Duration,
     pub ramrod_latency: Duration,
@@ -226,6 +228,9 @@ impl Settings {
             "duplicate" => self.duplicate = percent(value)?,
             "lose" => self.lose = percent(value)?,
             "iwarp-timeout" => self.iwarp_timeout = Some(duration(value)?),
+            "mpa-length" => {
+                self.mpa_length_wrong = choice(value, &[("exact", false), ("garbage", true)])?;
+            }
             // It only leaves its line in the trace.
             "phase" => {}
             "seed" => self.seed = number(value, 0..=u64::MAX)?,

@@ -169,6 +169,10 @@ impl Setting {
         set("iwarp-timeout=4s").map(|()| Self("iwarp-timeout=15s"))
     }
 
+    fn miscount_private_data() -> Result<Self> {
+        set("mpa-length=garbage").map(|()| Self("mpa-length=exact"))
+    }
+
     fn lose_all_frames() -> Result<Self> {
         set("drop=100").map(|()| Self("drop=0"))
     }

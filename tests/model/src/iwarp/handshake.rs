@@ -59,8 +59,12 @@ impl Actor<'_, '_> {
         self.cx
             .chip
             .write(reporting.private_data.addr.get(), data)?;
+        let length = match self.cx.chip.settings.mpa_length_wrong {
+            true => u16::MAX,
+            false => data.len() as u16,
+        };
         let output = IwarpEqeDataTcpAsyncCompletion {
-            ulp_data_len: (data.len() as u16).into(),
+            ulp_data_len: length.into(),
             mpa_handshake_mode: detail,
             ..Default::default()
         };

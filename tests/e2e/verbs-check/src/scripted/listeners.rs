@@ -36,6 +36,8 @@ pub enum Fault {
     ReplyTooLong,
     /// A reply that asks for more reads than were offered is a protocol error.
     ReplyTooDeep,
+    /// A reply whose length the firmware gets wrong is a protocol error.
+    ReplyMiscounted,
     /// A reject's private data is cut off at 255 bytes.
     LongReject,
     /// A QP destroyed during its handshake ends the connection.
@@ -54,6 +56,9 @@ impl Script for Fault {
         let qp = idle_qp(subject.queues)?;
         let waits = matches!(self, SynLost | ReplyNever);
         let _timeout = waits.then(Setting::short_timeout).transpose()?;
+        let _miscount = (self == ReplyMiscounted)
+            .then(Setting::miscount_private_data)
+            .transpose()?;
         subject.peer.sync()?;
         let _loss = (self == SynLost)
             .then(Setting::lose_all_frames)
@@ -91,6 +96,7 @@ impl Script for Fault {
             ReplyTooShort => enhanced(REPLY, CRC, &[1], &[]),
             ReplyTooLong => enhanced(REPLY, CRC, &[1, 1], &[0; 509]),
             ReplyTooDeep => enhanced(REPLY, CRC, &[1, u16::from(READS) + 1], &[]),
+            ReplyMiscounted => enhanced(REPLY, CRC, &[PEER_TO_PEER | 1, BY_WRITE | 1], &[]),
             LongReject => enhanced(REPLY, CRC | REJECT, &[1, 1], &pattern(1, 508)),
             QpGone => {
                 player.peer.sync()?;
