@@ -5,7 +5,9 @@
 //! `iw_cm` treats an event out of order as a fatal bug, and waits for ever for one that is owed. So
 //! a driver reports through an [`IwConnection`], which knows what may come next.
 
+mod accepts;
 mod address;
+mod alias;
 mod connection;
 mod listener;
 mod qps;
@@ -49,8 +51,8 @@ pub trait IwProvider: Provider {
         connection: IwConnection,
     ) -> Result;
 
-    /// Ends the connection of a QP that is about to be destroyed, and returns once its last event
-    /// has been reported. Only that makes the core let go of the QP.
+    /// Ends a QP's connection, and returns once its last event has been reported. Only that makes
+    /// the core let go of a QP that is to be destroyed.
     fn abort(&self, qp: &Self::Qp);
 
     /// Starts to listen.
@@ -64,6 +66,7 @@ pub(crate) struct Tables<P: Provider> {
     qps: SpinLockIrq<qps::Numbers>,
     #[pin]
     requests: Mutex<listener::Requests<P>>,
+    accepts: accepts::Accepts,
     sweep: Work,
 }
 
@@ -71,9 +74,11 @@ impl<P: Provider> Tables<P> {
     /// Requests expire for as long as the worker lives.
     pub(crate) fn new() -> Result<(Arc<Self>, Worker)> {
         let sweep = Work::new(&Queue::system())?;
+        let accepts = accepts::Accepts::new()?;
         let tables = pin_init!(Self {
             qps <- new_spinlock_irq!(qps::Numbers::new()),
             requests <- new_mutex!(listener::Requests::new()),
+            accepts,
             sweep,
         });
         let tables = Arc::<Self>::pin_init(tables, GFP_KERNEL)?;

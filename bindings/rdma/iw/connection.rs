@@ -5,6 +5,7 @@
 use kernel::prelude::*;
 use kernel::sync::{new_mutex, Arc, Mutex};
 
+use super::accepts::Accept;
 use super::{qps, IwOffer, IwProvider, IwRoute};
 use crate::device::state;
 use crate::object::errno;
@@ -16,10 +17,9 @@ const NOTHING: IwOffer<'static> = IwOffer {
     private_data: &[],
 };
 
-#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
     Active,
-    Passive,
+    Passive(Accept),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +33,7 @@ enum Stage {
 /// # Invariants
 ///
 /// We hold a reference to `id`. While `stage` is `Pending`, `iw_cm` waits for the outcome of a
-/// `connect` or an `accept`, as `side` says.
+/// `connect` or an `accept`, as `side` says, unless that accept was withdrawn.
 struct Inner {
     id: *mut sys::iw_cm_id,
     side: Side,
@@ -63,15 +63,19 @@ impl Inner {
             ..*offer
         };
         self.stage = Stage::Established;
-        if self.side == Side::Passive {
-            // An accept has no event for failure, other than this one followed by a close.
-            self.report(sys::IW_CM_EVENT_ESTABLISHED, status, &bare);
-        } else {
-            if !self.report(sys::IW_CM_EVENT_CONNECT_REPLY, status, offer) {
-                self.report(sys::IW_CM_EVENT_CONNECT_REPLY, status, &bare);
+        match &self.side {
+            Side::Passive(accept) if accept.claim() => {
+                // An accept has no event for failure, other than this one followed by a close.
+                self.report(sys::IW_CM_EVENT_ESTABLISHED, status, &bare);
             }
-            if status.is_err() {
-                self.stage = Stage::Ended;
+            Side::Passive(_) => self.stage = Stage::Ended,
+            Side::Active => {
+                if !self.report(sys::IW_CM_EVENT_CONNECT_REPLY, status, offer) {
+                    self.report(sys::IW_CM_EVENT_CONNECT_REPLY, status, &bare);
+                }
+                if status.is_err() {
+                    self.stage = Stage::Ended;
+                }
             }
         }
     }
@@ -189,7 +193,8 @@ unsafe extern "C" fn connect<P: IwProvider>(
     errno(|| unsafe {
         let (device, offer) = (state::<P>((*id).device), IwOffer::read(&*params));
         let route = IwRoute::resolve(id, &device.netdev)?;
-        qps::with::<P>((*id).device, (*params).qpn, |qp| {
+        let alias = device.iwarp.find_qp((*params).qpn)?;
+        qps::with::<P>(&alias, |qp| {
             IwConnection::begin(id, Side::Active, |connection| {
                 device.driver.connect(qp, &route, &offer, connection)
             })

@@ -11,10 +11,11 @@ use core::net::SocketAddr;
 use kbase::work::Job;
 use kernel::error::to_result;
 use kernel::prelude::*;
-use kernel::rbtree::RBTree;
+use kernel::rbtree::{RBTree, RBTreeNodeReservation};
 use kernel::sync::Arc;
 use kernel::time::{Delta, Instant, Monotonic};
 
+use super::alias::Alias;
 use super::connection::Side;
 use super::{address, private_data, qps, IwConnection, IwOffer, IwProvider, Tables};
 use crate::device::state;
@@ -70,18 +71,6 @@ impl<P: Provider> Requests<P> {
         }
     }
 
-    fn add(&mut self, request: KBox<dyn IwRequest<P>>, listener: usize) -> Result<usize> {
-        self.last_key = self.last_key.wrapping_add(1);
-        let pending = Pending {
-            request,
-            listener,
-            orphaned: None,
-        };
-        self.pending
-            .try_create_and_insert(self.last_key, pending, GFP_KERNEL)?;
-        Ok(self.last_key)
-    }
-
     fn orphan(&mut self, listener: usize) {
         for pending in self.pending.values_mut().filter(|p| p.listener == listener) {
             pending.orphaned.get_or_insert_with(Instant::now);
@@ -106,6 +95,20 @@ impl<P: Provider> Requests<P> {
 
 /// Requests are dropped outside the lock, since that calls the driver.
 impl<P: Provider> Tables<P> {
+    fn add_request(&self, request: KBox<dyn IwRequest<P>>, listener: usize) -> Result<usize> {
+        let node = RBTreeNodeReservation::new(GFP_KERNEL)?;
+        let pending = Pending {
+            request,
+            listener,
+            orphaned: None,
+        };
+        let mut requests = self.requests.lock();
+        let key = requests.last_key.wrapping_add(1);
+        requests.last_key = key;
+        requests.pending.insert(node.into_node(key, pending));
+        Ok(key)
+    }
+
     fn take_request(&self, key: usize) -> Result<KBox<dyn IwRequest<P>>> {
         let pending = self.requests.lock().pending.remove(&key);
         Ok(pending.ok_or(ECONNABORTED)?.request)
@@ -150,7 +153,7 @@ impl<P: Provider> IwListener<P> {
         address::write(local, &mut event.local_addr);
         address::write(remote, &mut event.remote_addr);
         self.id.with(|id| {
-            let Ok(key) = self.tables.requests.lock().add(request, id.addr()) else {
+            let Ok(key) = self.tables.add_request(request, id.addr()) else {
                 return;
             };
             event.provider_data = core::ptr::without_provenance_mut(key);
@@ -225,27 +228,46 @@ unsafe extern "C" fn close<P: IwProvider>(id: *mut sys::iw_cm_id) -> c_int {
     0
 }
 
+/// Ends the connection that an earlier answer to this request is still making, and gives its QP.
+///
 /// # Safety
 ///
 /// `id` is the argument of a running `iw_accept` or `iw_reject` verb of `P`'s.
-unsafe fn take_request<P: Provider>(id: *mut sys::iw_cm_id) -> Result<KBox<dyn IwRequest<P>>> {
+unsafe fn undo_accept<P: IwProvider>(id: *mut sys::iw_cm_id) -> Option<Arc<Alias>> {
     // SAFETY: By the caller's promise.
     let (device, key) = unsafe { (state::<P>((*id).device), (*id).provider_data.addr()) };
-    device.iwarp.take_request(key)
+    let alias = device.iwarp.accepts.withdraw(key)?;
+    let abort = |qp: &P::Qp| {
+        device.driver.abort(qp);
+        Ok(())
+    };
+    // SAFETY: `accept` found the alias on this device. If the QP is going, that has aborted it.
+    let _ = unsafe { qps::with::<P>(&alias, abort) };
+    Some(alias)
 }
 
 /// # Safety
 ///
 /// Only for the core to call, as `iw_accept` of a device of `P`'s.
-unsafe extern "C" fn accept<P: Provider>(
+unsafe extern "C" fn accept<P: IwProvider>(
     id: *mut sys::iw_cm_id,
     params: *mut sys::iw_cm_conn_param,
 ) -> c_int {
+    // SAFETY: This is the verb's argument.
+    if let Some(earlier) = unsafe { undo_accept::<P>(id) } {
+        // SAFETY: The core took a reference for the earlier accept. No event has made it give that
+        // back, and it has just overwritten its pointer with this accept's.
+        unsafe { Alias::take_back(earlier.as_lent()) };
+        return EINVAL.to_errno();
+    }
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
     errno(|| unsafe {
-        let (request, offer) = (take_request::<P>(id)?, IwOffer::read(&*params));
-        qps::with::<P>((*id).device, (*params).qpn, |qp| {
-            IwConnection::begin(id, Side::Passive, |connection| {
+        let (tables, key) = (&state::<P>((*id).device).iwarp, (*id).provider_data.addr());
+        let (request, offer) = (tables.take_request(key)?, IwOffer::read(&*params));
+        let alias = tables.find_qp((*params).qpn)?;
+        let side = Side::Passive(tables.accepts.add(key, alias.clone())?);
+        qps::with::<P>(&alias, |qp| {
+            IwConnection::begin(id, side, |connection| {
                 request.accept(qp, &offer, connection)
             })
         })
@@ -255,11 +277,26 @@ unsafe extern "C" fn accept<P: Provider>(
 /// # Safety
 ///
 /// Only for the core to call, as `iw_reject` of a device of `P`'s.
-unsafe extern "C" fn reject<P: Provider>(
+unsafe extern "C" fn reject<P: IwProvider>(
     id: *mut sys::iw_cm_id,
     data: *const c_void,
     len: u8,
 ) -> c_int {
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
-    errno(|| unsafe { take_request::<P>(id)?.reject(private_data(data, len.into())) })
+    let (tables, key) = unsafe { (&state::<P>((*id).device).iwarp, (*id).provider_data.addr()) };
+    // SAFETY: As above.
+    if let Some(earlier) = unsafe { undo_accept::<P>(id) } {
+        // Another id's reference could be mistaken for the abandoned one.
+        tables.forget_qp(earlier.number);
+        // SAFETY: The core took a reference for the accept, which is withdrawn only once. The id is
+        // now idle or going, so all that follows this verb is to give that back.
+        unsafe { earlier.abandon() };
+        return EINVAL.to_errno();
+    }
+    // SAFETY: These are the verb's arguments.
+    errno(|| unsafe {
+        tables
+            .take_request(key)?
+            .reject(private_data(data, len.into()))
+    })
 }

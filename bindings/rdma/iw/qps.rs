@@ -6,38 +6,44 @@ use core::ptr;
 
 use kernel::prelude::*;
 use kernel::rbtree::{RBTree, RBTreeNodeReservation};
+use kernel::sync::{Arc, UniqueArc};
 
-use super::IwProvider;
+use super::alias::Alias;
+use super::{IwProvider, Tables};
 use crate::device::state;
 use crate::qp::{self, QpObject};
-use crate::{sys, Provider, QpHandle};
+use crate::{sys, Provider};
 
-pub(super) type Numbers = RBTree<u32, QpHandle>;
+pub(super) type Numbers = RBTree<u32, Arc<Alias>>;
 
 pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
     ops.create_qp = Some(create::<P>);
     ops.destroy_qp = Some(destroy::<P>);
     ops.iw_get_qp = Some(get::<P>);
     ops.iw_add_ref = Some(add_ref);
-    ops.iw_rem_ref = Some(put::<P>);
+    ops.iw_rem_ref = Some(put);
 }
 
-/// Runs `f` on the driver's object for the QP with this number.
+impl<P: Provider> Tables<P> {
+    pub(super) fn find_qp(&self, number: u32) -> Result<Arc<Alias>> {
+        self.qps.lock().get(&number).cloned().ok_or(EINVAL)
+    }
+
+    /// Keeps `iw_cm` from finding a QP from now on.
+    pub(super) fn forget_qp(&self, number: u32) {
+        let _entry = self.qps.lock().remove_node(&number);
+    }
+}
+
+/// Runs `f` on the driver's object for a QP, unless that is being destroyed.
 ///
 /// # Safety
 ///
-/// `device` is the device of a running verb of `P`'s.
-pub(super) unsafe fn with<P: Provider>(
-    device: *mut sys::ib_device,
-    number: u32,
-    f: impl FnOnce(&P::Qp) -> Result,
-) -> Result {
-    // SAFETY: By the caller's promise.
-    let tables = &unsafe { state::<P>(device) }.iwarp;
-    let handle = tables.qps.lock().get(&number).cloned().ok_or(EINVAL)?;
+/// `alias` is from [`Tables::find_qp`] of a device of `P`'s.
+pub(super) unsafe fn with<P: Provider>(alias: &Alias, f: impl FnOnce(&P::Qp) -> Result) -> Result {
     // SAFETY: The table holds only QPs of `P`'s that are set up, and the anchor keeps this one so.
     let call = |qp| f(&unsafe { QpObject::<P>::state(qp) }.driver);
-    handle.0.with(call).ok_or(EINVAL)?
+    alias.handle.0.with(call).ok_or(EINVAL)?
 }
 
 /// # Safety
@@ -48,14 +54,16 @@ unsafe extern "C" fn create<P: Provider>(
     attr: *mut sys::ib_qp_init_attr,
     udata: *mut sys::ib_udata,
 ) -> c_int {
-    let Ok(node) = RBTreeNodeReservation::new(GFP_KERNEL) else {
+    let node = RBTreeNodeReservation::new(GFP_KERNEL);
+    let (Ok(node), Ok(place)) = (node, UniqueArc::new_uninit(GFP_KERNEL)) else {
         return ENOMEM.to_errno();
     };
     // SAFETY: These are the verb's arguments, and once it has succeeded the QP is set up.
     unsafe {
         let result = qp::create::<P>(qp, attr, udata);
         if result == 0 {
-            let node = node.into_node((*qp).qp_num, QpObject::<P>::state(qp).handle());
+            let alias = Alias::new(place, qp, QpObject::<P>::state(qp).handle());
+            let node = node.into_node(alias.number, alias);
             let _replaced = state::<P>((*qp).device).iwarp.qps.lock().insert(node);
         }
         result
@@ -77,7 +85,7 @@ unsafe extern "C" fn destroy<P: IwProvider>(
             (*qp).qp_num,
         )
     };
-    let _entry = device.iwarp.qps.lock().remove_node(&number);
+    device.iwarp.forget_qp(number);
     if object.handle().0.is_in_use() {
         device.driver.abort(&object.driver);
     }
@@ -97,7 +105,7 @@ unsafe extern "C" fn get<P: Provider>(
     // SAFETY: The core passes one of `P`'s devices.
     let qps = unsafe { state::<P>(device) }.iwarp.qps.lock();
     qps.get(&(number as u32))
-        .and_then(|handle| handle.0.enter())
+        .and_then(Alias::lend)
         .unwrap_or(ptr::null_mut())
 }
 
@@ -105,9 +113,8 @@ extern "C" fn add_ref(_qp: *mut sys::ib_qp) {}
 
 /// # Safety
 ///
-/// Only for the core to call, as `iw_rem_ref` of a device of `P`'s.
-unsafe extern "C" fn put<P: Provider>(qp: *mut sys::ib_qp) {
-    // SAFETY: The core gives back a reference from `get`, which has kept the QP set up. The handle
-    // keeps the anchor, since the QP may be freed as soon as we have left.
-    unsafe { QpObject::<P>::state(qp).handle().0.leave() }
+/// Only for the core to call, as `iw_rem_ref`.
+unsafe extern "C" fn put(qp: *mut sys::ib_qp) {
+    // SAFETY: The core gives back a pointer from `get`.
+    unsafe { Alias::take_back(qp) }
 }

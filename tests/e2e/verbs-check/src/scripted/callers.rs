@@ -12,6 +12,7 @@ use crate::{
 };
 use anyhow::{ensure, Result};
 use clap::ValueEnum;
+use std::io::ErrorKind;
 use userverbs::{Change, CmEventKind as Kind, State};
 use Fault::*;
 
@@ -35,6 +36,8 @@ pub enum Fault {
     RequestNever,
     /// A request that comes after its listener has closed is rejected.
     RequestLate,
+    /// A request whose length the firmware gets wrong is rejected.
+    RequestMiscounted,
     /// An accept that fails rejects the request.
     AcceptFails,
     /// A request can be rejected after its caller has reset.
@@ -47,6 +50,10 @@ pub enum Fault {
     ReadyNever,
     /// A ready-to-receive message of the wrong kind fails the accept, once.
     ReadyWrong,
+    /// A second accept during the handshake is refused, and ends it without an event.
+    AcceptThenAccept,
+    /// A reject during the handshake does the same, and the QP can go before the id.
+    AcceptThenReject,
 }
 
 const WORDS: [u16; 2] = [PEER_TO_PEER | READS as u16, BY_WRITE | READS as u16];
@@ -55,8 +62,14 @@ impl Script for Fault {
     fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
         let qp = idle_qp(subject.queues)?;
         let listener = listen(subject.local)?;
-        let waits = matches!(self, RequestNever | ReadyNever);
+        let waits = matches!(
+            self,
+            RequestNever | ReadyNever | AcceptThenAccept | AcceptThenReject
+        );
         let _timeout = waits.then(Setting::short_timeout).transpose()?;
+        let _miscount = (self == RequestMiscounted)
+            .then(Setting::miscount_private_data)
+            .transpose()?;
         subject.peer.sync()?;
         match self {
             RequestLate => {
@@ -89,11 +102,25 @@ impl Script for Fault {
                 }
                 subject.finished.push(id);
             }
+            AcceptThenAccept | AcceptThenReject => {
+                let id = take_request(&listener)?;
+                subject.peer.sync()?;
+                subject.peer.sync()?;
+                id.accept(&qp, READS, ACCEPT_DATA)?;
+                let second = match self {
+                    AcceptThenAccept => id.accept(&qp, READS, ACCEPT_DATA),
+                    _ => id.reject(&[]),
+                };
+                let is_refused = matches!(&second, Err(e) if e.kind() == ErrorKind::InvalidInput);
+                ensure!(is_refused, "the second answer gives {second:?}");
+                // So the id outlives the QP.
+                subject.finished.push(id);
+            }
             _ => {}
         }
         subject.finished.push(listener);
-        // The short timeout must last until the peer has called.
-        if self == RequestNever {
+        // The model's setting must last until the peer has called.
+        if matches!(self, RequestNever | RequestMiscounted) {
             subject.peer.sync()?;
         }
         Ok(())
@@ -111,7 +138,7 @@ impl Script for Fault {
             RequestCut => return wire.send(&request[..10]),
             RequestReset => return wire.reset(),
             RequestNever => return wire.provoke(&[]).and_then(|()| player.peer.sync()),
-            RequestLate | AcceptFails => {
+            RequestLate | RequestMiscounted | AcceptFails => {
                 if self == RequestLate {
                     player.peer.sync()?;
                     player.peer.sync()?;
@@ -121,6 +148,9 @@ impl Script for Fault {
                 let rest = wire.read_to_close()?;
                 let rejects = rest.first().is_some_and(|flags| flags & REJECT != 0);
                 ensure!(rejects, "the reply is no reject: {rest:02x?}");
+                if self == RequestMiscounted {
+                    player.peer.sync()?;
+                }
                 return Ok(());
             }
             _ => {

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Accepts whose handshake has not ended.
+//!
+//! Until it ends, `iw_cm` lets its consumer answer the request a second time. It then forgets the
+//! first answer, and would take that one's outcome for an event out of order.
+
+use kernel::prelude::*;
+use kernel::rbtree::RBTree;
+use kernel::sync::{new_mutex, Arc, Mutex};
+
+use super::alias::Alias;
+
+/// The QP of each, by the key of its request.
+#[derive(Clone)]
+pub(super) struct Accepts(Arc<Mutex<RBTree<usize, Arc<Alias>>>>);
+
+impl Accepts {
+    pub(super) fn new() -> Result<Self> {
+        Arc::pin_init(new_mutex!(RBTree::new()), GFP_KERNEL).map(Self)
+    }
+
+    pub(super) fn add(&self, key: usize, qp: Arc<Alias>) -> Result<Accept> {
+        self.0.lock().try_create_and_insert(key, qp, GFP_KERNEL)?;
+        let accepts = self.clone();
+        Ok(Accept { accepts, key })
+    }
+
+    /// Keeps an accept's outcome from being reported. Gives its QP, unless it is too late for that.
+    pub(super) fn withdraw(&self, key: usize) -> Option<Arc<Alias>> {
+        self.0.lock().remove(&key)
+    }
+}
+
+/// The right to report one accept's outcome.
+pub(super) struct Accept {
+    accepts: Accepts,
+    key: usize,
+}
+
+impl Accept {
+    /// Uses the right, unless it was withdrawn or used before.
+    pub(super) fn claim(&self) -> bool {
+        self.accepts.withdraw(self.key).is_some()
+    }
+}
+
+impl Drop for Accept {
+    fn drop(&mut self) {
+        self.claim();
+    }
+}
