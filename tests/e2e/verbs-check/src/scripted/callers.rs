@@ -103,17 +103,18 @@ impl Script for Fault {
                 subject.finished.push(id);
             }
             AcceptThenAccept | AcceptThenReject => {
+                let other = idle_qp(subject.queues)?;
                 let id = take_request(&listener)?;
                 subject.peer.sync()?;
                 subject.peer.sync()?;
                 id.accept(&qp, READS, ACCEPT_DATA)?;
                 let second = match self {
-                    AcceptThenAccept => id.accept(&qp, READS, ACCEPT_DATA),
+                    AcceptThenAccept => id.accept(&other, READS, ACCEPT_DATA),
                     _ => id.reject(&[]),
                 };
                 let is_refused = matches!(&second, Err(e) if e.kind() == ErrorKind::InvalidInput);
                 ensure!(is_refused, "the second answer gives {second:?}");
-                // So the id outlives the QP.
+                // So the id outlives the QPs.
                 subject.finished.push(id);
             }
             _ => {}
