@@ -18,7 +18,7 @@ use kernel::time::{Delta, Instant, Monotonic};
 use super::alias::Alias;
 use super::connection::Side;
 use super::{address, private_data, qps, IwConnection, IwOffer, IwProvider, Tables};
-use crate::device::state;
+use crate::device::{state, DeviceState};
 use crate::object::{errno, Anchor, Owner};
 use crate::{sys, Provider};
 
@@ -229,13 +229,7 @@ unsafe extern "C" fn close<P: IwProvider>(id: *mut sys::iw_cm_id) -> c_int {
 }
 
 /// Ends the connection that an earlier answer to this request is still making, and gives its QP.
-///
-/// # Safety
-///
-/// `id` is the argument of a running `iw_accept` or `iw_reject` verb of `P`'s.
-unsafe fn undo_accept<P: IwProvider>(id: *mut sys::iw_cm_id) -> Option<Arc<Alias>> {
-    // SAFETY: By the caller's promise.
-    let (device, key) = unsafe { (state::<P>((*id).device), (*id).provider_data.addr()) };
+fn undo_accept<P: IwProvider>(device: &DeviceState<P>, key: usize) -> Option<Arc<Alias>> {
     let alias = device.iwarp.accepts.withdraw(key)?;
     let abort = |qp: &P::Qp| {
         device.driver.abort(qp);
@@ -253,8 +247,10 @@ unsafe extern "C" fn accept<P: IwProvider>(
     id: *mut sys::iw_cm_id,
     params: *mut sys::iw_cm_conn_param,
 ) -> c_int {
-    // SAFETY: This is the verb's argument.
-    if let Some(earlier) = unsafe { undo_accept::<P>(id) } {
+    // SAFETY: These are the verb's arguments, for one of `P`'s devices.
+    let (device, key) = unsafe { (state::<P>((*id).device), (*id).provider_data.addr()) };
+    let tables = &device.iwarp;
+    if let Some(earlier) = undo_accept(device, key) {
         // SAFETY: The core took a reference for the earlier accept. No event has made it give that
         // back, and it has just overwritten its pointer with this accept's.
         unsafe { Alias::take_back(earlier.as_lent()) };
@@ -262,7 +258,6 @@ unsafe extern "C" fn accept<P: IwProvider>(
     }
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
     errno(|| unsafe {
-        let (tables, key) = (&state::<P>((*id).device).iwarp, (*id).provider_data.addr());
         let (request, offer) = (tables.take_request(key)?, IwOffer::read(&*params));
         let alias = tables.find_qp((*params).qpn)?;
         let side = Side::Passive(tables.accepts.add(key, alias.clone())?);
@@ -283,9 +278,9 @@ unsafe extern "C" fn reject<P: IwProvider>(
     len: u8,
 ) -> c_int {
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
-    let (tables, key) = unsafe { (&state::<P>((*id).device).iwarp, (*id).provider_data.addr()) };
-    // SAFETY: As above.
-    if let Some(earlier) = unsafe { undo_accept::<P>(id) } {
+    let (device, key) = unsafe { (state::<P>((*id).device), (*id).provider_data.addr()) };
+    let tables = &device.iwarp;
+    if let Some(earlier) = undo_accept(device, key) {
         // Another id's reference could be mistaken for the abandoned one.
         tables.forget_qp(earlier.number);
         // SAFETY: The core took a reference for the accept, which is withdrawn only once. The id is
