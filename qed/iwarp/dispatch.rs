@@ -6,7 +6,7 @@ use super::{
     aligner::Port,
     buffers::{piece_of, Channel},
     commands::{Frame, MPA_OFFLOAD, SEND_RTR},
-    endpoint::Reaction,
+    endpoint::{Reaction, Stage},
     listen::Request,
     manager::Tables,
     mpa::{self, Terms},
@@ -177,9 +177,8 @@ impl Manager {
                 if let (Some(fault), Some(index)) = (fault, engine.index_of(cid.0)) {
                     engine.qps.call_at(index, |events| events.event(fault));
                 }
-                let events = endpoint.events.clone().filter(|_| !endpoint.has_bad_reply);
                 let event = ConnectionEvent::Disconnected(result);
-                return Some(Report::Connection(events?, event));
+                return Some(Report::Connection(endpoint.events.clone()?, event));
             }
             Reaction::Abort => {
                 tables
@@ -214,16 +213,12 @@ impl Manager {
         tables.flows.remove(&endpoint.flow);
         tables.leave_backlog(endpoint.listener);
         if let Some(qp) = endpoint.qp.and_then(|cid| tables.qps.get_mut(&cid.0)) {
-            match event {
-                ConnectionEvent::Closed(_) => qp.state = State::Error,
-                _ => qp.take(&self.engine, qp.state.connected(false)),
+            match qp.state {
+                State::Connecting(_) => qp.take(&self.engine, qp.state.connected(false)),
+                _ => qp.state = State::Error,
             }
             qp.detach(&self.engine);
         }
-        let event = match endpoint.has_bad_reply {
-            true => failure(EPROTO),
-            false => event,
-        };
         Some(Report::Connection(endpoint.events?, event))
     }
 
@@ -272,7 +267,7 @@ impl Manager {
             Some((Terms::UNSTATED, &[][..]))
         };
         let Some((peer, data)) = reply else {
-            endpoint.has_bad_reply = true;
+            endpoint.stage = Stage::Abandoned;
             qp.end(&self.engine, Ending::Abort);
             return None;
         };

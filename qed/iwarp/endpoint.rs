@@ -26,6 +26,8 @@ pub(super) enum Stage {
     Established,
     /// The consumer knows that the connection is ending.
     Disconnected,
+    /// Active: the firmware took a reply that we cannot. The consumer learns of that at the end.
+    Abandoned,
 }
 
 /// What to do about an event.
@@ -84,6 +86,7 @@ impl Stage {
             }
             (Established | Disconnected, IN_ERROR, _) => (*self, Close(Err(ECONNRESET))),
             (Requesting | Confirming | Accepting, IN_ERROR, _) => (*self, Fail(ECONNRESET)),
+            (Abandoned, IN_ERROR, _) => (*self, Fail(EPROTO)),
             _ => return None,
         };
         *self = next;
@@ -104,7 +107,7 @@ impl Stage {
     pub(super) fn awaits_the_peer(self) -> bool {
         !matches!(
             self,
-            Stage::Offered | Stage::Established | Stage::Disconnected
+            Stage::Offered | Stage::Established | Stage::Disconnected | Stage::Abandoned
         )
     }
 

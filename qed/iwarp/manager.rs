@@ -53,8 +53,6 @@ pub(super) struct Endpoint {
     pub(super) terms: Terms,
     pub(super) qp: Option<Cid>,
     pub(super) events: Option<Arc<dyn ConnectionEvents>>,
-    /// The firmware took a reply that we cannot. The only event is a failure, at the end.
-    pub(super) has_bad_reply: bool,
     /// The listener whose backlog it counts against, and that listener's serial number.
     pub(super) listener: Option<(Port, u64)>,
 }
@@ -187,7 +185,6 @@ impl Manager {
             tcp_cid: engine.cid(cid.get()),
             mailbox: parts.mailbox,
             terms: Terms::UNSTATED,
-            has_bad_reply: false,
             qp: None,
             events: None,
             listener: None,

@@ -111,6 +111,17 @@ mod suite {
     }
 
     #[test]
+    fn an_abandoned_connection_reports_only_its_failure() {
+        let mut stage = Stage::Abandoned;
+        let reset = IWARP_EXCEPTION_DETECTED_LLP_RESET;
+        assert_eq!(stage.advance(EXCEPTION, reset), None);
+        assert_eq!(stage.bad_fpdu(), Reaction::Abort);
+        assert!(!stage.awaits_the_peer());
+        let good = IWARP_QP_IN_ERROR_GOOD_CLOSE;
+        assert_eq!(stage.advance(IN_ERROR, good), Some(Fail(EPROTO)));
+    }
+
+    #[test]
     fn a_reject_never_establishes() {
         for code in 0..MAX_IWARP_FW_RETURN_CODE {
             assert!(matches!(

@@ -68,7 +68,7 @@ fn answers(input: &mut Unstructured<'_>) -> Result<()> {
 /// A consumer hears of an establishment and a disconnection once at most, and in that order.
 fn connection(input: &mut Unstructured<'_>) -> Result<()> {
     use Stage::*;
-    let mut stage = *input.choose(&[Connecting, Awaiting, Accepting, Rejecting])?;
+    let mut stage = *input.choose(&[Connecting, Awaiting, Accepting, Rejecting, Abandoned])?;
     let (mut established, mut disconnected) = (false, false);
     loop {
         let reaction = match input.arbitrary::<Option<(u8, u8)>>()? {
