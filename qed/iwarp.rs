@@ -13,6 +13,7 @@ mod counters;
 mod curfew;
 mod dispatch;
 mod endpoint;
+mod holds;
 mod islands;
 mod listen;
 mod manager;

@@ -154,14 +154,13 @@ impl Stream {
     fn keep(&mut self, segment: &Segment, port: &mut impl Port) -> Option<Piece> {
         let more = segment.data;
         let Stream::Partial { header, data } = *self else {
-            let (header, data) = if port.is_short() {
+            if port.is_short() {
                 let buffer = port.take_large()?;
-                gather(port, buffer, segment.header, Piece::default(), more)
-            } else {
-                port.hold(more.buffer);
-                (segment.header, more)
-            };
-            *self = Stream::Partial { header, data };
+                return Some(self.gather(port, buffer, segment.header, Piece::default(), more));
+            }
+            port.hold(more.buffer);
+            let header = segment.header;
+            *self = Stream::Partial { header, data: more };
             return Some(header);
         };
         let length = data.length.saturating_add(more.length);
@@ -178,36 +177,35 @@ impl Stream {
         } else {
             port.take_large()?
         };
-        let (new_header, new_data) = gather(port, buffer, header, data, more);
+        let header = self.gather(port, buffer, header, data, more);
         port.release(data.buffer);
-        *self = Stream::Partial {
-            header: new_header,
-            data: new_data,
-        };
-        Some(new_header)
+        Some(header)
     }
-}
 
-/// Lays a header and the two parts of its data out in `buffer`, where `more` may already lie.
-fn gather(
-    port: &mut impl Port,
-    buffer: u16,
-    header: Piece,
-    start: Piece,
-    more: Piece,
-) -> (Piece, Piece) {
-    port.copy(more, buffer, header.length.saturating_add(start.length));
-    if start.length > 0 {
-        port.copy(start, buffer, header.length);
+    /// Moves the unfinished FPDU to `buffer`, where `more` may already lie. Returns its header there.
+    fn gather(
+        &mut self,
+        port: &mut impl Port,
+        buffer: u16,
+        header: Piece,
+        start: Piece,
+        more: Piece,
+    ) -> Piece {
+        port.copy(more, buffer, header.length.saturating_add(start.length));
+        if start.length > 0 {
+            port.copy(start, buffer, header.length);
+        }
+        port.copy(header, buffer, 0);
+        let at = |offset, length| Piece {
+            buffer,
+            offset,
+            length,
+        };
+        let data = at(header.length, start.length.saturating_add(more.length));
+        let header = at(0, header.length);
+        *self = Stream::Partial { header, data };
+        header
     }
-    port.copy(header, buffer, 0);
-    let at = |offset, length| Piece {
-        buffer,
-        offset,
-        length,
-    };
-    let length = start.length.saturating_add(more.length);
-    (at(0, header.length), at(header.length, length))
 }
 
 /// The size of the FPDU whose bytes begin in `start` and go on in `more`, once two are there.

@@ -7,6 +7,7 @@
 
 use super::{
     aligner::{Piece, Port, BUFFER_SIZE, LARGE_SIZE, MAX_FPDU},
+    holds::Holds,
     MAX_MSS,
 };
 use crate::{
@@ -68,6 +69,11 @@ impl Memory {
         })
     }
 
+    fn add_large(&mut self) -> Result {
+        let large = self.dma.alloc(LARGE_SIZE.into())?;
+        Ok(self.large.push(large, GFP_KERNEL)?)
+    }
+
     fn locate(&self, buffer: u16, offset: u16) -> Option<(&Coherent, usize)> {
         if let Some(index) = buffer.checked_sub(self.count) {
             return Some((self.large.get(usize::from(index))?, offset.into()));
@@ -93,11 +99,7 @@ pub(super) struct Channel {
     rx: Rx,
     tx: Tx,
     memory: Memory,
-    holds: KVVec<u16>,
-    /// How many buffers have a hold.
-    held: u16,
-    /// How many of those are receive buffers.
-    withheld: u16,
+    holds: Holds,
     /// A ring with the buffers of each packet in flight.
     sent: KVVec<[Option<u16>; MAX_PIECES]>,
     oldest: usize,
@@ -117,7 +119,7 @@ impl Channel {
     ) -> Result<KBox<Self>> {
         let place = KBox::new_uninit(GFP_KERNEL)?;
         let memory = Memory::new(&function.hw.dma, count)?;
-        let holds = KVVec::from_elem(1, count.into(), GFP_KERNEL)?;
+        let holds = Holds::new(count)?;
         let sent = KVVec::from_elem([None; MAX_PIECES], TX_FRAGMENTS, GFP_KERNEL)?;
         let scratch = KVVec::from_elem(0, BUFFER_SIZE.into(), GFP_KERNEL)?;
         let spec = ll2::Spec {
@@ -141,8 +143,6 @@ impl Channel {
                 tx,
                 memory,
                 holds,
-                held: count,
-                withheld: count,
                 sent,
                 oldest: 0,
                 in_flight: 0,
@@ -216,16 +216,8 @@ impl Channel {
     }
 
     /// How many buffers the device cannot use now.
-    pub(super) fn held(&self) -> u16 {
-        self.held
-    }
-
-    fn add_large(&mut self) -> Result<usize> {
-        self.holds.reserve(1, GFP_KERNEL)?;
-        let large = self.memory.dma.alloc(LARGE_SIZE.into())?;
-        self.memory.large.push(large, GFP_KERNEL)?;
-        self.holds.push(0, GFP_KERNEL)?;
-        Ok(self.holds.len() - 1)
+    pub(super) fn held(&self) -> usize {
+        self.holds.held()
     }
 
     fn fragment(&self, piece: Piece) -> Fragment {
@@ -268,34 +260,21 @@ impl Port for Channel {
     }
 
     fn take_large(&mut self) -> Option<u16> {
-        let mut large = self.holds.iter().enumerate().skip(self.memory.count.into());
-        let free = large.find_map(|(buffer, &holds)| (holds == 0).then_some(buffer));
-        let buffer = free.or_else(|| self.add_large().ok())?.try_into().ok()?;
-        self.hold(buffer);
-        Some(buffer)
+        self.holds.take_large(|| self.memory.add_large()).ok()
     }
 
     fn is_short(&self) -> bool {
-        self.withheld > self.memory.count / 2
+        self.holds.is_short()
     }
 
     fn hold(&mut self, buffer: u16) {
-        if let Some(holds) = self.holds.get_mut(usize::from(buffer)) {
-            self.held += u16::from(*holds == 0);
-            self.withheld += u16::from(*holds == 0 && buffer < self.memory.count);
-            *holds += 1;
-        }
+        self.holds.hold(buffer);
     }
 
     fn release(&mut self, buffer: u16) {
-        let Some(holds @ 1..) = self.holds.get_mut(usize::from(buffer)) else {
-            kernel::warn_on!(true);
-            return;
-        };
-        *holds -= 1;
-        self.held -= u16::from(*holds == 0);
-        if *holds == 0 && buffer < self.memory.count {
-            self.withheld -= 1;
+        let is_due_back = self.holds.release(buffer);
+        kernel::warn_on!(is_due_back.is_err());
+        if is_due_back == Ok(true) {
             let whole = self.fragment(Piece {
                 buffer,
                 offset: 0,

@@ -76,8 +76,8 @@ impl Job for Segments {
         let (reorder, realign) = &mut *self.queues.lock();
         reorder.run(&self.manager);
         realign.run(&self.manager);
-        let held = u64::from(reorder.channel.held()) + u64::from(realign.channel.held());
-        self.manager.counters.held_buffers.set(held);
+        let held = reorder.channel.held() + realign.channel.held();
+        self.manager.counters.held_buffers.set(held as u64);
     }
 }
 

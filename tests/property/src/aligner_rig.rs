@@ -3,6 +3,7 @@
 //! The aligner, on a queue that reads each packet as late as it can.
 
 use crate::aligner::{Piece, Port, Progress, Segment, Stream, BUFFER_SIZE, LARGE_SIZE};
+use crate::{holds::Holds, prelude::ENOMEM};
 use fastrand::Rng;
 use std::collections::{BTreeSet, VecDeque};
 
@@ -11,12 +12,13 @@ pub const CONNECTIONS: usize = 3;
 const RING: usize = 3;
 const HEADER: u16 = 66;
 
-#[derive(Default)]
 pub struct Adapter {
     receive_buffers: usize,
     memory: Vec<Vec<u8>>,
     /// A buffer with no holds belongs to the device.
     holds: Vec<u32>,
+    /// The driver's account of the same, which makes the decisions.
+    account: Holds,
     ring: VecDeque<Vec<Piece>>,
     pub fpdus: [Vec<Vec<u8>>; CONNECTIONS],
     pub out_of_memory: bool,
@@ -24,6 +26,21 @@ pub struct Adapter {
 }
 
 impl Adapter {
+    fn new(receive_buffers: u16) -> Self {
+        let mut adapter = Self {
+            receive_buffers: receive_buffers.into(),
+            memory: vec![vec![0; BUFFER_SIZE.into()]; receive_buffers.into()],
+            holds: vec![1; receive_buffers.into()],
+            account: Holds::new(receive_buffers).unwrap(),
+            ring: VecDeque::new(),
+            fpdus: Default::default(),
+            out_of_memory: false,
+            cases: BTreeSet::new(),
+        };
+        (0..receive_buffers).for_each(|buffer| adapter.release(buffer));
+        adapter
+    }
+
     fn read(&self, piece: Piece) -> &[u8] {
         let buffer = usize::from(piece.buffer);
         assert_ne!(self.holds[buffer], 0, "used after its return");
@@ -57,6 +74,7 @@ impl Adapter {
             if let Some(buffer) = (0..self.receive_buffers).find(|&buffer| self.holds[buffer] == 0)
             {
                 self.holds[buffer] = 1;
+                self.account.hold(buffer as u16);
                 return buffer as u16;
             }
             assert!(self.complete(), "every buffer is stuck");
@@ -90,28 +108,42 @@ impl Port for Adapter {
     }
 
     fn take_large(&mut self) -> Option<u16> {
-        if self.out_of_memory {
-            return None;
-        }
+        let make = || {
+            if self.out_of_memory {
+                return Err(ENOMEM);
+            }
+            let large = &self.holds[self.receive_buffers..];
+            assert!(!large.contains(&0), "made while one is free");
+            self.memory.push(vec![0xcc; LARGE_SIZE.into()]);
+            self.holds.push(0);
+            Ok(())
+        };
+        let buffer = self.account.take_large(make).ok()?;
         self.cases.insert("large");
-        self.memory.push(vec![0xcc; LARGE_SIZE.into()]);
-        self.holds.push(1);
-        Some(self.holds.len() as u16 - 1)
+        let holds = &mut self.holds[usize::from(buffer)];
+        assert_eq!(*holds, 0, "taken twice");
+        *holds = 1;
+        Some(buffer)
     }
 
     fn is_short(&self) -> bool {
-        self.holds.iter().filter(|&&holds| holds > 0).count() > self.receive_buffers / 2
+        self.account.is_short()
     }
 
     fn hold(&mut self, buffer: u16) {
         let holds = &mut self.holds[usize::from(buffer)];
         assert_ne!(*holds, 0, "held after its return");
         *holds += 1;
+        self.account.hold(buffer);
     }
 
     fn release(&mut self, buffer: u16) {
         let holds = &mut self.holds[usize::from(buffer)];
         *holds = holds.checked_sub(1).expect("returned twice");
+        let is_due_back = *holds == 0 && usize::from(buffer) < self.receive_buffers;
+        assert_eq!(self.account.release(buffer), Ok(is_due_back));
+        let held = self.holds.iter().filter(|&&holds| holds > 0);
+        assert_eq!(self.account.held(), held.count());
     }
 
     fn has_room(&self) -> bool {
@@ -144,14 +176,9 @@ impl Rig {
         Self::with_buffers(12)
     }
 
-    pub fn with_buffers(receive_buffers: usize) -> Self {
+    pub fn with_buffers(receive_buffers: u16) -> Self {
         Self {
-            adapter: Adapter {
-                receive_buffers,
-                memory: vec![vec![0; BUFFER_SIZE.into()]; receive_buffers],
-                holds: vec![0; receive_buffers],
-                ..Adapter::default()
-            },
+            adapter: Adapter::new(receive_buffers),
             streams: Default::default(),
             ended: Vec::new(),
         }

@@ -67,7 +67,7 @@ fn any_cut_gives_back_the_fpdus_and_every_buffer() {
 #[test]
 fn more_unfinished_fpdus_than_receive_buffers_still_finish() {
     for_seeds(100, |rng| {
-        let mut rig = Rig::with_buffers(CONNECTIONS - 1);
+        let mut rig = Rig::with_buffers(CONNECTIONS as u16 - 1);
         let fpdus = valid_fpdus(rng);
         rig.deliver_all(rng, &fpdus.clone().map(|stream| stream.concat()));
         rig.expect_all_buffers_back();

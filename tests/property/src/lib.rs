@@ -18,6 +18,8 @@ mod cqe;
 mod endpoint;
 #[path = "../../../qed/ring/geometry.rs"]
 mod geometry;
+#[path = "../../../qed/iwarp/holds.rs"]
+mod holds;
 #[path = "../../../qed/init/image.rs"]
 mod image;
 #[path = "../../../qed/iwarp/islands.rs"]

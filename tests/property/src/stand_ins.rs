@@ -36,6 +36,18 @@ pub mod prelude {
     pub struct KVVec<T>(Vec<T>);
 
     impl<T> KVVec<T> {
+        #[allow(clippy::new_without_default)]
+        pub fn new() -> Self {
+            Self(Vec::new())
+        }
+
+        pub fn from_elem(item: T, count: usize, _: Flags) -> Result<Self>
+        where
+            T: Clone,
+        {
+            Ok(Self(vec![item; count]))
+        }
+
         pub fn with_capacity(capacity: usize, _: Flags) -> Result<Self> {
             Ok(Self(Vec::with_capacity(capacity)))
         }
@@ -43,6 +55,22 @@ pub mod prelude {
         pub fn push(&mut self, item: T, _: Flags) -> Result {
             self.0.push(item);
             Ok(())
+        }
+
+        pub fn reserve(&mut self, more: usize, _: Flags) -> Result {
+            self.0.reserve_exact(more);
+            Ok(())
+        }
+
+        pub fn push_within_capacity(&mut self, item: T) -> Result {
+            if self.0.len() == self.0.capacity() {
+                return Err(EINVAL);
+            }
+            self.push(item, GFP_KERNEL)
+        }
+
+        pub fn pop(&mut self) -> Option<T> {
+            self.0.pop()
         }
     }
 

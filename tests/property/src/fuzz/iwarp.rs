@@ -60,7 +60,7 @@ fn fpdus_of(mut stream: &[u8]) -> Vec<&[u8]> {
 /// Any bytes in any segments give the FPDUs that they hold, and every buffer back.
 pub fn aligner(input: &mut Unstructured<'_>) -> Result<()> {
     let mut rng = Rng::with_seed(input.arbitrary()?);
-    let mut rig = Rig::with_buffers(rng.usize(2..=12));
+    let mut rig = Rig::with_buffers(rng.u16(2..=12));
     let mut streams = <[Vec<u8>; CONNECTIONS]>::default();
     while !input.is_empty() {
         let connection = input.choose_index(CONNECTIONS)?;
