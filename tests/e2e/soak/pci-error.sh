@@ -16,10 +16,14 @@ recovers_in_traffic() {
 		kill_traffic && carries_rdma
 }
 
+recovers_under_nvme() {
+	start_traffic && nvme_under_io 1 recovers "the PCI bus *" inject_pci_error $MALFORMED_PACKET &&
+		kill_traffic && carries_rdma
+}
+
 check "an error that spares the link" recovers_in_traffic $COMPLETION_TIMEOUT
 check "a fatal error" recovers_in_traffic $MALFORMED_PACKET
 
 nvme_export use_srq=1 srq_size=256 && nvme_attach || exit
-check "NVMe data verifies across one" \
-	nvme_under_io 1 recovers "the PCI bus *" inject_pci_error $MALFORMED_PACKET
+check "NVMe data verifies across one, beside rping" recovers_under_nvme
 nvme_detach
