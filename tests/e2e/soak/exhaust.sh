@@ -3,6 +3,8 @@
 # Each kind of object can be had up to its advertised limit, is refused beyond it, and comes back.
 # lab: --kernel debug --cpus 1 --memory 3 --timeout 9000
 # lab: --kernel debug --transport iwarp --cpus 1 --memory 3 --timeout 9000
+# lab: --kernel kasan --cpus 1 --memory 4 --timeout 9000
+# lab: --kernel kasan --transport iwarp --cpus 1 --memory 4 --timeout 9000
 
 # shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
