@@ -90,11 +90,11 @@ listen() {
 }
 
 tame_siw && on_main listen || exit
-memory=$(slab_kib)
+unflooded=$(slab_kib)
 # The first frames take what is bounded: each place in the backlog.
 flood 1500
 if [[ $ROLE == main ]]; then
-	start=$SECONDS
+	memory=$(slab_kib) start=$SECONDS
 	dmesg -C
 	watch_memory &
 	watcher=$!
@@ -107,10 +107,13 @@ if [[ $TRANSPORT == roce ]]; then
 	flood 1000 cm
 	backlog_seconds=120
 fi
-! counts_connections || on_main check "the half-open connections end" eventually 120 has_no_connection
 check_memory "they leave the kernel's memory as it was" \
 	eventually $backlog_seconds has_grown_by_under_2_mib "$memory"
-on_main check "the log has at most two lines a second" has_logged_little $((SECONDS - start))
+if [[ $ROLE == main ]]; then
+	check "the log has at most two lines a second" has_logged_little $((SECONDS - start))
+	! counts_connections || check "the half-open connections end" eventually 120 has_no_connection
+fi
+check_memory "what the first frames took is back too" eventually 30 has_grown_by_under_2_mib "$unflooded"
 check "rping works afterwards" rping_pair -S 64
 
 if counts_connections; then
