@@ -11,19 +11,16 @@ source ../lib/storage.sh
 # shellcheck source=tests/e2e/lib/aer.sh
 source ../lib/aer.sh
 
-recovers_in_traffic() {
-	start_traffic && recovers "the PCI bus reports an error" inject_pci_error "$1" &&
-		kill_traffic && carries_rdma
+# in_traffic COMMAND...
+in_traffic() {
+	start_traffic && "$@" && kill_traffic && carries_rdma
 }
 
-recovers_under_nvme() {
-	start_traffic && nvme_under_io 1 recovers "the PCI bus *" inject_pci_error $MALFORMED_PACKET &&
-		kill_traffic && carries_rdma
-}
-
-check "an error that spares the link" recovers_in_traffic $COMPLETION_TIMEOUT
-check "a fatal error" recovers_in_traffic $MALFORMED_PACKET
+cause="the PCI bus reports an error"
+check "an error that spares the link" in_traffic recovers "$cause" inject_pci_error $COMPLETION_TIMEOUT
+check "a fatal error" in_traffic recovers "$cause" inject_pci_error $MALFORMED_PACKET
 
 nvme_export use_srq=1 srq_size=256 && nvme_attach || exit
-check "NVMe data verifies across one, beside rping" recovers_under_nvme
+check "NVMe data verifies across one, beside rping" \
+	in_traffic nvme_under_io 1 recovers "the PCI bus *" inject_pci_error $MALFORMED_PACKET
 nvme_detach
