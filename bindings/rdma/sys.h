@@ -6,8 +6,9 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/iter.h>
-#include <rdma/iw_cm.h>
 #include <rdma/uverbs_ioctl.h>
+
+#include "iw_shims.h"
 
 static const u32 RS_RDMA_PORT_ROCE = RDMA_CORE_PORT_IBA_ROCE | RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
 static const u32 RS_RDMA_PORT_IWARP = RDMA_CORE_PORT_IWARP;
@@ -64,18 +65,3 @@ size_t rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *ume
 
 u32 rs_rdma_gid_network_type(const struct ib_gid_attr *attr);
 u16 rs_rdma_udp_sport(u32 flow_label, u32 local_qpn, u32 remote_qpn);
-
-/* A socket address in the CPU's byte order. IPv4 uses the first four bytes. */
-struct rs_rdma_ip_port {
-	u8 ip[16];
-	u16 port;
-	bool is_ipv6;
-};
-
-int rs_rdma_sockaddr_read(const struct sockaddr_storage *storage, struct rs_rdma_ip_port *plain);
-void rs_rdma_sockaddr_write(const struct rs_rdma_ip_port *plain, struct sockaddr_storage *storage);
-void rs_rdma_iw_get(struct iw_cm_id *id);
-void rs_rdma_iw_put(struct iw_cm_id *id);
-int rs_rdma_iw_report(struct iw_cm_id *id, struct iw_cm_event *event);
-int rs_rdma_iw_resolve(struct iw_cm_id *id, struct net_device *netdev, u8 *next_hop, u16 *vlan_tci);
-int rs_rdma_iw_listen_vlan(struct iw_cm_id *id, struct net_device *netdev, u16 *vlan_tci);
