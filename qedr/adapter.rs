@@ -13,7 +13,10 @@ use crate::{
     roster::Roster,
     tenants::Tenants, //
 };
-use kbase::dma::Pool;
+use kbase::{
+    dma::Pool,
+    work::Queue, //
+};
 use kernel::{
     prelude::*,
     sync::Arc, //
@@ -43,6 +46,8 @@ pub(crate) struct Adapter {
     pub(crate) window: Window,
     /// Page lists that would waste most of a page.
     pub(crate) small_lists: Pool,
+    /// Raises the events that `ib_drain_qp` waits for, which storage needs when memory is short.
+    pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Roster<Doorbell>>,
     pub(crate) kernel_cqs: Arc<Roster<KernelCq>>,
     pub(crate) ud_switch: Arc<SwitchSlot>,
@@ -64,6 +69,7 @@ impl Adapter {
         Ok(Self {
             window: Arc::new(ops.alloc_doorbell_window()?, GFP_KERNEL)?,
             small_lists: mr::small_list_pool(ops.dma())?,
+            flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
             doorbells: Roster::new()?,
             kernel_cqs: Roster::new()?,
             ud_switch: SwitchSlot::new()?,

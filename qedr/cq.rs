@@ -81,7 +81,7 @@ impl Cq {
         // The firmware leaves one slot empty.
         let slots = (init.entries as usize).saturating_add(1);
         let vector = u16::try_from(init.vector)?;
-        let notifier = Notifier::new(init.handle)?;
+        let notifier = Notifier::new(&adapter.flushes, init.handle)?;
         let (cq, slots) = match user {
             Some(user) => Self::for_user(adapter, slots, vector, notifier, user),
             None => Self::for_kernel(adapter, slots, vector, notifier),

@@ -105,7 +105,7 @@ impl<'a> Blueprint<'a> {
             init,
             cap,
             has_receive_ring,
-            events: Events::new(init.handle.clone(), shares_receives)?,
+            events: Events::new(&adapter.flushes, init.handle.clone(), shares_receives)?,
         })
     }
 

@@ -92,7 +92,7 @@ pub(crate) struct IwarpQp {
     _queues: Coherent,
     /// Goes before `id`, whose next owner takes the same place in the table.
     _events: Registration<dyn QpEvents>,
-    id: Arc<Id>,
+    pub(crate) id: Arc<Id>,
 }
 
 impl IwarpQp {

@@ -45,7 +45,7 @@ pub(crate) struct RoceQp {
     _pages: [Option<PageList>; 2],
     /// Goes before `cids`, whose next owner takes the same place in the table.
     _events: Registration<dyn QpEvents>,
-    cids: Arc<Id>,
+    pub(crate) cids: Arc<Id>,
 }
 
 impl RoceQp {

@@ -41,12 +41,12 @@ pub(crate) struct Notifier {
 }
 
 impl Notifier {
-    pub(super) fn new(consumer: CqHandle) -> Result<Arc<Self>> {
+    pub(super) fn new(queue: &Queue, consumer: CqHandle) -> Result<Arc<Self>> {
         let notifier = Self {
             consumer,
             armed: Atomic::new(0),
             announced: Atomic::new(false),
-            work: Work::new(&Queue::system())?,
+            work: Work::new(queue)?,
         };
         Ok(Arc::new(notifier, GFP_KERNEL)?)
     }

@@ -42,8 +42,12 @@ pub(super) struct Events {
 }
 
 impl Events {
-    pub(super) fn new(consumer: QpHandle, shares_receives: bool) -> Result<Arc<Self>> {
-        let work = shares_receives.then(|| Work::new(&Queue::system()));
+    pub(super) fn new(
+        queue: &Queue,
+        consumer: QpHandle,
+        shares_receives: bool,
+    ) -> Result<Arc<Self>> {
+        let work = shares_receives.then(|| Work::new(queue));
         let last_wqe = work.transpose()?.map(|work| LastWqe {
             work,
             reported: Atomic::new(false),
