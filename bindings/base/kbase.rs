@@ -22,7 +22,10 @@ pub mod sync;
 pub mod work;
 pub mod zlib;
 
+mod reclaim;
 mod sys;
+
+pub use reclaim::NoIo;
 
 use kernel::time::Delta;
 

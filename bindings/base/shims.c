@@ -6,6 +6,7 @@
 #include <linux/io.h>
 #include <linux/netdevice.h>
 #include <linux/pci.h>
+#include <linux/sched/mm.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <net/addrconf.h>
@@ -62,6 +63,16 @@ void rs_base_copy(void *to, const void *from, size_t len)
 void rs_base_fill(void *to, u8 byte, size_t len)
 {
 	memset(to, byte, len);
+}
+
+unsigned int rs_base_noio_save(void)
+{
+	return memalloc_noio_save();
+}
+
+void rs_base_noio_restore(unsigned int saved)
+{
+	memalloc_noio_restore(saved);
 }
 
 void rs_base_init_waitqueue(struct wait_queue_head *queue)

@@ -26,6 +26,9 @@ struct dma_pool *rs_base_dma_pool_create(const char *name, struct device *dev, s
 void rs_base_copy(void *to, const void *from, size_t len);
 void rs_base_fill(void *to, u8 byte, size_t len);
 
+unsigned int rs_base_noio_save(void);
+void rs_base_noio_restore(unsigned int saved);
+
 void rs_base_init_waitqueue(struct wait_queue_head *queue);
 long rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, long jiffies);
 
