@@ -5,7 +5,11 @@
 use super::{BusAddr, Domain};
 use crate::sys;
 use core::{mem::MaybeUninit, ptr::NonNull};
-use kernel::{alloc::Flags, prelude::*, sync::Arc};
+use kernel::{
+    alloc::{flags::GFP_KERNEL_ACCOUNT, Flags},
+    prelude::*,
+    sync::Arc,
+};
 use zerocopy::Immutable;
 
 enum Source {
@@ -38,20 +42,23 @@ unsafe impl Sync for Coherent {}
 impl Domain {
     /// Allocates zeroed memory that starts on a page. Sleeps; drop it with interrupts on.
     pub fn alloc(&self, len: usize) -> Result<Coherent> {
+        self.alloc_pages(len, sys::GFP_KERNEL)
+    }
+
+    /// As [`Self::alloc`], but charged to the current task's memory cgroup. The kernel does not
+    /// charge what it takes from a CMA area.
+    pub fn alloc_accounted(&self, len: usize) -> Result<Coherent> {
+        self.alloc_pages(len, sys::GFP_KERNEL_ACCOUNT)
+    }
+
+    fn alloc_pages(&self, len: usize, flags: sys::gfp_t) -> Result<Coherent> {
         if len == 0 {
             return Err(EINVAL);
         }
         let (device, mut addr) = (self.function().as_raw_device(), 0);
         // SAFETY: The function keeps the device fit for DMA.
-        let cpu = unsafe {
-            sys::dma_alloc_attrs(
-                device,
-                len,
-                &mut addr,
-                sys::GFP_KERNEL | sys::__GFP_NOWARN,
-                0,
-            )
-        };
+        let cpu =
+            unsafe { sys::dma_alloc_attrs(device, len, &mut addr, flags | sys::__GFP_NOWARN, 0) };
         Ok(Coherent {
             cpu: NonNull::new(cpu.cast()).ok_or(ENOMEM)?,
             addr: BusAddr(addr),
@@ -248,8 +255,11 @@ impl Pool {
     const MAX_SIZE: usize = 1 << 20;
 
     /// Takes a zeroed buffer. It sleeps only if `flags` has all of `GFP_KERNEL`.
+    ///
+    /// With `GFP_KERNEL_ACCOUNT`, a page that the pool adds stays charged until the pool is dropped.
     pub fn alloc(&self, flags: Flags) -> Result<Coherent> {
         let flags = match flags.contains(GFP_KERNEL) {
+            true if flags.contains(GFP_KERNEL_ACCOUNT) => sys::GFP_KERNEL_ACCOUNT,
             true => sys::GFP_KERNEL,
             false => sys::GFP_ATOMIC,
         };
