@@ -34,6 +34,8 @@ pub(crate) struct Function {
     pub(crate) mcp: Arc<Mcp>,
     pub(crate) contexts: Arc<Contexts>,
     pub(crate) doorbell_layout: DoorbellLayout,
+    /// Whether processes may send doorbell bursts.
+    pub(crate) doorbell_bursts: bool,
     /// Present if the function has the rate-limited queues for it.
     pub(crate) dcqcn: Option<Dcqcn>,
     pub(crate) irq: Arc<Interrupts>,

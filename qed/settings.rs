@@ -16,6 +16,7 @@ use crate::{
     mcp::{Offer, Personality},
 };
 
+const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
 const NOTIFICATION_POINT: Parameter = Flag(c"dcqcn_notification_point");
 const CNP_INTERVAL: Parameter = Number(c"dcqcn_cnp_interval_us");
 const CNP_DSCP: Parameter = Number(c"dcqcn_cnp_dscp");
@@ -34,9 +35,10 @@ const RATES: RangeInclusive<u32> = 2..=100_000;
 const LONGEST_US: u32 = 500_000;
 
 /// Each parameter, its range and its default.
-const TABLE: [(Parameter, RangeInclusive<u32>, u32); 14] = [
+const TABLE: [(Parameter, RangeInclusive<u32>, u32); 15] = [
     (EnableRoce, 0..=1, 0),
     (EnableIwarp, 0..=1, 0),
+    (DOORBELL_BURSTS, 0..=1, 0),
     (NOTIFICATION_POINT, 0..=1, 0),
     (CNP_INTERVAL, 50..=LONGEST_US, 50),
     (CNP_DSCP, 0..=63, 0),
@@ -173,6 +175,7 @@ impl Settings {
                 (true, true) => None,
             },
             dcqcn: (dcqcn.notification_point || dcqcn.reaction_point).then_some(dcqcn),
+            doorbell_bursts: self.is_on(DOORBELL_BURSTS),
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     cq::KernelCq,
     datagram::SwitchSlot,
     doorbell::{
-        Doorbell,
+        Doorbells,
         Window, //
     },
     mr,
@@ -48,7 +48,7 @@ pub(crate) struct Adapter {
     pub(crate) small_lists: Pool,
     /// Raises the events that `ib_drain_qp` waits for, which storage needs when memory is short.
     pub(crate) flushes: Queue,
-    pub(crate) doorbells: Arc<Roster<Doorbell>>,
+    pub(crate) doorbells: Arc<Doorbells>,
     pub(crate) kernel_cqs: Arc<Roster<KernelCq>>,
     pub(crate) ud_switch: Arc<SwitchSlot>,
     pub(crate) tenants: Arc<Tenants>,
@@ -70,7 +70,7 @@ impl Adapter {
             window: Arc::new(ops.alloc_doorbell_window()?, GFP_KERNEL)?,
             small_lists: mr::small_list_pool(ops.dma())?,
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
-            doorbells: Roster::new()?,
+            doorbells: Doorbells::new()?,
             kernel_cqs: Roster::new()?,
             ud_switch: SwitchSlot::new()?,
             tenants: Tenants::new()?,

@@ -6,7 +6,7 @@ use crate::{
     abi,
     adapter::Adapter,
     cq::KernelCq,
-    doorbell::Doorbell,
+    doorbell::Doorbells,
     provider::Device,
     roster::Roster,
     tenants::Tenants, //
@@ -110,7 +110,7 @@ fn register(adapter: Adapter) -> Result<Registration<Device>> {
 
 struct PortWatcher {
     consumers: DeviceHandle,
-    doorbells: Arc<Roster<Doorbell>>,
+    doorbells: Arc<Doorbells>,
     kernel_cqs: Arc<Roster<KernelCq>>,
     tenants: Arc<Tenants>,
 }
@@ -118,7 +118,7 @@ struct PortWatcher {
 impl PortEvents for PortWatcher {
     fn event(&self, event: PortEvent) {
         match event {
-            PortEvent::DoorbellsLost => self.doorbells.for_each(Doorbell::replay),
+            PortEvent::DoorbellsLost => self.doorbells.recover(),
             PortEvent::Fatal => {
                 self.tenants.note_halt();
                 self.kernel_cqs.for_each(KernelCq::abandon);

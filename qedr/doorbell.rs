@@ -2,6 +2,10 @@
 
 //! Doorbells, and the records from which they are rung again if the adapter drops some.
 
+mod recovery;
+
+pub(crate) use recovery::Doorbells;
+
 use crate::{
     adapter::Adapter,
     provider::User,
@@ -12,6 +16,7 @@ use kbase::doorbell::{
     Width, //
 };
 use kernel::{
+    new_spinlock_irq,
     prelude::*,
     sync::{
         atomic::{
@@ -19,7 +24,8 @@ use kernel::{
             Atomic,
             Release, //
         },
-        Arc, //
+        Arc,
+        SpinLockIrq, //
     },
 };
 use krdma::{
@@ -93,12 +99,20 @@ enum Record {
 }
 
 /// The doorbell of one queue.
+#[pin_data]
 pub(crate) struct Doorbell {
     bell: Bell,
     /// What must follow an iWARP receive doorbell.
     wake: Option<Bell>,
+    kind: Kind,
     icid: u16,
     record: Record,
+    /// A process's record as it was last replayed, for as long as a newer one may be overdue.
+    ///
+    /// A replay holds the lock from reading to ringing. If it were preempted in between, the
+    /// producer could move on by half its range, and the old value would look new.
+    #[pin]
+    replayed: SpinLockIrq<Option<u64>>,
     _window: Window,
 }
 
@@ -118,14 +132,20 @@ impl Doorbell {
     ) -> Result<Enrolled<Self>> {
         let wakes = kind == Kind::Receive(Transport::Iwarp);
         let wake = wakes.then(|| window.bell(IWARP_WAKE_OFFSET, Width::Narrow));
-        let doorbell = Self {
-            bell: window.bell(kind.offset(), kind.width())?,
-            wake: wake.transpose()?,
+        let wake = wake.transpose()?;
+        let bell = window.bell(kind.offset(), kind.width())?;
+        let doorbell = pin_init!(Self {
+            bell,
+            wake,
+            kind,
             icid,
             record,
+            replayed <- new_spinlock_irq!(None),
             _window: window.clone(),
-        };
-        Enrolled::new(&adapter.doorbells, Arc::new(doorbell, GFP_KERNEL)?)
+        });
+        adapter
+            .doorbells
+            .add(Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?)
     }
 
     #[inline(always)]
@@ -144,6 +164,8 @@ impl Doorbell {
 
     /// Forgets the last value, as the firmware does when a QP is reset.
     pub(crate) fn reset(&self) {
+        let mut replayed = self.replayed.lock();
+        *replayed = None;
         match &self.record {
             Record::Kernel(last) => last.store(0, Release),
             Record::User(page) => page.write_u64(0),
@@ -151,13 +173,40 @@ impl Doorbell {
     }
 
     /// Rings the last value again. The firmware is assumed to ignore one that it has passed.
-    pub(crate) fn replay(&self) {
-        let value = match &self.record {
+    fn replay(&self) {
+        let mut replayed = self.replayed.lock();
+        let value = self.recorded();
+        self.repeat(value);
+        *replayed = matches!(self.record, Record::User(_)).then_some(value);
+    }
+
+    /// Rings a record that has changed since its replay. Returns whether it has yet to change.
+    fn replay_if_changed(&self) -> bool {
+        let mut replayed = self.replayed.lock();
+        let value = self.recorded();
+        if replayed.take_if(|old| *old != value).is_some() {
+            self.repeat(value);
+        }
+        replayed.is_some()
+    }
+
+    fn repeat(&self, value: u64) {
+        match self.kind {
+            _ if value == 0 => {}
+            // libqedr's command sets the consumer, so a record that lags would move it back.
+            Kind::Completion => {
+                let data: RdmaPwmVal32Data = zerocopy::transmute!(value.to_le());
+                let cq = CqId(data.icid.get());
+                self.write(consumer_value(cq, data.value.get(), data.agg_flags));
+            }
+            Kind::Send | Kind::Receive(_) => self.write(value),
+        }
+    }
+
+    fn recorded(&self) -> u64 {
+        match &self.record {
             Record::Kernel(last) => last.load(Acquire),
             Record::User(page) => u64::from_le(page.read_u64()),
-        };
-        if value != 0 {
-            self.write(value);
         }
     }
 
@@ -185,7 +234,7 @@ pub(crate) struct UserRecord {
 }
 
 impl UserRecord {
-    /// Returns `None` if the process's library keeps no records.
+    /// Returns `None` if the process's library keeps no record, or only one that bursts bypass.
     pub(crate) fn new(
         adapter: &Adapter,
         user: &User<'_>,
@@ -193,7 +242,7 @@ impl UserRecord {
         icid: u16,
     ) -> Result<Option<Self>> {
         let context = user.context();
-        if !context.keeps_records {
+        if !context.keeps_records || (kind == Kind::Send && adapter.limits.doorbell_bursts) {
             return Ok(None);
         }
         let (mapping, page) = user.mmap_page()?;

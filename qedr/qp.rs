@@ -9,6 +9,7 @@ mod events;
 mod handshake;
 mod kernel_qp;
 mod send;
+mod unrecorded;
 mod user_qp;
 mod work_queue;
 
@@ -205,7 +206,7 @@ impl Qp {
 
     fn firmware(&self) -> &dyn qed_ops::Qp {
         match &self.queues {
-            Queues::User(queues) => &*queues.firmware,
+            Queues::User(queues) => &**queues.firmware,
             Queues::Kernel(queues) => &*queues.firmware,
             Queues::XrcTarget(firmware) => &**firmware,
         }
@@ -258,11 +259,10 @@ impl Qp {
             self.events.enter(state);
         }
         if adapter.is_roce() && request.state == Some(QpState::Reset) {
+            // An old producer, replayed on the next connection, would run the old requests again.
             if let Queues::User(queues) = &self.queues {
                 queues.forget_doorbells();
             }
-            // An old producer, replayed on the next connection, would run the old requests again.
-            adapter.doorbells.settle();
             *attributes = QpStatus {
                 cap: attributes.cap,
                 path_mtu: bounds.mtu,

@@ -31,11 +31,6 @@ impl<T> Roster<T> {
             .values()
             .for_each(|member| visit(member));
     }
-
-    /// Sleeps until a visit that is under way has ended.
-    pub(crate) fn settle(&self) {
-        drop(self.members.lock());
-    }
 }
 
 /// An object and its place in a [`Roster`]. Dropping it sleeps until no visit is under way.

@@ -10,6 +10,8 @@ pub(crate) struct Config {
     pub(crate) personality: Option<Personality>,
     /// Has no effect but on RoCE.
     pub(crate) dcqcn: Option<Dcqcn>,
+    /// Whether processes may send doorbell bursts, if the doorbell BAR has room for them.
+    pub(crate) doorbell_bursts: bool,
 }
 
 /// RoCE congestion control, with at least one of its two roles.

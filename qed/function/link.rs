@@ -25,9 +25,6 @@ use crate::{
 /// A rate above that of any link. At the line's own rate the limiter would cost throughput.
 const UNLIMITED_MBPS: u32 = 100_000;
 
-/// The first may come at once, so only the second is sure to give a process time.
-const LATE_REPEATS: u32 = 2;
-
 /// Hears of changes to the port.
 ///
 /// It is called in process context, but maybe under RTNL or in the slow path's thread. So it must
@@ -63,7 +60,6 @@ pub(super) struct Monitor {
     link: SpinLockIrq<Link>,
     watchers: Arc<Listeners<Arc<dyn Watcher>>>,
     unloading: Atomic<bool>,
-    repeats_due: Atomic<u32>,
     pub(super) dcbx_negotiated: Work,
 }
 
@@ -78,7 +74,6 @@ impl Monitor {
                 link <- new_spinlock_irq!(Link::default()),
                 watchers: Listeners::new(new_mutex!(Entries::default()))?,
                 unloading: Atomic::new(false),
-                repeats_due: Atomic::new(0),
                 dcbx_negotiated: Work::new(&Queue::system())?,
             }),
             GFP_KERNEL,
@@ -114,17 +109,6 @@ impl Monitor {
         // Setting the queues up anew has lifted the function's rate limit.
         self.refresh();
         self.watchers.for_each(|watcher| watcher.dcbx_changed());
-    }
-
-    /// Reports a recent loss of doorbells again. A process notes each doorbell only after it has
-    /// rung it, so the first report may have come too soon.
-    pub(super) fn repeat_recent_loss(&self) {
-        let due = self.repeats_due.load(Relaxed);
-        if due > 0 {
-            // If this fails, a new loss has started the count again.
-            let _ = self.repeats_due.cmpxchg(due, due - 1, Relaxed);
-            self.watchers.for_each(|watcher| watcher.doorbells_lost());
-        }
     }
 
     /// From now on the management firmware's events are only acknowledged.
@@ -171,7 +155,6 @@ impl AttentionHandler for Monitor {
     }
 
     fn doorbells_lost(&self) {
-        self.repeats_due.store(LATE_REPEATS, Relaxed);
         self.watchers.for_each(|watcher| watcher.doorbells_lost());
     }
 }

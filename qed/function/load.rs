@@ -137,6 +137,7 @@ impl Running {
                 info,
                 mcp,
                 contexts,
+                doorbell_bursts: config.doorbell_bursts && doorbell_layout.edpm,
                 doorbell_layout,
                 dcqcn,
                 irq,

@@ -22,10 +22,7 @@ struct Watchdog {
 impl Job for Watchdog {
     fn run(&self) {
         match self.mcp.check_alive() {
-            Ok(()) => {
-                self.monitor.repeat_recent_loss();
-                self.timer.schedule_after(INTERVAL);
-            }
+            Ok(()) => self.timer.schedule_after(INTERVAL),
             Err(_) => self.monitor.report_halt(),
         }
     }

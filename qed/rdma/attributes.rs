@@ -53,7 +53,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         // The modified EUI-64 of the permanent address.
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
         vectors: function.irq.rdma_blocks().min(kbase::cpu::present()) as u16,
-        doorbell_bursts: function.doorbell_layout.edpm,
+        doorbell_bursts: function.doorbell_bursts,
         atomics: false,
         max_sge: RDMA_MAX_SGE_PER_SQ_WQE.min(RDMA_MAX_SGE_PER_RQ_WQE),
         max_inline: ROCE_REQ_MAX_INLINE_DATA_SIZE,

@@ -3,6 +3,7 @@
 //! The queues of a QP that a process drives through libqedr.
 
 use super::{
+    unrecorded::Unrecorded,
     Blueprint,
     Owner,
     Pages, //
@@ -17,14 +18,20 @@ use crate::{
     },
     provider::User,
     queue::ring::UserRing,
+    roster::Enrolled,
 };
-use kernel::prelude::*;
+use kbase::work::Worker;
+use kernel::{
+    prelude::*,
+    sync::Arc, //
+};
 use krdma::Access;
 
-/// Fields drop in order: the doorbell records, the firmware's QP, and last its memory.
+/// Fields drop in order: doorbell recovery, the firmware's QP, and last its memory.
 pub(super) struct UserQueues {
     records: [Option<UserRecord>; 2],
-    pub(super) firmware: KBox<dyn qed_ops::Qp>,
+    _unrecorded: Option<Enrolled<Worker>>,
+    pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
     _rings: [Option<UserRing>; 2],
     _window: Window,
 }
@@ -51,7 +58,7 @@ impl UserQueues {
             privileged: false,
             edpm_mode: context.edpm_mode,
         };
-        let firmware = blueprint.create(&pages, owner)?;
+        let firmware = Arc::new(blueprint.create(&pages, owner)?, GFP_KERNEL_ACCOUNT)?;
 
         let send_record = UserRecord::new(adapter, user, Kind::Send, firmware.sq_icid())?;
         let mut response = abi::QpResponse {
@@ -75,10 +82,22 @@ impl UserQueues {
             receive_record = UserRecord::new(adapter, user, kind, response.rq_icid)?;
             response.rq_db_rec_addr = UserRecord::offset(&receive_record);
         }
+        let mut unrecorded = None;
+        if send_record.is_none() {
+            let job = Unrecorded {
+                firmware: firmware.clone(),
+                events: blueprint.events.clone(),
+                transport: adapter.transport(),
+                receives: receive.is_some() && receive_record.is_none(),
+            };
+            let job = Arc::new(job, GFP_KERNEL_ACCOUNT)?;
+            unrecorded = Some(adapter.doorbells.add_unrecorded(job)?);
+        }
         user.write(&response)?;
 
         Ok(Self {
             records: [send_record, receive_record],
+            _unrecorded: unrecorded,
             firmware,
             _rings: [Some(send), receive],
             _window: context.window.clone(),

@@ -38,6 +38,8 @@ pub enum Event {
     PortError,
     /// The send queue of the QP with this number has drained.
     SqDrained(u32),
+    /// The QP with this number has failed.
+    QpFatal(u32),
     SrqLimitReached,
     /// Another `ibv_event_type`.
     Other(u32),
@@ -139,6 +141,7 @@ impl Context {
                 sys::IBV_EVENT_PORT_ACTIVE => Event::PortActive,
                 sys::IBV_EVENT_PORT_ERR => Event::PortError,
                 sys::IBV_EVENT_SQ_DRAINED => Event::SqDrained((*event.element.qp).qp_num),
+                sys::IBV_EVENT_QP_FATAL => Event::QpFatal((*event.element.qp).qp_num),
                 sys::IBV_EVENT_SRQ_LIMIT_REACHED => Event::SrqLimitReached,
                 other => Event::Other(other),
             };

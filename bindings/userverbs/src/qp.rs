@@ -77,7 +77,7 @@ impl Change {
         pkey_index: 0,
     };
 
-    fn to_raw(self) -> (sys::ibv_qp_attr, u32) {
+    pub(crate) fn to_raw(self) -> (sys::ibv_qp_attr, u32) {
         let mut attr = sys::ibv_qp_attr::default();
         let (state, mask) = match self {
             Self::Init { port, pkey_index } => {

@@ -5,14 +5,15 @@
 //! The layouts come from the kernel's own headers. Where a method takes `sent`, the driver's part
 //! of the request is cut to at most that many bytes.
 
-use crate::{sys, Buffer, Context};
+use crate::{readable, sys, Buffer, Change, Context};
 use std::{
     cell::RefCell,
     fs::File,
-    io::{self, Write},
+    io::{self, Read, Write},
     mem::offset_of,
-    os::fd::{AsRawFd, FromRawFd, OwnedFd},
+    os::fd::{AsRawFd, FromRawFd},
     ptr, slice,
+    time::Duration,
 };
 
 const RING_BYTES: u64 = 1 << 16;
@@ -46,7 +47,7 @@ pub struct Mapping {
 /// An open device, and memory for its queues. Closing it destroys all that was created.
 pub struct RawContext {
     file: File,
-    _events: Option<OwnedFd>,
+    events: Option<File>,
     rings: Buffer,
     replies: RefCell<Vec<u8>>,
 }
@@ -68,7 +69,7 @@ impl RawContext {
         let path = format!("/dev/infiniband/{}", sibling.file_name());
         let mut this = Self {
             file: File::options().read(true).write(true).open(path)?,
-            _events: None,
+            events: None,
             rings: Buffer::new(RING_BYTES as usize),
             replies: RefCell::default(),
         };
@@ -83,7 +84,7 @@ impl RawContext {
             // SAFETY: These are the command's types, and the request holds no address.
             unsafe { this.command(sys::IB_USER_VERBS_CMD_GET_CONTEXT, request, sent) }?;
         // SAFETY: The command has just opened this file for us.
-        this._events = Some(unsafe { OwnedFd::from_raw_fd(reply.core.async_fd as i32) });
+        this.events = Some(unsafe { File::from_raw_fd(reply.core.async_fd as i32) });
         let window = Mapping {
             offset: reply.driver.db_pa,
             len: reply.driver.db_size as usize,
@@ -162,8 +163,8 @@ impl RawContext {
         Ok(())
     }
 
-    /// Creates a QP with these send and receive rings.
-    pub fn create_qp(&self, kind: QpKind, rings: [Ring; 2], sent: usize) -> io::Result<()> {
+    /// Creates a QP with these send and receive rings, and returns its handle.
+    pub fn create_qp(&self, kind: QpKind, rings: [Ring; 2], sent: usize) -> io::Result<u32> {
         let (qp_type, pd, cq) = match kind {
             QpKind::Reliable { pd, cq } => (sys::IBV_QPT_RC, pd, cq),
             QpKind::XrcInitiator { pd, cq } => (sys::IBV_QPT_XRC_SEND, pd, cq),
@@ -188,10 +189,50 @@ impl RawContext {
                 ..Default::default()
             },
         };
-        let _: Parts<sys::ib_uverbs_create_qp_resp, sys::qedr_create_qp_uresp> =
+        let reply: Parts<sys::ib_uverbs_create_qp_resp, sys::qedr_create_qp_uresp> =
             // SAFETY: These are the command's types, and the rings are from `locate`.
             unsafe { self.command(sys::IB_USER_VERBS_CMD_CREATE_QP, request, sent) }?;
-        Ok(())
+        Ok(reply.core.qp_handle)
+    }
+
+    /// Moves a QP to INIT or RTR.
+    pub fn modify_qp(&self, qp_handle: u32, change: Change) -> io::Result<()> {
+        let (attr, attr_mask) = change.to_raw();
+        let route = attr.ah_attr.grh;
+        let request = sys::ib_uverbs_modify_qp {
+            qp_handle,
+            attr_mask,
+            qp_state: attr.qp_state as u8,
+            port_num: attr.port_num,
+            path_mtu: attr.path_mtu as u8,
+            dest_qp_num: attr.dest_qp_num,
+            dest: sys::ib_uverbs_qp_dest {
+                // SAFETY: A GID is plain bytes.
+                dgid: unsafe { route.dgid.raw },
+                sgid_index: route.sgid_index,
+                is_global: attr.ah_attr.is_global,
+                port_num: attr.ah_attr.port_num,
+                ..Default::default()
+            },
+            ..Default::default()
+        };
+        let len = size_of_val(&request);
+        // SAFETY: The request has that many bytes, and no padding.
+        let body = unsafe { slice::from_raw_parts(ptr::from_ref(&request).cast::<u8>(), len) };
+        self.send(sys::IB_USER_VERBS_CMD_MODIFY_QP, body, 0)
+    }
+
+    /// Waits for an asynchronous event, and returns whether it says that a QP has failed.
+    pub fn qp_fails_within(&self, timeout: Duration) -> io::Result<bool> {
+        type Event = sys::ib_uverbs_async_event_desc;
+        let mut events = self.events.as_ref().ok_or(io::ErrorKind::Unsupported)?;
+        if !readable(events.as_raw_fd(), timeout)? {
+            return Ok(false);
+        }
+        let mut event = [0; size_of::<Event>()];
+        events.read_exact(&mut event)?;
+        let fatal = sys::IBV_EVENT_QP_FATAL.to_ne_bytes();
+        Ok(event[offset_of!(Event, event_type)..].starts_with(&fatal))
     }
 
     /// The driver's part of each reply so far.
@@ -201,19 +242,44 @@ impl RawContext {
 
     /// Maps `part`, copies up to `wanted` bytes from its start, and unmaps it again.
     pub fn map(&self, part: Mapping, wanted: usize) -> io::Result<Vec<u8>> {
+        self.with_mapping(part, |start| {
+            // SAFETY: The reads stay within the mapping.
+            let read = |index| unsafe { start.add(index).read_volatile() };
+            (0..wanted.min(part.len)).map(read).collect()
+        })
+    }
+
+    /// Writes the first word of `part`.
+    pub fn store(&self, part: Mapping, value: u64) -> io::Result<()> {
+        // SAFETY: A mapping is at least one aligned page.
+        self.with_mapping(part, |start| unsafe {
+            start.cast::<u64>().write_volatile(value)
+        })
+    }
+
+    fn with_mapping<T>(&self, part: Mapping, access: impl FnOnce(*mut u8) -> T) -> io::Result<T> {
         let (protection, flags) = (sys::PROT_WRITE as i32, sys::MAP_SHARED as i32);
         let (fd, offset) = (self.file.as_raw_fd(), part.offset as i64);
-        // SAFETY: The kernel chooses a free address, and the reads stay within the mapping.
-        unsafe {
-            let address = sys::mmap(ptr::null_mut(), part.len, protection, flags, fd, offset);
-            if address as isize == -1 {
-                return Err(io::Error::last_os_error());
-            }
-            let read = |index| address.cast::<u8>().add(index).read_volatile();
-            let bytes = (0..wanted.min(part.len)).map(read).collect();
-            sys::munmap(address, part.len);
-            Ok(bytes)
+        // SAFETY: The kernel chooses a free address.
+        let start = unsafe { sys::mmap(ptr::null_mut(), part.len, protection, flags, fd, offset) };
+        if start as isize == -1 {
+            return Err(io::Error::last_os_error());
         }
+        let result = access(start.cast());
+        // SAFETY: The mapping is ours, and no longer in use.
+        unsafe { sys::munmap(start, part.len) };
+        Ok(result)
+    }
+
+    fn send(&self, code: u32, body: &[u8], reply_len: usize) -> io::Result<()> {
+        let words = |bytes: usize| (bytes as u16 / 4).to_ne_bytes();
+        let message = [
+            &code.to_ne_bytes()[..],
+            &words(size_of::<sys::ib_uverbs_cmd_hdr>() + body.len()),
+            &words(reply_len),
+            body,
+        ];
+        (&self.file).write_all(&message.concat())
     }
 
     /// An address and a length that cover nothing but `rings`, which is never read.
@@ -239,15 +305,9 @@ impl RawContext {
         let len = size_of::<C>() + sent.min(size_of::<D>());
         // SAFETY: The request has that many bytes, and no padding by the caller's promise.
         let body = unsafe { slice::from_raw_parts(ptr::from_ref(&request).cast::<u8>(), len) };
-        let words = |bytes: usize| (bytes as u16 / 4).to_ne_bytes();
-        let message = [
-            &code.to_ne_bytes()[..],
-            &words(size_of::<sys::ib_uverbs_cmd_hdr>() + len),
-            &words(reply.len()),
-            &reply.as_mut_ptr().expose_provenance().to_ne_bytes(),
-            &body[size_of::<u64>()..],
-        ];
-        (&self.file).write_all(&message.concat())?;
+        let address = reply.as_mut_ptr().expose_provenance().to_ne_bytes();
+        let body = [&address, &body[address.len()..]].concat();
+        self.send(code, &body, reply.len())?;
         let drivers = &reply[offset_of!(Parts<CoreReply, Reply>, driver)..][..size_of::<Reply>()];
         self.replies.borrow_mut().extend(drivers);
         // SAFETY: The bytes are as many as the reply has, and it consists of integers.

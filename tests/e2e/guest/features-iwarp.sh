@@ -5,8 +5,6 @@
 
 # shellcheck source=tests/e2e/lib/features.sh
 source ../lib/features.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
-source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/rdma-core-suite.sh
 source ../lib/rdma-core-suite.sh
 
@@ -15,6 +13,7 @@ for feature in solicited srq-limit; do
 done
 check_common_features
 check_suite ../lib/rdma-core-iwarp.txt
+check_bursts
 
 # The first namespace then has no route to the address.
 in_a_namespace() {

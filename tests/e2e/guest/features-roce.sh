@@ -41,12 +41,11 @@ check "XRC" xrc
 check "RoCE v1" over_v1
 check "RoCE v1: rdma_cm" rdma_cm_over_v1
 check_common_features
-# The messages are too long for bursts, of which the library keeps no record.
-check "traffic survives dropped doorbells" \
-	survives_dropped_doorbells pingpong_pair ibv_rc_pingpong -s 9000 -n 1000
+check "each request runs once, although doorbells are dropped" verbs doorbells dropped
 check_suite ../lib/rdma-core-roce.txt
 for name in {req,resp}_remote_access_errors req_cqe_error; do
 	check "the suite's bad keys show in $name" has_counted "$name"
 done
 check "a 14th macvlan gets a warning, and the filter of one that goes" too_many_macvlans
 check "rdma statistic shows that nothing is left" eventually 10 only_qp1_is_left
+check_bursts

@@ -164,7 +164,7 @@ refuses_a_tiny_bar() {
 }
 
 works_on_a_small_bar() {
-	lab-model set doorbell-bar=128k && apply && lab-driver up && sends_no_bursts
+	lab-model set doorbell-bar=128k && apply doorbell_bursts=true && lab-driver up && sends_no_bursts
 }
 
 lab-model set load=function

@@ -16,6 +16,13 @@ leaves() {
 	"${@:2}" && model_says "$1" "$before"
 }
 
+# Reloads the Rust driver with bursts on. The C driver always offers them.
+turn_bursts_on() {
+	[[ $DRIVER == rust ]] || return 0
+	devlink dev param set "pci/$PCI_DEV" name doorbell_bursts value true cmode driverinit &&
+		devlink dev reload "pci/$PCI_DEV" >/dev/null && lab-driver up
+}
+
 # libqedr sends these as enhanced bursts, but not to its own address.
 short_inline_sends() {
 	perftest_pair tcp ib_send_lat -s 32 -I 32

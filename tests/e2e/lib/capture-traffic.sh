@@ -84,6 +84,8 @@ change_address() {
 		ip address add "192.0.2.10$own/24" dev "$NETDEV" && has_gid "$NETDEV" :c000:
 }
 
+turn_bursts_on || exit
+lab-sync "bursts are on"
 check "rping" each_way rping_pair -S 3001
 check "rping over IPv6" rping_in "${LOCAL_IP6%"$own"}"
 check "ibv_rc_pingpong, in legacy bursts" raises bursts-ldpm each_way pingpong_pair ibv_rc_pingpong -s 3001

@@ -6,6 +6,10 @@
 source ../lib/pair.sh
 # shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
+# shellcheck source=tests/e2e/lib/verbs.sh
+source ../lib/verbs.sh
+# shellcheck source=tests/e2e/lib/bursts.sh
+source ../lib/bursts.sh
 
 counter() {
 	rdma statistic show link "$RDMA_DEV/1" | grep -oP "\b$1 \K\d+"
@@ -57,6 +61,10 @@ huge_pages() {
 		raises mr-large-page perftest_pair cm ib_write_bw -s 2097152 --use_hugepages
 }
 
+many_pings() {
+	PINGS=40 rping_pair -S 64
+}
+
 check_common_features() {
 	check "rdma statistic counts the traffic" traffic_is_counted
 	check "the standard counter files agree" eventually 10 sysfs_counts_the_same
@@ -64,5 +72,15 @@ check_common_features() {
 	check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
 	check "windows, re-registration and CQ resize are unsupported" python3 ../lib/unsupported_verbs.py
 	check "huge pages are registered as large pages" huge_pages
-	check "short requests go as bursts" raises bursts-ldpm rping_pair -S 64
+	check "no request goes as a burst" leaves bursts-ldpm rping_pair -S 64
+	check "short requests survive dropped doorbells" survives_dropped_doorbells many_pings
+	check "a doorbell that is recorded late is rung" verbs doorbells late-record
+	check "an overflow fails the QP of a library that keeps no records" verbs doorbells no-records
+}
+
+# It leaves bursts on.
+check_bursts() {
+	check "bursts can be turned on" turn_bursts_on
+	check "short requests then go as bursts" raises bursts-ldpm rping_pair -S 64
+	check "an overflow then fails the QPs that can send" verbs doorbells bursts
 }

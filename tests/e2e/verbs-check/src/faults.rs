@@ -19,6 +19,12 @@ pub fn set_model(setting: &str) -> Result<()> {
     Ok(())
 }
 
+pub fn model_counter(name: &str) -> Result<u64> {
+    let output = Command::new("lab-model").args(["get", name]).output()?;
+    ensure!(output.status.success(), "lab-model: {}", output.status);
+    Ok(String::from_utf8(output.stdout)?.trim().parse()?)
+}
+
 fn fail_command(command: &str) -> Result<()> {
     set_model(&format!("ramrod-fail={command}"))
 }

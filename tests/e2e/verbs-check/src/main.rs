@@ -8,6 +8,7 @@ mod allocations;
 mod cases;
 mod connections;
 mod data;
+mod doorbells;
 mod endpoint;
 mod exhaust;
 mod faults;
@@ -79,6 +80,8 @@ enum Check {
         #[command(flatten)]
         meeting: Meeting,
     },
+    /// Has the model drop doorbells, and expects each request to run once or its QP to fail.
+    Doorbells { scenario: doorbells::Scenario },
     /// Has the model fail firmware commands, and expects an error and no change.
     Faults,
     /// Fails each of the kernel's allocations in each verb. It needs fault injection.
@@ -121,6 +124,7 @@ fn main() -> Result<()> {
         Check::Largest { address } => tour::largest(&device, address),
         Check::Abi => abi::run(&device),
         Check::Exhaust { kind } => exhaust::run(&device, kind),
+        Check::Doorbells { scenario } => doorbells::run(&device, scenario),
         Check::Faults => faults::run(&device),
         Check::Limits { limit } => limits::run(&device, limit),
         Check::States { scenario } => states::run(&device, scenario),

@@ -71,7 +71,7 @@ pub fn change_gid(device: &Device, other: &Device) -> Result<()> {
     pair.carry(2)
 }
 
-fn expect_state(qp: &Qp<'_>, state: State) -> Result<()> {
+pub fn expect_state(qp: &Qp<'_>, state: State) -> Result<()> {
     let got = qp.query()?.state;
     ensure!(got == Some(state), "the QP is in {got:?}, not {state:?}");
     Ok(())
@@ -191,7 +191,7 @@ impl<'a> Loopback<'a> {
         expect_nothing(&self.queues.receives)
     }
 
-    fn reset(&self) -> Result<()> {
+    pub fn reset(&self) -> Result<()> {
         for qp in [&self.sender, &self.receiver] {
             // libqedr itself refuses to go to RESET from any other state.
             move_to(qp, State::Error)?;
@@ -216,14 +216,6 @@ impl<'a> Loopback<'a> {
     }
 
     fn replay(&self) -> Result<()> {
-        // libqedr records no burst, and makes one of a request on an empty queue.
-        self.send(2)?;
-        self.send(2)?;
-        for _ in 0..2 {
-            self.receive(&self.receiver, 2)?;
-            self.expect_delivery(2)?;
-        }
-
         self.reset()?;
         self.connect()?;
         self.receive(&self.receiver, 3)?;

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Doorbell recovery: after the adapter has dropped doorbells, each queue is rung again from its
+//! record, and each QP that has no complete record fails.
+
+use super::Doorbell;
+use crate::roster::{
+    Enrolled,
+    Roster, //
+};
+use core::cell::Cell;
+use kbase::work::{
+    Job,
+    Queue,
+    Work,
+    Worker, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    },
+    time::Delta,
+};
+
+/// The pause between two looks at the records doubles, up to this.
+const LONGEST_PAUSE_MS: i64 = 1024;
+
+/// Rings what processes record after a replay.
+///
+/// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So a
+/// replayed record is watched until it changes, or its queue goes.
+struct LateRecords {
+    doorbells: Arc<Roster<Doorbell>>,
+    timer: Work,
+    pause_ms: Atomic<i64>,
+}
+
+impl LateRecords {
+    fn look_after(&self, pause_ms: i64) {
+        self.pause_ms.store(pause_ms, Relaxed);
+        self.timer.schedule_after(Delta::from_millis(pause_ms));
+    }
+}
+
+impl Job for LateRecords {
+    fn run(&self) {
+        let any_watched = Cell::new(false);
+        self.doorbells.for_each(|doorbell| {
+            if doorbell.replay_if_changed() {
+                any_watched.set(true);
+            }
+        });
+        if any_watched.get() {
+            let doubled = self.pause_ms.load(Relaxed).saturating_mul(2);
+            self.look_after(doubled.min(LONGEST_PAUSE_MS));
+        }
+    }
+}
+
+/// All doorbells of a device.
+pub(crate) struct Doorbells {
+    _worker: Worker,
+    late: Arc<LateRecords>,
+    unrecorded: Arc<Roster<Worker>>,
+    queue: Queue,
+}
+
+impl Doorbells {
+    pub(crate) fn new() -> Result<Arc<Self>> {
+        let queue = Queue::ordered(c"qedr_rs_doorbells")?;
+        let late = LateRecords {
+            doorbells: Roster::new()?,
+            timer: Work::new(&queue)?,
+            pause_ms: Atomic::new(LONGEST_PAUSE_MS),
+        };
+        let late = Arc::new(late, GFP_KERNEL)?;
+        let this = Self {
+            _worker: late.timer.attach(late.clone())?,
+            late,
+            unrecorded: Roster::new()?,
+            queue,
+        };
+        Ok(Arc::new(this, GFP_KERNEL)?)
+    }
+
+    pub(super) fn add(&self, doorbell: Arc<Doorbell>) -> Result<Enrolled<Doorbell>> {
+        Enrolled::new(&self.late.doorbells, doorbell)
+    }
+
+    /// Runs `job` after each loss of doorbells, until the result is dropped. It may run ramrods.
+    pub(crate) fn add_unrecorded(&self, job: Arc<dyn Job>) -> Result<Enrolled<Worker>> {
+        let worker = Work::new(&self.queue)?.attach(job)?;
+        Enrolled::new(&self.unrecorded, Arc::new(worker, GFP_KERNEL_ACCOUNT)?)
+    }
+
+    /// Makes up for doorbells that the adapter has dropped. It runs no ramrod itself.
+    pub(crate) fn recover(&self) {
+        self.late.doorbells.for_each(Doorbell::replay);
+        self.late.pause_ms.store(1, Relaxed);
+        self.late.timer.schedule();
+        self.unrecorded.for_each(|worker| worker.schedule());
+    }
+}
