@@ -253,6 +253,10 @@ impl UserRecord {
         }))
     }
 
+    pub(crate) fn replay(&self, adapter: &Adapter) {
+        adapter.doorbells.replay(&self.doorbell);
+    }
+
     /// libqedr leaves its record as it is when it resets a QP.
     pub(crate) fn reset(&self) {
         self.doorbell.reset();

@@ -248,13 +248,20 @@ impl Qp {
             ird: adapter.limits.max_ird,
             ord: adapter.limits.max_ord,
         };
-        let change = change::translate(request, &attributes, self.number(), &bounds)?;
+        let mut change = change::translate(request, &attributes, self.number(), &bounds)?;
+        // The driver flushes a kernel consumer's queues itself, but cannot write a process's CQ.
+        change.create_missing = matches!(self.queues, Queues::User(_));
         self.firmware().modify(&change)?;
+        let had_no_responder = adapter.is_roce() && attributes.state == QpState::Init;
         attributes.apply(request);
 
         if let Some(state) = request.state {
-            if let Queues::Kernel(queues) = &self.queues {
-                queues.enter(state);
+            match &self.queues {
+                Queues::Kernel(queues) => queues.enter(state),
+                Queues::User(queues) if had_no_responder && state == QpState::Error => {
+                    queues.announce_receives(adapter);
+                }
+                Queues::User(_) | Queues::XrcTarget(_) => {}
             }
             self.events.enter(state);
         }

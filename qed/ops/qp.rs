@@ -149,6 +149,9 @@ pub struct QpChange {
     pub min_rnr_timer: Option<u8>,
     /// With a move to `Sqd`: whether to report [`QpEvent::SqDrained`].
     pub notify_drained: bool,
+    /// With a move to `Error`: whether to create the halves that the firmware does not know yet,
+    /// so that it flushes their queues.
+    pub create_missing: bool,
 }
 
 /// The part of a queue pair that the firmware changes.

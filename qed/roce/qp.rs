@@ -135,6 +135,11 @@ impl RoceQp {
         // After a reset the firmware may still be busy with the half's previous life.
         self.engine.releases.wait_for(self.index(half))?;
         let function = &self.engine.function;
+        let (mac, guid) = (function.info.mac, self.engine.attributes.guid);
+        let settings = &match settings.has_peer() {
+            true => *settings,
+            false => Settings::looped_back(mac, guid, self.number()),
+        };
         let class = function.class_of(settings.path.vlan_tci);
         let queues = function.contexts.roce_pqs(self.cid(half), class);
         match half {
@@ -162,7 +167,7 @@ impl RoceQp {
         self.send(destroy, half, &data, true)
     }
 
-    /// Runs the steps of `plan`. If the second fails, the first is taken back.
+    /// Runs the steps of `plan`. If the second fails, the first is taken back; no later one can.
     fn carry_out(&self, before: &Machine, plan: &Plan, change: &QpChange) -> Result {
         let mut done: Option<Step> = None;
         for step in plan.steps() {

@@ -3,10 +3,11 @@
 //! The state machine of a RoCE queue pair, free of I/O.
 //!
 //! To the firmware a QP is two connections: a responder, which exists from `Rtr` on, and a
-//! requester, which exists from `Rts` on. A change of state is at most one command to each.
+//! requester, which exists from `Rts` on. A change of state is at most one command to each,
+//! after those that create a half only to fail it.
 
 use kernel::prelude::*;
-use qed_ops::{Path, QpChange, QpState, RemoteAccess};
+use qed_ops::{MacAddr, Path, QpChange, QpNumber, QpState, RemoteAccess};
 
 const PSN_MASK: u32 = 0xff_ffff;
 
@@ -85,6 +86,30 @@ impl Settings {
         }
     }
 
+    /// For the halves of a QP that fails before it has had a peer: the QP `own` on the port with
+    /// these addresses is its own peer, and has no rights.
+    pub(crate) fn looped_back(mac: MacAddr, guid: [u8; 8], own: QpNumber) -> Self {
+        const LINK_LOCAL: u128 = 0xfe80 << 112;
+        let gid = (LINK_LOCAL | u128::from(u64::from_be_bytes(guid))).to_be_bytes();
+        Self {
+            path: Path {
+                source_gid: gid,
+                destination_gid: gid,
+                source_mac: mac,
+                destination_mac: mac,
+                ..Default::default()
+            },
+            pkey: 0xffff,
+            mtu: 256,
+            destination_qp: own.0,
+            ..Default::default()
+        }
+    }
+
+    pub(crate) fn has_peer(&self) -> bool {
+        self.mtu != 0
+    }
+
     /// What no command can change once a half exists.
     fn fixed(&self) -> impl PartialEq {
         let path = &self.path;
@@ -114,7 +139,7 @@ pub(crate) struct Machine {
 
 /// A legal change: the commands to run in order, and the QP once all have succeeded.
 pub(crate) struct Plan {
-    steps: [Option<Step>; 2],
+    steps: [Option<Step>; 4],
     pub(crate) next: Machine,
 }
 
@@ -137,7 +162,15 @@ impl Machine {
     /// Works out how to make `change`, or refuses it with `EINVAL`.
     pub(crate) fn plan(&self, change: &QpChange) -> Result<Plan> {
         let state = change.state.unwrap_or(self.state);
-        let wanted = steps(self.state, state).ok_or(EINVAL)?;
+        let [first, second] = steps(self.state, state).ok_or(EINVAL)?;
+        let creates = state == QpState::Error && change.create_missing;
+        let create = |half| creates.then_some((Action::Create, half));
+        let wanted = [
+            create(Half::Responder),
+            create(Half::Requester),
+            first,
+            second,
+        ];
         let settings = match state {
             QpState::Reset => Settings::default(),
             _ => self.settings.with(change),
@@ -153,8 +186,11 @@ impl Machine {
         let steps = wanted.map(|step| {
             let (action, half) = step?;
             let live = next.live.of(half);
-            let applies = *live || (action == Action::Create && *halves.of(half));
-            *live = applies && action != Action::Destroy;
+            let applies = match action {
+                Action::Create => !*live && *halves.of(half),
+                _ => *live,
+            };
+            *live = (*live || applies) && action != Action::Destroy;
             applies.then_some((action, half))
         });
         Ok(Plan { steps, next })

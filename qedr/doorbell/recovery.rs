@@ -40,13 +40,6 @@ struct LateRecords {
     pause_ms: Atomic<i64>,
 }
 
-impl LateRecords {
-    fn look_after(&self, pause_ms: i64) {
-        self.pause_ms.store(pause_ms, Relaxed);
-        self.timer.schedule_after(Delta::from_millis(pause_ms));
-    }
-}
-
 impl Job for LateRecords {
     fn run(&self) {
         let any_watched = Cell::new(false);
@@ -57,7 +50,9 @@ impl Job for LateRecords {
         });
         if any_watched.get() {
             let doubled = self.pause_ms.load(Relaxed).saturating_mul(2);
-            self.look_after(doubled.min(LONGEST_PAUSE_MS));
+            let pause_ms = doubled.min(LONGEST_PAUSE_MS);
+            self.pause_ms.store(pause_ms, Relaxed);
+            self.timer.schedule_after(Delta::from_millis(pause_ms));
         }
     }
 }
@@ -96,6 +91,13 @@ impl Doorbells {
     pub(crate) fn add_unrecorded(&self, job: Arc<dyn Job>) -> Result<Enrolled<Worker>> {
         let worker = Work::new(&self.queue)?.attach(job)?;
         Enrolled::new(&self.unrecorded, Arc::new(worker, GFP_KERNEL_ACCOUNT)?)
+    }
+
+    /// Rings one doorbell again, which the firmware has ignored.
+    pub(super) fn replay(&self, doorbell: &Doorbell) {
+        doorbell.replay();
+        let pause = Delta::from_millis(LONGEST_PAUSE_MS);
+        self.late.timer.schedule_after(pause);
     }
 
     /// Makes up for doorbells that the adapter has dropped. It runs no ramrod itself.

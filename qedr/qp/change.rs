@@ -86,6 +86,7 @@ pub(crate) fn translate(
         rnr_retry_count: at_most(request.rnr_retry, MAX_RETRIES)?,
         min_rnr_timer: at_most(request.min_rnr_timer, MAX_TIMER_CODE)?,
         notify_drained: request.en_sqd_async_notify == Some(true),
+        create_missing: false,
     })
 }
 

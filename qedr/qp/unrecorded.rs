@@ -48,6 +48,7 @@ impl Job for Unrecorded {
         // The process must hear of the loss even if the QP cannot be moved.
         let _ = self.firmware.modify(&QpChange {
             state: Some(QpState::Error),
+            create_missing: true,
             ..Default::default()
         });
         self.events.event(QpEvent::Fatal);

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     abi,
+    adapter::Adapter,
     doorbell::{
         Kind,
         UserRecord,
@@ -102,6 +103,13 @@ impl UserQueues {
             _rings: [Some(send), receive],
             _window: context.window.clone(),
         })
+    }
+
+    /// Repeats the receive doorbell, which the firmware ignored while it had no responder.
+    pub(super) fn announce_receives(&self, adapter: &Adapter) {
+        if let [_, Some(record)] = &self.records {
+            record.replay(adapter);
+        }
     }
 
     pub(super) fn forget_doorbells(&self) {

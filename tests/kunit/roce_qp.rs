@@ -133,6 +133,30 @@ mod suite {
     }
 
     #[test]
+    fn missing_halves_are_created_before_they_fail() -> Result {
+        let change = QpChange {
+            create_missing: true,
+            ..to(Error)
+        };
+        let both = [(Create, Responder), (Create, Requester)];
+        for (from, missing) in [
+            (Init, &both[..]),
+            (Rtr, &both[1..]),
+            (Rts, &[]),
+            (Error, &[]),
+        ] {
+            let plan = rc(from)?.plan(&change)?;
+            assert!(plan.steps().eq(missing.iter().chain(FAIL).copied()));
+            assert!(runs(&plan.next, Reset, DESTROY));
+        }
+        let initiator = walked(false, true, Init)?.plan(&change)?;
+        assert!(initiator
+            .steps()
+            .eq([(Create, Requester), (Fail, Requester)]));
+        Ok(())
+    }
+
+    #[test]
     fn a_reset_qp_is_as_new() -> Result {
         for state in STATES {
             assert_eq!(rc(state)?.plan(&to(Reset))?.next, rc(Reset)?);

@@ -38,6 +38,7 @@ too_many_macvlans() {
 }
 
 check "XRC" xrc
+check "XRC: a QP that fails early is flushed" python3 ../lib/xrc_flush.py
 check "RoCE v1" over_v1
 check "RoCE v1: rdma_cm" rdma_cm_over_v1
 check_common_features

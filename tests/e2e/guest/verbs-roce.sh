@@ -38,7 +38,7 @@ if [[ $ROLE == main ]]; then
 	for limit in cq qp srq mr modify post; do
 		check "limits: $limit" leaves_nothing verbs limits "$limit"
 	done
-	for scenario in query drain flush reuse overrun; do
+	for scenario in query drain flush early-flush reuse overrun; do
 		check "QP states: $scenario" verbs states "$scenario"
 	done
 	for state in down up; do

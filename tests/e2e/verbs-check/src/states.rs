@@ -3,15 +3,16 @@
 //! The states of a queue pair, with its peer on the same device.
 
 use crate::endpoint::{
-    compare, completion, connect, expect, expect_nothing, pattern, Device, Queues, ACK_TIMEOUT,
-    READS,
+    compare, completion, connect, expect, expect_nothing, pattern, steps_to_rts, Device, Queues,
+    ACK_TIMEOUT, READS,
 };
 use crate::faults::set_model;
 use anyhow::{ensure, Context, Result};
 use clap::ValueEnum;
 use std::{ops::Range, time::Duration};
 use userverbs::{
-    Access, Buffer, Change, Event, Operation, Qp, QpAttr, Region, Remote, Request, State, Status,
+    Access, Buffer, Change, Event, Operation, Qp, QpAttr, Region, Remote, Request, Srq, State,
+    Status,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -22,6 +23,8 @@ pub enum Scenario {
     Drain,
     /// The error state flushes what is pending and what is posted later, in order.
     Flush,
+    /// So it does for a queue pair that fails in INIT or RTR, which can then connect again.
+    EarlyFlush,
     /// A queue pair keeps its number through RESET, and connects again.
     Reuse,
     /// Doorbell recovery brings back no request from before a RESET. It needs the lab's model.
@@ -52,6 +55,7 @@ pub fn run(device: &Device, scenario: Scenario) -> Result<()> {
         Scenario::Query => pair.query(),
         Scenario::Drain => pair.drain(),
         Scenario::Flush => pair.flush(),
+        Scenario::EarlyFlush => pair.early_flush(),
         Scenario::Reuse => pair.reuse(),
         Scenario::Replay => pair.replay(),
         Scenario::Overrun => pair.overrun(),
@@ -189,6 +193,48 @@ impl<'a> Loopback<'a> {
         expect_flush(6)?;
         expect_nothing(&self.queues.sends)?;
         expect_nothing(&self.queues.receives)
+    }
+
+    fn early_flush(&self) -> Result<()> {
+        let Queues {
+            pd,
+            sends,
+            receives,
+            capacity,
+        } = self.queues;
+        let steps = steps_to_rts(self.device.path(self.device.gid, self.receiver.number()));
+        let srq = Srq::new(pd, 1, 1)?;
+        for taken in [&steps[..1], &steps[..2]] {
+            let fail_early = |qp: &Qp<'_>, pending: Range<u64>| {
+                taken.iter().try_for_each(|&step| qp.modify(step))?;
+                pending
+                    .into_iter()
+                    .try_for_each(|id| self.receive(qp, id))?;
+                move_to(qp, State::Error)?;
+                qp.post(Request {
+                    id: 9,
+                    operation: Operation::Send { immediate: None },
+                    spans: &[],
+                    signalled: true,
+                    inline: false,
+                })?;
+                expect(sends, 9, Status::Flushed)
+            };
+            fail_early(&self.sender, 2..5)?;
+            (2..5).try_for_each(|id| expect(receives, id, Status::Flushed).map(drop))?;
+            self.receive(&self.sender, 5)?;
+            expect(receives, 5, Status::Flushed)?;
+
+            let shared = Qp::with_srq(pd, sends, receives, Some(&srq), *capacity)?;
+            fail_early(&shared, 0..0).context("on an SRQ")?;
+            expect_nothing(receives)?;
+
+            move_to(&self.sender, State::Reset)?;
+            self.connect()?;
+            self.carry(6)?;
+            self.reset()?;
+        }
+        Ok(())
     }
 
     pub fn reset(&self) -> Result<()> {
