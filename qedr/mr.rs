@@ -84,10 +84,9 @@ impl Mr {
         region: UserRegion,
         udata: &Udata<'_>,
     ) -> Result<NewMr<Self>> {
-        if region
-            .access
-            .intersects(Access::ZERO_BASED | Access::ON_DEMAND)
-        {
+        // The firmware is never told of the flag, which only address 0 makes true anyway.
+        let is_rebased = region.access.contains(Access::ZERO_BASED) && region.iova != 0;
+        if is_rebased || region.access.contains(Access::ON_DEMAND) {
             return Err(EOPNOTSUPP);
         }
         let wraps = region
@@ -98,7 +97,8 @@ impl Mr {
             return Err(EINVAL);
         }
 
-        let mut memory = udata.pin(region.start, region.length, region.access)?;
+        // An empty region has a page too, as with the C driver.
+        let mut memory = udata.pin(region.start, region.length.max(1), region.access)?;
         let page_size = memory.best_page_size(adapter.limits.page_sizes, region.iova);
         let page_size = page_size.ok_or(EINVAL)?;
         let mut blocks = memory.blocks(page_size)?;

@@ -93,11 +93,13 @@ impl<'a> Blueprint<'a> {
             false => Ok(0),
         };
         let (asked, limits) = (init.cap, &adapter.limits);
+        // The C driver takes any depth here. The consumer is told the real one.
+        let receives = asked.max_recv_wr.min(limits.max_wqe);
         let cap = QpCap {
             max_send_wr: within(sends, asked.max_send_wr, limits.max_wqe)?,
             max_send_sge: within(sends, asked.max_send_sge, limits.max_sge)?,
             max_inline_data: within(sends, asked.max_inline_data, limits.max_inline)?,
-            max_recv_wr: within(has_receive_ring, asked.max_recv_wr, limits.max_wqe)?,
+            max_recv_wr: within(has_receive_ring, receives, limits.max_wqe)?,
             max_recv_sge: within(has_receive_ring, asked.max_recv_sge, limits.max_sge)?,
         };
         let shares_receives = init.qp_type == QpType::Rc && init.srq.is_some();
@@ -243,12 +245,15 @@ impl Qp {
         if adapter.is_roce() && !is_legal(request, attributes.state, self.qp_type) {
             return Err(EINVAL);
         }
+        // The firmware has room for more reads than the device advertises.
+        let firmware_limits = adapter.ops.attributes();
         let bounds = change::Bounds {
             mtu: adapter.active_mtu(),
-            ird: adapter.limits.max_ird,
-            ord: adapter.limits.max_ord,
+            ird: firmware_limits.max_ird,
+            ord: firmware_limits.max_ord,
         };
-        let mut change = change::translate(request, &attributes, self.number(), &bounds)?;
+        let request = &change::fit(request, &bounds)?;
+        let mut change = change::translate(request, &attributes, self.number())?;
         // The driver flushes a kernel consumer's queues itself, but cannot write a process's CQ.
         change.create_missing = matches!(self.queues, Queues::User(_));
         self.firmware().modify(&change)?;

@@ -124,12 +124,14 @@ impl Srq {
         init: SrqInit<'_, Device>,
         user: Option<&User<'_>>,
     ) -> Result<NewSrq<Self>> {
+        let limits = &adapter.limits;
         let sizes = SrqAttr {
             limit: 0,
+            // The C driver takes any number. The consumer is told the real one.
+            max_sge: init.attr.max_sge.min(limits.max_sge),
             ..init.attr
         };
-        let limits = &adapter.limits;
-        if !(1..=limits.max_wqe).contains(&sizes.max_wr) || sizes.max_sge > limits.max_sge {
+        if !(1..=limits.max_wqe).contains(&sizes.max_wr) {
             return Err(EINVAL);
         }
         let backing = match user {

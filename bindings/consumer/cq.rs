@@ -22,6 +22,8 @@ pub enum Notify {
     Solicited = sys::IB_CQ_SOLICITED,
     /// Any.
     Next = sys::IB_CQ_NEXT_COMP,
+    /// Any, asked for with both flags.
+    Both = sys::IB_CQ_SOLICITED_MASK,
 }
 
 /// What the core has polled, and how much of that has been taken.

@@ -195,8 +195,8 @@ unsafe extern "C" fn req_notify<P: Provider>(
         let (driver, state) = unsafe { (provider::<P>((*cq).device), CqObject::<P>::state(cq)) };
         let on = match flags & sys::IB_CQ_SOLICITED_MASK {
             sys::IB_CQ_SOLICITED => Notify::Solicited,
-            sys::IB_CQ_NEXT_COMP => Notify::Next,
-            _ => return Err(EINVAL),
+            // SMC-R sets both flags.
+            _ => Notify::Next,
         };
         let report_missed = flags & sys::IB_CQ_REPORT_MISSED_EVENTS != 0;
         let missed = driver.req_notify_cq(&state.driver, on, report_missed)?;

@@ -71,7 +71,6 @@ impl QpCap {
 #[allow(missing_docs)]
 pub struct QpModify {
     pub state: Option<QpState>,
-    pub cur_state: Option<QpState>,
     pub en_sqd_async_notify: Option<bool>,
     pub access: Option<Access>,
     pub pkey_index: Option<u16>,
@@ -111,9 +110,6 @@ impl QpModify {
         Ok(Self {
             state: has(sys::IB_QP_STATE)
                 .then(|| attr.qp_state.try_into())
-                .transpose()?,
-            cur_state: has(sys::IB_QP_CUR_STATE)
-                .then(|| attr.cur_qp_state.try_into())
                 .transpose()?,
             en_sqd_async_notify: has(sys::IB_QP_EN_SQD_ASYNC_NOTIFY)
                 .then(|| attr.en_sqd_async_notify != 0),

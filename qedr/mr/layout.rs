@@ -31,7 +31,7 @@ impl Layout {
                     two_level,
                 })
             })
-            .find(|layout| (1..=layout.capacity()).contains(&pages))
+            .find(|layout| pages <= layout.capacity())
             .ok_or(EINVAL)
     }
 

@@ -30,11 +30,9 @@ pub(crate) struct Bounds {
     pub(crate) ord: u8,
 }
 
-/// Whether InfiniBand allows `request` in the state `from`, and the consumer expects that state.
+/// Whether InfiniBand allows `request` in the state `from`.
 pub(super) fn is_legal(request: &QpModify, from: QpState, qp_type: QpType) -> bool {
-    request.is_legal(from, qp_type)
-        && request.cur_state.is_none_or(|assumed| assumed == from)
-        && request.pkey_index.is_none_or(|index| index == 0)
+    request.is_legal(from, qp_type) && request.pkey_index.is_none_or(|index| index == 0)
 }
 
 /// The same for a kernel consumer, whose QP may also fail in the reset state: `ib_drain_qp` warns
@@ -58,33 +56,48 @@ fn at_most<T: Ord>(value: Option<T>, limit: T) -> Result<Option<T>> {
     }
 }
 
-/// Checks every value in `request`, for the QP `number` whose attributes are `current`.
+/// `request` as it will take effect, or `EINVAL` if it asks for more reads than there is room for.
+///
+/// Other values beyond their range are lowered, since programs rely on the C driver taking them.
+pub(crate) fn fit(request: &QpModify, bounds: &Bounds) -> Result<QpModify> {
+    let lowered = |value: Option<u8>, limit| value.map(|value| value.min(limit));
+    let low_bits = |value: Option<u32>| value.map(|value| value & MAX_24_BITS);
+    let mut fitted = *request;
+    fitted.max_dest_rd_atomic = at_most(request.max_dest_rd_atomic, bounds.ird)?;
+    fitted.max_rd_atomic = at_most(request.max_rd_atomic, bounds.ord)?;
+    fitted.path_mtu = request.path_mtu.map(|mtu| mtu.min(bounds.mtu));
+    fitted.timeout = lowered(request.timeout, MAX_TIMER_CODE);
+    fitted.min_rnr_timer = lowered(request.min_rnr_timer, MAX_TIMER_CODE);
+    fitted.retry_cnt = lowered(request.retry_cnt, MAX_RETRIES);
+    fitted.rnr_retry = lowered(request.rnr_retry, MAX_RETRIES);
+    fitted.dest_qp_num = low_bits(request.dest_qp_num);
+    fitted.rq_psn = low_bits(request.rq_psn);
+    fitted.sq_psn = low_bits(request.sq_psn);
+    Ok(fitted)
+}
+
+/// The change for a `request` from [`fit`], on the QP `number` whose attributes are `current`.
 pub(crate) fn translate(
     request: &QpModify,
     current: &QpStatus,
     number: QpNumber,
-    bounds: &Bounds,
 ) -> Result<QpChange> {
-    let peer = at_most(request.dest_qp_num, MAX_24_BITS)?;
-    let peer_number = peer.unwrap_or(current.dest_qp_num);
+    let peer = request.dest_qp_num.unwrap_or(current.dest_qp_num);
     Ok(QpChange {
         state: request.state.map(firmware_state).transpose()?,
         access: request.access.map(remote_access),
         pkey: request.pkey_index.map(|_| path::DEFAULT_PKEY),
-        path: request
-            .ah
-            .map(|ah| path::between(&ah, number.0, peer_number)),
-        mtu: at_most(request.path_mtu, bounds.mtu)?.map(Mtu::bytes),
-        destination_qp: peer.map(QpNumber),
-        // Programs pass any random number as a sequence number.
-        rq_psn: request.rq_psn.map(|psn| psn & MAX_24_BITS),
-        sq_psn: request.sq_psn.map(|psn| psn & MAX_24_BITS),
-        ird: at_most(request.max_dest_rd_atomic, bounds.ird)?,
-        ord: at_most(request.max_rd_atomic, bounds.ord)?,
-        ack_timeout_ms: at_most(request.timeout, MAX_TIMER_CODE)?.map(ack_timeout_ms),
-        retry_count: at_most(request.retry_cnt, MAX_RETRIES)?,
-        rnr_retry_count: at_most(request.rnr_retry, MAX_RETRIES)?,
-        min_rnr_timer: at_most(request.min_rnr_timer, MAX_TIMER_CODE)?,
+        path: request.ah.map(|ah| path::between(&ah, number.0, peer)),
+        mtu: request.path_mtu.map(Mtu::bytes),
+        destination_qp: request.dest_qp_num.map(QpNumber),
+        rq_psn: request.rq_psn,
+        sq_psn: request.sq_psn,
+        ird: request.max_dest_rd_atomic,
+        ord: request.max_rd_atomic,
+        ack_timeout_ms: request.timeout.map(ack_timeout_ms),
+        retry_count: request.retry_cnt,
+        rnr_retry_count: request.rnr_retry,
+        min_rnr_timer: request.min_rnr_timer,
         notify_drained: request.en_sqd_async_notify == Some(true),
         create_missing: false,
     })

@@ -95,6 +95,8 @@ impl Builder<'_> {
         // An iWARP QP takes requests from the start, and the firmware latches its doorbells.
         if !adapter.is_roce() {
             completer.queue.advance(&[Mode::Closed], Mode::Offloaded);
+        } else if kind != Kind::Send {
+            completer.queue.advance(&[Mode::Closed], Mode::Staging);
         }
         Ok((completer, doorbell))
     }
@@ -105,14 +107,14 @@ impl Builder<'_> {
         } = self.0;
         SendRules {
             max_sge: cap.max_send_sge,
-            max_inline: cap.max_inline_data,
+            max_inline: adapter.limits.max_inline,
             max_message: adapter.limits.max_message_size,
             implied_flags: match init.signal_all {
                 true => SendFlags::SIGNALED,
                 false => SendFlags::NONE,
             },
             immediates: adapter.is_roce(),
-            atomics: adapter.is_roce() && adapter.limits.atomics,
+            atomics: adapter.is_roce(),
         }
     }
 }
@@ -243,8 +245,8 @@ impl KernelQueues {
             QpState::Reset => {
                 self.work_queues().for_each(|queue| queue.reset());
                 self.attachments.iter().for_each(Attachment::purge);
+                advance_receive(Mode::Closed, Mode::Staging);
             }
-            QpState::Init => advance_receive(Mode::Closed, Mode::Staging),
             QpState::Rtr => advance_receive(Mode::Staging, Mode::Offloaded),
             QpState::Rts => self.send.advance(&[Mode::Closed], Mode::Offloaded),
             QpState::Error => {
@@ -252,7 +254,7 @@ impl KernelQueues {
                 self.work_queues()
                     .for_each(|q| q.advance(&never_offloaded, Mode::Flushing));
             }
-            QpState::Sqd | QpState::Sqe => {}
+            QpState::Init | QpState::Sqd | QpState::Sqe => {}
         }
     }
 }

@@ -16,6 +16,7 @@ mod suite {
 
     #[test]
     fn one_table_grows_to_64_kib() {
+        assert_eq!(shape(0), Ok((false, 4096, 1)));
         assert_eq!(shape(1), Ok((false, 4096, 1)));
         assert_eq!(shape(512), Ok((false, 4096, 1)));
         assert_eq!(shape(513), Ok((false, 8192, 1)));
@@ -31,8 +32,7 @@ mod suite {
     }
 
     #[test]
-    fn empty_and_oversized_lists_are_refused() {
-        assert_eq!(shape(0), Err(EINVAL));
+    fn oversized_lists_are_refused() {
         assert_eq!(shape(8192 * 8192 + 1), Err(EINVAL));
     }
 

@@ -4,8 +4,6 @@
 
 use super::*;
 
-type Field = fn(&mut QpModify) -> &mut Option<u8>;
-
 fn translated(edit: impl FnOnce(&mut QpModify)) -> Result<QpChange> {
     let bounds = Bounds {
         mtu: Mtu::Mtu1024,
@@ -14,7 +12,7 @@ fn translated(edit: impl FnOnce(&mut QpModify)) -> Result<QpChange> {
     };
     let mut request = QpModify::default();
     edit(&mut request);
-    translate(&request, &QpStatus::default(), QpNumber(2), &bounds)
+    translate(&fit(&request, &bounds)?, &QpStatus::default(), QpNumber(2))
 }
 
 #[kunit_tests(qedr_qp_change)]
@@ -30,31 +28,39 @@ mod suite {
     }
 
     #[test]
-    fn a_path_mtu_that_the_link_cannot_carry_is_refused() -> Result {
+    fn a_path_mtu_that_the_link_cannot_carry_is_lowered() -> Result {
         assert_eq!(
-            translated(|r| r.path_mtu = Some(Mtu::Mtu1024))?.mtu,
+            translated(|r| r.path_mtu = Some(Mtu::Mtu512))?.mtu,
+            Some(512)
+        );
+        assert_eq!(
+            translated(|r| r.path_mtu = Some(Mtu::Mtu2048))?.mtu,
             Some(1024)
         );
-        assert!(translated(|r| r.path_mtu = Some(Mtu::Mtu2048)).is_err());
         Ok(())
     }
 
     #[test]
-    fn each_value_is_taken_up_to_its_limit_and_no_further() {
-        let limits: [(Field, u8, u8); 6] = [
-            (|r| &mut r.max_dest_rd_atomic, 32, 33),
-            (|r| &mut r.max_rd_atomic, 16, 17),
-            (|r| &mut r.timeout, 31, 32),
-            (|r| &mut r.retry_cnt, 7, 8),
-            (|r| &mut r.rnr_retry, 7, 8),
-            (|r| &mut r.min_rnr_timer, 31, 32),
-        ];
-        for (field, largest, too_large) in limits {
-            assert!(translated(|r| *field(r) = Some(largest)).is_ok());
-            assert!(translated(|r| *field(r) = Some(too_large)).is_err());
-        }
-        assert!(translated(|r| r.dest_qp_num = Some(1 << 24)).is_err());
-        assert!(translated(|r| r.state = Some(QpState::Sqe)).is_err());
+    fn read_depths_are_taken_up_to_their_limits_and_no_further() {
+        assert!(translated(|r| r.max_dest_rd_atomic = Some(32)).is_ok());
+        assert!(translated(|r| r.max_dest_rd_atomic = Some(33)).is_err());
+        assert!(translated(|r| r.max_rd_atomic = Some(16)).is_ok());
+        assert!(translated(|r| r.max_rd_atomic = Some(17)).is_err());
+    }
+
+    #[test]
+    fn timers_and_retry_counts_stop_at_their_largest() -> Result {
+        let change = translated(|r| {
+            (r.timeout, r.min_rnr_timer) = (Some(32), Some(32));
+            (r.retry_cnt, r.rnr_retry) = (Some(8), Some(8));
+        })?;
+        assert_eq!(change.ack_timeout_ms, Some(ack_timeout_ms(31)));
+        assert_eq!(change.min_rnr_timer, Some(31));
+        assert_eq!(
+            (change.retry_count, change.rnr_retry_count),
+            (Some(7), Some(7))
+        );
+        Ok(())
     }
 
     #[test]

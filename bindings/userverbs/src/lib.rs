@@ -24,7 +24,7 @@ pub use context::{Context, Event, Limits, Pd, Port};
 pub use cq::{Completion, Cq, Status};
 pub use marker::{counted, report_counts};
 pub use memory::{Access, Buffer, Region, Remote, Span};
-pub use qp::{Capacity, Change, Flags, Operation, Path, Qp, QpAttr, Request, State};
+pub use qp::{Capacity, Change, Extras, Flags, Operation, Path, Qp, QpAttr, Request, State};
 pub use raw::{Mapping, QpKind, RawContext, Ring};
 pub use srq::{Srq, SrqAttr};
 

@@ -98,10 +98,26 @@ impl<'a> Region<'a> {
         shift: u64,
         access: Access,
     ) -> io::Result<Self> {
+        let iova = buffer.address() + skip as u64 + shift;
+        Self::register(pd, buffer, skip, iova, access)
+    }
+
+    /// Registers `buffer` at the device's address 0, with the flag that says so.
+    pub fn zero_based(pd: &'a Pd<'_>, buffer: Buffer, access: Access) -> io::Result<Self> {
+        let access = Access(access.0 | sys::IBV_ACCESS_ZERO_BASED);
+        Self::register(pd, buffer, 0, 0, access)
+    }
+
+    fn register(
+        pd: &'a Pd<'_>,
+        buffer: Buffer,
+        skip: usize,
+        iova: u64,
+        access: Access,
+    ) -> io::Result<Self> {
         let len = buffer.layout.size().checked_sub(skip);
         let len = len.ok_or(io::ErrorKind::InvalidInput)?;
         let start = buffer.start.wrapping_add(skip);
-        let iova = start as u64 + shift;
         // SAFETY: The range lies in the buffer, which is freed only after deregistration.
         let mr = unsafe { sys::ibv_reg_mr_iova2(pd.0, start.cast(), len, iova, access.0) };
         Ok(Self {

@@ -77,7 +77,7 @@ impl Change {
         pkey_index: 0,
     };
 
-    pub(crate) fn to_raw(self) -> (sys::ibv_qp_attr, u32) {
+    pub(crate) fn to_raw(self, extras: Extras) -> (sys::ibv_qp_attr, u32) {
         let mut attr = sys::ibv_qp_attr::default();
         let (state, mask) = match self {
             Self::Init { port, pkey_index } => {
@@ -97,7 +97,7 @@ impl Change {
                 attr.dest_qp_num = path.peer_qp;
                 attr.rq_psn = psn;
                 attr.max_dest_rd_atomic = reads;
-                attr.min_rnr_timer = RNR_TIMER_10_MS;
+                attr.min_rnr_timer = extras.rnr_timer;
                 let mask = sys::IBV_QP_AV
                     | sys::IBV_QP_PATH_MTU
                     | sys::IBV_QP_DEST_QPN
@@ -114,14 +114,16 @@ impl Change {
                 attr.sq_psn = psn;
                 attr.max_rd_atomic = reads;
                 attr.timeout = timeout;
-                attr.retry_cnt = MOST_RETRIES;
-                attr.rnr_retry = MOST_RETRIES;
+                attr.retry_cnt = extras.retries;
+                attr.rnr_retry = extras.retries;
                 let mask = sys::IBV_QP_SQ_PSN
                     | sys::IBV_QP_MAX_QP_RD_ATOMIC
                     | sys::IBV_QP_TIMEOUT
                     | sys::IBV_QP_RETRY_CNT
                     | sys::IBV_QP_RNR_RETRY;
-                (State::Rts, mask)
+                attr.cur_qp_state = extras.current.map_or(0, |state| state as u32);
+                let current = extras.current.map_or(0, |_| sys::IBV_QP_CUR_STATE);
+                (State::Rts, mask | current)
             }
             Self::Drain => {
                 attr.en_sqd_async_notify = 1;
@@ -134,9 +136,24 @@ impl Change {
     }
 }
 
-const RNR_TIMER_10_MS: u8 = 20;
-/// After a receiver-not-ready answer, this means for ever.
-const MOST_RETRIES: u8 = 7;
+/// Attributes that few callers choose.
+#[derive(Clone, Copy, Debug)]
+pub struct Extras {
+    pub rnr_timer: u8,
+    /// After a timeout, and after a receiver-not-ready answer.
+    pub retries: u8,
+    /// The state that the move to RTS claims to start from.
+    pub current: Option<State>,
+}
+
+impl Extras {
+    /// A receiver that is not ready is tried every 10 ms, for ever.
+    pub const USUAL: Self = Self {
+        rnr_timer: 20,
+        retries: 7,
+        current: None,
+    };
+}
 
 /// What a query returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -251,7 +268,11 @@ impl<'a> Qp<'a> {
     }
 
     pub fn modify(&self, change: Change) -> io::Result<()> {
-        let (mut attr, mask) = change.to_raw();
+        self.modify_with(Extras::USUAL, change)
+    }
+
+    pub fn modify_with(&self, extras: Extras, change: Change) -> io::Result<()> {
+        let (mut attr, mask) = change.to_raw(extras);
         // SAFETY: The QP is alive, and the attributes hold no pointers.
         status(unsafe { sys::ibv_modify_qp(self.qp, &mut attr, mask as i32) })
     }

@@ -5,7 +5,7 @@
 //! The layouts come from the kernel's own headers. Where a method takes `sent`, the driver's part
 //! of the request is cut to at most that many bytes.
 
-use crate::{readable, sys, Buffer, Change, Context};
+use crate::{readable, sys, Buffer, Change, Context, Extras};
 use std::{
     cell::RefCell,
     fs::File,
@@ -197,7 +197,7 @@ impl RawContext {
 
     /// Moves a QP to INIT or RTR.
     pub fn modify_qp(&self, qp_handle: u32, change: Change) -> io::Result<()> {
-        let (attr, attr_mask) = change.to_raw();
+        let (attr, attr_mask) = change.to_raw(Extras::USUAL);
         let route = attr.ah_attr.grh;
         let request = sys::ib_uverbs_modify_qp {
             qp_handle,

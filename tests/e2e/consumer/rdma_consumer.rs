@@ -30,6 +30,7 @@ mod bench;
 mod concurrency;
 mod datagrams;
 mod flush;
+mod lenient;
 mod objects;
 mod regions;
 mod rig;
@@ -67,6 +68,7 @@ fn run_case(case: &str, rig: &Rig<'_>, rest: &mut SplitWhitespace<'_>) -> Result
         "fence" => transfers::fence(rig),
         "pause" => transfers::pause(rig),
         "refusals" => transfers::refusals(rig),
+        "lenient" => lenient::each_input(rig),
         "invalidation" => regions::invalidation(rig),
         "largest-region" => regions::largest(rig),
         "objects" => objects::each_kind(rig),

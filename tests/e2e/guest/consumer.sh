@@ -39,6 +39,7 @@ flushes_when_halted() {
 check "sends, writes and reads carry every byte" consume data
 check "a fenced send waits for the read before it" consume fence
 check "a bad request is named, and the QP goes on" consume refusals
+check "unusual arguments work as with the C driver" consume lenient
 check "an invalidated key is refused" consume invalidation
 check "the largest fast registration maps each page" consume largest-region
 check "all CPUs post and poll, in every context" consume contexts

@@ -71,6 +71,7 @@ check_common_features() {
 	check "rdma resource -dd shows the driver's details" resources_have_details
 	check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
 	check "windows, re-registration and CQ resize are unsupported" python3 ../lib/unsupported_verbs.py
+	check_lenient_inputs
 	check "huge pages are registered as large pages" huge_pages
 	check "no request goes as a burst" leaves bursts-ldpm rping_pair -S 64
 	check "short requests survive dropped doorbells" survives_dropped_doorbells many_pings

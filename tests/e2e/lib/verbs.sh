@@ -11,6 +11,14 @@ verbs_pair() {
 	pair tcp "${command[@]}" -- "${command[@]}" "$(server_address)"
 }
 
+check_lenient_inputs() {
+	local input inputs=(sizes empty-region)
+	[[ $TRANSPORT == iwarp ]] || inputs+=(path-mtu read-depth timers current-state peer-number zero-based)
+	for input in "${inputs[@]}"; do
+		check "unusual arguments: $input" verbs lenient "$input"
+	done
+}
+
 has_resources() {
 	[[ $(rdma resource show "$RDMA_DEV") == "$1" ]]
 }

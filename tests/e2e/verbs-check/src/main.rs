@@ -14,6 +14,7 @@ mod exhaust;
 mod faults;
 mod features;
 mod iwarp;
+mod lenient;
 mod limits;
 mod link;
 mod peer;
@@ -96,6 +97,8 @@ enum Check {
     Abi,
     /// Uses up a kind of object, and expects the advertised number and then a clean refusal.
     Exhaust { kind: exhaust::Kind },
+    /// Passes an unusual argument, and expects it to work as with the C driver.
+    Lenient { input: lenient::Input },
     /// Goes past a limit, and expects the usual error and no change.
     Limits { limit: limits::Limit },
     /// Takes queue pairs connected to each other through their states.
@@ -126,6 +129,7 @@ fn main() -> Result<()> {
         Check::Exhaust { kind } => exhaust::run(&device, kind),
         Check::Doorbells { scenario } => doorbells::run(&device, scenario),
         Check::Faults => faults::run(&device),
+        Check::Lenient { input } => lenient::run(&device, input),
         Check::Limits { limit } => limits::run(&device, limit),
         Check::States { scenario } => states::run(&device, scenario),
         Check::ChangeGid { gid_index } => {
