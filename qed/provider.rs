@@ -249,24 +249,30 @@ impl RdmaOps for Ops {
 
     fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>> {
         let key = Key::register(self.running()?, spec)?;
-        Ok(KBox::new(key, GFP_KERNEL)?)
+        Ok(KBox::new(key, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_cq(&self, spec: &CqSpec<'_>, events: Arc<dyn CqEvents>) -> Result<KBox<dyn Cq>> {
         let cq = FirmwareCq::create(self.running()?, spec, events)?;
-        Ok(KBox::new(cq, GFP_KERNEL)?)
+        Ok(KBox::new(cq, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_srq(&self, spec: &SrqSpec<'_>, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>> {
         let srq = FirmwareSrq::create(self.running()?, spec, events)?;
-        Ok(KBox::new(srq, GFP_KERNEL)?)
+        Ok(KBox::new(srq, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_qp(&self, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>> {
         let engine = self.running()?;
         match &self.manager {
-            Some(manager) => Ok(KBox::new(IwarpQp::new(manager, spec, events)?, GFP_KERNEL)?),
-            None => Ok(KBox::new(RoceQp::new(engine, spec, events)?, GFP_KERNEL)?),
+            Some(manager) => Ok(KBox::new(
+                IwarpQp::new(manager, spec, events)?,
+                GFP_KERNEL_ACCOUNT,
+            )?),
+            None => Ok(KBox::new(
+                RoceQp::new(engine, spec, events)?,
+                GFP_KERNEL_ACCOUNT,
+            )?),
         }
     }
 

@@ -154,7 +154,7 @@ impl Engine {
             let element = Element::Connection(self.cid(index));
             self.function.contexts.ensure(element)?;
         }
-        Ok(Arc::new(id, GFP_KERNEL)?)
+        Ok(Arc::new(id, GFP_KERNEL_ACCOUNT)?)
     }
 
     /// Reports an event whose data holds the id of a shared receive queue.

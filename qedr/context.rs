@@ -10,10 +10,12 @@ use crate::{
     },
     adapter::Adapter,
     doorbell::Window,
+    mr,
     provider::User,
     queue::wqe,
     tenants::Tenant, //
 };
+use kbase::dma::Pool;
 use kernel::{
     prelude::*,
     sync::{
@@ -36,6 +38,8 @@ pub(crate) struct Context {
     pub(crate) keeps_records: bool,
     /// Whether the library sends bursts in the newer format.
     pub(crate) edpm_mode: bool,
+    /// For the page lists of small regions, so that the process pays for them.
+    pub(crate) small_lists: Pool,
     _mapping: MmapEntry,
 }
 
@@ -44,7 +48,7 @@ impl Context {
         // Old libraries send no request, or junk in the bits that they do not know.
         let flags = udata.read::<abi::ContextRequest>(0)?.flags;
 
-        let window = Arc::new(adapter.ops.alloc_doorbell_window()?, GFP_KERNEL)?;
+        let window = Arc::new(adapter.ops.alloc_doorbell_window()?, GFP_KERNEL_ACCOUNT)?;
         let mapping = udata.mmap_io(window.address(), window.size() as usize, window.clone())?;
 
         let limits = &adapter.limits;
@@ -81,6 +85,7 @@ impl Context {
             window,
             keeps_records: flags & wants::DOORBELL_RECORDS != 0,
             edpm_mode: flags & wants::EDPM_MODE != 0,
+            small_lists: mr::small_list_pool(adapter.ops.dma())?,
             _mapping: mapping,
         })
     }

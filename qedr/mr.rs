@@ -9,7 +9,8 @@ pub(crate) use page_list::small_list_pool;
 
 use crate::{
     adapter::Adapter,
-    context::Pd, //
+    context::Pd,
+    provider::User, //
 };
 use kbase::dma::BusAddr;
 use kernel::prelude::*;
@@ -19,7 +20,6 @@ use krdma::{
     MappedSg,
     NewMr,
     SgList,
-    Udata,
     Umem,
     UserRegion, //
 };
@@ -82,7 +82,7 @@ impl Mr {
         adapter: &Adapter,
         pd: &Pd,
         region: UserRegion,
-        udata: &Udata<'_>,
+        user: &User<'_>,
     ) -> Result<NewMr<Self>> {
         // The firmware is never told of the flag, which only address 0 makes true anyway.
         let is_rebased = region.access.contains(Access::ZERO_BASED) && region.iova != 0;
@@ -98,11 +98,11 @@ impl Mr {
         }
 
         // An empty region has a page too, as with the C driver.
-        let mut memory = udata.pin(region.start, region.length.max(1), region.access)?;
+        let mut memory = user.pin(region.start, region.length.max(1), region.access)?;
         let page_size = memory.best_page_size(adapter.limits.page_sizes, region.iova);
         let page_size = page_size.ok_or(EINVAL)?;
         let mut blocks = memory.blocks(page_size)?;
-        let pages = PageList::new(adapter, blocks.len())?;
+        let pages = PageList::new(adapter.ops.dma(), &user.context().small_lists, blocks.len())?;
         let mut filler = pages.filler()?;
         blocks.try_for_each(|page| filler.push(page))?;
 
@@ -132,7 +132,7 @@ impl Mr {
         if max_pages > MAX_FAST_PAGES {
             return Err(EINVAL);
         }
-        let pages = PageList::new(adapter, max_pages as usize)?;
+        let pages = PageList::new(adapter.ops.dma(), &adapter.small_lists, max_pages as usize)?;
         let kind = MemoryKind::FastRegistration {
             two_level: pages.table().two_level,
             table_shift: pages.table().table_shift,

@@ -203,7 +203,7 @@ impl Qp {
             _worker: worker,
             attributes <- new_mutex!(attributes),
         });
-        Ok((KBox::pin_init(qp, GFP_KERNEL)?, cap))
+        Ok((KBox::pin_init(qp, GFP_KERNEL_ACCOUNT)?, cap))
     }
 
     fn firmware(&self) -> &dyn qed_ops::Qp {

@@ -43,7 +43,7 @@ impl<T> Enrolled<T> {
     pub(crate) fn new(roster: &Arc<Roster<T>>, member: Arc<T>) -> Result<Self> {
         let key = Arc::as_ptr(&member).addr();
         let mut members = roster.members.lock();
-        members.try_create_and_insert(key, member.clone(), GFP_KERNEL)?;
+        members.try_create_and_insert(key, member.clone(), GFP_KERNEL_ACCOUNT)?;
         Ok(Self {
             roster: roster.clone(),
             member,

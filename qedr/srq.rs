@@ -143,7 +143,7 @@ impl Srq {
             consumer: init.handle,
             limit: Atomic::new(0),
         };
-        let events = Arc::new(events, GFP_KERNEL)?;
+        let events = Arc::new(events, GFP_KERNEL_ACCOUNT)?;
         let (pages, producers) = backing.addresses()?;
         let spec = SrqSpec {
             pd: init.pd.id(),

@@ -115,7 +115,7 @@ unsafe extern "C" fn create<P: Provider>(
         if attr.cqe == 0 || attr.comp_vector >= vectors as u32 {
             return Err(EINVAL);
         }
-        let lock = KBox::pin_init(new_spinlock_irq!(()), GFP_KERNEL)?;
+        let lock = KBox::pin_init(new_spinlock_irq!(()), GFP_KERNEL_ACCOUNT)?;
         // SAFETY: The core frees the CQ after we fail, or after `destroy`; both drop the owner.
         let owner = unsafe { Owner::closed(cq, lock) }?;
         let init = CqInit {

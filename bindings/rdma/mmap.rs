@@ -19,8 +19,8 @@ pub struct SharedPage(Arc<Page>);
 
 impl SharedPage {
     pub(crate) fn new() -> Result<Self> {
-        let page = Page::alloc_page(GFP_KERNEL | __GFP_ZERO)?;
-        Ok(Self(Arc::new(page, GFP_KERNEL)?))
+        let page = Page::alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO)?;
+        Ok(Self(Arc::new(page, GFP_KERNEL_ACCOUNT)?))
     }
 
     /// Reads the first eight bytes, in one access.
@@ -131,9 +131,9 @@ impl Mappings {
         len: usize,
         backing: Backing,
     ) -> Result<MmapEntry> {
-        let node = RBTreeNodeReservation::new(GFP_KERNEL)?;
+        let node = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT)?;
         let core = Opaque::zeroed();
-        let entry = KBox::into_raw(KBox::new(Entry { core, backing }, GFP_KERNEL)?);
+        let entry = KBox::into_raw(KBox::new(Entry { core, backing }, GFP_KERNEL_ACCOUNT)?);
         let core = entry.cast::<sys::rdma_user_mmap_entry>();
         // SAFETY: The context is alive, and the entry stays in place until the core frees it.
         to_result(unsafe { sys::rdma_user_mmap_entry_insert(context, core, len) })

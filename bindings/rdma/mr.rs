@@ -143,7 +143,7 @@ unsafe fn create<P: Provider>(
     // SAFETY: By the caller's promise.
     let (driver, pd) = unsafe { (provider::<P>((*pd).device), PdObject::<P>::state(pd)) };
     let create = || -> Result<_> {
-        let memory = KBox::<MrObject<P>>::new_uninit(GFP_KERNEL | __GFP_ZERO)?;
+        let memory = KBox::<MrObject<P>>::new_uninit(GFP_KERNEL_ACCOUNT | __GFP_ZERO)?;
         let new = verb(driver, pd)?;
         let mr = KBox::into_raw(memory).cast::<sys::ib_mr>();
         let state = MrState {

@@ -179,7 +179,7 @@ impl<C, X> Owner<C, X> {
             idle <- Completion::new(),
             extra,
         });
-        Ok(Self(Arc::pin_init(anchor, GFP_KERNEL)?))
+        Ok(Self(Arc::pin_init(anchor, GFP_KERNEL_ACCOUNT)?))
     }
 
     /// Lets the target be used. It may be repeated, but not once the anchor has been revoked.

@@ -71,7 +71,7 @@ impl Udata<'_> {
         len: usize,
         lease: impl Send + Sync + 'static,
     ) -> Result<MmapEntry> {
-        let lease = KBox::new(lease, GFP_KERNEL)?;
+        let lease = KBox::new(lease, GFP_KERNEL_ACCOUNT)?;
         // SAFETY: By the invariants.
         unsafe { Mappings::add_io(self.mappings, self.context, phys, len, lease) }
     }

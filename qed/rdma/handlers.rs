@@ -69,7 +69,7 @@ impl<H: ?Sized> Handlers<H> {
         handler: Arc<H>,
     ) -> Result<Registration<H>> {
         let entry = pin_init!(Entry::<H> { handler <- new_spinlock_irq!(Some(handler)) });
-        let entry = Arc::pin_init(entry, GFP_KERNEL)?;
+        let entry = Arc::pin_init(entry, GFP_KERNEL_ACCOUNT)?;
 
         let mut slots = this.slots.lock();
         let generation = slots.last_generation.checked_add(1).unwrap_or(1);

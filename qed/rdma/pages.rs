@@ -6,7 +6,7 @@ use kbase::dma::{BusAddr, Coherent, Domain};
 use kernel::prelude::*;
 use zerocopy::little_endian::{U16, U64};
 
-/// A list in memory of its own.
+/// A list in memory of its own, which is charged to the current task.
 pub(crate) struct PageList {
     memory: Coherent,
     len: u16,
@@ -18,7 +18,7 @@ impl PageList {
         if len == 0 {
             return Err(EINVAL);
         }
-        let memory = dma.alloc(pages.len() * size_of::<U64>())?;
+        let memory = dma.alloc_accounted(pages.len() * size_of::<U64>())?;
         write_page_list(&memory, 0, pages)?;
         Ok(Self { memory, len })
     }

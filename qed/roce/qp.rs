@@ -16,7 +16,7 @@ use kbase::dma::Coherent;
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, SetOnce},
 };
 use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::*};
 use qed_ops::{Qp, QpChange, QpEvents, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId};
@@ -41,7 +41,8 @@ pub(crate) struct RoceQp {
     /// The create commands, as far as they do not depend on later settings.
     responder: RoceCreateQpRespRamrodData,
     requester: RoceCreateQpReqRamrodData,
-    _scratch: [Coherent; 2],
+    /// Allocated when a half is first created, so that an unconnected QP does not pay for it.
+    scratch: [SetOnce<Coherent>; 2],
     _pages: [Option<PageList>; 2],
     /// Goes before `cids`, whose next owner takes the same place in the table.
     _events: Registration<dyn QpEvents>,
@@ -66,8 +67,6 @@ impl RoceQp {
             max_ird: engine.attributes.max_ird,
             max_ord: engine.attributes.max_ord,
         });
-        let dma = &engine.function.hw.dma;
-        let (irq, orq) = (dma.alloc(SCRATCH_PAGE)?, dma.alloc(SCRATCH_PAGE)?);
         let cids = engine.take_cids(2).or_else(|_| {
             engine.releases.wait_for_all()?;
             engine.take_cids(2)
@@ -75,17 +74,15 @@ impl RoceQp {
         let events = Handlers::register(&engine.qps, cids.get(), events)?;
 
         let (mut responder, rq) = responder_of(engine, spec)?;
-        responder.irq_pbl_addr = irq.addr().get().into();
         responder.qp_handle_for_async = events.handle().raw().into();
         let (mut requester, sq) = requester_of(engine, spec)?;
-        requester.orq_pbl_addr = orq.addr().get().into();
         requester.qp_handle_for_async = events.handle().raw().into();
         Ok(Self {
             engine: engine.clone(),
-            machine: KBox::pin_init(new_mutex!(machine), GFP_KERNEL)?,
+            machine: KBox::pin_init(new_mutex!(machine), GFP_KERNEL_ACCOUNT)?,
             responder,
             requester,
-            _scratch: [irq, orq],
+            scratch: [SetOnce::new(), SetOnce::new()],
             _pages: [rq, sq],
             _events: events,
             cids,
@@ -131,6 +128,14 @@ impl RoceQp {
         }
     }
 
+    fn scratch_address(&self, half: Half) -> Result<U64> {
+        let page = self.scratch.get(half as usize).ok_or(EINVAL)?;
+        if page.as_ref().is_none() {
+            page.populate(self.engine.function.hw.dma.alloc_accounted(SCRATCH_PAGE)?);
+        }
+        Ok(page.as_ref().ok_or(EINVAL)?.addr().get().into())
+    }
+
     fn create(&self, half: Half, settings: &Settings) -> Result {
         // After a reset the firmware may still be busy with the half's previous life.
         self.engine.releases.wait_for(self.index(half))?;
@@ -144,12 +149,14 @@ impl RoceQp {
         let queues = function.contexts.roce_pqs(self.cid(half), class);
         match half {
             Half::Responder => {
-                let data = commands::create_responder(self.responder, settings, queues);
+                let mut data = commands::create_responder(self.responder, settings, queues);
+                data.irq_pbl_addr = self.scratch_address(half)?;
                 let create = command("CREATE_RESPONDER", ROCE_RAMROD_CREATE_QP);
                 self.send(create, half, &data, false)
             }
             Half::Requester => {
-                let data = commands::create_requester(self.requester, settings, queues);
+                let mut data = commands::create_requester(self.requester, settings, queues);
+                data.orq_pbl_addr = self.scratch_address(half)?;
                 let create = command("CREATE_REQUESTER", ROCE_RAMROD_CREATE_QP);
                 self.send(create, half, &data, false)
             }

@@ -48,7 +48,7 @@ impl Notifier {
             announced: Atomic::new(false),
             work: Work::new(queue)?,
         };
-        Ok(Arc::new(notifier, GFP_KERNEL)?)
+        Ok(Arc::new(notifier, GFP_KERNEL_ACCOUNT)?)
     }
 
     /// Makes [`Self::announce_later`] work, until the result is dropped.

@@ -6,7 +6,6 @@ use super::layout::{
     Layout,
     ENTRY_SIZE, //
 };
-use crate::adapter::Adapter;
 use core::slice;
 use kbase::dma::{
     BusAddr,
@@ -35,19 +34,20 @@ pub(super) struct PageList {
 }
 
 impl PageList {
-    pub(super) fn new(adapter: &Adapter, pages: usize) -> Result<Self> {
+    /// The memory is charged to the current task. A pool keeps its pages until it is dropped, so a
+    /// process must have `small_lists` of its own.
+    pub(super) fn new(dma: &Domain, small_lists: &Pool, pages: usize) -> Result<Self> {
         let layout = Layout::new(pages)?;
-        let dma = adapter.ops.dma();
         let root = if layout.leaf_bytes() <= SMALL_LIST {
-            adapter.small_lists.alloc(GFP_KERNEL)?
+            small_lists.alloc(GFP_KERNEL_ACCOUNT)?
         } else {
-            dma.alloc(layout.table_size())?
+            dma.alloc_accounted(layout.table_size())?
         };
         let mut leaves = KVVec::new();
         if layout.is_two_level() {
-            leaves.reserve(layout.leaves(), GFP_KERNEL)?;
+            leaves.reserve(layout.leaves(), GFP_KERNEL_ACCOUNT)?;
             for index in 0..layout.leaves() {
-                let leaf = dma.alloc(layout.table_size())?;
+                let leaf = dma.alloc_accounted(layout.table_size())?;
                 root.write_at(index, &leaf.addr().get().to_le())?;
                 leaves.push(leaf, GFP_KERNEL)?;
             }

@@ -52,7 +52,7 @@ impl Events {
             work,
             reported: Atomic::new(false),
         });
-        Ok(Arc::new(Self { consumer, last_wqe }, GFP_KERNEL)?)
+        Ok(Arc::new(Self { consumer, last_wqe }, GFP_KERNEL_ACCOUNT)?)
     }
 
     pub(super) fn start_worker(this: &Arc<Self>) -> Result<Option<Worker>> {

@@ -45,7 +45,7 @@ impl UserRing {
 }
 
 fn collect(addresses: impl ExactSizeIterator<Item = BusAddr>) -> Result<KVVec<BusAddr>> {
-    let mut list = KVVec::with_capacity(addresses.len(), GFP_KERNEL)?;
+    let mut list = KVVec::with_capacity(addresses.len(), GFP_KERNEL_ACCOUNT)?;
     for address in addresses {
         list.push(address, GFP_KERNEL)?;
     }

@@ -5,11 +5,7 @@
 use super::{BusAddr, Domain};
 use crate::sys;
 use core::{mem::MaybeUninit, ptr::NonNull};
-use kernel::{
-    alloc::{flags::GFP_KERNEL_ACCOUNT, Flags},
-    prelude::*,
-    sync::Arc,
-};
+use kernel::{alloc::Flags, prelude::*, sync::Arc};
 use zerocopy::Immutable;
 
 enum Source {

@@ -10,6 +10,8 @@ source ../lib/roce.sh
 source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/bursts.sh
 source ../lib/bursts.sh
+# shellcheck source=tests/e2e/lib/object-memory.sh
+source ../lib/object-memory.sh
 
 counter() {
 	rdma statistic show link "$RDMA_DEV/1" | grep -oP "\b$1 \K\d+"
@@ -72,6 +74,7 @@ check_common_features() {
 	check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
 	check "windows, re-registration and CQ resize are unsupported" python3 ../lib/unsupported_verbs.py
 	check_lenient_inputs
+	check "a QP's memory is charged to its process's cgroup" qps_are_charged
 	check "huge pages are registered as large pages" huge_pages
 	check "no request goes as a burst" leaves bursts-ldpm rping_pair -S 64
 	check "short requests survive dropped doorbells" survives_dropped_doorbells many_pings

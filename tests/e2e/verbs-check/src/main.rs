@@ -13,6 +13,7 @@ mod endpoint;
 mod exhaust;
 mod faults;
 mod features;
+mod hoard;
 mod iwarp;
 mod lenient;
 mod limits;
@@ -26,7 +27,10 @@ mod tour;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use endpoint::Device;
-use std::net::{IpAddr, SocketAddrV4};
+use std::{
+    net::{IpAddr, SocketAddrV4},
+    path::PathBuf,
+};
 
 #[derive(Parser)]
 struct Options {
@@ -97,6 +101,13 @@ enum Check {
     Abi,
     /// Uses up a kind of object, and expects the advertised number and then a clean refusal.
     Exhaust { kind: exhaust::Kind },
+    /// Makes so many objects, and prints the kernel memory that each takes and is charged.
+    Hoard {
+        kind: hoard::Kind,
+        count: u32,
+        /// The folder of this process's cgroup.
+        cgroup: PathBuf,
+    },
     /// Passes an unusual argument, and expects it to work as with the C driver.
     Lenient { input: lenient::Input },
     /// Goes past a limit, and expects the usual error and no change.
@@ -129,6 +140,11 @@ fn main() -> Result<()> {
         Check::Exhaust { kind } => exhaust::run(&device, kind),
         Check::Doorbells { scenario } => doorbells::run(&device, scenario),
         Check::Faults => faults::run(&device),
+        Check::Hoard {
+            kind,
+            count,
+            cgroup,
+        } => hoard::run(&device, kind, count, &cgroup),
         Check::Lenient { input } => lenient::run(&device, input),
         Check::Limits { limit } => limits::run(&device, limit),
         Check::States { scenario } => states::run(&device, scenario),

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The kernel memory of a process's objects, with each driver in turn.
+# lab: --no-load --cpus 1 --timeout 1200
+# lab: --no-load --cpus 1 --timeout 1200 --transport iwarp
+
+# shellcheck source=tests/e2e/lib/verbs.sh
+source ../lib/verbs.sh
+# shellcheck source=tests/e2e/lib/object-memory.sh
+source ../lib/object-memory.sh
+
+COUNT=1000
+kinds=(qp cq srq region)
+[[ $TRANSPORT == iwarp ]] || kinds+=(connected-qp)
+declare -A taken charged
+
+# Free room in the kernel's caches would hide a part of what objects take.
+shrink_caches() {
+	local cache
+	echo 2 >/proc/sys/vm/drop_caches
+	for cache in /sys/kernel/slab/*/shrink; do echo 1 >"$cache"; done
+}
+
+lab-model set load=function
+for DRIVER in c rust; do
+	lab-driver load || exit
+	for kind in "${kinds[@]}"; do
+		# The adapter's context pages stay once they have been used, and belong to no process.
+		[[ $kind == connected-qp ]] || hoard "$kind" $COUNT >/dev/null
+		shrink_caches
+		read -r "taken[$DRIVER-$kind]" "charged[$DRIVER-$kind]" < <(hoard "$kind" $COUNT) || exit
+		echo "$DRIVER $kind: ${taken[$DRIVER-$kind]} bytes, ${charged[$DRIVER-$kind]} charged"
+	done
+	lab-driver unload || exit
+done
+
+# What is left is the RDMA core's own, which it does not charge.
+UNCHARGED=4096
+for kind in "${kinds[@]}"; do
+	check "$kind: the cgroup pays for the driver's part" \
+		test $((${taken[rust-$kind]} - ${charged[rust-$kind]})) -le $UNCHARGED
+	[[ $kind != *qp ]] || check "$kind: no more memory than with the C driver" \
+		test "${taken[rust-$kind]}" -le "${taken[c-$kind]}"
+done
