@@ -11,4 +11,4 @@ trap 'rm -r "$target"' EXIT
 cargo build --quiet --locked --release --package qedctl --target-dir "$target"
 install -D -s -t "$usr/sbin" "$target/release/qedctl"
 install -D -m 644 -t "$usr/lib/modprobe.d" scripts/install/qed-rs.conf
-install -D -m 644 -t "$usr/lib/udev/rules.d" scripts/install/70-qed-rs.rules
+install -D -m 644 -t "$usr/lib/udev/rules.d" scripts/install/*.rules

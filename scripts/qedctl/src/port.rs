@@ -4,7 +4,7 @@
 
 use anyhow::{Context, Result};
 use std::{
-    fs,
+    fmt, fs,
     path::{Path, PathBuf},
 };
 
@@ -16,24 +16,17 @@ const DEVICE_IDS: [&str; 7] = [
 ];
 
 /// A PCI function, by its full address.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Port(String);
 
 fn file_name(path: &Path) -> Option<String> {
     Some(path.file_name()?.to_string_lossy().into_owned())
 }
 
-/// A PCI address as sysfs spells it, from one that may lack its domain or leading zeros.
-fn full_address(typed: &str) -> Option<String> {
-    let lower = typed.to_lowercase();
-    let fields = lower.trim_start_matches("pci/").split([':', '.']);
-    let numbers = fields.map(|field| u32::from_str_radix(field, 16).ok());
-    let (domain, bus, device, function) = match numbers.collect::<Option<Vec<_>>>()?[..] {
-        [bus, device, function] => (0, bus, device, function),
-        [domain, bus, device, function] => (domain, bus, device, function),
-        _ => return None,
-    };
-    Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
+impl fmt::Display for Port {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.0)
+    }
 }
 
 impl Port {
@@ -49,15 +42,18 @@ impl Port {
         Ok(ports)
     }
 
-    /// The port with this PCI address or interface.
-    pub fn find(typed: &str) -> Result<Self> {
-        let (name, mut ports) = (typed.trim(), Self::all()?.into_iter());
-        let address = full_address(name);
-        ports
-            .find(|port| {
-                Some(&port.0) == address.as_ref() || port.interface().as_deref() == Some(name)
-            })
-            .with_context(|| format!("'{typed}' is no FastLinQ port; `qedctl list` shows them"))
+    /// From a PCI address that may lack its domain or leading zeros. The port need not exist.
+    pub fn at(typed: &str) -> Option<Self> {
+        let lower = typed.to_lowercase();
+        let fields = lower.trim_start_matches("pci/").split([':', '.']);
+        let numbers = fields.map(|field| u32::from_str_radix(field, 16).ok());
+        let (domain, bus, device, function) = match numbers.collect::<Option<Vec<_>>>()?[..] {
+            [bus, device, function] => (0, bus, device, function),
+            [domain, bus, device, function] => (domain, bus, device, function),
+            _ => return None,
+        };
+        let address = format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}");
+        Some(Self(address))
     }
 
     pub fn address(&self) -> &str {
@@ -78,12 +74,29 @@ impl Port {
         file_name(&fs::read_link(self.path("driver")).ok()?)
     }
 
+    /// None if it is in another network namespace.
     pub fn interface(&self) -> Option<String> {
         self.child("net")
     }
 
+    /// None if it is in another network namespace.
     pub fn rdma_device(&self) -> Option<String> {
         self.child("infiniband")
+    }
+
+    /// The name of the RDMA device, in whichever network namespace.
+    pub fn rdma_name(&self) -> Option<String> {
+        self.rdma_device().or_else(|| self.read_uverbs("ibdev"))
+    }
+
+    /// The character device that verbs programs open, such as `uverbs0`.
+    pub fn uverbs(&self) -> Option<String> {
+        self.child("infiniband_verbs")
+    }
+
+    pub fn read_uverbs(&self, attribute: &str) -> Option<String> {
+        let path = format!("infiniband_verbs/{}/{attribute}", self.uverbs()?);
+        self.read(&path).ok()
     }
 
     fn child(&self, class: &str) -> Option<String> {
@@ -93,15 +106,15 @@ impl Port {
 
 #[cfg(test)]
 mod tests {
-    use super::full_address;
+    use super::Port;
 
     #[test]
     fn an_address_may_be_typed_in_any_usual_way() {
-        for typed in ["0000:3b:00.1", "3b:00.1", "3B:0.1", "pci/0000:3B:00.1"] {
-            assert_eq!(full_address(typed).as_deref(), Some("0000:3b:00.1"));
+        for typed in ["0000:3b:00.1", "3b:00.1", "3B:0.1", "PCI/0000:3B:00.1"] {
+            assert_eq!(Port::at(typed).unwrap().address(), "0000:3b:00.1");
         }
         for typed in ["", "3b:00", "eth0.5", "../3b:00.1", "0:0:3b:00.1"] {
-            assert_eq!(full_address(typed), None);
+            assert_eq!(Port::at(typed), None);
         }
     }
 }

@@ -2,11 +2,16 @@
 
 //! A loopback connection, and a report in Markdown of all that bears on it.
 
-use crate::{host, port::Port, program};
+use crate::{
+    host,
+    network::{self, Namespace},
+    port::Port,
+    program,
+};
 use anyhow::{bail, ensure, Context, Result};
 use std::{
-    io,
-    net::{IpAddr, TcpListener},
+    fs, io,
+    net::{IpAddr, Ipv6Addr, SocketAddr, TcpListener},
     process::{Child, Stdio},
     thread,
     time::Duration,
@@ -16,13 +21,41 @@ const PINGS: u32 = 100;
 const SECONDS: u32 = 60;
 const LOG_LINES: usize = 40;
 
-fn address_of(interface: &str) -> Result<IpAddr> {
-    let arguments = [
-        "-oneline", "address", "show", "dev", interface, "scope", "global",
-    ];
-    let lines = program::run("ip", &arguments)?;
-    let first = lines.split([' ', '/']).find_map(|word| word.parse().ok());
-    first.with_context(|| format!("{interface} has no IP address; give it one"))
+/// The addresses that RoCE can use, with their interfaces. An iWARP device has none of these.
+fn gids(port: &Port, device: &str) -> Vec<(String, IpAddr)> {
+    let folder = port.path(&format!("infiniband/{device}/ports/1"));
+    let read = |path| Some(fs::read_to_string(path).ok()?.trim().to_owned());
+    let gids = (0..).map_while(|index| Some((index, read(folder.join(format!("gids/{index}")))?)));
+    let with_interface = |(index, gid): (u32, String)| {
+        let interface = read(folder.join(format!("gid_attrs/ndevs/{index}")))?;
+        Some((interface, gid.parse::<Ipv6Addr>().ok()?.to_canonical()))
+    };
+    gids.filter_map(with_interface).collect()
+}
+
+/// An address of the port with a free TCP port, on the interface `preferred` if that has one.
+fn endpoint(port: &Port, device: &str, preferred: &str) -> Result<(String, SocketAddr)> {
+    let mut candidates = gids(port, device);
+    if port
+        .read(&format!("infiniband/{device}/node_type"))?
+        .ends_with("RNIC")
+    {
+        candidates.clear();
+        for interface in Namespace::own()?.stack(port) {
+            let addresses = interface.addresses.iter();
+            candidates.extend(addresses.map(|address| (interface.name.clone(), *address)));
+        }
+    }
+    candidates.sort_by_key(|(interface, address)| (interface != preferred, address.is_ipv6()));
+    // Binding fails for an address that is link-local, tentative or another namespace's.
+    let bind = |(interface, address)| {
+        Some((
+            interface,
+            TcpListener::bind((address, 0)).ok()?.local_addr().ok()?,
+        ))
+    };
+    let found = candidates.into_iter().find_map(bind);
+    found.context("the port has no IP address; give one to its interface or to a VLAN on it")
 }
 
 fn await_listening(server: &mut Child) -> Result<()> {
@@ -44,7 +77,11 @@ fn await_listening(server: &mut Child) -> Result<()> {
     bail!("rping's server does not listen")
 }
 
-fn loopback(port: &Port) -> Result<()> {
+/// Returns the interface whose address it used.
+fn loopback(port: &Port, preferred: &str) -> Result<String> {
+    if let Some(interface) = network::interface_elsewhere(port) {
+        bail!("the port has {interface}; run the test there");
+    }
     let interface = port.interface().context("the port has no driver")?;
     let device = port.rdma_device();
     let device = device.context("the port has no RDMA device; is its RDMA module loaded?")?;
@@ -53,8 +90,8 @@ fn loopback(port: &Port) -> Result<()> {
             .ends_with("ACTIVE"),
         "{interface} has no link; set it up, and check its cable"
     );
-    let address = address_of(&interface)?;
-    let free_port = TcpListener::bind((address, 0))?.local_addr()?.port();
+    let (interface, endpoint) = endpoint(port, &device, preferred)?;
+    let (address, free_port) = (endpoint.ip(), endpoint.port());
     let options = format!("-a {address} -p {free_port} -C {PINGS} -S 4000 -V");
 
     let mut server = program::command("rping", &["-s"])
@@ -74,7 +111,7 @@ fn loopback(port: &Port) -> Result<()> {
         right == PINGS as usize,
         "{right} of {PINGS} pings came back"
     );
-    Ok(())
+    Ok(interface)
 }
 
 fn section(title: &str, text: Result<String>) {
@@ -105,9 +142,9 @@ fn log(port: &Port) -> Result<String> {
     Ok(lines[lines.len().saturating_sub(LOG_LINES)..].join("\n"))
 }
 
-/// Returns whether the connection worked.
-pub fn report(port: &Port) -> bool {
-    let outcome = loopback(port);
+/// Returns whether the connection worked. `name` is what the user called the port.
+pub fn report(port: &Port, name: &str) -> bool {
+    let outcome = loopback(port, name);
     let (address, driver) = (port.address(), port.driver());
     let driver = driver.as_deref().unwrap_or("no driver");
     println!(
@@ -115,7 +152,7 @@ pub fn report(port: &Port) -> bool {
         env!("CARGO_PKG_VERSION")
     );
     match &outcome {
-        Ok(()) => println!("Loopback passed: {PINGS} pings verified."),
+        Ok(interface) => println!("Loopback passed: {PINGS} pings verified on {interface}."),
         Err(error) => println!("Loopback FAILED: {error:#}"),
     }
     println!("\n## Host\n\n```");

@@ -2,22 +2,16 @@
 # shellcheck shell=bash
 # An administrator's two boots. What the first one writes to /etc, /usr and /var is kept in disk.tar.
 
-# shellcheck source=tests/e2e/lib/pair.sh
-source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
+# shellcheck source=tests/e2e/lib/qedctl.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/qedctl.sh"
 
 release=$(uname -r)
 # It stays with the C driver, and is cabled to the one that moves.
 other_port=0000:03:00.0
 firmware=/usr/lib/firmware/qed/qed_init_values_zipped-8.59.1.0.bin
 
-make_modules_writable() {
-	local modules=/usr/lib/modules
-	mkdir /tmp/upper /tmp/work
-	mount -t overlay -o lowerdir=$modules,upperdir=/tmp/upper,workdir=/tmp/work modules $modules
-}
-
 boot() {
-	/usr/lib/systemd/systemd-udevd --daemon 2>/dev/null && announce_ports
+	start_udev && announce_ports
 }
 
 announce_ports() {
@@ -90,7 +84,8 @@ goes_back_after_a_failed_probe() {
 }
 
 moves_to_rust() {
-	qedctl move " ${PCI_DEV#0000:}" Rust --boot --now && lists qed_rs qed_rs
+	qedctl move " ${PCI_DEV#0000:}" Rust --boot --now && lists qed_rs qed_rs &&
+		qedctl set "$PCI_DEV" dcqcn_notification_point=on dcqcn_cnp_dscp=48 tos=104 --boot
 }
 
 self_test_passes() {
@@ -140,6 +135,8 @@ removes_packages() {
 second_boot() {
 	tar -xPf disk.tar
 	check "after a reboot each port has the driver chosen for it" boots_with_rust
+	check "and its devlink parameters" has_cnp_dscp 48
+	check "and its type of service" has_tos 104
 	check "the port moves back to the C driver" moves_to_c
 	check "the packages leave nothing behind" removes_packages
 }
