@@ -7,6 +7,7 @@ mod dmae;
 mod doorbell;
 mod halt;
 pub(crate) mod igu;
+mod waits;
 mod window;
 
 use kbase::{
@@ -22,13 +23,16 @@ use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
     sync::{atomic::Atomic, Arc, Mutex, SpinLockIrq},
-    time::{delay::fsleep, Delta, Instant, Monotonic},
 };
 use qed_hsi::common::{PXP_PF_ME_CONCRETE_ADDR, PXP_PF_ME_OPAQUE_ADDR};
 
+use crate::listeners::{Entries, Listeners};
+
 pub(crate) use chip::{Chip, Cid, FunctionId, Protocol};
+pub(crate) use dmae::{Attempt, Transfer};
 pub(crate) use doorbell::{Doorbell, Doorbells};
 pub(crate) use igu::Igu;
+pub(crate) use waits::{Dismissal, Sleepers};
 pub(crate) use window::Pretend;
 
 const REGISTER_BAR: u32 = 0;
@@ -45,8 +49,7 @@ pub(crate) struct Hw {
     registers: Mmio,
     #[pin]
     window: SpinLockIrq<window::Window>,
-    #[pin]
-    dmae: Mutex<dmae::Buffers>,
+    dmae: dmae::Channel,
     /// An IGU command takes two writes.
     #[pin]
     igu_command: Mutex<()>,
@@ -57,6 +60,7 @@ pub(crate) struct Hw {
     closed: Atomic<bool>,
     /// The device does no more DMA.
     halted: Atomic<bool>,
+    sleepers: Arc<Listeners<Arc<dyn Sleepers>>>,
     #[pin]
     waiters: WaitQueue,
     recovery: Work,
@@ -66,6 +70,7 @@ impl Hw {
     /// Maps the function. `recovery` is scheduled if it has to be halted.
     pub(crate) fn new(dma: &Domain, chip: Chip, recovery: &Work) -> Result<Arc<Self>> {
         let pci = dma.function();
+        let sleepers = Listeners::new(new_mutex!(Entries::default()))?;
         let registers = pci.map_bar(REGISTER_BAR, Caching::Uncached)?;
         let opaque = registers.read32(PXP_PF_ME_OPAQUE_ADDR as usize)?;
         if opaque == u32::MAX {
@@ -74,7 +79,7 @@ impl Hw {
         }
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
         let doorbells = Doorbells::new(DoorbellBar::map(pci, DOORBELL_BAR)?)?;
-        let dmae = dmae::Buffers::new(dma)?;
+        let dmae = dmae::Channel::new(dma)?;
 
         Arc::pin_init(
             pin_init!(Self {
@@ -85,11 +90,12 @@ impl Hw {
                 doorbells,
                 registers,
                 window <- new_spinlock_irq!(window::Window::default()),
-                dmae <- new_mutex!(dmae),
+                dmae,
                 igu_command <- new_mutex!(()),
                 stopping <- new_mutex!(()),
                 closed: Atomic::new(false),
                 halted: Atomic::new(false),
+                sleepers,
                 waiters <- WaitQueue::new(),
                 recovery: recovery.clone(),
             }),
@@ -100,49 +106,5 @@ impl Hw {
     /// The device, for log messages.
     pub(crate) fn dev(&self) -> &Device {
         self.pci.as_ref()
-    }
-
-    /// Sleeps and asks again until `done`. Only for state whose change raises no interrupt.
-    ///
-    /// Fails with `ETIMEDOUT`, or with `EIO` if the device is halted.
-    pub(crate) fn poll(&self, timeout: Delta, mut done: impl FnMut() -> bool) -> Result {
-        /// Most answers come sooner than a sleep would end.
-        const SPIN: Delta = Delta::from_micros(200);
-        const LONGEST_PAUSE: Delta = Delta::from_millis(10);
-
-        let start = Instant::<Monotonic>::now();
-        loop {
-            // Taken first, so that being preempted cannot look like a timeout.
-            let elapsed = start.elapsed();
-            let finished = done();
-            self.check_running()?;
-            if finished {
-                return Ok(());
-            } else if elapsed > timeout {
-                return Err(ETIMEDOUT);
-            } else if elapsed > SPIN {
-                fsleep(Delta::from_nanos(elapsed.as_nanos() >> 2).min(LONGEST_PAUSE));
-            } else {
-                core::hint::spin_loop();
-            }
-        }
-    }
-
-    /// Sleeps until `done`, which must not sleep, and which is asked again after [`Hw::wake`].
-    ///
-    /// Fails with `ETIMEDOUT`, or with `EIO` if the device is halted.
-    pub(crate) fn wait(&self, timeout: Delta, mut done: impl FnMut() -> bool) -> Result {
-        self.waiters.wait_timeout(timeout, || {
-            if self.is_halted() {
-                Some(Err(EIO))
-            } else {
-                done().then_some(Ok(()))
-            }
-        })?
-    }
-
-    /// Wakes all callers of [`Hw::wait`]. Any context.
-    pub(crate) fn wake(&self) {
-        self.waiters.wake_all();
     }
 }

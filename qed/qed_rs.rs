@@ -36,6 +36,9 @@ mod spq;
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/base.rs"]
 mod base_tests;
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/calls.rs"]
+mod calls_tests;
 
 kernel::module_driver!(<T>, kbase::pci::Adapter<T>, {
     type: driver::Driver,

@@ -6,33 +6,24 @@
 mod events;
 mod function;
 mod ledger;
+mod producer;
 
 use core::marker::PhantomData;
 
-use kbase::dma::{BusAddr, Coherent};
-use kernel::{
-    new_mutex, new_spinlock_irq,
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-    time::Delta,
-};
-use qed_hsi::{
-    common::*,
-    init::*,
-    spq::{RamrodHeader, SlowPathElement},
-};
+use kbase::calls::Calls;
+use kernel::{new_mutex, prelude::*, sync::Arc, time::Delta};
+use qed_hsi::{init::*, spq::RamrodHeader};
 use zerocopy::{FromZeros, Immutable};
 
 use crate::{
-    hw::{Cid, Doorbell, Hw, Protocol},
+    hw::{Cid, Dismissal, Hw, Protocol, Sleepers},
     listeners::{Entries, Listeners},
     mcp::Mcp,
-    ring::{Cursor, Paging, Ring, PAGE_BYTES},
+    ring::PAGE_BYTES,
 };
-use ledger::{Ledger, PLACES};
+use producer::{Due, Producer, Ramrod};
 
 pub(crate) use events::{Event, EventHandler, EventQueue, Subscription};
-pub(crate) use ledger::Reply;
 
 const QUEUE_ENTRIES: usize = 256;
 /// How long a ramrod may take, and then again once the port has been drained.
@@ -66,22 +57,26 @@ impl<T> Clone for Command<T> {
 
 impl<T> Copy for Command<T> {}
 
-struct Producer {
-    ledger: KBox<Ledger>,
-    cursor: Cursor,
+/// The firmware's answer to a ramrod.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reply {
+    /// Zero for success.
+    pub(crate) code: u8,
 }
 
-/// The slow path queue. Any number of threads may post at once.
-#[pin_data]
+impl Sleepers for Calls<Producer> {
+    fn dismiss(&self) {
+        self.close();
+    }
+}
+
+/// The slow path queue. Any number of threads may call at once, and are served in that order.
 pub(crate) struct Spq {
     hw: Arc<Hw>,
     mcp: Arc<Mcp>,
     cid: Cid,
-    ring: Ring<SlowPathElement>,
-    data_pages: KVec<Coherent>,
-    doorbell: Doorbell,
-    #[pin]
-    producer: SpinLockIrq<Producer>,
+    calls: Arc<Calls<Producer>>,
+    _dismissal: Dismissal,
     subscribers: Arc<Listeners<events::Subscriber>>,
 }
 
@@ -89,33 +84,23 @@ impl Spq {
     /// Allocates the queue of connection `cid`, whose context must then be [`Spq::context`].
     #[inline(never)] // Its large values must be off the stack before the load goes on.
     pub(crate) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, cid: Cid) -> Result<Arc<Self>> {
-        let mut data_pages = KVec::new();
-        for _ in 0..PLACES {
-            data_pages.push(hw.dma.alloc(PAGE_BYTES)?, GFP_KERNEL)?;
-        }
-        let producer = Producer {
-            ledger: KBox::new(Ledger::new(), GFP_KERNEL)?,
-            cursor: Cursor::default(),
+        let calls = Arc::pin_init(Calls::new(Producer::new(hw, cid)?), GFP_KERNEL)?;
+        let spq = Self {
+            hw: hw.clone(),
+            mcp: mcp.clone(),
+            cid,
+            _dismissal: hw.dismiss_on_halt(calls.clone())?,
+            calls,
+            subscribers: Listeners::new(new_mutex!(Entries::default()))?,
         };
-        Arc::pin_init(
-            try_pin_init!(Self {
-                hw: hw.clone(),
-                mcp: mcp.clone(),
-                cid,
-                ring: Ring::new(&hw.dma, QUEUE_ENTRIES, Paging::List)?,
-                data_pages,
-                doorbell: Doorbell::of(hw, *cid)?,
-                producer <- new_spinlock_irq!(producer),
-                subscribers: Listeners::new(new_mutex!(Entries::default()))?,
-            }),
-            GFP_KERNEL,
-        )
+        Ok(Arc::new(spq, GFP_KERNEL)?)
     }
 
     /// The context through which the firmware finds the queue, and serves it from queue `pq`.
     pub(crate) fn context(&self, pq: u16) -> CoreConnContext {
         let mut context = CoreConnContext::new_zeroed();
-        context.xstorm_st_context.spq_base_addr = self.ring.first_page().get().into();
+        let ring = self.calls.with_server(|producer| producer.ring_address());
+        context.xstorm_st_context.spq_base_addr = ring.get().into();
         let aggregation = &mut context.xstorm_ag_context;
         aggregation.flags1 = XSTORM_CORE_CONN_AG_CTX_DQ_CF_ACTIVE.flag(true);
         aggregation.flags9 = XSTORM_CORE_CONN_AG_CTX_CONSOLID_PROD_CF_EN.flag(true);
@@ -147,10 +132,7 @@ impl Spq {
     where
         T: IntoBytes + Immutable,
     {
-        if let Ok(Reply {
-            code: code @ 1.., ..
-        }) = self.call(command, cid, data)
-        {
+        if let Ok(Reply { code: code @ 1.. }) = self.call(command, cid, data) {
             self.hw
                 .halt(fmt!("ramrod {} failed with code {code}", command.name));
         }
@@ -167,8 +149,10 @@ impl Spq {
             protocol_id: command.protocol.id(),
             echo: 0.into(),
         };
-        self.exchange(header, data.as_bytes())
-            .map_err(|_| self.hw.halt(fmt!("ramrod {} timed out", command.name)))
+        let name = command.name;
+        let (ramrod, data) = (Ramrod { name, header }, data.as_bytes());
+        let reply = self.calls.call(ramrod, data, TIMEOUT, || self.supervise());
+        reply.ok_or(EIO)
     }
 
     /// Completes a ramrod that the firmware answers on another ring. Any context.
@@ -177,76 +161,26 @@ impl Spq {
     }
 
     fn answer(&self, echo: u16, reply: Reply) {
-        if self.producer.lock().ledger.answer(echo, reply) {
-            self.hw.wake();
-        } else {
+        if !self.calls.answer(echo, reply) {
             kbase::dev_warn_ratelimited!(self.hw.dev(), "no ramrod awaits completion {echo}\n");
         }
     }
 
-    fn exchange(&self, header: RamrodHeader, data: &[u8]) -> Result<Reply> {
-        let echo = loop {
-            match self.wait_for(|| self.try_post(header, data).transpose()) {
-                // A place may be held by a thread that has its answer but no CPU. If the firmware
-                // is at fault, the ramrod in that place times out and halts the device.
-                Err(ETIMEDOUT) => {
-                    kbase::dev_warn_ratelimited!(self.hw.dev(), "the ramrod queue stays full\n");
+    /// Deals with the oldest ramrod if it is late, and says when to look again. Every caller that
+    /// has waited long does this, since the ramrod's own caller may get no CPU.
+    #[cold]
+    fn supervise(&self) -> Delta {
+        loop {
+            match self.calls.with_server(Producer::due) {
+                Due::Wait(left) => return left,
+                // Some ramrods queue behind frames, which a peer can hold back with pause frames.
+                // A drain that fails has halted the device.
+                Due::Drain => _ = self.mcp.drain_port(),
+                Due::Halt(name) => {
+                    self.hw.halt(fmt!("ramrod {name} timed out"));
+                    return TIMEOUT;
                 }
-                posted => break posted??,
             }
-        };
-        let collect = || self.wait_for(|| self.producer.lock().ledger.collect(echo));
-        let reply = collect().or_else(|_| {
-            // Some ramrods queue behind frames, which a peer can hold back with pause frames.
-            self.mcp.drain_port()?;
-            collect()
-        })?;
-        // Someone may be waiting for the place.
-        self.hw.wake();
-        Ok(reply)
-    }
-
-    fn wait_for<R>(&self, mut attempt: impl FnMut() -> Option<R>) -> Result<R> {
-        let mut outcome = None;
-        self.hw.wait(TIMEOUT, || {
-            outcome = outcome.take().or_else(&mut attempt);
-            outcome.is_some()
-        })?;
-        outcome.ok_or(EIO)
-    }
-
-    /// Returns the echo, or `None` if the queue is full.
-    fn try_post(&self, mut header: RamrodHeader, data: &[u8]) -> Result<Option<u16>> {
-        let mut producer = self.producer.lock();
-        let Some(echo) = producer.ledger.post() else {
-            return Ok(None);
-        };
-        header.echo = echo.into();
-        let element = SlowPathElement {
-            hdr: header,
-            data_ptr: self.store(echo, data)?.get().into(),
-        };
-        self.ring.push(&mut producer.cursor, &element);
-
-        let params = CORE_DB_DATA_DEST.val(DB_DEST_XCM)
-            | CORE_DB_DATA_AGG_CMD.val(DB_AGG_CMD_MAX)
-            | CORE_DB_DATA_AGG_VAL_SEL.val(DQ_XCM_CORE_SPQ_PROD_CMD as u8);
-        let message = CoreDbData {
-            params,
-            agg_flags: DQ_XCM_CORE_DQ_CF_CMD as u8,
-            spq_prod: producer.cursor.index().into(),
-        };
-        self.doorbell
-            .ring(u32::from_le(zerocopy::transmute!(message)));
-        Ok(Some(echo))
-    }
-
-    fn store(&self, echo: u16, data: &[u8]) -> Result<BusAddr> {
-        let page = self
-            .data_pages
-            .get(usize::from(echo) % PLACES)
-            .ok_or(EINVAL)?;
-        page.write_bytes(0, data)?;
-        Ok(page.addr())
+        }
     }
 }

@@ -9,6 +9,7 @@
 //! driver must stop the device from using a buffer before dropping it.
 
 pub mod auxiliary;
+pub mod calls;
 pub mod channel;
 pub mod cpu;
 pub mod dma;

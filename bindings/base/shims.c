@@ -80,9 +80,30 @@ void rs_base_init_waitqueue(struct wait_queue_head *queue)
 	init_waitqueue_head(queue);
 }
 
-long rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, long jiffies)
+struct keyed_wait {
+	struct wait_queue_entry entry;
+	size_t key;
+};
+
+/* A waker's key is NULL for all waiters, or points to the key of those that it means. */
+static int wake_if_meant(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
 {
-	return wait_event_timeout(*queue, READ_ONCE(*word) != old, jiffies);
+	if (key && *(size_t *)key != container_of(entry, struct keyed_wait, entry)->key)
+		return 0;
+	return autoremove_wake_function(entry, mode, flags, NULL);
+}
+
+void rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, size_t key,
+			     long jiffies)
+{
+	struct keyed_wait wait = { .key = key };
+
+	might_sleep();
+	init_wait_func(&wait.entry, wake_if_meant);
+	prepare_to_wait(queue, &wait.entry, TASK_UNINTERRUPTIBLE);
+	if (READ_ONCE(*word) == old)
+		schedule_timeout(jiffies);
+	finish_wait(queue, &wait.entry);
 }
 
 struct workqueue_struct *rs_base_ordered_workqueue(const char *name, bool for_reclaim)

@@ -3,6 +3,7 @@
 //! Waits with a time limit that signals do not cut short.
 
 use crate::{jiffies, sys};
+use core::ptr;
 use kernel::{
     prelude::*,
     sync::atomic::{Acquire, Atomic, Full},
@@ -52,7 +53,7 @@ impl Completion {
 pub struct WaitQueue {
     #[pin]
     head: Opaque<sys::wait_queue_head>,
-    /// Waiters sleep until this changes, so that they test their condition as a running task.
+    /// A waiter sleeps only if this has not changed since it tested its condition, as a running task.
     wakeups: Atomic<u32>,
 }
 
@@ -73,13 +74,33 @@ impl WaitQueue {
 
     /// Has every waiter test its condition again. Any context.
     pub fn wake_all(&self) {
+        self.wake_matching(None);
+    }
+
+    /// The same for only those that wait for `key`.
+    pub fn wake(&self, key: usize) {
+        self.wake_matching(Some(&key));
+    }
+
+    fn wake_matching(&self, key: Option<&usize>) {
         self.wakeups.fetch_add(1, Full);
-        // SAFETY: `head` is initialised, and its waiters take no key.
-        unsafe { sys::__wake_up(self.head.get(), sys::TASK_NORMAL, 0, core::ptr::null_mut()) };
+        let key = key.map_or(ptr::null(), ptr::from_ref).cast_mut().cast();
+        // SAFETY: `head` is initialised. Its waiters take null, or a pointer to a word to read.
+        unsafe { sys::__wake_up(self.head.get(), sys::TASK_NORMAL, 0, key) };
     }
 
     /// Sleeps until `ready` gives a value, or fails with `ETIMEDOUT`.
-    pub fn wait_timeout<R>(&self, limit: Delta, mut ready: impl FnMut() -> Option<R>) -> Result<R> {
+    pub fn wait_timeout<R>(&self, limit: Delta, ready: impl FnMut() -> Option<R>) -> Result<R> {
+        self.wait_for_key(0, limit, ready)
+    }
+
+    /// The same, but it sleeps through a [`Self::wake`] of any other key.
+    pub fn wait_for_key<R>(
+        &self,
+        key: usize,
+        limit: Delta,
+        mut ready: impl FnMut() -> Option<R>,
+    ) -> Result<R> {
         let mut left = isize::try_from(jiffies(limit))?;
         let start = kernel::time::Instant::<kernel::time::Monotonic>::now();
         loop {
@@ -92,7 +113,13 @@ impl WaitQueue {
             }
             // SAFETY: `head` is initialised, and the shim only reads the word, atomically.
             unsafe {
-                sys::rs_base_wait_for_change(self.head.get(), self.wakeups.as_ptr(), seen, left)
+                sys::rs_base_wait_for_change(
+                    self.head.get(),
+                    self.wakeups.as_ptr(),
+                    seen,
+                    key,
+                    left,
+                )
             };
             left = isize::try_from(jiffies(limit - start.elapsed()))?;
         }

@@ -30,7 +30,8 @@ unsigned int rs_base_noio_save(void);
 void rs_base_noio_restore(unsigned int saved);
 
 void rs_base_init_waitqueue(struct wait_queue_head *queue);
-long rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, long jiffies);
+void rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, size_t key,
+			     long jiffies);
 
 struct workqueue_struct *rs_base_ordered_workqueue(const char *name, bool for_reclaim);
 void rs_base_init_delayed_work(struct delayed_work *work, void (*run)(struct work_struct *),

@@ -3,11 +3,18 @@
 //! DMAE, the engine that copies between host memory and registers.
 //!
 //! Registers wider than a dword can be reached in no other way.
+//!
+//! The function has one channel. Nobody holds it while sleeping: whoever needs it next sees for
+//! itself that the last command is done, and so never waits for a thread that has no CPU.
 
 use kbase::dma::{BusAddr, Coherent, Domain};
 use kernel::{
+    new_spinlock,
     prelude::*,
-    sync::barrier::{dma_mb, Read},
+    sync::{
+        barrier::{dma_mb, Full},
+        SpinLock,
+    },
     time::Delta,
 };
 use qed_hsi::{common::*, reg};
@@ -25,17 +32,40 @@ const NO_VF: u16 = 0xff;
 /// The engine has no interrupt. It takes microseconds, unless the machine is virtual and busy.
 const TIMEOUT: Delta = Delta::from_secs(5);
 
-pub(super) struct Buffers {
-    bounce: Coherent,
-    completion: Coherent,
+/// The number of a command that has been started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Transfer(u64);
+
+/// The outcome of an attempt to start a command.
+pub(crate) enum Attempt {
+    Started(Transfer),
+    /// Try again after [`Hw::dmae_wait`] for this one.
+    Behind(Transfer),
 }
 
-impl Buffers {
+pub(super) struct Channel {
+    bounce: Coherent,
+    completion: Coherent,
+    last: Pin<KBox<SpinLock<Transfer>>>,
+}
+
+impl Channel {
     pub(super) fn new(dma: &Domain) -> Result<Self> {
+        let completion = dma.alloc(size_of::<U32>())?;
+        completion.write(0, &U32::new(COMPLETED))?;
         Ok(Self {
             bounce: dma.alloc(MAX_BYTES)?,
-            completion: dma.alloc(size_of::<U32>())?,
+            completion,
+            last: KBox::pin_init(new_spinlock!(Transfer(0)), GFP_KERNEL)?,
         })
+    }
+
+    /// Call it with `last` locked.
+    fn is_idle(&self) -> bool {
+        let is_idle = self.completion.read(0) == Ok(U32::new(COMPLETED));
+        // What follows reads the command's target, or overwrites its source.
+        dma_mb(Full);
+        is_idle
     }
 }
 
@@ -63,14 +93,26 @@ impl Hw {
 
     /// Like [`Hw::dmae_write`], to the registers of function `pf`.
     pub(crate) fn dmae_write_as(&self, pf: u8, mut addr: u32, data: &[u8]) -> Result {
-        let buffers = self.dmae.lock();
-        let source = Place::Host(buffers.bounce.addr());
         for chunk in data.chunks(MAX_BYTES) {
-            buffers.bounce.write_bytes(0, chunk)?;
-            self.copy(&buffers, source, Place::Register(addr), pf, chunk.len())?;
+            self.run(|| self.try_write_as(pf, addr, chunk))?;
             addr = addr.wrapping_add(MAX_BYTES as u32);
         }
         Ok(())
+    }
+
+    /// Starts a short [`Hw::dmae_write`], if the channel is free. Does not sleep.
+    pub(crate) fn dmae_try_write(&self, addr: u32, data: &[u8]) -> Result<Attempt> {
+        self.try_write_as(self.id.pf, addr, data)
+    }
+
+    /// Sleeps until `transfer`, which may be anybody's, is done. A timeout halts the device.
+    pub(crate) fn dmae_wait(&self, transfer: Transfer) -> Result {
+        let is_done = || {
+            let last = self.dmae.last.lock();
+            *last != transfer || self.dmae.is_idle()
+        };
+        self.poll(TIMEOUT, is_done)
+            .map_err(|_| self.halt(fmt!("the adapter's DMA engine does not answer")))
     }
 
     /// Copies whole dwords within host memory. Sleeps; a timeout halts the device.
@@ -78,30 +120,23 @@ impl Hw {
         if !(1..=MAX_BYTES).contains(&len) {
             return Err(EINVAL);
         }
-        let (from, to) = (Place::Host(from), Place::Host(to));
-        self.copy(&self.dmae.lock(), from, to, self.id.pf, len)
+        let command = self.command(Place::Host(from), Place::Host(to), self.id.pf, len)?;
+        self.run(|| self.try_start(&command, &[]))
     }
 
-    /// Checks that the chip can read and write host memory.
+    /// Checks that the chip can read and write host memory. Only for the load, which has the channel
+    /// to itself.
     pub(crate) fn dmae_self_test(&self) -> Result {
         const DWORDS: usize = 512;
         const BYTES: usize = DWORDS * 4;
         let pattern = |index: usize| (index as u32 + 1).wrapping_mul(0x9e37_79b9);
 
-        let buffers = self.dmae.lock();
-        let memory = &buffers.bounce;
+        let memory = &self.dmae.bounce;
         for index in 0..DWORDS {
             memory.write_at(index, &pattern(index))?;
         }
         memory.fill(BYTES, BYTES, 0)?;
-        let (source, target) = (memory.addr(), memory.addr().offset(BYTES));
-        self.copy(
-            &buffers,
-            Place::Host(source),
-            Place::Host(target),
-            self.id.pf,
-            BYTES,
-        )?;
+        self.dmae_copy(memory.addr(), memory.addr().offset(BYTES), BYTES)?;
         for index in 0..DWORDS {
             if memory.read_at::<u32>(DWORDS + index)? != pattern(index) {
                 return Err(self.halt(fmt!("the adapter failed its DMA self-test")));
@@ -110,7 +145,38 @@ impl Hw {
         Ok(())
     }
 
-    fn copy(&self, buffers: &Buffers, from: Place, to: Place, to_pf: u8, len: usize) -> Result {
+    fn run(&self, attempt: impl Fn() -> Result<Attempt>) -> Result {
+        loop {
+            match attempt()? {
+                Attempt::Started(transfer) => return self.dmae_wait(transfer),
+                Attempt::Behind(transfer) => self.dmae_wait(transfer)?,
+            }
+        }
+    }
+
+    fn try_write_as(&self, pf: u8, addr: u32, data: &[u8]) -> Result<Attempt> {
+        let source = Place::Host(self.dmae.bounce.addr());
+        let command = self.command(source, Place::Register(addr), pf, data.len())?;
+        self.try_start(&command, data)
+    }
+
+    /// Puts `data` into the bounce buffer first.
+    fn try_start(&self, command: &DmaeCmd, data: &[u8]) -> Result<Attempt> {
+        let mut last = self.dmae.last.lock();
+        if !self.dmae.is_idle() {
+            return Ok(Attempt::Behind(*last));
+        }
+        self.dmae.bounce.write_bytes(0, data)?;
+        self.dmae.completion.write(0, &U32::ZERO)?;
+        let channel = u32::from(self.id.pf);
+        let slot = reg::DMAE_REG_CMD_MEM + channel * size_of::<DmaeCmd>() as u32;
+        self.write_struct(slot, command);
+        self.write(reg::DMAE_REG_GO_C0 + channel * 4, 1);
+        last.0 += 1;
+        Ok(Attempt::Started(*last))
+    }
+
+    fn command(&self, from: Place, to: Place, to_pf: u8, len: usize) -> Result<DmaeCmd> {
         if len % 4 != 0 {
             return Err(EINVAL);
         }
@@ -131,7 +197,7 @@ impl Hw {
             | DMAE_CMD_DST_ADDR_RESET.flag(true)
             | DMAE_CMD_COMP_WORD_EN.flag(true)
             | DMAE_CMD_ENDIANITY_MODE.val(NO_SWAP);
-        let command = DmaeCmd {
+        Ok(DmaeCmd {
             opcode: opcode.into(),
             src_addr_lo: (from.encoded() as u32).into(),
             src_addr_hi: ((from.encoded() >> 32) as u32).into(),
@@ -139,22 +205,10 @@ impl Hw {
             dst_addr_hi: ((to.encoded() >> 32) as u32).into(),
             length_dw: u16::try_from(len / 4)?.into(),
             opcode_b: (DMAE_CMD_SRC_VF_ID.val(NO_VF) | DMAE_CMD_DST_VF_ID.val(NO_VF)).into(),
-            comp_addr_lo: buffers.completion.addr().lo().into(),
-            comp_addr_hi: buffers.completion.addr().hi().into(),
+            comp_addr_lo: self.dmae.completion.addr().lo().into(),
+            comp_addr_hi: self.dmae.completion.addr().hi().into(),
             comp_val: COMPLETED.into(),
             ..Default::default()
-        };
-
-        let channel = u32::from(self.id.pf);
-        buffers.completion.write(0, &U32::ZERO)?;
-        let slot = reg::DMAE_REG_CMD_MEM + channel * size_of::<DmaeCmd>() as u32;
-        self.write_struct(slot, &command);
-        self.write(reg::DMAE_REG_GO_C0 + channel * 4, 1);
-
-        let completed = || buffers.completion.read(0) == Ok(U32::new(COMPLETED));
-        self.poll(TIMEOUT, completed)
-            .map_err(|_| self.halt(fmt!("the adapter's DMA engine does not answer")))?;
-        dma_mb(Read);
-        Ok(())
+        })
     }
 }

@@ -72,7 +72,7 @@ impl Hw {
 
         how();
         self.halted.store(true, Release);
-        self.wake();
+        self.end_waits();
     }
 
     fn reset(&self) {

@@ -6,11 +6,11 @@ use core::ops::Range;
 
 use kbase::dma::Coherent;
 use kernel::{
-    new_mutex,
+    new_spinlock,
     prelude::*,
     sync::{
         Arc,
-        Mutex, //
+        SpinLock, //
     },
 };
 use qed_hsi::reg::*;
@@ -27,9 +27,11 @@ use super::{
 };
 use crate::{
     hw::{
+        Attempt,
         Cid,
         Hw,
-        Protocol, //
+        Protocol,
+        Transfer, //
     },
     ids::{
         Id,
@@ -73,9 +75,22 @@ impl OwnedCid {
     }
 }
 
+struct Page {
+    memory: Coherent,
+    /// The write of its ILT entry, until someone has seen that done.
+    entering: Option<Transfer>,
+}
+
+/// What [`Contexts::ensure`] has to do outside the lock before it looks again.
+enum Need {
+    Page,
+    WaitFor(Transfer),
+}
+
+/// Every verb that creates an object locks this, so nothing that sleeps is done under the lock.
 struct Table {
     /// The page of each of the function's lines.
-    pages: KVVec<Option<Coherent>>,
+    pages: KVVec<Option<Page>>,
     /// The parser accepts RoCE packets for connection ids below this. At zero it accepts none.
     roce_search_end: u32,
 }
@@ -89,7 +104,7 @@ pub(crate) struct Contexts {
     core_cids: Arc<IdPool>,
     eth_cids: Arc<IdPool>,
     #[pin]
-    table: Mutex<Table>,
+    table: SpinLock<Table>,
 }
 
 impl Contexts {
@@ -106,7 +121,11 @@ impl Contexts {
             let page = initial
                 .next_if_eq(&line)
                 .map(|_| hw.dma.alloc(LINE_SIZE as usize));
-            pages.push(page.transpose()?, GFP_KERNEL)?;
+            let page = page.transpose()?.map(|memory| Page {
+                memory,
+                entering: None,
+            });
+            pages.push(page, GFP_KERNEL)?;
         }
         let table = Table {
             pages,
@@ -119,7 +138,7 @@ impl Contexts {
                 core_cids: IdPool::new(layout.cids(Protocol::Core).len() as u32)?,
                 eth_cids: IdPool::new(layout.cids(Protocol::Eth).len() as u32)?,
                 layout,
-                table <- new_mutex!(table),
+                table <- new_spinlock!(table),
             }),
             GFP_KERNEL,
         )
@@ -191,10 +210,50 @@ impl Contexts {
     /// Makes sure that `element` has a context. Call it before each ramrod that creates one.
     pub(crate) fn ensure(&self, element: Element) -> Result {
         let line = self.line_of(element)?;
+        // A page that another thread has made needless is freed on return, outside the lock.
+        let (mut spare, mut done) = (None, None);
+        while let Some(need) = self.advance(line, element, &mut spare, done)? {
+            match need {
+                Need::Page => spare = Some(self.new_page(element)?),
+                Need::WaitFor(transfer) => {
+                    self.hw.dmae_wait(transfer)?;
+                    done = Some(transfer);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes `line` as far as it can without sleeping. Any thread may finish what another began.
+    fn advance(
+        &self,
+        line: u32,
+        element: Element,
+        spare: &mut Option<Coherent>,
+        done: Option<Transfer>,
+    ) -> Result<Option<Need>> {
         let mut table = self.table.lock();
         let slot = self.slot(&mut table, line)?;
-        if slot.is_none() {
-            *slot = Some(self.add_page(line, element)?);
+        let Some(page) = slot else {
+            let Some(entry) = spare.as_ref().map(ilt_entry) else {
+                return Ok(Some(Need::Page));
+            };
+            let transfer = match self
+                .hw
+                .dmae_try_write(entry_address(line), &entry.to_le_bytes())?
+            {
+                Attempt::Behind(transfer) => transfer,
+                Attempt::Started(transfer) => {
+                    let entering = Some(transfer);
+                    *slot = spare.take().map(|memory| Page { memory, entering });
+                    transfer
+                }
+            };
+            return Ok(Some(Need::WaitFor(transfer)));
+        };
+        match page.entering {
+            Some(transfer) if done != Some(transfer) => return Ok(Some(Need::WaitFor(transfer))),
+            _ => page.entering = None,
         }
 
         if let (Element::Connection(cid), Personality::Roce) = (element, self.layout.personality) {
@@ -207,7 +266,7 @@ impl Contexts {
                 table.roce_search_end = end;
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Stops the parser from matching packets to RDMA connections.
@@ -226,29 +285,34 @@ impl Contexts {
     ///
     /// Firmware must have closed the RDMA function, or the adapter be halted.
     pub(crate) fn release_rdma_pages(&self) {
-        let mut table = self.table.lock();
         let mut initial = self.layout.initial_lines().peekable();
-        for (line, page) in self.layout.lines.all().zip(table.pages.iter_mut()) {
-            if initial.next_if_eq(&line).is_none() && page.is_some() {
+        for line in self.layout.lines.all() {
+            if initial.next_if_eq(&line).is_some() {
+                continue;
+            }
+            let page = self.slot(&mut self.table.lock(), line).map(Option::take);
+            if let Ok(Some(_)) = &page {
                 // A failure halts the adapter, which keeps it from the page just as well.
-                let _ = self.write_entry(line, 0);
-                *page = None;
+                let _ = self.hw.dmae_write(entry_address(line), &[0; 8]);
             }
         }
         // These share their pages with other protocols, and have them for good.
         for cid in self.cids(Protocol::Iwarp).map(Cid) {
             // Cannot fail: each of these ids has its page, and a context lies within it.
             let _ = self
-                .locate(&mut table, cid)
+                .locate(&mut self.table.lock(), cid)
                 .and_then(|(page, offset)| page.fill(offset, CONNECTION_SIZE as usize, 0));
         }
     }
 
-    /// Calls `visit` with each of the function's lines and its ILT entry.
+    /// Calls `visit` with each of the function's lines and its ILT entry. It must not sleep.
     pub(super) fn for_each_entry(&self, mut visit: impl FnMut(u32, u64)) {
         let table = self.table.lock();
         for (line, page) in self.layout.lines.all().zip(table.pages.iter()) {
-            visit(line, page.as_ref().map_or(0, ilt_entry));
+            visit(
+                line,
+                page.as_ref().map_or(0, |page| ilt_entry(&page.memory)),
+            );
         }
     }
 
@@ -274,7 +338,7 @@ impl Contexts {
         Ok(lines.start + index / per_line)
     }
 
-    fn slot<'a>(&self, table: &'a mut Table, line: u32) -> Result<&'a mut Option<Coherent>> {
+    fn slot<'a>(&self, table: &'a mut Table, line: u32) -> Result<&'a mut Option<Page>> {
         let index = line - self.layout.lines.all().start;
         table.pages.get_mut(index as usize).ok_or(EINVAL)
     }
@@ -284,13 +348,13 @@ impl Contexts {
         let line = self.line_of(Element::Connection(cid))?;
         let page = self.slot(table, line)?.as_ref().ok_or(EINVAL)?;
         Ok((
-            page,
+            &page.memory,
             (cid.0 % CONNECTIONS_PER_LINE * CONNECTION_SIZE) as usize,
         ))
     }
 
-    /// Allocates the page of `line`, which holds the likes of `element`, and enters it in the ILT.
-    fn add_page(&self, line: u32, element: Element) -> Result<Coherent> {
+    /// Allocates a page for the likes of `element`.
+    fn new_page(&self, element: Element) -> Result<Coherent> {
         let page = self.hw.dma.alloc(LINE_SIZE as usize)?;
         if let Element::Task(_) = element {
             for task in 0..TASKS_PER_LINE {
@@ -298,15 +362,12 @@ impl Contexts {
                 page.write(offset, &U32::new(DIF_REF_TAG_MASK))?;
             }
         }
-        // A DMAE command that fails halts the adapter, so the page may then be freed.
-        self.write_entry(line, ilt_entry(&page))?;
         Ok(page)
     }
+}
 
-    fn write_entry(&self, line: u32, entry: u64) -> Result {
-        self.hw
-            .dmae_write(PSWRQ2_REG_ILT_MEMORY + 8 * line, &entry.to_le_bytes())
-    }
+fn entry_address(line: u32) -> u32 {
+    PSWRQ2_REG_ILT_MEMORY + 8 * line
 }
 
 fn ilt_entry(page: &Coherent) -> u64 {

@@ -57,6 +57,7 @@ impl Releases {
             drop(id);
             held.releases += 1;
             drop(held);
+            self.hw.wake_connection(index);
             self.hw.wake();
         }
     }
@@ -67,7 +68,8 @@ impl Releases {
 
     /// Waits until `index` can be used again.
     pub(crate) fn wait_for(&self, index: u32) -> Result {
-        self.wait(|held| !matches!(held.ids.get(index as usize), Some(Some(_))))
+        let is_free = || !self.holds(index);
+        self.halt_if_late(self.hw.wait_for_connection(index, TIMEOUT, is_free))
     }
 
     /// Waits until as many cids have come back as are held now.
@@ -76,11 +78,14 @@ impl Releases {
         let mut owed = held.releases..held.holds;
         drop(held);
         // Each release counts as progress, however many cids others have added meanwhile.
-        owed.try_for_each(|earlier| self.wait(|held| held.releases > earlier))
+        owed.try_for_each(|earlier| {
+            let is_past = || self.held.lock().releases > earlier;
+            self.halt_if_late(self.hw.wait(TIMEOUT, is_past))
+        })
     }
 
-    fn wait(&self, done: impl Fn(&Held) -> bool) -> Result {
-        match self.hw.wait(TIMEOUT, || done(&self.held.lock())) {
+    fn halt_if_late(&self, waited: Result) -> Result {
+        match waited {
             Err(ETIMEDOUT) => Err(self.hw.halt(fmt!("the firmware holds on to a connection"))),
             other => other,
         }

@@ -2,15 +2,15 @@
 
 //! How often each id has been used since its context was new.
 
-use kernel::{new_mutex, prelude::*, sync::Mutex};
+use kernel::{new_spinlock, prelude::*, sync::SpinLock};
 
 /// A wrapping count for each id.
-pub(super) struct Uses(Pin<KBox<Mutex<KVVec<u8>>>>);
+pub(super) struct Uses(Pin<KBox<SpinLock<KVVec<u8>>>>);
 
 impl Uses {
     pub(super) fn new(ids: u32) -> Result<Self> {
         let counts = KVVec::from_elem(0, ids as usize, GFP_KERNEL)?;
-        KBox::pin_init(new_mutex!(counts), GFP_KERNEL).map(Self)
+        KBox::pin_init(new_spinlock!(counts), GFP_KERNEL).map(Self)
     }
 
     pub(super) fn of(&self, id: u32) -> u8 {

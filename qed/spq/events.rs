@@ -13,7 +13,7 @@ use qed_hsi::{
     spq::{EventRingEntry, EVENT_RING_ENTRY_ASYNC},
 };
 
-use super::{Reply, Spq, PLACES, QUEUE_ENTRIES};
+use super::{ledger::SLOTS, Reply, Spq, QUEUE_ENTRIES};
 use crate::{
     hw::Protocol,
     irq::{Hook, Interrupts, SlotHandler},
@@ -51,8 +51,8 @@ impl Spq {
     fn take_answer(&self, entry: &EventRingEntry) -> bool {
         let is_answer = !EVENT_RING_ENTRY_ASYNC.is_set(entry.flags);
         if is_answer {
-            let (code, data) = (entry.fw_return_code, entry.data);
-            self.answer(entry.echo.get(), Reply { code, data });
+            let code = entry.fw_return_code;
+            self.answer(entry.echo.get(), Reply { code });
         }
         is_answer
     }
@@ -98,7 +98,7 @@ impl SlotHandler for Consumer {
     /// Takes answers up to the first event, so that none overtakes it.
     fn advanced(&self, index: u16) -> bool {
         let mut cursor = self.cursor.lock();
-        let Some(pending @ ..=PLACES) = self.ring.pending(*cursor, index) else {
+        let Some(pending @ ..=SLOTS) = self.ring.pending(*cursor, index) else {
             return true;
         };
         for _ in 0..pending {

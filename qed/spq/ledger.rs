@@ -1,84 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Which ramrods are outstanding, free of I/O.
+//! Which ramrods the firmware has not answered yet, free of I/O.
 //!
-//! A ramrod is known by its echo, its free-running number. They may
-//! complete in any order, but places are reused in order.
+//! A ramrod is known by its echo, its free-running number. They may complete in any order, but
+//! slots are reused in order, like the ring's entries.
 
 #![deny(clippy::arithmetic_side_effects)]
 
 /// How many ramrods may be outstanding. Each has a page for its data.
-pub(super) const PLACES: usize = 64;
+pub(super) const SLOTS: usize = 64;
 
-/// The firmware's answer to a ramrod.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Reply {
-    /// Zero for success.
-    pub(crate) code: u8,
-    pub(crate) data: [u8; 8],
-}
-
-#[derive(Clone, Copy)]
-enum Place {
-    Free,
-    Posted,
-    Answered(Reply),
-}
-
-pub(super) struct Ledger {
-    places: [Place; PLACES],
+/// Keeps a `T` for each outstanding ramrod.
+pub(super) struct Ledger<T> {
+    slots: [Option<T>; SLOTS],
     oldest: u16,
     next: u16,
 }
 
-impl Ledger {
+impl<T> Ledger<T> {
     pub(super) const fn new() -> Self {
         Self {
-            places: [Place::Free; PLACES],
+            slots: [const { None }; SLOTS],
             oldest: 0,
             next: 0,
         }
     }
 
-    /// Takes the next place and returns its echo.
-    pub(super) fn post(&mut self) -> Option<u16> {
+    /// Takes the next slot and returns its echo.
+    pub(super) fn post(&mut self, note: impl FnOnce() -> T) -> Option<u16> {
         let echo = self.next;
-        if usize::from(echo.wrapping_sub(self.oldest)) >= PLACES {
+        if usize::from(echo.wrapping_sub(self.oldest)) >= SLOTS {
             return None;
         }
         self.next = echo.wrapping_add(1);
-        *self.place(echo)? = Place::Posted;
+        *self.slot(echo)? = Some(note());
         Some(echo)
     }
 
-    /// Records an answer. Returns false, and changes nothing, if no ramrod waits for it.
-    pub(super) fn answer(&mut self, echo: u16, reply: Reply) -> bool {
-        match self.place(echo) {
-            Some(place @ Place::Posted) => *place = Place::Answered(reply),
-            _ => return false,
-        }
-        true
-    }
-
-    /// Takes the answer, if it has come, and gives the place up.
-    pub(super) fn collect(&mut self, echo: u16) -> Option<Reply> {
-        let place = self.place(echo)?;
-        let Place::Answered(reply) = *place else {
-            return None;
-        };
-        *place = Place::Free;
-        while let Some(Place::Free) = self.place(self.oldest) {
+    /// Frees the slot of `echo`. Changes nothing if that is not outstanding.
+    pub(super) fn complete(&mut self, echo: u16) -> Option<T> {
+        let note = self.slot(echo)?.take();
+        while let Some(None) = self.slot(self.oldest) {
             self.oldest = self.oldest.wrapping_add(1);
         }
-        Some(reply)
+        note
     }
 
-    /// The place of `echo`, unless that belongs to an earlier or later round.
-    fn place(&mut self, echo: u16) -> Option<&mut Place> {
+    pub(super) fn oldest(&mut self) -> Option<&mut T> {
+        self.slot(self.oldest)?.as_mut()
+    }
+
+    /// The slot of `echo`, unless that belongs to an earlier or later round.
+    fn slot(&mut self, echo: u16) -> Option<&mut Option<T>> {
         if echo.wrapping_sub(self.oldest) >= self.next.wrapping_sub(self.oldest) {
             return None;
         }
-        self.places.get_mut(usize::from(echo) % PLACES)
+        self.slots.get_mut(usize::from(echo) % SLOTS)
     }
 }
 

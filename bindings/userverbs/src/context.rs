@@ -161,6 +161,9 @@ impl Drop for Context {
 /// A protection domain.
 pub struct Pd<'a>(pub(crate) *mut sys::ibv_pd, PhantomData<&'a Context>);
 
+// SAFETY: Any number of threads may call verbs on one domain.
+unsafe impl Sync for Pd<'_> {}
+
 impl<'a> Pd<'a> {
     pub fn new(context: &'a Context) -> io::Result<Self> {
         // SAFETY: The context is open.

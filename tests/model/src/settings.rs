@@ -122,6 +122,8 @@ pub struct Settings {
     pub ramrod_fail: Option<RamrodMatch>,
     pub ramrod_delay: Option<RamrodMatch>,
     pub interrupts_lost: bool,
+    /// A DMAE command waits until this is cleared.
+    pub dmae_held: bool,
     /// The function obeys neither a reset through PCI nor the end of bus mastering.
     pub stuck: bool,
     /// The doorbell queue overflows at each multiple of this, unless it is 0.
@@ -246,6 +248,7 @@ impl Settings {
             "interrupts" => {
                 self.interrupts_lost = choice(value, &[("normal", false), ("lost", true)])?;
             }
+            "dmae" => self.dmae_held = choice(value, &[("normal", false), ("held", true)])?,
             "reset" => self.stuck = choice(value, &[("normal", false), ("ignored", true)])?,
             "attention" => {
                 let causes = [("fatal", FatalAttention), ("doorbell", DoorbellOverflow)];

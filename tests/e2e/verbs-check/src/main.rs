@@ -7,6 +7,7 @@ mod abi;
 mod allocations;
 mod cases;
 mod connections;
+mod crowd;
 mod data;
 mod doorbells;
 mod endpoint;
@@ -91,6 +92,8 @@ enum Check {
     Faults,
     /// Fails each of the kernel's allocations in each verb. It needs fault injection.
     Allocations,
+    /// Registers memory in many threads at once, and expects about one sleep for each verb.
+    Crowd { threads: u32, rounds: u32 },
     /// Uses each verb and each step of connecting, with a listener at one of the device's addresses.
     Tour { address: SocketAddrV4 },
     /// Makes, uses and closes so many connections to such a listener.
@@ -133,6 +136,7 @@ fn main() -> Result<()> {
         Check::Scripted { group, meeting } => scripted::run(&device, group, meeting.hold()?),
         Check::Feature { feature, meeting } => features::run(&device, feature, meeting.hold()?),
         Check::Allocations => allocations::run(&device, &options.device),
+        Check::Crowd { threads, rounds } => crowd::run(&device, threads, rounds),
         Check::Tour { address } => tour::run(&device, address),
         Check::Cycles { address, count } => tour::cycles(&device, address, count),
         Check::Largest { address } => tour::largest(&device, address),

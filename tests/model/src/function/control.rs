@@ -14,6 +14,7 @@ pub const COUNTERS: &[&str] = &[
     "attentions",
     "cq-garbage",
     "dmae-commands",
+    "dmae-held",
     "doorbells",
     "doorbells-dropped",
     "dropped-frames",
@@ -88,6 +89,7 @@ impl Function {
         }
         shmem::set_doorbell_bar(&mut self.chip.grc, &self.chip.settings);
         self.mcp.follow_link(&mut self.chip);
+        self.release_dmae();
         self.chip.release_frames();
         self.poll();
         Ok(())

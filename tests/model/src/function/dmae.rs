@@ -55,8 +55,29 @@ impl Function {
         Ok(())
     }
 
+    pub(super) fn release_dmae(&mut self) {
+        let is_held = self.chip.settings.dmae_held;
+        let session = self.session.as_mut().filter(|_| !is_held);
+        if let Some(channel) = session.and_then(|session| session.held_dmae.take()) {
+            // A failure is on record, and the missing completion tells the driver.
+            let _ = self.run_dmae(channel);
+        }
+    }
+
     pub(super) fn run_dmae(&mut self, channel: u32) -> Result {
         if self.is_halting() {
+            return Ok(());
+        }
+        let is_held = self.chip.settings.dmae_held;
+        if let Some(session) = self.session.as_mut().filter(|_| is_held) {
+            let was_idle = session.held_dmae.replace(channel).is_none();
+            self.chip.count("dmae-held");
+            require!(
+                self.chip,
+                was_idle,
+                "dmae-command",
+                "the last one is not done"
+            );
             return Ok(());
         }
         self.chip.count("dmae-commands");

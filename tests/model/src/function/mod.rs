@@ -59,6 +59,8 @@ struct Session {
     final_cleanup_done: bool,
     igu: Igu,
     slow_path: SlowPath,
+    /// The channel whose command `dmae=held` keeps waiting.
+    held_dmae: Option<u32>,
     /// From `PF_START` on. It outlives the firmware, whose stop it has to report.
     events: Option<EventQueue>,
     firmware: Option<Firmware>,
@@ -238,6 +240,7 @@ impl Function {
             final_cleanup_done: false,
             igu: Igu::default(),
             slow_path: SlowPath::default(),
+            held_dmae: None,
             events: None,
             firmware: None,
         });

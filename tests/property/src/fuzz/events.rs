@@ -4,7 +4,7 @@
 
 use crate::endpoint::{Reaction, Stage};
 use crate::geometry::{Cursor, Geometry, Paging, PAGE_BYTES};
-use crate::ledger::{Ledger, Reply, PLACES};
+use crate::ledger::{Ledger, SLOTS};
 use arbitrary::{Result, Unstructured};
 use std::collections::BTreeMap;
 
@@ -32,35 +32,21 @@ fn indexes(input: &mut Unstructured<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Each ramrod gets the first answer that bears its echo, and no two share a place.
+/// A ramrod is completed once, by its own echo, and no two share a slot.
 fn answers(input: &mut Unstructured<'_>) -> Result<()> {
     let mut ledger = Ledger::new();
-    let mut waiting = BTreeMap::new();
-    while !input.is_empty() {
-        let (verb, echo, code): (u8, u16, u8) = input.arbitrary()?;
-        match verb % 3 {
-            0 => {
-                let Some(echo) = ledger.post() else { continue };
-                let place = |echo: &u16| usize::from(*echo) % PLACES;
-                assert!(waiting.keys().all(|other| place(other) != place(&echo)));
-                waiting.insert(echo, None);
-            }
-            1 => {
-                let reply = Reply { code, data: [0; 8] };
-                let unanswered = waiting.get_mut(&echo).filter(|code| code.is_none());
-                assert_eq!(ledger.answer(echo, reply), unanswered.is_some());
-                if let Some(answer) = unanswered {
-                    *answer = Some(code);
-                }
-            }
-            _ => {
-                let collected = ledger.collect(echo).map(|reply| reply.code);
-                assert_eq!(collected, waiting.get(&echo).copied().flatten());
-                if collected.is_some() {
-                    waiting.remove(&echo);
-                }
-            }
+    let mut outstanding = BTreeMap::new();
+    for serial in 0u32.. {
+        if input.is_empty() {
+            break;
+        } else if let Some(echo) = input.arbitrary::<Option<u16>>()? {
+            assert_eq!(ledger.complete(echo), outstanding.remove(&echo));
+        } else if let Some(echo) = ledger.post(|| serial) {
+            let slot = |echo: &u16| usize::from(*echo) % SLOTS;
+            assert!(outstanding.keys().all(|other| slot(other) != slot(&echo)));
+            outstanding.insert(echo, serial);
         }
+        assert_eq!(ledger.oldest().as_deref(), outstanding.values().min());
     }
     Ok(())
 }

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Posting ramrods to the ring, and timing them. Any context may post one for its caller.
+
+use kbase::{
+    calls::Server,
+    dma::{BusAddr, Coherent},
+};
+use kernel::{
+    prelude::*,
+    time::{Delta, Instant, Monotonic},
+};
+use qed_hsi::{
+    common::*,
+    spq::{RamrodHeader, SlowPathElement},
+};
+
+use super::{
+    ledger::{Ledger, SLOTS},
+    Reply, QUEUE_ENTRIES, TIMEOUT,
+};
+use crate::{
+    hw::{Cid, Doorbell, Hw},
+    ring::{Cursor, Paging, Ring, PAGE_BYTES},
+};
+
+pub(super) struct Ramrod {
+    pub(super) name: &'static str,
+    pub(super) header: RamrodHeader,
+}
+
+struct Outstanding {
+    name: &'static str,
+    /// When it was posted, or when the port was drained for it.
+    since: Instant<Monotonic>,
+    has_had_drain: bool,
+}
+
+/// What the oldest outstanding ramrod calls for.
+pub(super) enum Due {
+    Wait(Delta),
+    Drain,
+    Halt(&'static str),
+}
+
+pub(super) struct Producer {
+    ring: Ring<SlowPathElement>,
+    cursor: Cursor,
+    data_pages: KVec<Coherent>,
+    doorbell: Doorbell,
+    ledger: KBox<Ledger<Outstanding>>,
+}
+
+impl Producer {
+    pub(super) fn new(hw: &Hw, cid: Cid) -> Result<Self> {
+        let mut data_pages = KVec::new();
+        for _ in 0..SLOTS {
+            data_pages.push(hw.dma.alloc(PAGE_BYTES)?, GFP_KERNEL)?;
+        }
+        Ok(Self {
+            ring: Ring::new(&hw.dma, QUEUE_ENTRIES, Paging::List)?,
+            cursor: Cursor::default(),
+            data_pages,
+            doorbell: Doorbell::of(hw, cid)?,
+            ledger: KBox::write(KBox::new_uninit(GFP_KERNEL)?, const { Ledger::new() }),
+        })
+    }
+
+    pub(super) fn ring_address(&self) -> BusAddr {
+        self.ring.first_page()
+    }
+
+    /// Only one caller is told to drain the port for a ramrod.
+    pub(super) fn due(&mut self) -> Due {
+        let Some(oldest) = self.ledger.oldest() else {
+            return Due::Wait(TIMEOUT);
+        };
+        let left = TIMEOUT - oldest.since.elapsed();
+        if left > Delta::ZERO {
+            Due::Wait(left)
+        } else if oldest.has_had_drain {
+            Due::Halt(oldest.name)
+        } else {
+            (oldest.since, oldest.has_had_drain) = (Instant::now(), true);
+            Due::Drain
+        }
+    }
+
+    fn store(&self, echo: u16, data: &[u8]) -> Option<BusAddr> {
+        let page = self.data_pages.get(usize::from(echo) % SLOTS)?;
+        page.write_bytes(0, data).ok()?;
+        Some(page.addr())
+    }
+}
+
+impl Server for Producer {
+    type Request = Ramrod;
+    type Answer = Reply;
+
+    fn start(&mut self, ramrod: &Ramrod, data: &[u8]) -> Option<u16> {
+        let echo = self.ledger.post(|| Outstanding {
+            name: ramrod.name,
+            since: Instant::now(),
+            has_had_drain: false,
+        })?;
+        let element = SlowPathElement {
+            hdr: RamrodHeader {
+                echo: echo.into(),
+                ..ramrod.header
+            },
+            // Cannot fail: each slot has a page, and `Command::new` checks that the data fits.
+            data_ptr: self.store(echo, data)?.get().into(),
+        };
+        self.ring.push(&mut self.cursor, &element);
+
+        let params = CORE_DB_DATA_DEST.val(DB_DEST_XCM)
+            | CORE_DB_DATA_AGG_CMD.val(DB_AGG_CMD_MAX)
+            | CORE_DB_DATA_AGG_VAL_SEL.val(DQ_XCM_CORE_SPQ_PROD_CMD as u8);
+        let message = CoreDbData {
+            params,
+            agg_flags: DQ_XCM_CORE_DQ_CF_CMD as u8,
+            spq_prod: self.cursor.index().into(),
+        };
+        self.doorbell
+            .ring(u32::from_le(zerocopy::transmute!(message)));
+        Some(echo)
+    }
+
+    fn finish(&mut self, echo: u16) {
+        self.ledger.complete(echo);
+    }
+}
