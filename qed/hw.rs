@@ -71,6 +71,7 @@ impl Hw {
     pub(crate) fn new(dma: &Domain, chip: Chip, recovery: &Work) -> Result<Arc<Self>> {
         let pci = dma.function();
         let sleepers = Listeners::new(new_mutex!(Entries::default()))?;
+        pci.restore_if_lost();
         let registers = pci.map_bar(REGISTER_BAR, Caching::Uncached)?;
         let opaque = registers.read32(PXP_PF_ME_OPAQUE_ADDR as usize)?;
         if opaque == u32::MAX {

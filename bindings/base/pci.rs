@@ -4,8 +4,10 @@
 
 mod config;
 mod driver;
+mod errors;
 mod function;
 
 pub use config::*;
-pub use driver::{Adapter, Disruption, Driver};
+pub use driver::{Adapter, Driver};
+pub use errors::Disruption;
 pub use function::Function;

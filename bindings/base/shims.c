@@ -19,6 +19,34 @@ bool rs_base_pci_bar_is_memory(struct pci_dev *pdev, int bar)
 	return pci_resource_flags(pdev, bar) & IORESOURCE_MEM;
 }
 
+/* The unmasked uncorrectable errors that a function has logged, or `unknown` if it keeps no log. */
+static u32 logged_errors(struct pci_dev *pdev, u32 unknown)
+{
+	u16 aer = pci_find_ext_capability(pdev, PCI_EXT_CAP_ID_ERR);
+	u32 status, mask;
+
+	if (!aer || pci_read_config_dword(pdev, aer + PCI_ERR_UNCOR_STATUS, &status) ||
+	    pci_read_config_dword(pdev, aer + PCI_ERR_UNCOR_MASK, &mask))
+		return unknown;
+	return status & ~mask;
+}
+
+bool rs_base_pci_error_is_anothers(struct pci_dev *pdev)
+{
+	struct pci_dev *other = NULL;
+
+	if (logged_errors(pdev, U32_MAX))
+		return false;
+	/* Not through the bus's own list, whose lock an error handler's caller holds. */
+	for_each_pci_dev(other) {
+		if (other->bus == pdev->bus && logged_errors(other, 0)) {
+			pci_dev_put(other);
+			return true;
+		}
+	}
+	return false;
+}
+
 int rs_base_pci_domain(struct pci_dev *pdev)
 {
 	return pci_domain_nr(pdev->bus);

@@ -15,6 +15,7 @@ struct work_struct;
 struct workqueue_struct;
 
 bool rs_base_pci_bar_is_memory(struct pci_dev *pdev, int bar);
+bool rs_base_pci_error_is_anothers(struct pci_dev *pdev);
 int rs_base_pci_domain(struct pci_dev *pdev);
 int rs_base_dev_node(struct device *dev);
 void __iomem *rs_base_ioremap_wc(phys_addr_t start, size_t len);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! Configuration space: BARs, atomics, bus mastering and reset.
+//!
+//! The configuration is saved at the probe, and our later changes are noted beside it. It is never
+//! read back: a function may have lost it by then, and the saved copy is the only good one.
 
 use super::Function;
 use crate::{mmio::PhysAddr, sys};
-use kernel::{error::to_result, prelude::*};
+use kernel::{error::to_result, prelude::*, sync::MutexGuard};
 
 /// Where a memory BAR lies.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +25,12 @@ pub struct Sriov {
     pub total: u16,
     /// The distance from the function's routing id to that of the first.
     pub first_offset: u16,
+}
+
+/// What we have changed since the probe. The PCI core keeps the MSI-X state itself.
+#[derive(Default)]
+pub(crate) struct Changes {
+    atomics64: bool,
 }
 
 impl Function {
@@ -57,6 +66,12 @@ impl Function {
     pub fn is_master(&self) -> bool {
         let command = self.config_read16(sys::PCI_COMMAND as u8);
         !command.is_ok_and(|command| u32::from(command) & sys::PCI_COMMAND_MASTER == 0)
+    }
+
+    /// Whether the function answers reads of its configuration.
+    pub fn is_present(&self) -> bool {
+        // SAFETY: The device is valid.
+        unsafe { sys::pci_device_is_present(self.as_raw()) }
     }
 
     /// Reads a word of the standard configuration space.
@@ -105,21 +120,56 @@ impl Function {
 
     /// Resets the function and restores its configuration, with bus mastering off. Sleeps.
     pub fn reset(&self) -> Result {
-        let _config = self.lock_config();
-        let pdev = self.as_raw();
-        // SAFETY: The device is valid, and the lock keeps its MSI-X state from changing.
-        unsafe {
-            sys::pci_clear_master(pdev);
-            to_result(sys::pci_save_state(pdev))?;
-            let reset = to_result(sys::pcie_reset_flr(pdev, false));
-            sys::pci_restore_state(pdev);
-            reset
+        let changes = self.lock_config();
+        // SAFETY: The device is valid.
+        let reset = to_result(unsafe {
+            sys::pci_clear_master(self.as_raw());
+            sys::pcie_reset_flr(self.as_raw(), false)
+        });
+        self.restore(&changes);
+        reset
+    }
+
+    /// Restores the configuration, with bus mastering off, if someone else has reset the function.
+    pub fn restore_if_lost(&self) {
+        let changes = self.lock_config();
+        // Every reset clears this bit, and a function that does not answer shows all ones.
+        let command = self.config_read16(sys::PCI_COMMAND as u8);
+        if command.is_ok_and(|command| u32::from(command) & sys::PCI_COMMAND_MEMORY == 0) {
+            self.restore(&changes);
         }
     }
 
     /// Lets the function request 64-bit atomic operations, if the path to memory supports them.
     pub fn enable_atomics64(&self) -> Result {
-        let _config = self.lock_config();
+        let mut changes = self.lock_config();
+        self.request_atomics64()?;
+        changes.atomics64 = true;
+        Ok(())
+    }
+
+    /// Whether the function has logged no PCIe error, while another one on its bus has.
+    pub(super) fn error_is_anothers(&self) -> bool {
+        // SAFETY: The device is valid.
+        unsafe { sys::rs_base_pci_error_is_anothers(self.as_raw()) }
+    }
+
+    pub(super) fn restore(&self, changes: &MutexGuard<'_, Changes>) {
+        let pdev = self.as_raw();
+        // SAFETY: The device is valid, and its state was saved in the probe. The lock keeps our
+        // other changes away from that state and from the MSI-X state.
+        unsafe {
+            // An earlier kernel may have left mastering on for the probe to find.
+            (*pdev).saved_config_space[sys::PCI_COMMAND as usize / 4] &= !sys::PCI_COMMAND_MASTER;
+            sys::pci_restore_state(pdev);
+        }
+        if changes.atomics64 {
+            // The path to memory is the same as when this succeeded.
+            let _ = self.request_atomics64();
+        }
+    }
+
+    fn request_atomics64(&self) -> Result {
         // SAFETY: The device is valid.
         to_result(unsafe {
             sys::pci_enable_atomic_ops_to_root(self.as_raw(), sys::PCI_EXP_DEVCAP2_ATOMIC_COMP64)

@@ -2,29 +2,19 @@
 
 //! A PCI driver with the callbacks that the kernel crate leaves out.
 
-use super::function::Binding;
+use super::{
+    errors::{Disruption, Progress, Step},
+    function::Binding,
+};
 use crate::{dma::Domain, sys};
 use core::marker::PhantomData;
 use kernel::{
-    device::{Core, CoreInternal},
+    device::{self, Core, CoreInternal},
     driver::{DriverLayout, RegistrationOps},
     pci,
     prelude::*,
     types::Opaque,
 };
-
-/// What the PCI core is doing to a function behind its driver's back.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Disruption {
-    /// Someone is about to reset the function, which still works. `Over` follows.
-    Reset,
-    /// The function or its link has reported an error. `Over` or `Lost` follows.
-    Error,
-    /// The function can be used again, with its configuration restored.
-    Over,
-    /// The function will not come back.
-    Lost,
-}
 
 /// A driver's data for one device. Unbinding drops it, and waits for every [`super::Function`].
 pub trait Driver: Send + Sized + 'static {
@@ -53,7 +43,8 @@ pub trait Driver: Send + Sized + 'static {
 /// The data of a bound device. The fields are dropped in this order.
 pub struct Bound<T> {
     driver: T,
-    _binding: Binding,
+    progress: Progress,
+    binding: Binding,
 }
 
 /// The driver as the kernel crate sees it. Private, so that only the PCI core gets a [`Bound`].
@@ -74,7 +65,8 @@ impl<T: Driver> Prober<T> {
         let dma = unsafe { Domain::new(binding.function(), pdev, T::DMA_ADDRESS_BITS) }?;
         Ok(Bound {
             driver: T::probe(dma, info)?,
-            _binding: binding,
+            progress: Progress::default(),
+            binding,
         })
     }
 }
@@ -92,7 +84,29 @@ impl<T: Driver> pci::Driver for Prober<T> {
     }
 }
 
-/// Registers a [`Driver`], through `kernel::module_driver!`.
+/// Without these, the PCI core would suspend a function under its running firmware.
+const POWER_MANAGEMENT: &sys::dev_pm_ops = &sys::dev_pm_ops {
+    suspend: Some(refuse_suspend),
+    freeze: Some(refuse_suspend),
+    poweroff: Some(refuse_suspend),
+    // SAFETY: Every field is an optional function.
+    ..unsafe { core::mem::zeroed() }
+};
+
+/// # Safety
+///
+/// `dev` is valid during the call.
+unsafe extern "C" fn refuse_suspend(dev: *mut sys::device) -> c_int {
+    // SAFETY: The caller vouches for the pointer.
+    let dev: &device::Device = unsafe { device::Device::from_raw(dev) };
+    dev_err!(
+        dev,
+        "the adapter cannot be suspended; unbind the driver first\n"
+    );
+    -(sys::EOPNOTSUPP as c_int)
+}
+
+/// Registers a [`Driver`], which refuses suspend and hibernation, through `kernel::module_driver!`.
 pub struct Adapter<T: Driver>(T);
 
 // SAFETY: The layout is that of `pci::Adapter`, which does the registering.
@@ -114,6 +128,7 @@ unsafe impl<T: Driver> RegistrationOps for Adapter<T> {
         unsafe {
             (*driver.get()).shutdown = Some(Self::shutdown);
             (*driver.get()).err_handler = Self::ERROR_HANDLERS;
+            (*driver.get()).driver.pm = POWER_MANAGEMENT;
             pci::Adapter::<Prober<T>>::register(driver, name, module)
         }
     }
@@ -139,66 +154,79 @@ impl<T: Driver> Adapter<T> {
     ///
     /// `pdev` is bound to `T`, and its device lock is held for `'a`. The PCI core sees to both when
     /// it calls `shutdown` or an error handler.
-    unsafe fn driver<'a>(pdev: *mut sys::pci_dev) -> &'a T {
+    unsafe fn bound<'a>(pdev: *mut sys::pci_dev) -> &'a Bound<T> {
         // SAFETY: `pci::Device` is transparent, and this is a bus callback.
         let pdev = unsafe { &*pdev.cast::<pci::Device<CoreInternal<'a>>>() };
         // SAFETY: The probe succeeded and stored a `Bound<T>`, and the lock keeps it there.
-        let bound = unsafe { pdev.as_ref().drvdata_borrow::<Bound<T>>() };
-        &bound.get_ref().driver
+        unsafe { pdev.as_ref().drvdata_borrow::<Bound<T>>() }.get_ref()
     }
 
     /// # Safety
     ///
-    /// As for [`Self::driver`].
+    /// As for [`Self::bound`].
+    unsafe fn take(pdev: *mut sys::pci_dev, step: Step) {
+        // SAFETY: The requirements are those of this function.
+        let bound = unsafe { Self::bound(pdev) };
+        let tell = |disruption| bound.driver.disrupted(disruption);
+        bound.progress.take(step, &bound.binding.function(), tell);
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::bound`].
     unsafe extern "C" fn error_detected(
         pdev: *mut sys::pci_dev,
         state: sys::pci_channel_state_t,
     ) -> sys::pci_ers_result_t {
-        let (disruption, verdict) = match state {
-            sys::pci_channel_io_perm_failure => (
-                Disruption::Lost,
-                sys::pci_ers_result_PCI_ERS_RESULT_DISCONNECT,
+        let (step, verdict) = match state {
+            // Asking for a reset would reset the link, and with it every function of the card.
+            sys::pci_channel_io_normal => (
+                Step::NonFatalError,
+                sys::pci_ers_result_PCI_ERS_RESULT_CAN_RECOVER,
             ),
+            sys::pci_channel_io_perm_failure => {
+                (Step::GiveUp, sys::pci_ers_result_PCI_ERS_RESULT_DISCONNECT)
+            }
             _ => (
-                Disruption::Error,
+                Step::FatalError,
                 sys::pci_ers_result_PCI_ERS_RESULT_NEED_RESET,
             ),
         };
         // SAFETY: The requirements are those of this function.
-        unsafe { Self::driver(pdev) }.disrupted(disruption);
+        unsafe { Self::take(pdev, step) };
         verdict
     }
 
     /// # Safety
     ///
-    /// As for [`Self::driver`].
+    /// As for [`Self::bound`].
     unsafe extern "C" fn slot_reset(pdev: *mut sys::pci_dev) -> sys::pci_ers_result_t {
-        // SAFETY: The device is valid, and its state was saved in the probe, or since.
-        unsafe { sys::pci_restore_state(pdev) };
+        // SAFETY: The requirements are those of this function.
+        unsafe { Self::take(pdev, Step::LinkWasReset) };
         sys::pci_ers_result_PCI_ERS_RESULT_RECOVERED
     }
 
     /// # Safety
     ///
-    /// As for [`Self::driver`].
+    /// As for [`Self::bound`].
     unsafe extern "C" fn reset_prepare(pdev: *mut sys::pci_dev) {
         // SAFETY: The requirements are those of this function.
-        unsafe { Self::driver(pdev) }.disrupted(Disruption::Reset);
+        unsafe { Self::take(pdev, Step::PrepareReset) };
     }
 
     /// # Safety
     ///
-    /// As for [`Self::driver`].
+    /// As for [`Self::bound`].
     unsafe extern "C" fn resume(pdev: *mut sys::pci_dev) {
         // SAFETY: The requirements are those of this function.
-        unsafe { Self::driver(pdev) }.disrupted(Disruption::Over);
+        unsafe { Self::take(pdev, Step::Resume) };
     }
 
     /// # Safety
     ///
-    /// As for [`Self::driver`].
+    /// As for [`Self::bound`].
     unsafe extern "C" fn shutdown(pdev: *mut sys::pci_dev) {
         // SAFETY: The requirements are those of this function.
-        unsafe { Self::driver(pdev) }.shutdown();
+        unsafe { Self::bound(pdev) }.driver.shutdown();
     }
 }

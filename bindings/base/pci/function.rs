@@ -2,6 +2,7 @@
 
 //! The counted handle on which everything else that uses the device rests.
 
+use super::config::Changes;
 use crate::{sync::Completion, sys};
 use core::ptr::NonNull;
 use kernel::{
@@ -23,9 +24,9 @@ struct Shared {
     users: Refcount,
     #[pin]
     unused: Completion,
-    /// Keeps a reset apart from changes to the state that it saves and restores.
+    /// Keeps a reset apart from changes to the state that it restores.
     #[pin]
-    config: Mutex<()>,
+    config: Mutex<Changes>,
 }
 
 /// Keeps a device enabled. Dropping it waits for every [`Function`].
@@ -54,7 +55,7 @@ impl Binding {
             pdev: pdev.into(),
             users: Refcount::new(1),
             unused <- Completion::new(),
-            config <- new_mutex!(()),
+            config <- new_mutex!(Changes::default()),
         });
         let shared = KBox::pin_init(shared, GFP_KERNEL)?;
         pdev.enable_device_mem()?;
@@ -69,7 +70,7 @@ impl Binding {
         // the binding.
         to_result(unsafe { sys::pci_request_regions(pdev, (*(*pdev).dev.driver).name) })?;
         binding.reserved = true;
-        // A slot reset restores this. What the PCI core saved may have the BARs turned off.
+        // Every reset restores this. What the PCI core saved may have the BARs turned off.
         // SAFETY: The device is valid, and nothing else changes its configuration yet.
         to_result(unsafe { sys::pci_save_state(pdev) })?;
         Ok(binding)
@@ -84,6 +85,8 @@ impl Binding {
 
 impl Drop for Binding {
     fn drop(&mut self) {
+        // The next probe saves what it finds.
+        self.function().restore_if_lost();
         // SAFETY: The pointer is valid by the invariant.
         let shared = unsafe { self.shared.as_ref() };
         if !shared.users.dec_and_test() {
@@ -130,7 +133,7 @@ impl Function {
         unsafe { self.0.as_ref() }
     }
 
-    pub(crate) fn lock_config(&self) -> MutexGuard<'_, ()> {
+    pub(crate) fn lock_config(&self) -> MutexGuard<'_, Changes> {
         self.shared().config.lock()
     }
 

@@ -79,14 +79,19 @@ pub fn command<'a>(plan: &Plan, shares: impl Iterator<Item = &'a str>) -> Comman
         } else {
             set("-device", "x3130-upstream,id=upstream");
         }
-        for (slot, adapter) in plan.adapters().enumerate() {
-            let port = format!("id=downstream{slot},bus=upstream,chassis=1,slot={slot}");
-            set("-device", &format!("xio3130-downstream,{port},hotplug=off"));
+        // The functions of a card share its link, which matters only where errors are reported.
+        let is_one_card = plan.options.root_port && plan.options.same_chip.is_some();
+        for (index, adapter) in plan.adapters().enumerate() {
+            let (slot, function) = if is_one_card { (0, index) } else { (index, 0) };
+            if function == 0 {
+                let port = format!("id=downstream{slot},bus=upstream,chassis=1,slot={slot}");
+                set("-device", &format!("xio3130-downstream,{port},hotplug=off"));
+            }
             let socket = plan.socket(&adapter.qualify("adapter"));
             set(
                 "-device",
                 &format!(
-                    r#"{{"driver":"vfio-user-pci","bus":"downstream{slot}","x-msg-timeout":60000,"socket":{{"type":"unix","path":"{}"}}}}"#,
+                    r#"{{"driver":"vfio-user-pci","bus":"downstream{slot}","addr":"0.{function}","multifunction":{is_one_card},"x-msg-timeout":60000,"socket":{{"type":"unix","path":"{}"}}}}"#,
                     socket.display()
                 ),
             );
