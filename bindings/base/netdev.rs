@@ -50,7 +50,8 @@ impl NetDevRef {
         unsafe { sys::rs_base_netdev_mtu(self.as_ptr()) }
     }
 
-    /// Whether any interface in this one's namespace has the address `ip`.
+    /// Whether any interface in this one's namespace has the address `ip`. False unless this one
+    /// is registered.
     pub fn host_has(&self, ip: IpAddr) -> bool {
         let octets: &[u8] = match ip {
             IpAddr::V4(ip) => &ip.octets(),

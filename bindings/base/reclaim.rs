@@ -23,6 +23,12 @@ impl NoIo {
             _task: NotThreadSafe,
         }
     }
+
+    /// Whether the task is in such a scope.
+    pub fn is_entered() -> bool {
+        // SAFETY: The call only reads a flag of the current task.
+        unsafe { sys::rs_base_is_noio() }
+    }
 }
 
 impl Drop for NoIo {

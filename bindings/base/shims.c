@@ -98,6 +98,11 @@ unsigned int rs_base_noio_save(void)
 	return memalloc_noio_save();
 }
 
+bool rs_base_is_noio(void)
+{
+	return current->flags & PF_MEMALLOC_NOIO;
+}
+
 void rs_base_noio_restore(unsigned int saved)
 {
 	memalloc_noio_restore(saved);
@@ -226,6 +231,9 @@ bool rs_base_netdev_host_has_ip(const void *netdev, const u8 *octets, bool is_ip
 	struct net *net;
 
 	guard(rcu)();
+	/* An interface holds no reference to its namespace, which only outlasts those registered. */
+	if (READ_ONCE(((const struct net_device *)netdev)->reg_state) != NETREG_REGISTERED)
+		return false;
 	net = dev_net_rcu(netdev);
 	memcpy(&address, octets, is_ipv6 ? sizeof(address) : sizeof(__be32));
 	/* With ipv6.disable=1 the table of addresses does not exist. */

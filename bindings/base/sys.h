@@ -28,6 +28,7 @@ void rs_base_copy(void *to, const void *from, size_t len);
 void rs_base_fill(void *to, u8 byte, size_t len);
 
 unsigned int rs_base_noio_save(void);
+bool rs_base_is_noio(void);
 void rs_base_noio_restore(unsigned int saved);
 
 void rs_base_init_waitqueue(struct wait_queue_head *queue);

@@ -2,7 +2,7 @@
 
 //! Deferred work that can be cancelled, and that ends with its owner.
 
-use crate::{jiffies, sys};
+use crate::{jiffies, sys, NoIo};
 use core::{
     ops::Deref,
     ptr::{self, NonNull},
@@ -24,7 +24,10 @@ pub trait Job: Send + Sync {
 /// # Invariants
 ///
 /// The pointer is to a workqueue that this value owns.
-struct OwnQueue(NonNull<sys::workqueue_struct>);
+struct OwnQueue {
+    raw: NonNull<sys::workqueue_struct>,
+    is_for_reclaim: bool,
+}
 
 // SAFETY: A workqueue does its own locking, and belongs to no thread.
 unsafe impl Send for OwnQueue {}
@@ -34,7 +37,7 @@ unsafe impl Sync for OwnQueue {}
 impl Drop for OwnQueue {
     fn drop(&mut self) {
         // SAFETY: The queue is ours. Each `Work` holds it, so none is queued or waits on a timer.
-        unsafe { sys::destroy_workqueue(self.0.as_ptr().cast()) };
+        unsafe { sys::destroy_workqueue(self.raw.as_ptr().cast()) };
     }
 }
 
@@ -53,7 +56,11 @@ impl Queue {
         Self::own(name, false)
     }
 
-    /// The same with a thread in reserve, for jobs that writing out memory depends on.
+    /// The same with a thread in reserve, for jobs that writing out memory depends on. They
+    /// run in a [`NoIo`] scope.
+    ///
+    /// Such a job may schedule and cancel any work. It must not flush work on any other kind of
+    /// queue, nor drop the last user of a [`Self::ordered`] one, which flushes it.
     pub fn for_reclaim(name: &CStr) -> Result<Self> {
         Self::own(name, true)
     }
@@ -61,7 +68,10 @@ impl Queue {
     fn own(name: &CStr, for_reclaim: bool) -> Result<Self> {
         // SAFETY: `name` is a C string, which the call copies.
         let queue = unsafe { sys::rs_base_ordered_workqueue(name.as_char_ptr(), for_reclaim) };
-        let queue = OwnQueue(NonNull::new(queue).ok_or(ENOMEM)?);
+        let queue = OwnQueue {
+            raw: NonNull::new(queue).ok_or(ENOMEM)?,
+            is_for_reclaim: for_reclaim,
+        };
         Ok(Self(Some(Arc::new(queue, GFP_KERNEL)?)))
     }
 
@@ -69,13 +79,13 @@ impl Queue {
     pub fn flush(&self) {
         if let Some(queue) = &self.0 {
             // SAFETY: The queue is valid by its invariant.
-            unsafe { sys::__flush_workqueue(queue.0.as_ptr().cast()) };
+            unsafe { sys::__flush_workqueue(queue.raw.as_ptr().cast()) };
         }
     }
 
     /// Null stands for the shared queue.
     fn as_raw(&self) -> *mut sys::workqueue_struct {
-        self.0.as_ref().map_or(ptr::null_mut(), |q| q.0.as_ptr())
+        self.0.as_ref().map_or(ptr::null_mut(), |q| q.raw.as_ptr())
     }
 }
 
@@ -111,6 +121,8 @@ impl Item {
         };
         let job = item.job.lock().clone();
         if let Some(job) = job {
+            let queue = item.queue.0.as_ref();
+            let _no_io = queue.is_some_and(|q| q.is_for_reclaim).then(NoIo::enter);
             job.run();
         }
     }

@@ -74,7 +74,7 @@ impl Monitor {
                 link <- new_spinlock_irq!(Link::default()),
                 watchers: Listeners::new(new_mutex!(Entries::default()))?,
                 unloading: Atomic::new(false),
-                dcbx_negotiated: Work::new(&Queue::system())?,
+                dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
             }),
             GFP_KERNEL,
         )

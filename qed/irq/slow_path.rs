@@ -5,7 +5,10 @@
 //! Handlers in the thread may take mutexes and allocate. They must not wait for a ramrod, as the
 //! vector is masked meanwhile, nor take a lock that is held across one.
 
-use kbase::irq::{Irq, ThreadedHandler};
+use kbase::{
+    irq::{Irq, ThreadedHandler},
+    NoIo,
+};
 use kernel::{
     new_mutex,
     prelude::*,
@@ -50,6 +53,8 @@ impl ThreadedHandler for Vector {
     }
 
     fn thread(&self) {
+        // No ramrod completes meanwhile, and storage over this port may be waiting for one.
+        let _no_io = NoIo::enter();
         let interrupts = &self.interrupts;
         let block = &interrupts.default_block;
         if interrupts.hw.check_running().is_err() {

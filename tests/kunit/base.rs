@@ -7,6 +7,7 @@ use kbase::{
     sync::{Completion, WaitQueue},
     work::{Job, Queue, Work},
     zlib::Inflater,
+    NoIo,
 };
 use kernel::{
     prelude::*,
@@ -58,6 +59,31 @@ impl Job for Counting {
     }
 }
 
+/// Does to other work what recovery does. The kernel warns of a flush that it must not do.
+struct Tidying {
+    has_succeeded: Atomic<bool>,
+}
+
+impl Tidying {
+    fn tidy(&self) -> Result<bool> {
+        let job = Counting::new()?;
+        let own = Work::new(&Queue::for_reclaim(c"test_inner")?)?.attach(job.clone())?;
+        own.schedule_after(LONG);
+        own.flush();
+        let has_flushed = job.runs() == 1;
+        let shared = Work::new(&Queue::system())?.attach(job)?;
+        own.schedule();
+        shared.schedule();
+        Ok(has_flushed && NoIo::is_entered())
+    }
+}
+
+impl Job for Tidying {
+    fn run(&self) {
+        self.has_succeeded.store(self.tidy() == Ok(true), Relaxed);
+    }
+}
+
 #[kunit_tests(qed_rs_base)]
 mod suite {
     use super::*;
@@ -91,6 +117,18 @@ mod suite {
         assert_eq!(job.runs(), 0);
         drop(worker);
         assert!(Arc::into_unique_or_drop(job).is_some());
+        Ok(())
+    }
+
+    #[test]
+    fn a_job_for_reclaim_starts_no_io_and_may_end_other_work() -> Result {
+        let has_succeeded = Atomic::new(false);
+        let job = Arc::new(Tidying { has_succeeded }, GFP_KERNEL)?;
+        let worker = Work::new(&Queue::for_reclaim(c"test")?)?.attach(job.clone())?;
+        worker.schedule();
+        worker.flush();
+        assert!(job.has_succeeded.load(Relaxed));
+        assert!(!NoIo::is_entered());
         Ok(())
     }
 
