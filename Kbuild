@@ -26,16 +26,20 @@ uses-qed_ops	:= kbase
 uses-qed_rs	:= qed_hsi kbase knet qed_ops
 uses-qedr_rs	:= qed_hsi kbase krdma qed_ops
 
+version-flag := -DRS_MODULE_VERSION='"$(shell $(CONFIG_SHELL) $(src)/scripts/kbuild/version.sh)"'
+CFLAGS_bindings/net/version.o := $(version-flag)
+CFLAGS_bindings/rdma/version.o := $(version-flag)
+
 # Linked into qed_rs, which exports as much of them as qedr_rs needs.
 shared-objects := hsi/qed_hsi.o bindings/base/kbase.o bindings/base/shims.o qed/ops/qed_ops.o
 
 obj-$(CONFIG_QED_RS) += qed_rs.o
 qed_rs-y := qed/qed_rs.o bindings/net/knet.o bindings/net/shims.o $(shared-objects) \
-	    bindings/exports.o
+	    bindings/net/version.o bindings/exports.o
 
 obj-$(CONFIG_QEDR_RS) += qedr_rs.o
 qedr_rs-y := qedr/qedr_rs.o bindings/rdma/krdma.o bindings/rdma/shims.o \
-	     bindings/rdma/iw_shims.o
+	     bindings/rdma/iw_shims.o bindings/rdma/version.o
 
 include $(src)/scripts/kbuild/crates.mk
 include $(src)/scripts/kbuild/bindgen.mk

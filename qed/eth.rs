@@ -5,7 +5,11 @@
 //! A [`Port`] holds what the administrator has set, and lasts as long as the PCI binding. A loaded
 //! function is attached to it for a while; it carries traffic when the interface is also up.
 //!
-//! Lock order: RTNL, then the port's state. The watchers' lock is taken under RTNL alone.
+//! Lock order: RTNL, the port's state, the watchdog's records, the counters. The watchers' lock is
+//! taken under RTNL alone.
+//!
+//! Attaching and detaching are part of a recovery. They wait only for the adapter and for the port's
+//! state, whose holders wait for nothing else: not for RTNL, a verb, I/O or an RCU grace period.
 
 mod counters;
 mod datapath;
@@ -20,6 +24,7 @@ mod steering;
 mod tx;
 mod vlans;
 mod vport;
+mod watchdog;
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/ethernet.rs"]
@@ -32,6 +37,8 @@ use crate::{
     listeners::{Entries, Listeners, Listening},
 };
 use core::ops::RangeInclusive;
+use counters::Totals;
+use kbase::{work::Queue, NoIo};
 use kernel::{
     new_mutex,
     prelude::*,
@@ -56,12 +63,34 @@ pub(crate) trait Watcher: Send + Sync {
 /// Keeps a [`Watcher`] informed.
 pub(crate) type Watch = Listening<Arc<dyn Watcher>>;
 
+/// What each load of the function finds in place.
+#[derive(Clone)]
+struct Host {
+    interface: Interface,
+    totals: Arc<Totals>,
+    /// It has a thread in reserve: memory may be waiting to be written through a stalled queue.
+    work_queue: Queue,
+}
+
 #[pin_data]
 struct Shared {
     #[pin]
     state: Mutex<State>,
-    interface: Interface,
+    host: Host,
     watchers: Arc<Listeners<Arc<dyn Watcher>>>,
+}
+
+impl Shared {
+    /// Changes the state. A change made while the function is halted is left to the next load.
+    fn change<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+        // Memory may be written out through these queues, or wait for a recovery that needs the lock.
+        let _no_io = NoIo::enter();
+        let mut state = self.state.lock();
+        if (state.function()).is_some_and(|function| function.hw.check_running().is_err()) {
+            state.detach();
+        }
+        change(&mut state)
+    }
 }
 
 /// The network interface of a port.
@@ -96,11 +125,15 @@ impl Port {
                 | Offloads::RX_VLAN
                 | Offloads::VLAN_FILTER,
         };
-        let interface = Interface::new(&hw.pci, &config)?;
+        let host = Host {
+            interface: Interface::new(&hw.pci, &config)?,
+            totals: Arc::new(Totals::new(), GFP_KERNEL)?,
+            work_queue: Queue::for_reclaim(c"qed_rs-eth")?,
+        };
         let watchers = Listeners::new(new_mutex!(Entries::default()))?;
         let shared = pin_init!(Shared {
-            state <- new_mutex!(State::new(interface.clone(), mac, mtu, queues)),
-            interface,
+            state <- new_mutex!(State::new(host.clone(), function, mtu, queues)),
+            host,
             watchers,
         });
         Ok(Self(Arc::pin_init(shared, GFP_KERNEL)?))
@@ -108,7 +141,7 @@ impl Port {
 
     /// Makes the interface visible, until the result is dropped. Both take RTNL.
     pub(crate) fn register(&self) -> Result<Registration> {
-        self.0.interface.register(self.0.clone())
+        self.0.host.interface.register(self.0.clone())
     }
 
     /// Applies the settings to `function`, which carries traffic whenever the interface is up.
@@ -118,7 +151,7 @@ impl Port {
     }
 
     pub(crate) fn netdev(&self) -> NetDevRef {
-        self.0.interface.netdev()
+        self.0.host.interface.netdev()
     }
 
     pub(crate) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
@@ -126,7 +159,7 @@ impl Port {
     }
 }
 
-/// Dropping this stops the queues and lets go of the function, halted or not.
+/// Dropping this stops the queues and lets go of the function and its interrupts, halted or not.
 pub(crate) struct Attachment(Port);
 
 impl Drop for Attachment {

@@ -9,17 +9,21 @@ mod queues;
 pub use link::{Line, Link, Medium, Pause, Speed, Speeds};
 pub use queues::{Queues, Rss};
 
-use crate::{ops::ops_of, sys};
-use core::{fmt, mem::MaybeUninit};
+use crate::{log, ops::ops_of, sys};
+use core::{
+    fmt::{self, Write},
+    mem::MaybeUninit,
+};
 use kernel::{bindings::net_device, prelude::*};
 
 /// A driver's side of `ethtool`. Each call may sleep, and holds the RTNL lock.
 pub trait Ethtool {
-    /// Writes the version that `ethtool -i` shows. What does not fit is cut.
-    fn firmware_version(&self, text: &mut dyn fmt::Write) -> fmt::Result;
+    /// Writes what `ethtool -i` shows after the module's version, and as the firmware's. What does
+    /// not fit is cut.
+    fn versions(&self, driver: &mut dyn Write, firmware: &mut dyn Write) -> fmt::Result;
 
-    /// The port and its link, unless the device is out of service.
-    fn link(&self) -> Option<Link>;
+    /// The port and its link.
+    fn link(&self) -> Link;
 
     /// Takes a new choice among the supported speeds.
     fn set_speed(&self, speed: Speed) -> Result;
@@ -39,6 +43,8 @@ pub trait Ethtool {
 
 pub(crate) const OPS: &sys::ethtool_ops = &sys::ethtool_ops {
     get_drvinfo: Some(driver_info),
+    get_msglevel: Some(log::get_topics),
+    set_msglevel: Some(log::set_topics),
     get_link: Some(sys::ethtool_op_get_link),
     get_ts_info: Some(sys::ethtool_op_get_ts_info),
     get_link_ksettings: Some(link::get),
@@ -54,6 +60,7 @@ pub(crate) const OPS: &sys::ethtool_ops = &sys::ethtool_ops {
     get_rxfh_indir_size: Some(queues::table_len),
     get_rxfh: Some(queues::get_rss),
     set_rxfh: Some(queues::set_rss),
+    get_rxfh_fields: Some(queues::hashed_fields),
     get_sset_count: Some(counters::count),
     get_strings: Some(counters::names),
     get_ethtool_stats: Some(counters::read),
@@ -64,7 +71,7 @@ pub(crate) const OPS: &sys::ethtool_ops = &sys::ethtool_ops {
 /// Fills a zeroed C string, and cuts what would overwrite its last byte.
 struct Field<'a>(core::slice::IterMut<'a, u8>);
 
-impl fmt::Write for Field<'_> {
+impl Write for Field<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         for byte in text.bytes().take(self.0.len().saturating_sub(1)) {
             if let Some(slot) = self.0.next() {
@@ -79,9 +86,14 @@ impl fmt::Write for Field<'_> {
 ///
 /// Only the stack calls this, as `get_drvinfo`.
 unsafe extern "C" fn driver_info(dev: *mut net_device, info: *mut sys::ethtool_drvinfo) {
-    // SAFETY: This is a callback of `dev`, and `info` is zeroed and its own until it returns.
+    // SAFETY: This is a callback of `dev`, and `info` is its own until it returns.
     if let (Ok(ops), info) = unsafe { (ops_of(dev.cast()), &mut *info) } {
-        // The stack fills in the driver and the bus address.
-        let _ = ops.firmware_version(&mut Field(info.fw_version.iter_mut()));
+        // The stack fills in the driver and the bus address, and has put the kernel's version here.
+        info.version.fill(0);
+        let mut driver = Field(info.version.iter_mut());
+        // SAFETY: The shim returns a C string that lasts as long as the module.
+        let version = unsafe { CStr::from_char_ptr(sys::rs_net_module_version()) };
+        let _ = driver.write_str(version.to_str().unwrap_or_default());
+        let _ = ops.versions(&mut driver, &mut Field(info.fw_version.iter_mut()));
     }
 }

@@ -2,7 +2,7 @@
 
 //! The `struct net_device` of an Ethernet port.
 
-use crate::{ops::Ops, stats::Traffic, sys, tx::Sink, NetDevRef};
+use crate::{log::DEFAULT_TOPICS, napi, ops::Ops, stats::Traffic, sys, tx::Sink, NetDevRef};
 use core::{
     cell::UnsafeCell,
     ops::{BitOr, RangeInclusive},
@@ -11,7 +11,7 @@ use core::{
 use kbase::pci::Function;
 use kernel::{
     prelude::*,
-    sync::{Arc, SetOnce},
+    sync::{atomic::Atomic, Arc, SetOnce},
 };
 
 /// An Ethernet address.
@@ -74,18 +74,22 @@ pub(crate) struct Lane {
     pub(crate) tx: Traffic,
     /// Where packets go. The transmit lock of the queue guards this and what it points to.
     pub(crate) sink: UnsafeCell<Option<NonNull<dyn Sink>>>,
+    pub(crate) napi: napi::Slot,
 }
 
 /// # Invariants
 ///
 /// `raw` is a `net_device` that this value owns, with as many transmit queues as `lanes`. Once the
-/// value is in its `Arc`, the private area points to it.
+/// value is in its `Arc`, the private area points to it, and each lane's NAPI instance is added to
+/// it. `lanes` never moves its elements.
 pub(crate) struct Shared {
     pub(crate) raw: NonNull<sys::net_device>,
     pub(crate) lanes: KVec<Lane>,
     pub(crate) config: Config,
     /// The `Registration` owns the object, and ends all callbacks before it lets go.
     pub(crate) ops: SetOnce<NonNull<dyn Ops>>,
+    /// The messages to log, as a mask of [`crate::Topic`].
+    pub(crate) topics: Atomic<u32>,
     _parent: Function,
 }
 
@@ -138,6 +142,7 @@ impl Interface {
             lanes,
             config: config.clone(),
             ops: SetOnce::new(),
+            topics: Atomic::new(DEFAULT_TOPICS),
             _parent: parent.clone(),
         };
         let shared = Arc::new(shared, GFP_KERNEL)?;
@@ -156,6 +161,10 @@ impl Interface {
             sys::rs_net_set_mac(dev, config.mac.as_ptr());
             sys::rs_net_allow_live_mac_change(dev);
             sys::netif_carrier_off(dev);
+        }
+        for lane in &shared.lanes {
+            // SAFETY: The slot is new. It stays in place until `free_netdev()` has removed it.
+            unsafe { lane.napi.add(dev) };
         }
         Ok(Self(shared))
     }

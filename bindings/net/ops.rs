@@ -2,7 +2,10 @@
 
 //! The stack's calls to a driver, other than those that carry packets.
 
-use crate::{ethtool, interface::Shared, sys, tx, Ethtool, Interface, Mac};
+use crate::{
+    ethtool, interface::Shared, sys, tx, uppers::Notifier, DeviceStats, Ethtool, Interface, Mac,
+    Upper,
+};
 use core::{mem::MaybeUninit, ptr::NonNull};
 use kernel::{
     container_of,
@@ -11,7 +14,7 @@ use kernel::{
     sync::Arc,
 };
 
-/// A driver's side of an [`Interface`]. Each call may sleep, and may hold the RTNL lock.
+/// A driver's side of an [`Interface`]. Calls may hold the RTNL lock, and all but one may sleep.
 pub trait Ops: Ethtool + Send + Sync {
     /// The administrator sets the interface up.
     fn open(&self) -> Result;
@@ -33,6 +36,12 @@ pub trait Ops: Ethtool + Send + Sync {
 
     /// Stops that.
     fn remove_vlan(&self, id: u16);
+
+    /// Takes the interfaces on top that have other addresses, whenever those may have changed.
+    fn set_uppers(&self, uppers: &[Upper]) -> Result;
+
+    /// The device's counts, as of a moment ago. Must not sleep.
+    fn device_stats(&self) -> DeviceStats;
 }
 
 /// The frames that an interface wants, besides broadcasts and those to its own address.
@@ -41,24 +50,14 @@ pub struct RxMode<'a> {
     pub promiscuous: bool,
     /// All multicasts.
     pub all_multicast: bool,
-    unicast: &'a sys::netdev_hw_addr_list,
     groups: &'a sys::netdev_hw_addr_list,
 }
 
 impl RxMode<'_> {
-    /// The further unicast addresses. If there are any, the mode is promiscuous too.
-    pub fn unicast(&self) -> impl Iterator<Item = Mac> + '_ {
-        Self::addresses(self.unicast)
-    }
-
     /// The multicast addresses.
     pub fn groups(&self) -> impl Iterator<Item = Mac> + '_ {
-        Self::addresses(self.groups)
-    }
-
-    fn addresses(list: &sys::netdev_hw_addr_list) -> impl Iterator<Item = Mac> + '_ {
-        let mut node = list.list.next;
-        (0..list.count).filter_map(move |_| {
+        let mut node = self.groups.list.next;
+        (0..self.groups.count).filter_map(move |_| {
             // SAFETY: The list is a snapshot that is ours for the callback, with `count` entries.
             let entry = unsafe { &*container_of!(node, sys::netdev_hw_addr, list) };
             node = entry.list.next;
@@ -74,12 +73,16 @@ impl RxMode<'_> {
 ///
 /// The interface is registered, with `_ops` as its callbacks.
 pub struct Registration {
+    uppers: Option<Pin<KBox<Notifier>>>,
     interface: Interface,
     _ops: Arc<dyn Ops>,
 }
 
 impl Interface {
     /// Registers the interface, which can be tried once. Takes the RTNL lock.
+    ///
+    /// This and dropping the result also wait for namespaces that are being deleted, which may
+    /// reload a devlink instance. So hold no lock that a reload takes.
     pub fn register(&self, ops: Arc<dyn Ops>) -> Result<Registration> {
         if !self.0.ops.populate(NonNull::from(&*ops)) {
             return Err(EBUSY);
@@ -92,15 +95,20 @@ impl Interface {
             (*dev).ethtool_ops = ethtool::OPS;
             sys::register_netdev(dev)
         })?;
-        Ok(Registration {
+        let mut registration = Registration {
+            uppers: None,
             interface: self.clone(),
             _ops: ops,
-        })
+        };
+        // SAFETY: The registration drops the notifier before its `Ops`.
+        registration.uppers = Some(unsafe { Notifier::register(self) }?);
+        Ok(registration)
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
+        self.uppers = None;
         // SAFETY: The device is registered by the invariant.
         unsafe { sys::unregister_netdev(self.interface.as_raw()) };
     }
@@ -153,17 +161,15 @@ unsafe extern "C" fn stop(dev: *mut sys::net_device) -> c_int {
 /// Only the stack calls this, as `ndo_set_rx_mode_async`.
 unsafe extern "C" fn set_rx_mode(
     dev: *mut sys::net_device,
-    unicast: *mut sys::netdev_hw_addr_list,
+    _unicast: *mut sys::netdev_hw_addr_list,
     multicast: *mut sys::netdev_hw_addr_list,
 ) -> c_int {
-    // SAFETY: This is a callback of `dev`, and the lists are its own until it returns.
-    let (ops, flags, unicast, groups) =
-        unsafe { (ops_of(dev), sys::rs_net_flags(dev), &*unicast, &*multicast) };
+    // SAFETY: This is a callback of `dev`, and the list is its own until it returns.
+    let (ops, flags, groups) = unsafe { (ops_of(dev), sys::rs_net_flags(dev), &*multicast) };
     // Without `IFF_UNICAST_FLT`, further unicast addresses turn promiscuous mode on.
     let mode = RxMode {
         promiscuous: flags & sys::net_device_flags_IFF_PROMISC != 0,
         all_multicast: flags & sys::net_device_flags_IFF_ALLMULTI != 0,
-        unicast,
         groups,
     };
     from_result(|| ops?.set_rx_mode(&mode).map(|()| 0))
@@ -227,7 +233,10 @@ unsafe extern "C" fn set_mtu(dev: *mut sys::net_device, mtu: c_int) -> c_int {
 /// Only the stack calls this, as `ndo_get_stats64`.
 unsafe extern "C" fn stats(dev: *mut sys::net_device, total: *mut sys::rtnl_link_stats64) {
     // SAFETY: This is a callback of `dev`, and `total` is zeroed and its own until it returns.
-    let (shared, total) = unsafe { (Shared::of(dev), &mut *total) };
+    let (shared, ops, total) = unsafe { (Shared::of(dev), ops_of(dev), &mut *total) };
+    if let Ok(ops) = ops {
+        ops.device_stats().show(total);
+    }
     for lane in &shared.lanes {
         lane.rx.add_to_rx(total);
         lane.tx.add_to_tx(total);

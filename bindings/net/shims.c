@@ -42,6 +42,28 @@ unsigned int rs_net_flags(const struct net_device *dev)
 	return READ_ONCE(dev->flags);
 }
 
+/* Whether a netdev notification may change the addresses in use on top of @dev. */
+bool rs_net_changes_uppers(struct net_device *dev, unsigned long event, void *info)
+{
+	struct net_device *subject = netdev_notifier_info_to_dev(info);
+
+	switch (event) {
+	case NETDEV_UP:
+	case NETDEV_DOWN:
+	case NETDEV_CHANGEADDR:
+	case NETDEV_CHANGEUPPER:
+		return subject == dev || netdev_has_upper_dev(dev, subject);
+	default:
+		return false;
+	}
+}
+
+/* @arguments is a core::fmt::Arguments. */
+void rs_net_log(const struct net_device *dev, bool warning, const void *arguments)
+{
+	netdev_printk(warning ? KERN_WARNING : KERN_NOTICE, dev, "%pA\n", arguments);
+}
+
 struct netdev_queue *rs_net_tx_queue(struct net_device *dev, unsigned int index)
 {
 	return netdev_get_tx_queue(dev, index);
@@ -55,6 +77,16 @@ void rs_net_tx_lock(struct netdev_queue *queue)
 void rs_net_tx_unlock(struct netdev_queue *queue)
 {
 	__netif_tx_unlock_bh(queue);
+}
+
+bool rs_net_tx_try_lock_atomic(struct netdev_queue *queue)
+{
+	return __netif_tx_trylock(queue);
+}
+
+void rs_net_tx_unlock_atomic(struct netdev_queue *queue)
+{
+	__netif_tx_unlock(queue);
 }
 
 void rs_net_tx_stop(struct netdev_queue *queue)
@@ -240,14 +272,20 @@ void rs_net_napi_add(struct net_device *dev, struct napi_struct *napi,
 	netif_napi_add(dev, napi, poll);
 }
 
-void rs_net_napi_del(struct napi_struct *napi)
-{
-	netif_napi_del(napi);
-}
-
 void rs_net_napi_schedule(struct napi_struct *napi)
 {
 	napi_schedule(napi);
+}
+
+/* Enabling bottom halves runs the softirq, which no interrupt's exit would. */
+bool rs_net_napi_schedule_from_task(struct napi_struct *napi)
+{
+	bool was_idle;
+
+	local_bh_disable();
+	was_idle = napi_schedule(napi);
+	local_bh_enable();
+	return was_idle;
 }
 
 bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb, u16 queue)
@@ -282,6 +320,11 @@ void rs_net_modes_add_speed(unsigned long *modes, u32 speed, enum ethtool_link_m
 	}
 	if (best >= 0)
 		linkmode_set_bit(best, modes);
+}
+
+void rs_net_modes_add(unsigned long *modes, enum ethtool_link_mode_bit_indices mode)
+{
+	linkmode_set_bit(mode, modes);
 }
 
 void rs_net_modes_add_negotiation(unsigned long *modes, bool pause, bool asymmetric)

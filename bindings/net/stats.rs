@@ -5,6 +5,30 @@
 use crate::sys;
 use kernel::sync::atomic::{Atomic, Relaxed};
 
+/// What only the device can count. No count may ever fall.
+pub struct DeviceStats {
+    /// Frames received for a group of addresses.
+    pub multicast: u64,
+    /// Frames lost for want of a receive buffer.
+    pub rx_no_buffer: u64,
+    /// Frames refused for their length.
+    pub rx_too_long: u64,
+    /// Frames that the device would not send.
+    pub tx_errors: u64,
+}
+
+impl DeviceStats {
+    pub(crate) fn show(&self, total: &mut sys::rtnl_link_stats64) {
+        total.multicast = self.multicast;
+        // The first is the documented place, which `ip -s link` shows. Older drivers use the second.
+        total.rx_missed_errors = self.rx_no_buffer;
+        total.rx_fifo_errors = self.rx_no_buffer;
+        total.rx_length_errors = self.rx_too_long;
+        total.rx_errors = self.rx_too_long;
+        total.tx_errors = self.tx_errors;
+    }
+}
+
 /// A counter with one writer at a time, which thus needs no locked instruction.
 pub(crate) struct Counter(Atomic<u64>);
 

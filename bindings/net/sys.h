@@ -22,6 +22,12 @@ static const u32 RS_NET_HEADROOM = MAX(32, L1_CACHE_BYTES);
 static const u32 RS_NET_TAILROOM = SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
 static const u32 RS_NET_MAX_SEGMENTS = MAX_SKB_FRAGS + 2;
 static const u8 RS_NET_TOEPLITZ = ETH_RSS_HASH_TOP;
+static const u32 RS_NET_HASH_ADDRESSES = RXH_IP_SRC | RXH_IP_DST;
+static const u32 RS_NET_HASH_PORTS = RXH_L4_B_0_1 | RXH_L4_B_2_3;
+static const u32 RS_NET_MSG_DRV = NETIF_MSG_DRV;
+static const u32 RS_NET_MSG_LINK = NETIF_MSG_LINK;
+static const u32 RS_NET_MSG_TX_ERR = NETIF_MSG_TX_ERR;
+static const u32 RS_NET_MSG_INTR = NETIF_MSG_INTR;
 
 /* What the bit fields and accessors of an outgoing sk_buff say. */
 struct rs_net_skb_facts {
@@ -42,10 +48,15 @@ void rs_net_set_mac(struct net_device *dev, const u8 *mac);
 void rs_net_allow_live_mac_change(struct net_device *dev);
 void rs_net_set_mtu(struct net_device *dev, unsigned int mtu);
 unsigned int rs_net_flags(const struct net_device *dev);
+bool rs_net_changes_uppers(struct net_device *dev, unsigned long event, void *info);
+void rs_net_log(const struct net_device *dev, bool warning, const void *arguments);
+const char *rs_net_module_version(void);
 
 struct netdev_queue *rs_net_tx_queue(struct net_device *dev, unsigned int index);
 void rs_net_tx_lock(struct netdev_queue *queue);
 void rs_net_tx_unlock(struct netdev_queue *queue);
+bool rs_net_tx_try_lock_atomic(struct netdev_queue *queue);
+void rs_net_tx_unlock_atomic(struct netdev_queue *queue);
 void rs_net_tx_stop(struct netdev_queue *queue);
 void rs_net_tx_reset(struct netdev_queue *queue);
 bool rs_net_tx_sent(struct netdev_queue *queue, unsigned int bytes);
@@ -75,11 +86,12 @@ void rs_net_skb_set_hash(struct sk_buff *skb, const struct net_device *dev, u32 
 
 void rs_net_napi_add(struct net_device *dev, struct napi_struct *napi,
 		     int (*poll)(struct napi_struct *, int));
-void rs_net_napi_del(struct napi_struct *napi);
 void rs_net_napi_schedule(struct napi_struct *napi);
+bool rs_net_napi_schedule_from_task(struct napi_struct *napi);
 bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb, u16 queue);
 
 void rs_net_modes_add_speed(unsigned long *modes, u32 speed, enum ethtool_link_medium medium);
+void rs_net_modes_add(unsigned long *modes, enum ethtool_link_mode_bit_indices mode);
 void rs_net_modes_add_negotiation(unsigned long *modes, bool pause, bool asymmetric);
 bool rs_net_modes_have_speed(const unsigned long *modes, u32 speed);
 void rs_net_explain_small_ring(struct netlink_ext_ack *extack, u32 least);

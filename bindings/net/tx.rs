@@ -2,7 +2,7 @@
 
 //! Transmit queues: mapping, flow control and completion.
 
-use crate::{fifo::Fifo, interface::Shared, skb::Skb, stats::Traffic, sys, Interface};
+use crate::{fifo::Fifo, interface::Shared, skb::Skb, stats::Traffic, sys, Interface, Netpoll};
 use core::{cell::UnsafeCell, mem, ptr::NonNull};
 use kbase::dma::{BusAddr, Domain};
 use kernel::{error::to_result, prelude::*, types::ScopeGuard};
@@ -239,8 +239,8 @@ impl<T> Drop for State<T> {
 
 /// Joins a transmit ring to a queue of an interface, at first without accepting packets.
 ///
-/// Its methods take the stack's lock of the queue, so interrupts must be on. Dropping it frees the
-/// packets in flight: stop the device's queue first.
+/// Its methods take the stack's lock of the queue, so interrupts must be on, except for
+/// [`TxQueue::reap`]. Dropping it frees the packets in flight: stop the device's queue first.
 ///
 /// # Invariants
 ///
@@ -343,14 +343,28 @@ impl<T: Transmit> TxQueue<T> {
     /// Frees as many segments as `done` counts, oldest first. Says whether that drained a queue
     /// that is stopped.
     pub fn complete(&self, done: impl FnOnce(&mut T) -> usize) -> bool {
-        self.locked(|state| {
-            let segments = done(&mut state.ring);
-            match self.interface.lane(self.index) {
-                Ok(lane) if segments > 0 => state.complete(segments, &lane.tx),
-                _ => return false,
+        self.locked(|state| self.complete_locked(state, done))
+    }
+
+    /// Frees segments likewise, unless the lock is held: in a panic its holder may never run again.
+    pub fn reap(&self, _: &Netpoll, done: impl FnOnce(&mut T) -> usize) {
+        // SAFETY: The interface keeps the queue valid, and its lock guards the state. No softirq
+        // can run on this CPU and spin on the lock.
+        unsafe {
+            if sys::rs_net_tx_try_lock_atomic(self.queue.as_ptr()) {
+                self.complete_locked(&mut *self.state.get(), done);
+                sys::rs_net_tx_unlock_atomic(self.queue.as_ptr());
             }
-            !state.accepting && state.in_flight.len() == 0
-        })
+        }
+    }
+
+    fn complete_locked(&self, state: &mut State<T>, done: impl FnOnce(&mut T) -> usize) -> bool {
+        let segments = done(&mut state.ring);
+        match self.interface.lane(self.index) {
+            Ok(lane) if segments > 0 => state.complete(segments, &lane.tx),
+            _ => return false,
+        }
+        !state.accepting && state.in_flight.len() == 0
     }
 
     /// Gives access to the ring.

@@ -131,6 +131,7 @@ pub const MEDIA_DA_TWINAX: u32 = 3;
 pub const MEDIA_BASE_T: u32 = 4;
 pub const MEDIA_SFP_1G_FIBER: u32 = 5;
 pub const MEDIA_MODULE_FIBER: u32 = 6;
+pub const MEDIA_KR: u32 = 0xf0;
 pub const ETH_TRANSCEIVER_STATE: Field<u32> = Field::new(0xff, 0);
 pub const ETH_TRANSCEIVER_STATE_PRESENT: u32 = 1;
 pub const ETH_TRANSCEIVER_TYPE: Field<u32> = Field::new(0xff, 8);

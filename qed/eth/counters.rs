@@ -3,6 +3,15 @@
 //! The firmware's counts of a vport's frames.
 
 use crate::hw::Hw;
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc, Mutex,
+    },
+};
+use knet::DeviceStats;
 use qed_hsi::{eth::*, iro::*, reg::*};
 
 pub(super) const NAMES: [&str; 17] = [
@@ -25,33 +34,75 @@ pub(super) const NAMES: [&str; 17] = [
     "not_active_discards",
 ];
 
-/// Counts from its creation. The firmware's own counts may stem from an earlier driver.
+/// In the order of [`NAMES`].
+type Counts = [u64; NAMES.len()];
+
+/// The counts over all loads, as of the last sample.
+pub(super) struct Totals([Atomic<u64>; NAMES.len()]);
+
+impl Totals {
+    pub(super) fn new() -> Self {
+        Self(core::array::from_fn(|_| Atomic::new(0)))
+    }
+
+    pub(super) fn get(&self) -> Counts {
+        self.0.each_ref().map(|total| total.load(Relaxed))
+    }
+
+    pub(super) fn device_stats(&self) -> DeviceStats {
+        let [_, _, _, _, rx_mcast, rx_bcast, .., tx_errors, _, rx_too_long, rx_no_buffer, _] =
+            self.get();
+        DeviceStats {
+            // qede counts broadcasts here too.
+            multicast: rx_mcast.wrapping_add(rx_bcast),
+            rx_no_buffer,
+            rx_too_long,
+            tx_errors,
+        }
+    }
+}
+
+/// Adds the counts of one load to the [`Totals`].
+#[pin_data]
 pub(super) struct Counters {
+    hw: Arc<Hw>,
     vport: u32,
-    start: [u64; NAMES.len()],
+    totals: Arc<Totals>,
+    /// The firmware's counts so far. They start wherever an earlier load or driver left them.
+    #[pin]
+    added: Mutex<Counts>,
 }
 
 impl Counters {
-    pub(super) fn new(hw: &Hw, vport: u8) -> Self {
-        let vport = vport.into();
-        let start = totals(hw, vport);
-        Self { vport, start }
+    pub(super) fn new(hw: &Arc<Hw>, vport: u8, totals: &Arc<Totals>) -> Result<Arc<Self>> {
+        let start = read(hw, vport.into());
+        let counters = pin_init!(Self {
+            hw: hw.clone(),
+            vport: vport.into(),
+            totals: totals.clone(),
+            added <- new_mutex!(start),
+        });
+        Arc::pin_init(counters, GFP_KERNEL)
     }
 
-    /// Fills `values`, in the order of [`NAMES`].
-    pub(super) fn read(&self, hw: &Hw, values: &mut [u64]) {
-        let totals = totals(hw, self.vport);
-        // A halted device reads as all ones.
-        if hw.is_halted() {
+    /// Brings the totals up to date.
+    pub(super) fn sample(&self) {
+        let mut added = self.added.lock();
+        let counts = read(&self.hw, self.vport);
+        // A device that is gone reads as all ones, maybe from the middle of a count on.
+        if counts.iter().any(|count| count >> 32 == u32::MAX.into()) {
             return;
         }
-        for ((value, total), start) in values.iter_mut().zip(totals).zip(self.start) {
-            *value = total.wrapping_sub(start);
+        for ((total, added), count) in self.totals.0.iter().zip(&mut *added).zip(counts) {
+            // A halted device reads as zero. And a count that carried between the reads of its two
+            // halves was too high, so that the next ones seem to fall.
+            total.fetch_add(count.saturating_sub(*added), Relaxed);
+            *added = count.max(*added);
         }
     }
 }
 
-fn totals(hw: &Hw, vport: u32) -> [u64; NAMES.len()] {
+fn read(hw: &Hw, vport: u32) -> Counts {
     let rx: EthUstormPerQueueStat =
         hw.read_struct(BAR0_MAP_REG_USDM_RAM + IRO_USTORM_QUEUE_STAT.at(vport));
     let tx: EthPstormPerQueueStat =

@@ -2,12 +2,14 @@
 
 //! A vport with its queue pairs: all that it takes to carry traffic.
 
-use super::{queue::QueuePair, state::Settings, vport::Vport};
+use super::{counters::Counters, queue::QueuePair, state::Settings, vport::Vport, watchdog, Host};
 use crate::function::Function;
+use kbase::work::Worker;
 use kernel::{prelude::*, sync::Arc};
-use knet::Interface;
 
 pub(super) struct Datapath {
+    watchdog: Option<Worker>,
+    counters: Arc<Counters>,
     /// Before the vport, which the firmware stops only when it has no queues.
     queues: KVec<QueuePair>,
     vport: Vport,
@@ -16,15 +18,18 @@ pub(super) struct Datapath {
 impl Datapath {
     pub(super) fn start(
         function: &Arc<Function>,
-        interface: &Interface,
+        host: &Host,
+        counters: &Arc<Counters>,
         settings: &Settings,
     ) -> Result<Self> {
         let mut this = Self {
+            watchdog: None,
+            counters: counters.clone(),
             queues: KVec::with_capacity(settings.queues.pairs.into(), GFP_KERNEL)?,
             vport: Vport::start(function, settings.mtu)?,
         };
         for index in 0..settings.queues.pairs {
-            let queue = QueuePair::start(function, interface, &this.vport, index, settings)?;
+            let queue = QueuePair::start(function, &host.interface, &this.vport, index, settings)?;
             this.queues.push(queue, GFP_KERNEL)?;
         }
         this.vport.spread(&settings.queues)?;
@@ -32,6 +37,7 @@ impl Datapath {
         this.vport.set_mac(settings.mac)?;
         settings.vlans.install(&this.vport)?;
         this.vport.set_filter(&settings.filter, &settings.vlans)?;
+        this.watchdog = Some(watchdog::start(function, host, &this.queues, counters)?);
         this.queues.iter().for_each(QueuePair::accept_packets);
         Ok(this)
     }
@@ -43,8 +49,10 @@ impl Datapath {
 
 impl Drop for Datapath {
     fn drop(&mut self) {
+        self.watchdog = None;
         self.queues.iter().for_each(QueuePair::refuse_packets);
         self.vport.deactivate();
         self.queues.iter().for_each(QueuePair::drain);
+        self.counters.sample();
     }
 }

@@ -3,25 +3,30 @@
 //! `ethtool`'s requests to a port.
 
 use super::Shared;
+use crate::function::Function;
 use kernel::{fmt, prelude::*};
-use knet::{Line, Link, Pause, Queues, Speed};
+use knet::{Line, Link, Medium, Pause, Queues, Speed};
+use qed_hsi::common::{
+    FW_ENGINEERING_VERSION, FW_MAJOR_VERSION, FW_MINOR_VERSION, FW_REVISION_VERSION,
+};
 
 impl knet::Ethtool for Shared {
-    fn firmware_version(&self, text: &mut dyn fmt::Write) -> fmt::Result {
-        let Some(version) = self.state.lock().function().map(|f| f.info.mfw_version) else {
-            return Ok(());
-        };
-        let [major, minor, revision, build] = version.to_be_bytes();
-        text.write_fmt(fmt!("mfw {major}.{minor}.{revision}.{build}"))
+    /// The words are qede's. The firmware file is the one for the chip's Storm processors.
+    fn versions(&self, driver: &mut dyn fmt::Write, firmware: &mut dyn fmt::Write) -> fmt::Result {
+        let (major, minor) = (FW_MAJOR_VERSION, FW_MINOR_VERSION);
+        let (revision, build) = (FW_REVISION_VERSION, FW_ENGINEERING_VERSION);
+        driver.write_fmt(fmt!(" [storm {major}.{minor}.{revision}.{build}]"))?;
+        let [major, minor, revision, build] = self.state.lock().board().mfw_version.to_be_bytes();
+        firmware.write_fmt(fmt!("mfw {major}.{minor}.{revision}.{build}"))
     }
 
-    fn link(&self) -> Option<Link> {
+    fn link(&self) -> Link {
         let state = self.state.lock();
-        let function = state.function()?;
-        let (flash, link) = (function.info.link_settings, function.link());
+        let (function, flash) = (state.function(), state.board().link_settings);
         let settings = flash.with(state.settings().link);
-        Some(Link {
-            medium: function.mcp.medium(),
+        let link = function.map(Function::link).unwrap_or_default();
+        Link {
+            medium: function.map_or(Medium::Other, |function| function.mcp.medium()),
             supported: flash.advertised(),
             speed: settings.speed(),
             pause: settings.pause(),
@@ -29,17 +34,15 @@ impl knet::Ethtool for Shared {
                 speed: link.speed_mbps,
                 full_duplex: link.full_duplex,
             }),
-        })
+        }
     }
 
     fn set_speed(&self, speed: Speed) -> Result {
-        let mut state = self.state.lock();
-        state.change_link(|choice| choice.speed = Some(speed))
+        self.change(|state| state.change_link(|choice| choice.speed = Some(speed)))
     }
 
     fn set_pause(&self, pause: Pause) -> Result {
-        let mut state = self.state.lock();
-        state.change_link(|choice| choice.pause = Some(pause))
+        self.change(|state| state.change_link(|choice| choice.pause = Some(pause)))
     }
 
     fn queues(&self) -> Queues {
@@ -47,10 +50,13 @@ impl knet::Ethtool for Shared {
     }
 
     fn set_queues(&self, queues: &Queues) -> Result {
-        self.state.lock().set_queues(queues)
+        self.change(|state| state.set_queues(queues))
     }
 
     fn counters(&self, values: &mut [u64]) {
-        self.state.lock().read_counters(values);
+        self.state.lock().sample_counters();
+        for (value, total) in values.iter_mut().zip(self.host.totals.get()) {
+            *value = total;
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     mcp::{Link, LinkChoice},
 };
 use kernel::{prelude::*, sync::Arc};
-use knet::Interface;
+use knet::{Interface, Topic};
 use qed_hsi::reg::NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF as RECEIVE_GATE;
 
 const GATE_OPEN: u32 = 0;
@@ -18,6 +18,17 @@ struct Carrier(Interface);
 impl Watcher for Carrier {
     fn link_changed(&self, link: Link) {
         self.0.set_carrier(link.up);
+        // Each line starts as qede's does.
+        if link.up {
+            let mbps = link.speed_mbps;
+            let duplex = if link.full_duplex { "full" } else { "half" };
+            self.0.notice(
+                Topic::Link,
+                fmt!("Link is up, {mbps} Mbit/s, {duplex} duplex"),
+            );
+        } else {
+            self.0.notice(Topic::Link, fmt!("Link is down"));
+        }
     }
 
     fn halted(&self) {
@@ -64,6 +75,10 @@ impl Drop for LinkRequest {
     fn drop(&mut self) {
         self.watch = None;
         self.interface.set_carrier(false);
+        // A halted device has no link, and a starved process may still hold its mailbox.
+        if self.function.hw.is_halted() {
+            return;
+        }
         // The mailbox has logged any failure, and nothing here depends on the link going down.
         let _ = self.function.mcp.report_active(false);
         let _ = self.function.set_link(self.choice, false);

@@ -2,47 +2,49 @@
 
 //! The network stack's requests to a port.
 
-use super::{filter::Filter, Shared};
+use super::{filter::Filter, state::State, Shared};
 use kernel::prelude::*;
-use knet::{Mac, RxMode};
+use knet::{DeviceStats, Mac, RxMode, Upper};
 
 impl knet::Ops for Shared {
     fn open(&self) -> Result {
-        self.state.lock().open()
+        self.change(State::open)
     }
 
     fn stop(&self) {
-        self.state.lock().close();
+        self.change(State::close);
     }
 
     fn set_mac(&self, mac: Mac) -> Result {
-        self.state.lock().set_mac(mac)?;
+        self.change(|state| state.set_mac(mac))?;
         self.watchers.for_each(|watcher| watcher.mac_changed(mac));
         Ok(())
     }
 
     fn set_mtu(&self, mtu: u32) -> Result {
-        self.state.lock().set_mtu(mtu.try_into()?)?;
+        self.change(|state| state.set_mtu(mtu.try_into()?))?;
         self.watchers.for_each(|watcher| watcher.mtu_changed(mtu));
         Ok(())
     }
 
     fn set_rx_mode(&self, mode: &RxMode<'_>) -> Result {
         let filter = Filter::new(mode.promiscuous, mode.all_multicast, mode.groups());
-        let mut stacked = KVec::new();
-        for mac in mode.unicast() {
-            stacked.push(mac, GFP_KERNEL)?;
-        }
-        let mut state = self.state.lock();
-        state.set_filter(filter)?;
-        state.set_stacked(stacked)
+        self.change(|state| state.set_filter(filter))
     }
 
     fn add_vlan(&self, id: u16) -> Result {
-        self.state.lock().add_vlan(id)
+        self.change(|state| state.add_vlan(id))
     }
 
     fn remove_vlan(&self, id: u16) {
-        self.state.lock().remove_vlan(id);
+        self.change(|state| state.remove_vlan(id));
+    }
+
+    fn set_uppers(&self, uppers: &[Upper]) -> Result {
+        self.change(|state| state.set_uppers(uppers))
+    }
+
+    fn device_stats(&self) -> DeviceStats {
+        self.host.totals.device_stats()
     }
 }

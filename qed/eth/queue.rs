@@ -11,8 +11,15 @@ use crate::{
     spq::{Command, Spq},
 };
 use kbase::irq::Irq;
-use kernel::{prelude::*, sync::Arc, time::Delta};
-use knet::{Interface, Napi, Poll, Receiver, TxQueue};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
+    time::Delta,
+};
+use knet::{Interface, Napi, NapiHandle, Netpoll, Poll, Receiver, TxQueue};
 use qed_hsi::eth::*;
 use zerocopy::Immutable;
 
@@ -29,12 +36,45 @@ const RX_SLOT: u8 = 0;
 const TX_SLOT: u8 = 1;
 const TRAFFIC_CLASS: u8 = 0;
 
-const DRAIN_TIMEOUT: Delta = Delta::from_secs(1);
+pub(super) const DRAIN_TIMEOUT: Delta = Delta::from_secs(1);
 
-struct Poller {
+/// How far the device has got in each ring.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Progress {
+    rx: u16,
+    pub(super) tx: u16,
+}
+
+pub(super) struct Poller {
     tx: TxQueue<TxRing>,
     block: StatusBlock,
     function: Arc<Function>,
+    /// The [`Progress`] that the last poll saw.
+    polled: Atomic<u32>,
+    interrupted: Atomic<bool>,
+}
+
+impl Poller {
+    pub(super) fn progress(&self) -> Progress {
+        Progress {
+            rx: self.block.slot(RX_SLOT),
+            tx: self.block.slot(TX_SLOT),
+        }
+    }
+
+    pub(super) fn polled(&self) -> Progress {
+        let [rx, tx] = zerocopy::transmute!(self.polled.load(Relaxed));
+        Progress { rx, tx }
+    }
+
+    /// Whether there was an interrupt since the last call.
+    pub(super) fn take_interrupted(&self) -> bool {
+        self.interrupted.xchg(false, Relaxed)
+    }
+
+    pub(super) fn has_sent_all(&self, device_index: u16) -> bool {
+        self.tx.with_ring(|ring| ring.ends_at(device_index))
+    }
 }
 
 impl Poll for Poller {
@@ -42,19 +82,26 @@ impl Poll for Poller {
 
     fn mask(&self) {
         self.block.mask();
+        self.interrupted.store(true, Relaxed);
     }
 
-    fn poll(&self, rx: &mut RxRing, receiver: &mut Receiver<'_>, budget: u32) -> u32 {
+    fn poll(&self, ring: &mut RxRing, receiver: &mut Receiver<'_>, budget: u32) -> u32 {
         self.block.update();
-        let sent = self.block.slot(TX_SLOT);
-        if self.tx.complete(|ring| ring.advance(sent)) {
+        let Progress { rx, tx } = self.progress();
+        self.polled.store(zerocopy::transmute!([rx, tx]), Relaxed);
+        if self.tx.complete(|ring| ring.advance(tx)) {
             self.function.hw.wake();
         }
-        rx.poll(&self.function, self.block.slot(RX_SLOT), receiver, budget)
+        ring.poll(&self.function, rx, receiver, budget)
     }
 
     fn unmask(&self) {
         self.block.unmask();
+    }
+
+    fn reap(&self, netpoll: &Netpoll) {
+        let sent = self.block.slot(TX_SLOT);
+        self.tx.reap(netpoll, |ring| ring.advance(sent));
     }
 }
 
@@ -139,6 +186,8 @@ impl QueuePair {
             tx: TxQueue::new(interface, index, &hw.dma, tx_entries.into(), tx)?,
             block,
             function: function.clone(),
+            polled: Atomic::new(0),
+            interrupted: Atomic::new(false),
         };
         let napi = Napi::new(interface, index, poller, rx)?;
         let irq = function.irq.vectors().request(
@@ -174,6 +223,10 @@ impl QueuePair {
         })
     }
 
+    pub(super) fn handle(&self) -> NapiHandle<Poller> {
+        self.napi.handle()
+    }
+
     pub(super) fn accept_packets(&self) {
         self.napi.tx.start();
     }
@@ -184,7 +237,11 @@ impl QueuePair {
 
     /// Waits for the packets in flight, and halts a device that will not let go of them.
     pub(super) fn drain(&self) {
-        let Poller { tx, function, .. } = &*self.napi;
+        let Poller { tx, function, .. } = &**self.napi;
+        // The watchdog has gone, and an interrupt may have been lost since it last looked.
+        if self.napi.progress() != self.napi.polled() {
+            self.napi.schedule();
+        }
         let is_stuck = || function.hw.wait(DRAIN_TIMEOUT, || tx.is_idle()) == Err(ETIMEDOUT);
         // A peer can pause the port for as long as it likes; then the packets are thrown away.
         if is_stuck() && (function.mcp.drain_port().is_err() || is_stuck()) {

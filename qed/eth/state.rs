@@ -3,15 +3,21 @@
 //! Keeps the device in step with what the administrator has set.
 
 use super::{
-    counters::Counters, datapath::Datapath, filter::Filter, link::LinkRequest, steering::Steering,
-    vlans::Vlans, vport::Vport,
+    counters::Counters,
+    datapath::Datapath,
+    filter::Filter,
+    link::LinkRequest,
+    steering::{Steering, UpperAddresses, MAX_ADDRESSES},
+    vlans::Vlans,
+    vport::Vport,
+    Host,
 };
 use crate::{
     function::{Function, MacFilter},
-    mcp::LinkChoice,
+    mcp::{LinkChoice, LinkSettings, Personality},
 };
 use kernel::{prelude::*, sync::Arc};
-use knet::{Interface, Mac, Queues};
+use knet::{Mac, Queues, Topic, Upper};
 
 /// What survives a restart of the device.
 pub(super) struct Settings {
@@ -21,9 +27,26 @@ pub(super) struct Settings {
     pub(super) vlans: Vlans,
     pub(super) queues: Queues,
     pub(super) link: LinkChoice,
-    /// The addresses of the interfaces on top of this one.
-    stacked: KVec<Mac>,
+    uppers: UpperAddresses,
     up: bool,
+}
+
+/// What the last load found out, for the time between two loads.
+pub(super) struct Board {
+    pub(super) mfw_version: u32,
+    /// Those in flash.
+    pub(super) link_settings: LinkSettings,
+    has_roce: bool,
+}
+
+impl Board {
+    fn of(Function { info, .. }: &Function) -> Self {
+        Self {
+            mfw_version: info.mfw_version,
+            link_settings: info.link_settings,
+            has_roce: info.personality == Personality::Roce,
+        }
+    }
 }
 
 /// A function at the port's service. The fields are in the order of their teardown.
@@ -32,15 +55,16 @@ struct Attached {
     datapath: Option<Datapath>,
     /// Steers frames for the port's address to this function, RDMA included.
     _steering: MacFilter,
-    stacked: Steering,
-    counters: Counters,
+    uppers: Steering,
+    counters: Arc<Counters>,
     function: Arc<Function>,
 }
 
 impl Attached {
-    fn open(&mut self, interface: &Interface, settings: &Settings) -> Result {
-        let datapath = Datapath::start(&self.function, interface, settings)?;
-        self.link = Some(LinkRequest::new(&self.function, interface, settings.link)?);
+    fn open(&mut self, host: &Host, settings: &Settings) -> Result {
+        let datapath = Datapath::start(&self.function, host, &self.counters, settings)?;
+        let link = LinkRequest::new(&self.function, &host.interface, settings.link)?;
+        self.link = Some(link);
         self.datapath = Some(datapath);
         Ok(())
     }
@@ -51,9 +75,10 @@ impl Attached {
     }
 
     /// Makes the queues anew. The link stays up, so that RDMA connections do not notice.
-    fn restart(&mut self, interface: &Interface, settings: &Settings) -> Result {
+    fn restart(&mut self, host: &Host, settings: &Settings) -> Result {
         self.datapath = None;
-        self.datapath = Some(Datapath::start(&self.function, interface, settings)?);
+        let datapath = Datapath::start(&self.function, host, &self.counters, settings)?;
+        self.datapath = Some(datapath);
         Ok(())
     }
 }
@@ -61,24 +86,26 @@ impl Attached {
 pub(super) struct State {
     attached: Option<Attached>,
     settings: Settings,
-    interface: Interface,
+    board: Board,
+    host: Host,
 }
 
 impl State {
-    pub(super) fn new(interface: Interface, mac: Mac, mtu: u16, queues: Queues) -> Self {
+    pub(super) fn new(host: Host, function: &Function, mtu: u16, queues: Queues) -> Self {
         Self {
             attached: None,
             settings: Settings {
-                mac,
+                mac: function.info.mac,
                 mtu,
                 filter: Filter::default(),
                 vlans: Vlans::default(),
                 queues,
                 link: LinkChoice::default(),
-                stacked: KVec::new(),
+                uppers: UpperAddresses::default(),
                 up: false,
             },
-            interface,
+            board: Board::of(function),
+            host,
         }
     }
 
@@ -90,9 +117,13 @@ impl State {
         &self.settings
     }
 
-    pub(super) fn read_counters(&self, values: &mut [u64]) {
+    pub(super) fn board(&self) -> &Board {
+        &self.board
+    }
+
+    pub(super) fn sample_counters(&self) {
         if let Some(attached) = &self.attached {
-            attached.counters.read(&attached.function.hw, values);
+            attached.counters.sample();
         }
     }
 
@@ -104,17 +135,18 @@ impl State {
         if self.attached.is_some() {
             return Err(EBUSY);
         }
+        self.board = Board::of(&function);
         let mut attached = Attached {
             link: None,
             datapath: None,
             _steering: function.add_mac_filter(self.settings.mac)?,
-            stacked: Steering::default(),
-            counters: Counters::new(&function.hw, Vport::id_of(&function)?),
+            uppers: Steering::default(),
+            counters: Counters::new(&function.hw, Vport::id_of(&function)?, &self.host.totals)?,
             function,
         };
-        (attached.stacked).update(&attached.function, &self.settings.stacked)?;
+        (attached.uppers).update(&attached.function, &self.settings.uppers)?;
         if self.settings.up {
-            attached.open(&self.interface, &self.settings)?;
+            attached.open(&self.host, &self.settings)?;
         }
         self.attached = Some(attached);
         Ok(())
@@ -126,7 +158,7 @@ impl State {
 
     pub(super) fn open(&mut self) -> Result {
         if let Some(attached) = &mut self.attached {
-            attached.open(&self.interface, &self.settings)?;
+            attached.open(&self.host, &self.settings)?;
         }
         self.settings.up = true;
         Ok(())
@@ -159,15 +191,18 @@ impl State {
         let Some(attached) = self.attached.as_mut().filter(|a| a.datapath.is_some()) else {
             return Ok(());
         };
-        let outcome = attached.restart(&self.interface, &self.settings);
+        let outcome = attached.restart(&self.host, &self.settings);
         if outcome.is_err() {
             *setting(&mut self.settings) = old;
-            if attached.restart(&self.interface, &self.settings).is_err() {
+            if attached.restart(&self.host, &self.settings).is_err() {
                 let hw = &attached.function.hw;
-                dev_err!(
-                    hw.dev(),
-                    "cannot restart the queues; set the interface down and up\n"
-                );
+                // After a halt, the recovery opens the interface by itself.
+                if hw.check_running().is_ok() {
+                    dev_err!(
+                        hw.dev(),
+                        "cannot restart the queues; set the interface down and up\n"
+                    );
+                }
                 attached.close();
             }
         }
@@ -203,15 +238,24 @@ impl State {
         Ok(())
     }
 
-    pub(super) fn set_stacked(&mut self, addresses: KVec<Mac>) -> Result {
-        if addresses == self.settings.stacked {
+    pub(super) fn set_uppers(&mut self, uppers: &[Upper]) -> Result {
+        self.settings.uppers.update(uppers, |upper| {
+            if self.board.has_roce {
+                let (name, [a, b, c, d, e, f]) = (upper.name(), upper.mac);
+                kbase::ratelimited!(self.host.interface.warn(
+                    Topic::Driver,
+                    fmt!(
+                        "RDMA works on only {MAX_ADDRESSES} further MAC addresses, and so not on \
+                         {a:02x}:{b:02x}:{c:02x}:{d:02x}:{e:02x}:{f:02x} of {}",
+                        name
+                    )
+                ));
+            }
+        })?;
+        let Some(attached) = &mut self.attached else {
             return Ok(());
-        }
-        if let Some(attached) = &mut self.attached {
-            attached.stacked.update(&attached.function, &addresses)?;
-        }
-        self.settings.stacked = addresses;
-        Ok(())
+        };
+        (attached.uppers).update(&attached.function, &self.settings.uppers)
     }
 
     fn change_vlans(

@@ -61,6 +61,11 @@ impl TxRing {
         sent
     }
 
+    /// Whether a device at `device_index` has nothing left to send.
+    pub(super) fn ends_at(&self, device_index: u16) -> bool {
+        self.producer.index() == device_index
+    }
+
     /// Gives up the doorbell, which must not be repeated for a queue that has stopped.
     pub(super) fn take_doorbell(&mut self) -> Option<Doorbell> {
         self.doorbell.take()

@@ -109,10 +109,11 @@ impl Drop for MacFilter {
             return;
         };
         entry.users -= 1;
-        if entry.users == 0 {
+        // A halted device receives nothing, and a starved process may still hold its DMA engine.
+        if entry.users == 0 && !self.filters.hw.is_halted() {
             self.filters
                 .write(reg::NIG_REG_LLH_FUNC_FILTER_EN, self.index, 0);
-            // This fails only on a halted device, which receives nothing.
+            // A failure halts the device.
             let _ = self.filters.write_address(self.index, [0; 6]);
         }
     }

@@ -196,6 +196,7 @@ impl Mcp {
         {
             MEDIA_DA_TWINAX => Medium::DirectAttach,
             MEDIA_BASE_T => Medium::TwistedPair,
+            MEDIA_KR => Medium::Backplane,
             MEDIA_SFP_1G_FIBER | MEDIA_SFPP_10G_FIBER | MEDIA_XFP_FIBER | MEDIA_MODULE_FIBER => {
                 Medium::Fibre
             }

@@ -9,9 +9,15 @@ use kernel::{bindings::net_device, prelude::*};
 
 const DIRECTIONS: [&str; 2] = ["rx", "tx"];
 
-/// This never changes, so the stack's buffers always fit.
-fn total(shared: &Shared) -> usize {
-    shared.config.counters.len() + DIRECTIONS.len() * shared.lanes.len()
+/// The stack holds RTNL from asking for this until its buffers are filled, so they always fit.
+///
+/// # Safety
+///
+/// The caller holds RTNL.
+unsafe fn total(shared: &Shared) -> usize {
+    // SAFETY: The device is valid, and RTNL guards the number.
+    let pairs = unsafe { (*shared.raw.as_ptr()).real_num_tx_queues };
+    shared.config.counters.len() + DIRECTIONS.len() * pairs as usize
 }
 
 /// # Safety
@@ -21,8 +27,8 @@ pub(super) unsafe extern "C" fn count(dev: *mut net_device, set: c_int) -> c_int
     if set != sys::ethtool_stringset_ETH_SS_STATS as c_int {
         return EOPNOTSUPP.to_errno();
     }
-    // SAFETY: This is a callback of `dev`.
-    total(unsafe { Shared::of(dev.cast()) }) as c_int
+    // SAFETY: This is a callback of `dev`, under RTNL.
+    unsafe { total(Shared::of(dev.cast())) as c_int }
 }
 
 /// # Safety
@@ -30,8 +36,8 @@ pub(super) unsafe extern "C" fn count(dev: *mut net_device, set: c_int) -> c_int
 /// Only the stack calls this, as `get_strings`.
 pub(super) unsafe extern "C" fn names(dev: *mut net_device, _set: u32, names: *mut u8) {
     type Name = [u8; sys::ETH_GSTRING_LEN as usize];
-    // SAFETY: This is a callback of `dev`. The stack asks only for the set that `count` knows, and
-    // passes as many zeroed names as that gave.
+    // SAFETY: This is a callback of `dev`, under RTNL. The stack asks only for the set that `count`
+    // knows, and passes as many zeroed names as that gave.
     let (shared, names) = unsafe {
         let shared = Shared::of(dev.cast());
         let names = slice::from_raw_parts_mut(names.cast::<Name>(), total(shared));
@@ -55,7 +61,7 @@ pub(super) unsafe extern "C" fn read(
     _: *mut sys::ethtool_stats,
     values: *mut u64,
 ) {
-    // SAFETY: This is a callback of `dev`, with as many zeroed values as `count` gave.
+    // SAFETY: This is a callback of `dev`, under RTNL, with as many zeroed values as `count` gave.
     let (ops, shared, values) = unsafe {
         let shared = Shared::of(dev.cast());
         let values = slice::from_raw_parts_mut(values, total(shared));

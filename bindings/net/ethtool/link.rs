@@ -59,7 +59,9 @@ pub enum Medium {
     Fibre,
     /// BASE-T.
     TwistedPair,
-    /// A backplane, or nothing known.
+    /// Traces on a board.
+    Backplane,
+    /// Nothing, or nothing known.
     Other,
 }
 
@@ -96,9 +98,12 @@ pub(super) unsafe extern "C" fn get(
 ) -> c_int {
     // SAFETY: This is a callback of `dev`, and `settings` is zeroed and its own until it returns.
     let (ops, settings) = unsafe { (ops_of(dev.cast()), &mut *settings) };
-    let link = ops.ok().and_then(|ops| ops.link());
+    let link = match ops {
+        Ok(ops) => ops.link(),
+        Err(error) => return error.to_errno(),
+    };
     let (base, modes) = (&mut settings.base, &mut settings.link_modes);
-    let line = link.and_then(|link| link.line);
+    let line = link.line;
     base.speed = line.map_or(sys::SPEED_UNKNOWN as u32, |line| line.speed);
     base.duplex = line.map_or(sys::DUPLEX_UNKNOWN as u8, |line| line.full_duplex.into());
 
@@ -107,20 +112,25 @@ pub(super) unsafe extern "C" fn get(
         ethtool_link_medium_ETHTOOL_LINK_MEDIUM_BASEK as BASE_K,
         ethtool_link_medium_ETHTOOL_LINK_MEDIUM_BASES as BASE_S,
         ethtool_link_medium_ETHTOOL_LINK_MEDIUM_BASET as BASE_T,
+        ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_Backplane_BIT as BACKPLANE,
+        ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_FIBRE_BIT as FIBRE,
+        ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_TP_BIT as TWISTED_PAIR,
     };
-    let (port, medium) = match link.map_or(Medium::Other, |link| link.medium) {
-        Medium::DirectAttach => (sys::PORT_DA, BASE_C),
-        Medium::Fibre => (sys::PORT_FIBRE, BASE_S),
-        Medium::TwistedPair => (sys::PORT_TP, BASE_T),
-        Medium::Other => (sys::PORT_OTHER, BASE_K),
+    // A cable with its plugs attached goes into the same cage as an optical module.
+    let (port, connector, medium) = match link.medium {
+        Medium::DirectAttach => (sys::PORT_DA, Some(FIBRE), BASE_C),
+        Medium::Fibre => (sys::PORT_FIBRE, Some(FIBRE), BASE_S),
+        Medium::TwistedPair => (sys::PORT_TP, Some(TWISTED_PAIR), BASE_T),
+        Medium::Backplane => (sys::PORT_NONE, Some(BACKPLANE), BASE_K),
+        Medium::Other => (sys::PORT_OTHER, None, BASE_K),
     };
     base.port = port as u8;
-    let Some(link) = link else {
-        return 0;
-    };
     let show = |mask: *mut c_ulong, speeds: Speeds, pause: bool, asymmetric: bool| {
         // SAFETY: `mask` is a whole mask of link modes in `settings`.
         unsafe {
+            if let Some(connector) = connector {
+                sys::rs_net_modes_add(mask, connector);
+            }
             sys::rs_net_modes_add_negotiation(mask, pause, asymmetric);
             for mbps in speeds.iter() {
                 sys::rs_net_modes_add_speed(mask, mbps, medium);
@@ -146,7 +156,7 @@ pub(super) unsafe extern "C" fn set(
     from_result(|| {
         // SAFETY: This is a callback of `dev`, and `settings` lasts until it returns.
         let (ops, settings) = unsafe { (ops_of(dev.cast())?, &*settings) };
-        let (base, supported) = (&settings.base, ops.link().ok_or(ENODEV)?.supported);
+        let (base, supported) = (&settings.base, ops.link().supported);
         let offered = Speeds::such_that(|mbps| {
             let mask = settings.link_modes.advertising.as_ptr();
             // SAFETY: `mask` is a whole mask of link modes.
@@ -170,7 +180,7 @@ pub(super) unsafe extern "C" fn set(
 pub(super) unsafe extern "C" fn get_pause(dev: *mut net_device, out: *mut sys::ethtool_pauseparam) {
     // SAFETY: This is a callback of `dev`, and `out` is zeroed and its own until it returns.
     let (ops, out) = unsafe { (ops_of(dev.cast()), &mut *out) };
-    if let Some(Link { pause, .. }) = ops.ok().and_then(|ops| ops.link()) {
+    if let Ok(Link { pause, .. }) = ops.map(|ops| ops.link()) {
         out.autoneg = pause.negotiated.into();
         (out.rx_pause, out.tx_pause) = (pause.rx.into(), pause.tx.into());
     }

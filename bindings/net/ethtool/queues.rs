@@ -12,7 +12,8 @@ use kernel::{
 const KEY_LEN: usize = 40;
 const TABLE_LEN: usize = 128;
 
-/// How a Toeplitz hash of each flow picks its receive queue.
+/// How a Toeplitz hash of each flow picks its receive queue. It covers the IP addresses, and the
+/// ports of TCP.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Rss {
     /// The key of the hash.
@@ -172,6 +173,23 @@ pub(super) extern "C" fn key_len(_: *mut net_device) -> u32 {
 
 pub(super) extern "C" fn table_len(_: *mut net_device) -> u32 {
     TABLE_LEN as u32
+}
+
+/// # Safety
+///
+/// Only the stack calls this, as `get_rxfh_fields`.
+pub(super) unsafe extern "C" fn hashed_fields(
+    _: *mut net_device,
+    fields: *mut sys::ethtool_rxfh_fields,
+) -> c_int {
+    // SAFETY: `fields` is the callback's own until it returns.
+    let fields = unsafe { &mut *fields };
+    fields.data = match fields.flow_type {
+        sys::TCP_V4_FLOW | sys::TCP_V6_FLOW => sys::RS_NET_HASH_ADDRESSES | sys::RS_NET_HASH_PORTS,
+        sys::ETHER_FLOW => 0,
+        _ => sys::RS_NET_HASH_ADDRESSES,
+    };
+    0
 }
 
 /// The key and the table of a request, where it has them.

@@ -19,9 +19,46 @@ ethtool_describes_it() {
 		shows speed 25000 && shows duplex full
 }
 
-carrier_follows_the_link() {
+names_its_versions() {
+	local version
+	version=$(modinfo -F version "$LAB_MODULES/qed_rs.ko")
+	[[ $version =~ ^[0-9.]+\+[0-9a-f]{7}$ && $(</sys/module/qedr_rs/version) == "$version" ]] &&
+		says -i "version: $version [storm 8.59.1.0] firmware-version"
+}
+
+names_its_port() {
+	[[ $(ethtool "$NETDEV") == *'Supported ports: [ FIBRE ]'* ]]
+}
+
+hashes() {
+	[[ $(ethtool -n "$NETDEV" rx-flow-hash "$1" | grep -cE '^(IP [SD]A|L4 bytes)') == "$2" ]]
+}
+
+names_the_hashed_fields() {
+	hashes tcp4 4 && hashes tcp6 4 && hashes udp4 2 && hashes udp6 2
+}
+
+lists_queues() {
+	(($(ethtool -S "$NETDEV" | grep -cE '[rt]x[0-9]+_packets') == 2 * $1))
+}
+
+link_flaps() {
+	mark_log
 	lab-model set link=down && eventually 10 shows carrier 0 &&
-		lab-model set link=up && eventually 10 shows carrier 1 && pings "$PEER_IP"
+		lab-model set link=up && eventually 10 shows carrier 1
+}
+
+carrier_follows_the_link() {
+	link_flaps && pings "$PEER_IP"
+}
+
+logged_the_link() {
+	logged "$NETDEV: Link is down" && logged "$NETDEV: Link is up, 25000 Mbit/s, full duplex"
+}
+
+msglvl_silences_the_link() {
+	ethtool -s "$NETDEV" msglvl link off && link_flaps && ! logged 'Link is' &&
+		ethtool -s "$NETDEV" msglvl link on && ethtool "$NETDEV" | grep -q 'drv link tx_err intr'
 }
 
 survives_down_and_up() {
@@ -82,11 +119,17 @@ check "ping over IPv6" pings "$PEER_IP6"
 both_ways "TCP" "$PEER_IP"
 on_main "the counters add up" counters_add_up
 on_main "ethtool describes the port" ethtool_describes_it
+on_main "the modules and ethtool name their versions" names_its_versions
+on_main "ethtool names the kind of port" names_its_port
+on_main "ethtool names the hashed fields" names_the_hashed_fields
 on_main "the carrier follows the link" carrier_follows_the_link
+on_main "which is logged" logged_the_link
+on_main "unless msglvl says not to" msglvl_silences_the_link
 on_main "down and up" survives_down_and_up
 on_main "a bad MTU or address is refused" refuses_bad_settings
 
 check_offloads_and_ethtool
+on_main "ethtool counts only the queues that run" lists_queues 4
 on_main "too many queues, and rings out of range, are refused" refuses_bad_queues
 
 stranger=02:00:00:00:00:99 group=01:00:5e:01:02:03 VIA=$NETDEV

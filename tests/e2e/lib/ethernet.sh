@@ -26,6 +26,20 @@ counter() {
 	cat "/sys/class/net/$NETDEV/statistics/$1"
 }
 
+# Forgets the kernel's messages so far. The console log keeps them.
+mark_log() {
+	dmesg -C
+}
+
+logged() {
+	[[ $(dmesg) == *"$1"* ]]
+}
+
+# Waits for the peer, whose neighbour entry may have failed meanwhile.
+answers() {
+	eventually 60 ping -qc 1 -W 1 "$PEER_IP" >/dev/null
+}
+
 # transfer ADDRESS: the client sends, the server compares. 3 MB wrap every receive ring.
 transfer() {
 	rm -f /tmp/received

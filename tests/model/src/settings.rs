@@ -124,6 +124,10 @@ pub struct Settings {
     pub interrupts_lost: bool,
     /// A DMAE command waits until this is cleared.
     pub dmae_held: bool,
+    /// The Ethernet queues take no packets, but throw away those that a drain of the port finds.
+    pub eth_tx_paused: bool,
+    /// How often the Ethernet queues of the moment were told to hang for good.
+    pub eth_tx_hangs: u32,
     /// The function obeys neither a reset through PCI nor the end of bus mastering.
     pub stuck: bool,
     /// The doorbell queue overflows at each multiple of this, unless it is 0.
@@ -249,6 +253,17 @@ impl Settings {
                 self.interrupts_lost = choice(value, &[("normal", false), ("lost", true)])?;
             }
             "dmae" => self.dmae_held = choice(value, &[("normal", false), ("held", true)])?,
+            "eth-tx" => match choice(
+                value,
+                &[
+                    ("normal", Some(false)),
+                    ("paused", Some(true)),
+                    ("hang", None),
+                ],
+            )? {
+                Some(paused) => self.eth_tx_paused = paused,
+                None => self.eth_tx_hangs += 1,
+            },
             "reset" => self.stuck = choice(value, &[("normal", false), ("ignored", true)])?,
             "attention" => {
                 let causes = [("fatal", FatalAttention), ("doorbell", DoorbellOverflow)];

@@ -215,6 +215,19 @@ impl Ethernet {
         queue.doorbell(chip, &self.vports[&queue.vport], value)
     }
 
+    /// Lets the transmit queues catch up after a pause.
+    pub fn poll(&mut self, chip: &mut Chip) -> Result {
+        (self.tx_queues.values_mut())
+            .try_for_each(|queue| queue.poll(chip, &self.vports[&queue.vport]))
+    }
+
+    /// Throws away the packets that wait in the transmit queues.
+    pub fn drain(&mut self, chip: &mut Chip) {
+        for queue in self.tx_queues.values_mut() {
+            queue.drain(chip);
+        }
+    }
+
     pub fn receive(&mut self, chip: &mut Chip, frame: &[u8]) -> Result {
         let takers = self
             .vports

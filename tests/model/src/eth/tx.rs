@@ -25,7 +25,10 @@ const TCP_CWR: u8 = 0x80;
 pub struct TxQueue {
     pub vport: u8,
     start: TxQueueStartRamrodData,
+    produced: u64,
     consumed: u64,
+    /// The `eth_tx_hangs` setting when the queue started.
+    earlier_hangs: u32,
 }
 
 impl TxQueue {
@@ -43,7 +46,9 @@ impl TxQueue {
         Ok(Self {
             vport: start.vport_id,
             start: *start,
+            produced: 0,
             consumed: 0,
+            earlier_hangs: chip.settings.eth_tx_hangs,
         })
     }
 
@@ -71,18 +76,38 @@ impl TxQueue {
             "eth-descriptor",
             "{fresh} at once overrun the ring"
         );
-        let end = self.consumed + fresh;
+        self.produced = self.produced.max(self.consumed + fresh);
+        self.poll(chip, vport)
+    }
+
+    fn hangs(&self, chip: &Chip) -> bool {
+        chip.settings.eth_tx_hangs != self.earlier_hangs
+    }
+
+    /// Sends the packets that have been rung, unless the `eth-tx` setting prevents it.
+    pub fn poll(&mut self, chip: &mut Chip, vport: &Vport) -> Result {
+        if self.consumed >= self.produced || chip.settings.eth_tx_paused || self.hangs(chip) {
+            return Ok(());
+        }
+        // Taken, so that a packet that breaks a rule is not tried again at each poll.
+        let end = std::mem::take(&mut self.produced);
         while self.consumed < end {
             self.consumed += self.send_packet(chip, vport, end - self.consumed)?;
         }
-        if fresh != 0 {
-            chip.publish(
-                self.start.sb_id.get(),
-                self.start.sb_index,
-                self.consumed as u16,
-            );
-        }
+        self.publish(chip);
         Ok(())
+    }
+
+    pub fn drain(&mut self, chip: &mut Chip) {
+        if self.consumed < self.produced && !self.hangs(chip) {
+            self.consumed = self.produced;
+            self.publish(chip);
+        }
+    }
+
+    fn publish(&self, chip: &mut Chip) {
+        let (block, slot) = (self.start.sb_id.get(), self.start.sb_index);
+        chip.publish(block, slot, self.consumed as u16);
     }
 
     fn descriptor(&self, chip: &Chip, index: u64) -> Result<EthTxBd> {

@@ -211,6 +211,10 @@ impl Function {
                 self.tell(News::Unloaded);
             }
             Effect::Reset => self.reset_firmware(),
+            Effect::Drain => {
+                self.with_firmware(|firmware, chip| firmware.ethernet.drain(chip));
+                self.settle();
+            }
         }
     }
 
@@ -268,6 +272,8 @@ impl Function {
         self.run_due_ramrods();
         self.receive_looped_frames();
         self.receive_overdue_frame();
+        // A failure is on record.
+        self.with_firmware(|firmware, chip| firmware.ethernet.poll(chip));
         self.poll_engine();
     }
 

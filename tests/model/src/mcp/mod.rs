@@ -35,6 +35,8 @@ pub enum Effect {
     Load(Load),
     Unload,
     Reset,
+    /// The port throws away what it has to send.
+    Drain,
 }
 
 pub struct Mcp {
@@ -172,7 +174,7 @@ impl Mcp {
                 }
                 FW_MSG_CODE_OK
             }
-            DRV_MSG_CODE_NIG_DRAIN => FW_MSG_CODE_OK,
+            DRV_MSG_CODE_NIG_DRAIN => return (FW_MSG_CODE_OK, Some(Effect::Drain)),
             _ => FW_MSG_CODE_UNSUPPORTED,
         };
         (response, None)

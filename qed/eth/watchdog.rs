@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Looks at the running queues each second, cures those that have stalled, and samples the counters.
+//!
+//! The stack's `ndo_tx_timeout` would not do. It sees only a transmit queue that is full, and so
+//! neither one that is stuck with a few packets, nor a lost interrupt of a queue that only receives.
+
+use super::{
+    counters::Counters,
+    queue::{Poller, Progress, QueuePair, DRAIN_TIMEOUT},
+    Host,
+};
+use crate::function::Function;
+use kbase::work::{Job, Work, Worker};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+    time::Delta,
+};
+use knet::{Interface, NapiHandle, Topic};
+
+const INTERVAL: Delta = Delta::from_secs(1);
+/// How many intervals a transmit queue may go without sending. qede allows as long.
+const TX_PATIENCE: u32 = 5;
+/// After so many lost interrupts with none in between, only a reset is left to try.
+const MAX_LOST_INTERRUPTS: u32 = 10;
+
+/// What the last looks at a queue pair found.
+struct Record {
+    index: usize,
+    queue: NapiHandle<Poller>,
+    /// How far the polls had got, if the device was further.
+    behind_at: Option<Progress>,
+    lost_interrupts: u32,
+    /// The device's place in the transmit ring, and for how many intervals packets have waited there.
+    tx_place: u16,
+    tx_waited: u32,
+}
+
+#[pin_data]
+struct Watchdog {
+    #[pin]
+    records: Mutex<KVec<Record>>,
+    counters: Arc<Counters>,
+    function: Arc<Function>,
+    interface: Interface,
+    timer: Work,
+}
+
+impl Watchdog {
+    /// Polls a queue pair whose news has lain for a whole interval. That also unmasks its interrupt.
+    fn check_interrupt(&self, record: &mut Record) -> Result {
+        let (index, queue) = (record.index, &record.queue);
+        if queue.take_interrupted() {
+            record.lost_interrupts = 0;
+        }
+        let polled = queue.polled();
+        let behind_at = (queue.progress() != polled).then_some(polled);
+        let earlier = core::mem::replace(&mut record.behind_at, behind_at);
+        // A poll that is scheduled already only lacks a CPU.
+        if behind_at.is_none() || behind_at != earlier || !queue.schedule() {
+            return Ok(());
+        }
+        record.lost_interrupts += 1;
+        if record.lost_interrupts == MAX_LOST_INTERRUPTS {
+            let hw = &self.function.hw;
+            return Err(hw.halt(fmt!("Ethernet queue {index} gets no interrupts")));
+        }
+        self.interface.warn(
+            Topic::Interrupt,
+            fmt!("queue {index} has stalled on a lost interrupt; polling it"),
+        );
+        Ok(())
+    }
+
+    /// Drains the port if a transmit queue sends nothing, and halts the device if that is no help.
+    fn check_transmit(&self, record: &mut Record) -> Result {
+        let (index, queue) = (record.index, &record.queue);
+        let place = queue.progress().tx;
+        let has_moved = core::mem::replace(&mut record.tx_place, place) != place;
+        if has_moved || queue.has_sent_all(place) || !self.function.link().up {
+            record.tx_waited = 0;
+            return Ok(());
+        }
+        record.tx_waited += 1;
+        if record.tx_waited < TX_PATIENCE {
+            return Ok(());
+        }
+        // The peer may have paused the port for good, which is no fault of the device.
+        self.interface.warn(
+            Topic::TxError,
+            fmt!("transmit queue {index} has stalled and timed out; draining the port"),
+        );
+        let Function { hw, mcp, .. } = &*self.function;
+        mcp.drain_port()?;
+        hw.poll(DRAIN_TIMEOUT, || queue.progress().tx != place)
+            .map_err(|_| hw.halt(fmt!("transmit queue {index} does not drain")))
+    }
+
+    /// Fails once the device is halted.
+    fn check(&self) -> Result {
+        self.function.hw.check_running()?;
+        self.counters.sample();
+        for record in self.records.lock().iter_mut() {
+            self.check_interrupt(record)?;
+            self.check_transmit(record)?;
+        }
+        Ok(())
+    }
+}
+
+impl Job for Watchdog {
+    fn run(&self) {
+        if self.check().is_ok() {
+            self.timer.schedule_after(INTERVAL);
+        }
+    }
+}
+
+/// Watches until the result is dropped, which must happen before the queues stop.
+pub(super) fn start(
+    function: &Arc<Function>,
+    host: &Host,
+    queues: &[QueuePair],
+    counters: &Arc<Counters>,
+) -> Result<Worker> {
+    let mut records = KVec::with_capacity(queues.len(), GFP_KERNEL)?;
+    for (index, queue) in queues.iter().enumerate() {
+        let record = Record {
+            index,
+            queue: queue.handle(),
+            behind_at: None,
+            lost_interrupts: 0,
+            tx_place: 0,
+            tx_waited: 0,
+        };
+        records.push(record, GFP_KERNEL)?;
+    }
+    let timer = &Work::new(&host.work_queue)?;
+    let watchdog = pin_init!(Watchdog {
+        records <- new_mutex!(records),
+        counters: counters.clone(),
+        function: function.clone(),
+        interface: host.interface.clone(),
+        timer: timer.clone(),
+    });
+    let watchdog = Arc::pin_init(watchdog, GFP_KERNEL)?;
+    let worker = timer.attach(watchdog)?;
+    worker.schedule_after(INTERVAL);
+    Ok(worker)
+}
