@@ -10,6 +10,7 @@ mod address;
 mod alias;
 mod connection;
 mod listener;
+mod port;
 mod qps;
 
 pub use address::IwRoute;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-/* Socket addresses, iw_cm's function pointers and address resolution, as plain functions. */
+/* Socket addresses, iw_cm's function pointers, address resolution and TCP ports, as plain functions. */
 
 #include <linux/if_vlan.h>
 #include <linux/inet.h>
+#include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/route.h>
 
@@ -167,4 +168,116 @@ int rs_rdma_iw_listen_vlan(struct iw_cm_id *id, struct net_device *netdev, u16 *
 	if (inet_addr_is_any(&id->local_addr))
 		return 0;
 	return own_vlan_tci(id, &id->local_addr, dev_net(netdev), vlan_tci);
+}
+
+/* The port is at the same place in both families. */
+static __be16 *port_of(const struct sockaddr_storage *address)
+{
+	return &((struct sockaddr_in *)address)->sin_port;
+}
+
+/* `mapped` is also set if iwpmd has refused the id a port. */
+bool rs_rdma_iw_is_remapped(const struct iw_cm_id *id)
+{
+	return id->mapped && *port_of(&id->m_local_addr) != *port_of(&id->local_addr);
+}
+
+/* The lowest index above `after` among the interface and its VLANs, or 0. */
+int rs_rdma_iw_next_interface(struct net_device *netdev, int after)
+{
+	int next = netdev->ifindex > after ? netdev->ifindex : 0;
+	struct net_device *upper;
+	struct list_head *iter;
+
+	guard(rcu)();
+	netdev_for_each_upper_dev_rcu(netdev, upper, iter) {
+		if (is_vlan_dev(upper) && net_eq(dev_net_rcu(upper), dev_net_rcu(netdev)) &&
+		    upper->ifindex > after && (!next || upper->ifindex < next))
+			next = upper->ifindex;
+	}
+	return next;
+}
+
+/* A TCP socket in the interface's namespace, which it keeps alive. */
+static struct socket *socket_for(const struct iw_cm_id *id, struct net_device *netdev)
+{
+	static struct lock_class_key spinlock_key, lock_key;
+	struct socket *socket;
+	struct net *net;
+	int err;
+
+	scoped_guard(rcu)
+		net = maybe_get_net(dev_net_rcu(netdev));
+	if (!net)
+		return ERR_PTR(-ENODEV);
+	err = sock_create_kern(net, id->m_local_addr.ss_family, SOCK_STREAM, IPPROTO_TCP, &socket);
+	if (!err) {
+		sk_net_refcnt_upgrade(socket->sk);
+		/* Unlike a process's socket, this one is never locked across a page fault. */
+		sock_lock_init_class_and_name(socket->sk, "slock-iwarp-port", &spinlock_key,
+					      "sk_lock-iwarp-port", &lock_key);
+		/* rdma_cm has checked the address, and also takes one that is still tentative. */
+		inet_set_bit(FREEBIND, socket->sk);
+	}
+	put_net(net);
+	return err ? ERR_PTR(err) : socket;
+}
+
+static int bind_to(struct socket *socket, struct sockaddr_storage *address)
+{
+	return kernel_bind(socket, (struct sockaddr_unsized *)address, sizeof(*address));
+}
+
+struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex)
+{
+	struct socket *socket = socket_for(id, netdev);
+	int err;
+
+	if (IS_ERR(socket))
+		return socket;
+	socket->sk->sk_bound_dev_if = ifindex;
+	socket->sk->sk_ipv6only = id->m_local_addr.ss_family == AF_INET6 && id->afonly;
+	/* The connections of an earlier TCP server are no obstacle, but a later server must fail. */
+	socket->sk->sk_reuse = SK_CAN_REUSE;
+	err = bind_to(socket, &id->m_local_addr);
+	if (err) {
+		sock_release(socket);
+		return ERR_PTR(err);
+	}
+	socket->sk->sk_reuse = SK_NO_REUSE;
+	return socket;
+}
+
+struct socket *rs_rdma_iw_bind_caller(struct iw_cm_id *id, struct net_device *netdev)
+{
+	struct socket *socket = socket_for(id, netdev);
+	struct sockaddr_storage address = id->m_local_addr;
+	int port = ntohs(*port_of(&address)), low, high, err;
+	bool is_ephemeral;
+
+	if (IS_ERR(socket))
+		return socket;
+	inet_get_local_port_range(sock_net(socket->sk), &low, &high);
+	is_ephemeral = port >= low && port <= high;
+	if (!is_ephemeral) {
+		/* rdma_cm lets callers share a port. No process has this uid, so none can join. */
+		socket->sk->sk_reuseport = true;
+		socket->sk->sk_uid = INVALID_UID;
+	}
+	err = bind_to(socket, &address);
+	if (err == -EADDRINUSE && is_ephemeral) {
+		*port_of(&address) = 0;
+		err = bind_to(socket, &address);
+	}
+	if (err) {
+		sock_release(socket);
+		return ERR_PTR(err);
+	}
+	*port_of(&id->m_local_addr) = inet_sk(socket->sk)->inet_sport;
+	return socket;
+}
+
+void rs_rdma_iw_release_port(struct socket *socket)
+{
+	sock_release(socket);
 }

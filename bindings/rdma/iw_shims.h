@@ -16,3 +16,9 @@ void rs_rdma_iw_put(struct iw_cm_id *id);
 int rs_rdma_iw_report(struct iw_cm_id *id, struct iw_cm_event *event);
 int rs_rdma_iw_resolve(struct iw_cm_id *id, struct net_device *netdev, u8 *next_hop, u16 *vlan_tci);
 int rs_rdma_iw_listen_vlan(struct iw_cm_id *id, struct net_device *netdev, u16 *vlan_tci);
+
+bool rs_rdma_iw_is_remapped(const struct iw_cm_id *id);
+int rs_rdma_iw_next_interface(struct net_device *netdev, int after);
+struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex);
+struct socket *rs_rdma_iw_bind_caller(struct iw_cm_id *id, struct net_device *netdev);
+void rs_rdma_iw_release_port(struct socket *socket);

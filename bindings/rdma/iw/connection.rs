@@ -6,6 +6,7 @@ use kernel::prelude::*;
 use kernel::sync::{new_mutex, Arc, Mutex};
 
 use super::accepts::Accept;
+use super::port::ReservedPort;
 use super::{qps, IwOffer, IwProvider, IwRoute};
 use crate::device::state;
 use crate::object::errno;
@@ -40,6 +41,7 @@ struct Inner {
     stage: Stage,
     /// The verb, and the driver's [`IwConnection`]. The last to let go ends the connection.
     holders: u8,
+    port: ReservedPort,
 }
 
 // SAFETY: Any thread may report events on an id, and drop a reference to it.
@@ -121,6 +123,7 @@ impl IwConnection {
     pub(super) unsafe fn begin(
         id: *mut sys::iw_cm_id,
         side: Side,
+        port: ReservedPort,
         verb: impl FnOnce(Self) -> Result,
     ) -> Result {
         // SAFETY: The id is alive.
@@ -130,6 +133,7 @@ impl IwConnection {
             side,
             stage: Stage::Pending,
             holders: 2,
+            port,
         };
         let shared = Arc::pin_init(new_mutex!(inner), GFP_KERNEL)?;
         let result = verb(Self(shared.clone()));
@@ -154,7 +158,7 @@ impl IwConnection {
 
     /// No connection came about. A reject may have brought private data.
     pub fn failed(&self, error: Error, private_data: &[u8]) {
-        self.0.lock().end(Err(error), private_data);
+        self.end(Err(error), private_data);
     }
 
     /// The peer has begun to close the connection, or has broken it.
@@ -168,7 +172,14 @@ impl IwConnection {
 
     /// The connection is gone.
     pub fn closed(&self, status: Result) {
-        self.0.lock().end(status, &[]);
+        self.end(status, &[]);
+    }
+
+    /// The port is free by the time that the consumer hears of the end.
+    fn end(&self, status: Result, private_data: &[u8]) {
+        let port = core::mem::take(&mut self.0.lock().port);
+        drop(port);
+        self.0.lock().end(status, private_data);
     }
 }
 
@@ -192,10 +203,11 @@ unsafe extern "C" fn connect<P: IwProvider>(
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
     errno(|| unsafe {
         let (device, offer) = (state::<P>((*id).device), IwOffer::read(&*params));
+        let port = ReservedPort::for_caller(id, &device.netdev)?;
         let route = IwRoute::resolve(id, &device.netdev)?;
         let alias = device.iwarp.find_qp((*params).qpn)?;
         qps::with::<P>(&alias, |qp| {
-            IwConnection::begin(id, Side::Active, |connection| {
+            IwConnection::begin(id, Side::Active, port, |connection| {
                 device.driver.connect(qp, &route, &offer, connection)
             })
         })

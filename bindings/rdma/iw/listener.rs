@@ -17,6 +17,7 @@ use kernel::time::{Delta, Instant, Monotonic};
 
 use super::alias::Alias;
 use super::connection::Side;
+use super::port::ReservedPort;
 use super::{address, private_data, qps, IwConnection, IwOffer, IwProvider, Tables};
 use crate::device::{state, DeviceState};
 use crate::object::{errno, Anchor, Owner};
@@ -169,6 +170,7 @@ impl<P: Provider> IwListener<P> {
 struct Listening<P: IwProvider> {
     _owner: Owner<sys::iw_cm_id, ()>,
     _driver: P::Listener,
+    _port: ReservedPort,
 }
 
 pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
@@ -186,12 +188,13 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
         let mut vlan_tci = 0;
         // SAFETY: The core passes an id on one of `P`'s devices, which lives until we fail or until
         // `close`; both drop the owner.
-        let (device, local, tos, owner) = unsafe {
+        let (device, local, tos, port, owner) = unsafe {
             let device = state::<P>((*id).device);
             let netdev = device.netdev.as_ptr().cast();
             to_result(sys::rs_rdma_iw_listen_vlan(id, netdev, &mut vlan_tci))?;
             let local = address::read(&(*id).m_local_addr)?;
-            (device, local, (*id).tos, Owner::new(id, ())?)
+            let port = ReservedPort::for_listener(id, &device.netdev)?;
+            (device, local, (*id).tos, port, Owner::new(id, ())?)
         };
         let spec = IwListen {
             local,
@@ -207,6 +210,7 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
         let listening = memory.write(Listening::<P> {
             _driver: device.driver.listen(&spec, consumer)?,
             _owner: owner,
+            _port: port,
         });
         // SAFETY: The field is the provider's.
         unsafe { (*id).provider_data = KBox::into_raw(listening).cast() };
@@ -262,7 +266,7 @@ unsafe extern "C" fn accept<P: IwProvider>(
         let alias = tables.find_qp((*params).qpn)?;
         let side = Side::Passive(tables.accepts.add(key, alias.clone())?);
         qps::with::<P>(&alias, |qp| {
-            IwConnection::begin(id, side, |connection| {
+            IwConnection::begin(id, side, ReservedPort::default(), |connection| {
                 request.accept(qp, &offer, connection)
             })
         })
