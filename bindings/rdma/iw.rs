@@ -67,6 +67,7 @@ pub(crate) struct Tables<P: Provider> {
     qps: SpinLockIrq<qps::Numbers>,
     #[pin]
     requests: Mutex<listener::Requests<P>>,
+    unclaimed: alias::Unclaimed,
     accepts: accepts::Accepts,
     sweep: Work,
 }
@@ -75,10 +76,12 @@ impl<P: Provider> Tables<P> {
     /// Requests expire for as long as the worker lives.
     pub(crate) fn new() -> Result<(Arc<Self>, Worker)> {
         let sweep = Work::new(&Queue::system())?;
+        let unclaimed = alias::Unclaimed::new()?;
         let accepts = accepts::Accepts::new()?;
         let tables = pin_init!(Self {
             qps <- new_spinlock_irq!(qps::Numbers::new()),
             requests <- new_mutex!(listener::Requests::new()),
+            unclaimed,
             accepts,
             sweep,
         });

@@ -4,88 +4,102 @@
 //!
 //! After a reject that follows an accept, `iw_cm` keeps its reference until the id is destroyed.
 //! The QP cannot wait for that: an exit or a removal may close the two in either order, in one
-//! thread. So the reference is to an alias, which can outlive the QP.
+//! thread. So each reference is to an alias of its own, which can outlive the QP.
 
-use core::mem::MaybeUninit;
-
+use kernel::prelude::*;
+use kernel::rbtree::{RBTree, RBTreeNodeReservation};
 use kernel::sync::atomic::{Atomic, Full};
-use kernel::sync::{Arc, UniqueArc};
+use kernel::sync::{new_spinlock_irq, Arc, SpinLockIrq};
 use kernel::types::Opaque;
 
 use crate::{sys, QpHandle};
 
+/// The aliases that have been lent for a verb that has not begun, by the task that will run it.
+///
+/// `iw_cm` gets a QP just before `iw_connect` or `iw_accept`, but passes them only its number.
+#[derive(Clone)]
+pub(super) struct Unclaimed(Arc<SpinLockIrq<RBTree<usize, Arc<Alias>>>>);
+
+fn current_task() -> usize {
+    current!().as_ptr().addr()
+}
+
+impl Unclaimed {
+    pub(super) fn new() -> Result<Self> {
+        Arc::pin_init(new_spinlock_irq!(RBTree::new()), GFP_KERNEL).map(Self)
+    }
+
+    /// A pointer that keeps the QP set up, unless that is being destroyed. Does not sleep.
+    pub(super) fn lend(&self, handle: &QpHandle) -> Result<*mut sys::ib_qp> {
+        let node = RBTreeNodeReservation::new(GFP_ATOMIC)?;
+        let alias = Alias {
+            core: Opaque::zeroed(),
+            handle: handle.clone(),
+            has_entered: Atomic::new(true),
+            unclaimed: self.clone(),
+        };
+        let alias = Arc::new(alias, GFP_ATOMIC)?;
+        let qp = handle.0.enter().ok_or(EINVAL)?;
+        // SAFETY: The alias is not shared yet.
+        unsafe { (*alias.core.get()).real_qp = qp };
+        let node = node.into_node(current_task(), alias.clone());
+        let _replaced = self.0.lock().insert(node);
+        Ok(Arc::into_raw(alias).cast_mut().cast())
+    }
+
+    /// The alias that was lent for the verb that this task is running.
+    pub(super) fn claim(&self) -> Result<Arc<Alias>> {
+        self.0.lock().remove(&current_task()).ok_or(EINVAL)
+    }
+}
+
 /// # Invariants
 ///
-/// Each lent pointer owns a count of the `Arc`. Each has also entered the anchor of `handle`, but
-/// for one while `has_spare` is set.
+/// The lent pointer owns a count of the `Arc`. While `has_entered` is set, it has also entered the
+/// anchor of `handle`.
 #[repr(C)]
 pub(super) struct Alias {
     /// Only `real_qp` is set. `iw_cm` passes it to us and to `ib_modify_qp`, which follows that.
     core: Opaque<sys::ib_qp>,
     pub(super) handle: QpHandle,
-    pub(super) number: u32,
-    has_spare: Atomic<bool>,
+    has_entered: Atomic<bool>,
+    unclaimed: Unclaimed,
 }
 
-// SAFETY: Nobody writes to `core` after `new`, and the rest is `Send`.
+// SAFETY: Nobody writes to `core` once the alias is lent, and the rest is `Send`.
 unsafe impl Send for Alias {}
 // SAFETY: As above, and the rest is `Sync`.
 unsafe impl Sync for Alias {}
 
 impl Alias {
-    /// # Safety
-    ///
-    /// `qp` is alive, and is the QP of `handle`.
-    pub(super) unsafe fn new(
-        place: UniqueArc<MaybeUninit<Self>>,
-        qp: *mut sys::ib_qp,
-        handle: QpHandle,
-    ) -> Arc<Self> {
-        let alias = place.write(Self {
-            core: Opaque::zeroed(),
-            handle,
-            // SAFETY: By the caller's promise.
-            number: unsafe { (*qp).qp_num },
-            has_spare: Atomic::new(false),
-        });
-        // SAFETY: The alias is not shared yet.
-        unsafe { (*alias.core.get()).real_qp = qp };
-        alias.into()
-    }
-
-    /// A pointer that keeps the QP set up, unless that is being destroyed.
-    pub(super) fn lend(self: &Arc<Self>) -> Option<*mut sys::ib_qp> {
-        self.handle.0.enter()?;
-        Some(Arc::into_raw(self.clone()).cast_mut().cast())
-    }
-
-    /// The value of every lent pointer.
+    /// The value of the lent pointer.
     pub(super) fn as_lent(self: &Arc<Self>) -> *mut sys::ib_qp {
         Arc::as_ptr(self).cast_mut().cast()
     }
 
     /// # Safety
     ///
-    /// `lent` is from [`Self::lend`], and is not used again.
+    /// `lent` is from [`Unclaimed::lend`], and is not used again.
     pub(super) unsafe fn take_back(lent: *mut sys::ib_qp) {
         // SAFETY: By the invariants.
         let alias = unsafe { Arc::<Self>::from_raw(lent.cast()) };
-        if !alias.has_spare.xchg(false, Full) {
-            // SAFETY: By the invariants.
-            unsafe { alias.handle.0.leave() }
+        // SAFETY: By the caller's promise.
+        unsafe { alias.abandon() };
+        // `iw_cm` may have failed before the verb.
+        let (task, mut unclaimed) = (current_task(), alias.unclaimed.0.lock());
+        if unclaimed.get(&task).is_some_and(|it| it.as_lent() == lent) {
+            unclaimed.remove(&task);
         }
     }
 
-    /// Lets the QP go before a lent pointer is back.
+    /// Lets the QP go before the lent pointer is back.
     ///
     /// # Safety
     ///
-    /// A lent pointer will be used only for [`Self::take_back`], and not before this returns. This
-    /// is called once for it.
+    /// The lent pointer will be used only for [`Self::take_back`].
     pub(super) unsafe fn abandon(&self) {
-        if !self.has_spare.xchg(true, Full) {
-            // SAFETY: That pointer has entered. Whichever comes back next does not leave, so at
-            // least as many stay entered as can still be followed.
+        if self.has_entered.xchg(false, Full) {
+            // SAFETY: By the invariants, and the caller's promise.
             unsafe { self.handle.0.leave() }
         }
     }

@@ -203,9 +203,9 @@ unsafe extern "C" fn connect<P: IwProvider>(
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
     errno(|| unsafe {
         let (device, offer) = (state::<P>((*id).device), IwOffer::read(&*params));
+        let alias = device.iwarp.unclaimed.claim()?;
         let port = ReservedPort::for_caller(id, &device.netdev)?;
         let route = IwRoute::resolve(id, &device.netdev)?;
-        let alias = device.iwarp.find_qp((*params).qpn)?;
         qps::with::<P>(&alias, |qp| {
             IwConnection::begin(id, Side::Active, port, |connection| {
                 device.driver.connect(qp, &route, &offer, connection)

@@ -239,7 +239,7 @@ fn undo_accept<P: IwProvider>(device: &DeviceState<P>, key: usize) -> Option<Arc
         device.driver.abort(qp);
         Ok(())
     };
-    // SAFETY: `accept` found the alias on this device. If the QP is going, that has aborted it.
+    // SAFETY: This device lent the alias. If the QP is going, that has aborted it.
     let _ = unsafe { qps::with::<P>(&alias, abort) };
     Some(alias)
 }
@@ -263,7 +263,7 @@ unsafe extern "C" fn accept<P: IwProvider>(
     // SAFETY: These are the verb's arguments, for one of `P`'s devices.
     errno(|| unsafe {
         let (request, offer) = (tables.take_request(key)?, IwOffer::read(&*params));
-        let alias = tables.find_qp((*params).qpn)?;
+        let alias = tables.unclaimed.claim()?;
         let side = Side::Passive(tables.accepts.add(key, alias.clone())?);
         qps::with::<P>(&alias, |qp| {
             IwConnection::begin(id, side, ReservedPort::default(), |connection| {
@@ -285,8 +285,6 @@ unsafe extern "C" fn reject<P: IwProvider>(
     let (device, key) = unsafe { (state::<P>((*id).device), (*id).provider_data.addr()) };
     let tables = &device.iwarp;
     if let Some(earlier) = undo_accept(device, key) {
-        // Another id's reference could be mistaken for the abandoned one.
-        tables.forget_qp(earlier.number);
         // SAFETY: The core took a reference for the accept, which is withdrawn only once. The id is
         // now idle or going, so all that follows this verb is to give that back.
         unsafe { earlier.abandon() };

@@ -4,17 +4,17 @@
 
 use core::ptr;
 
+use kernel::alloc::flags::GFP_KERNEL_ACCOUNT;
 use kernel::prelude::*;
 use kernel::rbtree::{RBTree, RBTreeNodeReservation};
-use kernel::sync::{Arc, UniqueArc};
 
 use super::alias::Alias;
-use super::{IwProvider, Tables};
+use super::IwProvider;
 use crate::device::state;
 use crate::qp::{self, QpObject};
-use crate::{sys, Provider};
+use crate::{sys, Provider, QpHandle};
 
-pub(super) type Numbers = RBTree<u32, Arc<Alias>>;
+pub(super) type Numbers = RBTree<u32, QpHandle>;
 
 pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
     ops.create_qp = Some(create::<P>);
@@ -24,22 +24,11 @@ pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
     ops.iw_rem_ref = Some(put);
 }
 
-impl<P: Provider> Tables<P> {
-    pub(super) fn find_qp(&self, number: u32) -> Result<Arc<Alias>> {
-        self.qps.lock().get(&number).cloned().ok_or(EINVAL)
-    }
-
-    /// Keeps `iw_cm` from finding a QP from now on.
-    pub(super) fn forget_qp(&self, number: u32) {
-        let _entry = self.qps.lock().remove_node(&number);
-    }
-}
-
 /// Runs `f` on the driver's object for a QP, unless that is being destroyed.
 ///
 /// # Safety
 ///
-/// `alias` is from [`Tables::find_qp`] of a device of `P`'s.
+/// `alias` was lent by a device of `P`'s.
 pub(super) unsafe fn with<P: Provider>(alias: &Alias, f: impl FnOnce(&P::Qp) -> Result) -> Result {
     // SAFETY: The table holds only QPs of `P`'s that are set up, and the anchor keeps this one so.
     let call = |qp| f(&unsafe { QpObject::<P>::state(qp) }.driver);
@@ -54,16 +43,14 @@ unsafe extern "C" fn create<P: Provider>(
     attr: *mut sys::ib_qp_init_attr,
     udata: *mut sys::ib_udata,
 ) -> c_int {
-    let node = RBTreeNodeReservation::new(GFP_KERNEL);
-    let (Ok(node), Ok(place)) = (node, UniqueArc::new_uninit(GFP_KERNEL)) else {
+    let Ok(node) = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT) else {
         return ENOMEM.to_errno();
     };
     // SAFETY: These are the verb's arguments, and once it has succeeded the QP is set up.
     unsafe {
         let result = qp::create::<P>(qp, attr, udata);
         if result == 0 {
-            let alias = Alias::new(place, qp, QpObject::<P>::state(qp).handle());
-            let node = node.into_node(alias.number, alias);
+            let node = node.into_node((*qp).qp_num, QpObject::<P>::state(qp).handle());
             let _replaced = state::<P>((*qp).device).iwarp.qps.lock().insert(node);
         }
         result
@@ -85,7 +72,7 @@ unsafe extern "C" fn destroy<P: IwProvider>(
             (*qp).qp_num,
         )
     };
-    device.iwarp.forget_qp(number);
+    let _entry = device.iwarp.qps.lock().remove_node(&number);
     if object.handle().0.is_in_use() {
         device.driver.abort(&object.driver);
     }
@@ -103,9 +90,10 @@ unsafe extern "C" fn get<P: Provider>(
     number: c_int,
 ) -> *mut sys::ib_qp {
     // SAFETY: The core passes one of `P`'s devices.
-    let qps = unsafe { state::<P>(device) }.iwarp.qps.lock();
+    let tables = &unsafe { state::<P>(device) }.iwarp;
+    let qps = tables.qps.lock();
     qps.get(&(number as u32))
-        .and_then(Alias::lend)
+        .and_then(|qp| tables.unclaimed.lend(qp).ok())
         .unwrap_or(ptr::null_mut())
 }
 
