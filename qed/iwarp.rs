@@ -3,8 +3,9 @@
 //! iWARP. The firmware runs TCP, MPA and RDMAP; the host manages connections, and looks after the
 //! segments that the firmware cannot place at once.
 //!
-//! The slow-path thread only queues events here. Two jobs do the work, so that they can wait for
-//! commands: one for connections, and one for segments.
+//! The slow-path thread only queues events here. Three jobs do the work: one for connections, which
+//! waits for ramrods, one for SYNs and one for segments. Storage depends on all three, so each has a
+//! queue with a reserve thread, and allocates without I/O.
 
 mod aligner;
 mod buffers;
@@ -21,10 +22,12 @@ mod mpa;
 mod ports;
 mod qp;
 mod qp_state;
+mod request;
 mod segments;
 mod shares;
 mod spares;
 mod syn;
+mod syn_queue;
 mod table;
 
 pub(crate) use manager::Manager;
@@ -45,6 +48,7 @@ use qed_hsi::{
 };
 use qed_ops::NetDevRef;
 use segments::Segments;
+use syn_queue::SynQueue;
 use zerocopy::FromZeros;
 
 const FUNC_INIT: Command<IwarpInitFuncRamrodData> =
@@ -52,14 +56,18 @@ const FUNC_INIT: Command<IwarpInitFuncRamrodData> =
 
 /// The largest TCP segment that the firmware handles.
 const MAX_MSS: u16 = 4120;
+/// The smallest that Linux's own TCP uses.
+const MIN_MSS: u16 = 88;
 
 /// The host's share of the running firmware. Drop it once the firmware has let go of all cids.
 pub(crate) struct Services {
     _events: Subscription,
     _watch: Watch,
     _curfew: (Watch, Worker),
+    _syns: Worker,
     _connections: Worker,
     _segments: Worker,
+    _manager: manager::Running,
 }
 
 /// Starts the iWARP firmware.
@@ -77,16 +85,19 @@ pub(crate) fn start(
     init.tcp.max_fin_rt = 2;
 
     let window = receive_window(function.hw.chip, function.info.ports);
-    let connections = Work::new(&Queue::ordered(c"qed_rs_iwarp")?)?;
+    let syns = Work::new(&Queue::for_reclaim(c"qed_rs_syns")?)?;
     let segments = Work::new(&Queue::for_reclaim(c"qed_rs_segments")?)?;
-    let manager = Manager::new(engine, netdev, window, &connections)?;
+    let manager = Manager::new(engine, netdev, window)?;
+    let running = manager::Running::new(&manager);
     let handler = Arc::new(manager.clone(), GFP_KERNEL)?;
     let services = Services {
         _events: function.spq.subscribe(Protocol::Iwarp, handler.clone())?,
         _watch: function.watch(handler)?,
         _curfew: curfew::start(&manager)?,
-        _connections: connections.attach(Dispatcher::new(&manager, &connections)?)?,
+        _connections: manager.work.attach(Dispatcher::new(&manager)?)?,
+        _syns: syns.attach(SynQueue::new(&manager, &syns)?)?,
         _segments: segments.attach(Segments::new(&manager, window, &segments)?)?,
+        _manager: running,
     };
 
     function.hw.write(PRS_REG_SEARCH_TCP, 1);

@@ -173,7 +173,7 @@ impl Doorbell {
     }
 
     /// Rings the last value again. The firmware is assumed to ignore one that it has passed.
-    fn replay(&self) {
+    pub(crate) fn replay(&self) {
         let mut replayed = self.replayed.lock();
         let value = self.recorded();
         self.repeat(value);
@@ -255,6 +255,14 @@ impl UserRecord {
 
     pub(crate) fn replay(&self, adapter: &Adapter) {
         adapter.doorbells.replay(&self.doorbell);
+    }
+
+    pub(crate) fn doorbell(&self) -> &Arc<Doorbell> {
+        &self.doorbell
+    }
+
+    pub(crate) fn has_rung(&self) -> bool {
+        self.doorbell.recorded() != 0
     }
 
     /// libqedr leaves its record as it is when it resets a QP.

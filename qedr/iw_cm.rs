@@ -11,6 +11,7 @@ use crate::{
 };
 use core::net::SocketAddr;
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::Arc, //
 };
@@ -64,9 +65,9 @@ impl Connection {
         };
         let connection = Self {
             consumer,
-            handshake: qp.kernel().ok().and_then(|queues| queues.handshake()),
+            handshake: qp.handshake(),
         };
-        Ok((qp.number(), Arc::new(connection, GFP_KERNEL)?))
+        Ok((qp.number(), Arc::new(connection, GFP_KERNEL_ACCOUNT)?))
     }
 }
 
@@ -157,6 +158,7 @@ impl IwProvider for Device {
     fn listen(&self, spec: &IwListen, consumer: IwListener<Self>) -> Result<Self::Listener> {
         let spec = ListenSpec {
             local: spec.local,
+            is_afonly: spec.is_afonly,
             vlan_tci: spec.vlan_tci,
             tos: spec.tos,
             backlog: spec.backlog,

@@ -21,6 +21,7 @@ use crate::{
     },
 };
 use events::Events;
+use handshake::Flusher;
 pub(crate) use handshake::Handshake;
 use kbase::{
     dma::BusAddr,
@@ -168,6 +169,8 @@ enum Queues {
 #[pin_data]
 pub(crate) struct Qp {
     queues: Queues,
+    /// `None` on RoCE.
+    flusher: Option<Arc<Flusher>>,
     qp_type: QpType,
     events: Arc<Events>,
     _worker: Option<Worker>,
@@ -188,6 +191,15 @@ impl Qp {
             Some(user) => Queues::User(UserQueues::new(&blueprint, user)?),
             None => Queues::Kernel(KernelQueues::new(&blueprint)?),
         };
+        let flusher = match &queues {
+            Queues::Kernel(own) if !adapter.is_roce() => {
+                Some(Flusher::new(handshake::Queues::Kernel(own.shared()))?)
+            }
+            Queues::User(own) if !adapter.is_roce() => {
+                Some(Flusher::new(handshake::Queues::User(own.send_doorbell()))?)
+            }
+            _ => None,
+        };
         let Blueprint { cap, events, .. } = blueprint;
         let worker = Events::start_worker(&events)?;
         let attributes = QpStatus {
@@ -198,6 +210,7 @@ impl Qp {
         let qp_type = init.qp_type;
         let qp = pin_init!(Self {
             queues,
+            flusher,
             qp_type,
             events,
             _worker: worker,
@@ -234,6 +247,33 @@ impl Qp {
         }
     }
 
+    /// Announces an attempt to connect an iWARP QP.
+    pub(crate) fn handshake(&self) -> Option<Handshake> {
+        self.flusher.as_ref().map(Handshake::begin)
+    }
+
+    fn modify_iwarp(&self, flusher: &Flusher, mut change: qed_ops::QpChange) -> Result {
+        let is_reset = change.state == Some(qed_ops::QpState::Reset);
+        change.rewind = is_reset
+            && match &self.queues {
+                Queues::Kernel(_) => true,
+                // On iWARP, libqedr goes on where it was in its rings.
+                Queues::User(queues) => queues.is_unused(),
+                Queues::XrcTarget(_) => false,
+            };
+        let rewinding = self.kernel().ok().filter(|_| change.rewind);
+        // An old producer, replayed on the new QP, would run the old requests again.
+        rewinding.inspect(|queues| queues.silence());
+        self.firmware().modify(&change)?;
+        if change.rewind {
+            flusher.reset();
+            rewinding.inspect(|queues| queues.rewind_iwarp());
+        } else if change.state == Some(qed_ops::QpState::Error) {
+            flusher.fail();
+        }
+        Ok(())
+    }
+
     /// Applies all of `request` or none of it.
     pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
         let mut attributes = self.attributes.lock();
@@ -254,14 +294,18 @@ impl Qp {
         };
         let request = &change::fit(request, &bounds)?;
         let mut change = change::translate(request, &attributes, self.number())?;
-        // The driver flushes a kernel consumer's queues itself, but cannot write a process's CQ.
+        // The driver flushes a kernel consumer's queues itself, but not those of a process.
         change.create_missing = matches!(self.queues, Queues::User(_));
-        self.firmware().modify(&change)?;
-        let had_no_responder = adapter.is_roce() && attributes.state == QpState::Init;
+        match &self.flusher {
+            Some(flusher) => self.modify_iwarp(flusher, change)?,
+            None => self.firmware().modify(&change)?,
+        }
+        let had_no_responder = attributes.state == QpState::Init;
         attributes.apply(request);
 
         if let Some(state) = request.state {
             match &self.queues {
+                _ if !adapter.is_roce() => {}
                 Queues::Kernel(queues) => queues.enter(state),
                 Queues::User(queues) if had_no_responder && state == QpState::Error => {
                     queues.announce_receives(adapter);

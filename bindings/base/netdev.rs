@@ -2,6 +2,10 @@
 
 //! A reference to a network interface, for code that does not drive it.
 
+mod tcp;
+
+pub use tcp::Keepalive;
+
 use crate::sys;
 use core::{net::IpAddr, ptr::NonNull};
 use kernel::prelude::*;

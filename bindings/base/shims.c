@@ -2,6 +2,7 @@
 /* The kernel's macros and inline functions, as functions that Rust can call. */
 
 #include <linux/dma-mapping.h>
+#include <linux/if_vlan.h>
 #include <linux/interrupt.h>
 #include <linux/io.h>
 #include <linux/netdevice.h>
@@ -10,6 +11,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <net/addrconf.h>
+#include <net/ip6_route.h>
 #include <net/route.h>
 
 #include "sys.h"
@@ -162,6 +164,29 @@ void rs_base_queue_work(struct workqueue_struct *queue, struct delayed_work *wor
 		mod_delayed_work(queue, work, 0);
 }
 
+struct call {
+	struct work_struct work;
+	void (*run)(void *data);
+	void *data;
+};
+
+static void run_call(struct work_struct *work)
+{
+	struct call *call = container_of(work, struct call, work);
+
+	call->run(call->data);
+}
+
+void rs_base_call_on_queue(struct workqueue_struct *queue, void (*run)(void *), void *data)
+{
+	struct call call = { .run = run, .data = data };
+
+	INIT_WORK_ONSTACK(&call.work, run_call);
+	queue_work(queue ?: system_dfl_wq, &call.work);
+	flush_work(&call.work);
+	destroy_work_on_stack(&call.work);
+}
+
 void rs_base_init_bh_work(struct work_struct *work, void (*run)(struct work_struct *))
 {
 	INIT_WORK(work, run);
@@ -251,4 +276,61 @@ bool rs_base_netdev_is_running(const void *netdev)
 bool rs_base_netdev_has_carrier(const void *netdev)
 {
 	return netif_carrier_ok(netdev);
+}
+
+/* Returns NULL if there is no route. */
+static struct dst_entry *route_through(struct net_device *dev, const u8 *local, const u8 *remote,
+				       bool is_ipv6)
+{
+	struct flowi6 flow = { .flowi6_oif = dev->ifindex };
+	struct rtable *route;
+
+	memcpy(&flow.saddr, local, sizeof(flow.saddr));
+	memcpy(&flow.daddr, remote, sizeof(flow.daddr));
+	if (is_ipv6) {
+		if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
+			return NULL;
+		return ip6_route_output(dev_net_rcu(dev), NULL, &flow);
+	}
+	route = ip_route_output(dev_net_rcu(dev), flow.daddr.s6_addr32[0], flow.saddr.s6_addr32[0], 0,
+				dev->ifindex, RT_SCOPE_UNIVERSE);
+	return IS_ERR(route) ? NULL : &route->dst;
+}
+
+u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8 *remote,
+			    bool is_ipv6)
+{
+	struct net_device *dev = netdev;
+	u32 mtu = READ_ONCE(dev->mtu);
+	struct dst_entry *route;
+
+	guard(rcu)();
+	if (vlan_id)
+		dev = __vlan_find_dev_deep_rcu(dev, htons(ETH_P_8021Q), vlan_id) ?: dev;
+	/* An interface that is not registered has no hold on its namespace. */
+	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED)
+		return mtu;
+	mtu = min(mtu, READ_ONCE(dev->mtu));
+	route = route_through(dev, local, remote, is_ipv6);
+	if (route && !route->error)
+		mtu = min(mtu, dst_mtu(route));
+	dst_release(route);
+	return mtu;
+}
+
+static u32 saturating_msecs(u32 ticks)
+{
+	return min_t(u64, jiffies64_to_msecs(ticks), U32_MAX);
+}
+
+u8 rs_base_netdev_keepalive(const void *netdev, u32 *idle_ms, u32 *interval_ms)
+{
+	const struct net_device *dev = netdev;
+	struct net *net;
+
+	guard(rcu)();
+	net = READ_ONCE(dev->reg_state) == NETREG_REGISTERED ? dev_net_rcu(dev) : &init_net;
+	*idle_ms = saturating_msecs(READ_ONCE(net->ipv4.sysctl_tcp_keepalive_time));
+	*interval_ms = saturating_msecs(READ_ONCE(net->ipv4.sysctl_tcp_keepalive_intvl));
+	return READ_ONCE(net->ipv4.sysctl_tcp_keepalive_probes);
 }

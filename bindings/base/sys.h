@@ -40,6 +40,7 @@ void rs_base_init_delayed_work(struct delayed_work *work, void (*run)(struct wor
 			       struct lock_class_key *key);
 void rs_base_queue_work(struct workqueue_struct *queue, struct delayed_work *work,
 			unsigned long jiffies);
+void rs_base_call_on_queue(struct workqueue_struct *queue, void (*run)(void *), void *data);
 void rs_base_init_bh_work(struct work_struct *work, void (*run)(struct work_struct *));
 void rs_base_queue_bh_work(struct work_struct *work);
 void rs_base_irq_spread(unsigned int irq, unsigned int nth, int node);
@@ -55,5 +56,8 @@ unsigned int rs_base_netdev_mtu(const void *netdev);
 bool rs_base_netdev_host_has_ip(const void *netdev, const u8 *octets, bool is_ipv6);
 bool rs_base_netdev_is_running(const void *netdev);
 bool rs_base_netdev_has_carrier(const void *netdev);
+u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8 *remote,
+			    bool is_ipv6);
+u8 rs_base_netdev_keepalive(const void *netdev, u32 *idle_ms, u32 *interval_ms);
 
 #endif

@@ -2,6 +2,8 @@
 
 //! Deferred work that can be cancelled, and that ends with its owner.
 
+mod call;
+
 use crate::{jiffies, sys, NoIo};
 use core::{
     ops::Deref,

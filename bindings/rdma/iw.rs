@@ -4,6 +4,9 @@
 //!
 //! `iw_cm` treats an event out of order as a fatal bug, and waits for ever for one that is owed. So
 //! a driver reports through an [`IwConnection`], which knows what may come next.
+//!
+//! Verbs and events share only spinlocks here. A process that gets no CPU could hold a mutex, and
+//! with it the events of every other connection.
 
 mod accepts;
 mod address;
@@ -19,7 +22,7 @@ pub use listener::{IwListen, IwListener, IwRequest};
 
 use kbase::work::{Queue, Work, Worker};
 use kernel::prelude::*;
-use kernel::sync::{new_mutex, new_spinlock_irq, Arc, Mutex, SpinLockIrq};
+use kernel::sync::{new_spinlock, new_spinlock_irq, Arc, SpinLock, SpinLockIrq};
 
 use crate::device::{state, Transport};
 use crate::{sys, DeviceConfig, Provider, Registration};
@@ -31,7 +34,7 @@ pub struct IwOffer<'a> {
     pub ird: u32,
     /// Outgoing reads in flight, seen from this host.
     pub ord: u32,
-    /// The consumer's private data. Events carry the first 255 bytes.
+    /// The consumer's private data. An event has room for 255 bytes, so a driver must refuse more.
     pub private_data: &'a [u8],
 }
 
@@ -66,7 +69,7 @@ pub(crate) struct Tables<P: Provider> {
     #[pin]
     qps: SpinLockIrq<qps::Numbers>,
     #[pin]
-    requests: Mutex<listener::Requests<P>>,
+    requests: SpinLock<listener::Requests<P>>,
     unclaimed: alias::Unclaimed,
     accepts: accepts::Accepts,
     sweep: Work,
@@ -75,12 +78,12 @@ pub(crate) struct Tables<P: Provider> {
 impl<P: Provider> Tables<P> {
     /// Requests expire for as long as the worker lives.
     pub(crate) fn new() -> Result<(Arc<Self>, Worker)> {
-        let sweep = Work::new(&Queue::system())?;
+        let sweep = Work::new(&Queue::for_reclaim(c"iw_requests")?)?;
         let unclaimed = alias::Unclaimed::new()?;
         let accepts = accepts::Accepts::new()?;
         let tables = pin_init!(Self {
             qps <- new_spinlock_irq!(qps::Numbers::new()),
-            requests <- new_mutex!(listener::Requests::new()),
+            requests <- new_spinlock!(listener::Requests::new()),
             unclaimed,
             accepts,
             sweep,

@@ -2,7 +2,7 @@
 
 //! The commands that set up a connection, and the memory that they share with the firmware.
 
-use super::{mpa, mpa::Terms, MAX_MSS};
+use super::{mpa, mpa::Terms, MAX_MSS, MIN_MSS};
 use crate::{
     hw::{Cid, Protocol},
     init::Queue,
@@ -10,7 +10,10 @@ use crate::{
     spq::Command,
 };
 use core::net::{IpAddr, SocketAddr};
-use kbase::dma::{BusAddr, Coherent, Pool};
+use kbase::{
+    dma::{BusAddr, Coherent},
+    netdev::Keepalive,
+};
 use kernel::prelude::*;
 use qed_hsi::{iwarp::*, tcp::*};
 use qed_ops::{MacAddr, Route};
@@ -27,6 +30,9 @@ pub(super) const MPA_OFFLOAD: Command<IwarpMpaOffloadRamrodData> =
 pub(super) const SEND_RTR: Command<()> =
     command("SEND_RTR", IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR);
 
+/// The host's settings may be zero, which no driver gives the firmware.
+const MIN_KEEPALIVE_MS: u32 = 1000;
+
 /// A connection's DMA memory.
 pub(super) struct Mailbox {
     memory: Coherent,
@@ -42,12 +48,12 @@ impl Mailbox {
     const SYN: usize = Self::RESULT + 64;
     pub(super) const SIZE: usize = Self::SYN + 64;
 
-    pub(super) fn new(pool: &Pool) -> Result<Self> {
-        Ok(Self {
-            memory: pool.alloc(GFP_KERNEL)?,
+    pub(super) fn new(memory: Coherent) -> Self {
+        Self {
+            memory,
             handle: 0,
             outgoing: 0,
-        })
+        }
     }
 
     fn address(&self, offset: usize) -> U64 {
@@ -117,6 +123,7 @@ pub(super) struct Tcp<'a> {
     pub(super) route: &'a Route,
     pub(super) mac: MacAddr,
     pub(super) mtu: u32,
+    pub(super) keepalive: Keepalive,
     pub(super) window: Window,
     /// On the passive side, the TCP header of the peer's SYN.
     pub(super) syn: Option<&'a [u8]>,
@@ -133,7 +140,10 @@ pub(super) fn tcp_offload(
         (SocketAddr::V6(_), SocketAddr::V6(_)) => (TCP_IPV6, 60),
         _ => return Err(EAFNOSUPPORT),
     };
-    let mss = tcp.mtu.saturating_sub(headers).min(MAX_MSS.into());
+    let mss = tcp
+        .mtu
+        .saturating_sub(headers)
+        .clamp(MIN_MSS.into(), MAX_MSS.into());
     let [local_mac_addr_hi, local_mac_addr_mid, local_mac_addr_lo] = mac_words(tcp.mac);
     let [remote_mac_addr_hi, remote_mac_addr_mid, remote_mac_addr_lo] = mac_words(route.next_hop);
     let mut params = TcpOffloadParamsOpt2 {
@@ -144,7 +154,9 @@ pub(super) fn tcp_offload(
         remote_mac_addr_mid,
         remote_mac_addr_hi,
         vlan_id: route.vlan_tci.into(),
-        flags: TCP_OFFLOAD_PARAMS_OPT2_TS_EN.flag(true).into(),
+        flags: (TCP_OFFLOAD_PARAMS_OPT2_TS_EN.flag(true)
+            | TCP_OFFLOAD_PARAMS_OPT2_KA_EN.flag(true))
+        .into(),
         ip_version,
         local_ip: ip_words(route.local.ip()),
         remote_ip: ip_words(route.remote.ip()),
@@ -156,9 +168,9 @@ pub(super) fn tcp_offload(
         cwnd: (4 * mss).into(),
         rcv_wnd_scale: tcp.window.scale,
         connect_mode: TCP_CONNECT_ACTIVE,
-        ka_max_probe_cnt: 5,
-        ka_timeout: (20 * 60 * 1000).into(),
-        ka_interval: 1000.into(),
+        ka_max_probe_cnt: tcp.keepalive.probes.max(1),
+        ka_timeout: tcp.keepalive.idle_ms.max(MIN_KEEPALIVE_MS).into(),
+        ka_interval: tcp.keepalive.interval_ms.max(MIN_KEEPALIVE_MS).into(),
         ..Default::default()
     };
     if let Some(header) = tcp.syn {

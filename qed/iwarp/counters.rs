@@ -6,7 +6,7 @@ use super::Manager;
 use kernel::sync::atomic::{Atomic, Relaxed};
 use qed_ops::IWARP_COUNTERS;
 
-/// A number that one job writes and anyone reads.
+/// A number that the jobs write and anyone reads.
 pub(super) struct Counter(Atomic<u64>);
 
 impl Default for Counter {
@@ -40,10 +40,11 @@ pub(super) struct Counters {
 
 pub(super) fn read(manager: &Manager) -> [u64; IWARP_COUNTERS.len()] {
     let (engine, counters) = (&manager.engine, &manager.counters);
-    let tables = manager.tables.lock();
+    let (connections, spares) =
+        manager.with_tables(|tables| (tables.endpoints.iter().count(), tables.spares.left(engine)));
     [
-        tables.endpoints.iter().count() as u64,
-        tables.spares.left(engine) as u64,
+        connections as u64,
+        spares as u64,
         engine.cids.in_use().into(),
         counters.held_buffers.get(),
         counters.syns_over_backlog.get(),

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Keeps a peer from holding up the unload of the function.
+//! Keeps peers and processes from holding up the unload of the function.
 //!
 //! The firmware has no command that cuts a handshake short, and the core waits for each to end.
 
 use super::Manager;
 use crate::function::{Watch, Watcher};
-use kbase::work::{Job, Queue, Work, Worker};
+use kbase::{
+    work::{Job, Work, Worker},
+    NoIo,
+};
 use kernel::{
     prelude::*,
     sync::{atomic::Relaxed, Arc},
@@ -25,7 +28,7 @@ struct Curfew {
 pub(super) fn start(manager: &Manager) -> Result<(Watch, Worker)> {
     let curfew = Curfew {
         manager: manager.clone(),
-        timer: Work::new(&Queue::system())?,
+        timer: manager.new_work()?,
     };
     let curfew = Arc::new(curfew, GFP_KERNEL)?;
     let worker = curfew.timer.attach(curfew.clone())?;
@@ -35,6 +38,8 @@ pub(super) fn start(manager: &Manager) -> Result<(Watch, Worker)> {
 impl Watcher for Curfew {
     fn departing(&self) {
         self.manager.is_closed.store(true, Relaxed);
+        // That job rejects the requests that consumers have not answered.
+        self.manager.work.schedule();
         self.timer.schedule_after(GRACE);
     }
 }
@@ -42,6 +47,7 @@ impl Watcher for Curfew {
 impl Job for Curfew {
     fn run(&self) {
         let manager = &self.manager;
+        let _scope = NoIo::enter();
         let tables = manager.tables.lock();
         // No consumer waits for a handshake without a QP, so they may all leave in good order first.
         let have_left = tables.qps.iter().next().is_none();
@@ -54,7 +60,7 @@ impl Job for Curfew {
             let _ = hw.halt(fmt!("an iWARP handshake holds up the unload"));
             manager.work.schedule();
         } else {
-            // A consumer may yet answer a request, or leave.
+            // A consumer may yet leave.
             self.timer.schedule_after(GRACE);
         }
     }

@@ -1,38 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The job that acts on SYNs and on the firmware's events, and tells consumers.
+//! The connection job, which acts on the firmware's events and on SYNs for listeners, and tells consumers.
 
 use super::{
-    aligner::Port,
-    buffers::{piece_of, Channel},
     commands::{Frame, MPA_OFFLOAD, SEND_RTR},
     endpoint::{Reaction, Stage},
-    listen::Request,
-    manager::Tables,
+    manager::{Flow, Tables},
     mpa::{self, Terms},
     qp_state::{Ending, State},
-    syn, Manager,
+    request::Request,
+    syn_queue::Incoming,
+    Manager,
 };
 use crate::{
     function::Watcher,
     hw::Cid,
-    ll2::{self, Completion, Role},
     rdma::{Engine, Handle},
     spq::{Event, EventHandler},
 };
 use core::net::SocketAddr;
-use kbase::work::{Job, Work};
+use kbase::{work::Job, NoIo};
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{atomic::Relaxed, Arc, Mutex},
 };
 use qed_hsi::iwarp::*;
 use qed_ops::*;
-
-const SYN_BUFFERS: u16 = 256;
-/// The longest headers: Ethernet with a VLAN tag, IPv4 and TCP, both full of options.
-const SYN_HEADERS: usize = 18 + 60 + 60;
 
 /// Something for the job to act on.
 pub(super) enum Notice {
@@ -104,6 +98,7 @@ impl Watcher for Manager {
 
 impl Manager {
     pub(super) fn post(&self, notice: Notice) {
+        let _scope = NoIo::enter();
         if self.inbox.lock().push(notice, GFP_KERNEL).is_err() {
             // Without the event its connection would never end.
             let hw = &self.engine.function.hw;
@@ -112,7 +107,7 @@ impl Manager {
         self.work.schedule();
     }
 
-    /// Ends the connections of a halted device.
+    /// Ends the connections of a halted device. Call it on the connection queue.
     pub(super) fn end_all(&self) {
         let first = |tables: &mut Tables| {
             let (handle, endpoint) = tables.endpoints.iter().next()?;
@@ -124,7 +119,6 @@ impl Manager {
     /// Runs `decide` on the tables, carries out its reaction, and tells the consumer.
     fn handle(&self, decide: impl FnOnce(&mut Tables) -> Option<(u64, Reaction)>) -> bool {
         let mut space = [0; mpa::MAX_DATA];
-        let _delivery = self.delivery.lock();
         let mut tables = self.tables.lock();
         let Some((handle, reaction)) = decide(&mut tables) else {
             return false;
@@ -134,11 +128,12 @@ impl Manager {
         match report {
             Some(Report::Connection(events, event)) => events.event(event),
             Some(Report::Request(events, handle, [local, remote], offer)) => {
-                let manager = self.clone();
+                self.reporter.store(current!().pid(), Relaxed);
                 // If this fails, the request is dropped and so rejected.
-                if let Ok(request) = KBox::new(Request { manager, handle }, GFP_KERNEL) {
+                if let Ok(request) = KBox::new(Request::new(self, handle), GFP_KERNEL) {
                     events.request(request, local, remote, &offer);
                 }
+                self.reporter.store(0, Relaxed);
             }
             None => {}
         }
@@ -191,9 +186,12 @@ impl Manager {
                 // No event tells the revision of a reject, so take it to be the request's.
                 let data = endpoint.mailbox.received(space).unwrap_or_default();
                 let data = Terms::decode(true, data).map_or(data, |(_, rest)| rest);
-                ConnectionEvent::Failed {
-                    error: ECONNREFUSED,
-                    private_data: cut(data),
+                match self.check_length(&endpoint.flow, data) {
+                    Ok(private_data) => ConnectionEvent::Failed {
+                        error: ECONNREFUSED,
+                        private_data,
+                    },
+                    Err(error) => failure(error),
                 }
             }
             Reaction::Fail(error) => failure(error),
@@ -211,7 +209,7 @@ impl Manager {
     ) -> Option<Report<'a>> {
         let endpoint = tables.endpoints.remove(&handle)?;
         tables.flows.remove(&endpoint.flow);
-        tables.leave_backlog(endpoint.listener);
+        self.leave_backlog(tables, endpoint.listener);
         if let Some(qp) = endpoint.qp.and_then(|cid| tables.qps.get_mut(&cid.0)) {
             match qp.state {
                 State::Connecting(_) => qp.take(&self.engine, qp.state.connected(false)),
@@ -228,14 +226,15 @@ impl Manager {
         handle: u64,
         space: &'a mut Space,
     ) -> Option<Report<'a>> {
-        let origin = tables.endpoints.get(&handle)?.listener;
-        let events = tables.listener_of(origin).map(|found| found.events.clone());
         let endpoint = tables.endpoints.get_mut(&handle)?;
+        let origin = endpoint.listener.filter(|_| !self.is_closed.load(Relaxed));
+        let events = origin.and_then(|origin| self.listener_events(origin));
         let enhanced = endpoint.mailbox.request_is_enhanced();
         let data = endpoint.mailbox.received(space);
         let request = data.and_then(|data| Terms::decode(enhanced, data));
         endpoint.terms = request.map_or(Terms::UNSTATED, |(terms, _)| terms);
-        let (Some(events), Some((peer, data))) = (events, request) else {
+        let request = request.filter(|(_, data)| self.check_length(&endpoint.flow, data).is_ok());
+        let (Some(events), Some((peer, private_data))) = (events, request) else {
             let _ = self.reject(endpoint, &[]);
             return None;
         };
@@ -243,7 +242,7 @@ impl Manager {
         let offer = Offer {
             ird: peer.ord.min(limits.max_ird.into()).into(),
             ord: peer.ird.min(limits.max_ord.into()).into(),
-            private_data: cut(data),
+            private_data,
         };
         let (local, remote, _) = endpoint.flow;
         Some(Report::Request(events, handle, [local, remote], offer))
@@ -266,29 +265,43 @@ impl Manager {
         } else {
             Some((Terms::UNSTATED, &[][..]))
         };
-        let Some((peer, data)) = reply else {
-            endpoint.stage = Stage::Abandoned;
-            qp.end(&self.engine, Ending::Abort);
-            return None;
+        let check = |(peer, data)| Ok((peer, self.check_length(&endpoint.flow, data)?));
+        let (peer, private_data) = match reply.ok_or(EPROTO).and_then(check) {
+            Ok(reply) => reply,
+            Err(error) => {
+                endpoint.stage = Stage::Abandoned(error);
+                qp.end(&self.engine, Ending::Abort);
+                return None;
+            }
         };
         let event = ConnectionEvent::Established(Offer {
             ird: ours.ird.into(),
             ord: ours.ord.min(peer.ird).into(),
-            private_data: cut(data),
+            private_data,
         });
         Some(Report::Connection(endpoint.events.clone()?, event))
     }
+
+    /// MPA allows more private data than a consumer can be given.
+    fn check_length<'a>(&self, (_, peer, _): &Flow, data: &'a [u8]) -> Result<&'a [u8]> {
+        let length = data.len();
+        if length <= MAX_PRIVATE_DATA {
+            return Ok(data);
+        }
+        kbase::dev_warn_ratelimited!(
+            self.engine.function.hw.dev(),
+            "{:?} sent {length} bytes of private data; iw_cm takes {MAX_PRIVATE_DATA}\n",
+            peer
+        );
+        Err(EMSGSIZE)
+    }
 }
 
-fn failure(error: Error) -> ConnectionEvent<'static> {
+pub(super) fn failure(error: Error) -> ConnectionEvent<'static> {
     ConnectionEvent::Failed {
         error,
         private_data: &[],
     }
-}
-
-fn cut(private_data: &[u8]) -> &[u8] {
-    private_data.get(..MAX_PRIVATE_DATA).unwrap_or(private_data)
 }
 
 fn decide(engine: &Engine, tables: &mut Tables, notice: &Notice) -> Option<(u64, Reaction)> {
@@ -315,68 +328,45 @@ fn decide(engine: &Engine, tables: &mut Tables, notice: &Notice) -> Option<(u64,
     }
 }
 
-/// The job, which owns the SYN queue.
+/// The job. At each run its two lists change places with the manager's.
 #[pin_data]
 pub(super) struct Dispatcher {
     manager: Manager,
     #[pin]
-    syns: Mutex<KBox<Channel>>,
-    /// Changes places with the inbox at each run.
-    #[pin]
-    batch: Mutex<KVVec<Notice>>,
+    batches: Mutex<(KVVec<Notice>, KVVec<Incoming>)>,
 }
 
 impl Dispatcher {
-    pub(super) fn new(manager: &Manager, work: &Work) -> Result<Arc<Self>> {
-        let function = &manager.engine.function;
-        let syns = Channel::open(function, Role::Syn, SYN_BUFFERS, work)?;
-        let batch = Notice::list()?;
+    pub(super) fn new(manager: &Manager) -> Result<Arc<Self>> {
+        let batches = (Notice::list()?, Incoming::list()?);
         let dispatcher = pin_init!(Self {
             manager: manager.clone(),
-            syns <- new_mutex!(syns),
-            batch <- new_mutex!(batch),
+            batches <- new_mutex!(batches),
         });
         Arc::pin_init(dispatcher, GFP_KERNEL)
-    }
-
-    fn poll_syns(&self) {
-        let mut syns = self.syns.lock();
-        syns.reclaim();
-        // New buffers reach the device only at the commit, which bounds this loop.
-        while let Some(completion) = syns.poll() {
-            let Completion::Frame(frame) = completion else {
-                continue;
-            };
-            if !frame.damaged && !self.take_syn(&syns, &frame) {
-                // Tag 0 leads to the Ethernet queues.
-                syns.send(&[piece_of(&frame)], 0, 0, frame.length);
-            }
-            syns.release(frame.buffer);
-        }
-        syns.commit();
-    }
-
-    fn take_syn(&self, syns: &Channel, frame: &ll2::Frame) -> bool {
-        let mut space = [0; SYN_HEADERS];
-        let headers = syns.read(piece_of(frame), &mut space);
-        syn::parse(headers, frame.length.into())
-            .is_some_and(|(syn, tcp_header)| self.manager.take_syn(&syn, tcp_header))
     }
 }
 
 impl Job for Dispatcher {
     fn run(&self) {
-        let manager = &self.manager;
-        let mut batch = self.batch.lock();
-        core::mem::swap(&mut *batch, &mut *manager.inbox.lock());
-        for notice in batch.drain_all() {
+        let (manager, _scope) = (&self.manager, NoIo::enter());
+        let (notices, syns) = &mut *self.batches.lock();
+        core::mem::swap(notices, &mut *manager.inbox.lock());
+        for notice in notices.drain_all() {
             manager.handle(|tables| decide(&manager.engine, tables, &notice));
         }
         if manager.engine.function.hw.is_halted() {
-            manager.end_all();
-        } else {
-            manager.refill_spares();
-            self.poll_syns();
+            return manager.end_all();
+        }
+        let tables = &mut *manager.tables.lock();
+        if manager.is_closed.load(Relaxed) {
+            return manager.reject_all(tables);
+        }
+        // What finds no memory waits for the next run.
+        let _ = tables.spares.refill(&manager.mailboxes, tables.unanswered);
+        core::mem::swap(syns, &mut *manager.syns.lock());
+        for incoming in syns.drain_all() {
+            manager.take_syn(tables, &incoming);
         }
     }
 }

@@ -27,7 +27,7 @@ pub(super) enum Stage {
     /// The consumer knows that the connection is ending.
     Disconnected,
     /// Active: the firmware took a reply that we cannot. The consumer learns of that at the end.
-    Abandoned,
+    Abandoned(Error),
 }
 
 /// What to do about an event.
@@ -86,7 +86,7 @@ impl Stage {
             }
             (Established | Disconnected, IN_ERROR, _) => (*self, Close(Err(ECONNRESET))),
             (Requesting | Confirming | Accepting, IN_ERROR, _) => (*self, Fail(ECONNRESET)),
-            (Abandoned, IN_ERROR, _) => (*self, Fail(EPROTO)),
+            (Abandoned(error), IN_ERROR, _) => (*self, Fail(error)),
             _ => return None,
         };
         *self = next;
@@ -107,7 +107,7 @@ impl Stage {
     pub(super) fn awaits_the_peer(self) -> bool {
         !matches!(
             self,
-            Stage::Offered | Stage::Established | Stage::Disconnected | Stage::Abandoned
+            Stage::Offered | Stage::Established | Stage::Disconnected | Stage::Abandoned(_)
         )
     }
 

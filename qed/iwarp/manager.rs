@@ -2,32 +2,39 @@
 
 //! The connection manager's tables, and the active side of connecting.
 //!
-//! One mutex covers the tables and is held across commands, so the firmware sees changes in the
-//! order in which they were decided. Consumers are called without it. It nests inside
-//! `delivery`.
+//! The tables' mutex is held across ramrods, so the firmware sees changes in the order in which they
+//! were decided. Only the connection queue's thread takes it: a verb hands its work to that queue and
+//! waits. So a process that gets no CPU holds up nobody else. Consumers are called on the same queue,
+//! without the mutex.
 
 use super::{
     commands::{self, Frame, Mailbox, Tcp, Window, TCP_OFFLOAD},
     counters::{self, Counters},
-    dispatch::Notice,
+    dispatch::{failure, Notice},
     endpoint::Stage,
-    listen::{self, Listening},
+    listen::{self, Listening, Origin},
     mpa::Terms,
     ports::Port,
     qp::{self, QpEntry},
-    qp_state::State,
+    qp_state::{Ending, State},
+    request::ManagerLink,
     spares::{Parts, Spares},
+    syn_queue::Incoming,
     table::Table,
 };
 use crate::{hw::Cid, ids::Id, rdma::Engine};
 use core::{net::SocketAddr, ops::Deref};
-use kbase::{dma::Pool, work::Work};
+use kbase::{
+    dma::Pool,
+    work::{Queue, Work},
+    NoIo,
+};
 use kernel::{
-    new_mutex,
+    new_mutex, new_spinlock,
     prelude::*,
     sync::{
         atomic::{Atomic, Relaxed},
-        Arc, Mutex,
+        Arc, Mutex, SpinLock,
     },
 };
 use qed_hsi::iwarp::IwarpMpaOffloadRamrodData;
@@ -53,36 +60,19 @@ pub(super) struct Endpoint {
     pub(super) terms: Terms,
     pub(super) qp: Option<Cid>,
     pub(super) events: Option<Arc<dyn ConnectionEvents>>,
-    /// The listener whose backlog it counts against, and that listener's serial number.
-    pub(super) listener: Option<(Port, u64)>,
+    /// The listener whose backlog it counts against.
+    pub(super) listener: Option<Origin>,
 }
 
 pub(super) struct Tables {
     /// By handle.
     pub(super) endpoints: Table<u64, Endpoint>,
     pub(super) flows: Table<Flow, ()>,
-    pub(super) listeners: Table<Port, Listening>,
     /// By cid.
     pub(super) qps: Table<u32, QpEntry>,
     /// Passive connections that are neither accepted nor gone.
     pub(super) unanswered: usize,
     pub(super) spares: Spares,
-    last_serial: u64,
-}
-
-impl Tables {
-    /// A number that is never used again, so a stale handle finds nothing.
-    pub(super) fn serial(&mut self) -> u64 {
-        self.last_serial += 1;
-        self.last_serial
-    }
-
-    /// The QP `number`, if it can take a connection.
-    pub(super) fn idle_qp(&mut self, number: QpNumber) -> Result<&mut QpEntry> {
-        let qp = self.qps.get_mut(&number.0);
-        qp.filter(|qp| matches!(qp.state, State::Idle(_)))
-            .ok_or(EINVAL)
-    }
 }
 
 #[pin_data]
@@ -93,12 +83,19 @@ pub(crate) struct Shared {
     pub(super) work: Work,
     #[pin]
     pub(super) inbox: Mutex<KVVec<Notice>>,
-    /// Held from the decision on an event until the consumer has heard of it. Waiting for the job
-    /// instead would stall callers that run in memory reclaim.
+    /// SYNs for listeners, which the same job takes.
     #[pin]
-    pub(super) delivery: Mutex<()>,
+    pub(super) syns: SpinLock<KVVec<Incoming>>,
+    queue: Queue,
+    /// The task that is calling a listener's consumer, which is the queue's; or 0.
+    pub(super) reporter: Atomic<i32>,
     #[pin]
     pub(super) tables: Mutex<Tables>,
+    /// Apart from the tables, since every SYN is looked up here.
+    #[pin]
+    pub(super) listeners: SpinLock<Table<Port, Listening>>,
+    pub(super) link: ManagerLink,
+    last_serial: Atomic<u64>,
     /// Whether new connections are refused, since the function is being unloaded.
     pub(super) is_closed: Atomic<bool>,
     pub(super) counters: Counters,
@@ -118,37 +115,104 @@ impl Deref for Manager {
     }
 }
 
+/// Dropping this ends what is left of the connections, and frees what the next load needs.
+pub(super) struct Running(Manager);
+
+impl Running {
+    pub(super) fn new(manager: &Manager) -> Self {
+        manager.link.set(Some(manager.clone()));
+        Self(manager.clone())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let manager = &self.0;
+        manager.is_closed.store(true, Relaxed);
+        manager.link.set(None);
+        manager.on_queue(|| {
+            manager.end_all();
+            manager.tables.lock().spares.clear();
+        });
+    }
+}
+
 impl Manager {
-    pub(super) fn new(
-        engine: &Arc<Engine>,
-        netdev: &NetDevRef,
-        window: u32,
-        work: &Work,
-    ) -> Result<Self> {
+    pub(super) fn new(engine: &Arc<Engine>, netdev: &NetDevRef, window: u32) -> Result<Self> {
         let dma = &engine.function.hw.dma;
         let mailboxes = dma.pool(c"qed_rs_iwarp", Mailbox::SIZE, 64)?;
         let spares = Spares::new(engine, &mailboxes)?;
+        let queue = Queue::for_reclaim(c"qed_rs_iwarp")?;
+        let work = Work::new(&queue)?;
         let shared = try_pin_init!(Shared {
             engine: engine.clone(),
             netdev: netdev.clone(),
-            work: work.clone(),
+            work,
             inbox <- new_mutex!(Notice::list()?),
-            delivery <- new_mutex!(()),
+            syns <- new_spinlock!(Incoming::list()?),
+            queue,
+            reporter: Atomic::new(0),
             tables <- new_mutex!(Tables {
                 endpoints: Table::new()?,
                 flows: Table::new()?,
-                listeners: Table::new()?,
                 qps: Table::new()?,
                 unanswered: 0,
                 spares,
-                last_serial: 0,
             }),
+            listeners <- new_spinlock!(Table::new()?),
+            link: ManagerLink::new()?,
+            last_serial: Atomic::new(0),
             is_closed: Atomic::new(false),
             counters: Counters::default(),
             mailboxes,
             window: Window::new(window),
         });
         Arc::pin_init(shared, GFP_KERNEL).map(Self)
+    }
+
+    /// A new trigger for a job that may take the tables' mutex.
+    pub(super) fn new_work(&self) -> Result<Work> {
+        Work::new(&self.queue)
+    }
+
+    /// Runs `f` on the connection queue, after any event that is on its way to a consumer.
+    pub(super) fn on_queue<R: Send>(&self, f: impl FnOnce() -> R + Send) -> R {
+        // A consumer may drop a request while it is being told of it.
+        if self.reporter.load(Relaxed) == current!().pid() {
+            return f();
+        }
+        self.queue.call(|| {
+            let _scope = NoIo::enter();
+            f()
+        })
+    }
+
+    /// The same with the tables locked. This is how verbs reach them.
+    pub(super) fn with_tables<R: Send>(&self, f: impl FnOnce(&mut Tables) -> R + Send) -> R {
+        self.on_queue(|| f(&mut self.tables.lock()))
+    }
+
+    /// A number that is never used again, so a stale handle finds nothing.
+    pub(super) fn serial(&self) -> u64 {
+        self.last_serial.fetch_add(1, Relaxed) + 1
+    }
+
+    /// The QP `number`, if it can take a connection.
+    pub(super) fn idle_qp<'a>(
+        &self,
+        tables: &'a mut Tables,
+        QpNumber(number): QpNumber,
+    ) -> Result<&'a mut QpEntry> {
+        let qp = tables.qps.get_mut(&number).ok_or(EINVAL)?;
+        if qp.is_spent {
+            kbase::dev_warn_ratelimited!(
+                self.engine.function.hw.dev(),
+                "QP {number} cannot connect again: libqedr does not rewind its queues at a reset\n"
+            );
+        }
+        matches!(qp.state, State::Idle(_))
+            .then_some(qp)
+            .ok_or(EINVAL)
     }
 
     /// Checks what a consumer offers, and returns its IRD and ORD.
@@ -177,7 +241,7 @@ impl Manager {
             return Err(ENODEV);
         }
         let engine = &self.engine;
-        let (flow, handle) = (flow_of(route), tables.serial());
+        let (flow, handle) = (flow_of(route), self.serial());
         parts.mailbox.handle = handle;
         let mut endpoint = Endpoint {
             stage: syn.map_or(Stage::Connecting, |_| Stage::Awaiting),
@@ -190,10 +254,12 @@ impl Manager {
             listener: None,
         };
         prepare(&mut endpoint)?;
+        let (local, remote, vlan_id) = flow;
         let tcp = Tcp {
             route,
             mac: self.netdev.mac(),
-            mtu: self.netdev.mtu(),
+            mtu: self.netdev.path_mtu(local.ip(), remote.ip(), vlan_id),
+            keepalive: self.netdev.keepalive(),
             window: self.window,
             syn,
         };
@@ -208,6 +274,14 @@ impl Manager {
             .insert(parts.endpoint_node, handle, endpoint);
         tables.flows.insert(parts.flow_node, flow, ());
         Ok(handle)
+    }
+
+    /// Fails the idle QP `number` as a closed port does. Call it on the connection queue.
+    fn refuse(&self, number: QpNumber, events: &dyn ConnectionEvents) -> Result {
+        self.idle_qp(&mut self.tables.lock(), number)?
+            .end(&self.engine, Ending::Abort);
+        events.event(failure(ECONNREFUSED));
+        Ok(())
     }
 
     pub(super) fn mpa_offload(
@@ -237,32 +311,35 @@ impl IwarpOps for Manager {
         if route.local.port() == 0 || route.remote.port() == 0 {
             return Err(EINVAL);
         }
-        let mut tables = self.tables.lock();
-        tables.idle_qp(number)?;
-        if tables.flows.get(&flow_of(route)).is_some() {
-            return Err(EADDRINUSE);
+        let engine = &self.engine;
+        // The host would answer with a reset, but over `lo`, where the firmware never sees it.
+        let is_refused = route.next_hop == self.netdev.mac()
+            && self.listener_for(route.remote, route.vlan_tci).is_none();
+        if is_refused {
+            return self.on_queue(|| self.refuse(number, &*events));
         }
-        // With every QP in use, only the spare cids are left.
-        let spare_cid = |error| {
-            tables
-                .spares
-                .free_cids(&self.engine)
-                .next()
-                .cloned()
-                .ok_or(error)
-        };
-        let cid = self.engine.take_cids(1).or_else(spare_cid)?;
-        let means = (Parts::new(&self.mailboxes)?, cid);
-        let handle = self.open(&mut tables, route, None, means, |endpoint| {
-            endpoint.terms = Terms::request(ird, ord);
-            endpoint.qp = Some(Cid(number.0));
-            endpoint.events = Some(events.clone());
-            endpoint
-                .mailbox
-                .compose(&endpoint.terms, offer.private_data)
-        })?;
-        tables.idle_qp(number)?.attach(handle);
-        Ok(())
+        // Made here, so that they are charged to the caller.
+        let parts = Parts::charged(&engine.function.hw.dma)?;
+        let cid = engine.take_cids(1);
+        self.with_tables(|tables| {
+            self.idle_qp(tables, number)?;
+            if tables.flows.get(&flow_of(route)).is_some() {
+                return Err(EADDRINUSE);
+            }
+            // With every QP in use, only the spare cids are left.
+            let spare = |error| tables.spares.free_cids(engine).next().cloned().ok_or(error);
+            let means = (parts, cid.or_else(spare)?);
+            let handle = self.open(tables, route, None, means, |endpoint| {
+                endpoint.terms = Terms::request(ird, ord);
+                endpoint.qp = Some(Cid(number.0));
+                endpoint.events = Some(events.clone());
+                endpoint
+                    .mailbox
+                    .compose(&endpoint.terms, offer.private_data)
+            })?;
+            self.idle_qp(tables, number)?.attach(handle);
+            Ok(())
+        })
     }
 
     fn listen(

@@ -11,6 +11,7 @@ pub(super) struct Port {
     address: IpAddr,
     number: u16,
     vlan_id: u16,
+    is_dual_stack: bool,
 }
 
 impl Key for Port {
@@ -20,23 +21,25 @@ impl Key for Port {
 }
 
 impl Port {
-    /// A wildcard address covers every VLAN.
-    pub(super) fn new(local: SocketAddr, vlan_id: u16) -> Self {
+    /// A wildcard address covers every VLAN. `::` also covers IPv4, unless `is_afonly`.
+    pub(super) fn new(local: SocketAddr, vlan_id: u16, is_afonly: bool) -> Self {
         let address = local.ip();
         Self {
             address,
             number: local.port(),
             vlan_id: if address.is_unspecified() { 0 } else { vlan_id },
+            is_dual_stack: address == Ipv6Addr::UNSPECIFIED && !is_afonly,
         }
     }
 
-    /// The port that takes a SYN for this one: itself, or else its family's wildcard.
+    /// The port that takes a SYN for this one: itself, its family's wildcard, or that of both.
     pub(super) fn find(self, is_open: impl Fn(&Self) -> bool) -> Option<Self> {
-        let any = match self.address {
-            IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-            IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+        let wildcard = |any, is_afonly| Self::new(SocketAddr::new(any, self.number), 0, is_afonly);
+        let own_family = match self.address {
+            IpAddr::V4(_) => wildcard(Ipv4Addr::UNSPECIFIED.into(), true),
+            IpAddr::V6(_) => wildcard(Ipv6Addr::UNSPECIFIED.into(), true),
         };
-        let wildcard = Self::new(SocketAddr::new(any, self.number), 0);
-        [self, wildcard].into_iter().find(is_open)
+        let both = wildcard(Ipv6Addr::UNSPECIFIED.into(), false);
+        [self, own_family, both].into_iter().find(is_open)
     }
 }

@@ -16,6 +16,7 @@ use crate::{
 };
 use kbase::dma::{BusAddr, Coherent};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     rbtree::RBTreeNodeReservation,
     sync::{
@@ -46,6 +47,8 @@ pub(super) struct QpEntry {
     /// The memory that holds the page lists of its queues.
     pub(super) queues: BusAddr,
     pub(super) cqs: [CqId; 2],
+    /// Whether it has been reset with its queues in mid-ring, and so stays in the error state.
+    pub(super) is_spent: bool,
     cid: Cid,
     /// Whether there is an `endpoint`, for a waiter that cannot take the tables' lock.
     connected: Arc<Atomic<bool>>,
@@ -89,7 +92,8 @@ impl QpEntry {
 pub(crate) struct IwarpQp {
     manager: Manager,
     cid: Cid,
-    _queues: Coherent,
+    create: IwarpCreateQpRamrodData,
+    queues: Coherent,
     /// Goes before `id`, whose next owner takes the same place in the table.
     _events: Registration<dyn QpEvents>,
     pub(crate) id: Arc<Id>,
@@ -106,8 +110,8 @@ impl IwarpQp {
         let id = engine.take_cids(1)?;
         let cid = engine.cid(id.get());
         let events = Handlers::register(&engine.qps, id.get(), events)?;
-        let connected = Arc::new(Atomic::new(false), GFP_KERNEL)?;
-        let node = RBTreeNodeReservation::new(GFP_KERNEL)?;
+        let connected = Arc::new(Atomic::new(false), GFP_KERNEL_ACCOUNT)?;
+        let node = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT)?;
         engine.function.spq.run(CREATE, cid, &create)?;
 
         let entry = QpEntry {
@@ -115,22 +119,48 @@ impl IwarpQp {
             endpoint: None,
             queues: queues.addr(),
             cqs: [create.cq_cid_for_sq, create.cq_cid_for_rq].map(|cq| CqId(cq.get() as u16)),
+            is_spent: false,
             cid,
             connected,
         };
-        manager.tables.lock().qps.insert(node, cid.0, entry);
+        manager.with_tables(|tables| tables.qps.insert(node, cid.0, entry));
         Ok(Self {
             manager: manager.clone(),
             cid,
-            _queues: queues,
+            create,
+            queues,
             _events: events,
             id,
         })
     }
 
-    fn with_entry<R>(&self, f: impl FnOnce(&mut QpEntry) -> Result<R>) -> Result<R> {
-        let mut tables = self.manager.tables.lock();
-        f(tables.qps.get_mut(&self.cid.0).ok_or(EINVAL)?)
+    fn with_entry<R: Send>(&self, f: impl FnOnce(&mut QpEntry) -> Result<R> + Send) -> Result<R> {
+        self.manager
+            .with_tables(|tables| f(tables.qps.get_mut(&self.cid.0).ok_or(EINVAL)?))
+    }
+
+    fn destroy(&self) {
+        let engine = &self.manager.engine;
+        engine.releases.hold(self.id.get(), &self.id);
+        engine.function.spq.teardown(DESTROY, self.cid, &());
+    }
+
+    /// No ramrod leads out of the error state, so this destroys the QP and creates it again.
+    fn recreate(&self) -> Result {
+        let engine = &self.manager.engine;
+        // The error state keeps connections and other ramrods away until the end.
+        abort(&self.manager, self.cid);
+        self.destroy();
+        engine.releases.wait_for(self.id.get())?;
+        let firmwares_part = IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET as usize;
+        self.queues.fill(0, firmwares_part, 0)?;
+        // A failure halts the device, since nothing could flush or destroy the QP.
+        engine.function.spq.teardown(CREATE, self.cid, &self.create);
+        engine.function.hw.check_running()?;
+        self.with_entry(|entry| {
+            entry.state = State::Idle(QpState::Reset);
+            Ok(())
+        })
     }
 }
 
@@ -151,8 +181,12 @@ impl Qp for IwarpQp {
         let Some(state) = change.state else {
             return Ok(());
         };
+        if state == QpState::Reset && change.rewind {
+            return self.recreate();
+        }
         self.with_entry(|entry| {
             entry.take(&self.manager.engine, entry.state.request(state)?);
+            entry.is_spent |= state == QpState::Reset && !matches!(entry.state, State::Idle(_));
             Ok(())
         })
     }
@@ -165,31 +199,35 @@ impl Qp for IwarpQp {
     }
 }
 
-/// Aborts the connection of the QP `cid`, if any, and waits for its last event.
+/// Aborts the connection of the QP `cid`, if any, and waits until its last event is delivered.
 pub(super) fn abort(manager: &Manager, cid: Cid) {
     let (engine, hw) = (&manager.engine, &manager.engine.function.hw);
-    let end = |entry: &mut QpEntry| {
+    let connected = manager.with_tables(|tables| {
+        let entry = tables.qps.get_mut(&cid.0)?;
         entry.end(engine, Ending::Abort);
-        entry.connected.clone()
-    };
-    let Some(connected) = manager.tables.lock().qps.get_mut(&cid.0).map(end) else {
+        entry.endpoint.map(|_| entry.connected.clone())
+    });
+    let Some(connected) = connected else {
         return;
     };
-    if hw.wait(CLOSE_TIMEOUT, || !connected.load(Acquire)).is_err() {
+    let waited = hw.wait(CLOSE_TIMEOUT, || !connected.load(Acquire));
+    if waited.is_err() {
         let _ = hw.halt(fmt!("the connection of QP {} does not end", cid.0));
-        manager.end_all();
     }
-    // The last event may still be on its way to the consumer.
-    drop(manager.delivery.lock());
+    // The last event may still be on its way to the consumer, ahead of this.
+    manager.on_queue(|| {
+        if waited.is_err() {
+            manager.end_all();
+        }
+    });
 }
 
 impl Drop for IwarpQp {
     fn drop(&mut self) {
-        let engine = &self.manager.engine;
-        abort(&self.manager, self.cid);
-        self.manager.tables.lock().qps.remove(&self.cid.0);
-        engine.releases.hold(self.id.get(), &self.id);
-        engine.function.spq.teardown(DESTROY, self.cid, &());
+        let manager = &self.manager;
+        abort(manager, self.cid);
+        manager.with_tables(|tables| tables.qps.remove(&self.cid.0));
+        self.destroy();
     }
 }
 
@@ -207,7 +245,7 @@ fn describe(engine: &Engine, spec: &QpSpec<'_>) -> Result<(IwarpCreateQpRamrodDa
     let queues = function
         .hw
         .dma
-        .alloc(IWARP_SHARED_QUEUE_PAGE_SIZE as usize)?;
+        .alloc_accounted(IWARP_SHARED_QUEUE_PAGE_SIZE as usize)?;
     let write = |offset: u32, pages| write_page_list(&queues, offset as usize, pages);
     write(IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET, send.pages)?;
     write(IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET, rq)?;

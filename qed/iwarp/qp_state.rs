@@ -29,15 +29,17 @@ pub(super) type Step = (State, Option<Ending>);
 
 impl State {
     /// The step for a move that the consumer asks for, or `EINVAL`.
+    ///
+    /// Programs that were written for InfiniBand go through its states around a connection. As with
+    /// the C driver, such moves succeed and change nothing.
     pub(super) fn request(self, to: QpState) -> Result<Step> {
-        use QpState::{Init, Reset, Rtr};
+        use QpState::{Init, Reset, Rtr, Rts};
         Ok(match (self, to) {
-            (State::Idle(_), Reset | Init | Rtr) => (State::Idle(to), None),
-            (State::Rts | State::Connecting(_), QpState::Rts) => (self, None),
-            (State::Idle(_), QpState::Sqd) => return Err(EINVAL),
+            (State::Idle(_), Reset | Init | Rtr | Rts) => (State::Idle(to), None),
+            (State::Error, Rts) => return Err(EINVAL),
+            (_, Init | Rtr | Rts) => (self, None),
             (_, QpState::Sqd) => self.end(Ending::Close),
-            (_, QpState::Error) => self.end(Ending::Abort),
-            _ => return Err(EINVAL),
+            (_, QpState::Error | Reset) => self.end(Ending::Abort),
         })
     }
 

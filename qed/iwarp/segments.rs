@@ -16,7 +16,10 @@ use crate::{
     ll2::{Completion, Frame, Role},
     rdma::Engine,
 };
-use kbase::work::{Job, Work};
+use kbase::{
+    work::{Job, Work},
+    NoIo,
+};
 use kernel::{
     fmt, new_mutex,
     prelude::*,
@@ -73,6 +76,7 @@ impl Segments {
 
 impl Job for Segments {
     fn run(&self) {
+        let _scope = NoIo::enter();
         let (reorder, realign) = &mut *self.queues.lock();
         reorder.run(&self.manager);
         realign.run(&self.manager);

@@ -8,11 +8,23 @@ use super::{
     manager::{Endpoint, Flow},
 };
 use crate::{ids::Id, rdma::Engine};
-use kbase::dma::Pool;
-use kernel::{prelude::*, rbtree::RBTreeNodeReservation, sync::Arc};
+use kbase::dma::{Coherent, Domain, Pool};
+use kernel::{
+    alloc::{flags::GFP_KERNEL_ACCOUNT, Flags},
+    prelude::*,
+    rbtree::RBTreeNodeReservation,
+    sync::Arc,
+};
 
 /// Connections that peers can have open at once without a consumer's consent.
 const SPARES: usize = 256;
+
+/// Whether a listener that holds `own` of the `all` unanswered connections may open another.
+///
+/// It gets three quarters of what the other listeners have left.
+pub(super) fn is_within_share(own: usize, all: usize) -> bool {
+    own < 3 * SPARES.saturating_sub(all)
+}
 
 /// The memory of one endpoint.
 pub(super) struct Parts {
@@ -22,11 +34,21 @@ pub(super) struct Parts {
 }
 
 impl Parts {
-    pub(super) fn new(mailboxes: &Pool) -> Result<Self> {
+    /// For a connection that belongs to no process yet.
+    pub(super) fn pooled(mailboxes: &Pool) -> Result<Self> {
+        Self::new(mailboxes.alloc(GFP_KERNEL)?, GFP_KERNEL)
+    }
+
+    /// Charged to the current task. A page of the pool would stay charged after the connection.
+    pub(super) fn charged(dma: &Domain) -> Result<Self> {
+        Self::new(dma.alloc_accounted(Mailbox::SIZE)?, GFP_KERNEL_ACCOUNT)
+    }
+
+    fn new(mailbox: Coherent, flags: Flags) -> Result<Self> {
         Ok(Self {
-            mailbox: Mailbox::new(mailboxes)?,
-            endpoint_node: RBTreeNodeReservation::new(GFP_KERNEL)?,
-            flow_node: RBTreeNodeReservation::new(GFP_KERNEL)?,
+            mailbox: Mailbox::new(mailbox),
+            endpoint_node: RBTreeNodeReservation::new(flags)?,
+            flow_node: RBTreeNodeReservation::new(flags)?,
         })
     }
 }
@@ -54,9 +76,14 @@ impl Spares {
     /// `unanswered`. An accepted connection keeps its own.
     pub(super) fn refill(&mut self, mailboxes: &Pool, unanswered: usize) -> Result {
         while self.parts.len() + unanswered < SPARES {
-            self.parts.push(Parts::new(mailboxes)?, GFP_KERNEL)?;
+            self.parts.push(Parts::pooled(mailboxes)?, GFP_KERNEL)?;
         }
         Ok(())
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.parts.clear();
+        self.cids.clear();
     }
 
     pub(super) fn take(&mut self, engine: &Engine) -> Option<(Parts, Arc<Id>)> {

@@ -2,8 +2,8 @@
 
 //! The iWARP connection manager.
 //!
-//! Its events arrive in process context, one at a time. A handler may sleep briefly and answer
-//! requests, but must not drop a QP or a listener.
+//! Its events arrive in process context, one at a time. A handler may sleep briefly, and a
+//! listener's may answer requests. It must make no other call that concerns a QP or a listener.
 
 use crate::{MacAddr, QpNumber};
 use core::net::SocketAddr;
@@ -11,7 +11,7 @@ use kernel::{prelude::*, sync::Arc};
 
 /// The most private data in either direction, which is all that `iw_cm` can carry.
 ///
-/// More from the caller is `EINVAL`. More from the peer, up to MPA's 512 bytes, is cut off.
+/// More from the caller is `EINVAL`. More from the peer ends the attempt to connect.
 pub const MAX_PRIVATE_DATA: usize = 255;
 
 /// The names of [`IwarpOps::counters`]. The first four are levels, the rest count events.
@@ -62,7 +62,8 @@ pub enum ConnectionEvent<'a> {
     Established(Offer<'a>),
     /// No connection came about.
     Failed {
-        /// `ECONNREFUSED` for a reject or a closed port, `ETIMEDOUT`, `ECONNRESET` or `EPROTO`.
+        /// `ECONNREFUSED` for a reject or a closed port, `EMSGSIZE` for too much private data,
+        /// `ETIMEDOUT`, `ECONNRESET` or `EPROTO`.
         error: Error,
         /// What came with a reject.
         private_data: &'a [u8],
@@ -80,6 +81,8 @@ pub trait ConnectionEvents: Send + Sync {
 }
 
 /// A peer's wish to connect. Dropping it unanswered rejects it.
+///
+/// It is rejected when the firmware stops. Answers then fail with `ECONNRESET`.
 pub trait ConnectRequest: Send + Sync {
     /// Accepts on the idle QP `qp`. After an error no event follows.
     fn accept(&self, qp: QpNumber, offer: &Offer<'_>, events: Arc<dyn ConnectionEvents>) -> Result;
@@ -105,6 +108,8 @@ pub trait ListenerEvents: Send + Sync {
 pub struct ListenSpec {
     /// The address, which may be unspecified, and the port.
     pub local: SocketAddr,
+    /// Whether `::` leaves IPv4 alone.
+    pub is_afonly: bool,
     /// The VLAN id and priority of a specific address, or 0 for no tag.
     pub vlan_tci: u16,
     /// The TOS or traffic class of accepted connections.

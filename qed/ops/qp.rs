@@ -116,11 +116,14 @@ pub struct Path {
     pub udp_source_port: u16,
 }
 
-/// A change to a queue pair. `None` keeps a value. iWARP looks only at `state`.
+/// A change to a queue pair. `None` keeps a value. iWARP looks only at `state` and `rewind`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QpChange {
     /// The next state.
     pub state: Option<QpState>,
+    /// With a move to `Reset` on iWARP: whether the queues will begin at the start of their rings.
+    /// If not, a QP that has been in use stays in the error state.
+    pub rewind: bool,
     /// What the peer may do.
     pub access: Option<RemoteAccess>,
     /// The partition key itself, not its index.

@@ -100,6 +100,7 @@ pub(crate) fn translate(
         min_rnr_timer: request.min_rnr_timer,
         notify_drained: request.en_sqd_async_notify == Some(true),
         create_missing: false,
+        rewind: false,
     })
 }
 

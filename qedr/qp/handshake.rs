@@ -1,20 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Who flushes a kernel consumer's iWARP QP: the firmware if it has had a connection, else the driver.
+//! Sees to it that an iWARP QP flushes, however early it fails.
 //!
-//! During a handshake that is still open. The firmware may yet fill a posted buffer, so the driver
-//! must not give it back.
+//! The firmware flushes a QP that has had a connection, and every QP of a process. The driver flushes
+//! the rest. It waits for the end of a handshake, since the firmware may yet fill a posted buffer.
+//!
+//! The firmware ignores the send doorbell of an idle QP, so that is rung again when the QP connects
+//! or fails.
 
 use super::work_queue::{
     Mode,
     WorkQueue, //
 };
+use crate::doorbell::Doorbell;
 use kernel::{
-    new_mutex,
+    alloc::flags::GFP_KERNEL_ACCOUNT,
+    new_spinlock,
     prelude::*,
     sync::{
         Arc,
-        Mutex, //
+        SpinLock, //
     },
 };
 
@@ -26,20 +31,28 @@ struct History {
     failed: bool,
 }
 
+/// What the driver has of a QP's queues.
+pub(super) enum Queues {
+    /// The send queue, and the receive queue unless it is shared.
+    Kernel([Option<Arc<WorkQueue>>; 2]),
+    /// The send doorbell, if the process keeps a record of it.
+    User(Option<Arc<Doorbell>>),
+}
+
 #[pin_data]
 pub(super) struct Flusher {
-    queues: [Option<Arc<WorkQueue>>; 2],
+    queues: Queues,
     #[pin]
-    history: Mutex<History>,
+    history: SpinLock<History>,
 }
 
 impl Flusher {
-    pub(super) fn new(queues: [Option<Arc<WorkQueue>>; 2]) -> Result<Arc<Self>> {
+    pub(super) fn new(queues: Queues) -> Result<Arc<Self>> {
         let flusher = pin_init!(Self {
             queues,
-            history <- new_mutex!(History::default()),
+            history <- new_spinlock!(History::default()),
         });
-        Arc::pin_init(flusher, GFP_KERNEL)
+        Arc::pin_init(flusher, GFP_KERNEL_ACCOUNT)
     }
 
     /// Notes that the QP is in the error state.
@@ -47,13 +60,28 @@ impl Flusher {
         self.update(|history| history.failed = true);
     }
 
+    /// Notes that the firmware has a new, idle QP.
+    pub(super) fn reset(&self) {
+        self.update(|history| (history.connected, history.failed) = (false, false));
+    }
+
     fn update(&self, change: impl FnOnce(&mut History)) {
         let mut history = self.history.lock();
+        let was_connected = history.connected;
         change(&mut history);
-        if history.failed && !history.connected && history.handshakes == 0 {
-            for queue in self.queues.iter().flatten() {
-                queue.advance(&[Mode::Offloaded], Mode::Flushing);
+        let has_just_connected = history.connected && !was_connected;
+        let has_failed_idle = history.failed && !history.connected && history.handshakes == 0;
+        match &self.queues {
+            Queues::Kernel(queues) if has_failed_idle => {
+                for queue in queues.iter().flatten() {
+                    queue.advance(&[Mode::Offloaded], Mode::Flushing);
+                }
             }
+            Queues::Kernel([Some(send), _]) if has_just_connected => {
+                send.advance(&[Mode::Offloaded], Mode::Offloaded);
+            }
+            Queues::User(Some(send)) if has_failed_idle || has_just_connected => send.replay(),
+            Queues::Kernel(_) | Queues::User(_) => {}
         }
     }
 }

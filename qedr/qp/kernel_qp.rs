@@ -3,10 +3,6 @@
 //! The queues of a kernel consumer's QP.
 
 use super::{
-    handshake::{
-        Flusher,
-        Handshake, //
-    },
     send::SendRules,
     work_queue::{
         Completer,
@@ -63,8 +59,6 @@ pub(crate) struct KernelQueues {
     receive: Option<Arc<WorkQueue>>,
     rules: SendRules,
     max_recv_sge: usize,
-    /// `None` on RoCE.
-    iwarp: Option<Arc<Flusher>>,
 }
 
 /// Sets up the rings and work queues of one QP.
@@ -171,8 +165,6 @@ impl KernelQueues {
                 }
             },
         ];
-        let flusher = || Flusher::new([Some(send.clone()), receive.clone()]);
-        let iwarp = (!adapter.is_roce()).then(flusher).transpose()?;
         Ok(Self {
             _doorbells: [Some(send_bell), receive_bell],
             firmware,
@@ -181,7 +173,6 @@ impl KernelQueues {
             receive,
             rules: builder.send_rules(),
             max_recv_sge: cap.max_recv_sge as usize,
-            iwarp,
         })
     }
 
@@ -225,21 +216,24 @@ impl KernelQueues {
             .flatten()
     }
 
-    /// Follows a change of state that the firmware has made.
+    pub(super) fn shared(&self) -> [Option<Arc<WorkQueue>>; 2] {
+        [Some(self.send.clone()), self.receive.clone()]
+    }
+
+    pub(super) fn silence(&self) {
+        self.work_queues().for_each(|queue| queue.silence());
+    }
+
+    /// Starts again on a new iWARP QP of the firmware's.
+    pub(super) fn rewind_iwarp(&self) {
+        self.work_queues().for_each(|queue| queue.reset());
+        self.attachments.iter().for_each(Attachment::purge);
+        self.work_queues()
+            .for_each(|queue| queue.advance(&[Mode::Closed], Mode::Offloaded));
+    }
+
+    /// Follows a change of state that the firmware has made to a RoCE QP.
     pub(super) fn enter(&self, state: QpState) {
-        match &self.iwarp {
-            None => self.enter_roce(state),
-            Some(flusher) if state == QpState::Error => flusher.fail(),
-            Some(_) => {}
-        }
-    }
-
-    /// Announces an attempt to connect an iWARP QP.
-    pub(crate) fn handshake(&self) -> Option<Handshake> {
-        self.iwarp.as_ref().map(Handshake::begin)
-    }
-
-    fn enter_roce(&self, state: QpState) {
         let advance_receive = |from, to| self.receive.iter().for_each(|q| q.advance(&[from], to));
         match state {
             QpState::Reset => {

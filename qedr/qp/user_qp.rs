@@ -12,6 +12,7 @@ use crate::{
     abi,
     adapter::Adapter,
     doorbell::{
+        Doorbell,
         Kind,
         UserRecord,
         Window,
@@ -110,6 +111,17 @@ impl UserQueues {
         if let [_, Some(record)] = &self.records {
             record.replay(adapter);
         }
+    }
+
+    pub(super) fn send_doorbell(&self) -> Option<Arc<Doorbell>> {
+        let [send, _] = &self.records;
+        send.as_ref().map(|record| record.doorbell().clone())
+    }
+
+    /// Whether the records show that nothing has been posted.
+    pub(super) fn is_unused(&self) -> bool {
+        let [send, _] = &self.records;
+        send.is_some() && !self.records.iter().flatten().any(UserRecord::has_rung)
     }
 
     pub(super) fn forget_doorbells(&self) {

@@ -162,6 +162,12 @@ impl WorkQueue {
         }
     }
 
+    /// Keeps the doorbell from being rung, also by doorbell recovery, until the next reset.
+    pub(super) fn silence(&self) {
+        self.advance(&[Mode::Offloaded], Mode::Staging);
+        self.doorbell.reset();
+    }
+
     /// Starts again, as the firmware has. The other half must then be purged.
     pub(super) fn reset(&self) {
         let State { mode, batch } = &mut *self.state.lock();

@@ -112,7 +112,7 @@ mod suite {
 
     #[test]
     fn an_abandoned_connection_reports_only_its_failure() {
-        let mut stage = Stage::Abandoned;
+        let mut stage = Stage::Abandoned(EPROTO);
         let reset = IWARP_EXCEPTION_DETECTED_LLP_RESET;
         assert_eq!(stage.advance(EXCEPTION, reset), None);
         assert_eq!(stage.bad_fpdu(), Reaction::Abort);
@@ -202,19 +202,20 @@ mod suite {
     }
 
     #[test]
-    fn illegal_qp_moves_are_refused() {
+    fn only_a_connection_or_an_ending_moves_a_qp() {
         let idle = State::Idle(QpState::Init);
-        assert_eq!(idle.request(QpState::Rts), Err(EINVAL));
-        assert_eq!(idle.request(QpState::Sqd), Err(EINVAL));
+        let renamed = State::Idle(QpState::Rts);
+        assert_eq!(idle.request(QpState::Rts), Ok((renamed, None)));
+        assert_eq!(idle.request(QpState::Sqd), Ok((idle, None)));
         for from in [
             State::Connecting(None),
             State::Rts,
             State::Closing,
             State::Error,
         ] {
-            assert_eq!(from.request(QpState::Init), Err(EINVAL));
+            assert_eq!(from.request(QpState::Init), Ok((from, None)));
+            assert_eq!(from.request(QpState::Reset), from.request(QpState::Error));
         }
-        assert_eq!(State::Closing.request(QpState::Rts), Err(EINVAL));
         assert_eq!(State::Error.request(QpState::Rts), Err(EINVAL));
     }
 

@@ -6,22 +6,23 @@
 //! first answer, and would take that one's outcome for an event out of order.
 
 use kernel::prelude::*;
-use kernel::rbtree::RBTree;
-use kernel::sync::{new_mutex, Arc, Mutex};
+use kernel::rbtree::{RBTree, RBTreeNode};
+use kernel::sync::{new_spinlock, Arc, SpinLock};
 
 use super::alias::Alias;
 
 /// The QP of each, by the key of its request.
 #[derive(Clone)]
-pub(super) struct Accepts(Arc<Mutex<RBTree<usize, Arc<Alias>>>>);
+pub(super) struct Accepts(Arc<SpinLock<RBTree<usize, Arc<Alias>>>>);
 
 impl Accepts {
     pub(super) fn new() -> Result<Self> {
-        Arc::pin_init(new_mutex!(RBTree::new()), GFP_KERNEL).map(Self)
+        Arc::pin_init(new_spinlock!(RBTree::new()), GFP_KERNEL).map(Self)
     }
 
     pub(super) fn add(&self, key: usize, qp: Arc<Alias>) -> Result<Accept> {
-        self.0.lock().try_create_and_insert(key, qp, GFP_KERNEL)?;
+        let node = RBTreeNode::new(key, qp, GFP_KERNEL)?;
+        let _replaced = self.0.lock().insert(node);
         let accepts = self.clone();
         Ok(Accept { accepts, key })
     }

@@ -2,8 +2,9 @@
 
 //! One connection, from `connect` or `accept` to its last event.
 
+use kernel::alloc::flags::GFP_KERNEL_ACCOUNT;
 use kernel::prelude::*;
-use kernel::sync::{new_mutex, Arc, Mutex};
+use kernel::sync::{new_spinlock, Arc, SpinLock};
 
 use super::accepts::Accept;
 use super::port::ReservedPort;
@@ -112,7 +113,7 @@ impl Drop for Inner {
 /// Reports to a connection's consumer, from process context.
 ///
 /// A report that comes too late or twice is ignored. Dropping this ends the connection.
-pub struct IwConnection(Arc<Mutex<Inner>>);
+pub struct IwConnection(Arc<SpinLock<Inner>>);
 
 impl IwConnection {
     /// Has `verb` begin a connection. The result is what the core is told.
@@ -135,7 +136,7 @@ impl IwConnection {
             holders: 2,
             port,
         };
-        let shared = Arc::pin_init(new_mutex!(inner), GFP_KERNEL)?;
+        let shared = Arc::pin_init(new_spinlock!(inner), GFP_KERNEL_ACCOUNT)?;
         let result = verb(Self(shared.clone()));
 
         let mut inner = shared.lock();

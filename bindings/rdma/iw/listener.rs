@@ -3,8 +3,8 @@
 //! Listeners, and the requests that they report.
 //!
 //! The core drops a request without a word if it has no memory for it, or if the listener closes
-//! while it is on its way. One that has arrived may yet be answered. So requests are kept by number,
-//! and those of a closed listener are refused once they have been left for a while.
+//! while it is on its way. One that has arrived may wait for a process that has stopped. So requests
+//! are kept by number, and refused once they have been left for a while.
 
 use core::net::SocketAddr;
 
@@ -24,14 +24,15 @@ use crate::object::{errno, Anchor, Owner};
 use crate::{sys, Provider};
 
 /// Longer than a peer waits for an MPA reply.
-const ORPHAN_LIFETIME: Delta = Delta::from_secs(20);
-const SWEEP_INTERVAL: Delta = Delta::from_secs(2);
+const LIFETIME: Delta = Delta::from_secs(20);
 
 /// Where to listen.
 #[derive(Clone, Copy, Debug)]
 pub struct IwListen {
     /// The address, which may be unspecified, and the port on the wire.
     pub local: SocketAddr,
+    /// Whether `::` leaves IPv4 alone.
+    pub is_afonly: bool,
     /// The VLAN id and priority of a specific address, or 0 for no tag.
     pub vlan_tci: u16,
     /// The TOS or traffic class of accepted connections.
@@ -51,16 +52,14 @@ pub trait IwRequest<P: Provider>: Send {
 
 struct Pending<P: Provider> {
     request: KBox<dyn IwRequest<P>>,
-    /// The address of the listener's id.
-    listener: usize,
-    orphaned: Option<Instant<Monotonic>>,
+    since: Instant<Monotonic>,
 }
 
-/// The requests that wait for an answer. The core holds a request's key as its `provider_data`.
+/// The requests that wait for an answer, oldest first. The core holds a request's key as its
+/// `provider_data`.
 pub(super) struct Requests<P: Provider> {
     pending: RBTree<usize, Pending<P>>,
     last_key: usize,
-    has_orphans: bool,
 }
 
 impl<P: Provider> Requests<P> {
@@ -68,45 +67,32 @@ impl<P: Provider> Requests<P> {
         Self {
             pending: RBTree::new(),
             last_key: 0,
-            has_orphans: false,
         }
     }
 
-    fn orphan(&mut self, listener: usize) {
-        for pending in self.pending.values_mut().filter(|p| p.listener == listener) {
-            pending.orphaned.get_or_insert_with(Instant::now);
-            self.has_orphans = true;
-        }
-    }
-
-    fn take_expired(&mut self) -> Option<Pending<P>> {
-        if !self.has_orphans {
-            return None;
-        }
-        let orphans = self
-            .pending
-            .iter()
-            .filter_map(|(&key, pending)| pending.orphaned.map(|since| (since.elapsed(), key)));
-        let oldest = orphans.max();
-        self.has_orphans = oldest.is_some();
-        let (_, key) = oldest.filter(|&(age, _)| age > ORPHAN_LIFETIME)?;
-        self.pending.remove(&key)
+    /// The oldest request's key, and how long it has left.
+    fn oldest(&self) -> Option<(usize, Delta)> {
+        let (&key, pending) = self.pending.iter().next()?;
+        Some((key, LIFETIME - pending.since.elapsed()))
     }
 }
 
 /// Requests are dropped outside the lock, since that calls the driver.
 impl<P: Provider> Tables<P> {
-    fn add_request(&self, request: KBox<dyn IwRequest<P>>, listener: usize) -> Result<usize> {
+    fn add_request(&self, request: KBox<dyn IwRequest<P>>) -> Result<usize> {
         let node = RBTreeNodeReservation::new(GFP_KERNEL)?;
-        let pending = Pending {
-            request,
-            listener,
-            orphaned: None,
-        };
+        let since = Instant::now();
         let mut requests = self.requests.lock();
         let key = requests.last_key.wrapping_add(1);
         requests.last_key = key;
-        requests.pending.insert(node.into_node(key, pending));
+        let node = node.into_node(key, Pending { request, since });
+        let is_oldest = requests.pending.is_empty();
+        let replaced = requests.pending.insert(node);
+        drop(requests);
+        drop(replaced);
+        if is_oldest {
+            self.sweep.schedule_after(LIFETIME);
+        }
         Ok(key)
     }
 
@@ -116,13 +102,15 @@ impl<P: Provider> Tables<P> {
     }
 }
 
-/// Refuses the orphans that have expired.
+/// Refuses the requests that have expired.
 impl<P: Provider> Job for Tables<P> {
     fn run(&self) {
-        let next = || self.requests.lock().take_expired();
-        while next().is_some() {}
-        if self.requests.lock().has_orphans {
-            self.sweep.schedule_after(SWEEP_INTERVAL);
+        let oldest = || self.requests.lock().oldest();
+        while let Some((key, left)) = oldest() {
+            if left > Delta::ZERO {
+                return self.sweep.schedule_after(left);
+            }
+            drop(self.take_request(key));
         }
     }
 }
@@ -154,7 +142,7 @@ impl<P: Provider> IwListener<P> {
         address::write(local, &mut event.local_addr);
         address::write(remote, &mut event.remote_addr);
         self.id.with(|id| {
-            let Ok(key) = self.tables.add_request(request, id.addr()) else {
+            let Ok(key) = self.tables.add_request(request) else {
                 return;
             };
             event.provider_data = core::ptr::without_provenance_mut(key);
@@ -198,6 +186,8 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
         };
         let spec = IwListen {
             local,
+            // SAFETY: The id is alive.
+            is_afonly: unsafe { (*id).afonly() },
             vlan_tci,
             tos,
             backlog: backlog.try_into()?,
@@ -223,12 +213,7 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
 /// Only for the core to call, as `iw_destroy_listen` of a device of `P`'s.
 unsafe extern "C" fn close<P: IwProvider>(id: *mut sys::iw_cm_id) -> c_int {
     // SAFETY: The core passes, once, an id that `listen` has set up.
-    let tables = unsafe {
-        drop(KBox::from_raw((*id).provider_data.cast::<Listening<P>>()));
-        &state::<P>((*id).device).iwarp
-    };
-    tables.requests.lock().orphan(id.addr());
-    tables.sweep.schedule_after(SWEEP_INTERVAL);
+    drop(unsafe { KBox::from_raw((*id).provider_data.cast::<Listening<P>>()) });
     0
 }
 

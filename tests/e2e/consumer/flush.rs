@@ -151,6 +151,31 @@ pub(crate) fn in_every_state(rig: &Rig<'_>) -> Result {
     Ok(())
 }
 
+/// An iWARP QP that is reset forgets its requests and their completions, and connects again.
+pub(crate) fn after_a_reset(rig: &Rig<'_>) -> Result {
+    for stage in stages(rig) {
+        pr_info!("resetting at {stage:?}\n");
+        let mut subject = Subject::new(rig, rig.rc()?, stage)?;
+        rig.modify(&mut subject.qp, QpState::Error, 0)?;
+        post_sends(&subject.qp, ping(), 0..PENDING)?;
+        subject.call = None;
+        rig.modify(&mut subject.qp, QpState::Reset, 0)?;
+
+        let (qp, peer) = (&subject.qp, Qp::new(rig.device, rig.rc()?)?);
+        let (sent, got) = (rig.pattern(64, 1)?, rig.zeros(64)?);
+        receive(qp, PENDING, &[got.sge()])?;
+        receive(&peer, 1, &[])?;
+        let call = Connection::call(qp, rig.local.ip)?;
+        call.accept(&peer)?;
+        perform(qp, ping())?;
+        received(&peer, 1)?;
+        perform(&peer, Op::Send(Data::Sges(&[sent.sge()])))?;
+        received(qp, PENDING)?;
+        ensure!(same(sent, got)?);
+    }
+    Ok(())
+}
+
 /// Drains a QP, which has to give back its `receives` before that returns.
 fn drains(qp: &mut Qp<'_>, receives: u32) -> Result {
     let start = Instant::<Monotonic>::now();

@@ -73,6 +73,7 @@ fn run_case(case: &str, rig: &Rig<'_>, rest: &mut SplitWhitespace<'_>) -> Result
         "largest-region" => regions::largest(rig),
         "objects" => objects::each_kind(rig),
         "flush" => flush::in_every_state(rig),
+        "iwarp-reset" => flush::after_a_reset(rig),
         "drain" => flush::drain(rig),
         "halt" => flush::after_a_halt(rig),
         "contexts" => concurrency::contexts(rig),

@@ -59,6 +59,8 @@ if [[ $TRANSPORT == roce ]]; then
 	check "a UD QP that the firmware refuses leaves nothing" refused_ud_qp
 	check "a send queue drains, and goes on afterwards" consume pause
 	check "rdma_cm works after a flood of bad MADs" survives_bad_mads
+else
+	check "a QP that has failed connects again after a reset" consume iwarp-reset
 fi
 check "a halted device's requests are flushed" flushes_when_halted
 check "the device comes back afterwards" carries_rdma

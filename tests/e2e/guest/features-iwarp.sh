@@ -8,10 +8,27 @@ source ../lib/features.sh
 # shellcheck source=tests/e2e/lib/rdma-core-suite.sh
 source ../lib/rdma-core-suite.sh
 
+# calls_the_ipv6_wildcard BINDV6ONLY
+calls_the_ipv6_wildcard() {
+	local PORT=$((19100 + $1)) said
+	echo "$1" >/proc/sys/net/ipv6/bindv6only
+	rping -s -a :: -p $PORT -C 1 &>/dev/null &
+	eventually 60 listens_on_cm && said=$(timeout 60 rping -c -a "$LOCAL_IP" -p $PORT -C 1 -v 2>&1)
+	echo 0 >/proc/sys/net/ipv6/bindv6only
+	kill $! 2>/dev/null
+	[[ $said == *"ping data"* ]] || { echo "$said" && false; }
+}
+
 for feature in solicited srq-limit; do
 	check "feature: $feature" verbs_pair feature "$feature"
 done
 check_common_features
+check "ports and QP states" leaves_nothing verbs iwarp-local "$LOCAL_IP:19000"
+check "a listener on :: takes IPv4" calls_the_ipv6_wildcard 0
+check "but not if it is for IPv6 only" fails_with REJECTED calls_the_ipv6_wildcard 1
+for queue in qed_rs_iwarp qed_rs_syns qed_rs_segments iw_requests; do
+	check "$queue has a reserve thread" grep -qsx "kworker/R-$queue" /proc/[0-9]*/comm
+done
 check_suite ../lib/rdma-core-iwarp.txt
 check_bursts
 

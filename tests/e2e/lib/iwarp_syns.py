@@ -17,7 +17,8 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-SPARE_ENDPOINTS = 256
+# Three quarters of the spare endpoints.
+SHARE = 192
 SECONDS = 50
 BATCH = 50
 CLOSED_PORT = 9
@@ -186,9 +187,7 @@ def main() -> int:
             backlog, exact
         ),
         "and as many again once those are reset": wire.takes_exactly(backlog, exact),
-        "a port takes a SYN for each spare": wire.takes_exactly(
-            SPARE_ENDPOINTS, wildcard
-        ),
+        "a listener takes only its share": wire.takes_exactly(SHARE, wildcard),
     }
     for name, passed in results.items():
         print("ok" if passed else "not ok", "-", name)

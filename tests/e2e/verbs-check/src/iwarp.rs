@@ -22,6 +22,7 @@ pub const ACCEPT_DATA: &[u8] = b"you may";
 const TOS: u8 = 0x68;
 
 pub const EPROTO: i32 = 71;
+pub const EMSGSIZE: i32 = 90;
 pub const ECONNRESET: i32 = 104;
 pub const ETIMEDOUT: i32 = 110;
 pub const ECONNREFUSED: i32 = 111;
@@ -80,9 +81,12 @@ pub fn idle_qp<'a>(queues: &'a Queues<'a>) -> Result<Qp<'a>> {
 
 /// Asks for a connection, and leaves the outcome to the caller.
 pub fn call(qp: &Qp<'_>, address: SocketAddrV4) -> Result<CmId> {
+    call_from(NEXT_PORT.fetch_add(1, Ordering::Relaxed), qp, address)
+}
+
+pub fn call_from(port: u16, qp: &Qp<'_>, address: SocketAddrV4) -> Result<CmId> {
     let id = CmId::new()?;
     id.set_tos(TOS)?;
-    let port = NEXT_PORT.fetch_add(1, Ordering::Relaxed);
     id.resolve_address(SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, port), address)?;
     expect_event(&id, &[Kind::AddressResolved])?;
     id.resolve_route()?;

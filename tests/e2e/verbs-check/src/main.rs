@@ -16,6 +16,7 @@ mod faults;
 mod features;
 mod hoard;
 mod iwarp;
+mod iwarp_local;
 mod lenient;
 mod limits;
 mod link;
@@ -88,6 +89,8 @@ enum Check {
     },
     /// Has the model drop doorbells, and expects each request to run once or its QP to fail.
     Doorbells { scenario: doorbells::Scenario },
+    /// Checks iWARP's ports and QP states, with calls to one of the device's own addresses.
+    IwarpLocal { address: SocketAddrV4 },
     /// Has the model fail firmware commands, and expects an error and no change.
     Faults,
     /// Fails each of the kernel's allocations in each verb. It needs fault injection.
@@ -135,6 +138,7 @@ fn main() -> Result<()> {
         Check::Connections { group, meeting } => connections::run(&device, group, meeting.hold()?),
         Check::Scripted { group, meeting } => scripted::run(&device, group, meeting.hold()?),
         Check::Feature { feature, meeting } => features::run(&device, feature, meeting.hold()?),
+        Check::IwarpLocal { address } => iwarp_local::run(&device, address),
         Check::Allocations => allocations::run(&device, &options.device),
         Check::Crowd { threads, rounds } => crowd::run(&device, threads, rounds),
         Check::Tour { address } => tour::run(&device, address),

@@ -5,6 +5,7 @@
 use crate::endpoint::{Reaction, Stage};
 use crate::geometry::{Cursor, Geometry, Paging, PAGE_BYTES};
 use crate::ledger::{Ledger, SLOTS};
+use crate::prelude::EPROTO;
 use arbitrary::{Result, Unstructured};
 use std::collections::BTreeMap;
 
@@ -54,7 +55,13 @@ fn answers(input: &mut Unstructured<'_>) -> Result<()> {
 /// A consumer hears of an establishment and a disconnection once at most, and in that order.
 fn connection(input: &mut Unstructured<'_>) -> Result<()> {
     use Stage::*;
-    let mut stage = *input.choose(&[Connecting, Awaiting, Accepting, Rejecting, Abandoned])?;
+    let mut stage = *input.choose(&[
+        Connecting,
+        Awaiting,
+        Accepting,
+        Rejecting,
+        Abandoned(EPROTO),
+    ])?;
     let (mut established, mut disconnected) = (false, false);
     loop {
         let reaction = match input.arbitrary::<Option<(u8, u8)>>()? {

@@ -22,6 +22,8 @@ pub enum Fault {
     RequestKey,
     /// A request with over 512 bytes of private data is refused.
     RequestTooLong,
+    /// A request with more private data than `iw_cm` carries is refused.
+    RequestPastIwCm,
     /// A request too short for its read depths is refused.
     RequestTooShort,
     /// A request of an unknown revision is refused.
@@ -52,7 +54,7 @@ pub enum Fault {
     ReadyWrong,
     /// A second accept during the handshake is refused, and ends it without an event.
     AcceptThenAccept,
-    /// A reject during the handshake does the same, and the QP can go before the id.
+    /// A reject during the handshake does the same. The QP can be used again, and go before the ids.
     AcceptThenReject,
 }
 
@@ -104,18 +106,23 @@ impl Script for Fault {
             }
             AcceptThenAccept | AcceptThenReject => {
                 let other = idle_qp(subject.queues)?;
-                let id = take_request(&listener)?;
-                subject.peer.sync()?;
-                subject.peer.sync()?;
-                id.accept(&qp, READS, ACCEPT_DATA)?;
-                let second = match self {
-                    AcceptThenAccept => id.accept(&other, READS, ACCEPT_DATA),
-                    _ => id.reject(&[]),
-                };
-                let is_refused = matches!(&second, Err(e) if e.kind() == ErrorKind::InvalidInput);
-                ensure!(is_refused, "the second answer gives {second:?}");
-                // So the id outlives the QPs.
-                subject.finished.push(id);
+                for _ in 0..self.calls() {
+                    let id = take_request(&listener)?;
+                    subject.peer.sync()?;
+                    subject.peer.sync()?;
+                    id.accept(&qp, READS, ACCEPT_DATA)?;
+                    let second = match self {
+                        AcceptThenAccept => id.accept(&other, READS, ACCEPT_DATA),
+                        _ => id.reject(&[]),
+                    };
+                    let is_refused =
+                        matches!(&second, Err(e) if e.kind() == ErrorKind::InvalidInput);
+                    ensure!(is_refused, "the second answer gives {second:?}");
+                    // So the id outlives the QPs.
+                    subject.finished.push(id);
+                    qp.modify(Change::To(State::Reset))?;
+                    subject.peer.sync()?;
+                }
             }
             _ => {}
         }
@@ -133,6 +140,7 @@ impl Script for Fault {
         let refused = match self {
             RequestKey => frame(b"GET / HTTP/1.1\r\n", CRC, 1, &[]),
             RequestTooLong => frame(REQUEST, CRC, 1, &[0; 513]),
+            RequestPastIwCm => enhanced(REQUEST, CRC, &WORDS, &[0; 256]),
             RequestTooShort => enhanced(REQUEST, CRC, &WORDS[..1], &[]),
             RequestRevision => frame(REQUEST, CRC, 3, &[]),
             RequestMarkers => frame(REQUEST, CRC | MARKERS, 1, &[]),
@@ -154,6 +162,16 @@ impl Script for Fault {
                 }
                 return Ok(());
             }
+            AcceptThenAccept | AcceptThenReject => {
+                let mut first = Some(wire);
+                for _ in 0..self.calls() {
+                    let mut wire = first.take().map_or_else(|| Wire::call_now(player), Ok)?;
+                    wire.send(&request)?;
+                    self.spoil_the_answer(wire, player)?;
+                    player.peer.sync()?;
+                }
+                return Ok(());
+            }
             _ => {
                 wire.send(&request)?;
                 return self.spoil_the_answer(wire, player);
@@ -168,6 +186,10 @@ impl Script for Fault {
 }
 
 impl Fault {
+    fn calls(self) -> usize {
+        1 + usize::from(self == AcceptThenReject)
+    }
+
     fn spoil_the_answer(self, mut wire: Wire, player: &mut Player<'_>) -> Result<()> {
         player.peer.sync()?;
         if matches!(self, ResetThenReject | ResetThenAccept) {

@@ -7,7 +7,7 @@ use crate::{
     endpoint::{pattern, QUIET, READS},
     iwarp::{
         call, expect_close, expect_event, expect_failure, idle_qp, ECONNREFUSED, ECONNRESET,
-        EPROTO, ETIMEDOUT, REQUEST_DATA,
+        EMSGSIZE, EPROTO, ETIMEDOUT, REQUEST_DATA,
     },
 };
 use anyhow::Result;
@@ -38,8 +38,12 @@ pub enum Fault {
     ReplyTooDeep,
     /// A reply whose length the firmware gets wrong is a protocol error.
     ReplyMiscounted,
-    /// A reject's private data is cut off at 255 bytes.
+    /// A reject brings 255 bytes of private data.
     LongReject,
+    /// A reject with more is an error of its own.
+    RejectTooLong,
+    /// So is a reply with more.
+    ReplyPastIwCm,
     /// A QP destroyed during its handshake ends the connection.
     QpGone,
 }
@@ -69,6 +73,9 @@ impl Script for Fault {
             ReplyReset => expect_failure(&id, Kind::Rejected, ECONNRESET, &[])?,
             ReplyClose => expect_failure(&id, Kind::Rejected, ECONNREFUSED, &[])?,
             LongReject => expect_failure(&id, Kind::Rejected, ECONNREFUSED, &pattern(1, 255))?,
+            RejectTooLong | ReplyPastIwCm => {
+                expect_failure(&id, Kind::ConnectError, EMSGSIZE, &[])?
+            }
             QpGone => {
                 subject.peer.sync()?;
                 drop(qp);
@@ -97,7 +104,9 @@ impl Script for Fault {
             ReplyTooLong => enhanced(REPLY, CRC, &[1, 1], &[0; 509]),
             ReplyTooDeep => enhanced(REPLY, CRC, &[1, u16::from(READS) + 1], &[]),
             ReplyMiscounted => enhanced(REPLY, CRC, &[PEER_TO_PEER | 1, BY_WRITE | 1], &[]),
-            LongReject => enhanced(REPLY, CRC | REJECT, &[1, 1], &pattern(1, 508)),
+            LongReject => enhanced(REPLY, CRC | REJECT, &[1, 1], &pattern(1, 255)),
+            RejectTooLong => enhanced(REPLY, CRC | REJECT, &[1, 1], &pattern(1, 256)),
+            ReplyPastIwCm => enhanced(REPLY, CRC, &[1, 1], &pattern(1, 256)),
             QpGone => {
                 player.peer.sync()?;
                 // The destroy blocks, so it cannot say that it has begun. Either order must work.

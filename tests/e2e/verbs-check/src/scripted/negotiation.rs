@@ -109,7 +109,7 @@ impl Style {
         let mut wire = Wire::answer(player)?;
         expect_request(&mut wire)?;
         let words = self.words(self.listeners_ird(), 1);
-        wire.send(&enhanced(REPLY, CRC, &words, &pattern(1, 508)))?;
+        wire.send(&enhanced(REPLY, CRC, &words, &pattern(1, 255)))?;
         match self {
             ListenerAsksSend => wire.expect(&send(1, &[]))?,
             ListenerAsksWrite => wire.expect(&write(NOWHERE, &[]))?,
@@ -126,12 +126,12 @@ impl Style {
     fn play_caller(self, player: &mut Player<'_>) -> Result<Wire> {
         let mut wire = Wire::call(player)?;
         if self == Revision1 {
-            wire.send(&frame(REQUEST, 0, 1, &pattern(1, 512)))?;
+            wire.send(&frame(REQUEST, 0, 1, &pattern(1, 255)))?;
             wire.expect(&frame(REPLY, CRC, 1, ACCEPT_DATA))?;
             return Ok(wire);
         }
         let (ours, theirs) = (self.words(SHALLOW, DEEP), self.words(READS.into(), SHALLOW));
-        wire.send(&enhanced(REQUEST, 0, &ours, &pattern(1, 508)))?;
+        wire.send(&enhanced(REQUEST, 0, &ours, &pattern(1, 255)))?;
         wire.expect(&enhanced(REPLY, CRC, &theirs, ACCEPT_DATA))?;
         match self {
             CallerSends => wire.send(&send(1, &[]))?,

@@ -9,7 +9,10 @@ use crate::{
 };
 use anyhow::{ensure, Result};
 use clap::ValueEnum;
-use std::time::{Duration, Instant};
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
 use userverbs::{Capacity, Change, CmId, Cq, Event, Qp, Remote, State, Status};
 use Fault::*;
 
@@ -45,6 +48,8 @@ pub enum Fault {
     Terminate,
     /// A peer that falls silent is fatal to the QP.
     Silence,
+    /// So is one that vanishes while nothing is sent.
+    Vanishes,
     /// An abort ends a close that the peer does not answer.
     CloseStalls,
     /// So does destroying the QP.
@@ -59,7 +64,7 @@ impl Fault {
             Reset | FpduCut | CloseStalls | CloseAbandoned => None,
             FpduTooLong | FpduLongest | FpduEmpty | FpduCrc => Some(INVALID_REQUEST),
             WrongKey => Some(ACCESS_ERROR),
-            Terminate | Silence => Some(QP_FATAL),
+            Terminate | Silence | Vanishes => Some(QP_FATAL),
             CqOverflow => Some(CQ_ERROR),
         }
     }
@@ -101,6 +106,32 @@ impl Fault {
     }
 }
 
+/// The host's keepalive settings, which get their values back when this is dropped.
+struct QuickKeepalive(Vec<(String, String)>);
+
+impl QuickKeepalive {
+    /// A second of silence, two probes a second apart, and a second to spare.
+    const GIVES_UP_AFTER: Duration = Duration::from_secs(4);
+
+    fn new() -> Result<Self> {
+        let mut earlier = Self(Vec::new());
+        for (name, value) in [("time", "1"), ("intvl", "1"), ("probes", "2")] {
+            let path = format!("/proc/sys/net/ipv4/tcp_keepalive_{name}");
+            earlier.0.push((path.clone(), fs::read_to_string(&path)?));
+            fs::write(path, value)?;
+        }
+        Ok(earlier)
+    }
+}
+
+impl Drop for QuickKeepalive {
+    fn drop(&mut self) {
+        for (path, value) in &self.0 {
+            fs::write(path, value).expect("the file took a value before");
+        }
+    }
+}
+
 fn establish(subject: &mut Subject<'_>, qp: &Qp<'_>, receives: u32) -> Result<CmId> {
     let listener = listen(subject.local)?;
     (0..receives).try_for_each(|_| qp.receive(1, &[subject.region.span(0..64)]))?;
@@ -119,8 +150,16 @@ impl Script for Fault {
         }
         let qp = idle_qp(subject.queues)?;
         let _timeout = (self == Silence).then(Setting::short_timeout).transpose()?;
+        let keepalive = (self == Vanishes).then(QuickKeepalive::new).transpose()?;
         let id = establish(subject, &qp, 1)?;
-        let loss = (self == Silence)
+        if keepalive.is_some() {
+            let event = id.event(QuickKeepalive::GIVES_UP_AFTER)?;
+            ensure!(
+                event.is_none(),
+                "a peer that answers is given up: {event:?}"
+            );
+        }
+        let loss = matches!(self, Silence | Vanishes)
             .then(Setting::lose_all_frames)
             .transpose()?;
         let start = Instant::now();
@@ -163,7 +202,7 @@ impl Script for Fault {
                 wire.expect(&terminate())?;
             }
             Terminate => wire.provoke(&terminate())?,
-            Silence => return player.peer.sync(),
+            Silence | Vanishes => return player.peer.sync(),
             CloseStalls | CloseAbandoned => {
                 wire.read_to_close()?;
                 player.peer.sync()?;

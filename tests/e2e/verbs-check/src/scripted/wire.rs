@@ -98,6 +98,10 @@ impl Wire {
     /// Connects after the next barrier.
     pub fn call(player: &mut Player<'_>) -> Result<Self> {
         player.peer.sync()?;
+        Self::call_now(player)
+    }
+
+    pub fn call_now(player: &Player<'_>) -> Result<Self> {
         Self::new(TcpStream::connect(player.remote)?)
     }
 
