@@ -2,16 +2,20 @@
 
 //! The life cycle of a bound function.
 //!
-//! The network interface lasts as long as the binding. Everything from the load request up is one
-//! value, [`Loaded`], which `devlink dev reload` and recovery drop and build again.
+//! The network interface and the RDMA device last as long as the binding. Everything from the load
+//! request up is one value, [`Loaded`], which `devlink dev reload` and recovery drop and build again.
 //!
-//! Lock order: devlink, `Adapter::state`, then whatever the layers take (RTNL among them).
+//! Lock order: devlink, `Adapter::life`, then whatever the layers take (RTNL among them).
+//! `life` is never held while the RDMA device is registered or unregistered, since that waits for
+//! consumers and processes.
+
+mod recovery;
+mod reload;
 
 use kbase::{
-    auxiliary::Child,
     dma::Domain,
     pci::Disruption,
-    work::{Job, Queue, Work, Worker},
+    work::{Queue, Work, Worker},
 };
 use kernel::{
     new_mutex,
@@ -19,75 +23,82 @@ use kernel::{
     sync::{Arc, Mutex},
     time::{Delta, Instant, Monotonic},
 };
-use knet::devlink::{self, Explanation, Parameter, Values};
-use qed_hsi::common::{
-    FW_ENGINEERING_VERSION, FW_MAJOR_VERSION, FW_MINOR_VERSION, FW_REVISION_VERSION,
-};
+use knet::devlink;
 
 use crate::{
     eth,
-    function::{Config, Running},
+    function::{Config, Function, Running},
     hw::Chip,
     init::Firmware,
-    mcp::{Offer, Personality},
-    provider::{self, Setback},
+    mcp::Offer,
+    provider::Auxiliary,
     settings::Settings, //
 };
+use recovery::{RdmaRegistration, RdmaStart};
 
-/// Recovery gives up after this many loads in a row that failed or did not last.
-const ATTEMPTS: u32 = 5;
-/// A load that is halted sooner than this did not last.
-const PROBATION: Delta = Delta::from_secs(1);
-/// The pause after the first attempt. It doubles with each further one.
-const FIRST_PAUSE_MILLIS: i64 = 500;
+/// Why the function was loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Request,
+    Recovery,
+}
 
-/// The running function and its two users. The fields are dropped in this order.
+/// How far RDMA has got on one load.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RdmaState {
+    Starting { failed_attempts: u32 },
+    /// It runs, is not wanted, or has been given up.
+    Settled,
+}
+
+/// The running function and its Ethernet queues. The fields are dropped in this order.
 struct Loaded {
-    rdma: Option<Child<qed_ops::Payload>>,
     _ethernet: eth::Attachment,
     running: Running,
-    /// When the RDMA driver's probe ended.
+    cause: Cause,
+    rdma: RdmaState,
+    /// When `rdma` took its present variant.
     since: Instant<Monotonic>,
-    rdma_has_failed: bool,
 }
 
 impl Drop for Loaded {
     fn drop(&mut self) {
         if self.is_halted() {
             self.running.report_halt();
-        } else {
-            self.running.report_departure();
         }
     }
 }
 
 impl Loaded {
-    fn new(running: Running, port: &eth::Port) -> Result<Self> {
+    fn new(running: Running, port: &eth::Port, cause: Cause) -> Result<Self> {
         Ok(Self {
-            rdma: None,
             _ethernet: port.attach(running.function().clone())?,
             running,
+            cause,
+            rdma: RdmaState::Starting { failed_attempts: 0 },
             since: Instant::now(),
-            rdma_has_failed: false,
         })
     }
 
-    /// The last step: the RDMA driver may bind, and use the interface, before this returns.
-    fn offer_rdma(&mut self, port: &eth::Port) -> Result {
-        let function = self.running.function();
-        if function.info.personality != Personality::Ethernet {
-            let setback = Setback::new()?;
-            let payload = provider::payload(function.clone(), port, &setback)?;
-            let (name, module) = (qed_ops::AUX_NAME, qed_ops::AUX_MODULE);
-            self.rdma = Some(Child::register(&function.hw.pci, name, module, payload)?);
-            self.rdma_has_failed = setback.has_happened();
-        }
-        self.since = Instant::now();
-        Ok(())
+    fn function(&self) -> &Arc<Function> {
+        self.running.function()
     }
 
     fn is_halted(&self) -> bool {
-        self.running.function().hw.is_halted()
+        self.function().hw.is_halted()
+    }
+
+    fn settle(&mut self) {
+        (self.rdma, self.since) = (RdmaState::Settled, Instant::now());
+    }
+
+    /// Tells the function's users that they are about to be stopped.
+    fn give_notice(&self) {
+        if self.is_halted() {
+            self.running.report_halt();
+        } else {
+            self.running.report_departure();
+        }
     }
 }
 
@@ -106,13 +117,6 @@ enum State {
     Closed,
 }
 
-impl State {
-    fn recovering(pause: Delta) -> Self {
-        let since = Instant::now();
-        Self::Recovering { since, pause }
-    }
-}
-
 struct Life {
     state: State,
     failed_attempts: u32,
@@ -129,12 +133,17 @@ struct Adapter {
     /// First, so that it is dropped before the interface.
     #[pin]
     life: Mutex<Life>,
+    #[pin]
+    rdma: Auxiliary,
     port: eth::Port,
     dma: Domain,
     chip: Chip,
     /// Kept, since the file system may be behind this very adapter when recovery needs it.
     firmware: Arc<Firmware>,
+    /// Each job has a queue of its own, so that none waits for the one after it.
     recovery: Work,
+    rdma_start: Work,
+    rdma_registration: Work,
 }
 
 impl Adapter {
@@ -150,158 +159,48 @@ impl Adapter {
         Ok(())
     }
 
-    fn load(&self, life: &mut Life) -> Result<Loaded> {
+    /// Loads the function and starts Ethernet. RDMA may then be started too.
+    fn load(&self, life: &mut Life, cause: Cause) -> Result<Arc<Function>> {
         self.check_stopped()?;
         let (firmware, config) = (&self.firmware, &life.config);
         let running = Running::load(&self.dma, self.chip, firmware, config, &self.recovery)?;
-        life.offer = running.function().info.offer;
-        let mut loaded = Loaded::new(running, &self.port)?;
-        loaded.offer_rdma(&self.port)?;
-        Ok(loaded)
+        let function = running.function().clone();
+        life.offer = function.info.offer;
+        life.state = State::Up(Loaded::new(running, &self.port, cause)?);
+        self.rdma.set_function(Some(function.clone()));
+        Ok(function)
+    }
+
+    /// Unloads the function, if it is loaded.
+    fn unload(&self, life: &mut Life, next: State) {
+        self.rdma.set_function(None);
+        match &life.state {
+            // A halted device has let go of everything, so RDMA can clear up in its own time.
+            State::Up(loaded) if loaded.is_halted() => self.rdma_start.schedule(),
+            State::Up(loaded) => {
+                loaded.give_notice();
+                self.rdma.follow();
+            }
+            _ => {}
+        }
+        life.state = next;
     }
 
     fn close(&self) {
-        self.life.lock().state = State::Closed;
-    }
-
-    fn disrupted(&self, disruption: Disruption) {
-        let mut life = self.life.lock();
-        match (&life.state, disruption) {
-            (State::Closed, _) => {}
-            (State::Suspended, Disruption::Over) => {
-                life.state = State::recovering(Delta::ZERO);
-                life.failed_attempts = 0;
-                self.recovery.schedule();
-            }
-            (_, Disruption::Over) => {}
-            (state, Disruption::Reset | Disruption::Error | Disruption::Lost) => {
-                if let State::Up(loaded) = state {
-                    let cause = match disruption {
-                        Disruption::Reset => "the function is being reset",
-                        _ => "the PCI bus reports an error",
-                    };
-                    loaded.running.function().hw.halt(fmt!("{cause}"));
-                }
-                life.state = match disruption {
-                    Disruption::Lost => State::Down,
-                    _ => State::Suspended,
-                };
-            }
-        }
-    }
-
-    /// Tries again later, or gives up.
-    fn retry(&self, life: &mut Life) {
-        life.failed_attempts += 1;
-        if life.failed_attempts < ATTEMPTS {
-            let pause = Delta::from_millis(FIRST_PAUSE_MILLIS << (life.failed_attempts - 1));
-            life.state = State::recovering(pause);
-            self.recovery.schedule_after(pause);
-        } else {
-            life.state = State::Down;
-            dev_err!(
-                self.dma.function(),
-                "recovery failed {ATTEMPTS} times; giving up\n"
-            );
-        }
+        self.unload(&mut self.life.lock(), State::Closed);
     }
 }
 
-/// Recovery, which a halt schedules.
-impl Job for Adapter {
-    fn run(&self) {
-        let mut life = self.life.lock();
-        match &life.state {
-            State::Up(loaded) if loaded.is_halted() => {
-                let lasted = loaded.since.elapsed() > PROBATION;
-                life.state = State::recovering(Delta::ZERO);
-                if !lasted {
-                    return self.retry(&mut life);
-                }
-                life.failed_attempts = 0;
-            }
-            State::Recovering { since, pause } => {
-                // The halt that ended the last attempt has asked for this run, without a pause.
-                let left = *pause - since.elapsed();
-                if left > Delta::ZERO {
-                    return self.recovery.schedule_after(left);
-                }
-            }
-            State::Up(_) | State::Down | State::Suspended | State::Closed => return,
-        }
-        if self.check_stopped().is_err() {
-            life.state = State::Down;
-            return;
-        }
-        // The last attempt settles for Ethernet.
-        let is_last = life.failed_attempts + 1 >= ATTEMPTS;
-        let will_do = |loaded: &Loaded| {
-            let hw = &loaded.running.function().hw;
-            hw.check_running().is_ok() && (is_last || !loaded.rdma_has_failed)
-        };
-        let Some(loaded) = self.load(&mut life).ok().filter(will_do) else {
-            return self.retry(&mut life);
-        };
-        if loaded.rdma_has_failed {
-            dev_err!(
-                self.dma.function(),
-                "RDMA does not start; going on without it\n"
-            );
-        } else {
-            dev_info!(self.dma.function(), "recovered\n");
-        }
-        life.state = State::Up(loaded);
-    }
-}
-
-impl devlink::Ops for Adapter {
-    fn reload_down(&self) -> Result {
-        let mut life = self.life.lock();
-        if matches!(life.state, State::Suspended | State::Closed) {
-            return Err(EBUSY);
-        }
-        life.state = State::Down;
-        Ok(())
-    }
-
-    fn reload_up(&self, values: &mut Values<'_>, why: &mut Explanation) -> Result {
-        let mut life = self.life.lock();
-        if !matches!(life.state, State::Down) {
-            return Err(EBUSY);
-        }
-        life.pending = Settings::read(values)?;
-        life.config = life.pending.config();
-        let loaded = self.load(&mut life).map_err(|error| {
-            let message = fmt!("The adapter did not start; the kernel log has the cause");
-            why.fail(error, message)
-        })?;
-        let personality = loaded.running.function().info.personality;
-        life.state = State::Up(loaded);
-        life.failed_attempts = 0;
-        life.pending.follow(personality, values)
-    }
-
-    fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation) -> Result {
-        let life = &mut *self.life.lock();
-        life.pending.change(parameter, value, life.offer, why)
-    }
-
-    fn info(&self, info: &mut devlink::Info) -> Result {
-        if let State::Up(loaded) = &self.life.lock().state {
-            let [a, b, c, d] = loaded.running.function().info.mfw_version.to_be_bytes();
-            info.running(c"fw.mgmt", fmt!("{a}.{b}.{c}.{d}"))?;
-        }
-        let (major, minor) = (FW_MAJOR_VERSION, FW_MINOR_VERSION);
-        let (revision, build) = (FW_REVISION_VERSION, FW_ENGINEERING_VERSION);
-        info.running(c"fw.app", fmt!("{major}.{minor}.{revision}.{build}"))
-    }
-}
-
-/// Unloads the adapter when dropped.
+/// Removes the RDMA device and unloads the adapter when dropped.
 struct Open(Arc<Adapter>);
 
 impl Drop for Open {
     fn drop(&mut self) {
+        if let State::Up(loaded) = &self.0.life.lock().state {
+            loaded.give_notice();
+        }
+        // First, so that consumers can close their connections in good order.
+        self.0.rdma.close();
         self.0.close();
     }
 }
@@ -309,7 +208,7 @@ impl Drop for Open {
 /// All that exists while the driver is bound. The fields are dropped in this order.
 pub(crate) struct Binding {
     _devlink: devlink::Registration,
-    _recovery: Worker,
+    _jobs: [Worker; 3],
     adapter: Open,
     /// After the RDMA device, which holds a reference to the interface.
     _interface: eth::Registration,
@@ -320,30 +219,37 @@ impl Open {
     #[inline(never)] // Its large values must be off the stack before the RDMA driver's probe.
     fn new(dma: Domain, chip: Chip) -> Result<(Self, eth::Registration)> {
         let firmware = Arc::new(Firmware::request(dma.function().device())?, GFP_KERNEL)?;
-        let recovery = Work::new(&Queue::system())?;
+        let recovery = Work::new(&Queue::for_reclaim(c"qed_rs_recovery")?)?;
+        let rdma_start = Work::new(&Queue::for_reclaim(c"qed_rs_rdma")?)?;
+        let rdma_registration = Work::new(&Queue::ordered(c"qed_rs_register")?)?;
         let config = Config::default();
         let running = Running::load(&dma, chip, &firmware, &config, &recovery)?;
-        let info = &running.function().info;
-        let (personality, offer) = (info.personality, info.offer);
-        let port = eth::Port::new(running.function())?;
-        let loaded = Loaded::new(running, &port)?;
+        let function = running.function().clone();
+        let port = eth::Port::new(&function)?;
+        let loaded = Loaded::new(running, &port, Cause::Request)?;
         let interface = port.register()?;
 
-        let adapter = pin_init!(Adapter {
+        let (info, netdev) = (&function.info, port.netdev());
+        let adapter = try_pin_init!(Adapter {
             life <- new_mutex!(Life {
                 state: State::Up(loaded),
                 failed_attempts: 0,
                 config,
-                pending: Settings::new(personality),
-                offer,
+                pending: Settings::new(info.personality),
+                offer: info.offer,
             }),
+            rdma <- Auxiliary::new(netdev),
             port,
             dma,
             chip,
             firmware,
             recovery,
+            rdma_start,
+            rdma_registration,
         });
-        Ok((Self(Arc::pin_init(adapter, GFP_KERNEL)?), interface))
+        let adapter = Arc::<Adapter>::pin_init(adapter, GFP_KERNEL)?;
+        adapter.rdma.set_function(Some(function));
+        Ok((Self(adapter), interface))
     }
 }
 
@@ -354,20 +260,27 @@ impl Binding {
         let (interface, adapter);
         (adapter, interface) = Open::new(dma, chip)?;
         let this = &adapter.0;
+        this.rdma.register()?;
         let settings = {
             let life = &mut *this.life.lock();
             if let State::Up(loaded) = &mut life.state {
-                loaded.offer_rdma(&this.port)?;
+                loaded.settle();
             }
             life.pending
         };
-        let worker = this.recovery.attach(this.clone())?;
+        let start = Arc::new(RdmaStart(this.clone()), GFP_KERNEL)?;
+        let registration = Arc::new(RdmaRegistration(this.clone()), GFP_KERNEL)?;
+        let jobs = [
+            this.recovery.attach(this.clone())?,
+            this.rdma_start.attach(start)?,
+            this.rdma_registration.attach(registration)?,
+        ];
         // For a halt that came before there was anyone to tell.
-        worker.schedule();
+        this.recovery.schedule();
 
         Ok(Self {
             _devlink: devlink::Registration::new(&pci, this.clone(), settings.as_slice())?,
-            _recovery: worker,
+            _jobs: jobs,
             adapter,
             _interface: interface,
         })

@@ -31,12 +31,17 @@ use crate::listeners::{Entries, Listeners};
 pub(crate) use chip::{Chip, Cid, FunctionId, Protocol};
 pub(crate) use dmae::{Attempt, Transfer};
 pub(crate) use doorbell::{Doorbell, Doorbells};
+pub(crate) use halt::{StopWatch, StopWatcher};
 pub(crate) use igu::Igu;
 pub(crate) use waits::{Dismissal, Sleepers};
 pub(crate) use window::Pretend;
 
 const REGISTER_BAR: u32 = 0;
 const DOORBELL_BAR: u32 = 2;
+
+pub(crate) fn map_doorbells(pci: &pci::Function) -> Result<Arc<DoorbellBar>> {
+    DoorbellBar::map(pci, DOORBELL_BAR)
+}
 
 /// One PCI function, for the length of one load.
 #[pin_data]
@@ -63,6 +68,7 @@ pub(crate) struct Hw {
     sleepers: Arc<Listeners<Arc<dyn Sleepers>>>,
     #[pin]
     waiters: WaitQueue,
+    stop_watchers: Arc<Listeners<Arc<dyn StopWatcher>>>,
     recovery: Work,
 }
 
@@ -79,8 +85,9 @@ impl Hw {
             return Err(EIO);
         }
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
-        let doorbells = Doorbells::new(DoorbellBar::map(pci, DOORBELL_BAR)?)?;
+        let doorbells = Doorbells::new(map_doorbells(pci)?)?;
         let dmae = dmae::Channel::new(dma)?;
+        let stop_watchers = Listeners::new(new_mutex!(Entries::default()))?;
 
         Arc::pin_init(
             pin_init!(Self {
@@ -98,6 +105,7 @@ impl Hw {
                 halted: Atomic::new(false),
                 sleepers,
                 waiters <- WaitQueue::new(),
+                stop_watchers,
                 recovery: recovery.clone(),
             }),
             GFP_KERNEL,

@@ -11,8 +11,12 @@ mod slots;
 mod slow_path;
 mod status_block;
 
-use kbase::irq::Vectors;
-use kernel::{prelude::*, sync::Arc};
+use kbase::irq::{BhHandler, Irq, Vectors};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{Arc, Mutex},
+};
 
 use crate::{
     hw::{igu::BlockId, Hw},
@@ -46,6 +50,9 @@ pub(crate) struct Interrupts {
     default_block: StatusBlock,
     #[pin]
     slots: Slots,
+    /// Kept here, so that the next load need not wait for the RDMA layer to let go of this one.
+    #[pin]
+    rdma_irqs: Mutex<KVec<Irq>>,
 }
 
 impl Interrupts {
@@ -70,6 +77,7 @@ impl Interrupts {
                 rdma_blocks,
                 default_block: StatusBlock::for_slow_path(hw, info.igu.default_block)?,
                 slots <- Slots::new(),
+                rdma_irqs <- new_mutex!(KVec::new()),
             }),
             GFP_KERNEL,
         )
@@ -77,6 +85,27 @@ impl Interrupts {
 
     pub(crate) fn vectors(&self) -> &Vectors {
         &self.vectors
+    }
+
+    /// Sends `vector` to the handler of the CNQ `index`.
+    pub(crate) fn connect_rdma(&self, index: u32, vector: u32, cnq: Arc<dyn BhHandler>) -> Result {
+        let mut irqs = self.rdma_irqs.lock();
+        let name = self.hw.pci.name();
+        let irq = self
+            .vectors
+            .request_bh(vector, fmt!("qedr{}@pci:{}", index, name), cnq)?;
+        irq.set_affinity_hint(index);
+        Ok(irqs.push(irq, GFP_KERNEL)?)
+    }
+
+    pub(crate) fn disconnect_rdma(&self) {
+        self.rdma_irqs.lock().clear();
+    }
+
+    /// Frees the vectors once Ethernet and the slow path are gone, whoever still holds the load.
+    pub(crate) fn release(&self) {
+        self.vectors.release();
+        self.disconnect_rdma();
     }
 
     /// The blocks that Ethernet has now, and would still have after a reload with RDMA.

@@ -9,19 +9,21 @@ mod domain;
 mod handlers;
 mod memory;
 mod pages;
+mod pools;
 mod releases;
 mod srq;
 mod uses;
 mod window;
 
 pub(crate) use cnq::Cnqs;
-pub(crate) use cq::FirmwareCq;
+pub(crate) use cq::{CqParams, FirmwareCq};
 pub(crate) use domain::Numbered;
 pub(crate) use handlers::{Handle, Handlers, Registration};
-pub(crate) use memory::Key;
+pub(crate) use memory::{FirmwareKey, KeyParams};
 pub(crate) use pages::{write_page_list, PageList};
+pub(crate) use pools::{Limits, Pools};
 pub(crate) use releases::Releases;
-pub(crate) use srq::FirmwareSrq;
+pub(crate) use srq::{FirmwareSrq, SrqParams};
 pub(crate) use window::Window;
 
 use crate::{
@@ -32,7 +34,13 @@ use crate::{
     spq::Command,
 };
 use kbase::dma::Coherent;
-use kernel::{prelude::*, sync::Arc};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Acquire, Atomic, Release},
+        Arc,
+    },
+};
 use qed_hsi::{
     iro::{IRO_PSTORM_RDMA_QUEUE_STAT, IRO_TSTORM_RDMA_QUEUE_STAT},
     rdma::*,
@@ -41,10 +49,9 @@ use qed_hsi::{
 };
 use qed_ops::{
     CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, SrqId, Traffic, Transport,
-    Usage,
 };
 
-/// The resources of one run of the RDMA firmware. Every object holds a reference.
+/// The resources of one run of the RDMA firmware. Every live object holds a reference.
 pub(crate) struct Engine {
     pub(crate) function: Arc<Function>,
     pub(crate) attributes: DeviceAttributes,
@@ -63,33 +70,21 @@ pub(crate) struct Engine {
     /// The statistics counter of all QPs.
     pub(crate) stats_id: u8,
     cq_uses: uses::Uses,
-    tid_uses: uses::Uses,
-    pds: Arc<IdPool>,
-    xrcds: Arc<IdPool>,
-    windows: Arc<IdPool>,
-    cq_ids: Arc<IdPool>,
-    srq_ids: Arc<IdPool>,
-    xrc_srq_ids: Arc<IdPool>,
-    tids: Arc<IdPool>,
-    _reserved_tid: Id,
+    /// The connections below this index have their context memory.
+    backed_connections: Atomic<u32>,
 }
 
 impl Engine {
-    pub(crate) fn new(function: &Arc<Function>, transport: Transport) -> Result<Arc<Self>> {
-        let contexts = &function.contexts;
-        let cids = contexts.cids(protocol_of(transport));
-        let cid_count = cids.end - cids.start;
-        let attributes = attributes::of(function, transport, cid_count);
-
+    pub(crate) fn new(function: &Arc<Function>, pools: &Pools) -> Result<Arc<Self>> {
+        let (contexts, attributes) = (&function.contexts, pools.limits.attributes);
+        let cid_count = pools.cids.count();
         // The firmware loads the reserved key's context, though the key is never registered.
-        let tids = IdPool::new(contexts.task_count())?;
-        let reserved_tid = IdPool::claim(&tids, RDMA_RESERVED_LKEY)?;
         contexts.ensure(Element::Task(RDMA_RESERVED_LKEY))?;
 
         let engine = Self {
             function: function.clone(),
-            first_cid: cids.start,
-            cids: IdPool::new(cid_count)?,
+            first_cid: pools.limits.cids.start,
+            cids: pools.cids.clone(),
             releases: Releases::new(&function.hw, cid_count)?,
             qps: Handlers::new(cid_count)?,
             cqs: Handlers::new(attributes.max_cq)?,
@@ -97,15 +92,7 @@ impl Engine {
             discard: function.hw.dma.alloc(size_of::<u64>())?,
             stats_id: function.info.resources.rdma_stats.absolute(0)?.try_into()?,
             cq_uses: uses::Uses::new(attributes.max_cq)?,
-            tid_uses: uses::Uses::new(contexts.task_count())?,
-            pds: IdPool::new(attributes.max_pd)?,
-            xrcds: IdPool::new(RDMA_MAX_XRC_SRQS)?,
-            windows: IdPool::new(function.doorbell_layout.page_count)?,
-            cq_ids: IdPool::new(attributes.max_cq)?,
-            srq_ids: IdPool::new(attributes.max_srq)?,
-            xrc_srq_ids: IdPool::new(contexts.xrc_srq_count())?,
-            tids,
-            _reserved_tid: reserved_tid,
+            backed_connections: Atomic::new(0),
             attributes,
         };
         Ok(Arc::new(engine, GFP_KERNEL)?)
@@ -150,11 +137,33 @@ impl Engine {
     /// Takes `count` adjacent cids and backs their contexts with memory.
     pub(crate) fn take_cids(&self, count: u32) -> Result<Arc<Id>> {
         let id = IdPool::alloc_run(&self.cids, count).map_err(|_| ENOMEM)?;
-        for index in id.get()..id.get() + count {
+        self.back_connections_up_to(id.get() + count - 1)?;
+        Ok(Arc::new(id, GFP_KERNEL)?)
+    }
+
+    /// Gives context memory to the connection at `last`, and to all below it.
+    ///
+    /// The parser accepts packets for every cid below the highest in use. Those of dead QPs are
+    /// among them, and their peers go on sending.
+    pub(crate) fn back_connections_up_to(&self, last: u32) -> Result {
+        for index in self.backed_connections.load(Acquire)..=last {
             let element = Element::Connection(self.cid(index));
             self.function.contexts.ensure(element)?;
+            // If this lowers the mark, some are only checked again.
+            self.backed_connections.store(index + 1, Release);
         }
-        Ok(Arc::new(id, GFP_KERNEL_ACCOUNT)?)
+        Ok(())
+    }
+
+    /// Fails with `EIO` if the CQ has died with an earlier run.
+    pub(crate) fn check_cq(&self, cq: CqId) -> Result {
+        let index = self.index_of(cq.0.into()).ok_or(EINVAL)?;
+        self.cqs.has(index).then_some(()).ok_or(EIO)
+    }
+
+    /// Fails with `EIO` if the SRQ has died with an earlier run.
+    pub(crate) fn check_srq(&self, srq: SrqId) -> Result {
+        self.srqs.has(srq.0.into()).then_some(()).ok_or(EIO)
     }
 
     /// Reports an event whose data holds the id of a shared receive queue.
@@ -162,17 +171,6 @@ impl Engine {
         let [low, high, ..] = data;
         let id = u16::from_le_bytes([low, high]);
         self.srqs.call_at(id.into(), |events| events.event(event));
-    }
-
-    pub(crate) fn usage(&self) -> Usage {
-        Usage {
-            windows: self.windows.in_use(),
-            pds: self.pds.in_use(),
-            cqs: self.cq_ids.in_use(),
-            qps: self.qps.len(),
-            srqs: self.srq_ids.in_use() + self.xrc_srq_ids.in_use(),
-            keys: self.tids.in_use() - 1,
-        }
     }
 
     pub(crate) fn traffic(&self) -> Traffic {

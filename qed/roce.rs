@@ -11,10 +11,10 @@ mod qp;
 mod state;
 mod ud;
 
-pub(crate) use datagram::Datagrams;
+pub(crate) use datagram::{Datagrams, OpenDatagrams};
 pub(crate) use errors::errors;
 pub(crate) use qp::RoceQp;
-pub(crate) use ud::RoceUdQp;
+pub(crate) use ud::{RoceUdQp, UdParams};
 
 use crate::{
     function::Watch,

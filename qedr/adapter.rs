@@ -3,15 +3,19 @@
 //! The port as a whole: what all verbs objects share, and the limits that they keep to.
 
 use crate::{
-    cq::KernelCq,
+    cq::{
+        KernelCq,
+        UserCq, //
+    },
     datagram::SwitchSlot,
     doorbell::{
         Doorbells,
         Window, //
     },
     mr,
+    quota::Quotas,
     roster::Roster,
-    tenants::Tenants, //
+    srq::KernelSrq, //
 };
 use kbase::{
     dma::Pool,
@@ -50,8 +54,10 @@ pub(crate) struct Adapter {
     pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Doorbells>,
     pub(crate) kernel_cqs: Arc<Roster<KernelCq>>,
+    pub(crate) user_cqs: Arc<Roster<UserCq>>,
+    pub(crate) kernel_srqs: Arc<Roster<KernelSrq>>,
     pub(crate) ud_switch: Arc<SwitchSlot>,
-    pub(crate) tenants: Arc<Tenants>,
+    pub(crate) quotas: Quotas,
     pub(crate) limits: DeviceAttributes,
     pub(crate) ops: Arc<dyn RdmaOps>,
 }
@@ -72,8 +78,10 @@ impl Adapter {
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
             doorbells: Doorbells::new()?,
             kernel_cqs: Roster::new()?,
+            user_cqs: Roster::new()?,
+            kernel_srqs: Roster::new()?,
             ud_switch: SwitchSlot::new()?,
-            tenants: Tenants::new()?,
+            quotas: Quotas::new(&limits)?,
             limits,
             ops,
         })
@@ -89,7 +97,7 @@ impl Adapter {
 
     /// The largest path MTU that the link carries now.
     pub(crate) fn active_mtu(&self) -> Mtu {
-        Mtu::for_ethernet(self.ops.port().mtu.into()).unwrap_or(Mtu::Mtu256)
+        Mtu::for_ethernet(self.ops.netdev().mtu()).unwrap_or(Mtu::Mtu256)
     }
 
     pub(crate) fn query_device(&self) -> DeviceAttr {
@@ -136,7 +144,7 @@ impl Adapter {
     pub(crate) fn query_port(&self, link: Link) -> PortAttr {
         let port = self.ops.port();
         PortAttr {
-            active: link.up,
+            active: link.up && port.is_running,
             max_mtu: Mtu::Mtu4096,
             active_mtu: Mtu::for_ethernet(link.mtu).unwrap_or(Mtu::Mtu256),
             speed: port.speed,

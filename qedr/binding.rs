@@ -1,29 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The life of one RDMA device: from starting its firmware to stopping it.
+//! The life of one RDMA device, from its registration to its removal.
 
 use crate::{
     abi,
     adapter::Adapter,
-    cq::KernelCq,
-    doorbell::Doorbells,
-    provider::Device,
-    roster::Roster,
-    tenants::Tenants, //
+    port_events::PortWatcher,
+    provider::Device, //
 };
 use kernel::{
     prelude::*,
     sync::Arc, //
 };
 use krdma::{
+    BarAccess,
     DeviceConfig,
-    DeviceEvent,
-    DeviceHandle,
     Registration, //
 };
 use qed_ops::{
-    PortEvent,
-    PortEvents,
     RdmaFunction,
     RdmaOps,
     Transport, //
@@ -36,7 +30,6 @@ struct Running(Arc<dyn RdmaOps>);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.set_port_events(None);
         self.0.stop();
     }
 }
@@ -44,38 +37,29 @@ impl Drop for Running {
 /// Fields drop in order. Port events flow until the last consumer has gone, since one that is
 /// draining its queues needs to hear if the device dies meanwhile.
 pub(crate) struct Binding {
-    registration: Registration<Device>,
+    _registration: Registration<Device>,
     _firmware: Running,
-}
-
-impl Drop for Binding {
-    fn drop(&mut self) {
-        self.registration.provider().0.tenants.wait_for_departure();
-    }
 }
 
 impl Binding {
     pub(crate) fn new(function: &dyn RdmaFunction) -> Result<Self> {
         let firmware = Running(function.start()?);
-        let registration = register(Adapter::new(firmware.0.clone())?)?;
-
-        let adapter = &registration.provider().0;
-        let watcher = PortWatcher {
-            consumers: registration.handle(),
-            doorbells: adapter.doorbells.clone(),
-            kernel_cqs: adapter.kernel_cqs.clone(),
-            tenants: adapter.tenants.clone(),
-        };
-        let watcher = Arc::new(watcher, GFP_KERNEL)?;
-        firmware.0.set_port_events(Some(watcher));
+        let adapter = Adapter::new(firmware.0.clone())?;
+        let bar_access = BarAccess::new()?;
+        // Before the registration, during which consumers already create objects.
+        let watcher = Arc::new(PortWatcher::new(&adapter, &bar_access), GFP_KERNEL)?;
+        firmware.0.set_port_events(watcher.clone());
+        let registration = register(adapter, &bar_access)?;
+        watcher.report_to(registration.handle());
+        firmware.0.confirm_registration()?;
         Ok(Self {
-            registration,
+            _registration: registration,
             _firmware: firmware,
         })
     }
 }
 
-fn register(adapter: Adapter) -> Result<Registration<Device>> {
+fn register(adapter: Adapter, bar_access: &Arc<BarAccess>) -> Result<Registration<Device>> {
     let (ops, limits) = (adapter.ops.clone(), adapter.limits);
     let [major, minor, revision, build] = limits.fw_version;
     let (protocol, register): (_, fn(&DeviceConfig<'_>, _) -> _) = match limits.transport {
@@ -87,6 +71,7 @@ fn register(adapter: Adapter) -> Result<Registration<Device>> {
             module: kernel::module::this_module::<crate::LocalModule>(),
             dma: ops.dma(),
             netdev: ops.netdev(),
+            bar_access,
             name: c"qedr%d",
             driver_id: abi::DRIVER_ID,
             abi_version: abi::VERSION,
@@ -106,29 +91,4 @@ fn register(adapter: Adapter) -> Result<Registration<Device>> {
         },
         Device(adapter),
     )
-}
-
-struct PortWatcher {
-    consumers: DeviceHandle,
-    doorbells: Arc<Doorbells>,
-    kernel_cqs: Arc<Roster<KernelCq>>,
-    tenants: Arc<Tenants>,
-}
-
-impl PortEvents for PortWatcher {
-    fn event(&self, event: PortEvent) {
-        match event {
-            PortEvent::DoorbellsLost => self.doorbells.recover(),
-            PortEvent::Fatal => {
-                self.tenants.note_halt();
-                self.kernel_cqs.for_each(KernelCq::abandon);
-                self.consumers.event(DeviceEvent::Fatal);
-            }
-            // The core follows these through the network interface.
-            PortEvent::LinkUp
-            | PortEvent::LinkDown
-            | PortEvent::MacChanged
-            | PortEvent::MtuChanged => {}
-        }
-    }
 }

@@ -13,15 +13,12 @@ use crate::{
     mr,
     provider::User,
     queue::wqe,
-    tenants::Tenant, //
+    quota::Charge, //
 };
 use kbase::dma::Pool;
 use kernel::{
     prelude::*,
-    sync::{
-        Arc,
-        SetOnce, //
-    },
+    sync::Arc, //
 };
 use krdma::{
     MmapEntry,
@@ -41,6 +38,7 @@ pub(crate) struct Context {
     /// For the page lists of small regions, so that the process pays for them.
     pub(crate) small_lists: Pool,
     _mapping: MmapEntry,
+    _charge: Charge,
 }
 
 impl Context {
@@ -48,6 +46,7 @@ impl Context {
         // Old libraries send no request, or junk in the bits that they do not know.
         let flags = udata.read::<abi::ContextRequest>(0)?.flags;
 
+        let charge = adapter.quotas.contexts.charge()?;
         let window = Arc::new(adapter.ops.alloc_doorbell_window()?, GFP_KERNEL_ACCOUNT)?;
         let mapping = udata.mmap_io(window.address(), window.size() as usize, window.clone())?;
 
@@ -87,31 +86,26 @@ impl Context {
             edpm_mode: flags & wants::EDPM_MODE != 0,
             small_lists: mr::small_list_pool(adapter.ops.dma())?,
             _mapping: mapping,
+            _charge: charge,
         })
     }
 }
 
 pub(crate) struct Pd {
     firmware: KBox<dyn qed_ops::Pd>,
-    tenant: SetOnce<Tenant>,
+    _charge: Charge,
 }
 
 impl Pd {
     pub(crate) fn id(&self) -> PdId {
         self.firmware.id()
     }
-
-    /// Notes that a kernel consumer has a connected QP here.
-    pub(crate) fn note_tenant(&self, adapter: &Adapter) {
-        self.tenant.populate(Tenant::new(&adapter.tenants));
-    }
 }
 
 pub(crate) fn alloc_pd(adapter: &Adapter, user: Option<&User<'_>>) -> Result<Pd> {
-    adapter.tenants.admit()?;
     let pd = Pd {
+        _charge: adapter.quotas.pds.charge_any(user)?,
         firmware: adapter.ops.alloc_pd()?,
-        tenant: SetOnce::new(),
     };
     if let Some(user) = user {
         user.write(&abi::PdResponse {

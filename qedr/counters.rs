@@ -49,20 +49,21 @@ pub(crate) fn names(adapter: &Adapter) -> &'static [&'static CStr] {
     }
 }
 
-pub(crate) fn traffic(adapter: &Adapter) -> Result<Traffic> {
-    adapter.ops.traffic().map(|traffic| Traffic {
+pub(crate) fn traffic(adapter: &Adapter) -> Traffic {
+    let traffic = adapter.ops.traffic();
+    Traffic {
         sent_bytes: traffic.sent_bytes,
         sent_packets: traffic.sent_packets,
         received_bytes: traffic.received_bytes,
         received_packets: traffic.received_packets,
-    })
+    }
 }
 
 /// Fills `slots` in the order of [`names`].
-pub(crate) fn read(adapter: &Adapter, slots: &mut [u64]) -> Result {
+pub(crate) fn read(adapter: &Adapter, slots: &mut [u64]) {
     let ops = &adapter.ops;
-    let (traffic, usage) = (ops.traffic()?, ops.usage());
-    let errors = adapter.is_roce().then(|| ops.roce_errors()).transpose()?;
+    let (traffic, usage) = (ops.traffic(), ops.usage());
+    let errors = adapter.is_roce().then(|| ops.roce_errors());
     let common: [u64; COMMON.len()] = [
         traffic.sent_bytes,
         traffic.sent_packets,
@@ -81,5 +82,4 @@ pub(crate) fn read(adapter: &Adapter, slots: &mut [u64]) -> Result {
     for (slot, value) in slots.iter_mut().zip(values) {
         *slot = value;
     }
-    Ok(())
 }

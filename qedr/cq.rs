@@ -5,6 +5,7 @@
 pub(crate) mod cqe;
 mod kernel_cq;
 mod notifier;
+mod user_cq;
 
 pub(crate) use kernel_cq::{
     Attachment,
@@ -13,6 +14,10 @@ pub(crate) use kernel_cq::{
     Source, //
 };
 pub(crate) use notifier::Notifier;
+pub(crate) use user_cq::{
+    UserAttachment,
+    UserCq, //
+};
 
 use crate::{
     abi,
@@ -27,6 +32,7 @@ use crate::{
         self,
         UserRing, //
     },
+    quota::Charge,
     roster::Enrolled,
 };
 use kbase::{
@@ -59,7 +65,9 @@ pub(crate) enum Cq {
     User {
         _record: Option<UserRecord>,
         firmware: KBox<dyn qed_ops::Cq>,
-        _ring: UserRing,
+        _worker: Worker,
+        queue: Enrolled<UserCq>,
+        _charge: Charge,
     },
     Kernel {
         _doorbell: Enrolled<Doorbell>,
@@ -104,14 +112,21 @@ impl Cq {
         if slots < min_slots {
             return Err(EINVAL);
         }
+        let charge = adapter.quotas.cqs.charge()?;
         let ring = UserRing::pin(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
+        let pages = ring.addresses()?;
+        let queue = UserCq::new(ring, slots, notifier.clone())?;
+        // Enrolled before the firmware has it, so that no stop of the firmware can miss it.
+        let queue = Enrolled::new(&adapter.user_cqs, queue)?;
         let spec = CqSpec {
-            pages: &ring.addresses()?,
+            pages: &pages,
             dpi: user.context().window.dpi(),
             vector,
+            is_lasting: false,
         };
         let firmware = adapter.ops.create_cq(&spec, notifier)?;
         let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id().0)?;
+        user.restore_bar()?;
         user.write(&abi::CqResponse {
             db_offset: Kind::Completion.offset(),
             icid: firmware.id().0,
@@ -119,9 +134,11 @@ impl Cq {
             db_rec_addr: UserRecord::offset(&record),
         })?;
         let cq = Self::User {
+            _worker: UserCq::start_worker(&queue, record.as_ref())?,
             _record: record,
             firmware,
-            _ring: ring,
+            queue,
+            _charge: charge,
         };
         Ok((cq, slots))
     }
@@ -138,6 +155,7 @@ impl Cq {
             pages: &pages,
             dpi: adapter.window.dpi(),
             vector,
+            is_lasting: true,
         };
         let firmware = adapter.ops.create_cq(&spec, notifier.clone())?;
         let doorbell = Doorbell::new(adapter, Kind::Completion, firmware.id().0)?;
@@ -163,6 +181,14 @@ impl Cq {
         match self {
             Self::Kernel { queue, .. } => Ok(queue),
             Self::User { .. } => Err(EINVAL),
+        }
+    }
+
+    /// The queue itself, if a process owns it.
+    pub(crate) fn user(&self) -> Result<&Arc<UserCq>> {
+        match self {
+            Self::User { queue, .. } => Ok(queue),
+            Self::Kernel { .. } => Err(EINVAL),
         }
     }
 }

@@ -203,6 +203,23 @@ impl Doorbell {
         }
     }
 
+    fn is_lasting(&self) -> bool {
+        self.kind == Kind::Completion && matches!(self.record, Record::Kernel(_))
+    }
+
+    /// The requests posted so far, or `None` if there has been none.
+    pub(crate) fn recorded_producer(&self) -> Option<u16> {
+        let value = self.recorded() as u32;
+        let data: RdmaPwmVal16Data = zerocopy::transmute!(value.to_le());
+        (value != 0).then_some(data.value.get())
+    }
+
+    /// The entries polled so far, and whether the CQ is armed.
+    pub(crate) fn recorded_consumer(&self) -> (u32, bool) {
+        let data: RdmaPwmVal32Data = zerocopy::transmute!(self.recorded().to_le());
+        (data.value.get(), data.agg_flags != 0)
+    }
+
     fn recorded(&self) -> u64 {
         match &self.record {
             Record::Kernel(last) => last.load(Acquire),
@@ -251,6 +268,10 @@ impl UserRecord {
             doorbell: Doorbell::enrol(adapter, &context.window, kind, icid, record)?,
             mapping,
         }))
+    }
+
+    pub(crate) fn doorbell(&self) -> &Arc<Doorbell> {
+        &self.doorbell
     }
 
     pub(crate) fn replay(&self, adapter: &Adapter) {

@@ -10,7 +10,8 @@ pub(crate) use page_list::small_list_pool;
 use crate::{
     adapter::Adapter,
     context::Pd,
-    provider::User, //
+    provider::User,
+    quota::Charge, //
 };
 use kbase::dma::BusAddr;
 use kernel::prelude::*;
@@ -39,6 +40,7 @@ enum Backing {
         pages: PageList,
         page_size: u64,
         _memory: Umem,
+        _charge: Charge,
     },
     Fast(PageList),
     Dma,
@@ -97,6 +99,7 @@ impl Mr {
             return Err(EINVAL);
         }
 
+        let charge = adapter.quotas.mrs.charge()?;
         // An empty region has a page too, as with the C driver.
         let mut memory = user.pin(region.start, region.length.max(1), region.access)?;
         let page_size = memory.best_page_size(adapter.limits.page_sizes, region.iova);
@@ -116,6 +119,7 @@ impl Mr {
             pages,
             page_size,
             _memory: memory,
+            _charge: charge,
         };
         Self::register(adapter, pd, region.access, kind, backing)
     }

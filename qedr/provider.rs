@@ -52,11 +52,12 @@ impl Provider for Device {
     }
 
     fn read_counters(&self, values: &mut [u64]) -> Result {
-        counters::read(&self.0, values)
+        counters::read(&self.0, values);
+        Ok(())
     }
 
     fn traffic(&self) -> Result<Traffic> {
-        counters::traffic(&self.0)
+        Ok(counters::traffic(&self.0))
     }
 
     fn describe(&self, resource: Resource<'_, Self>, out: &mut Details<'_>) -> Result {
@@ -112,9 +113,6 @@ impl Provider for Device {
             });
         }
         let (qp, cap) = Qp::new(&self.0, &init, user)?;
-        if let (Some(pd), None) = (init.pd, user) {
-            pd.note_tenant(&self.0);
-        }
         Ok(NewQp {
             number: qp.number().0,
             qp: AnyQp::Connected(qp),

@@ -25,12 +25,13 @@ mod doorbell;
 mod iw_cm;
 mod mr;
 mod path;
+mod port_events;
 mod provider;
 mod qp;
 mod queue;
+mod quota;
 mod roster;
 mod srq;
-mod tenants;
 
 use binding::Binding;
 use kernel::{

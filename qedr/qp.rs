@@ -19,6 +19,7 @@ use crate::{
         Device,
         User, //
     },
+    quota::Charge,
 };
 use events::Events;
 use handshake::Flusher;
@@ -177,6 +178,7 @@ pub(crate) struct Qp {
     /// What the consumer has set.
     #[pin]
     attributes: Mutex<QpStatus>,
+    _charge: Charge,
 }
 
 impl Qp {
@@ -186,6 +188,11 @@ impl Qp {
         user: Option<&User<'_>>,
     ) -> Result<(Pin<KBox<Self>>, QpCap)> {
         let blueprint = Blueprint::new(adapter, init)?;
+        let charge = match (user, init.qp_type) {
+            // Only a process has XRC targets, though the core does not say which.
+            (None, QpType::XrcTarget) => adapter.quotas.qps.charge()?,
+            _ => adapter.quotas.qps.charge_any(user)?,
+        };
         let queues = match user {
             _ if init.qp_type == QpType::XrcTarget => Queues::XrcTarget(blueprint.create_target()?),
             Some(user) => Queues::User(UserQueues::new(&blueprint, user)?),
@@ -215,6 +222,7 @@ impl Qp {
             events,
             _worker: worker,
             attributes <- new_mutex!(attributes),
+            _charge: charge,
         });
         Ok((KBox::pin_init(qp, GFP_KERNEL_ACCOUNT)?, cap))
     }

@@ -18,6 +18,8 @@ use crate::{
         User, //
     },
     queue::ring::UserRing,
+    quota::Charge,
+    roster::Enrolled,
 };
 use kbase::dma::BusAddr;
 use kernel::{
@@ -66,6 +68,10 @@ impl SrqEvents for Events {
             SrqEvent::Empty => krdma::SrqEvent::Error,
         });
     }
+
+    fn armed_limit(&self) -> u32 {
+        self.limit.load(Relaxed)
+    }
 }
 
 enum Backing {
@@ -73,7 +79,7 @@ enum Backing {
         ring: UserRing,
         producers: Producers,
     },
-    Kernel(Arc<KernelSrq>),
+    Kernel(Enrolled<KernelSrq>),
 }
 
 /// The counts that a process updates in place of a doorbell.
@@ -116,6 +122,7 @@ pub(crate) struct Srq {
     backing: Backing,
     events: Arc<Events>,
     sizes: SrqAttr,
+    _charge: Charge,
 }
 
 impl Srq {
@@ -134,10 +141,14 @@ impl Srq {
         if !(1..=limits.max_wqe).contains(&sizes.max_wr) {
             return Err(EINVAL);
         }
+        let charge = adapter.quotas.srqs.charge_any(user)?;
         let backing = match user {
             Some(user) => Backing::pin(user)?,
             None if init.xrc.is_some() => return Err(EOPNOTSUPP),
-            None => Backing::Kernel(KernelSrq::new(adapter, sizes)?),
+            None => {
+ let queue = KernelSrq::new(adapter, sizes)?;
+ Backing::Kernel(Enrolled::new(&adapter.kernel_srqs, queue)?)
+}
         };
         let events = Events {
             consumer: init.handle,
@@ -153,6 +164,7 @@ impl Srq {
                 xrcd: xrcd.id(),
                 cq: cq.id(),
             }),
+            is_lasting: user.is_none(),
         };
         let firmware = adapter.ops.create_srq(&spec, events.clone())?;
         let SrqId(number) = firmware.id();
@@ -168,6 +180,7 @@ impl Srq {
                 backing,
                 events,
                 sizes,
+                _charge: charge,
             },
             number: number.into(),
             attr: sizes,

@@ -40,6 +40,11 @@ impl DoorbellBar {
     pub fn silence(&self) {
         self.silenced.store(true, Ordering::Relaxed);
     }
+
+    /// Undoes [`Self::silence`].
+    pub fn resume(&self) {
+        self.silenced.store(false, Ordering::Relaxed);
+    }
 }
 
 /// The size of the value that a doorbell takes.

@@ -6,10 +6,10 @@ use crate::{pci::Function, sys};
 use kernel::{
     container_of,
     error::to_result,
-    fmt,
+    fmt, new_spinlock,
     prelude::*,
     str::CString,
-    sync::Arc,
+    sync::{Arc, SpinLock},
     types::Opaque, //
 };
 
@@ -53,9 +53,11 @@ impl Drop for Allocation {
     }
 }
 
-/// The MSI-X vectors of a function, freed after the last clone and the last [`Irq`].
-#[derive(Clone)]
-pub struct Vectors(Arc<Allocation>);
+/// The MSI-X vectors of a function, freed once this is released or dropped and no [`Irq`] is left.
+pub struct Vectors {
+    allocation: Pin<KBox<SpinLock<Option<Arc<Allocation>>>>>,
+    len: u32,
+}
 
 impl Vectors {
     /// Allocates between `min` and `max` vectors. Fails if the function has some already.
@@ -70,13 +72,23 @@ impl Vectors {
             function: function.clone(),
             len: len.unsigned_abs(),
         };
-        Ok(Self(Arc::new(allocation, GFP_KERNEL)?))
+        let allocation = Arc::new(allocation, GFP_KERNEL)?;
+        Ok(Self {
+            len: allocation.len,
+            allocation: KBox::pin_init(new_spinlock!(Some(allocation)), GFP_KERNEL)?,
+        })
+    }
+
+    /// Gives the vectors up ahead of the drop. Requests fail with `ENODEV` from then on.
+    pub fn release(&self) {
+        let allocation = self.allocation.lock().take();
+        drop(allocation);
     }
 
     /// The number of vectors, which is at least one.
     #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> u32 {
-        self.0.len
+        self.len
     }
 
     /// Sends vector `index` to `handler`.
@@ -110,11 +122,12 @@ impl Vectors {
     }
 
     fn connect(&self, index: u32, name: fmt::Arguments<'_>, target: Target) -> Result<Irq> {
-        if index >= self.len() {
+        let vectors = self.allocation.lock().clone().ok_or(ENODEV)?;
+        if index >= vectors.len {
             return Err(EINVAL);
         }
         // SAFETY: The device is valid, and has this vector.
-        let number = unsafe { sys::pci_irq_vector(self.0.function.as_raw(), index) };
+        let number = unsafe { sys::pci_irq_vector(vectors.function.as_raw(), index) };
         to_result(number)?;
         let number = number.unsigned_abs();
 
@@ -143,7 +156,7 @@ impl Vectors {
         Ok(Irq {
             number,
             action,
-            vectors: self.clone(),
+            vectors,
         })
     }
 }
@@ -232,7 +245,7 @@ impl Action {
 pub struct Irq {
     number: u32,
     action: Pin<KBox<Action>>,
-    vectors: Vectors,
+    vectors: Arc<Allocation>,
 }
 
 impl Irq {
@@ -258,7 +271,7 @@ impl Irq {
 
     /// Steers the interrupt to the `nth` processor, counting those near the device first.
     pub fn set_affinity_hint(&self, nth: u32) {
-        let node = self.vectors.0.function.numa_node();
+        let node = self.vectors.function.numa_node();
         // SAFETY: The interrupt is ours, and the node is the device's.
         unsafe { sys::rs_base_irq_spread(self.number, nth, node) };
     }

@@ -13,6 +13,7 @@ use kernel::prelude::*;
 use kernel::str::CString;
 use kernel::sync::Arc;
 
+use crate::bar::BarAccess;
 use crate::counters::Counters;
 use crate::macros::c_enum;
 use crate::object::{Anchor, Object, Owner};
@@ -30,6 +31,8 @@ pub struct DeviceConfig<'a> {
     pub dma: &'a Domain,
     /// The port's network interface.
     pub netdev: &'a NetDevRef,
+    /// Lets the driver keep processes off the BAR for a while.
+    pub bar_access: &'a Arc<BarAccess>,
     /// The device's name, in which `%d` stands for the first free number.
     pub name: &'a CStr,
     /// The `rdma_driver_id` by which user space picks its library.
@@ -91,6 +94,7 @@ pub(crate) struct DeviceState<P: Provider> {
     pub(crate) netdev: NetDevRef,
     /// Keeps the function bound while consumers map memory for it, and processes map its BARs.
     pub(crate) dma: Domain,
+    pub(crate) bar_access: Arc<BarAccess>,
     pub(crate) counters: Counters,
     transport: Transport,
     firmware: CString,
@@ -197,6 +201,7 @@ impl<P: Provider> Registration<P> {
             driver: provider,
             netdev: config.netdev.clone(),
             dma: config.dma.clone(),
+            bar_access: config.bar_access.clone(),
             transport,
             firmware: CString::try_from_fmt(config.firmware)?,
             local_dma_lkey: config.local_dma_lkey.is_some(),

@@ -10,6 +10,7 @@
 
 mod ah;
 mod attr;
+mod bar;
 mod counters;
 mod cq;
 mod details;
@@ -33,6 +34,7 @@ mod wr;
 
 pub use ah::{AhAttr, Network};
 pub use attr::{DeviceAttr, DeviceCaps, Link, Mtu, PortAttr};
+pub use bar::BarAccess;
 pub use counters::Traffic;
 pub use cq::{CqHandle, CqInit, NewCq, Notify};
 pub use details::{Details, Resource};
@@ -45,6 +47,6 @@ pub use qp::{NewQp, QpEvent, QpHandle, QpInit};
 pub use qp_attr::{QpCap, QpModify, QpState, QpStatus, QpType};
 pub use srq::{NewSrq, SrqAttr, SrqEvent, SrqHandle, SrqInit, SrqModify};
 pub use umem::{Blocks, Umem};
-pub use user::{Udata, User};
+pub use user::{may_use_reserves, Udata, User};
 pub use wc::{Completions, Wc, WcExtra, WcOpcode, WcStatus};
 pub use wr::{RecvChain, RecvWr, Remote, SendChain, SendFlags, SendOp, SendWr, Sge, WrId};

@@ -10,6 +10,7 @@ use kernel::sync::atomic::{Atomic, Relaxed};
 use kernel::sync::{new_mutex, Arc, Mutex};
 use kernel::types::Opaque;
 
+use crate::bar::{BarAccess, Restored};
 use crate::object::errno;
 use crate::sys;
 
@@ -43,6 +44,8 @@ impl SharedPage {
 enum Backing {
     Io {
         phys: u64,
+        len: usize,
+        access: Arc<BarAccess>,
         _lease: KBox<dyn Send + Sync>,
     },
     Page(SharedPage),
@@ -76,16 +79,21 @@ impl Drop for Inserted {
 /// [`MmapEntry`] that the driver keeps for longer is harmless.
 #[pin_data]
 pub(crate) struct Mappings {
+    bar_access: Arc<BarAccess>,
+    #[pin]
+    restored: Mutex<Restored>,
     #[pin]
     entries: Mutex<RBTree<u64, Inserted>>,
 }
 
 impl Mappings {
-    pub(crate) fn new() -> Result<Arc<Self>> {
-        Arc::pin_init(
-            pin_init!(Self { entries <- new_mutex!(RBTree::new()) }),
-            GFP_KERNEL,
-        )
+    pub(crate) fn new(bar_access: &Arc<BarAccess>) -> Result<Arc<Self>> {
+        let mappings = pin_init!(Self {
+            bar_access: bar_access.clone(),
+            restored <- new_mutex!(bar_access.fresh()),
+            entries <- new_mutex!(RBTree::new()),
+        });
+        Arc::pin_init(mappings, GFP_KERNEL)
     }
 
     /// # Safety
@@ -104,6 +112,8 @@ impl Mappings {
         }
         let backing = Backing::Io {
             phys,
+            len,
+            access: this.bar_access.clone(),
             _lease: lease,
         };
         // SAFETY: By the caller's promise.
@@ -148,6 +158,14 @@ impl Mappings {
             mappings: this.clone(),
             offset,
         })
+    }
+
+    /// # Safety
+    ///
+    /// The current task is running a command on `context`, which these entries belong to.
+    pub(crate) unsafe fn restore_bar(&self, context: *mut sys::ib_ucontext) -> Result {
+        // SAFETY: By the caller's promise.
+        unsafe { self.bar_access.restore(context, &mut self.restored.lock()) }
     }
 
     pub(crate) fn remove_all(&self) {
@@ -196,15 +214,16 @@ unsafe extern "C" fn mmap(context: *mut sys::ib_ucontext, vma: *mut sys::vm_area
         // SAFETY: Every entry of our contexts is an `Entry`, and we hold a reference.
         let result = match unsafe { &(*core.cast::<Entry>()).backing } {
             // SAFETY: The lookup checked that the area is as long as the entry, which lies in a BAR.
-            Backing::Io { phys, .. } => unsafe {
-                sys::rs_rdma_mmap_io_wc(context, vma, *phys, core)
+            // `free` tells `access`.
+            Backing::Io { phys, len, access, .. } => unsafe {
+                access.map(context, vma, core, (*phys, *len))
             },
             // SAFETY: The area is being set up, and takes its own reference to the page.
-            Backing::Page(page) => unsafe { sys::rs_rdma_mmap_page(vma, page.0.as_ptr()) },
+            Backing::Page(page) => to_result(unsafe { sys::rs_rdma_mmap_page(vma, page.0.as_ptr()) }),
         };
         // SAFETY: This is the reference from the lookup.
         unsafe { sys::rdma_user_mmap_entry_put(core) };
-        to_result(result)
+        result
     })
 }
 
@@ -213,5 +232,8 @@ unsafe extern "C" fn mmap(context: *mut sys::ib_ucontext, vma: *mut sys::vm_area
 /// `core` comes from [`Mappings::add`] and has no other user.
 unsafe extern "C" fn free(core: *mut sys::rdma_user_mmap_entry) {
     // SAFETY: By the caller's promise.
-    drop(unsafe { KBox::from_raw(core.cast::<Entry>()) });
+    let (context, entry) = unsafe { ((*core).ucontext, KBox::from_raw(core.cast::<Entry>())) };
+    if let Backing::Io { access, .. } = &entry.backing {
+        access.forget(context.addr(), core.addr());
+    }
 }

@@ -182,11 +182,81 @@ bool rs_rdma_is_bar_range(struct ib_device *ibdev, u64 phys, size_t len)
 	return false;
 }
 
+/*
+ * All contexts share the device file, in which their entries' offsets overlap. So an area of a BAR
+ * is filed under its physical address, beyond every entry's offset.
+ */
+static pgoff_t bar_pgoff(u64 phys)
+{
+	return BIT_ULL(32) + PHYS_PFN(phys);
+}
+
 int rs_rdma_mmap_io_wc(struct ib_ucontext *context, struct vm_area_struct *vma, u64 phys,
 		       struct rdma_user_mmap_entry *entry)
 {
+	vma->vm_pgoff = bar_pgoff(phys);
 	return rdma_user_mmap_io(context, vma, PHYS_PFN(phys), entry->npages * PAGE_SIZE,
 				 pgprot_writecombine(vma->vm_page_prot), entry);
+}
+
+struct file *rs_rdma_area_file(struct vm_area_struct *vma)
+{
+	return vma->vm_file;
+}
+
+void rs_rdma_empty_area(struct vm_area_struct *vma)
+{
+	zap_special_vma_range(vma, vma->vm_start, vma->vm_end - vma->vm_start);
+}
+
+void rs_rdma_unmap_bar(struct file *file, u64 phys, size_t len)
+{
+	unmap_mapping_range(file->f_mapping, (loff_t)bar_pgoff(phys) << PAGE_SHIFT, len, 1);
+}
+
+void *rs_rdma_current_mm(void)
+{
+	return current->mm;
+}
+
+static int fill_area(struct vm_area_struct *vma, unsigned long pfn)
+{
+	/* Keeps faults out, which would put the dummy page back. */
+	vma_start_write(vma);
+	rs_rdma_empty_area(vma);
+	for (unsigned long at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE)
+		if (vmf_insert_pfn_prot(vma, at, pfn++, vma->vm_page_prot) & VM_FAULT_ERROR)
+			return -ENOMEM;
+	return 0;
+}
+
+/* Fills each area of the current process that maps a part of the range through the file. */
+int rs_rdma_restore_bar(struct file *file, u64 phys, size_t len)
+{
+	pgoff_t first = bar_pgoff(phys), end = first + PHYS_PFN(len);
+	struct mm_struct *mm = current->mm;
+	struct vm_area_struct *vma;
+	VMA_ITERATOR(areas, mm, 0);
+	int err = 0;
+
+	if (mmap_write_lock_killable(mm))
+		return -EINTR;
+	for_each_vma(areas, vma) {
+		/* The core does not track an area without private data, so could not revoke it. */
+		if (vma->vm_file != file || !vma->vm_private_data ||
+		    vma->vm_pgoff < first || vma->vm_pgoff + vma_pages(vma) > end)
+			continue;
+		err = fill_area(vma, PHYS_PFN(phys) + vma->vm_pgoff - first);
+		if (err)
+			break;
+	}
+	mmap_write_unlock(mm);
+	return err;
+}
+
+bool rs_rdma_may_use_reserves(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE);
 }
 
 int rs_rdma_mmap_page(struct vm_area_struct *vma, struct page *page)
@@ -203,6 +273,16 @@ struct ib_umem *rs_rdma_umem_get(struct ib_device *ibdev, unsigned long address,
 				 int access)
 {
 	return ib_umem_get_va(ibdev, address, len, access);
+}
+
+int rs_rdma_umem_copy_to(struct ib_umem *umem, size_t offset, const void *from, size_t len)
+{
+	struct sg_table *pages = &umem->sgt_append.sgt;
+
+	if (!umem->writable || offset > umem->length || len > umem->length - offset)
+		return -EINVAL;
+	sg_pcopy_from_buffer(pages->sgl, pages->orig_nents, from, len, offset + ib_umem_offset(umem));
+	return 0;
 }
 
 /* Returns the number of blocks. */

@@ -55,11 +55,18 @@ int rs_rdma_no_udata_io(struct ib_udata *udata);
 bool rs_rdma_is_bar_range(struct ib_device *ibdev, u64 phys, size_t len);
 int rs_rdma_mmap_io_wc(struct ib_ucontext *context, struct vm_area_struct *vma, u64 phys,
 		       struct rdma_user_mmap_entry *entry);
+struct file *rs_rdma_area_file(struct vm_area_struct *vma);
+void rs_rdma_empty_area(struct vm_area_struct *vma);
+void rs_rdma_unmap_bar(struct file *file, u64 phys, size_t len);
+void *rs_rdma_current_mm(void);
+int rs_rdma_restore_bar(struct file *file, u64 phys, size_t len);
+bool rs_rdma_may_use_reserves(void);
 int rs_rdma_mmap_page(struct vm_area_struct *vma, struct page *page);
 void *rs_rdma_page_address(struct page *page);
 
 struct ib_umem *rs_rdma_umem_get(struct ib_device *ibdev, unsigned long address, size_t len,
 				 int access);
+int rs_rdma_umem_copy_to(struct ib_umem *umem, size_t offset, const void *from, size_t len);
 size_t rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
 				 unsigned long page_size);
 

@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 
 use kbase::dma::{BusAddr, Domain};
 use kernel::device::Device;
-use kernel::error::from_err_ptr;
+use kernel::error::{from_err_ptr, to_result};
 use kernel::prelude::*;
 use kernel::sync::aref::ARef;
 
@@ -27,7 +27,7 @@ pub struct Umem {
 
 // SAFETY: Any thread may release an `ib_umem`.
 unsafe impl Send for Umem {}
-// SAFETY: The methods that take `&self` only read.
+// SAFETY: The methods that take `&self` only read the `ib_umem`, and its pages hold any bytes.
 unsafe impl Sync for Umem {}
 
 impl Umem {
@@ -63,6 +63,22 @@ impl Umem {
         // SAFETY: The `ib_umem` is valid, and not shared while this records `iova` in it.
         let size = unsafe { sys::ib_umem_find_best_pgsz(self.umem, sizes as usize, iova) };
         (size != 0).then_some(size as u64)
+    }
+
+    /// Copies from `offset` on, while the process may be writing. `EINVAL` beyond the end.
+    pub fn read(&self, offset: usize, to: &mut [u8]) -> Result {
+        // SAFETY: The `ib_umem` is valid, and `to` is writable for its length.
+        to_result(unsafe {
+            sys::ib_umem_copy_from(to.as_mut_ptr().cast(), self.umem, offset, to.len())
+        })
+    }
+
+    /// Copies to `offset` on. `EINVAL` beyond the end, or if the memory is not pinned for writing.
+    pub fn write(&self, offset: usize, from: &[u8]) -> Result {
+        // SAFETY: The `ib_umem` is valid, and `from` is readable for its length.
+        to_result(unsafe {
+            sys::rs_rdma_umem_copy_to(self.umem, offset, from.as_ptr().cast(), from.len())
+        })
     }
 
     /// The bus addresses of the aligned blocks of `page_size` bytes that cover the memory.

@@ -76,6 +76,14 @@ impl Udata<'_> {
         unsafe { Mappings::add_io(self.mappings, self.context, phys, len, lease) }
     }
 
+    /// Maps the BAR again if [`crate::BarAccess`] has taken it away; `EIO` while it is suspended.
+    ///
+    /// Call it after creating a queue that the process will ring.
+    pub fn restore_bar(&self) -> Result {
+        // SAFETY: By the invariants.
+        unsafe { self.mappings.restore_bar(self.context) }
+    }
+
     /// Allocates a zeroed page that the process can map.
     pub fn mmap_page(&self) -> Result<(MmapEntry, SharedPage)> {
         let page = SharedPage::new()?;
@@ -83,6 +91,12 @@ impl Udata<'_> {
         let entry = unsafe { Mappings::add_page(self.mappings, self.context, page.clone()) }?;
         Ok((entry, page))
     }
+}
+
+/// Whether the current task may use what is kept back from ordinary users (`CAP_SYS_RESOURCE`).
+pub fn may_use_reserves() -> bool {
+    // SAFETY: It only reads the current task's credentials.
+    unsafe { sys::rs_rdma_may_use_reserves() }
 }
 
 /// A command from a process that has opened the device.
@@ -157,9 +171,9 @@ unsafe extern "C" fn alloc<P: Provider>(
     udata: *mut sys::ib_udata,
 ) -> c_int {
     errno(|| {
-        let mappings = Mappings::new()?;
         // SAFETY: The core has set the new context's device, which is one of `P`'s.
         let device = unsafe { state::<P>((*context).device) };
+        let mappings = Mappings::new(&device.bar_access)?;
         let driver = device
             .driver
             .alloc_context(&Udata {

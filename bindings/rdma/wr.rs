@@ -31,7 +31,7 @@ pub struct WrId {
 }
 
 /// A buffer of a request. Its address is for the device: a bus address, or one within a region.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Default, Debug)]
 #[repr(C)]
 pub struct Sge {
     /// Where it starts.

@@ -41,7 +41,7 @@ struct Memory {
     _spq_cid: OwnedCid,
 }
 
-/// A loaded function. Dropping it unloads it, so drop what uses the [`Function`] first.
+/// A loaded function. Dropping it unloads it, so first stop what uses the [`Function`], or halt it.
 pub(crate) struct Running {
     function: Arc<Function>,
     watchdog: Option<Worker>,
@@ -207,6 +207,7 @@ impl Drop for Running {
             Ok(()) => self.function.hw.retire(),
             Err(_) => self.function.hw.abandon(),
         }
+        self.function.irq.release();
     }
 }
 

@@ -2,7 +2,7 @@
 
 //! Notices a failure that raises no interrupt, even while the function is idle.
 //!
-//! It also reports a halt that comes while the function's users are being removed. Recovery cannot
+//! It also reports a halt that comes while the driver is being unbound. Recovery does not
 //! run then, and a consumer that drains its queues would wait for ever.
 
 use kbase::work::{Job, Queue, Work, Worker};
@@ -30,7 +30,7 @@ impl Job for Watchdog {
 
 /// Watches until the result is dropped.
 pub(super) fn start(mcp: &Arc<Mcp>, monitor: &Arc<Monitor>) -> Result<Worker> {
-    let timer = Work::new(&Queue::system())?;
+    let timer = Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?;
     let watchdog = Watchdog {
         mcp: mcp.clone(),
         monitor: monitor.clone(),

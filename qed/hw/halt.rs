@@ -5,12 +5,29 @@
 use kernel::{
     fmt,
     prelude::*,
-    sync::atomic::{Acquire, Relaxed, Release},
+    sync::{
+        atomic::{Acquire, Relaxed, Release},
+        Arc,
+    },
 };
 
 use super::Hw;
+use crate::listeners::{Listeners, Listening};
+
+/// Has its own way to the doorbell BAR, which must not be written while the function is reset.
+pub(crate) trait StopWatcher: Send + Sync {
+    /// The device is about to be stopped. Called in process context; it must not use the device.
+    fn stopping(&self);
+}
+
+/// Once this is dropped, its watcher neither runs nor will run.
+pub(crate) type StopWatch = Listening<Arc<dyn StopWatcher>>;
 
 impl Hw {
+    pub(crate) fn watch_stop(&self, watcher: Arc<dyn StopWatcher>) -> Result<StopWatch> {
+        Listeners::add(&self.stop_watchers, watcher)
+    }
+
     /// Logs `cause`, stops the device and asks for recovery. Returns the error to pass on.
     ///
     /// On return any DMA memory may be dropped: either the device can no longer reach it, or
@@ -46,7 +63,7 @@ impl Hw {
     /// Fails with `EIO` if the device is being stopped, but only once it has been. Sleeps.
     pub(crate) fn check_running(&self) -> Result {
         if self.closed.load(Relaxed) {
-            drop(self.stopping.lock());
+            self.stop(|| {});
             return Err(EIO);
         }
         Ok(())
@@ -60,7 +77,8 @@ impl Hw {
     }
 
     fn stop(&self, how: impl FnOnce()) {
-        let _stopping = self.stopping.lock();
+        // Tested first, so that recovery never queues for the lock behind a thread without a CPU.
+        let _stopping = (!self.is_halted()).then(|| self.stopping.lock());
         if self.is_halted() {
             return;
         }
@@ -69,6 +87,7 @@ impl Hw {
         self.closed.store(true, Relaxed);
         drop(window);
         self.doorbells.bar.silence();
+        self.stop_watchers.for_each(|watcher| watcher.stopping());
 
         how();
         self.halted.store(true, Release);

@@ -30,7 +30,7 @@ const WINDOW_SIZE: u32 = 1024;
 const MIN_PAGES: u32 = 8;
 
 /// Where the RDMA doorbell pages lie in the BAR.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct DoorbellLayout {
     /// The offset of page 0.
     pub(crate) first_page: u32,

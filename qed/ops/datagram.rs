@@ -82,7 +82,8 @@ pub trait DatagramEvents: Send + Sync {
 
 /// A queue. Each direction finishes in posting order. Only `wait_sent`, `stop` and dropping sleep.
 pub trait DatagramQueue: Send + Sync {
-    /// Adds a packet. Fails with `ENOMEM` if the queue is full.
+    /// Adds a packet. Fails with `ENOMEM` if the queue is full, and `EIO` while the firmware is
+    /// stopped. A packet that the firmware leaves behind when it stops counts as sent.
     fn post_send(&self, packet: &DatagramPacket<'_>) -> Result;
 
     /// Adds a receive buffer. Fails with `ENOMEM` if the queue is full.

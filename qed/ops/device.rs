@@ -2,7 +2,6 @@
 
 //! The device as a whole: limits, port state, counters and doorbells.
 
-use crate::MacAddr;
 use kbase::doorbell::{Bell, Width};
 use kernel::prelude::*;
 
@@ -16,7 +15,7 @@ pub enum Transport {
 }
 
 /// Limits and identity of the device.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceAttributes {
     /// The protocol.
     pub transport: Transport,
@@ -62,6 +61,8 @@ pub struct DeviceAttributes {
     pub max_mr: u32,
     /// Protection domains.
     pub max_pd: u32,
+    /// Doorbell windows.
+    pub max_windows: u32,
     /// Bytes in a memory region.
     pub max_mr_size: u64,
     /// Bytes in a message.
@@ -77,36 +78,34 @@ pub struct DeviceAttributes {
 /// The state of the port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PortAttributes {
-    /// Whether the port carries traffic.
-    pub link_up: bool,
+    /// Whether the firmware takes verbs.
+    pub is_running: bool,
     /// The link speed in Mbit/s.
     pub speed: u32,
-    /// The Ethernet MTU.
-    pub mtu: u16,
-    /// The Ethernet address.
-    pub mac: MacAddr,
 }
 
 /// A change to the port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PortEvent {
-    /// The link came up.
-    LinkUp,
-    /// The link went down.
-    LinkDown,
-    /// The Ethernet address changed.
-    MacChanged,
-    /// The MTU changed.
-    MtuChanged,
     /// The device dropped doorbells. Ring each again with its last value.
     DoorbellsLost,
-    /// The device was halted. No posted work will complete.
-    Fatal,
+    /// The firmware is about to stop, maybe by a reset. Keep processes off the doorbell BAR.
+    ///
+    /// It may come twice, and at the same time as any other event.
+    Stopping,
+    /// The firmware touches no queue or buffer any more, and completes nothing.
+    Stopped,
+    /// The lasting CQs and SRQs are about to be made again. Rewind their rings.
+    Starting,
+    /// They exist, and doorbells may be rung again.
+    Started,
+    /// The port takes verbs and connections again.
+    Ready,
 }
 
 /// The receiver of port events.
 pub trait PortEvents: Send + Sync {
-    /// Called in process context, perhaps under the RTNL lock, one event at a time.
+    /// Called in process context, perhaps under the RTNL lock. It must not wait for a ramrod.
     fn event(&self, event: PortEvent);
 }
 
@@ -178,6 +177,6 @@ pub trait DoorbellWindow: Send + Sync {
     /// How many writers can burst through the window at once.
     fn writers(&self) -> u16;
 
-    /// A doorbell of the window, which must outlive it. It falls silent when the device stops.
+    /// A doorbell of the window, which must outlive it. It is silent while the firmware is stopped.
     fn bell(&self, offset: u32, width: Width) -> Result<Bell>;
 }

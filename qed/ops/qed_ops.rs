@@ -7,6 +7,12 @@
 //! handler neither runs nor will run. If the firmware does not answer, the device is halted
 //! first, so the promise holds then too.
 //!
+//! The firmware stops at a recovery or a reload, and then starts again. Doorbell windows and
+//! domains are only numbers, and stay valid. Kernel keys, lasting CQs and SRQs, packet queues with
+//! their receive buffers, UD QPs and listeners are made again under the same numbers. Every other
+//! object is dead from then on: it keeps its number until it is dropped, and using it fails with
+//! `EIO`. So does creating an object while the firmware is stopped.
+//!
 //! Methods may sleep unless they say otherwise.
 
 #![forbid(unsafe_code)]
@@ -61,20 +67,23 @@ pub fn function_of(
 
 /// A PCI function that can do RDMA.
 pub trait RdmaFunction: Send + Sync {
-    /// Starts the RDMA firmware. Fails with `EBUSY` while it runs.
+    /// Starts the RDMA firmware. Fails with `EBUSY` until the last result has been stopped.
     fn start(&self) -> Result<Arc<dyn RdmaOps>>;
 }
 
-/// The running RDMA firmware of one port.
+/// The RDMA side of one port, over all runs of its firmware.
 pub trait RdmaOps: Send + Sync {
     /// Limits and identity. They do not change.
     fn attributes(&self) -> &DeviceAttributes;
 
-    /// The port's present state. Does not sleep.
+    /// The port's present state.
     fn port(&self) -> PortAttributes;
 
-    /// Sets or clears the receiver of port events. On return the old one has finished running.
-    fn set_port_events(&self, events: Option<Arc<dyn PortEvents>>);
+    /// Sets the receiver of port events, which runs until [`RdmaOps::stop`] returns.
+    fn set_port_events(&self, events: Arc<dyn PortEvents>);
+
+    /// Ends the probe. Fails with `EIO` if consumers could not make all their objects during it.
+    fn confirm_registration(&self) -> Result;
 
     /// Where to allocate memory that the device will use.
     fn dma(&self) -> &Domain;
@@ -120,16 +129,14 @@ pub trait RdmaOps: Send + Sync {
     fn iwarp(&self) -> Option<&dyn IwarpOps>;
 
     /// Reads the port's RDMA traffic counters.
-    fn traffic(&self) -> Result<Traffic>;
+    fn traffic(&self) -> Traffic;
 
-    /// Reads the counters that [`ROCE_ERRORS`] names. RoCE only.
-    fn roce_errors(&self) -> Result<[u32; ROCE_ERRORS.len()]>;
+    /// Reads the counters that [`ROCE_ERRORS`] names, which are zero on iWARP.
+    fn roce_errors(&self) -> [u32; ROCE_ERRORS.len()];
 
     /// How many objects of each kind exist.
     fn usage(&self) -> Usage;
 
-    /// Stops the firmware and releases its interrupts; dropping the last reference does too.
-    ///
-    /// Drop all handles first. If queues or keys remain, the device is halted instead.
+    /// Stops the firmware for good, and releases its interrupts.
     fn stop(&self);
 }

@@ -23,6 +23,8 @@ pub struct CqSpec<'a> {
     pub dpi: Dpi,
     /// The completion vector.
     pub vector: u16,
+    /// Whether it is made again when the firmware restarts, beginning at the ring's start.
+    pub is_lasting: bool,
 }
 
 /// The receiver of a completion queue's events. Its methods must not sleep.
@@ -63,6 +65,8 @@ pub struct SrqSpec<'a> {
     pub producers: BusAddr,
     /// Set for an XRC queue.
     pub xrc: Option<XrcSrq>,
+    /// Whether it is made again when the firmware restarts, beginning at the ring's start.
+    pub is_lasting: bool,
 }
 
 /// An event on a shared receive queue.
@@ -78,6 +82,9 @@ pub enum SrqEvent {
 pub trait SrqEvents: Send + Sync {
     /// Must not sleep.
     fn event(&self, event: SrqEvent);
+
+    /// The limit to set when the queue is made again, or 0.
+    fn armed_limit(&self) -> u32;
 }
 
 /// A shared receive queue.

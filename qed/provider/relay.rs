@@ -1,62 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Passes the function's news on to the RDMA driver.
+//! Passes the firmware's starts and stops, and the function's news, on to the RDMA driver.
 
-use crate::{eth, function::Watcher, mcp::Link};
+use crate::{function::Watcher, hw::StopWatcher};
+use kbase::doorbell::DoorbellBar;
 use kernel::{
-    new_mutex,
+    new_spinlock,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{
+        atomic::{Atomic, Full},
+        Arc, SpinLock,
+    },
 };
-use qed_ops::{MacAddr, PortEvent, PortEvents};
+use qed_ops::{PortEvent, PortEvents};
 
 #[pin_data]
 pub(super) struct Relay {
+    /// The RDMA driver's own mapping, whose doorbells ring only while the firmware runs.
+    pub(super) bar: Arc<DoorbellBar>,
+    /// Whether the RDMA driver has yet to hear that the present run has stopped.
+    is_running: Atomic<bool>,
     #[pin]
-    events: Mutex<Option<Arc<dyn PortEvents>>>,
+    events: SpinLock<Option<Arc<dyn PortEvents>>>,
 }
 
 impl Relay {
-    pub(super) fn new() -> Result<Arc<Self>> {
-        Arc::pin_init(pin_init!(Self { events <- new_mutex!(None) }), GFP_KERNEL)
+    pub(super) fn new(bar: Arc<DoorbellBar>) -> Result<Arc<Self>> {
+        let relay = pin_init!(Self {
+            bar,
+            is_running: Atomic::new(false),
+            events <- new_spinlock!(None),
+        });
+        Arc::pin_init(relay, GFP_KERNEL)
     }
 
-    /// On return the old receiver has finished running.
     pub(super) fn direct_to(&self, events: Option<Arc<dyn PortEvents>>) {
-        *self.events.lock() = events;
+        let last = core::mem::replace(&mut *self.events.lock(), events);
+        drop(last);
     }
 
-    fn report(&self, event: PortEvent) {
-        if let Some(events) = self.events.lock().as_ref() {
+    pub(super) fn report(&self, event: PortEvent) {
+        let events = self.events.lock().clone();
+        if let Some(events) = events {
             events.event(event);
+        }
+    }
+
+    pub(super) fn started(&self) {
+        self.bar.resume();
+        self.is_running.xchg(true, Full);
+        self.report(PortEvent::Started);
+    }
+
+    /// Reports a run's end once, however many notice it.
+    pub(super) fn stopped(&self) {
+        if self.is_running.xchg(false, Full) {
+            self.report(PortEvent::Stopped);
         }
     }
 }
 
-impl Watcher for Relay {
-    fn link_changed(&self, link: Link) {
-        self.report(if link.up {
-            PortEvent::LinkUp
-        } else {
-            PortEvent::LinkDown
-        });
+impl StopWatcher for Relay {
+    fn stopping(&self) {
+        self.bar.silence();
+        self.report(PortEvent::Stopping);
     }
+}
 
+impl Watcher for Relay {
     fn doorbells_lost(&self) {
         self.report(PortEvent::DoorbellsLost);
     }
 
     fn halted(&self) {
-        self.report(PortEvent::Fatal);
-    }
-}
-
-impl eth::Watcher for Relay {
-    fn mac_changed(&self, _: MacAddr) {
-        self.report(PortEvent::MacChanged);
-    }
-
-    fn mtu_changed(&self, _: u32) {
-        self.report(PortEvent::MtuChanged);
+        self.stopped();
     }
 }

@@ -70,6 +70,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         max_srq: function.contexts.srq_count() - function.contexts.xrc_srq_count(),
         max_mr: function.contexts.task_count().saturating_sub(1),
         max_pd: RDMA_MAX_PDS,
+        max_windows: function.doorbell_layout.page_count,
         max_mr_size: (1 << 40) - 1,
         max_message_size: RDMA_MAX_DATA_SIZE_IN_WQE,
         page_sizes: 0xffff_f000,

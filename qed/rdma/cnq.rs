@@ -5,13 +5,10 @@
 use super::{Engine, Handle, Handlers};
 use crate::{
     hw::Hw,
-    irq::{Purpose, StatusBlock},
+    irq::{Interrupts, Purpose, StatusBlock},
     ring::{Cursor, Paging, Ring},
 };
-use kbase::{
-    dev_err_ratelimited,
-    irq::{BhHandler, Irq},
-};
+use kbase::{dev_err_ratelimited, irq::BhHandler};
 use kernel::{
     new_spinlock_irq,
     prelude::*,
@@ -76,16 +73,26 @@ impl BhHandler for Cnq {
 
 /// All of a function's queues. They must outlive the firmware's run.
 pub(crate) struct Cnqs {
-    /// The interrupt comes first, so that it is freed before its queue.
-    queues: KVec<(Irq, Arc<Cnq>)>,
+    interrupts: Arc<Interrupts>,
+    queues: KVec<Arc<Cnq>>,
     first: u8,
+}
+
+impl Drop for Cnqs {
+    fn drop(&mut self) {
+        self.interrupts.disconnect_rdma();
+    }
 }
 
 impl Cnqs {
     pub(crate) fn new(engine: &Engine) -> Result<Self> {
         let function = &engine.function;
         let (hw, resources) = (&function.hw, &function.info.resources);
-        let mut queues = KVec::new();
+        let mut this = Self {
+            interrupts: function.irq.clone(),
+            queues: KVec::new(),
+            first: resources.cnqs.absolute(0)?.try_into()?,
+        };
         for index in 0..engine.attributes.vectors.into() {
             let cnq = try_pin_init!(Cnq {
                 hw: hw.clone(),
@@ -96,16 +103,10 @@ impl Cnqs {
                 consumer <- new_spinlock_irq!(Cursor::default()),
             });
             let cnq = Arc::pin_init(cnq, GFP_KERNEL)?;
-            let irq = function.irq.vectors().request_bh(
-                cnq.block.vector(),
-                fmt!("qedr{}@pci:{}", index, hw.pci.name()),
-                cnq.clone(),
-            )?;
-            irq.set_affinity_hint(index);
-            queues.push((irq, cnq), GFP_KERNEL)?;
+            this.queues.push(cnq.clone(), GFP_KERNEL)?;
+            function.irq.connect_rdma(index, cnq.block.vector(), cnq)?;
         }
-        let first = resources.cnqs.absolute(0)?.try_into()?;
-        Ok(Self { queues, first })
+        Ok(this)
     }
 
     /// Fills in the part of the start command that both protocols share.
@@ -117,7 +118,7 @@ impl Cnqs {
         // XRC queues have the first ids and the first page of context memory.
         header.first_reg_srq_id = u16::try_from(contexts.xrc_srq_count())?.into();
         header.reg_srq_base_addr = contexts.page_size().into();
-        for (params, (_, cnq)) in start.cnq_params.iter_mut().zip(&self.queues) {
+        for (params, cnq) in start.cnq_params.iter_mut().zip(&self.queues) {
             *params = RdmaCnqParams {
                 sb_num: cnq.block.id().into(),
                 sb_index: PRODUCER_SLOT,

@@ -2,7 +2,7 @@
 
 //! Protection domains and XRC domains, which are only numbers to the firmware.
 
-use super::{take, Engine};
+use super::{take, Pools};
 use crate::ids::Id;
 use kernel::prelude::*;
 use qed_ops::{Pd, PdId, Xrcd, XrcdId};
@@ -11,12 +11,12 @@ use qed_ops::{Pd, PdId, Xrcd, XrcdId};
 pub(crate) struct Numbered(Id);
 
 impl Numbered {
-    pub(crate) fn pd(engine: &Engine) -> Result<impl Pd> {
-        take(&engine.pds).map(Self)
+    pub(crate) fn pd(pools: &Pools) -> Result<impl Pd> {
+        take(&pools.pds).map(Self)
     }
 
-    pub(crate) fn xrcd(engine: &Engine) -> Result<impl Xrcd> {
-        take(&engine.xrcds).map(Self)
+    pub(crate) fn xrcd(pools: &Pools) -> Result<impl Xrcd> {
+        take(&pools.xrcds).map(Self)
     }
 }
 

@@ -109,6 +109,10 @@ impl<H: ?Sized> Handlers<H> {
         }
     }
 
+    pub(crate) fn has(&self, index: u32) -> bool {
+        matches!(self.slots.lock().entries.get(index as usize), Some(Some(_)))
+    }
+
     pub(crate) fn len(&self) -> u32 {
         self.slots.lock().len
     }

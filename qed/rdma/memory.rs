@@ -2,7 +2,7 @@
 
 //! Memory keys.
 
-use super::{take, Engine};
+use super::{take, Engine, Pools};
 use crate::{hw::Cid, ids::Id, init::Element};
 use kernel::{
     prelude::*,
@@ -10,52 +10,66 @@ use kernel::{
     time::{delay::fsleep, Delta},
 };
 use qed_hsi::rdma::*;
-use qed_ops::{DeviceAttributes, MemoryKey, MemoryKind, MemorySpec};
+use qed_ops::{DeviceAttributes, MemoryKind, MemorySpec};
 
 /// The management firmware drains the port for a second, and does not say when it is done.
 const DRAIN_TIME: Delta = Delta::from_millis(1020);
 
-/// A key that the firmware knows: a task id, and a tag that changes with each use of the id.
-pub(crate) struct Key {
-    engine: Arc<Engine>,
+/// What the firmware is told of a key: a task id, a tag that changes with each use of the id, and
+/// the memory.
+pub(crate) struct KeyParams {
+    /// Only kernel consumers have keys without pages, and they keep them in pools.
+    pub(crate) is_lasting: bool,
+    register: RdmaRegisterTidRamrodData,
     tid: Id,
-    tag: u8,
 }
 
-impl Key {
-    pub(crate) fn register(engine: &Arc<Engine>, spec: &MemorySpec) -> Result<Self> {
-        let mut register = describe(spec, &engine.attributes)?;
-        let tid = take(&engine.tids)?;
-        engine.function.contexts.ensure(Element::Task(tid.get()))?;
-        let tag = engine.tid_uses.of(tid.get());
+impl KeyParams {
+    pub(crate) fn new(pools: &Pools, spec: &MemorySpec) -> Result<Self> {
+        let mut register = describe(spec, &pools.limits.attributes)?;
+        let tid = take(&pools.tids)?;
         register.itid = tid.get().into();
-        register.key = tag;
+        register.key = pools.tid_uses.of(tid.get());
+        pools.tid_uses.add(tid.get());
+        Ok(Self {
+            is_lasting: !matches!(spec.kind, MemoryKind::Pages { .. }),
+            register,
+            tid,
+        })
+    }
 
+    pub(crate) fn key(&self) -> u32 {
+        (self.tid.get() << 8) | u32::from(self.register.key)
+    }
+}
+
+/// A key that the firmware knows. Drop it before its [`KeyParams`].
+pub(crate) struct FirmwareKey {
+    engine: Arc<Engine>,
+    key: u32,
+}
+
+impl FirmwareKey {
+    pub(crate) fn register(engine: &Arc<Engine>, key: &KeyParams) -> Result<Self> {
+        let function = &engine.function;
+        function.contexts.ensure(Element::Task(key.tid.get()))?;
         let command = engine.command("REGISTER_MR", RDMA_RAMROD_REGISTER_MR);
-        engine.function.spq.run(command, Cid(0), &register)?;
-        engine.tid_uses.add(tid.get());
+        function.spq.run(command, Cid(0), &key.register)?;
         Ok(Self {
             engine: engine.clone(),
-            tid,
-            tag,
+            key: key.key(),
         })
     }
 }
 
-impl MemoryKey for Key {
-    fn key(&self) -> u32 {
-        (self.tid.get() << 8) | u32::from(self.tag)
-    }
-}
-
-impl Drop for Key {
+impl Drop for FirmwareKey {
     fn drop(&mut self) {
         let function = &self.engine.function;
         let command = self
             .engine
             .command("DEREGISTER_MR", RDMA_RAMROD_DEREGISTER_MR);
         let deregister = RdmaDeregisterTidRamrodData {
-            itid: self.tid.get().into(),
+            itid: (self.key >> 8).into(),
             ..Default::default()
         };
         let reply = function.spq.call(command, Cid(0), &deregister);
@@ -70,7 +84,7 @@ impl Drop for Key {
                 function.spq.teardown(command, Cid(0), &deregister);
             }
             _ => {
-                let key = self.key();
+                let key = self.key;
                 let _ = function.hw.halt(fmt!("key {:#x} cannot be withdrawn", key));
             }
         }

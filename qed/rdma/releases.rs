@@ -62,6 +62,11 @@ impl Releases {
         }
     }
 
+    /// Lets go of all cids, once the firmware has been closed or halted.
+    pub(crate) fn release_all(&self) {
+        self.held.lock().ids.fill(None);
+    }
+
     pub(crate) fn holds(&self, index: u32) -> bool {
         matches!(self.held.lock().ids.get(index as usize), Some(Some(_)))
     }

@@ -2,73 +2,98 @@
 
 //! Shared receive queues.
 
-use super::{take, Engine, Handlers, PageList, Registration};
+use super::{take, Engine, Handlers, PageList, Pools, Registration};
 use crate::{hw::Cid, ids::Id, init::Element};
+use kbase::dma::{BusAddr, Domain};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::rdma::*;
-use qed_ops::{Srq, SrqEvents, SrqId, SrqSpec, QUEUE_PAGE_SIZE};
+use qed_ops::{PdId, SrqEvents, SrqId, SrqSpec, XrcSrq, QUEUE_PAGE_SIZE};
 
-/// A shared receive queue that the firmware knows.
-pub(crate) struct FirmwareSrq {
-    engine: Arc<Engine>,
-    number: SrqId,
-    /// Goes before `_id`, whose next owner takes the same place in the table.
-    _events: Registration<dyn SrqEvents>,
-    _pages: PageList,
-    _id: Id,
+/// What the firmware is told of a shared receive queue, on each load that has it.
+pub(crate) struct SrqParams {
+    pub(crate) id: SrqId,
+    pub(crate) is_lasting: bool,
+    index: Id,
+    pages: PageList,
+    pd: PdId,
+    producers: BusAddr,
+    xrc: Option<XrcSrq>,
+    events: Arc<dyn SrqEvents>,
 }
 
-impl FirmwareSrq {
-    pub(crate) fn create(
-        engine: &Arc<Engine>,
+impl SrqParams {
+    pub(crate) fn new(
+        pools: &Pools,
+        dma: &Domain,
         spec: &SrqSpec<'_>,
         events: Arc<dyn SrqEvents>,
     ) -> Result<Self> {
-        let function = &engine.function;
-        let pages = PageList::new(&function.hw.dma, spec.pages)?;
-        let (pool, first, element): (_, _, fn(u32) -> Element) = match spec.xrc {
-            Some(_) => (&engine.xrc_srq_ids, 0, Element::XrcSrq),
-            None => (&engine.srq_ids, engine.xrc_srq_ids.count(), Element::Srq),
+        let pages = PageList::new(dma, spec.pages)?;
+        let (pool, first) = match spec.xrc {
+            Some(_) => (&pools.xrc_srqs, 0),
+            None => (&pools.srqs, pools.limits.xrc_srqs),
         };
-        let id = take(pool)?;
-        function.contexts.ensure(element(id.get()))?;
-        let number = SrqId((first + id.get()).try_into()?);
-        let events = Handlers::register(&engine.srqs, number.0.into(), events)?;
-
-        let mut create = RdmaSrqCreateRamrodData {
-            srq_id: engine.qualified_srq(number),
-            pd_id: spec.pd.0.into(),
-            pbl_base_addr: pages.address(),
-            pages_in_srq_pbl: pages.len(),
-            page_size: (QUEUE_PAGE_SIZE as u16).into(),
-            producers_addr: spec.producers.get().into(),
-            ..Default::default()
-        };
-        if let Some(xrc) = spec.xrc {
-            create.flags = RDMA_SRQ_CREATE_RAMROD_DATA_XRC_FLAG.flag(true);
-            create.xrc_domain = xrc.xrcd.0.into();
-            create.xrc_srq_cq_cid = engine.qualified_cq(xrc.cq).into();
-        }
-        let command = engine.command("CREATE_SRQ", RDMA_RAMROD_CREATE_SRQ);
-        function.spq.run(command, Cid(0), &create)?;
+        let index = take(pool)?;
         Ok(Self {
-            engine: engine.clone(),
-            number,
-            _events: events,
-            _pages: pages,
-            _id: id,
+            id: SrqId((first + index.get()).try_into()?),
+            is_lasting: spec.is_lasting,
+            index,
+            pages,
+            pd: spec.pd,
+            producers: spec.producers,
+            xrc: spec.xrc,
+            events,
         })
     }
 }
 
-impl Srq for FirmwareSrq {
-    fn id(&self) -> SrqId {
-        self.number
+/// A shared receive queue that the firmware knows. Drop it before its [`SrqParams`].
+pub(crate) struct FirmwareSrq {
+    engine: Arc<Engine>,
+    id: SrqId,
+    _events: Registration<dyn SrqEvents>,
+}
+
+impl FirmwareSrq {
+    pub(crate) fn create(engine: &Arc<Engine>, srq: &SrqParams) -> Result<Self> {
+        let function = &engine.function;
+        let mut create = RdmaSrqCreateRamrodData {
+            srq_id: engine.qualified_srq(srq.id),
+            pd_id: srq.pd.0.into(),
+            pbl_base_addr: srq.pages.address(),
+            pages_in_srq_pbl: srq.pages.len(),
+            page_size: (QUEUE_PAGE_SIZE as u16).into(),
+            producers_addr: srq.producers.get().into(),
+            ..Default::default()
+        };
+        let mut element = Element::Srq(srq.index.get());
+        if let Some(xrc) = srq.xrc {
+            engine.check_cq(xrc.cq)?;
+            element = Element::XrcSrq(srq.index.get());
+            create.flags = RDMA_SRQ_CREATE_RAMROD_DATA_XRC_FLAG.flag(true);
+            create.xrc_domain = xrc.xrcd.0.into();
+            create.xrc_srq_cq_cid = engine.qualified_cq(xrc.cq).into();
+        }
+        function.contexts.ensure(element)?;
+        let events = Handlers::register(&engine.srqs, srq.id.0.into(), srq.events.clone())?;
+        let command = engine.command("CREATE_SRQ", RDMA_RAMROD_CREATE_SRQ);
+        function.spq.run(command, Cid(0), &create)?;
+
+        let created = Self {
+            engine: engine.clone(),
+            id: srq.id,
+            _events: events,
+        };
+        match srq.events.armed_limit() {
+            0 => {}
+            limit => created.set_limit(limit)?,
+        }
+        Ok(created)
     }
 
-    fn set_limit(&self, limit: u32) -> Result {
+    pub(crate) fn set_limit(&self, limit: u32) -> Result {
         let modify = RdmaSrqModifyRamrodData {
-            srq_id: self.engine.qualified_srq(self.number),
+            srq_id: self.engine.qualified_srq(self.id),
             wqe_limit: limit.into(),
         };
         let command = self.engine.command("MODIFY_SRQ", RDMA_RAMROD_MODIFY_SRQ);
@@ -79,7 +104,7 @@ impl Srq for FirmwareSrq {
 impl Drop for FirmwareSrq {
     fn drop(&mut self) {
         let destroy = RdmaSrqDestroyRamrodData {
-            srq_id: self.engine.qualified_srq(self.number),
+            srq_id: self.engine.qualified_srq(self.id),
             ..Default::default()
         };
         let command = self.engine.command("DESTROY_SRQ", RDMA_RAMROD_DESTROY_SRQ);

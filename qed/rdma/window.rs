@@ -2,29 +2,31 @@
 
 //! Doorbell windows.
 
-use super::{take, Engine};
-use crate::{function::Function, ids::Id};
-use kbase::doorbell::{Bell, Width};
+use super::{take, Pools};
+use crate::ids::Id;
+use kbase::doorbell::{Bell, DoorbellBar, Width};
 use kernel::{prelude::*, sync::Arc};
 use qed_ops::{DoorbellWindow, Dpi};
 
 /// One user's part of the doorbell BAR.
 pub(crate) struct Window {
-    function: Arc<Function>,
+    bar: Arc<DoorbellBar>,
     start: u32,
     size: u32,
+    wid_count: u16,
     id: Id,
 }
 
 impl Window {
-    pub(crate) fn new(engine: &Engine) -> Result<Self> {
-        let layout = &engine.function.doorbell_layout;
-        let id = take(&engine.windows)?;
+    pub(crate) fn new(pools: &Pools, bar: &Arc<DoorbellBar>) -> Result<Self> {
+        let layout = &pools.limits.doorbells;
+        let id = take(&pools.dpis)?;
         let start = layout.first_page + id.get() * layout.page_size;
         Ok(Self {
-            function: engine.function.clone(),
+            bar: bar.clone(),
             start,
             size: layout.page_size,
+            wid_count: layout.wid_count,
             id,
         })
     }
@@ -36,7 +38,7 @@ impl DoorbellWindow for Window {
     }
 
     fn address(&self) -> u64 {
-        self.function.hw.doorbells.bar.phys().0 + u64::from(self.start)
+        self.bar.phys().0 + u64::from(self.start)
     }
 
     fn size(&self) -> u32 {
@@ -44,14 +46,13 @@ impl DoorbellWindow for Window {
     }
 
     fn writers(&self) -> u16 {
-        self.function.doorbell_layout.wid_count
+        self.wid_count
     }
 
     fn bell(&self, offset: u32, width: Width) -> Result<Bell> {
         if offset >= self.size {
             return Err(EINVAL);
         }
-        let bar = &self.function.hw.doorbells.bar;
-        Bell::new(bar, (self.start + offset) as usize, width)
+        Bell::new(&self.bar, (self.start + offset) as usize, width)
     }
 }

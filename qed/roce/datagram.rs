@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! The LL2 queues that carry the datagrams of QP 1 and of UD queue pairs.
+//!
+//! Such a queue outlasts the firmware: the MAD layer never makes QP 1 again, nor replaces a receive
+//! buffer that is flushed. So each load gets an LL2 queue with the buffers that the last one had.
 
 use crate::{
-    function::Function,
+    function::{Function, Watch, Watcher},
     hw::Hw,
     ids::Id,
     ll2::{self, Completion, Destination, Packet, Role, Rx, Tx},
 };
-use kbase::dma::Coherent;
+use core::ops::Range;
+use kbase::dma::{Coherent, Domain};
 use kernel::{
-    new_mutex, new_spinlock_irq,
+    new_spinlock_irq,
     prelude::*,
-    sync::{Arc, Mutex, SpinLockIrq},
+    sync::{Arc, SpinLockIrq},
     time::Delta,
 };
 use qed_hsi::ll2::{CORE_ROCE, CORE_RROCE, CORE_TX_BD_DATA_IP_CSUM, CORE_TX_BD_DATA_ROCE_FLAV};
@@ -40,94 +44,224 @@ impl ll2::Progress for Notifier {
     }
 }
 
-struct Queues {
-    /// Whether doorbells may reach the device.
-    running: bool,
+impl Watcher for Notifier {
+    fn halted(&self) {
+        self.events.sent();
+    }
+}
+
+/// The LL2 queue of the last load that had one.
+struct Ll2 {
+    state: Ll2State,
+    hw: Arc<Hw>,
     rx: Rx,
     tx: Tx,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ll2State {
+    Running,
+    /// Doorbells must not reach the device, but it may still read packets.
+    Stopping,
+    Stopped,
+}
+
+impl Ll2 {
+    fn state(&self) -> Ll2State {
+        match self.hw.is_halted() {
+            true => Ll2State::Stopped,
+            false => self.state,
+        }
+    }
+}
+
+struct Queues {
+    ll2: Option<Ll2>,
+    /// Whether the owner has stopped the queue, and will flush what is not sent.
+    keeps_unsent: bool,
     /// Packets so far that were posted, that the device has finished, and that were polled.
     posted: usize,
     finished: usize,
     polled: usize,
+    /// A ring of the receive buffers, and which of all so far are posted and not yet polled.
+    buffers: KVVec<Fragment>,
+    waiting: Range<usize>,
 }
 
 impl Queues {
     fn count_finished(&mut self) -> usize {
-        while self.tx.poll() {
+        let Some(ll2) = &mut self.ll2 else {
+            return self.finished;
+        };
+        while self.finished < self.posted && ll2.tx.poll() {
             self.finished += 1;
+        }
+        // Datagrams may be lost, and a sender would wait for ever for these.
+        if ll2.state() == Ll2State::Stopped && !self.keeps_unsent {
+            self.finished = self.posted;
         }
         self.finished
     }
+
+    fn buffer(&mut self, number: usize) -> Result<&mut Fragment> {
+        let slot = number % self.buffers.len();
+        self.buffers.get_mut(slot).ok_or(EINVAL)
+    }
+
+    fn running(&mut self) -> Option<&mut Ll2> {
+        let ll2 = self.ll2.as_mut()?;
+        (ll2.state() == Ll2State::Running).then_some(ll2)
+    }
+
+    /// Returns whether there are packets for the owner to poll, once the queue has stopped.
+    fn set_state(&mut self, state: Ll2State) -> bool {
+        self.ll2.iter_mut().for_each(|ll2| ll2.state = state);
+        self.posted > self.polled && !self.keeps_unsent
+    }
+
+    fn commit(&mut self) {
+        if let Some(ll2) = self.running() {
+            ll2.rx.commit();
+            ll2.tx.commit();
+        }
+    }
+
+    /// Gives the waiting receive buffers to `ll2`, and leaves the last queue in its place.
+    fn move_to(&mut self, ll2: &mut Option<Ll2>) -> Result {
+        self.finished = self.posted;
+        let rx = &mut ll2.as_mut().ok_or(EINVAL)?.rx;
+        for number in self.waiting.clone() {
+            rx.post(*self.buffer(number)?, 0)?;
+        }
+        core::mem::swap(&mut self.ll2, ll2);
+        self.commit();
+        Ok(())
+    }
 }
 
-/// An open queue.
+/// A packet queue, as far as it outlasts the firmware.
 #[pin_data]
 pub(crate) struct Datagrams {
-    /// Comes first, so that the device has stopped when the rest goes.
-    #[pin]
-    running: Mutex<Option<ll2::Running>>,
     #[pin]
     queues: SpinLockIrq<Queues>,
     /// A ring with a header for each packet in flight.
     headers: Coherent,
     /// Zeros.
     padding: Coherent,
+    role: Role,
     send_depth: usize,
-    hw: Arc<Hw>,
+    receive_depth: usize,
+    events: Arc<dyn DatagramEvents>,
     _claim: Id,
 }
 
-/// The queue as the RDMA driver holds it.
-struct Handle(Pin<KBox<Datagrams>>);
+/// Keeps the firmware serving a [`Datagrams`].
+pub(crate) struct OpenDatagrams {
+    running: Option<ll2::Running>,
+    datagrams: Arc<Datagrams>,
+    hw: Arc<Hw>,
+    _watch: Watch,
+}
+
+impl OpenDatagrams {
+    /// Waits until the device has let go of the packets added so far, if need be by halting it.
+    pub(crate) fn wait_sent(&self) {
+        self.datagrams.commit();
+        let (queues, hw) = (&self.datagrams.queues, &self.hw);
+        let posted = queues.lock().posted;
+        if hw.wait(SEND_TIMEOUT, || queues.lock().count_finished() >= posted) == Err(ETIMEDOUT) {
+            let _ = hw.halt(fmt!("datagrams are not being sent"));
+        }
+    }
+}
+
+impl Drop for OpenDatagrams {
+    fn drop(&mut self) {
+        let datagrams = &self.datagrams;
+        let set = |state| datagrams.queues.lock().set_state(state);
+        set(Ll2State::Stopping);
+        self.running = None;
+        if set(Ll2State::Stopped) {
+            datagrams.events.sent();
+        }
+    }
+}
 
 impl Datagrams {
-    /// Opens the queue. `claim` stands for the right to, and is kept until the queue is gone.
-    pub(crate) fn open(
-        function: &Arc<Function>,
+    /// `claim` stands for the right to the queue, and is kept until that is gone.
+    pub(crate) fn new(
+        dma: &Domain,
         claim: Id,
         spec: &DatagramSpec,
         events: Arc<dyn DatagramEvents>,
-    ) -> Result<impl DatagramQueue> {
+    ) -> Result<Arc<Self>> {
         let depths = 1..=DATAGRAM_MAX_DEPTH;
         if !depths.contains(&spec.send_depth) || !depths.contains(&spec.receive_depth) {
             return Err(EINVAL);
         }
-        let (hw, send_depth) = (function.hw.clone(), usize::from(spec.send_depth));
-        let headers = hw.dma.alloc(send_depth * DATAGRAM_MAX_HEADER)?;
-        let padding = hw.dma.alloc(size_of::<u32>())?;
-        let notifier = Notifier {
-            events,
-            hw: hw.clone(),
+        let (send_depth, receive_depth) = (spec.send_depth.into(), spec.receive_depth.into());
+        let queues = Queues {
+            ll2: None,
+            keeps_unsent: false,
+            posted: 0,
+            finished: 0,
+            polled: 0,
+            buffers: KVVec::from_elem(Fragment::default(), receive_depth, GFP_KERNEL)?,
+            waiting: 0..0,
         };
-        let queue = ll2::Spec {
+        let datagrams = try_pin_init!(Self {
+            queues <- new_spinlock_irq!(queues),
+            headers: dma.alloc(send_depth * DATAGRAM_MAX_HEADER)?,
+            padding: dma.alloc(size_of::<u32>())?,
             role: match spec.service {
                 DatagramService::Gsi => Role::Gsi,
                 DatagramService::Ud => Role::Ud,
             },
-            mtu: MTU,
-            tx_mtu: MTU,
-            rx_buffers: spec.receive_depth.into(),
-            tx_fragments: send_depth * (1 + TRAILING_FRAGMENTS),
-            progress: Arc::new(notifier, GFP_KERNEL)?,
-        };
-        let (running, rx, tx) = ll2::open(function, queue)?;
-        let datagrams = pin_init!(Self {
-            running <- new_mutex!(Some(running)),
-            queues <- new_spinlock_irq!(Queues {
-                running: true,
-                rx,
-                tx,
-                posted: 0,
-                finished: 0,
-                polled: 0,
-            }),
-            headers,
-            padding,
             send_depth,
-            hw,
+            receive_depth,
+            events,
             _claim: claim,
         });
-        KBox::pin_init(datagrams, GFP_KERNEL).map(Handle)
+        Arc::pin_init(datagrams, GFP_KERNEL)
+    }
+
+    /// Opens an LL2 queue for it on `function`.
+    pub(crate) fn open(this: &Arc<Self>, function: &Arc<Function>) -> Result<OpenDatagrams> {
+        let hw = &function.hw;
+        let notifier = Notifier {
+            events: this.events.clone(),
+            hw: hw.clone(),
+        };
+        let notifier = Arc::new(notifier, GFP_KERNEL)?;
+        let watch = function.watch(notifier.clone())?;
+        let queue = ll2::Spec {
+            role: this.role,
+            mtu: MTU,
+            tx_mtu: MTU,
+            rx_buffers: this.receive_depth,
+            tx_fragments: this.send_depth * (1 + TRAILING_FRAGMENTS),
+            progress: notifier,
+        };
+        let (running, rx, tx) = ll2::open(function, queue)?;
+        // Freeing either queue sleeps, so it happens outside the lock.
+        let mut ll2 = Some(Ll2 {
+            state: Ll2State::Running,
+            hw: hw.clone(),
+            rx,
+            tx,
+        });
+        this.queues.lock().move_to(&mut ll2)?;
+        Ok(OpenDatagrams {
+            running: Some(running),
+            datagrams: this.clone(),
+            hw: hw.clone(),
+            _watch: watch,
+        })
+    }
+
+    /// From now on a packet that the device leaves behind never finishes.
+    pub(crate) fn keep_unsent(&self) {
+        self.queues.lock().keeps_unsent = true;
     }
 
     /// Puts in `list` the payload's fragments and what makes them a multiple of four bytes.
@@ -146,30 +280,27 @@ impl Datagrams {
         }
         list.get(..count).ok_or(EINVAL)
     }
-}
 
-impl DatagramQueue for Handle {
-    fn post_send(&self, packet: &DatagramPacket<'_>) -> Result {
-        let this = &self.0;
+    pub(crate) fn post_send(&self, packet: &DatagramPacket<'_>) -> Result {
         if packet.header.len() > DATAGRAM_MAX_HEADER {
             return Err(EINVAL);
         }
         let mut list = [Fragment::default(); TRAILING_FRAGMENTS];
-        let rest = this.padded(packet.payload, &mut list)?;
+        let rest = self.padded(packet.payload, &mut list)?;
         let flavor = match packet.flavor {
             RoceFlavor::V1 => CORE_ROCE,
             RoceFlavor::V2Ipv4 | RoceFlavor::V2Ipv6 => CORE_RROCE,
         };
 
-        let mut queues = this.queues.lock();
-        if queues.posted - queues.polled == this.send_depth {
+        let mut queues = self.queues.lock();
+        if queues.posted - queues.polled == self.send_depth {
             return Err(ENOMEM);
         }
-        let offset = queues.posted % this.send_depth * DATAGRAM_MAX_HEADER;
-        this.headers.write_bytes(offset, packet.header)?;
-        queues.tx.push(&Packet {
+        let offset = queues.posted % self.send_depth * DATAGRAM_MAX_HEADER;
+        self.headers.write_bytes(offset, packet.header)?;
+        queues.running().ok_or(EIO)?.tx.push(&Packet {
             first: Fragment {
-                address: this.headers.addr().offset(offset),
+                address: self.headers.addr().offset(offset),
                 length: packet.header.len() as u16,
             },
             rest,
@@ -186,28 +317,35 @@ impl DatagramQueue for Handle {
         Ok(())
     }
 
-    fn post_receive(&self, buffer: Fragment) -> Result {
-        self.0.queues.lock().rx.post(buffer, 0)
-    }
-
-    fn commit(&self) {
-        let mut queues = self.0.queues.lock();
-        if queues.running {
-            queues.rx.commit();
-            queues.tx.commit();
+    pub(crate) fn post_receive(&self, buffer: Fragment) -> Result {
+        let mut queues = self.queues.lock();
+        if queues.waiting.len() == self.receive_depth {
+            return Err(ENOMEM);
         }
+        if let Some(ll2) = queues.running() {
+            ll2.rx.post(buffer, 0)?;
+        }
+        let number = queues.waiting.end;
+        *queues.buffer(number)? = buffer;
+        queues.waiting.end += 1;
+        Ok(())
     }
 
-    fn poll_send(&self) -> bool {
-        let mut queues = self.0.queues.lock();
+    pub(crate) fn commit(&self) {
+        self.queues.lock().commit();
+    }
+
+    pub(crate) fn poll_send(&self) -> bool {
+        let mut queues = self.queues.lock();
         let finished = queues.count_finished() > queues.polled;
         queues.polled += usize::from(finished);
         finished
     }
 
-    fn poll_receive(&self) -> Option<DatagramReceived> {
-        let mut queues = self.0.queues.lock();
-        core::iter::from_fn(|| queues.rx.poll()).find_map(|completion| match completion {
+    pub(crate) fn poll_receive(&self) -> Option<DatagramReceived> {
+        let mut queues = self.queues.lock();
+        let rx = &mut queues.ll2.as_mut()?.rx;
+        let packet = core::iter::from_fn(|| rx.poll()).find_map(|completion| match completion {
             Completion::Gsi(packet) => Some(packet),
             // Not a datagram, but it used up a buffer.
             Completion::Frame(_) => Some(DatagramReceived {
@@ -215,21 +353,7 @@ impl DatagramQueue for Handle {
                 ..Default::default()
             }),
             Completion::Notice(_) | Completion::Flush(_) => None,
-        })
-    }
-
-    fn wait_sent(&self) {
-        self.commit();
-        let (queues, hw) = (&self.0.queues, &self.0.hw);
-        let posted = queues.lock().posted;
-        if hw.wait(SEND_TIMEOUT, || queues.lock().count_finished() >= posted) == Err(ETIMEDOUT) {
-            let _ = hw.halt(fmt!("datagrams are not being sent"));
-        }
-    }
-
-    fn stop(&self) {
-        let mut running = self.0.running.lock();
-        self.0.queues.lock().running = false;
-        *running = None;
+        })?;
+        queues.waiting.next().map(|_| packet)
     }
 }

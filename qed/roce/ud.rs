@@ -4,14 +4,14 @@
 
 use super::qp::number_of;
 use crate::{
-    hw::Protocol,
+    hw::{Cid, Protocol},
     ids::Id,
     rdma::{Engine, Handlers, Registration},
     spq::Command,
 };
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::roce::*;
-use qed_ops::{QpEvent, QpEvents, QpNumber, UdQp};
+use qed_ops::{QpEvent, QpEvents, QpNumber};
 
 // No public driver fills in the data of these commands, so it stays zero.
 const CREATE: Command<RoceCreateUdQpRamrodData> =
@@ -26,38 +26,47 @@ impl QpEvents for NoEvents {
     fn event(&self, _: QpEvent) {}
 }
 
-pub(crate) struct RoceUdQp {
-    engine: Arc<Engine>,
-    /// Goes before `cids`, whose next owner takes the same place in the table.
-    _counted: Registration<dyn QpEvents>,
+/// What a UD QP keeps from one load to the next.
+pub(crate) struct UdParams {
+    pub(crate) number: QpNumber,
     /// A pair, as for any QP. Only the first is used.
     cids: Arc<Id>,
 }
 
-impl RoceUdQp {
-    pub(crate) fn new(engine: &Arc<Engine>) -> Result<Self> {
+impl UdParams {
+    pub(crate) fn new(engine: &Engine) -> Result<Self> {
         let cids = engine.take_cids(2)?;
-        let events: Arc<dyn QpEvents> = Arc::new(NoEvents, GFP_KERNEL)?;
-        let counted = Handlers::register(&engine.qps, cids.get(), events)?;
-        let spq = &engine.function.spq;
-        spq.run(CREATE, engine.cid(cids.get()), &Default::default())?;
-        Ok(Self {
-            engine: engine.clone(),
-            _counted: counted,
-            cids,
-        })
+        let number = number_of(engine.cid(cids.get()));
+        Ok(Self { number, cids })
     }
 }
 
-impl UdQp for RoceUdQp {
-    fn number(&self) -> QpNumber {
-        number_of(self.engine.cid(self.cids.get()))
+/// A UD QP that the firmware knows. Drop it before its [`UdParams`].
+pub(crate) struct RoceUdQp {
+    engine: Arc<Engine>,
+    cid: Cid,
+    _counted: Registration<dyn QpEvents>,
+}
+
+impl RoceUdQp {
+    pub(crate) fn new(engine: &Arc<Engine>, qp: &UdParams) -> Result<Self> {
+        let index = qp.cids.get();
+        engine.back_connections_up_to(index + 1)?;
+        let events: Arc<dyn QpEvents> = Arc::new(NoEvents, GFP_KERNEL)?;
+        let counted = Handlers::register(&engine.qps, index, events)?;
+        let cid = engine.cid(index);
+        engine.function.spq.run(CREATE, cid, &Default::default())?;
+        Ok(Self {
+            engine: engine.clone(),
+            cid,
+            _counted: counted,
+        })
     }
 }
 
 impl Drop for RoceUdQp {
     fn drop(&mut self) {
-        let (spq, cid) = (&self.engine.function.spq, self.engine.cid(self.cids.get()));
-        spq.teardown(DESTROY, cid, &Default::default());
+        let spq = &self.engine.function.spq;
+        spq.teardown(DESTROY, self.cid, &Default::default());
     }
 }

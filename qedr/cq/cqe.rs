@@ -77,6 +77,32 @@ impl Report {
 pub(crate) struct Cqe(pub(crate) [u64; WORDS]);
 
 impl Cqe {
+    /// The entry that flushes the requests of a queue before number `end`.
+    pub(crate) fn flush(handle: u64, side: Side, end: u16, toggle: bool) -> Self {
+        let flags = |kind| RDMA_CQE_COMMON_TYPE.val(kind) | RDMA_CQE_COMMON_TOGGLE_BIT.flag(toggle);
+        Self(match side {
+            Side::Send => transmute!(RdmaCqeRequester {
+                sq_cons: end.into(),
+                qp_handle: handle.into(),
+                flags: flags(RDMA_CQE_TYPE_REQUESTER),
+                status: RDMA_CQE_REQ_STS_WORK_REQUEST_FLUSHED_ERR,
+                ..Default::default()
+            }),
+            Side::Receive => transmute!(RdmaCqeResponder {
+                rq_cons_or_srq_id: end.into(),
+                qp_handle: handle.into(),
+                flags: flags(RDMA_CQE_TYPE_RESPONDER_RQ),
+                status: RDMA_CQE_RESP_STS_WORK_REQUEST_FLUSHED_ERR,
+                ..Default::default()
+            }),
+        })
+    }
+
+    pub(crate) fn toggle(&self) -> bool {
+        let [.., last_word] = self.0;
+        toggle(last_word)
+    }
+
     fn kind(&self) -> u8 {
         let common: RdmaCqeCommon = transmute!(self.0);
         RDMA_CQE_COMMON_TYPE.get(common.flags)

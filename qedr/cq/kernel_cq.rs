@@ -66,7 +66,7 @@ pub(crate) trait Source: Send {
         Progress::Finished
     }
 
-    /// Takes over flushing from a device that has been halted.
+    /// Takes over flushing from firmware that has stopped.
     fn abandon(&self) {}
 }
 
@@ -189,7 +189,7 @@ impl KernelCq {
         in_software || entry(&state.head).is_some()
     }
 
-    /// Flushes every work queue of a device that has been halted.
+    /// Flushes every connected work queue, once the firmware has stopped.
     pub(crate) fn abandon(&self) {
         self.state
             .lock()
@@ -197,6 +197,18 @@ impl KernelCq {
             .values()
             .for_each(|source| source.abandon());
         self.notifier.announce_later();
+    }
+
+    /// Empties the ring for the firmware's next run. Requests that lose their entry are flushed.
+    pub(crate) fn rewind(&self) {
+        let mut state = self.state.lock();
+        let mut place = Cursor::new(state.head.ring());
+        (state.head, state.consumed) = (place.clone(), 0);
+        for _ in 0..place.ring().entries() {
+            place.write_word(cqe::LAST_WORD, 0);
+            place.advance();
+        }
+        self.doorbell.ring_consumer(0, self.notifier.arm_bits());
     }
 }
 

@@ -60,7 +60,8 @@ impl Datagram {
 
 /// The length of a received payload, from the start of its buffer and the device's `reported` one.
 ///
-/// That may or may not count the 40 bytes before the payload, so it only tells the padding.
+/// That may or may not count the 40 bytes before the payload, so it tells only the padding
+/// and an upper bound. Beyond that bound the buffer holds an earlier packet.
 pub(crate) fn payload_len(start: &[u8; GRH_LEN as usize], reported: u16) -> Option<u16> {
     let ipv4 = start.get(IPV4_LEN..)?;
     let (stated, headers) = match (start, ipv4) {
@@ -71,7 +72,8 @@ pub(crate) fn payload_len(start: &[u8; GRH_LEN as usize], reported: u16) -> Opti
     };
     let padding = reported.wrapping_neg() % 4;
     let rest = [headers, TRANSPORT_LEN, padding.into(), ICRC_LEN];
-    u16::from_be_bytes(stated).checked_sub(rest.into_iter().sum::<usize>() as u16)
+    let len = u16::from_be_bytes(stated).checked_sub(rest.into_iter().sum::<usize>() as u16)?;
+    (len <= reported).then_some(len)
 }
 
 /// The headers of one datagram, in wire order.

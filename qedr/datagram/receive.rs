@@ -177,8 +177,4 @@ impl Source for Arc<Receiver> {
         }
         Progress::Finished
     }
-
-    fn abandon(&self) {
-        self.follow(QpState::Error);
-    }
 }

@@ -101,10 +101,7 @@ impl Sender {
             psn: psn.unwrap_or(state.settings.psn),
             qkey: attributes.qkey,
         };
-        self.enter(state, attributes.state);
-    }
-
-    fn enter(&self, state: &mut State, next: QpState) {
+        let next = attributes.state;
         state.mode = state.mode.follow(next, next == QpState::Rts);
         match state.mode {
             Mode::Closed => state.pending.clear(),
@@ -213,9 +210,5 @@ impl Source for Arc<Sender> {
             }
         }
         Progress::Finished
-    }
-
-    fn abandon(&self) {
-        self.enter(&mut self.state.lock(), QpState::Error);
     }
 }

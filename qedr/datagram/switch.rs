@@ -148,7 +148,7 @@ impl Switch {
             send_depth: SEND_DEPTH,
             receive_depth: BUFFERS,
         };
-        let work = Work::new(&Queue::ordered(c"qedr_ud")?)?;
+        let work = Work::new(&Queue::for_reclaim(c"qedr_rs_ud")?)?;
         let packets = ops.open_datagrams(&spec, Arc::new(Trigger(work.clone()), GFP_KERNEL)?)?;
         let switch = pin_init!(Self {
             packets,
@@ -221,16 +221,19 @@ impl Switch {
         // What is there may be left from another QP's packet.
         from.fill(len.into(), padding.into(), 0).ok()?;
 
-        let mut mail = mailbox.mail.lock();
-        let to = mail.open.then(|| mail.buffers.pop())??;
+        let mail = mailbox.mail.lock();
+        let to = *mail.buffers.front().filter(|_| mail.open)?;
         drop(mail);
         packet.length = payload_len;
         packet.truncated = words > to.length;
         if !packet.truncated {
-            // A failure has halted the device, so the request will be flushed.
+            // This fails if the firmware has stopped. The request then waits for another packet.
             self.ops.copy(from.addr(), to.address, words).ok()?;
         }
-        mailbox.mail.lock().received.vacancy().ok()?.fill(packet);
+        let mut mail = mailbox.mail.lock();
+        mail.buffers.pop()?;
+        mail.received.vacancy().ok()?.fill(packet);
+        drop(mail);
         mailbox.events.received();
         Some(())
     }
@@ -241,8 +244,10 @@ impl Switch {
         let index = self.next.fetch_add(1, Relaxed);
         let buffer = self.buffers.get(index.checked_rem(self.buffers.len())?)?;
         self.deliver(packet, buffer);
-        // An IPv4 packet leaves the start of its buffer alone, where an old GRH would mislead.
-        buffer.fill(0, GRH_LEN.into(), 0).ok()?;
+        // An IPv4 packet leaves the start of its buffer alone, where an old GRH would mislead. And
+        // a packet may claim up to a GRH's length more than it has.
+        let used = packet.length.saturating_add(GRH_LEN).min(BUFFER_LEN);
+        buffer.fill(0, used.into(), 0).ok()?;
         self.packets.post_receive(whole(buffer)).ok()
     }
 }

@@ -100,6 +100,12 @@ impl Doorbells {
         self.late.timer.schedule_after(pause);
     }
 
+    /// Leaves only the queues that are made again when the firmware restarts.
+    pub(crate) fn forget_dead_queues(&self) {
+        self.late.doorbells.retain(Doorbell::is_lasting);
+        self.unrecorded.retain(|_| false);
+    }
+
     /// Makes up for doorbells that the adapter has dropped. It runs no ramrod itself.
     pub(crate) fn recover(&self) {
         self.late.doorbells.for_each(Doorbell::replay);

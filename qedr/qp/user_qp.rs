@@ -11,6 +11,11 @@ use super::{
 use crate::{
     abi,
     adapter::Adapter,
+    cq::{
+        cqe::Side,
+        Cq,
+        UserAttachment, //
+    },
     doorbell::{
         Doorbell,
         Kind,
@@ -31,6 +36,7 @@ use krdma::Access;
 
 /// Fields drop in order: doorbell recovery, the firmware's QP, and last its memory.
 pub(super) struct UserQueues {
+    attachments: [Option<UserAttachment>; 2],
     records: [Option<UserRecord>; 2],
     _unrecorded: Option<Enrolled<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
@@ -95,9 +101,21 @@ impl UserQueues {
             let job = Arc::new(job, GFP_KERNEL_ACCOUNT)?;
             unrecorded = Some(adapter.doorbells.add_unrecorded(job)?);
         }
+        let attach = |cq: Option<&Cq>, side, record: &Option<UserRecord>| {
+            let attach = |(cq, record): (&Cq, _)| {
+                UserAttachment::new(cq.user()?, (request.handle(), side), record)
+            };
+            cq.zip(record.as_ref()).map(attach).transpose()
+        };
+        let attachments = [
+            attach(blueprint.init.send_cq, Side::Send, &send_record)?,
+            attach(blueprint.init.recv_cq, Side::Receive, &receive_record)?,
+        ];
+        user.restore_bar()?;
         user.write(&response)?;
 
         Ok(Self {
+            attachments,
             records: [send_record, receive_record],
             _unrecorded: unrecorded,
             firmware,
@@ -126,5 +144,6 @@ impl UserQueues {
 
     pub(super) fn forget_doorbells(&self) {
         self.records.iter().flatten().for_each(UserRecord::reset);
+        (self.attachments.iter().flatten()).for_each(UserAttachment::reset);
     }
 }

@@ -64,6 +64,10 @@ impl<T> Fifo<T> {
         while self.pop().is_some() {}
     }
 
+    pub(crate) fn front(&self) -> Option<&T> {
+        self.slots.get(self.head)?.as_ref()
+    }
+
     pub(crate) fn pop(&mut self) -> Option<T> {
         let entry = self.slots.get_mut(self.head)?.take()?;
         let next = self.head.wrapping_add(1);

@@ -39,6 +39,10 @@ impl UserRing {
         udata.pin(buffer.addr, buffer.len, access).map(Self)
     }
 
+    pub(crate) fn memory(&self) -> &Umem {
+        &self.0
+    }
+
     pub(crate) fn addresses(&self) -> Result<KVVec<BusAddr>> {
         collect(self.0.blocks(QUEUE_PAGE_SIZE as u64)?)
     }

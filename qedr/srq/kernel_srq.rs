@@ -42,18 +42,51 @@ use krdma::{
     Completions,
     QpHandle,
     RecvChain,
+    Sge,
     SrqAttr,
     WrId, //
 };
-use qed_hsi::rdma::RdmaSrqProducers;
+use qed_hsi::rdma::{
+    RdmaSrqProducers,
+    RDMA_MAX_SGE_PER_RQ_WQE, //
+};
 use qed_ops::MAX_QUEUE_PAGES;
 
-struct State {
-    tags: Tags<WrId>,
+/// A request. Its buffers are kept for when the firmware restarts, since the ring forgets them.
+struct Posted {
+    id: WrId,
+    sges: [Sge; RDMA_MAX_SGE_PER_RQ_WQE as usize],
+    count: usize,
+}
+
+struct Producer {
     tail: Cursor<ELEMENT_WORDS>,
     /// Requests and elements posted so far.
     requests: u32,
     elements: u32,
+}
+
+impl Producer {
+    fn new(ring: &Arc<Ring<ELEMENT_WORDS>>) -> Self {
+        Self {
+            tail: Cursor::new(ring),
+            requests: 0,
+            elements: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn append(&mut self, tag: u64, sges: &[Sge]) {
+        let entry = SharedReceiveEntry { tag, sges };
+        entry.write(|element| self.tail.append(element));
+        self.requests = self.requests.wrapping_add(1);
+        self.elements = self.elements.wrapping_add(entry.size().into());
+    }
+}
+
+struct State {
+    tags: Tags<Posted>,
+    producer: Producer,
 }
 
 #[pin_data]
@@ -77,9 +110,7 @@ impl KernelSrq {
         let producers = dma.alloc(size_of::<RdmaSrqProducers>())?;
         let state = State {
             tags: Tags::new(sizes.max_wr)?,
-            tail: Cursor::new(&ring),
-            requests: 0,
-            elements: 0,
+            producer: Producer::new(&ring),
         };
         let srq = pin_init!(Self {
             ring,
@@ -106,15 +137,28 @@ impl KernelSrq {
                 return Err(EINVAL);
             }
             state.tags.issue(|tag| {
-                let sges = request.sges();
-                let entry = SharedReceiveEntry { tag, sges };
-                entry.write(|element| state.tail.append(element));
-                state.requests = state.requests.wrapping_add(1);
-                state.elements = state.elements.wrapping_add(entry.size().into());
-                Ok(request.accept())
+                let given = request.sges();
+                state.producer.append(tag, given);
+                Ok(Posted {
+                    sges: core::array::from_fn(|at| given.get(at).copied().unwrap_or_default()),
+                    count: given.len(),
+                    id: request.accept(),
+                })
             })?;
         }
         Ok(())
+    }
+
+    /// Writes the ring anew for the firmware's next run, with each request that has not completed.
+    pub(crate) fn rewind(&self) {
+        let state = &mut *self.state.lock();
+        state.producer = Producer::new(&self.ring);
+        for (tag, posted) in state.tags.outstanding() {
+            let sges = posted.sges.get(..posted.count).unwrap_or_default();
+            state.producer.append(tag, sges);
+        }
+        // It fails only for an offset beyond the buffer.
+        let _ = self.publish(state);
     }
 
     /// There is no doorbell: the firmware may read the counts at any time, the requests' first.
@@ -122,12 +166,12 @@ impl KernelSrq {
         dma_mb(Write);
         self.producers.write(
             offset_of!(RdmaSrqProducers, sge_prod),
-            &state.elements.to_le(),
+            &state.producer.elements.to_le(),
         )?;
         dma_mb(Write);
         self.producers.write(
             offset_of!(RdmaSrqProducers, wqe_prod),
-            &state.requests.to_le(),
+            &state.producer.requests.to_le(),
         )
     }
 }
@@ -141,7 +185,7 @@ pub(crate) struct SharedReceiver {
 impl Source for SharedReceiver {
     fn complete(&mut self, cqe: &Cqe, out: &mut Completions<'_>) -> Progress {
         if let Report::SharedReceived { tag, wc } = cqe.report() {
-            if let Some(id) = self.srq.state.lock().tags.redeem(tag) {
+            if let Some(Posted { id, .. }) = self.srq.state.lock().tags.redeem(tag) {
                 out.push(id, &self.qp, wc);
             }
         }

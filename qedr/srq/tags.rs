@@ -53,6 +53,11 @@ impl<Id> Tags<Id> {
         }
     }
 
+    /// The requests that have yet to be redeemed, with their tags.
+    pub(crate) fn outstanding(&self) -> impl Iterator<Item = (u64, &Id)> {
+        (self.slots.iter()).filter_map(|slot| Some((slot.tag, slot.request.as_ref()?)))
+    }
+
     /// The request that `tag` names, once only.
     pub(crate) fn redeem(&mut self, tag: u64) -> Option<Id> {
         let index = (tag % GENERATION) as usize;

@@ -156,6 +156,7 @@ mod suite {
         start[20..24].copy_from_slice(&[0x45, 0, 0x01, 0x34]);
         assert_eq!(payload_len(&start, 253), Some(253));
         assert_eq!(payload_len(&start, 293), Some(253));
+        assert_eq!(payload_len(&start, 249), None);
         start[20..24].copy_from_slice(&[0x45, 0, 0, 51]);
         assert_eq!(payload_len(&start, 0), None);
     }

@@ -34,6 +34,7 @@ pub struct Port {
 /// An asynchronous event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
+    DeviceFatal,
     PortActive,
     PortError,
     /// The send queue of the QP with this number has drained.
@@ -138,6 +139,7 @@ impl Context {
                 return Err(io::Error::last_os_error());
             }
             let known = match event.event_type {
+                sys::IBV_EVENT_DEVICE_FATAL => Event::DeviceFatal,
                 sys::IBV_EVENT_PORT_ACTIVE => Event::PortActive,
                 sys::IBV_EVENT_PORT_ERR => Event::PortError,
                 sys::IBV_EVENT_SQ_DRAINED => Event::SqDrained((*event.element.qp).qp_num),

@@ -55,6 +55,26 @@ fn arrives(qp: &Qp<'_>, id: u32, into: Buffer<'_>, source: u32, payload: Buffer<
     Ok(())
 }
 
+/// A QP with a receive request, to which a datagram is sent later.
+pub(crate) struct Waiting<'d> {
+    qp: Qp<'d>,
+    buffer: Buffer<'d>,
+}
+
+impl<'d> Waiting<'d> {
+    pub(crate) fn new(rig: &Rig<'d>) -> Result<Self> {
+        let qp = ready(rig)?;
+        let buffer = expect(rig, &qp, 1)?;
+        Ok(Self { qp, buffer })
+    }
+
+    pub(crate) fn deliver(&self, rig: &Rig<'d>) -> Result {
+        let (ah, payload) = (Ah::new(rig.device, rig.route(rig.local))?, rig.pattern(99, 2)?);
+        transmit(&self.qp, ah, self.qp.number(), payload)?;
+        arrives(&self.qp, 1, self.buffer, self.qp.number(), payload)
+    }
+}
+
 pub(crate) fn local(rig: &Rig<'_>) -> Result {
     let (sender, mut receivers) = (ready(rig)?, [ready(rig)?, ready(rig)?]);
     let ah = Ah::new(rig.device, rig.route(rig.local))?;

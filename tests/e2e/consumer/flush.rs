@@ -204,25 +204,20 @@ pub(crate) fn drain(rig: &Rig<'_>) -> Result {
 }
 
 /// Logs `halt the device now`, and waits for the fatal event.
-pub(crate) fn after_a_halt(rig: &Rig<'_>) -> Result {
-    let last = stages(rig)[3];
-    let mut subjects = KVec::new();
-    for qp_type in types(rig) {
-        let polled = Subject::new(rig, rig.spec(qp_type, Cq::new)?, last)?;
-        let drained = Subject::new(rig, rig.spec(qp_type, Cq::polled_by_core)?, last)?;
-        subjects.push((polled, drained), GFP_KERNEL)?;
-    }
+pub(crate) fn ask_for_a_halt(rig: &Rig<'_>) -> Result {
     rig.device.watching(|has_failed| {
         pr_info!("halt the device now\n");
         wait_for(PATIENCE, || Ok(has_failed().then_some(())))
             .inspect_err(|_| pr_err!("no fatal event came\n"))
-    })?;
-    for (polled, drained) in &mut subjects {
-        are_flushed(&polled.qp.spec().receive_cq, 0..polled.receives)?;
-        if polled.qp.spec().qp_type == QpType::Rc {
-            keeps_flushing(rig, &polled.qp)?;
-        }
-        drains(&mut drained.qp, drained.receives)?;
-    }
-    Ok(())
+    })
+}
+
+pub(crate) fn after_a_halt(rig: &Rig<'_>) -> Result {
+    let last = stages(rig)[3];
+    let polled = Subject::new(rig, rig.rc()?, last)?;
+    let mut drained = Subject::new(rig, rig.spec(QpType::Rc, Cq::polled_by_core)?, last)?;
+    ask_for_a_halt(rig)?;
+    are_flushed(&polled.qp.spec().receive_cq, 0..polled.receives)?;
+    keeps_flushing(rig, &polled.qp)?;
+    drains(&mut drained.qp, drained.receives)
 }

@@ -33,6 +33,7 @@ mod flush;
 mod lenient;
 mod objects;
 mod regions;
+mod restart;
 mod rig;
 mod transfers;
 
@@ -76,6 +77,7 @@ fn run_case(case: &str, rig: &Rig<'_>, rest: &mut SplitWhitespace<'_>) -> Result
         "iwarp-reset" => flush::after_a_reset(rig),
         "drain" => flush::drain(rig),
         "halt" => flush::after_a_halt(rig),
+        "restart" => restart::lasting_objects(rig),
         "contexts" => concurrency::contexts(rig),
         "vectors" => concurrency::vectors(rig),
         "shared-receives" => concurrency::shared_receives(rig, word(rest)?),

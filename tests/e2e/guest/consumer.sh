@@ -29,9 +29,10 @@ survives_bad_mads() {
 	consume bad-mads && carries_rdma
 }
 
-flushes_when_halted() {
+# across_a_halt CASE
+across_a_halt() {
 	dmesg -C
-	consume halt &
+	consume "$1" &
 	eventually 60 consumer_said 'halt the device now' && lab-model set attention=fatal
 	wait $! && await_log ': recovered'
 }
@@ -62,7 +63,8 @@ if [[ $TRANSPORT == roce ]]; then
 else
 	check "a QP that has failed connects again after a reset" consume iwarp-reset
 fi
-check "a halted device's requests are flushed" flushes_when_halted
+check "a halted device's requests are flushed" across_a_halt halt
+check "CQs, shared receives, regions and UD QPs outlast a halt" across_a_halt restart
 check "the device comes back afterwards" carries_rdma
 lab-driver up || exit
 check_sample

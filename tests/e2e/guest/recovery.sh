@@ -9,6 +9,10 @@ source ../lib/life.sh
 source ../lib/counters.sh
 # shellcheck source=tests/e2e/lib/nvme.sh
 source ../lib/nvme.sh
+# shellcheck source=tests/e2e/lib/verbs.sh
+source ../lib/verbs.sh
+# shellcheck source=tests/e2e/lib/restarts.sh
+source ../lib/restarts.sh
 
 hung_ramrod() {
 	lab-model set "ramrod-hang=$REGISTER_MR"
@@ -45,6 +49,10 @@ check "a function reset" recovers "the function is being reset" function_reset
 check "a firmware assertion" recovers "an assertion failed*" lab-model set attention=fatal
 check "a restart of the management firmware" recovers "*has restarted" lab-model set mcp=restart
 check "rping works after all of these" carries_rdma
+check "a process goes on after a recovery" process_goes_on halt_and_recover
+check "a process goes on after a reload" process_goes_on reload
+check "the RDMA device keeps its settings through a recovery" keeps_settings halt_and_recover
+check "and through a reload" keeps_settings reload
 
 # survives SETTING PATTERN...: the driver logs the fault and carries on.
 survives() {
@@ -73,8 +81,8 @@ gives_up() {
 	local pf_start=8:1
 	dmesg -C
 	lab-model set "ramrod-fail=$pf_start"
-	function_reset && await_log 'giving up' && cannot_do_dma &&
-		! grep -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump &&
+	function_reset && await_log 'giving up' && cannot_do_dma && port_is DOWN &&
+		[[ ! -e /sys/bus/pci/devices/$PCI_DEV/msi_irqs ]] &&
 		[[ $(driver_log | grep -c PF_START) == 5 ]]
 }
 
@@ -94,7 +102,7 @@ fails_while_consumers_leave() {
 	modprobe nvme_core admin_timeout=15 && nvme_export use_srq=1 srq_size=256 && nvme_attach &&
 		lab-model set "ramrod-fail=$MODIFY_QP" || return
 	dmesg -C
-	devlink dev reload "pci/$PCI_DEV" &
+	unbind &
 	eventually 60 has_ended $! && wait $! && logged "ramrod $name failed*"
 }
 
@@ -102,4 +110,4 @@ has_ended() {
 	! kill -0 "$1" 2>/dev/null
 }
 
-check "a restart ends if the adapter fails while consumers drain" fails_while_consumers_leave
+check "an unbind ends if the adapter fails while consumers drain" fails_while_consumers_leave

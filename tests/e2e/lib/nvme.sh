@@ -5,14 +5,13 @@
 NQN=nqn.2026-01.org.example:lab
 nvmet=/sys/kernel/config/nvmet
 
-# What a storage target needs: two disks, and the file system that configures it.
+# What a storage target needs: three disks, and the file system that configures it.
 ram_disks() {
-	modprobe brd rd_nr=2 rd_size=32768 && modprobe configfs &&
+	modprobe brd rd_nr=3 rd_size=32768 && modprobe configfs &&
 		{ mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config; }
 }
 
 # nvme_export [PARAMETER=VALUE]...: serves a RAM disk. The parameters are nvmet_rdma's.
-# Only a listener on the wildcard address outlasts a restart of the adapter.
 nvme_export() {
 	local subsystem=$nvmet/subsystems/$NQN port=$nvmet/ports/1
 	ram_disks && modprobe nvmet_rdma "$@" || return
@@ -22,7 +21,7 @@ nvme_export() {
 		echo 1 >"$subsystem/namespaces/1/enable" &&
 		echo rdma >"$port/addr_trtype" &&
 		echo ipv4 >"$port/addr_adrfam" &&
-		echo 0.0.0.0 >"$port/addr_traddr" &&
+		echo "$LOCAL_IP" >"$port/addr_traddr" &&
 		echo 4420 >"$port/addr_trsvcid" &&
 		ln -s "$subsystem" "$port/subsystems/"
 }

@@ -2,9 +2,9 @@
 
 //! One end of a connection, and the waits that every check needs.
 
-use anyhow::{bail, ensure, Context as _, Result};
+use anyhow::{anyhow, bail, ensure, Context as _, Result};
 use std::{
-    fs, thread,
+    fmt, fs, thread,
     time::{Duration, Instant},
 };
 use userverbs::{Capacity, Change, Completion, Context, Cq, Event, Path, Pd, Qp, Status};
@@ -177,6 +177,16 @@ pub fn pattern(seed: u64, len: usize) -> Vec<u8> {
     bytes
 }
 
+/// Marks an error as wrong data, which no fault excuses.
+#[derive(Debug)]
+pub struct Mismatch;
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the data differs")
+    }
+}
+
 pub fn compare(got: &[u8], expected: &[u8]) -> Result<()> {
     ensure!(got.len() == expected.len(), "the lengths differ");
     if got != expected {
@@ -184,7 +194,7 @@ pub fn compare(got: &[u8], expected: &[u8]) -> Result<()> {
             .take_while(|&i| got[i] == expected[i])
             .count();
         let (len, got, expected) = (got.len(), got[at], expected[at]);
-        bail!("byte {at} of {len} is {got:#04x}, not {expected:#04x}");
+        return Err(anyhow!("byte {at} of {len} is {got:#04x}, not {expected:#04x}").context(Mismatch));
     }
     Ok(())
 }

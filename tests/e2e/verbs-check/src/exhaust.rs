@@ -6,7 +6,7 @@ use crate::abi::{DOORBELL_RECORDS, WHOLE};
 use crate::endpoint::{pins_nothing, Device, Queues};
 use anyhow::{ensure, Context, Result};
 use clap::ValueEnum;
-use std::{io, iter};
+use std::{io, iter, thread};
 use userverbs::{Access, Buffer, Capacity, Cq, Pd, Qp, RawContext, Region, Srq};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,6 +53,27 @@ pub fn run(device: &Device, kind: Kind) -> Result<()> {
             Region::new(pd, Buffer::new(1), 0, 0, Access::ALL)
         }),
     })
+}
+
+pub fn keep(device: &Device, kind: Kind) -> Result<()> {
+    let (context, queues) = (&device.context, Queues::new(device)?);
+    let pd = &queues.pd;
+    match kind {
+        Kind::Context => keep_all(|| RawContext::open(context, DOORBELL_RECORDS, WHOLE)),
+        Kind::Pd => keep_all(|| Pd::new(context)),
+        Kind::Cq => keep_all(|| Cq::new(context, 1, 0)),
+        Kind::Qp => keep_all(|| Qp::new(pd, &queues.sends, &queues.receives, SMALLEST)),
+        Kind::Srq => keep_all(|| Srq::new(pd, 1, 1)),
+        Kind::Mr => keep_all(|| Region::new(pd, Buffer::new(1), 0, 0, Access::ALL)),
+    }
+}
+
+fn keep_all<T>(create: impl Fn() -> io::Result<T>) -> ! {
+    let objects: Vec<_> = iter::from_fn(|| create().ok()).collect();
+    println!("{}", objects.len());
+    loop {
+        thread::park();
+    }
 }
 
 fn use_up<T>(limit: u32, create: impl Fn() -> io::Result<T>) -> Result<()> {

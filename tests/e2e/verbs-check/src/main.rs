@@ -22,6 +22,7 @@ mod limits;
 mod link;
 mod peer;
 mod port;
+mod restart;
 mod scripted;
 mod states;
 mod tour;
@@ -114,6 +115,16 @@ enum Check {
         /// The folder of this process's cgroup.
         cgroup: PathBuf,
     },
+    /// Takes all objects of a kind that it may, says how many, and keeps them until it is killed.
+    Keep { kind: exhaust::Kind },
+    /// Has a connection while a command restarts the firmware, and expects to go on afterwards.
+    Restart {
+        address: SocketAddrV4,
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+    /// Carries messages through any number of restarts, until the file exists.
+    Persist { address: SocketAddrV4, stop: PathBuf },
     /// Passes an unusual argument, and expects it to work as with the C driver.
     Lenient { input: lenient::Input },
     /// Goes past a limit, and expects the usual error and no change.
@@ -146,6 +157,9 @@ fn main() -> Result<()> {
         Check::Largest { address } => tour::largest(&device, address),
         Check::Abi => abi::run(&device),
         Check::Exhaust { kind } => exhaust::run(&device, kind),
+        Check::Keep { kind } => exhaust::keep(&device, kind),
+        Check::Restart { address, command } => restart::once(&device, address, &command),
+        Check::Persist { address, stop } => restart::persist(&device, address, &stop),
         Check::Doorbells { scenario } => doorbells::run(&device, scenario),
         Check::Faults => faults::run(&device),
         Check::Hoard {

@@ -117,11 +117,11 @@ impl<'a> Loopback<'a> {
         self.sender.post(request).context("posting a send")
     }
 
-    fn send(&self, id: u64) -> Result<()> {
+    pub fn send(&self, id: u64) -> Result<()> {
         self.post(id, Operation::Send { immediate: None })
     }
 
-    fn receive(&self, qp: &Qp<'_>, id: u64) -> Result<()> {
+    pub fn receive(&self, qp: &Qp<'_>, id: u64) -> Result<()> {
         qp.receive(id, &[self.region.span(SINK)])
             .context("posting a receive")
     }

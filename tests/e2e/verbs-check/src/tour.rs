@@ -100,13 +100,13 @@ fn xrc(device: &Device) -> Result<()> {
     Ok(())
 }
 
-struct Listener {
+pub struct Listener {
     id: CmId,
     address: SocketAddrV4,
 }
 
 impl Listener {
-    fn new(address: SocketAddrV4) -> Result<Self> {
+    pub fn new(address: SocketAddrV4) -> Result<Self> {
         let id = listen(address)?;
         Ok(Self { id, address })
     }
@@ -131,7 +131,14 @@ impl Listener {
         expect_event(&caller, &[Kind::Rejected]).map(drop)
     }
 
-    fn connect_once(&self, pair: &Loopback<'_>, device: &Device) -> Result<()> {
+    /// Refuses the requests that nobody has taken.
+    pub fn drop_requests(&self) -> Result<()> {
+        while self.id.event(Duration::ZERO)?.is_some() {}
+        Ok(())
+    }
+
+    /// Returns the caller's id and the answerer's.
+    pub fn connect(&self, pair: &Loopback<'_>, device: &Device) -> Result<(CmId, CmId)> {
         // On RoCE, rdma_cm leaves the QPs to whoever made them.
         if device.context.is_iwarp() {
             pair.sender.modify(Change::INIT)?;
@@ -148,6 +155,11 @@ impl Listener {
         }
         let accepted = expect_event(&answerer, &[Kind::Established])?;
         ensure!(accepted.status == 0, "the accept failed: {accepted:?}");
+        Ok((caller, answerer))
+    }
+
+    fn connect_once(&self, pair: &Loopback<'_>, device: &Device) -> Result<()> {
+        let (caller, answerer) = self.connect(pair, device)?;
         pair.carry(1)?;
         let state = pair.sender.query().context("querying")?.state;
         ensure!(state == Some(State::Rts), "the QP is in {state:?}");

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The adapter's devlink instance: reloading with new parameters, and the firmware's versions.
+
+use super::{Adapter, Cause, State};
+use crate::{function::Function, provider::Outcome, settings::Settings};
+use kbase::NoIo;
+use kernel::{prelude::*, sync::Arc};
+use knet::devlink::{self, Explanation, Parameter, Values};
+use qed_hsi::common::{
+    FW_ENGINEERING_VERSION, FW_MAJOR_VERSION, FW_MINOR_VERSION, FW_REVISION_VERSION,
+};
+
+impl Adapter {
+    /// Loads the function with the parameters in `values`, and restarts the RDMA firmware.
+    fn load_with(
+        &self,
+        values: &mut Values<'_>,
+        why: &mut Explanation,
+    ) -> Result<(Arc<Function>, Outcome)> {
+        // Disks behind this port stay, and cannot be written until it is back.
+        let _no_io = NoIo::enter();
+        let mut life = self.life.lock();
+        if !matches!(life.state, State::Down) {
+            return Err(EBUSY);
+        }
+        life.pending = Settings::read(values)?;
+        life.config = life.pending.config();
+        let function = self.load(&mut life, Cause::Request).map_err(|error| {
+            let message = fmt!("The adapter did not start; the kernel log has the cause");
+            why.fail(error, message)
+        })?;
+        life.failed_attempts = 0;
+        (life.pending.follow(function.info.personality, values))
+            .inspect_err(|_| self.rdma_start.schedule())?;
+        drop(life);
+        Ok((function, self.rdma.follow()))
+    }
+}
+
+impl devlink::Ops for Adapter {
+    fn reload_down(&self) -> Result {
+        let _no_io = NoIo::enter();
+        let mut life = self.life.lock();
+        if matches!(life.state, State::Suspended | State::Closed) {
+            return Err(EBUSY);
+        }
+        self.unload(&mut life, State::Down);
+        Ok(())
+    }
+
+    fn reload_up(&self, values: &mut Values<'_>, why: &mut Explanation) -> Result {
+        let (function, mut outcome) = self.load_with(values, why)?;
+        if outcome == Outcome::NeedsRegistration {
+            outcome = self.rdma.register().unwrap_or(Outcome::Failed);
+        }
+        self.note_rdma(&function, outcome);
+        Ok(())
+    }
+
+    fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation) -> Result {
+        let life = &mut *self.life.lock();
+        life.pending.change(parameter, value, life.offer, why)
+    }
+
+    fn info(&self, info: &mut devlink::Info) -> Result {
+        if let State::Up(loaded) = &self.life.lock().state {
+            let [a, b, c, d] = loaded.function().info.mfw_version.to_be_bytes();
+            info.running(c"fw.mgmt", fmt!("{a}.{b}.{c}.{d}"))?;
+        }
+        let (major, minor) = (FW_MAJOR_VERSION, FW_MINOR_VERSION);
+        let (revision, build) = (FW_REVISION_VERSION, FW_ENGINEERING_VERSION);
+        info.running(c"fw.app", fmt!("{major}.{minor}.{revision}.{build}"))
+    }
+}

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Starting and stopping the RDMA firmware on one load of the function.
+
+use super::objects::Firmware;
+use crate::{
+    function::Function,
+    hw::Cid,
+    iwarp,
+    rdma::{Cnqs, Engine, Pools},
+    roce,
+};
+use kernel::{
+    prelude::*,
+    sync::{Arc, UniqueArc},
+};
+use qed_hsi::rdma::RDMA_RAMROD_FUNC_CLOSE;
+use qed_ops::{NetDevRef, Transport};
+
+/// What a protocol keeps going until the firmware has let go of all connections.
+enum Services {
+    Roce { _jobs: roce::Services },
+    Iwarp { _jobs: iwarp::Services },
+}
+
+/// The firmware runs for as long as this value lives. Stop all objects before dropping it.
+pub(super) struct Run {
+    pub(super) firmware: Arc<Firmware>,
+    services: Option<Services>,
+    cnqs: Cnqs,
+}
+
+impl Run {
+    pub(super) fn new(function: &Arc<Function>, pools: &Pools, netdev: &NetDevRef) -> Result<Self> {
+        Self::start(function, pools, netdev).inspect_err(|_| function.contexts.release_rdma_pages())
+    }
+
+    fn start(function: &Arc<Function>, pools: &Pools, netdev: &NetDevRef) -> Result<Self> {
+        // Allocated first: once the firmware runs, only a `Run` closes it.
+        let firmware = UniqueArc::new_uninit(GFP_KERNEL)?;
+        let engine = Engine::new(function, pools)?;
+        let cnqs = Cnqs::new(&engine)?;
+        let (manager, services) = match engine.attributes.transport {
+            Transport::Roce => {
+                let _jobs = roce::start(&engine, &cnqs)?;
+                (None, Services::Roce { _jobs })
+            }
+            Transport::Iwarp => {
+                let (manager, _jobs) = iwarp::start(&engine, &cnqs, netdev)?;
+                (Some(manager), Services::Iwarp { _jobs })
+            }
+        };
+        Ok(Self {
+            firmware: firmware.write(Firmware::new(engine, manager)).into(),
+            services: Some(services),
+            cnqs,
+        })
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let engine = &self.firmware.engine;
+        let function = &engine.function;
+        // A wait that fails has halted the device.
+        if engine.attributes.transport == Transport::Iwarp {
+            // A handshake ends only while the firmware still sees its segments.
+            let _ = engine.releases.wait_for_all();
+        }
+        function.contexts.stop_rdma_search();
+        if engine.attributes.transport == Transport::Roce {
+            roce::accept_v1(&function.hw, false);
+        }
+        let _ = engine.releases.wait_for_all();
+        self.services = None;
+        let close = engine.command("RDMA_FUNC_CLOSE", RDMA_RAMROD_FUNC_CLOSE);
+        function
+            .spq
+            .teardown(close, Cid(0), &self.cnqs.close_command());
+        function.contexts.release_rdma_pages();
+        engine.releases.release_all();
+    }
+}

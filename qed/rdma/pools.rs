@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! The ids of an RDMA device, which outlast each load of the firmware.
+//!
+//! An object that has died with the firmware keeps its id until its owner destroys it. Otherwise
+//! that owner's doorbells, and its peer's packets, would reach the id's next user.
+
+use super::{attributes, protocol_of, uses::Uses};
+use crate::{
+    function::Function,
+    ids::{Id, IdPool},
+    init::DoorbellLayout,
+    mcp::Personality,
+};
+use core::ops::Range;
+use kernel::{prelude::*, sync::Arc};
+use qed_hsi::rdma::{RDMA_MAX_XRC_SRQS, RDMA_RESERVED_LKEY};
+use qed_ops::{DeviceAttributes, Transport};
+
+/// All that a load must have in common with the one before, to serve the same RDMA device.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Limits {
+    pub(crate) attributes: DeviceAttributes,
+    /// The cids of the protocol. CQs and QPs count from the first independently.
+    pub(crate) cids: Range<u32>,
+    pub(crate) xrc_srqs: u32,
+    pub(crate) doorbells: DoorbellLayout,
+}
+
+impl Limits {
+    /// Returns `None` if the function has no RDMA.
+    pub(crate) fn of(function: &Function) -> Option<Self> {
+        let transport = match function.info.personality {
+            Personality::Roce => Transport::Roce,
+            Personality::Iwarp => Transport::Iwarp,
+            Personality::Ethernet => return None,
+        };
+        let cids = function.contexts.cids(protocol_of(transport));
+        Some(Self {
+            attributes: attributes::of(function, transport, cids.end - cids.start),
+            cids,
+            xrc_srqs: function.contexts.xrc_srq_count(),
+            doorbells: function.doorbell_layout,
+        })
+    }
+}
+
+pub(crate) struct Pools {
+    pub(crate) limits: Limits,
+    /// Of QPs and TCP connections.
+    pub(super) cids: Arc<IdPool>,
+    pub(crate) pds: Arc<IdPool>,
+    pub(super) xrcds: Arc<IdPool>,
+    pub(crate) dpis: Arc<IdPool>,
+    pub(crate) cqs: Arc<IdPool>,
+    pub(crate) srqs: Arc<IdPool>,
+    pub(crate) xrc_srqs: Arc<IdPool>,
+    pub(crate) tids: Arc<IdPool>,
+    pub(super) tid_uses: Uses,
+    _reserved_tid: Id,
+}
+
+impl Pools {
+    pub(crate) fn new(limits: Limits) -> Result<Self> {
+        let attributes = &limits.attributes;
+        let tids = IdPool::new(attributes.max_mr + 1)?;
+        Ok(Self {
+            cids: IdPool::new(limits.cids.end - limits.cids.start)?,
+            pds: IdPool::new(attributes.max_pd)?,
+            xrcds: IdPool::new(RDMA_MAX_XRC_SRQS)?,
+            dpis: IdPool::new(limits.doorbells.page_count)?,
+            cqs: IdPool::new(attributes.max_cq)?,
+            srqs: IdPool::new(attributes.max_srq)?,
+            xrc_srqs: IdPool::new(limits.xrc_srqs)?,
+            tid_uses: Uses::new(tids.count())?,
+            _reserved_tid: IdPool::claim(&tids, RDMA_RESERVED_LKEY)?,
+            tids,
+            limits,
+        })
+    }
+}

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Flushing a process's requests once the firmware has stopped, so that it does not wait for ever.
+//!
+//! The driver writes the entries that the firmware would have written. It learns what has been
+//! posted and polled from the doorbell records, and so looks at those for as long as the CQ lives.
+//! The process may write anything to the ring and the records, and then harms only itself.
+
+use super::{
+    cqe::{
+        self,
+        Cqe,
+        QueueName,
+        Report,
+        Side, //
+    },
+    Notifier,
+};
+use crate::{
+    doorbell::{
+        Doorbell,
+        UserRecord, //
+    },
+    queue::ring::UserRing,
+};
+use kbase::work::{
+    Job,
+    Queue,
+    Work,
+    Worker, //
+};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    rbtree::RBTree,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        barrier::{
+            smp_mb,
+            Full,
+            Write, //
+        },
+        Arc,
+        Mutex,
+        SetOnce, //
+    },
+    time::Delta,
+};
+use qed_ops::{
+    CqEvents,
+    QUEUE_PAGE_SIZE, //
+};
+
+/// Between two looks at the records. Before the first, it lets a process that has just rung a
+/// doorbell record it.
+const PAUSE: Delta = Delta::from_millis(500);
+const PER_PAGE: usize = QUEUE_PAGE_SIZE / cqe::SIZE;
+/// How many of the firmware's last entries are read, to find records that lag behind them.
+const LOOK_BACK: usize = 4096;
+
+/// A work queue that completes on the CQ.
+struct Source {
+    handle: u64,
+    side: Side,
+    doorbell: Arc<Doorbell>,
+    /// The entries that had been polled when the queue began. They are another queue's.
+    polled_before: u32,
+    /// The requests that are known to have an entry.
+    completed: Option<u16>,
+}
+
+impl Source {
+    /// The requests posted so far, if some may have no entry yet.
+    fn unflushed_end(&self) -> Option<u16> {
+        let posted = self.doorbell.recorded_producer()?;
+        // libqedr would go round its whole ring for an end that it has already passed.
+        let is_ahead = |completed| posted.wrapping_sub(completed) as i16 > 0;
+        self.completed.is_none_or(is_ahead).then_some(posted)
+    }
+}
+
+/// Where the next entry goes.
+#[derive(Clone, Copy)]
+struct Tail {
+    slot: usize,
+    toggle: bool,
+}
+
+struct State {
+    sources: RBTree<QueueName, Source>,
+    /// `None` until the driver has taken over from the firmware.
+    tail: Option<Tail>,
+}
+
+#[pin_data]
+pub(crate) struct UserCq {
+    ring: UserRing,
+    slots: usize,
+    notifier: Arc<Notifier>,
+    doorbell: SetOnce<Arc<Doorbell>>,
+    is_abandoned: Atomic<bool>,
+    timer: Work,
+    #[pin]
+    state: Mutex<State>,
+}
+
+impl UserCq {
+    pub(super) fn new(ring: UserRing, slots: usize, notifier: Arc<Notifier>) -> Result<Arc<Self>> {
+        let cq = try_pin_init!(Self {
+            ring,
+            slots,
+            notifier,
+            doorbell: SetOnce::new(),
+            is_abandoned: Atomic::new(false),
+            timer: Work::new(&Queue::system())?,
+            state <- new_mutex!(State { sources: RBTree::new(), tail: None }),
+        });
+        Arc::pin_init(cq, GFP_KERNEL_ACCOUNT)
+    }
+
+    /// Lets [`Self::abandon`] work until the result is dropped. Without a record it does nothing.
+    pub(super) fn start_worker(this: &Arc<Self>, record: Option<&UserRecord>) -> Result<Worker> {
+        if let Some(record) = record {
+            this.doorbell.populate(record.doorbell().clone());
+        }
+        let worker = this.timer.attach(this.clone())?;
+        // It may have been created on the firmware's last run or on the next: only a new one is safe.
+        (!this.is_abandoned.load(Relaxed)).then_some(worker).ok_or(EIO)
+    }
+
+    /// Takes over from firmware that has stopped. It does not sleep.
+    pub(crate) fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+        self.timer.schedule_after(PAUSE);
+    }
+
+    fn polled(&self) -> u32 {
+        let doorbell = self.doorbell.as_ref();
+        doorbell.map_or(0, |doorbell| doorbell.recorded_consumer().0)
+    }
+
+    fn read(&self, slot: usize) -> Result<Cqe> {
+        let mut entry = Cqe([0; cqe::WORDS]);
+        let offset = slot.saturating_mul(cqe::SIZE);
+        self.ring.memory().read(offset, entry.0.as_mut_bytes())?;
+        Ok(entry)
+    }
+
+    /// The toggle bit changes at the slot that the firmware would have written next.
+    fn find_tail(&self) -> Result<Tail> {
+        let toggle = self.read(0)?.toggle();
+        let (mut low, mut high) = (0, self.slots);
+        while high.saturating_sub(low) > 1 {
+            let middle = low.midpoint(high);
+            match self.read(middle)?.toggle() == toggle {
+                true => low = middle,
+                false => high = middle,
+            }
+        }
+        Ok(self.after(Tail { slot: low, toggle }))
+    }
+
+    fn after(&self, Tail { slot, toggle }: Tail) -> Tail {
+        match slot.saturating_add(1) {
+            slot if slot < self.slots => Tail { slot, toggle },
+            _ => Tail {
+                slot: 0,
+                toggle: !toggle,
+            },
+        }
+    }
+
+    /// Notes how far the firmware's last entries have completed each queue.
+    fn note_completed(&self, sources: &mut RBTree<QueueName, Source>, tail: Tail) -> Result {
+        let polled = self.polled();
+        let head = (polled as usize).checked_rem(self.slots).ok_or(EINVAL)?;
+        let unpolled = (tail.slot.checked_sub(head))
+            .unwrap_or_else(|| tail.slot.wrapping_add(self.slots).wrapping_sub(head));
+        let newest_first = Iterator::chain(tail.slot..self.slots, 0..tail.slot).rev();
+        for (age, slot) in newest_first.take(LOOK_BACK).enumerate() {
+            let entry = self.read(slot)?;
+            let source = sources.get_mut(&entry.owner());
+            if let (Some(source), Report::Through { end, .. }) = (source, entry.report()) {
+                let polled_since = polled.wrapping_sub(source.polled_before) as usize;
+                if age < polled_since.saturating_add(unpolled) {
+                    source.completed.get_or_insert(end);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&self, tail: Tail, source: &Source, end: u16) -> Result {
+        let write = |toggle| {
+            let entry = Cqe::flush(source.handle, source.side, end, toggle);
+            let offset = tail.slot.saturating_mul(cqe::SIZE);
+            self.ring.memory().write(offset, entry.0.as_bytes())
+        };
+        // The toggle bit makes the entry valid, so it changes last.
+        write(!tail.toggle)?;
+        smp_mb(Write);
+        write(tail.toggle)
+    }
+
+    /// Writes an entry for each queue with new requests, as far as there is room. Returns how many.
+    fn flush(&self) -> Result<usize> {
+        let State { sources, tail } = &mut *self.state.lock();
+        let tail = match tail {
+            Some(tail) => tail,
+            None => {
+                let found = self.find_tail()?;
+                self.note_completed(sources, found)?;
+                tail.insert(found)
+            }
+        };
+        // The 32-bit count gives the consumer's place only within a page, once it has wrapped. The
+        // ring has at least the room that it would have if it were that one page.
+        let unpolled = tail.slot.wrapping_sub(self.polled() as usize) % PER_PAGE;
+        let room = (PER_PAGE - 1).saturating_sub(unpolled);
+        let unflushed = sources.values_mut();
+        let unflushed = unflushed.filter_map(|source| Some((source.unflushed_end()?, source)));
+        let mut written = 0usize;
+        for (end, source) in unflushed.take(room) {
+            self.write(*tail, source, end)?;
+            (*tail, source.completed) = (self.after(*tail), Some(end));
+            written = written.saturating_add(1);
+        }
+        Ok(written)
+    }
+}
+
+impl Job for UserCq {
+    fn run(&self) {
+        let Some(doorbell) = self.doorbell.as_ref() else {
+            return;
+        };
+        let has_written = self.flush().is_ok_and(|written| written > 0);
+        // A process that arms its CQ polls it afterwards, so one of the two sees the entries.
+        smp_mb(Full);
+        if has_written && doorbell.recorded_consumer().1 {
+            self.notifier.completion();
+        }
+        self.timer.schedule_after(PAUSE);
+    }
+}
+
+/// The place of a process's work queue on its CQ.
+pub(crate) struct UserAttachment {
+    cq: Arc<UserCq>,
+    name: QueueName,
+}
+
+impl UserAttachment {
+    pub(crate) fn new(
+        cq: &Arc<UserCq>,
+        (handle, side): (u64, Side),
+        record: &UserRecord,
+    ) -> Result<Self> {
+        let name = QueueName::new(handle, side);
+        let source = Source {
+            handle,
+            side,
+            doorbell: record.doorbell().clone(),
+            polled_before: cq.polled(),
+            completed: None,
+        };
+        let sources = &mut cq.state.lock().sources;
+        sources.try_create_and_insert(name, source, GFP_KERNEL_ACCOUNT)?;
+        Ok(Self {
+            cq: cq.clone(),
+            name,
+        })
+    }
+
+    /// Follows a reset of the QP, after which its requests count from zero.
+    pub(crate) fn reset(&self) {
+        if let Some(source) = self.cq.state.lock().sources.get_mut(&self.name) {
+            source.polled_before = self.cq.polled();
+        }
+    }
+}
+
+impl Drop for UserAttachment {
+    fn drop(&mut self) {
+        self.cq.state.lock().sources.remove(&self.name);
+    }
+}

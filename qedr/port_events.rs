@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Takes the device's queues, and its consumers, through each stop and start of the firmware.
+
+use crate::{
+    adapter::Adapter,
+    cq::{
+        KernelCq,
+        UserCq, //
+    },
+    doorbell::Doorbells,
+    roster::Roster,
+    srq::KernelSrq, //
+};
+use kernel::sync::{
+    Arc,
+    SetOnce, //
+};
+use krdma::{
+    BarAccess,
+    DeviceEvent,
+    DeviceHandle, //
+};
+use qed_ops::{
+    NetDevRef,
+    PortEvent,
+    PortEvents, //
+};
+
+pub(crate) struct PortWatcher {
+    consumers: SetOnce<DeviceHandle>,
+    netdev: NetDevRef,
+    bar_access: Arc<BarAccess>,
+    doorbells: Arc<Doorbells>,
+    kernel_cqs: Arc<Roster<KernelCq>>,
+    user_cqs: Arc<Roster<UserCq>>,
+    kernel_srqs: Arc<Roster<KernelSrq>>,
+}
+
+impl PortWatcher {
+    pub(crate) fn new(adapter: &Adapter, bar_access: &Arc<BarAccess>) -> Self {
+        Self {
+            consumers: SetOnce::new(),
+            netdev: adapter.ops.netdev().clone(),
+            bar_access: bar_access.clone(),
+            doorbells: adapter.doorbells.clone(),
+            kernel_cqs: adapter.kernel_cqs.clone(),
+            user_cqs: adapter.user_cqs.clone(),
+            kernel_srqs: adapter.kernel_srqs.clone(),
+        }
+    }
+
+    pub(crate) fn report_to(&self, consumers: DeviceHandle) {
+        self.consumers.populate(consumers);
+    }
+
+    fn report(&self, event: DeviceEvent) {
+        if let Some(consumers) = self.consumers.as_ref() {
+            consumers.event(event);
+        }
+    }
+}
+
+impl PortEvents for PortWatcher {
+    fn event(&self, event: PortEvent) {
+        match event {
+            PortEvent::DoorbellsLost => self.doorbells.recover(),
+            PortEvent::Stopping => self.bar_access.suspend(),
+            PortEvent::Stopped => {
+                self.doorbells.forget_dead_queues();
+                self.kernel_cqs.for_each(KernelCq::abandon);
+                self.user_cqs.for_each(UserCq::abandon);
+                self.report(DeviceEvent::Fatal);
+            }
+            PortEvent::Starting => {
+                // First, so that no old entry can complete a receive that is posted again.
+                self.kernel_cqs.for_each(KernelCq::rewind);
+                self.kernel_srqs.for_each(KernelSrq::rewind);
+            }
+            PortEvent::Started => {
+                // This arms again the CQs that were armed.
+                self.doorbells.recover();
+                self.bar_access.resume();
+            }
+            // The core has seen the carrier come back, perhaps before the port could take verbs.
+            PortEvent::Ready if self.netdev.is_running() && self.netdev.has_carrier() => {
+                self.report(DeviceEvent::PortActive);
+            }
+            PortEvent::Ready => {}
+        }
+    }
+}

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Halts and reloads at random moments, while every kernel consumer and a process move verified data.
+# Only the main guest is struck. It is a client of every protocol, and an NVMe target too.
+# lab: --kernel debug --peer rust --memory 2 --timeout 3000
+# lab: --kernel debug --transport iwarp --peer rust --memory 2 --timeout 3000
+# lab: --kernel kasan --peer rust --memory 2 --timeout 3000
+# lab: --kernel kasan --transport iwarp --peer rust --memory 2 --timeout 3000
+
+# shellcheck source=tests/e2e/lib/faults.sh
+source ../lib/faults.sh
+# shellcheck source=tests/e2e/lib/restarts.sh
+source ../lib/restarts.sh
+# shellcheck source=tests/e2e/lib/storage.sh
+source ../lib/storage.sh
+# shellcheck source=tests/e2e/lib/iser.sh
+source ../lib/iser.sh
+# shellcheck source=tests/e2e/lib/srp.sh
+source ../lib/srp.sh
+
+HALTS=20
+RELOADS=5
+declare -A users
+
+# start NAME COMMAND...: a user of the port, which goes on until /tmp/enough exists.
+start() {
+	"${@:2}" >"/tmp/$1.log" 2>&1 &
+	users[$1]=$!
+}
+
+went_on() {
+	local status=0
+	wait "${users[$1]}" || status=$?
+	tail -n 5 "/tmp/$1.log"
+	return $status
+}
+
+# writes_verify FILE: it stays open throughout, so a disk that is replaced gives an error.
+writes_verify() {
+	local rounds=0 name=${1##*/}
+	exec 3<>"$1" || return
+	until ((rounds > 0)) && [[ -e /tmp/enough ]]; do
+		head -c $((4096 * (RANDOM % 32 + 1))) /dev/urandom >"/tmp/$name.data"
+		local options=(bs=128k count=1 status=none conv=notrunc) length
+		length=$(stat -c %s "/tmp/$name.data")
+		dd if="/tmp/$name.data" of=/dev/fd/3 oflag=direct "${options[@]}" &&
+			dd if=/dev/fd/3 iflag=direct "${options[@]}" | cmp -n "$length" - "/tmp/$name.data" || return
+		echo $((++rounds)) >"/tmp/$name.rounds"
+	done
+	echo "# $1: $rounds writes verified"
+}
+
+rounds() {
+	cat /tmp/*.rounds
+}
+
+# all_have_written ROUNDS...: each writer has got further than that.
+all_have_written() {
+	local now
+	for now in $(rounds); do
+		((now > $1)) && shift || return
+	done
+}
+
+# Every fifth restart waits until all writers are going again, so that it strikes them in full flow.
+strike() {
+	local halts=$HALTS reloads=$RELOADS
+	while ((halts + reloads > 0)); do
+		if (((halts + reloads) % 5 == 0)); then
+			# shellcheck disable=SC2046
+			eventually 300 all_have_written $(rounds) || { grep . /tmp/*.rounds && return 1; }
+		fi
+		sleep "$((RANDOM % 4 + 1)).$((RANDOM % 10))"
+		if ((RANDOM % (halts + reloads) < reloads)); then
+			((reloads--)) && reload || return
+		else
+			((halts--)) && halt_and_recover || return
+		fi
+	done
+}
+
+rds() {
+	modprobe rds_rdma && python3 ../lib/rds_echo.py "$1" "$LOCAL_IP" "$PEER_IP"
+}
+
+serves_everything() {
+	nvme_export && nfs_export && iser_export || return
+	[[ $TRANSPORT == iwarp ]] || { rds serve & }
+	srp_export /dev/ram2
+}
+
+connects_to_everything() {
+	nvme_attach && nfs_mount 3 && iser_attach && srp_attach "$(tr -d : </tmp/peer-guid)"
+}
+
+device_index() {
+	rdma dev show "$RDMA_DEV"
+}
+
+if [[ $ROLE == main ]]; then
+	check "the NVMe target starts" nvme_export use_srq=1 srq_size=256
+	socat -u "TCP:$PEER_IP:19000,retry=600,interval=0.5" /tmp/peer-guid,creat
+	lab-sync serving
+	check "the clients connect" connects_to_everything
+	start NVMe writes_verify "$NVME_DISK"
+	start NFS writes_verify /tmp/nfs/data
+	start iSER writes_verify /dev/sda
+	start SRP writes_verify "$SRP_DISK"
+	# RDS runs only over InfiniBand and RoCE.
+	[[ $TRANSPORT == iwarp ]] || start RDS rds call
+	start 'a process' verbs persist "$LOCAL_IP:$PORT" /tmp/enough
+	index=$(device_index)
+	lab-sync writing
+	sleep 5
+	check "$HALTS halts and $RELOADS reloads end with the port up" strike
+	check "the RDMA device is the same" test "$(device_index)" = "$index"
+else
+	check "the servers start" serves_everything
+	socat -u "/sys/class/infiniband/$RDMA_DEV/node_guid" TCP-LISTEN:19000
+	lab-sync serving
+	check "the NVMe host connects" nvme_attach
+	start 'the NVMe target' writes_verify "$NVME_DISK"
+	lab-sync writing
+fi
+lab-sync struck
+: >/tmp/enough
+for user in "${!users[@]}"; do
+	check "$user went on, with the right data" went_on "$user"
+done
+lab-sync checked
+nvme_detach
+if [[ $ROLE == main ]]; then
+	umount /tmp/nfs
+	iser_detach
+	echo 1 | tee /sys/class/srp_remote_ports/*/delete >/dev/null
+fi
+lab-sync detached
