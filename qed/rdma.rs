@@ -138,7 +138,7 @@ impl Engine {
     pub(crate) fn take_cids(&self, count: u32) -> Result<Arc<Id>> {
         let id = IdPool::alloc_run(&self.cids, count).map_err(|_| ENOMEM)?;
         self.back_connections_up_to(id.get() + count - 1)?;
-        Ok(Arc::new(id, GFP_KERNEL)?)
+        Ok(Arc::new(id, GFP_KERNEL_ACCOUNT)?)
     }
 
     /// Gives context memory to the connection at `last`, and to all below it.

@@ -201,41 +201,41 @@ impl RdmaOps for Device {
 
     fn alloc_doorbell_window(&self) -> Result<KBox<dyn DoorbellWindow>> {
         let window = Window::new(&self.pools, &self.relay.bar)?;
-        Ok(KBox::new(window, GFP_KERNEL)?)
+        Ok(KBox::new(window, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn alloc_pd(&self) -> Result<KBox<dyn Pd>> {
-        Ok(KBox::new(Numbered::pd(&self.pools)?, GFP_KERNEL)?)
+        Ok(KBox::new(Numbered::pd(&self.pools)?, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn alloc_xrcd(&self) -> Result<KBox<dyn Xrcd>> {
-        Ok(KBox::new(Numbered::xrcd(&self.pools)?, GFP_KERNEL)?)
+        Ok(KBox::new(Numbered::xrcd(&self.pools)?, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>> {
         let key = KeyParams::new(&self.pools, spec)?;
-        Ok(KBox::new(Handle::create(&self.objects, key)?, GFP_KERNEL)?)
+        Ok(KBox::new(Handle::create(&self.objects, key)?, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_cq(&self, spec: &CqSpec<'_>, events: Arc<dyn CqEvents>) -> Result<KBox<dyn Cq>> {
         let cq = CqParams::new(&self.pools, &self.dma, spec, events)?;
-        Ok(KBox::new(Handle::create(&self.objects, cq)?, GFP_KERNEL)?)
+        Ok(KBox::new(Handle::create(&self.objects, cq)?, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_srq(&self, spec: &SrqSpec<'_>, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>> {
         let srq = SrqParams::new(&self.pools, &self.dma, spec, events)?;
-        Ok(KBox::new(Handle::create(&self.objects, srq)?, GFP_KERNEL)?)
+        Ok(KBox::new(Handle::create(&self.objects, srq)?, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_qp(&self, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>> {
         let qp = QpHandle::new(&self.objects, self.attributes().transport, spec, events)?;
-        Ok(KBox::new(qp, GFP_KERNEL)?)
+        Ok(KBox::new(qp, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>> {
         self.roce()?;
         let qp = UdParams::new(&self.objects.firmware()?.engine)?;
-        Ok(KBox::new(Handle::create(&self.objects, qp)?, GFP_KERNEL)?)
+        Ok(KBox::new(Handle::create(&self.objects, qp)?, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn open_datagrams(

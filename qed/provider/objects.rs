@@ -216,10 +216,10 @@ impl<P: Params> Handle<P> {
         });
         let this = Self {
             objects: objects.clone(),
-            object: Arc::pin_init(object, GFP_KERNEL)?,
+            object: Arc::pin_init(object, GFP_KERNEL_ACCOUNT)?,
         };
         let object: Arc<dyn AnyObject> = this.object.clone();
-        let node = RBTreeNode::new(this.key(), object, GFP_KERNEL)?;
+        let node = RBTreeNode::new(this.key(), object, GFP_KERNEL_ACCOUNT)?;
         let mut table = objects.table.lock();
         table.objects.insert(node);
         table.qps += Self::QPS;
