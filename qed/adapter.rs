@@ -46,7 +46,9 @@ enum Cause {
 /// How far RDMA has got on one load.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RdmaState {
-    Starting { failed_attempts: u32 },
+    Starting {
+        failed_attempts: u32,
+    },
     /// It runs, is not wanted, or has been given up.
     Settled,
 }

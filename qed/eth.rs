@@ -5,8 +5,7 @@
 //! A [`Port`] holds what the administrator has set, and lasts as long as the PCI binding. A loaded
 //! function is attached to it for a while; it carries traffic when the interface is also up.
 //!
-//! Lock order: RTNL, the port's state, the watchdog's records, the counters. The watchers' lock is
-//! taken under RTNL alone.
+//! Lock order: RTNL, the port's state, the watchdog's records, the counters.
 //!
 //! Attaching and detaching are part of a recovery. They wait only for the adapter and for the port's
 //! state, whose holders wait for nothing else: not for RTNL, a verb, I/O or an RCU grace period.
@@ -32,10 +31,7 @@ mod tests;
 
 pub(crate) use knet::Registration;
 
-use crate::{
-    function::Function,
-    listeners::{Entries, Listeners, Listening},
-};
+use crate::function::Function;
 use core::ops::RangeInclusive;
 use counters::Totals;
 use kbase::{work::Queue, NoIo};
@@ -44,7 +40,7 @@ use kernel::{
     prelude::*,
     sync::{Arc, Mutex},
 };
-use knet::{Config, Interface, Mac, NetDevRef, Offloads, Queues};
+use knet::{Config, Interface, NetDevRef, Offloads, Queues};
 use state::State;
 
 const MTU_RANGE: RangeInclusive<u16> = 46..=9600;
@@ -53,15 +49,6 @@ const DEFAULT_RX_ENTRIES: u16 = 512;
 const DEFAULT_TX_ENTRIES: u16 = 2047;
 /// What the connection ids that are set aside for Ethernet allow.
 const MAX_QUEUE_PAIRS: u32 = 64;
-
-/// Hears of the administrator's changes, under RTNL.
-pub(crate) trait Watcher: Send + Sync {
-    fn mac_changed(&self, _mac: Mac) {}
-    fn mtu_changed(&self, _mtu: u32) {}
-}
-
-/// Keeps a [`Watcher`] informed.
-pub(crate) type Watch = Listening<Arc<dyn Watcher>>;
 
 /// What each load of the function finds in place.
 #[derive(Clone)]
@@ -77,7 +64,6 @@ struct Shared {
     #[pin]
     state: Mutex<State>,
     host: Host,
-    watchers: Arc<Listeners<Arc<dyn Watcher>>>,
 }
 
 impl Shared {
@@ -130,11 +116,9 @@ impl Port {
             totals: Arc::new(Totals::new(), GFP_KERNEL)?,
             work_queue: Queue::for_reclaim(c"qed_rs-eth")?,
         };
-        let watchers = Listeners::new(new_mutex!(Entries::default()))?;
         let shared = pin_init!(Shared {
             state <- new_mutex!(State::new(host.clone(), function, mtu, queues)),
             host,
-            watchers,
         });
         Ok(Self(Arc::pin_init(shared, GFP_KERNEL)?))
     }
@@ -152,10 +136,6 @@ impl Port {
 
     pub(crate) fn netdev(&self) -> NetDevRef {
         self.0.host.interface.netdev()
-    }
-
-    pub(crate) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
-        Listeners::add(&self.0.watchers, watcher)
     }
 }
 

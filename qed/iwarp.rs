@@ -30,6 +30,7 @@ mod syn;
 mod syn_queue;
 mod table;
 
+pub(crate) use counters::Counters;
 pub(crate) use manager::Manager;
 pub(crate) use qp::IwarpQp;
 
@@ -75,6 +76,7 @@ pub(crate) fn start(
     engine: &Arc<Engine>,
     cnqs: &Cnqs,
     netdev: &NetDevRef,
+    counters: &Arc<Counters>,
 ) -> Result<(Manager, Services)> {
     let function = &engine.function;
     let mut init = KBox::new(IwarpInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
@@ -87,7 +89,7 @@ pub(crate) fn start(
     let window = receive_window(function.hw.chip, function.info.ports);
     let syns = Work::new(&Queue::for_reclaim(c"qed_rs_syns")?)?;
     let segments = Work::new(&Queue::for_reclaim(c"qed_rs_segments")?)?;
-    let manager = Manager::new(engine, netdev, window)?;
+    let manager = Manager::new(engine, netdev, counters, window)?;
     let running = manager::Running::new(&manager);
     let handler = Arc::new(manager.clone(), GFP_KERNEL)?;
     let services = Services {

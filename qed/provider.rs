@@ -104,7 +104,9 @@ pub(crate) enum Outcome {
 
 enum Registration {
     None,
-    Some { _child: Child<Payload> },
+    Some {
+        _child: Child<Payload>,
+    },
     /// The driver is being unbound.
     Closed,
 }

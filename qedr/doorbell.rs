@@ -173,7 +173,7 @@ impl Doorbell {
     }
 
     /// Rings the last value again. The firmware is assumed to ignore one that it has passed.
-    pub(crate) fn replay(&self) {
+    fn replay(&self) {
         let mut replayed = self.replayed.lock();
         let value = self.recorded();
         self.repeat(value);
@@ -276,10 +276,6 @@ impl UserRecord {
 
     pub(crate) fn replay(&self, adapter: &Adapter) {
         adapter.doorbells.replay(&self.doorbell);
-    }
-
-    pub(crate) fn doorbell(&self) -> &Arc<Doorbell> {
-        &self.doorbell
     }
 
     pub(crate) fn has_rung(&self) -> bool {

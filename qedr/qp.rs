@@ -203,7 +203,11 @@ impl Qp {
                 Some(Flusher::new(handshake::Queues::Kernel(own.shared()))?)
             }
             Queues::User(own) if !adapter.is_roce() => {
-                Some(Flusher::new(handshake::Queues::User(own.send_doorbell()))?)
+                let doorbells = adapter.doorbells.clone();
+                Some(Flusher::new(handshake::Queues::User(
+                    doorbells,
+                    own.send_doorbell(),
+                ))?)
             }
             _ => None,
         };

@@ -146,9 +146,9 @@ impl Srq {
             Some(user) => Backing::pin(user)?,
             None if init.xrc.is_some() => return Err(EOPNOTSUPP),
             None => {
- let queue = KernelSrq::new(adapter, sizes)?;
- Backing::Kernel(Enrolled::new(&adapter.kernel_srqs, queue)?)
-}
+                let queue = KernelSrq::new(adapter, sizes)?;
+                Backing::Kernel(Enrolled::new(&adapter.kernel_srqs, queue)?)
+            }
         };
         let events = Events {
             consumer: init.handle,

@@ -127,7 +127,11 @@ impl<S: Server> List<S> {
     /// # Safety
     ///
     /// `waiting` is in the list, and `previous` is the call before it.
-    unsafe fn unlink(&mut self, previous: Option<NonNull<Call<S>>>, waiting: Waiting<S>) -> Waiting<S> {
+    unsafe fn unlink(
+        &mut self,
+        previous: Option<NonNull<Call<S>>>,
+        waiting: Waiting<S>,
+    ) -> Waiting<S> {
         // SAFETY: The caller vouches for `previous`.
         unsafe { self.link_after(previous) }.set(waiting.call().next.get());
         if self.last == Some(waiting.0) {

@@ -6,7 +6,8 @@ use crate::{pci::Function, sys};
 use kernel::{
     container_of,
     error::to_result,
-    fmt, new_spinlock,
+    fmt,
+    new_spinlock,
     prelude::*,
     str::CString,
     sync::{Arc, SpinLock},

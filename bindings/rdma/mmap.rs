@@ -215,11 +215,13 @@ unsafe extern "C" fn mmap(context: *mut sys::ib_ucontext, vma: *mut sys::vm_area
         let result = match unsafe { &(*core.cast::<Entry>()).backing } {
             // SAFETY: The lookup checked that the area is as long as the entry, which lies in a BAR.
             // `free` tells `access`.
-            Backing::Io { phys, len, access, .. } => unsafe {
-                access.map(context, vma, core, (*phys, *len))
-            },
+            Backing::Io {
+                phys, len, access, ..
+            } => unsafe { access.map(context, vma, core, (*phys, *len)) },
             // SAFETY: The area is being set up, and takes its own reference to the page.
-            Backing::Page(page) => to_result(unsafe { sys::rs_rdma_mmap_page(vma, page.0.as_ptr()) }),
+            Backing::Page(page) => {
+                to_result(unsafe { sys::rs_rdma_mmap_page(vma, page.0.as_ptr()) })
+            }
         };
         // SAFETY: This is the reference from the lookup.
         unsafe { sys::rdma_user_mmap_entry_put(core) };

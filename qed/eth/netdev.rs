@@ -16,15 +16,11 @@ impl knet::Ops for Shared {
     }
 
     fn set_mac(&self, mac: Mac) -> Result {
-        self.change(|state| state.set_mac(mac))?;
-        self.watchers.for_each(|watcher| watcher.mac_changed(mac));
-        Ok(())
+        self.change(|state| state.set_mac(mac))
     }
 
     fn set_mtu(&self, mtu: u32) -> Result {
-        self.change(|state| state.set_mtu(mtu.try_into()?))?;
-        self.watchers.for_each(|watcher| watcher.mtu_changed(mtu));
-        Ok(())
+        self.change(|state| state.set_mtu(mtu.try_into()?))
     }
 
     fn set_rx_mode(&self, mode: &RxMode<'_>) -> Result {

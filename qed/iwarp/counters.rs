@@ -29,8 +29,9 @@ impl Counter {
     }
 }
 
+/// They outlast each run of the firmware.
 #[derive(Default)]
-pub(super) struct Counters {
+pub(crate) struct Counters {
     pub(super) held_buffers: Counter,
     pub(super) syns_over_backlog: Counter,
     pub(super) syns_repeated: Counter,
@@ -38,18 +39,30 @@ pub(super) struct Counters {
     pub(super) oversize_fpdus: Counter,
 }
 
-pub(super) fn read(manager: &Manager) -> [u64; IWARP_COUNTERS.len()] {
-    let (engine, counters) = (&manager.engine, &manager.counters);
-    let (connections, spares) =
-        manager.with_tables(|tables| (tables.endpoints.iter().count(), tables.spares.left(engine)));
-    [
-        connections as u64,
-        spares as u64,
-        engine.cids.in_use().into(),
-        counters.held_buffers.get(),
-        counters.syns_over_backlog.get(),
-        counters.syns_repeated.get(),
-        counters.aligner_stalls.get(),
-        counters.oversize_fpdus.get(),
-    ]
+impl Counters {
+    /// Without a `manager`, the counters of what exists now are zero.
+    pub(crate) fn read(&self, manager: Option<&Manager>) -> [u64; IWARP_COUNTERS.len()] {
+        let held = |manager: &Manager| {
+            let engine = &manager.engine;
+            manager.with_tables(|tables| {
+                [
+                    tables.endpoints.iter().count() as u64,
+                    tables.spares.left(engine) as u64,
+                    engine.cids.in_use().into(),
+                    self.held_buffers.get(),
+                ]
+            })
+        };
+        let [connections, spares, cids, buffers] = manager.map(held).unwrap_or_default();
+        [
+            connections,
+            spares,
+            cids,
+            buffers,
+            self.syns_over_backlog.get(),
+            self.syns_repeated.get(),
+            self.aligner_stalls.get(),
+            self.oversize_fpdus.get(),
+        ]
+    }
 }

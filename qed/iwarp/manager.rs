@@ -9,7 +9,7 @@
 
 use super::{
     commands::{self, Frame, Mailbox, Tcp, Window, TCP_OFFLOAD},
-    counters::{self, Counters},
+    counters::Counters,
     dispatch::{failure, Notice},
     endpoint::Stage,
     listen::{self, Listening, Origin},
@@ -98,7 +98,7 @@ pub(crate) struct Shared {
     last_serial: Atomic<u64>,
     /// Whether new connections are refused, since the function is being unloaded.
     pub(super) is_closed: Atomic<bool>,
-    pub(super) counters: Counters,
+    pub(super) counters: Arc<Counters>,
     pub(super) mailboxes: Pool,
     window: Window,
 }
@@ -138,12 +138,18 @@ impl Drop for Running {
 }
 
 impl Manager {
-    pub(super) fn new(engine: &Arc<Engine>, netdev: &NetDevRef, window: u32) -> Result<Self> {
+    pub(super) fn new(
+        engine: &Arc<Engine>,
+        netdev: &NetDevRef,
+        counters: &Arc<Counters>,
+        window: u32,
+    ) -> Result<Self> {
         let dma = &engine.function.hw.dma;
         let mailboxes = dma.pool(c"qed_rs_iwarp", Mailbox::SIZE, 64)?;
         let spares = Spares::new(engine, &mailboxes)?;
         let queue = Queue::for_reclaim(c"qed_rs_iwarp")?;
         let work = Work::new(&queue)?;
+        counters.held_buffers.set(0);
         let shared = try_pin_init!(Shared {
             engine: engine.clone(),
             netdev: netdev.clone(),
@@ -163,7 +169,7 @@ impl Manager {
             link: ManagerLink::new()?,
             last_serial: Atomic::new(0),
             is_closed: Atomic::new(false),
-            counters: Counters::default(),
+            counters: counters.clone(),
             mailboxes,
             window: Window::new(window),
         });
@@ -355,6 +361,6 @@ impl IwarpOps for Manager {
     }
 
     fn counters(&self) -> [u64; IWARP_COUNTERS.len()] {
-        counters::read(self)
+        self.counters.read(Some(self))
     }
 }

@@ -16,6 +16,7 @@ use crate::{
     function::{Function, Watch},
     hw::{self, StopWatch, StopWatcher},
     ids::IdPool,
+    iwarp,
     rdma::{CqParams, KeyParams, Limits, Numbered, Pools, SrqParams, Window},
     roce::{Datagrams, UdParams},
 };
@@ -56,10 +57,15 @@ pub(super) struct Device {
     life: Mutex<Life>,
     #[pin]
     counters: Mutex<Counters>,
+    iwarp_counters: Arc<iwarp::Counters>,
 }
 
 impl Device {
-    pub(super) fn new(function: &Function, limits: Limits, netdev: &NetDevRef) -> Result<Arc<Self>> {
+    pub(super) fn new(
+        function: &Function,
+        limits: Limits,
+        netdev: &NetDevRef,
+    ) -> Result<Arc<Self>> {
         let device = try_pin_init!(Self {
             pools: Pools::new(limits)?,
             objects: Objects::new()?,
@@ -71,6 +77,7 @@ impl Device {
             is_registered: Atomic::new(false),
             life <- new_mutex!(Life::Stopped),
             counters <- new_mutex!(Counters::default()),
+            iwarp_counters: Arc::new(iwarp::Counters::default(), GFP_KERNEL)?,
         });
         Arc::pin_init(device, GFP_KERNEL)
     }
@@ -115,7 +122,7 @@ impl Device {
             function.watch(relay.clone())?,
             function.hw.watch_stop(relay.clone())?,
         );
-        let run = Run::new(function, &self.pools, &self.netdev)?;
+        let run = Run::new(function, &self.pools, &self.netdev, &self.iwarp_counters)?;
         let firmware = run.firmware.clone();
         *life = Life::Running { run, _watches };
         self.counters.lock().restart(&firmware.engine);
@@ -214,17 +221,26 @@ impl RdmaOps for Device {
 
     fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>> {
         let key = KeyParams::new(&self.pools, spec)?;
-        Ok(KBox::new(Handle::create(&self.objects, key)?, GFP_KERNEL_ACCOUNT)?)
+        Ok(KBox::new(
+            Handle::create(&self.objects, key)?,
+            GFP_KERNEL_ACCOUNT,
+        )?)
     }
 
     fn create_cq(&self, spec: &CqSpec<'_>, events: Arc<dyn CqEvents>) -> Result<KBox<dyn Cq>> {
         let cq = CqParams::new(&self.pools, &self.dma, spec, events)?;
-        Ok(KBox::new(Handle::create(&self.objects, cq)?, GFP_KERNEL_ACCOUNT)?)
+        Ok(KBox::new(
+            Handle::create(&self.objects, cq)?,
+            GFP_KERNEL_ACCOUNT,
+        )?)
     }
 
     fn create_srq(&self, spec: &SrqSpec<'_>, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>> {
         let srq = SrqParams::new(&self.pools, &self.dma, spec, events)?;
-        Ok(KBox::new(Handle::create(&self.objects, srq)?, GFP_KERNEL_ACCOUNT)?)
+        Ok(KBox::new(
+            Handle::create(&self.objects, srq)?,
+            GFP_KERNEL_ACCOUNT,
+        )?)
     }
 
     fn create_qp(&self, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>> {
@@ -235,7 +251,10 @@ impl RdmaOps for Device {
     fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>> {
         self.roce()?;
         let qp = UdParams::new(&self.objects.firmware()?.engine)?;
-        Ok(KBox::new(Handle::create(&self.objects, qp)?, GFP_KERNEL_ACCOUNT)?)
+        Ok(KBox::new(
+            Handle::create(&self.objects, qp)?,
+            GFP_KERNEL_ACCOUNT,
+        )?)
     }
 
     fn open_datagrams(
@@ -327,6 +346,6 @@ impl IwarpOps for Device {
     fn counters(&self) -> [u64; IWARP_COUNTERS.len()] {
         let firmware = self.objects.any_firmware();
         let manager = firmware.as_ref().and_then(|it| it.manager.as_ref());
-        manager.map(|it| it.counters()).unwrap_or_default()
+        self.iwarp_counters.read(manager)
     }
 }

@@ -263,7 +263,9 @@ impl Qp for QpHandle {
             (change.state, self.handle.0),
             (Some(QpState::Error), _) | (Some(QpState::Sqd), Transport::Iwarp)
         );
-        self.run(is_taken_down.then_some(()).ok_or(EIO), |qp| qp.modify(change))
+        self.run(is_taken_down.then_some(()).ok_or(EIO), |qp| {
+            qp.modify(change)
+        })
     }
 
     fn query(&self) -> Result<QpStatus> {

@@ -140,7 +140,10 @@ impl Objects {
             objects: RBTree::new(),
             qps: 0,
         };
-        Arc::pin_init(pin_init!(Self { table <- new_spinlock!(table) }), GFP_KERNEL)
+        Arc::pin_init(
+            pin_init!(Self { table <- new_spinlock!(table) }),
+            GFP_KERNEL,
+        )
     }
 
     pub(super) fn set_firmware(&self, firmware: Option<Arc<Firmware>>) {

@@ -31,11 +31,22 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(function: &Arc<Function>, pools: &Pools, netdev: &NetDevRef) -> Result<Self> {
-        Self::start(function, pools, netdev).inspect_err(|_| function.contexts.release_rdma_pages())
+    pub(super) fn new(
+        function: &Arc<Function>,
+        pools: &Pools,
+        netdev: &NetDevRef,
+        counters: &Arc<iwarp::Counters>,
+    ) -> Result<Self> {
+        Self::start(function, pools, netdev, counters)
+            .inspect_err(|_| function.contexts.release_rdma_pages())
     }
 
-    fn start(function: &Arc<Function>, pools: &Pools, netdev: &NetDevRef) -> Result<Self> {
+    fn start(
+        function: &Arc<Function>,
+        pools: &Pools,
+        netdev: &NetDevRef,
+        counters: &Arc<iwarp::Counters>,
+    ) -> Result<Self> {
         // Allocated first: once the firmware runs, only a `Run` closes it.
         let firmware = UniqueArc::new_uninit(GFP_KERNEL)?;
         let engine = Engine::new(function, pools)?;
@@ -46,7 +57,7 @@ impl Run {
                 (None, Services::Roce { _jobs })
             }
             Transport::Iwarp => {
-                let (manager, _jobs) = iwarp::start(&engine, &cnqs, netdev)?;
+                let (manager, _jobs) = iwarp::start(&engine, &cnqs, netdev, counters)?;
                 (Some(manager), Services::Iwarp { _jobs })
             }
         };

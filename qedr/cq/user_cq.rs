@@ -128,7 +128,9 @@ impl UserCq {
         }
         let worker = this.timer.attach(this.clone())?;
         // It may have been created on the firmware's last run or on the next: only a new one is safe.
-        (!this.is_abandoned.load(Relaxed)).then_some(worker).ok_or(EIO)
+        (!this.is_abandoned.load(Relaxed))
+            .then_some(worker)
+            .ok_or(EIO)
     }
 
     /// Takes over from firmware that has stopped. It does not sleep.

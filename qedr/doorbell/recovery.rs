@@ -94,7 +94,7 @@ impl Doorbells {
     }
 
     /// Rings one doorbell again, which the firmware has ignored.
-    pub(super) fn replay(&self, doorbell: &Doorbell) {
+    pub(crate) fn replay(&self, doorbell: &Doorbell) {
         doorbell.replay();
         let pause = Delta::from_millis(LONGEST_PAUSE_MS);
         self.late.timer.schedule_after(pause);

@@ -12,7 +12,10 @@ use super::work_queue::{
     Mode,
     WorkQueue, //
 };
-use crate::doorbell::Doorbell;
+use crate::doorbell::{
+    Doorbell,
+    Doorbells, //
+};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     new_spinlock,
@@ -36,7 +39,7 @@ pub(super) enum Queues {
     /// The send queue, and the receive queue unless it is shared.
     Kernel([Option<Arc<WorkQueue>>; 2]),
     /// The send doorbell, if the process keeps a record of it.
-    User(Option<Arc<Doorbell>>),
+    User(Arc<Doorbells>, Option<Arc<Doorbell>>),
 }
 
 #[pin_data]
@@ -80,8 +83,10 @@ impl Flusher {
             Queues::Kernel([Some(send), _]) if has_just_connected => {
                 send.advance(&[Mode::Offloaded], Mode::Offloaded);
             }
-            Queues::User(Some(send)) if has_failed_idle || has_just_connected => send.replay(),
-            Queues::Kernel(_) | Queues::User(_) => {}
+            Queues::User(all, Some(send)) if has_failed_idle || has_just_connected => {
+                all.replay(send)
+            }
+            Queues::Kernel(_) | Queues::User(..) => {}
         }
     }
 }

@@ -69,7 +69,10 @@ impl<'d> Waiting<'d> {
     }
 
     pub(crate) fn deliver(&self, rig: &Rig<'d>) -> Result {
-        let (ah, payload) = (Ah::new(rig.device, rig.route(rig.local))?, rig.pattern(99, 2)?);
+        let (ah, payload) = (
+            Ah::new(rig.device, rig.route(rig.local))?,
+            rig.pattern(99, 2)?,
+        );
         transmit(&self.qp, ah, self.qp.number(), payload)?;
         arrives(&self.qp, 1, self.buffer, self.qp.number(), payload)
     }

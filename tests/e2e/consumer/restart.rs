@@ -50,7 +50,10 @@ pub(crate) fn lasting_objects(rig: &Rig<'_>) -> Result {
     wait_for(PATIENCE, || Ok((srq.limit_events() == 1).then_some(())))?;
 
     perform(&pair.far, Op::Register(region, every_access()))?;
-    perform(&pair.near, Op::Write(Data::Sges(&[source.sge()]), region.remote(0)))?;
+    perform(
+        &pair.near,
+        Op::Write(Data::Sges(&[source.sge()]), region.remote(0)),
+    )?;
     ensure!(same(source, target)?);
     waiting.map_or(Ok(()), |waiting| waiting.deliver(rig))
 }

@@ -194,7 +194,9 @@ pub fn compare(got: &[u8], expected: &[u8]) -> Result<()> {
             .take_while(|&i| got[i] == expected[i])
             .count();
         let (len, got, expected) = (got.len(), got[at], expected[at]);
-        return Err(anyhow!("byte {at} of {len} is {got:#04x}, not {expected:#04x}").context(Mismatch));
+        return Err(
+            anyhow!("byte {at} of {len} is {got:#04x}, not {expected:#04x}").context(Mismatch),
+        );
     }
     Ok(())
 }

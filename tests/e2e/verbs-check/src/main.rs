@@ -124,7 +124,10 @@ enum Check {
         command: Vec<String>,
     },
     /// Carries messages through any number of restarts, until the file exists.
-    Persist { address: SocketAddrV4, stop: PathBuf },
+    Persist {
+        address: SocketAddrV4,
+        stop: PathBuf,
+    },
     /// Passes an unusual argument, and expects it to work as with the C driver.
     Lenient { input: lenient::Input },
     /// Goes past a limit, and expects the usual error and no change.
