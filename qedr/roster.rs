@@ -29,6 +29,11 @@ impl<T> Roster<T> {
         Arc::pin_init(roster, GFP_KERNEL)
     }
 
+    pub(crate) fn contains(&self, member: &T) -> bool {
+        let key = core::ptr::from_ref(member).addr();
+        self.members.lock().get(&key).is_some()
+    }
+
     /// `visit` must not sleep.
     pub(crate) fn for_each(&self, visit: impl Fn(&T)) {
         self.retain(|member| {

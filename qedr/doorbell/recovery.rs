@@ -3,7 +3,10 @@
 //! Doorbell recovery: after the adapter has dropped doorbells, each queue is rung again from its
 //! record, and each QP that has no complete record fails.
 
-use super::Doorbell;
+use super::{
+    Doorbell,
+    Kind, //
+};
 use crate::roster::{
     Enrolled,
     Roster, //
@@ -93,8 +96,11 @@ impl Doorbells {
         Enrolled::new(&self.unrecorded, Arc::new(worker, GFP_KERNEL_ACCOUNT)?)
     }
 
-    /// Rings one doorbell again, which the firmware has ignored.
+    /// Rings one doorbell again, which the firmware has ignored, unless its queue is dead.
     pub(crate) fn replay(&self, doorbell: &Doorbell) {
+        if !self.late.doorbells.contains(doorbell) {
+            return;
+        }
         doorbell.replay();
         let pause = Delta::from_millis(LONGEST_PAUSE_MS);
         self.late.timer.schedule_after(pause);
@@ -108,7 +114,14 @@ impl Doorbells {
 
     /// Makes up for doorbells that the adapter has dropped. It runs no ramrod itself.
     pub(crate) fn recover(&self) {
-        self.late.doorbells.for_each(Doorbell::replay);
+        // Receives first: a send may bring an answer at once, and iWARP does not wait for a buffer.
+        for sends in [false, true] {
+            self.late.doorbells.for_each(|doorbell| {
+                if (doorbell.kind == Kind::Send) == sends {
+                    doorbell.replay();
+                }
+            });
+        }
         self.late.pause_ms.store(1, Relaxed);
         self.late.timer.schedule();
         self.unrecorded.for_each(|worker| worker.schedule());

@@ -42,7 +42,7 @@ check "XRC: a QP that fails early is flushed" python3 ../lib/xrc_flush.py
 check "RoCE v1" over_v1
 check "RoCE v1: rdma_cm" rdma_cm_over_v1
 check_common_features
-check "each request runs once, although doorbells are dropped" verbs doorbells dropped
+PINGS=40 check "rping survives dropped doorbells" survives_dropped_doorbells rping_pair -S 64
 check_suite ../lib/rdma-core-roce.txt
 for name in {req,resp}_remote_access_errors req_cqe_error; do
 	check "the suite's bad keys show in $name" has_counted "$name"

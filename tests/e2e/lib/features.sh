@@ -63,10 +63,6 @@ huge_pages() {
 		raises mr-large-page perftest_pair cm ib_write_bw -s 2097152 --use_hugepages
 }
 
-many_pings() {
-	PINGS=40 rping_pair -S 64
-}
-
 check_common_features() {
 	check "rdma statistic counts the traffic" traffic_is_counted
 	check "the standard counter files agree" eventually 10 sysfs_counts_the_same
@@ -77,7 +73,7 @@ check_common_features() {
 	check "a QP's memory is charged to its process's cgroup" qps_are_charged
 	check "huge pages are registered as large pages" huge_pages
 	check "no request goes as a burst" leaves bursts-ldpm rping_pair -S 64
-	check "short requests survive dropped doorbells" survives_dropped_doorbells many_pings
+	check "each request runs once, although doorbells are dropped" verbs doorbells dropped "$LOCAL_IP:19200"
 	check "a doorbell that is recorded late is rung" verbs doorbells late-record
 	check "an overflow fails the QP of a library that keeps no records" verbs doorbells no-records
 }

@@ -7,10 +7,12 @@ use crate::{
     endpoint::{compare, expect, expect_nothing, pattern, steps_to_rts, Device, Queues, PATIENCE},
     faults::{model_counter, set_model},
     states::{expect_state, Loopback},
+    tour::Listener,
 };
 use anyhow::{bail, ensure, Context, Result};
 use clap::ValueEnum;
 use std::{
+    net::SocketAddrV4,
     thread,
     time::{Duration, Instant},
 };
@@ -34,11 +36,11 @@ pub enum Scenario {
 
 const OVERFLOW: &str = "attention=doorbell";
 
-pub fn run(device: &Device, scenario: Scenario) -> Result<()> {
+pub fn run(device: &Device, scenario: Scenario, address: Option<SocketAddrV4>) -> Result<()> {
     let queues = Queues::new(device)?;
     let pair = Loopback::new(device, &queues)?;
     match scenario {
-        Scenario::Dropped => dropped(&pair, &queues),
+        Scenario::Dropped => dropped(device, &pair, &queues, address.context("no address")?),
         Scenario::Stale => stale(&pair, &queues),
         Scenario::LateRecord => late_record(device),
         Scenario::NoRecords => no_records(device),
@@ -50,12 +52,26 @@ pub fn run(device: &Device, scenario: Scenario) -> Result<()> {
     }
 }
 
-fn dropped(pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
-    pair.connect()?;
+fn dropped(
+    device: &Device,
+    pair: &Loopback<'_>,
+    queues: &Queues<'_>,
+    address: SocketAddrV4,
+) -> Result<()> {
+    const ROUNDS: u64 = 30;
+    let _ids = Listener::new(address)?.connect(pair, device)?;
+    // iWARP does not wait for a buffer whose doorbell is late.
+    let receives_first = device.context.is_iwarp();
+    if receives_first {
+        (0..ROUNDS).try_for_each(|id| pair.receive(&pair.receiver, id))?;
+    }
     let before = model_counter("doorbells-dropped")?;
     // A prime, so that each kind of doorbell has its turn.
     set_model("doorbell-overflow=13")?;
-    let carried = (0..40).try_for_each(|id| pair.carry(id));
+    let carried = (0..ROUNDS).try_for_each(|id| match receives_first {
+        true => pair.send(id).and_then(|()| pair.expect_delivery(id)),
+        false => pair.carry(id),
+    });
     set_model("doorbell-overflow=0")?;
     carried?;
     let after = model_counter("doorbells-dropped")?;

@@ -89,7 +89,11 @@ enum Check {
         meeting: Meeting,
     },
     /// Has the model drop doorbells, and expects each request to run once or its QP to fail.
-    Doorbells { scenario: doorbells::Scenario },
+    Doorbells {
+        scenario: doorbells::Scenario,
+        /// One of the device's own, for the scenario `dropped`.
+        address: Option<SocketAddrV4>,
+    },
     /// Checks iWARP's ports and QP states, with calls to one of the device's own addresses.
     IwarpLocal { address: SocketAddrV4 },
     /// Has the model fail firmware commands, and expects an error and no change.
@@ -163,7 +167,7 @@ fn main() -> Result<()> {
         Check::Keep { kind } => exhaust::keep(&device, kind),
         Check::Restart { address, command } => restart::once(&device, address, &command),
         Check::Persist { address, stop } => restart::persist(&device, address, &stop),
-        Check::Doorbells { scenario } => doorbells::run(&device, scenario),
+        Check::Doorbells { scenario, address } => doorbells::run(&device, scenario, address),
         Check::Faults => faults::run(&device),
         Check::Hoard {
             kind,

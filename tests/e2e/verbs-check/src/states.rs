@@ -126,7 +126,7 @@ impl<'a> Loopback<'a> {
             .context("posting a receive")
     }
 
-    fn expect_delivery(&self, id: u64) -> Result<()> {
+    pub fn expect_delivery(&self, id: u64) -> Result<()> {
         expect(&self.queues.receives, id, Status::Success)?;
         expect(&self.queues.sends, id, Status::Success)?;
         compare(&self.region.read(SINK), &pattern(id, MESSAGE))
