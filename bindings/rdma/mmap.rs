@@ -213,13 +213,15 @@ unsafe extern "C" fn mmap(context: *mut sys::ib_ucontext, vma: *mut sys::vm_area
         }
         // SAFETY: Every entry of our contexts is an `Entry`, and we hold a reference.
         let result = match unsafe { &(*core.cast::<Entry>()).backing } {
-            // SAFETY: The lookup checked that the area is as long as the entry, which lies in a BAR.
-            // `free` tells `access`.
             Backing::Io {
                 phys, len, access, ..
-            } => unsafe { access.map(context, vma, core, (*phys, *len)) },
-            // SAFETY: The area is being set up, and takes its own reference to the page.
+            } => {
+                // SAFETY: The lookup checked that the area is as long as the entry, which lies in a
+                // BAR. `free` tells `access`.
+                unsafe { access.map(context, vma, core, (*phys, *len)) }
+            }
             Backing::Page(page) => {
+                // SAFETY: The area is being set up, and takes its own reference to the page.
                 to_result(unsafe { sys::rs_rdma_mmap_page(vma, page.0.as_ptr()) })
             }
         };

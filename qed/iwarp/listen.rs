@@ -108,6 +108,7 @@ impl Manager {
     ///
     /// One that finds no room or no listener, or repeats an earlier one, is dropped: TCP sends it
     /// again.
+    #[inline(never)] // Its large values must be off the stack while consumers are called.
     pub(super) fn take_syn(&self, tables: &mut Tables, incoming: &Incoming) {
         let Incoming { syn, port, .. } = incoming;
         let Some(listening) = self.listeners.lock().get(port).cloned() else {

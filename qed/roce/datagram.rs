@@ -104,7 +104,7 @@ impl Queues {
     }
 
     fn buffer(&mut self, number: usize) -> Result<&mut Fragment> {
-        let slot = number % self.buffers.len();
+        let slot = number.checked_rem(self.buffers.len()).ok_or(EINVAL)?;
         self.buffers.get_mut(slot).ok_or(EINVAL)
     }
 

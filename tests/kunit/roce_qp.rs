@@ -146,7 +146,9 @@ mod suite {
             (Error, &[]),
         ] {
             let plan = rc(from)?.plan(&change)?;
-            assert!(plan.steps().eq(missing.iter().chain(FAIL).copied()));
+            assert!(plan
+                .steps()
+                .eq(Iterator::chain(missing.iter(), FAIL).copied()));
             assert!(runs(&plan.next, Reset, DESTROY));
         }
         let initiator = walked(false, true, Init)?.plan(&change)?;

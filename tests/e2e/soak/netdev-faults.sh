@@ -21,7 +21,8 @@ counter_is() {
 shows_lost_frames() {
 	local lost
 	lost=$(lab-model get eth-rx-no-buffer)
-	((lost > 0)) && counter_is rx_missed_errors "$lost" && counter_is rx_fifo_errors "$lost"
+	((lost > 0)) && counter_is rx_missed_errors "$lost" && counter_is rx_fifo_errors "$lost" ||
+		{ echo "$lost lost, $(counter rx_missed_errors) missed" && false; }
 }
 
 shows_other_counts() {
@@ -35,13 +36,19 @@ send_odd_frames() {
 	ping -qb -c 20 -i 0.01 -W 0.1 192.0.2.255
 }
 
+# More frames than the ring has buffers, faster than the watchdog polls. A closed port's answers
+# would make a connected socket fail.
+send_a_burst() {
+	head -c 2000 /dev/zero | socat -u -b 1 - "UDP-SENDTO:$PEER_IP:9"
+}
+
 # Main sends too little here for its transmit queue to fill up.
 check_lost_interrupt() {
 	[[ $ROLE != main ]] || ethtool -G "$NETDEV" rx 128
 	mark_log
 	from_peer answers
 	[[ $ROLE != main ]] || lab-model set interrupts=lost
-	from_peer ping -q -c 600 -l 600 -w 2 "$PEER_IP"
+	from_peer send_a_burst
 	[[ $ROLE != main ]] || lab-model set interrupts=normal
 	lab-sync "interrupt lost"
 	[[ $ROLE != peer ]] || check "a queue receives again after a lost interrupt" answers

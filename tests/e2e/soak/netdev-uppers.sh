@@ -17,7 +17,7 @@ bridge_rping() {
 	lab-sync "bridge ready $PORT"
 	ip neighbour flush all
 	answers
-	rping_pair
+	rping_pair -S 64
 }
 
 restarts() {

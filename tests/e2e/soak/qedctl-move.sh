@@ -80,7 +80,7 @@ boots_with_version_1() {
 
 # The target listens on every address, and so goes on by itself.
 names_kernel_consumers() {
-	lab-driver up && nvme_export && nvme_attach &&
+	lab-driver up && nvme_export use_srq=0 && nvme_attach &&
 		refuses "in use by nvme_rdma (kernel), nvmet_rdma (kernel);" c && is_with qed_rs && nvme_detach
 }
 
@@ -115,7 +115,7 @@ names_a_bad_line() {
 	says '^1$' grep -c "qedctl $PCI_DEV: $settings_file:4: .* is not NAME=VALUE" <(dmesg) &&
 		cp "$settings_file" /etc/qed-rs/02:00.0.conf &&
 		fails_with "$settings_file:4: " qedctl check &&
-		fails_with "02:00.0.conf is not read" qedctl check && lab-driver up && rping_pair
+		fails_with "02:00.0.conf is not read" qedctl check && lab-driver up && rping_pair -S 64
 }
 
 outlast_a_rebind() {

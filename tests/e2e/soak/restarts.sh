@@ -84,7 +84,7 @@ rds() {
 }
 
 serves_everything() {
-	nvme_export && nfs_export && iser_export || return
+	nvme_export use_srq=0 && nfs_export && iser_export || return
 	[[ $TRANSPORT == iwarp ]] || { rds serve & }
 	srp_export /dev/ram2
 }

@@ -57,7 +57,7 @@ starved_with_its_answer() {
 
 # All but the first thread wait in a verb.
 crowd_waits() {
-	(($(grep -l '^State:.D' "/proc/$TRAFFIC"/task/*/status | wc -l) >= THREADS))
+	(($(grep -l '^State:.D' "/proc/${TRAFFIC[0]}"/task/*/status | wc -l) >= THREADS))
 }
 
 queue_empties() {
