@@ -140,6 +140,8 @@ struct Adapter {
     port: eth::Port,
     dma: Domain,
     chip: Chip,
+    /// Counted once: the RDMA device's limits depend on it, and other limits would replace that.
+    cpus: u32,
     /// Kept, since the file system may be behind this very adapter when recovery needs it.
     firmware: Arc<Firmware>,
     /// Each job has a queue of its own, so that none waits for the one after it.
@@ -165,7 +167,14 @@ impl Adapter {
     fn load(&self, life: &mut Life, cause: Cause) -> Result<Arc<Function>> {
         self.check_stopped()?;
         let (firmware, config) = (&self.firmware, &life.config);
-        let running = Running::load(&self.dma, self.chip, firmware, config, &self.recovery)?;
+        let running = Running::load(
+            &self.dma,
+            self.chip,
+            firmware,
+            config,
+            self.cpus,
+            &self.recovery,
+        )?;
         let function = running.function().clone();
         life.offer = function.info.offer;
         life.state = State::Up(Loaded::new(running, &self.port, cause)?);
@@ -224,8 +233,8 @@ impl Open {
         let recovery = Work::new(&Queue::for_reclaim(c"qed_rs_recovery")?)?;
         let rdma_start = Work::new(&Queue::for_reclaim(c"qed_rs_rdma")?)?;
         let rdma_registration = Work::new(&Queue::ordered(c"qed_rs_register")?)?;
-        let config = Config::default();
-        let running = Running::load(&dma, chip, &firmware, &config, &recovery)?;
+        let (config, cpus) = (Config::default(), kbase::cpu::present());
+        let running = Running::load(&dma, chip, &firmware, &config, cpus, &recovery)?;
         let function = running.function().clone();
         let port = eth::Port::new(&function)?;
         let loaded = Loaded::new(running, &port, Cause::Request)?;
@@ -244,6 +253,7 @@ impl Open {
             port,
             dma,
             chip,
+            cpus,
             firmware,
             recovery,
             rdma_start,

@@ -34,6 +34,8 @@ pub(crate) struct Function {
     pub(crate) mcp: Arc<Mcp>,
     pub(crate) contexts: Arc<Contexts>,
     pub(crate) doorbell_layout: DoorbellLayout,
+    /// How many the host had at the binding.
+    pub(crate) cpus: u32,
     /// Whether processes may send doorbell bursts.
     pub(crate) doorbell_bursts: bool,
     /// Present if the function has the rate-limited queues for it.

@@ -95,6 +95,11 @@ impl Adapter {
         self.transport() == Transport::Roce
     }
 
+    /// An SRQ has its own page list, so iWARP's short rings do not bound it.
+    pub(crate) fn max_srq_requests(&self) -> u32 {
+        self.ops.attributes().max_wqe
+    }
+
     /// The largest path MTU that the link carries now.
     pub(crate) fn active_mtu(&self) -> Mtu {
         Mtu::for_ethernet(self.ops.netdev().mtu()).unwrap_or(Mtu::Mtu256)
@@ -133,7 +138,7 @@ impl Adapter {
             // A handle is only host memory. Processes read this as an `int`.
             max_ah: i32::MAX as u32,
             max_srq: limits.max_srq,
-            max_srq_wr: limits.max_wqe,
+            max_srq_wr: self.max_srq_requests(),
             max_srq_sge: limits.max_sge,
             max_fast_reg_page_list_len: mr::MAX_FAST_PAGES,
             max_pkeys: self.is_roce().into(),

@@ -5,9 +5,11 @@
 use crate::{
     abi,
     adapter::Adapter,
+    bar::Bar,
     port_events::PortWatcher,
     provider::Device, //
 };
+use kbase::work::Worker;
 use kernel::{
     prelude::*,
     sync::Arc, //
@@ -39,22 +41,24 @@ impl Drop for Running {
 pub(crate) struct Binding {
     _registration: Registration<Device>,
     _firmware: Running,
+    _unmapper: Worker,
 }
 
 impl Binding {
     pub(crate) fn new(function: &dyn RdmaFunction) -> Result<Self> {
+        let (bar, _unmapper) = Bar::new()?;
         let firmware = Running(function.start()?);
         let adapter = Adapter::new(firmware.0.clone())?;
-        let bar_access = BarAccess::new()?;
         // Before the registration, during which consumers already create objects.
-        let watcher = Arc::new(PortWatcher::new(&adapter, &bar_access), GFP_KERNEL)?;
+        let watcher = Arc::new(PortWatcher::new(&adapter, &bar), GFP_KERNEL)?;
         firmware.0.set_port_events(watcher.clone());
-        let registration = register(adapter, &bar_access)?;
+        let registration = register(adapter, &bar.access)?;
         watcher.report_to(registration.handle());
         firmware.0.confirm_registration()?;
         Ok(Self {
             _registration: registration,
             _firmware: firmware,
+            _unmapper,
         })
     }
 }

@@ -56,7 +56,7 @@ impl Context {
             db_size: window.size(),
             max_send_wr: limits.max_wqe,
             max_recv_wr: limits.max_wqe,
-            max_srq_wr: limits.max_wqe,
+            max_srq_wr: adapter.max_srq_requests(),
             sges_per_send_wr: wqe::MAX_ELEMENTS as u32,
             sges_per_recv_wr: limits.max_sge,
             sges_per_srq_wr: limits.max_sge,

@@ -4,6 +4,7 @@
 
 use crate::{
     adapter::Adapter,
+    bar::Bar,
     cq::{
         KernelCq,
         UserCq, //
@@ -17,7 +18,6 @@ use kernel::sync::{
     SetOnce, //
 };
 use krdma::{
-    BarAccess,
     DeviceEvent,
     DeviceHandle, //
 };
@@ -30,7 +30,7 @@ use qed_ops::{
 pub(crate) struct PortWatcher {
     consumers: SetOnce<DeviceHandle>,
     netdev: NetDevRef,
-    bar_access: Arc<BarAccess>,
+    bar: Arc<Bar>,
     doorbells: Arc<Doorbells>,
     kernel_cqs: Arc<Roster<KernelCq>>,
     user_cqs: Arc<Roster<UserCq>>,
@@ -38,11 +38,11 @@ pub(crate) struct PortWatcher {
 }
 
 impl PortWatcher {
-    pub(crate) fn new(adapter: &Adapter, bar_access: &Arc<BarAccess>) -> Self {
+    pub(crate) fn new(adapter: &Adapter, bar: &Arc<Bar>) -> Self {
         Self {
             consumers: SetOnce::new(),
             netdev: adapter.ops.netdev().clone(),
-            bar_access: bar_access.clone(),
+            bar: bar.clone(),
             doorbells: adapter.doorbells.clone(),
             kernel_cqs: adapter.kernel_cqs.clone(),
             user_cqs: adapter.user_cqs.clone(),
@@ -65,7 +65,7 @@ impl PortEvents for PortWatcher {
     fn event(&self, event: PortEvent) {
         match event {
             PortEvent::DoorbellsLost => self.doorbells.recover(),
-            PortEvent::Stopping => self.bar_access.suspend(),
+            PortEvent::Stopping => self.bar.stop(),
             PortEvent::Stopped => {
                 self.doorbells.forget_dead_queues();
                 self.kernel_cqs.for_each(KernelCq::abandon);
@@ -80,7 +80,7 @@ impl PortEvents for PortWatcher {
             PortEvent::Started => {
                 // This arms again the CQs that were armed.
                 self.doorbells.recover();
-                self.bar_access.resume();
+                self.bar.start();
             }
             // The core has seen the carrier come back, perhaps before the port could take verbs.
             PortEvent::Ready if self.netdev.is_running() && self.netdev.has_carrier() => {

@@ -16,6 +16,7 @@
 
 mod abi;
 mod adapter;
+mod bar;
 mod binding;
 mod context;
 mod counters;

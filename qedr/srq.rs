@@ -138,7 +138,7 @@ impl Srq {
             max_sge: init.attr.max_sge.min(limits.max_sge),
             ..init.attr
         };
-        if !(1..=limits.max_wqe).contains(&sizes.max_wr) {
+        if !(1..=adapter.max_srq_requests()).contains(&sizes.max_wr) {
             return Err(EINVAL);
         }
         let charge = adapter.quotas.srqs.charge_any(user)?;

@@ -11,6 +11,8 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <net/addrconf.h>
+#include <net/inet6_hashtables.h>
+#include <net/inet_hashtables.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
 
@@ -316,6 +318,27 @@ u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8
 		mtu = min(mtu, dst_mtu(route));
 	dst_release(route);
 	return mtu;
+}
+
+bool rs_base_netdev_host_listens(void *netdev, u16 vlan_tci, const u8 *local, u16 port,
+				 bool is_ipv6)
+{
+	struct in6_addr address, anyone = {};
+	u16 vlan_id = vlan_tci & VLAN_VID_MASK;
+	struct net_device *dev = netdev;
+	struct net *net;
+
+	guard(rcu)();
+	if (vlan_id)
+		dev = __vlan_find_dev_deep_rcu(dev, htons(ETH_P_8021Q), vlan_id) ?: dev;
+	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED)
+		return false;
+	net = dev_net_rcu(dev);
+	memcpy(&address, local, sizeof(address));
+	if (is_ipv6)
+		return IS_ENABLED(CONFIG_IPV6) &&
+		       inet6_lookup_listener(net, NULL, 0, &anyone, 0, &address, port, dev->ifindex, 0);
+	return __inet_lookup_listener(net, NULL, 0, 0, 0, address.s6_addr32[0], port, dev->ifindex, 0);
 }
 
 static u32 saturating_msecs(u32 ticks)

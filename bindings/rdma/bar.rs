@@ -39,10 +39,13 @@ pub(crate) struct Restored {
     mm: Option<usize>,
 }
 
-/// Whether the processes of one device reach its BAR. All methods sleep.
+/// Whether the processes of one device reach its BAR.
+///
+/// The driver calls `suspend`, `unmap` and `resume` in that order, and never two at once but for
+/// `suspend` beside `unmap`. Otherwise processes may keep or lose their mappings, but no more.
 #[pin_data]
 pub struct BarAccess {
-    /// Counts suspensions and resumptions, so it is odd while suspended. Written under `ranges`.
+    /// Counts suspensions and resumptions, so it is odd while suspended.
     changes: Atomic<u64>,
     /// By the addresses of the context and of its entry.
     #[pin]
@@ -59,19 +62,21 @@ impl BarAccess {
         Arc::pin_init(access, GFP_KERNEL)
     }
 
-    /// From now on what processes write to the BAR is discarded.
+    /// From now on no process gets a new mapping of the BAR. Does not sleep.
     pub fn suspend(&self) {
-        let ranges = self.ranges.lock();
         self.changes.store(self.changes.load(Relaxed) | 1, Relaxed);
-        for range in ranges.values() {
+    }
+
+    /// Takes the mappings away, after which what processes write to them is discarded.
+    pub fn unmap(&self) {
+        for range in self.ranges.lock().values() {
             // SAFETY: The file is valid by the invariant.
             unsafe { sys::rs_rdma_unmap_bar(range.file, range.phys, range.len) };
         }
     }
 
-    /// Each context reaches the BAR again once it has created a CQ or a QP.
+    /// Each context reaches the BAR again once it has created a CQ or a QP. Does not sleep.
     pub fn resume(&self) {
-        let _ranges = self.ranges.lock();
         let changes = self.changes.load(Relaxed);
         self.changes.store(changes.next_multiple_of(2), Relaxed);
     }
@@ -156,7 +161,7 @@ impl BarAccess {
             // disassociated. The core revokes these areas when it is.
             let filled = to_result(unsafe { sys::rs_rdma_restore_bar(file, phys, len) });
             let _ranges = self.ranges.lock();
-            if self.is_suspended() {
+            if self.changes.load(Relaxed) != changes {
                 // SAFETY: As above.
                 unsafe { sys::rs_rdma_unmap_bar(file, phys, len) };
                 return Err(EIO);

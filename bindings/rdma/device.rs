@@ -11,6 +11,7 @@ use kernel::error::to_result;
 use kernel::fmt;
 use kernel::prelude::*;
 use kernel::str::CString;
+use kernel::sync::atomic::Relaxed;
 use kernel::sync::Arc;
 
 use crate::bar::BarAccess;
@@ -229,6 +230,7 @@ impl<P: Provider> Registration<P> {
                 config.dma.function().as_raw_device(),
                 config.netdev.as_ptr().cast(),
             ))?;
+            state::<P>(raw).iwarp.is_registered.store(true, Relaxed);
         }
         Ok(Self { events, device })
     }

@@ -22,6 +22,7 @@ pub use listener::{IwListen, IwListener, IwRequest};
 
 use kbase::work::{Queue, Work, Worker};
 use kernel::prelude::*;
+use kernel::sync::atomic::Atomic;
 use kernel::sync::{new_spinlock, new_spinlock_irq, Arc, SpinLock, SpinLockIrq};
 
 use crate::device::{state, Transport};
@@ -73,6 +74,7 @@ pub(crate) struct Tables<P: Provider> {
     unclaimed: alias::Unclaimed,
     accepts: accepts::Accepts,
     sweep: Work,
+    pub(crate) is_registered: Atomic<bool>,
 }
 
 impl<P: Provider> Tables<P> {
@@ -87,6 +89,7 @@ impl<P: Provider> Tables<P> {
             unclaimed,
             accepts,
             sweep,
+            is_registered: Atomic::new(false),
         });
         let tables = Arc::<Self>::pin_init(tables, GFP_KERNEL)?;
         let worker = tables.sweep.attach(tables.clone())?;

@@ -201,7 +201,6 @@ int rs_rdma_iw_next_interface(struct net_device *netdev, int after)
 /* A TCP socket in the interface's namespace, which it keeps alive. */
 static struct socket *socket_for(const struct iw_cm_id *id, struct net_device *netdev)
 {
-	static struct lock_class_key spinlock_key, lock_key;
 	struct socket *socket;
 	struct net *net;
 	int err;
@@ -213,9 +212,6 @@ static struct socket *socket_for(const struct iw_cm_id *id, struct net_device *n
 	err = sock_create_kern(net, id->m_local_addr.ss_family, SOCK_STREAM, IPPROTO_TCP, &socket);
 	if (!err) {
 		sk_net_refcnt_upgrade(socket->sk);
-		/* Unlike a process's socket, this one is never locked across a page fault. */
-		sock_lock_init_class_and_name(socket->sk, "slock-iwarp-port", &spinlock_key,
-					      "sk_lock-iwarp-port", &lock_key);
 		/* rdma_cm has checked the address, and also takes one that is still tentative. */
 		inet_set_bit(FREEBIND, socket->sk);
 	}
@@ -225,20 +221,46 @@ static struct socket *socket_for(const struct iw_cm_id *id, struct net_device *n
 
 static int bind_to(struct socket *socket, struct sockaddr_storage *address)
 {
-	return kernel_bind(socket, (struct sockaddr_unsized *)address, sizeof(*address));
+	/* rdma_cm has checked the right to a low port, which the process may have dropped since. */
+	bool is_checked = ntohs(*port_of(address)) < PROT_SOCK;
+
+	scoped_with_creds(is_checked ? kernel_cred() : current_cred())
+		return kernel_bind(socket, (struct sockaddr_unsized *)address, sizeof(*address));
 }
 
-struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex)
+static bool is_ephemeral(const struct socket *socket, const struct sockaddr_storage *address)
+{
+	int port = ntohs(*port_of(address)), low, high;
+
+	inet_get_local_port_range(sock_net(socket->sk), &low, &high);
+	return port >= low && port <= high;
+}
+
+/* Whether a socket would keep a namespace alive that the calling task does not. */
+bool rs_rdma_iw_is_in_foreign_net(struct net_device *netdev)
+{
+	struct net *net;
+
+	guard(rcu)();
+	net = dev_net_rcu(netdev);
+	return !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns);
+}
+
+struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex,
+					bool has_tcp_listener)
 {
 	struct socket *socket = socket_for(id, netdev);
+	bool may_share;
 	int err;
 
 	if (IS_ERR(socket))
 		return socket;
 	socket->sk->sk_bound_dev_if = ifindex;
 	socket->sk->sk_ipv6only = id->m_local_addr.ss_family == AF_INET6 && id->afonly;
+	/* rdma_cm may pick the port of an outgoing TCP connection, which gets no SYNs. */
+	may_share = !has_tcp_listener && is_ephemeral(socket, &id->m_local_addr);
 	/* The connections of an earlier TCP server are no obstacle, but a later server must fail. */
-	socket->sk->sk_reuse = SK_CAN_REUSE;
+	socket->sk->sk_reuse = may_share ? SK_FORCE_REUSE : SK_CAN_REUSE;
 	err = bind_to(socket, &id->m_local_addr);
 	if (err) {
 		sock_release(socket);
@@ -252,20 +274,17 @@ struct socket *rs_rdma_iw_bind_caller(struct iw_cm_id *id, struct net_device *ne
 {
 	struct socket *socket = socket_for(id, netdev);
 	struct sockaddr_storage address = id->m_local_addr;
-	int port = ntohs(*port_of(&address)), low, high, err;
-	bool is_ephemeral;
+	int err;
 
 	if (IS_ERR(socket))
 		return socket;
-	inet_get_local_port_range(sock_net(socket->sk), &low, &high);
-	is_ephemeral = port >= low && port <= high;
-	if (!is_ephemeral) {
+	if (!is_ephemeral(socket, &address)) {
 		/* rdma_cm lets callers share a port. No process has this uid, so none can join. */
 		socket->sk->sk_reuseport = true;
 		socket->sk->sk_uid = INVALID_UID;
 	}
 	err = bind_to(socket, &address);
-	if (err == -EADDRINUSE && is_ephemeral) {
+	if (err == -EADDRINUSE && is_ephemeral(socket, &address)) {
 		*port_of(&address) = 0;
 		err = bind_to(socket, &address);
 	}

@@ -19,6 +19,8 @@ int rs_rdma_iw_listen_vlan(struct iw_cm_id *id, struct net_device *netdev, u16 *
 
 bool rs_rdma_iw_is_remapped(const struct iw_cm_id *id);
 int rs_rdma_iw_next_interface(struct net_device *netdev, int after);
-struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex);
+bool rs_rdma_iw_is_in_foreign_net(struct net_device *netdev);
+struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex,
+					bool has_tcp_listener);
 struct socket *rs_rdma_iw_bind_caller(struct iw_cm_id *id, struct net_device *netdev);
 void rs_rdma_iw_release_port(struct socket *socket);

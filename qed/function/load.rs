@@ -78,6 +78,7 @@ impl Running {
         chip: Chip,
         firmware: &Arc<Firmware>,
         config: &Config,
+        cpus: u32,
         recovery: &Work,
     ) -> Result<Self> {
         let hw = Hw::new(dma, chip, recovery)?;
@@ -113,7 +114,7 @@ impl Running {
         let preset = info.igu.default_block_runtime(irq.default_block().addr());
         memory.overlays = Some(init::run(&hw, &info, &contexts, firmware, scope, &preset)?);
         info.igu.clean_for_load(&hw)?;
-        let doorbell_layout = init::doorbell_bar(&hw, &info, &contexts)?;
+        let doorbell_layout = init::doorbell_bar(&hw, &info, &contexts, cpus)?;
         let filters = Filters::claim(&hw, &info)?;
         let own_address = Filters::add(&filters, info.mac)?;
         // Allocated first: from PF_START to LOAD_DONE, only the device itself may fail the load.
@@ -139,6 +140,7 @@ impl Running {
                 contexts,
                 doorbell_bursts: config.doorbell_bursts && doorbell_layout.edpm,
                 doorbell_layout,
+                cpus,
                 dcqcn,
                 irq,
                 spq,

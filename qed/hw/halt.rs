@@ -69,6 +69,12 @@ impl Hw {
         Ok(())
     }
 
+    /// Runs `f`, which must not use the device, unless that is being stopped. A stop waits for it.
+    pub(crate) fn while_running(&self, f: impl FnOnce()) -> Result {
+        let _stopping = self.stopping.lock();
+        (!self.is_halted()).then(f).ok_or(EIO)
+    }
+
     fn is_reachable(&self) -> bool {
         const VENDOR_ID: u8 = 0;
         self.pci

@@ -43,7 +43,12 @@ pub(crate) struct DoorbellLayout {
 }
 
 /// Divides the BAR, with a window for each CPU if that leaves enough pages.
-pub(crate) fn doorbell_bar(hw: &Hw, info: &Info, contexts: &Contexts) -> Result<DoorbellLayout> {
+pub(crate) fn doorbell_bar(
+    hw: &Hw,
+    info: &Info,
+    contexts: &Contexts,
+    cpus: u32,
+) -> Result<DoorbellLayout> {
     let host_page = PAGE_SIZE as u32;
     let first_page = (contexts.cids(Protocol::Eth).end * DOORBELL_SIZE).next_multiple_of(host_page);
     let divide = |windows: u32, edpm: bool| {
@@ -60,7 +65,7 @@ pub(crate) fn doorbell_bar(hw: &Hw, info: &Info, contexts: &Contexts) -> Result<
         }
     };
 
-    let mut layout = divide(kbase::cpu::present(), true);
+    let mut layout = divide(cpus, true);
     if layout.page_count < MIN_PAGES {
         layout = divide(1, false);
         hw.write(DORQ_REG_PF_DPM_ENABLE, 0);

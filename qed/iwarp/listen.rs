@@ -81,7 +81,9 @@ impl Manager {
         let port = wanted.find(|port| listeners.get(port).is_some())?;
         drop(listeners);
         // On a router, a wildcard must leave alone what is only passing through.
-        (port == wanted || self.netdev.host_has(local.ip())).then_some(port)
+        let is_ours = port == wanted || self.netdev.host_has(local.ip());
+        // A listener's port is not reserved if it came before the device, or the interface has moved.
+        (is_ours && !self.netdev.host_listens_on(local, vlan_tci)).then_some(port)
     }
 
     /// Runs `f` on the listener of `origin`, unless that has closed. It must not sleep.

@@ -130,9 +130,8 @@ impl Device {
 
         relay.report(PortEvent::Starting);
         objects.restore(&firmware, &[Kind::Key, Kind::Cq, Kind::Srq])?;
-        relay.started();
-        // A halt that came too early for `relay` must not be missed.
-        function.hw.check_running()?;
+        // This rings doorbells, which must not reach a function that is being reset.
+        function.hw.while_running(|| relay.started())?;
         // Open before a connection request can arrive, whose consumer will create a QP.
         firmware.set_open(true);
         objects.restore(&firmware, &[Kind::Datagrams, Kind::UdQp, Kind::Listener])?;

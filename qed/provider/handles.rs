@@ -189,11 +189,6 @@ impl Params for Connected {
         false
     }
 
-    /// The last event of an iWARP connection has to come from the run that began it.
-    fn must_stop(&self) -> bool {
-        self.0 == Transport::Iwarp
-    }
-
     fn create(&self, _: &Firmware) -> Result<LiveQp> {
         Err(EIO)
     }

@@ -5,11 +5,13 @@
 //! When the firmware stops, every object loses that part. Its owner is left with a dead handle,
 //! which sends no ramrod. A lasting object gets the part again when the firmware next starts.
 //!
-//! An object's lock is held across its own ramrods, and never while user memory is touched. So
-//! stopping the firmware cannot end up waiting for I/O that goes through this port.
+//! An object's lock is held across its own ramrods, but never while user memory is touched or I/O
+//! is started to free memory. So stopping the firmware cannot end up waiting for I/O that goes
+//! through this port.
 
 use crate::{iwarp::Manager, rdma::Engine};
 use core::ops::Deref;
+use kbase::NoIo;
 use kernel::{
     new_mutex, new_spinlock,
     prelude::*,
@@ -68,11 +70,6 @@ pub(super) trait Params: Send + Sync + 'static {
     /// Whether the object is made again after a restart.
     fn is_lasting(&self) -> bool;
 
-    /// Whether the `Live` part has to go before the next start even if the device is halted.
-    fn must_stop(&self) -> bool {
-        self.is_lasting()
-    }
-
     fn create(&self, firmware: &Firmware) -> Result<Self::Live>;
 }
 
@@ -98,7 +95,7 @@ trait AnyObject: Send + Sync {
 impl<P: Params> AnyObject for Object<P> {
     fn stop(&self, is_halted: bool) {
         // The lock's holder may get no CPU, and a halted device has let go of everything.
-        let state = match is_halted && !self.params.must_stop() {
+        let state = match is_halted && !self.params.is_lasting() {
             true => self.state.try_lock(),
             false => Some(self.state.lock()),
         };
@@ -244,6 +241,7 @@ impl<P: Params> Handle<P> {
 
     /// Has `create` put the object into the firmware, unless a restart has just done that.
     pub(super) fn start(&self, create: impl FnOnce(&Firmware) -> Result<P::Live>) -> Result {
+        let _no_io = NoIo::enter();
         let mut state = self.object.state.lock();
         if matches!(*state, State::Stopped) {
             *state = State::Live(create(&*self.objects.firmware()?)?);
@@ -253,6 +251,7 @@ impl<P: Params> Handle<P> {
 
     /// Calls `f` with the firmware's part, or with `None` if the object is dead.
     pub(super) fn with<R>(&self, f: impl FnOnce(Option<&P::Live>) -> R) -> R {
+        let _no_io = NoIo::enter();
         match &*self.object.state.lock() {
             State::Live(live) => f(Some(live)),
             State::Stopped | State::Closed => f(None),
@@ -261,7 +260,14 @@ impl<P: Params> Handle<P> {
 
     /// Destroys the object in the firmware, for good.
     pub(super) fn close(&self) {
-        *self.object.state.lock() = State::Closed;
+        let _no_io = NoIo::enter();
+        let mut state = self.object.state.lock();
+        let last = core::mem::replace(&mut *state, State::Closed);
+        // A listener is not in the firmware, so a restart need not wait for its process.
+        if P::KIND == Kind::Listener {
+            drop(state);
+        }
+        drop(last);
     }
 
     fn key(&self) -> Key {

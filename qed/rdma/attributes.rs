@@ -52,7 +52,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         fw_version: version.map(|part| part as u8),
         // The modified EUI-64 of the permanent address.
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
-        vectors: function.irq.rdma_blocks().min(kbase::cpu::present()) as u16,
+        vectors: function.irq.rdma_blocks().min(function.cpus) as u16,
         doorbell_bursts: function.doorbell_bursts,
         atomics: false,
         max_sge: RDMA_MAX_SGE_PER_SQ_WQE.min(RDMA_MAX_SGE_PER_RQ_WQE),

@@ -54,9 +54,9 @@ use qed_ops::{
     QUEUE_PAGE_SIZE, //
 };
 
-/// Between two looks at the records. Before the first, it lets a process that has just rung a
-/// doorbell record it.
-const PAUSE: Delta = Delta::from_millis(500);
+/// The longest pause between two looks at the records. Before the first, it lets a process that has
+/// just rung a doorbell record it.
+const LONGEST_PAUSE_MS: i64 = 500;
 const PER_PAGE: usize = QUEUE_PAGE_SIZE / cqe::SIZE;
 /// How many of the firmware's last entries are read, to find records that lag behind them.
 const LOOK_BACK: usize = 4096;
@@ -103,6 +103,7 @@ pub(crate) struct UserCq {
     doorbell: SetOnce<Arc<Doorbell>>,
     is_abandoned: Atomic<bool>,
     timer: Work,
+    pause_ms: Atomic<i64>,
     #[pin]
     state: Mutex<State>,
 }
@@ -116,6 +117,7 @@ impl UserCq {
             doorbell: SetOnce::new(),
             is_abandoned: Atomic::new(false),
             timer: Work::new(&Queue::system())?,
+            pause_ms: Atomic::new(LONGEST_PAUSE_MS),
             state <- new_mutex!(State { sources: RBTree::new(), tail: None }),
         });
         Arc::pin_init(cq, GFP_KERNEL_ACCOUNT)
@@ -136,7 +138,8 @@ impl UserCq {
     /// Takes over from firmware that has stopped. It does not sleep.
     pub(crate) fn abandon(&self) {
         self.is_abandoned.store(true, Relaxed);
-        self.timer.schedule_after(PAUSE);
+        self.timer
+            .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
     }
 
     fn polled(&self) -> u32 {
@@ -245,7 +248,15 @@ impl Job for UserCq {
         if has_written && doorbell.recorded_consumer().1 {
             self.notifier.completion();
         }
-        self.timer.schedule_after(PAUSE);
+        // One pass fills at most a page, so more may be waiting for the process to poll.
+        let doubled = self.pause_ms.load(Relaxed).saturating_mul(2);
+        let pause_ms = if has_written {
+            1
+        } else {
+            doubled.min(LONGEST_PAUSE_MS)
+        };
+        self.pause_ms.store(pause_ms, Relaxed);
+        self.timer.schedule_after(Delta::from_millis(pause_ms));
     }
 }
 

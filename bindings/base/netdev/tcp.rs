@@ -4,7 +4,7 @@
 
 use super::NetDevRef;
 use crate::sys;
-use core::net::IpAddr;
+use core::net::{IpAddr, SocketAddr};
 
 /// When to probe an idle connection, and when to give it up.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +38,15 @@ impl NetDevRef {
                 to.as_ptr(),
                 is_ipv6,
             )
+        }
+    }
+
+    /// Whether the host's TCP would take a SYN for `local` that came here with the tag `vlan_tci`.
+    pub fn host_listens_on(&self, local: SocketAddr, vlan_tci: u16) -> bool {
+        let (ip, port, is_ipv6) = (octets(local.ip()), local.port(), local.is_ipv6());
+        // SAFETY: The interface is valid by the invariant, and the address has 16 bytes.
+        unsafe {
+            sys::rs_base_netdev_host_listens(self.as_ptr(), vlan_tci, ip.as_ptr(), port, is_ipv6)
         }
     }
 

@@ -12,6 +12,7 @@ use kbase::work::Job;
 use kernel::error::to_result;
 use kernel::prelude::*;
 use kernel::rbtree::{RBTree, RBTreeNodeReservation};
+use kernel::sync::atomic::Relaxed;
 use kernel::sync::Arc;
 use kernel::time::{Delta, Instant, Monotonic};
 
@@ -181,7 +182,11 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
             let netdev = device.netdev.as_ptr().cast();
             to_result(sys::rs_rdma_iw_listen_vlan(id, netdev, &mut vlan_tci))?;
             let local = address::read(&(*id).m_local_addr)?;
-            let port = ReservedPort::for_listener(id, &device.netdev)?;
+            let port = match ReservedPort::for_listener(id, &device.netdev, local, vlan_tci) {
+                // rdma_cm repeats its wildcards on a new device, and gives that up if one fails.
+                Err(_) if !device.iwarp.is_registered.load(Relaxed) => ReservedPort::default(),
+                port => port?,
+            };
             (device, local, (*id).tos, port, Owner::new(id, ())?)
         };
         let spec = IwListen {

@@ -5,6 +5,7 @@
 //! rdma_cm numbers its ports apart from TCP, but both use the same ones on the wire. Only `iwpmd`
 //! keeps them from meeting, and it need not be running.
 
+use core::net::SocketAddr;
 use core::ptr::NonNull;
 
 use kbase::netdev::NetDevRef;
@@ -12,7 +13,6 @@ use kernel::alloc::flags::GFP_KERNEL_ACCOUNT;
 use kernel::error::from_err_ptr;
 use kernel::prelude::*;
 
-use super::address;
 use crate::sys;
 
 /// # Invariants
@@ -45,20 +45,28 @@ pub(super) struct ReservedPort(KVec<Socket>);
 
 impl ReservedPort {
     /// A wildcard gets a socket for `netdev` and for each of its VLANs. One for all interfaces would
-    /// shut out the same listener on other iWARP devices.
+    /// shut out the same listener on other iWARP devices. Nothing is reserved in the namespace of a
+    /// container, for a listener outside it: the container could not end.
     ///
     /// # Safety
     ///
     /// `id` is the argument of the running `iw_create_listen` verb.
-    pub(super) unsafe fn for_listener(id: *mut sys::iw_cm_id, netdev: &NetDevRef) -> Result<Self> {
+    pub(super) unsafe fn for_listener(
+        id: *mut sys::iw_cm_id,
+        netdev: &NetDevRef,
+        local: SocketAddr,
+        vlan_tci: u16,
+    ) -> Result<Self> {
+        let is_served = netdev.host_listens_on(local, vlan_tci);
         let (mut port, netdev) = (Self::default(), netdev.as_ptr().cast());
         // SAFETY: The id and the interface are alive, and the shim gives a new socket or an error.
         unsafe {
-            if sys::rs_rdma_iw_is_remapped(id) {
+            if sys::rs_rdma_iw_is_remapped(id) || sys::rs_rdma_iw_is_in_foreign_net(netdev) {
                 return Ok(port);
             }
-            let bind = |index| Socket::own(sys::rs_rdma_iw_bind_listener(id, netdev, index));
-            let ip = address::read(&(*id).m_local_addr)?.ip();
+            let bind =
+                |index| Socket::own(sys::rs_rdma_iw_bind_listener(id, netdev, index, is_served));
+            let ip = local.ip();
             // rdma_cm listens on every device for a loopback address too.
             if !ip.is_unspecified() && !ip.is_loopback() {
                 port.0.push(bind(0)?, GFP_KERNEL_ACCOUNT)?;

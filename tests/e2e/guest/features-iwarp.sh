@@ -41,4 +41,15 @@ in_a_namespace() {
 		"${other[@]}" bash -c "source ../lib/pair.sh && PORT=$PORT rping_pair"
 }
 
+# The interface comes back only when nothing holds the namespace.
+namespace_ends() {
+	local PORT=19102 status=0
+	rping -s -a 0.0.0.0 -p $PORT &>/dev/null &
+	eventually 60 listens_on_cm && ip netns delete other &&
+		eventually 30 test -e "/sys/class/net/$NETDEV" || status=1
+	kill $!
+	return $status
+}
+
 check "rping with the port in another network namespace" in_a_namespace
+check "a listener of the host does not keep that namespace" namespace_ends

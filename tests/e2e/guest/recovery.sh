@@ -82,7 +82,7 @@ gives_up() {
 	dmesg -C
 	lab-model set "ramrod-fail=$pf_start"
 	function_reset && await_log 'giving up' && cannot_do_dma && port_is DOWN &&
-		[[ ! -e /sys/bus/pci/devices/$PCI_DEV/msi_irqs ]] &&
+		! compgen -G "/sys/bus/pci/devices/$PCI_DEV/msi_irqs/*" &&
 		[[ $(driver_log | grep -c PF_START) == 5 ]]
 }
 

@@ -3,8 +3,8 @@
 # iWARP beside the host's routes and TCP services, and beside users that stop or get no CPU.
 # lab: --transport iwarp --peer siw --cpus 2 --timeout 1500
 
-# shellcheck source=tests/e2e/lib/pair.sh
-source ../lib/pair.sh
+# shellcheck source=tests/e2e/lib/life.sh
+source ../lib/life.sh
 # shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
 # shellcheck source=tests/e2e/lib/iwarp.sh
@@ -61,6 +61,20 @@ guards_a_vlans_service() {
 	step refused on_main is_in_use rping -s -a 0.0.0.0 -p $PORT
 }
 
+come_back_under() {
+	unbind && serve socat "TCP4-LISTEN:$PORT" 'EXEC:echo greeting' && eventually 60 listens_on_tcp &&
+		bind && lab-driver up && listens_on_cm
+}
+
+# A wildcard listener outlasts the RDMA device, but its reservation does not.
+yields_to_an_older_service() {
+	step listening on_main listen ucmatose
+	step "back" on_main come_back_under
+	step "TCP is served" on_peer timeout 30 bash -c "grep -q greeting </dev/tcp/$PEER_IP/$PORT"
+	((PORT += 1))
+	step "iWARP is served" rping_pair
+}
+
 has_spares() {
 	(($(driver_counter spare_endpoints) == $1))
 }
@@ -113,3 +127,4 @@ on_main ip route delete "$PEER_IP"
 check "a wildcard cannot have the port of a service on a VLAN" scenario guards_a_vlans_service
 check "a stopped server holds only its share, and not for long" scenario outlasts_a_stopped_server
 check "a caller without a CPU holds up no connection" scenario passes_a_starved_caller
+check "a new device leaves a service its port, and still listens" scenario yields_to_an_older_service

@@ -14,7 +14,7 @@ use anyhow::{ensure, Result};
 use clap::ValueEnum;
 use std::{
     io::{self, ErrorKind},
-    net::{Ipv4Addr, SocketAddrV4, TcpListener},
+    net::{Ipv4Addr, SocketAddrV4, TcpListener, TcpStream},
 };
 use userverbs::{Change, CmEventKind as Kind, CmId, Operation, Qp, Request, State, Status};
 
@@ -28,6 +28,8 @@ enum Case {
     CallersPort,
     /// A caller whose ephemeral port is in use gets another.
     EphemeralPort,
+    /// A listener can have the ephemeral port of a TCP connection, but not of a TCP server.
+    PickedPort,
     /// A closed port of the host's own address refuses, and the QP flushes.
     ClosedPort,
     /// A QP that never connected flushes in the error state.
@@ -107,6 +109,14 @@ impl Rig<'_> {
                 let caller = call_from(taken.local_addr()?.port(), qp, address)?;
                 let _ids = self.answer(&listener, caller)?;
                 self.pair.carry(1)
+            }
+            Case::PickedPort => {
+                let own = |port| SocketAddrV4::new(*address.ip(), port);
+                let server = TcpListener::bind(own(0))?;
+                let served = server.local_addr()?;
+                let client = TcpStream::connect(served)?;
+                expect_error(listen(own(served.port())), ErrorKind::AddrInUse)?;
+                listen(own(client.local_addr()?.port())).map(drop)
             }
             Case::ClosedPort => self.flushes(|| self.be_refused()),
             Case::IdleFlush => self.flushes(|| Ok(qp.modify(Change::To(State::Error))?)),

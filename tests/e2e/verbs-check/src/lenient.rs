@@ -25,7 +25,7 @@ pub enum Input {
     CurrentState,
     /// A peer's number with bits above its 24.
     PeerNumber,
-    /// A receive queue that is too deep, and an SRQ with too many SGEs.
+    /// A receive queue that is too deep, and the deepest SRQ with too many SGEs.
     Sizes,
     /// A memory region without bytes.
     EmptyRegion,
@@ -109,7 +109,7 @@ fn sizes(device: &Device, queues: &Queues<'_>) -> Result<()> {
     let qp = Qp::new(&queues.pd, &queues.sends, &queues.receives, capacity).context("the QP")?;
     qp.modify(Change::INIT)?;
     qp.receive(0, &[])?;
-    let srq = Srq::new(&queues.pd, 8, limits.sges + 1).context("the SRQ")?;
+    let srq = Srq::new(&queues.pd, 0x7fff, limits.sges + 1).context("the SRQ")?;
     let sges = srq.query()?.sges;
     ensure!(sges == limits.sges, "the SRQ claims {sges} SGEs");
     Ok(())

@@ -204,6 +204,7 @@ impl<'a> Loopback<'a> {
         } = self.queues;
         let steps = steps_to_rts(self.device.path(self.device.gid, self.receiver.number()));
         let srq = Srq::new(pd, 1, 1)?;
+        self.reset()?;
         for taken in [&steps[..1], &steps[..2]] {
             let fail_early = |qp: &Qp<'_>, pending: Range<u64>| {
                 taken.iter().try_for_each(|&step| qp.modify(step))?;

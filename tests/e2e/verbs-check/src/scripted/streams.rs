@@ -24,7 +24,7 @@ const FLOOD: u32 = 300;
 const PROMPTLY: Duration = Duration::from_secs(10);
 
 const CQ_ERROR: Event = Event::Other(0);
-const QP_FATAL: Event = Event::Other(1);
+const QP_FATAL: Event = Event::QpFatal(0);
 const INVALID_REQUEST: Event = Event::Other(2);
 const ACCESS_ERROR: Event = Event::Other(3);
 
@@ -71,7 +71,11 @@ impl Fault {
 
     fn expect_event(self, subject: &Subject<'_>) -> Result<()> {
         if let Some(wanted) = self.event() {
-            let got = subject.device.context.event(PATIENCE)?;
+            // Only one QP is connected.
+            let got = match subject.device.context.event(PATIENCE)? {
+                Some(Event::QpFatal(_)) => Some(QP_FATAL),
+                other => other,
+            };
             ensure!(got == Some(wanted), "expected {wanted:?}, got {got:?}");
         }
         subject.expect_no_async_event()
