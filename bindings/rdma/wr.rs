@@ -31,8 +31,10 @@ pub struct WrId {
 }
 
 /// A buffer of a request. Its address is for the device: a bus address, or one within a region.
+///
+/// Consumers may keep one in a packed struct, as iSER does, so it can lie at any address.
 #[derive(Clone, Copy, Default, Debug)]
-#[repr(C)]
+#[repr(C, packed)]
 pub struct Sge {
     /// Where it starts.
     pub addr: u64,
@@ -115,6 +117,10 @@ pub enum SendOp<'a, P: Provider> {
     },
 }
 
+/// A request at any address. The iSER target keeps its own in a packed struct.
+#[repr(C, packed)]
+struct Unaligned<T>(T);
+
 /// The send requests that are not yet accepted.
 ///
 /// # Invariants
@@ -158,16 +164,16 @@ pub struct SendWr<'c, 'a, P: Provider>(&'c mut SendChain<'a, P>);
 
 impl<P: Provider> SendWr<'_, '_, P> {
     #[inline]
-    fn header(&self) -> &sys::ib_send_wr {
+    fn header(&self) -> &Unaligned<sys::ib_send_wr> {
         // SAFETY: By the invariants.
-        unsafe { &*self.0.head }
+        unsafe { &*self.0.head.cast() }
     }
 
     /// # Safety
     ///
     /// The opcode or the QP's type says that the request is the first member of a `T`.
     #[inline]
-    unsafe fn extended<T>(&self) -> &T {
+    unsafe fn extended<T>(&self) -> &Unaligned<T> {
         // SAFETY: By the caller's promise.
         unsafe { &*self.0.head.cast() }
     }
@@ -177,17 +183,18 @@ impl<P: Provider> SendWr<'_, '_, P> {
     pub fn op(&self) -> Result<SendOp<'_, P>> {
         let header = self.header();
         // SAFETY: Both members are 32-bit integers; this is only called for opcodes that set one.
-        let key = || unsafe { header.ex.invalidate_rkey };
+        let key = || unsafe { header.0.ex.invalidate_rkey };
         let immediate = || u32::from_be(key());
         let remote = || {
             // SAFETY: This is only called for RDMA opcodes.
             let wr = unsafe { self.extended::<sys::ib_rdma_wr>() };
             Remote {
-                addr: wr.remote_addr,
-                rkey: wr.rkey,
+                addr: wr.0.remote_addr,
+                rkey: wr.0.rkey,
             }
         };
-        Ok(match header.opcode {
+        let opcode = header.0.opcode;
+        Ok(match opcode {
             _ if self.0.datagram => self.datagram()?,
             sys::IB_WR_SEND => SendOp::Send,
             sys::IB_WR_SEND_WITH_IMM => SendOp::SendWithImm(immediate()),
@@ -206,12 +213,12 @@ impl<P: Provider> SendWr<'_, '_, P> {
                 unsafe {
                     let wr = self.extended::<sys::ib_reg_wr>();
                     SendOp::RegMr {
-                        mr: &MrObject::<P>::state(wr.mr).driver,
-                        key: wr.key,
-                        access: Access(wr.access as u32),
-                        iova: (*wr.mr).iova,
-                        length: (*wr.mr).length,
-                        page_size: (*wr.mr).page_size,
+                        mr: &MrObject::<P>::state(wr.0.mr).driver,
+                        key: wr.0.key,
+                        access: Access(wr.0.access as u32),
+                        iova: (*wr.0.mr).iova,
+                        length: (*wr.0.mr).length,
+                        page_size: (*wr.0.mr).page_size,
                     }
                 }
             }
@@ -221,16 +228,16 @@ impl<P: Provider> SendWr<'_, '_, P> {
 
     #[inline]
     fn datagram(&self) -> Result<SendOp<'_, P>> {
-        if self.header().opcode != sys::IB_WR_SEND {
+        if self.header().0.opcode != sys::IB_WR_SEND {
             return Err(EINVAL);
         }
         // SAFETY: A send on a datagram QP is an `ib_ud_wr`, whose handle is one of this device's.
         unsafe {
             let wr = self.extended::<sys::ib_ud_wr>();
             Ok(SendOp::Datagram {
-                ah: AhObject::<P>::optional(wr.ah).ok_or(EINVAL)?,
-                remote_qpn: wr.remote_qpn,
-                remote_qkey: wr.remote_qkey,
+                ah: AhObject::<P>::optional(wr.0.ah).ok_or(EINVAL)?,
+                remote_qpn: wr.0.remote_qpn,
+                remote_qkey: wr.0.remote_qkey,
             })
         }
     }
@@ -238,18 +245,18 @@ impl<P: Provider> SendWr<'_, '_, P> {
     /// The options.
     #[inline]
     pub fn flags(&self) -> SendFlags {
-        SendFlags(self.header().send_flags as u32)
+        SendFlags(self.header().0.send_flags as u32)
     }
 
     /// The buffers.
     #[inline]
     pub fn sges(&self) -> &[Sge] {
         let header = self.header();
-        match header.opcode {
+        match header.0.opcode {
             // Consumers need not set the list for these.
             sys::IB_WR_REG_MR | sys::IB_WR_LOCAL_INV => &[],
             // SAFETY: The list is valid while the request is being posted.
-            _ => unsafe { sges(header.sg_list, header.num_sge) },
+            _ => unsafe { sges(header.0.sg_list, header.0.num_sge) },
         }
     }
 
@@ -257,7 +264,7 @@ impl<P: Provider> SendWr<'_, '_, P> {
     #[inline]
     pub fn inline_data(&self) -> Option<impl Iterator<Item = &[u8]>> {
         let carries_data = matches!(
-            self.header().opcode,
+            self.header().0.opcode,
             sys::IB_WR_SEND
                 | sys::IB_WR_SEND_WITH_IMM
                 | sys::IB_WR_SEND_WITH_INV
@@ -277,8 +284,8 @@ impl<P: Provider> SendWr<'_, '_, P> {
     #[inline]
     pub fn accept(self) -> WrId {
         // SAFETY: Both members are plain 64-bit values.
-        let value = unsafe { self.header().__bindgen_anon_1.wr_id };
-        self.0.head = self.header().next;
+        let value = unsafe { self.header().0.__bindgen_anon_1.wr_id };
+        self.0.head = self.header().0.next;
         WrId {
             value,
             queue: self.0.queue,
@@ -287,20 +294,20 @@ impl<P: Provider> SendWr<'_, '_, P> {
 }
 
 #[inline]
-fn atomic<'a, P: Provider>(wr: &sys::ib_atomic_wr) -> SendOp<'a, P> {
+fn atomic<'a, P: Provider>(wr: &Unaligned<sys::ib_atomic_wr>) -> SendOp<'a, P> {
     let remote = Remote {
-        addr: wr.remote_addr,
-        rkey: wr.rkey,
+        addr: wr.0.remote_addr,
+        rkey: wr.0.rkey,
     };
-    match wr.wr.opcode {
+    match wr.0.wr.opcode {
         sys::IB_WR_ATOMIC_CMP_AND_SWP => SendOp::CompareSwap {
             remote,
-            compare: wr.compare_add,
-            swap: wr.swap,
+            compare: wr.0.compare_add,
+            swap: wr.0.swap,
         },
         _ => SendOp::FetchAdd {
             remote,
-            add: wr.compare_add,
+            add: wr.0.compare_add,
         },
     }
 }
@@ -344,24 +351,24 @@ pub struct RecvWr<'c, 'a>(&'c mut RecvChain<'a>);
 
 impl RecvWr<'_, '_> {
     #[inline]
-    fn header(&self) -> &sys::ib_recv_wr {
+    fn header(&self) -> &Unaligned<sys::ib_recv_wr> {
         // SAFETY: By the invariants.
-        unsafe { &*self.0.head }
+        unsafe { &*self.0.head.cast() }
     }
 
     /// The buffers.
     #[inline]
     pub fn sges(&self) -> &[Sge] {
         // SAFETY: The list is valid while the request is being posted.
-        unsafe { sges(self.header().sg_list, self.header().num_sge) }
+        unsafe { sges(self.header().0.sg_list, self.header().0.num_sge) }
     }
 
     /// Takes the request off the chain. The driver now owes it a completion.
     #[inline]
     pub fn accept(self) -> WrId {
         // SAFETY: Both members are plain 64-bit values.
-        let value = unsafe { self.header().__bindgen_anon_1.wr_id };
-        self.0.head = self.header().next;
+        let value = unsafe { self.header().0.__bindgen_anon_1.wr_id };
+        self.0.head = self.header().0.next;
         WrId {
             value,
             queue: self.0.queue,
