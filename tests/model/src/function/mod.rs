@@ -90,6 +90,7 @@ pub struct Function {
     session: Option<Session>,
     wire: Option<Sender<Vec<u8>>>,
     neighbour: Option<Sender<News>>,
+    load_lock: neighbour::LoadLock,
     /// Frames handed to the wire that it has not yet sent.
     wire_backlog: usize,
     random: fastrand::Rng,
@@ -121,6 +122,7 @@ impl Function {
             session: None,
             wire: config.wire,
             neighbour: None,
+            load_lock: Default::default(),
             wire_backlog: 0,
             past_events: History::default(),
             overtaken: None,
@@ -177,6 +179,8 @@ impl Function {
         self.chip.dcqcn = Default::default();
         self.chip.scheduler = Default::default();
         self.mcp.reset(&mut self.chip);
+        self.load_lock.is_awaited = false;
+        self.serve_load_lock();
     }
 
     /// The driver is stopping the device by force. Accesses already on their way are dropped.

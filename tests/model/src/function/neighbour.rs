@@ -14,6 +14,7 @@ use qed_hsi::reg::*;
 use super::Function;
 use crate::context::QM_TX_PQ_MAP;
 use crate::grc::Storm;
+use crate::mcp::State;
 
 const fn table(start: u32, entries: u32, entry_size: u32) -> Range<u32> {
     start..start + entries * entry_size
@@ -33,6 +34,19 @@ pub enum News {
     Loaded { function: u32 },
     Unloaded,
     Wrote { address: u32, value: u32 },
+    Joined { function: u32 },
+    WantsLoadLock,
+    PassesLoadLock,
+}
+
+/// The management firmware locks the engine from a load request to the load's end. Here one model has
+/// the lock, and passes it on when the other asks.
+#[derive(Default)]
+pub(super) struct LoadLock {
+    is_here: bool,
+    is_wanted_there: bool,
+    /// A load request is in the mailbox.
+    pub(super) is_awaited: bool,
 }
 
 impl From<News> for [u32; 3] {
@@ -41,6 +55,9 @@ impl From<News> for [u32; 3] {
             News::Unloaded => [0; 3],
             News::Loaded { function } => [1, function, 0],
             News::Wrote { address, value } => [2, address, value],
+            News::Joined { function } => [3, function, 0],
+            News::WantsLoadLock => [4, 0, 0],
+            News::PassesLoadLock => [5, 0, 0],
         }
     }
 }
@@ -50,6 +67,9 @@ impl From<[u32; 3]> for News {
         match words {
             [1, function, _] => Self::Loaded { function },
             [2, address, value] => Self::Wrote { address, value },
+            [3, function, _] => Self::Joined { function },
+            [4, ..] => Self::WantsLoadLock,
+            [5, ..] => Self::PassesLoadLock,
             _ => Self::Unloaded,
         }
     }
@@ -62,6 +82,8 @@ fn is_shared(address: u32) -> bool {
 impl Function {
     pub fn join(&mut self, neighbour: Sender<News>) {
         self.neighbour = Some(neighbour);
+        let function = self.chip.settings.board.function;
+        self.tell(News::Joined { function });
     }
 
     pub fn hear(&mut self, news: News) {
@@ -73,6 +95,40 @@ impl Function {
                 self.chip.grc.set(address, value);
             }
             News::Wrote { .. } => {}
+            News::Joined { function } => {
+                self.load_lock.is_here = self.chip.settings.board.function < function;
+                self.serve_load_lock();
+            }
+            News::WantsLoadLock => {
+                self.load_lock.is_wanted_there = true;
+                self.serve_load_lock();
+            }
+            News::PassesLoadLock => {
+                self.load_lock.is_here = true;
+                self.serve_load_lock();
+            }
+        }
+    }
+
+    /// Whether a load request can be answered now. If not, it will be when the lock comes.
+    pub(super) fn take_load_lock(&mut self) -> bool {
+        let is_free = self.neighbour.is_none() || self.load_lock.is_here;
+        if !is_free {
+            self.load_lock.is_awaited = true;
+            self.tell(News::WantsLoadLock);
+        }
+        is_free
+    }
+
+    pub(super) fn serve_load_lock(&mut self) {
+        if !self.load_lock.is_here {
+            return;
+        }
+        if std::mem::take(&mut self.load_lock.is_awaited) {
+            self.answer_mailbox();
+        } else if self.load_lock.is_wanted_there && self.mcp.state() != State::Loading {
+            self.load_lock = LoadLock::default();
+            self.tell(News::PassesLoadLock);
         }
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use qed_hsi::common::{MAX_SB_PER_PATH_K2, PXP_BAR0_IGU_LENGTH, PXP_BAR0_START_IGU};
 use qed_hsi::iro::IRO_USTORM_FLR_FINAL_ACK_GTT;
-use qed_hsi::mfw::{PublicDrvMb, DRV_MSG_CODE};
+use qed_hsi::mfw::{PublicDrvMb, DRV_MSG_CODE, DRV_MSG_CODE_LOAD_REQ};
 use qed_hsi::reg::*;
 
 use super::{dmae, Function};
@@ -148,9 +148,17 @@ impl Function {
         self.trace
             .line(format_args!("mailbox {command:x} {parameter:x}{data}"));
         self.trace.flush();
+        self.load_lock.is_awaited = false;
+        if command != DRV_MSG_CODE.get(DRV_MSG_CODE_LOAD_REQ) || self.take_load_lock() {
+            self.answer_mailbox();
+        }
+    }
+
+    pub(super) fn answer_mailbox(&mut self) {
         if let Some(effect) = self.mcp.command(&mut self.chip) {
             self.apply(effect);
         }
+        self.serve_load_lock();
     }
 
     /// The storms forget what an earlier driver of the function left behind.
