@@ -159,6 +159,7 @@ impl IwProvider for Device {
         let spec = ListenSpec {
             local: spec.local,
             is_afonly: spec.is_afonly,
+            hides_tcp: spec.hides_tcp,
             vlan_tci: spec.vlan_tci,
             tos: spec.tos,
             backlog: spec.backlog,

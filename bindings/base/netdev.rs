@@ -4,7 +4,7 @@
 
 mod tcp;
 
-pub use tcp::Keepalive;
+pub use tcp::{Keepalive, TcpListener};
 
 use crate::sys;
 use core::{net::IpAddr, ptr::NonNull};

@@ -320,12 +320,14 @@ u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8
 	return mtu;
 }
 
-bool rs_base_netdev_host_listens(void *netdev, u16 vlan_tci, const u8 *local, u16 port,
-				 bool is_ipv6)
+bool rs_base_netdev_tcp_listener(void *netdev, u16 vlan_tci, const u8 *local, u16 port,
+				 bool is_ipv6, bool *has_file)
 {
 	struct in6_addr address, anyone = {};
 	u16 vlan_id = vlan_tci & VLAN_VID_MASK;
 	struct net_device *dev = netdev;
+	struct sock *sk = NULL;
+	struct socket *socket;
 	struct net *net;
 
 	guard(rcu)();
@@ -335,10 +337,15 @@ bool rs_base_netdev_host_listens(void *netdev, u16 vlan_tci, const u8 *local, u1
 		return false;
 	net = dev_net_rcu(dev);
 	memcpy(&address, local, sizeof(address));
-	if (is_ipv6)
-		return IS_ENABLED(CONFIG_IPV6) &&
-		       inet6_lookup_listener(net, NULL, 0, &anyone, 0, &address, port, dev->ifindex, 0);
-	return __inet_lookup_listener(net, NULL, 0, 0, 0, address.s6_addr32[0], port, dev->ifindex, 0);
+	if (!is_ipv6)
+		sk = __inet_lookup_listener(net, NULL, 0, 0, 0, address.s6_addr32[0], port,
+					    dev->ifindex, 0);
+	else if (IS_ENABLED(CONFIG_IPV6))
+		sk = inet6_lookup_listener(net, NULL, 0, &anyone, 0, &address, port, dev->ifindex, 0);
+	/* Both a listener and its socket are freed only after a grace period. */
+	socket = sk ? READ_ONCE(sk->sk_socket) : NULL;
+	*has_file = socket && READ_ONCE(socket->file);
+	return socket;
 }
 
 static u32 saturating_msecs(u32 ticks)

@@ -58,8 +58,8 @@ bool rs_base_netdev_is_running(const void *netdev);
 bool rs_base_netdev_has_carrier(const void *netdev);
 u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8 *remote,
 			    bool is_ipv6);
-bool rs_base_netdev_host_listens(void *netdev, u16 vlan_tci, const u8 *local, u16 port,
-				 bool is_ipv6);
+bool rs_base_netdev_tcp_listener(void *netdev, u16 vlan_tci, const u8 *local, u16 port,
+				 bool is_ipv6, bool *has_file);
 u8 rs_base_netdev_keepalive(const void *netdev, u32 *idle_ms, u32 *interval_ms);
 
 #endif

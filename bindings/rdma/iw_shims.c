@@ -236,6 +236,11 @@ static bool is_ephemeral(const struct socket *socket, const struct sockaddr_stor
 	return port >= low && port <= high;
 }
 
+bool rs_rdma_iw_is_net_admin(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
+}
+
 /* Whether a socket would keep a namespace alive that the calling task does not. */
 bool rs_rdma_iw_is_in_foreign_net(struct net_device *netdev)
 {

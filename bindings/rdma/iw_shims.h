@@ -19,6 +19,7 @@ int rs_rdma_iw_listen_vlan(struct iw_cm_id *id, struct net_device *netdev, u16 *
 
 bool rs_rdma_iw_is_remapped(const struct iw_cm_id *id);
 int rs_rdma_iw_next_interface(struct net_device *netdev, int after);
+bool rs_rdma_iw_is_net_admin(void);
 bool rs_rdma_iw_is_in_foreign_net(struct net_device *netdev);
 struct socket *rs_rdma_iw_bind_listener(struct iw_cm_id *id, struct net_device *netdev, int ifindex,
 					bool has_tcp_listener);

@@ -24,6 +24,7 @@ pub(super) struct Listening {
     serial: u64,
     events: Arc<dyn ListenerEvents>,
     tos: u8,
+    hides_tcp: bool,
     /// The tag of an exact address on a VLAN. Other listeners answer with the caller's.
     vlan_tci: Option<u16>,
     backlog: usize,
@@ -58,6 +59,7 @@ pub(super) fn start(
         serial: manager.serial(),
         events,
         tos: spec.tos,
+        hides_tcp: spec.hides_tcp,
         vlan_tci: (spec.vlan_tci != 0).then_some(spec.vlan_tci),
         backlog: spec.backlog.max(1) as usize,
         unanswered: 0,
@@ -67,6 +69,14 @@ pub(super) fn start(
         return Err(EADDRINUSE);
     }
     listeners.insert(node, port, listening);
+    drop(listeners);
+    if spec.hides_tcp {
+        let (dev, number) = (manager.engine.function.hw.dev(), spec.local.port());
+        dev_info!(
+            dev,
+            "an iWARP listener hides the kernel's TCP service on port {number}\n"
+        );
+    }
     Ok(OpenListener {
         manager: manager.clone(),
         port,
@@ -79,11 +89,13 @@ impl Manager {
         let wanted = Port::new(local, vlan_tci & VLAN_ID, true);
         let listeners = self.listeners.lock();
         let port = wanted.find(|port| listeners.get(port).is_some())?;
+        let hides_tcp = listeners.get(&port)?.hides_tcp;
         drop(listeners);
         // On a router, a wildcard must leave alone what is only passing through.
         let is_ours = port == wanted || self.netdev.host_has(local.ip());
         // A listener's port is not reserved if it came before the device, or the interface has moved.
-        (is_ours && !self.netdev.host_listens_on(local, vlan_tci)).then_some(port)
+        let is_free = hides_tcp || self.netdev.tcp_listener(local, vlan_tci).is_none();
+        (is_ours && is_free).then_some(port)
     }
 
     /// Runs `f` on the listener of `origin`, unless that has closed. It must not sleep.

@@ -110,6 +110,8 @@ pub struct ListenSpec {
     pub local: SocketAddr,
     /// Whether `::` leaves IPv4 alone.
     pub is_afonly: bool,
+    /// Whether it takes the SYNs that the host's TCP listens for too.
+    pub hides_tcp: bool,
     /// The VLAN id and priority of a specific address, or 0 for no tag.
     pub vlan_tci: u16,
     /// The TOS or traffic class of accepted connections.

@@ -17,6 +17,15 @@ pub struct Keepalive {
     pub probes: u8,
 }
 
+/// Whose socket listens on a TCP port.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TcpListener {
+    /// A process has made it.
+    Process,
+    /// A service in the kernel has.
+    Kernel,
+}
+
 /// An IPv4 address takes the first four bytes.
 fn octets(ip: IpAddr) -> [u8; 16] {
     match ip {
@@ -41,13 +50,25 @@ impl NetDevRef {
         }
     }
 
-    /// Whether the host's TCP would take a SYN for `local` that came here with the tag `vlan_tci`.
-    pub fn host_listens_on(&self, local: SocketAddr, vlan_tci: u16) -> bool {
-        let (ip, port, is_ipv6) = (octets(local.ip()), local.port(), local.is_ipv6());
+    /// Who in the host's TCP would take a SYN for `local` that came here with the tag `vlan_tci`.
+    pub fn tcp_listener(&self, local: SocketAddr, vlan_tci: u16) -> Option<TcpListener> {
+        let (ip, port, mut has_file) = (octets(local.ip()), local.port(), false);
         // SAFETY: The interface is valid by the invariant, and the address has 16 bytes.
-        unsafe {
-            sys::rs_base_netdev_host_listens(self.as_ptr(), vlan_tci, ip.as_ptr(), port, is_ipv6)
-        }
+        let exists = unsafe {
+            sys::rs_base_netdev_tcp_listener(
+                self.as_ptr(),
+                vlan_tci,
+                ip.as_ptr(),
+                port,
+                local.is_ipv6(),
+                &mut has_file,
+            )
+        };
+        exists.then_some(if has_file {
+            TcpListener::Process
+        } else {
+            TcpListener::Kernel
+        })
     }
 
     /// The `net.ipv4.tcp_keepalive_*` settings of this interface's namespace.

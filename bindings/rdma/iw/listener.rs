@@ -8,6 +8,7 @@
 
 use core::net::SocketAddr;
 
+use kbase::netdev::TcpListener;
 use kbase::work::Job;
 use kernel::error::to_result;
 use kernel::prelude::*;
@@ -34,6 +35,8 @@ pub struct IwListen {
     pub local: SocketAddr,
     /// Whether `::` leaves IPv4 alone.
     pub is_afonly: bool,
+    /// Whether it takes the SYNs that the host's TCP listens for too.
+    pub hides_tcp: bool,
     /// The VLAN id and priority of a specific address, or 0 for no tag.
     pub vlan_tci: u16,
     /// The TOS or traffic class of accepted connections.
@@ -177,22 +180,33 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
         let mut vlan_tci = 0;
         // SAFETY: The core passes an id on one of `P`'s devices, which lives until we fail or until
         // `close`; both drop the owner.
-        let (device, local, tos, port, owner) = unsafe {
+        let (device, local, tos, owner) = unsafe {
             let device = state::<P>((*id).device);
             let netdev = device.netdev.as_ptr().cast();
             to_result(sys::rs_rdma_iw_listen_vlan(id, netdev, &mut vlan_tci))?;
             let local = address::read(&(*id).m_local_addr)?;
-            let port = match ReservedPort::for_listener(id, &device.netdev, local, vlan_tci) {
-                // rdma_cm repeats its wildcards on a new device, and gives that up if one fails.
-                Err(_) if !device.iwarp.is_registered.load(Relaxed) => ReservedPort::default(),
-                port => port?,
-            };
-            (device, local, (*id).tos, port, Owner::new(id, ())?)
+            (device, local, (*id).tos, Owner::new(id, ())?)
+        };
+        let service = device.netdev.tcp_listener(local, vlan_tci);
+        // On a new device rdma_cm repeats anybody's wildcards, and gives the device up if one fails.
+        let is_repeated = !device.iwarp.is_registered.load(Relaxed);
+        // The iSER target cannot be set up without a TCP listener on its own port.
+        // SAFETY: The shim only looks at the current task.
+        let hides_tcp = service == Some(TcpListener::Kernel)
+            && !is_repeated
+            && unsafe { sys::rs_rdma_iw_is_net_admin() };
+        // SAFETY: The id is this verb's.
+        let port = match unsafe {
+            ReservedPort::for_listener(id, &device.netdev, local, service.is_some())
+        } {
+            Err(_) if is_repeated || hides_tcp => ReservedPort::default(),
+            port => port?,
         };
         let spec = IwListen {
             local,
             // SAFETY: The id is alive.
             is_afonly: unsafe { (*id).afonly() },
+            hides_tcp,
             vlan_tci,
             tos,
             backlog: backlog.try_into()?,

@@ -48,6 +48,8 @@ impl ReservedPort {
     /// shut out the same listener on other iWARP devices. Nothing is reserved in the namespace of a
     /// container, for a listener outside it: the container could not end.
     ///
+    /// `is_served` says whether the host's TCP listens on `local`.
+    ///
     /// # Safety
     ///
     /// `id` is the argument of the running `iw_create_listen` verb.
@@ -55,9 +57,8 @@ impl ReservedPort {
         id: *mut sys::iw_cm_id,
         netdev: &NetDevRef,
         local: SocketAddr,
-        vlan_tci: u16,
+        is_served: bool,
     ) -> Result<Self> {
-        let is_served = netdev.host_listens_on(local, vlan_tci);
         let (mut port, netdev) = (Self::default(), netdev.as_ptr().cast());
         // SAFETY: The id and the interface are alive, and the shim gives a new socket or an error.
         unsafe {

@@ -8,6 +8,9 @@ IQN=iqn.2026-01.org.example:lab
 iser_export() {
 	local disk=/sys/kernel/config/target/core/iblock_0/disk
 	local group=/sys/kernel/config/target/iscsi/$IQN/tpgt_1
+	local reports=/sys/kernel/debug/dma-api/num_errors
+	# isert_create_send_desc syncs a descriptor before it has mapped it, with any driver.
+	[[ ! -e $reports ]] || echo 0 >$reports
 	ram_disks && modprobe -a target_core_iblock iscsi_target_mod ib_isert &&
 		mkdir -p $disk && echo udev_path=/dev/ram1 >$disk/control && echo 1 >$disk/enable &&
 		mkdir -p $group/lun/lun_0 "$group/np/$LOCAL_IP:3260" && ln -s $disk $group/lun/lun_0/ &&

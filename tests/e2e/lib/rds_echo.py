@@ -8,8 +8,9 @@ import sys
 import time
 
 PORT = 4000
-# Longer than any outage. RDS itself repeats what a broken connection has lost.
-PATIENCE = 240
+# RDS repeats what a broken connection has lost. But both ends call at once and refuse each other,
+# which in a slow guest can go on from one restart to the next.
+PATIENCE = 1200
 
 
 def serve(endpoint: socket.socket) -> None:

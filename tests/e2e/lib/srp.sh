@@ -10,9 +10,10 @@ srp_export() {
 	ram_disks && modprobe -a target_core_iblock ib_srpt && mkdir -p $disk $srpt &&
 		echo "udev_path=$1" >$disk/control && echo 1 >$disk/enable &&
 		echo $SRP_PORT >$srpt/discovery_auth/rdma_cm_port || return
-	group=$srpt/0x$(tr -d : <"/sys/class/infiniband/$RDMA_DEV/ports/1/gids/0")/tpgt_1
-	mkdir -p "$group/lun/lun_0" "$group/acls/$PEER_IP/lun_0" && ln -s $disk "$group/lun/lun_0/" &&
-		ln -s "$group/lun/lun_0" "$group/acls/$PEER_IP/lun_0/" && echo 1 >"$group/enable"
+	group=$srpt/$(cut -d : -f 5- "/sys/class/infiniband/$RDMA_DEV/ports/1/gids/0")/tpgt_1
+	# The target names a session after its own address.
+	mkdir -p "$group/lun/lun_0" "$group/acls/$LOCAL_IP/lun_0" && ln -s $disk "$group/lun/lun_0/" &&
+		ln -s "$group/lun/lun_0" "$group/acls/$LOCAL_IP/lun_0/" && echo 1 >"$group/enable"
 }
 
 srp_disk_exists() {

@@ -40,8 +40,9 @@ writes_verify() {
 	local rounds=0 name=${1##*/}
 	exec 3<>"$1" || return
 	until ((rounds > 0)) && [[ -e /tmp/enough ]]; do
-		head -c $((4096 * (RANDOM % 32 + 1))) /dev/urandom >"/tmp/$name.data"
-		local options=(bs=128k count=1 status=none conv=notrunc) length
+		# iSER lowers the device's largest DMA segment to 64 KiB, for NVMe too.
+		head -c $((4096 * (RANDOM % 16 + 1))) /dev/urandom >"/tmp/$name.data"
+		local options=(bs=64k count=1 status=none conv=notrunc) length
 		length=$(stat -c %s "/tmp/$name.data")
 		dd if="/tmp/$name.data" of=/dev/fd/3 oflag=direct "${options[@]}" &&
 			dd if=/dev/fd/3 iflag=direct "${options[@]}" | cmp -n "$length" - "/tmp/$name.data" || return
