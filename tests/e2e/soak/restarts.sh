@@ -20,6 +20,7 @@ source ../lib/srp.sh
 
 HALTS=20
 RELOADS=5
+WRITERS=4
 declare -A users
 
 # start NAME COMMAND...: a user of the port, which goes on until /tmp/enough exists.
@@ -46,21 +47,14 @@ writes_verify() {
 		length=$(stat -c %s "/tmp/$name.data")
 		dd if="/tmp/$name.data" of=/dev/fd/3 oflag=direct "${options[@]}" &&
 			dd if=/dev/fd/3 iflag=direct "${options[@]}" | cmp -n "$length" - "/tmp/$name.data" || return
-		echo $((++rounds)) >"/tmp/$name.rounds"
+		((++rounds)) && : >"/tmp/$name.written"
 	done
 	echo "# $1: $rounds writes verified"
 }
 
-rounds() {
-	cat /tmp/*.rounds
-}
-
-# all_have_written ROUNDS...: each writer has got further than that.
 all_have_written() {
-	local now
-	for now in $(rounds); do
-		((now > $1)) && shift || return
-	done
+	local marks=(/tmp/*.written)
+	((${#marks[@]} == WRITERS))
 }
 
 # Every fifth restart waits until all writers are going again, so that it strikes them in full flow.
@@ -68,8 +62,8 @@ strike() {
 	local halts=$HALTS reloads=$RELOADS
 	while ((halts + reloads > 0)); do
 		if (((halts + reloads) % 5 == 0)); then
-			# shellcheck disable=SC2046
-			eventually 300 all_have_written $(rounds) || { grep . /tmp/*.rounds && return 1; }
+			rm -f /tmp/*.written
+			eventually 300 all_have_written || { ls /tmp/*.written; return 1; }
 		fi
 		sleep "$((RANDOM % 4 + 1)).$((RANDOM % 10))"
 		if ((RANDOM % (halts + reloads) < reloads)); then
