@@ -13,7 +13,8 @@ srp_export() {
 	group=$srpt/$(cut -d : -f 5- "/sys/class/infiniband/$RDMA_DEV/ports/1/gids/0")/tpgt_1
 	# The target names a session after its own address.
 	mkdir -p "$group/lun/lun_0" "$group/acls/$LOCAL_IP/lun_0" && ln -s $disk "$group/lun/lun_0/" &&
-		ln -s "$group/lun/lun_0" "$group/acls/$LOCAL_IP/lun_0/" && echo 1 >"$group/enable"
+		ln -s "$group/lun/lun_0" "$group/acls/$LOCAL_IP/lun_0/" &&
+		echo 256 >"$group/attrib/srp_sq_size" && echo 1 >"$group/enable"
 }
 
 srp_disk_exists() {

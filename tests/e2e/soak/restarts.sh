@@ -42,11 +42,11 @@ writes_verify() {
 	exec 3<>"$1" || return
 	until ((rounds > 0)) && [[ -e /tmp/enough ]]; do
 		# iSER lowers the device's largest DMA segment to 64 KiB, for NVMe too.
-		head -c $((4096 * (RANDOM % 16 + 1))) /dev/urandom >"/tmp/$name.data"
-		local options=(bs=64k count=1 status=none conv=notrunc) length
-		length=$(stat -c %s "/tmp/$name.data")
+		local length=$((4096 * (RANDOM % 16 + 1)))
+		local options=("bs=$length" count=1 status=none conv=notrunc)
+		head -c $length /dev/urandom >"/tmp/$name.data"
 		dd if="/tmp/$name.data" of=/dev/fd/3 oflag=direct "${options[@]}" &&
-			dd if=/dev/fd/3 iflag=direct "${options[@]}" | cmp -n "$length" - "/tmp/$name.data" || return
+			dd if=/dev/fd/3 iflag=direct "${options[@]}" | cmp - "/tmp/$name.data" || return
 		((++rounds)) && : >"/tmp/$name.written"
 	done
 	echo "# $1: $rounds writes verified"
@@ -57,13 +57,24 @@ all_have_written() {
 	((${#marks[@]} == WRITERS))
 }
 
+# On iWARP, a second login during the handshake of the first deadlocks Linux's SRP target. So there
+# SRP reconnects only while no restart is due.
+srp_reconnects_after() {
+	[[ $TRANSPORT == roce ]] || echo "$1" | tee /sys/class/srp_remote_ports/*/reconnect_delay >/dev/null
+}
+
+all_write_again() {
+	rm -f /tmp/*.written
+	srp_reconnects_after 1 && eventually 300 all_have_written && srp_reconnects_after off ||
+		{ ls /tmp/*.written && false; }
+}
+
 # Every fifth restart waits until all writers are going again, so that it strikes them in full flow.
 strike() {
 	local halts=$HALTS reloads=$RELOADS
 	while ((halts + reloads > 0)); do
 		if (((halts + reloads) % 5 == 0)); then
-			rm -f /tmp/*.written
-			eventually 300 all_have_written || { ls /tmp/*.written; return 1; }
+			all_write_again || return
 		fi
 		sleep "$((RANDOM % 4 + 1)).$((RANDOM % 10))"
 		if ((RANDOM % (halts + reloads) < reloads)); then
@@ -72,6 +83,7 @@ strike() {
 			((halts--)) && halt_and_recover || return
 		fi
 	done
+	all_write_again
 }
 
 rds() {
