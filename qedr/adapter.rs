@@ -100,6 +100,16 @@ impl Adapter {
         self.ops.attributes().max_wqe
     }
 
+    /// What a verb that sets up a connection reports for `error`.
+    ///
+    /// While the firmware restarts that is `ENETDOWN`. NFS takes `EIO` as final, even on a hard mount.
+    pub(crate) fn connection_error(&self, error: Error) -> Error {
+        match error {
+            EIO if !self.ops.port().is_running => ENETDOWN,
+            error => error,
+        }
+    }
+
     /// The largest path MTU that the link carries now.
     pub(crate) fn active_mtu(&self) -> Mtu {
         Mtu::for_ethernet(self.ops.netdev().mtu()).unwrap_or(Mtu::Mtu256)

@@ -147,6 +147,7 @@ impl IwProvider for Device {
         let (qp, events) = Connection::on(qp, consumer)?;
         self.iwarp()?
             .connect(qp, &route, &to_adapter(offer), events)
+            .map_err(|error| self.0.connection_error(error))
     }
 
     fn abort(&self, qp: &AnyQp) {

@@ -91,7 +91,7 @@ impl Provider for Device {
     }
 
     fn create_cq(&self, init: CqInit, user: Option<&User<'_>>) -> Result<NewCq<Cq>> {
-        Cq::new(&self.0, init, user)
+        Cq::new(&self.0, init, user).map_err(|error| self.0.connection_error(error))
     }
 
     #[inline(always)]
@@ -112,7 +112,8 @@ impl Provider for Device {
                 cap: init.cap,
             });
         }
-        let (qp, cap) = Qp::new(&self.0, &init, user)?;
+        let (qp, cap) =
+            Qp::new(&self.0, &init, user).map_err(|error| self.0.connection_error(error))?;
         Ok(NewQp {
             number: qp.number().0,
             qp: AnyQp::Connected(qp),

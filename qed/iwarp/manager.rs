@@ -244,7 +244,7 @@ impl Manager {
         prepare: impl FnOnce(&mut Endpoint) -> Result,
     ) -> Result<u64> {
         if self.is_closed.load(Relaxed) {
-            return Err(ENODEV);
+            return Err(ENETDOWN);
         }
         let engine = &self.engine;
         let (flow, handle) = (flow_of(route), self.serial());

@@ -141,7 +141,8 @@ impl UdQp for Handle<UdParams> {
 struct Connected(Transport);
 
 enum FirmwareQp {
-    Roce(RoceQp),
+    /// Boxed, since it is several times as large.
+    Roce(KBox<RoceQp>),
     Iwarp(IwarpQp),
 }
 
@@ -167,7 +168,10 @@ impl LiveQp {
         Ok(Self {
             qp: match &firmware.manager {
                 Some(manager) => FirmwareQp::Iwarp(IwarpQp::new(manager, spec, events)?),
-                None => FirmwareQp::Roce(RoceQp::new(engine, spec, events)?),
+                None => FirmwareQp::Roce(KBox::new(
+                    RoceQp::new(engine, spec, events)?,
+                    GFP_KERNEL_ACCOUNT,
+                )?),
             },
             hw: engine.function.hw.clone(),
         })
@@ -175,7 +179,7 @@ impl LiveQp {
 
     fn parts(&self) -> (&dyn Qp, &Arc<Id>) {
         match &self.qp {
-            FirmwareQp::Roce(qp) => (qp, &qp.cids),
+            FirmwareQp::Roce(qp) => (&**qp, &qp.cids),
             FirmwareQp::Iwarp(qp) => (qp, &qp.id),
         }
     }
@@ -258,7 +262,7 @@ impl Qp for QpHandle {
             (change.state, self.handle.0),
             (Some(QpState::Error), _) | (Some(QpState::Sqd), Transport::Iwarp)
         );
-        self.run(is_taken_down.then_some(()).ok_or(EIO), |qp| {
+        self.run(is_taken_down.then_some(()).ok_or(ENETDOWN), |qp| {
             qp.modify(change)
         })
     }

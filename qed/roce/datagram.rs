@@ -298,7 +298,7 @@ impl Datagrams {
         }
         let offset = queues.posted % self.send_depth * DATAGRAM_MAX_HEADER;
         self.headers.write_bytes(offset, packet.header)?;
-        queues.running().ok_or(EIO)?.tx.push(&Packet {
+        queues.running().ok_or(ENETDOWN)?.tx.push(&Packet {
             first: Fragment {
                 address: self.headers.addr().offset(offset),
                 length: packet.header.len() as u16,

@@ -102,7 +102,11 @@ fn owner(resource: &Value) -> Option<Holder> {
     if resource["type"] == "GSI" || (resource["state"] == "LISTEN" && is_wildcard) {
         return None;
     }
-    let name = resource["comm"].as_str()?.into();
+    // rdma_cm makes QPs for consumers, whose connection ids name them.
+    let name = resource["comm"]
+        .as_str()
+        .filter(|name| *name != "rdma_cm" || resource["pid"].is_u64())?
+        .into();
     Some(match resource["pid"].as_u64() {
         Some(pid) => Holder::Process { pid, name },
         None => Holder::Module(name),
@@ -173,6 +177,7 @@ mod tests {
             {"state": "LISTEN", "comm": "nvmet_rdma", "src-addr": "192.0.2.1:4420"},
             {"type": "RC", "state": "RTS", "comm": "nvme_rdma"},
             {"type": "RC", "state": "RTS", "comm": "nvme_rdma"},
+            {"type": "RC", "state": "RTS", "comm": "rdma_cm"},
             {"type": "RC", "state": "INIT", "pid": 163, "comm": "a\u{1b}[2J"},
         ]);
         assert_eq!(

@@ -24,8 +24,10 @@ srp_disk_exists() {
 }
 
 # srp_attach NODE_GUID: connects to the disk of the other guest, whose GUID it is, and sets SRP_DISK.
+# Its commands do not time out, since srp_abort leaks the mapping of one that it cannot abort.
 srp_attach() {
 	modprobe -a sd_mod && modprobe ib_srp reconnect_delay=2 fast_io_fail_tmo=off dev_loss_tmo=600 &&
 		printf '%s,' "id_ext=$1" "ioc_guid=$1" "dest=$PEER_IP:$SRP_PORT" queue_size=16 ch_count=1 \
-			>"/sys/class/infiniband_srp/srp-$RDMA_DEV-1/add_target" && eventually 60 srp_disk_exists
+			>"/sys/class/infiniband_srp/srp-$RDMA_DEV-1/add_target" && eventually 60 srp_disk_exists &&
+		echo 900 >"/sys/block/${SRP_DISK##*/}/device/timeout"
 }

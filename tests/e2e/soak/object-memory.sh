@@ -28,7 +28,8 @@ for DRIVER in c rust; do
 		# The adapter's context pages stay once they have been used, and belong to no process.
 		[[ $kind == connected-qp ]] || hoard "$kind" $COUNT >/dev/null
 		shrink_caches
-		read -r "taken[$DRIVER-$kind]" "charged[$DRIVER-$kind]" < <(hoard "$kind" $COUNT) || exit
+		sizes=$(hoard "$kind" $COUNT) || exit
+		read -r "taken[$DRIVER-$kind]" "charged[$DRIVER-$kind]" <<<"$sizes"
 		echo "$DRIVER $kind: ${taken[$DRIVER-$kind]} bytes, ${charged[$DRIVER-$kind]} charged"
 	done
 	lab-driver unload || exit

@@ -78,7 +78,6 @@ boots_with_version_1() {
 		says "$PCI_DEV +qed_rs +qed_rs " qedctl list
 }
 
-# The target listens on every address, and so goes on by itself.
 names_kernel_consumers() {
 	lab-driver up && nvme_export use_srq=0 && nvme_attach &&
 		refuses "in use by nvme_rdma (kernel), nvmet_rdma (kernel);" c && is_with qed_rs && nvme_detach
@@ -144,7 +143,8 @@ tags_iwarp() {
 }
 
 tests_iwarp_on_a_vlan() {
-	ip address flush dev "$NETDEV" && ip link add link "$NETDEV" name vlan5 up type vlan id 5 &&
+	ip link set "$NETDEV" up && ip address flush dev "$NETDEV" &&
+		ip link add link "$NETDEV" name vlan5 up type vlan id 5 &&
 		ip address add "$LOCAL_IP/24" dev vlan5 &&
 		eventually 60 grep -q ACTIVE "$sysfs"/infiniband/*/ports/1/state &&
 		says "passed: .* on vlan5" qedctl test iwp2s0

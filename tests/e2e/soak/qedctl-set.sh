@@ -54,8 +54,11 @@ finds_mistakes_before_the_boot() {
 		fails_with "$settings_file:6: " qedctl show "$NETDEV"
 }
 
+# The function is unloaded first, so that the next ramrod is that of the reload's start.
 survives_a_failed_reload() {
-	lab-model set ramrod-fail=1 &&
+	local pf_start=8:1
+	lab-model set "ramrod-fail=$pf_start" && ! devlink dev reload "pci/$PCI_DEV" &>/dev/null &&
+		lab-model set ramrod-fail=1 &&
 		fails_with "keeps its earlier settings" qedctl set "$NETDEV" dcqcn_cnp_dscp=9 --boot --now &&
 		has_cnp_dscp 48 && has_tos 104 && says 'dcqcn_cnp_dscp +48 +48' qedctl show "$NETDEV"
 }

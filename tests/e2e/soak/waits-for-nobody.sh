@@ -46,6 +46,23 @@ mounts_over_tcp() {
 	mkdir -p /tmp/nfs && modprobe nfsv3 && mount -t nfs -o vers=3,nolock,timeo=20 "$PEER_IP:/tmp/export" /tmp/nfs
 }
 
+has_failed_to_start() {
+	(($(driver_log | grep -c FUNC_INIT) >= $1))
+}
+
+# Ethernet is back, so NFS finds the device, and tries to make queues on it.
+nfs_waits_for_rdma() {
+	local writer
+	dmesg -C
+	# NFS pauses before it replaces a connection that is younger than 5 s.
+	nfs_mount 3 && sleep 6 && lab-model set "ramrod-fail=$FUNC_INIT" && lab-model set attention=fatal &&
+		eventually 60 has_failed_to_start 1 || return
+	dd if=/dev/urandom of=/tmp/nfs/waits bs=64k count=1 oflag=direct status=none &
+	writer=$!
+	eventually 60 has_failed_to_start 4 && lab-model set ramrod-fail=none && wait $writer &&
+		await_log ': recovered' && umount /tmp/nfs
+}
+
 is_connecting() {
 	[[ $(rdma resource show cm_id) == *"state CONNECT"*"$SILENT"* ]]
 }
@@ -81,4 +98,5 @@ for restart in halt_and_recover reload; do
 done
 step client "NFS unmounts" umount /tmp/nfs
 step client "the NVMe host disconnects" nvme_detach
+step client "NFS over RDMA waits for the port, and reports no error" nfs_waits_for_rdma
 step client "the RDMA device stays in its namespace" stays_in_its_namespace

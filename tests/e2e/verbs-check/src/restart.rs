@@ -20,11 +20,12 @@ use std::{
 use userverbs::{Change, Cq, Event, Qp, State, Status};
 
 const EIO: i32 = 5;
+const ENETDOWN: i32 = 100;
 /// Enough for the first CQs to go round, so that the flush does not begin at their start.
 const WARM_UP: u64 = 300;
 
-fn is_eio<T>(outcome: io::Result<T>) -> bool {
-    outcome.is_err_and(|error| error.raw_os_error() == Some(EIO))
+fn gives<T>(errno: i32, outcome: io::Result<T>) -> bool {
+    outcome.is_err_and(|error| error.raw_os_error() == Some(errno))
 }
 
 /// Waits for the fatal event, and says whether it came.
@@ -65,8 +66,14 @@ pub fn once(device: &Device, address: SocketAddrV4, command: &[String]) -> Resul
     ensure!(old.receives.notified(PATIENCE)?, "the CQ stayed silent");
     (1..=3).try_for_each(|id| expect(&old.receives, id, Status::Flushed).map(drop))?;
     expect_state(&dead.sender, State::Error)?;
-    ensure!(is_eio(dead.sender.modify(Change::To(State::Reset))));
-    ensure!(is_eio(Qp::new(&old.pd, &old.sends, &old.sends, SMALLEST)));
+    ensure!(gives(
+        ENETDOWN,
+        dead.sender.modify(Change::To(State::Reset))
+    ));
+    ensure!(gives(
+        EIO,
+        Qp::new(&old.pd, &old.sends, &old.sends, SMALLEST)
+    ));
 
     let new = Queues::new(device)?;
     let cqs = (&new.sends, &new.receives);
