@@ -108,6 +108,10 @@ impl DatagramEvents for Events {
         self.send.announce();
     }
 
+    fn dropped(&self) {
+        self.send.announce_later();
+    }
+
     fn received(&self) {
         self.receive.announce();
     }

@@ -76,14 +76,19 @@ pub trait DatagramEvents: Send + Sync {
     /// [`DatagramQueue::poll_send`] has something new.
     fn sent(&self);
 
+    /// The same, but from inside [`DatagramQueue::post_send`], so it must not poll.
+    fn dropped(&self);
+
     /// [`DatagramQueue::poll_receive`] has something new.
     fn received(&self);
 }
 
 /// A queue. Each direction finishes in posting order. Only `wait_sent`, `stop` and dropping sleep.
 pub trait DatagramQueue: Send + Sync {
-    /// Adds a packet. Fails with `ENOMEM` if the queue is full, and `EIO` while the firmware is
-    /// stopped. A packet that the firmware leaves behind when it stops counts as sent.
+    /// Adds a packet. Fails with `ENOMEM` if the queue is full.
+    ///
+    /// A packet that finds the firmware stopped, or that it leaves behind, counts as sent, as on a link
+    /// that is down. `ib_cm` repeats a lost message, but never ends a connection after a refused one.
     fn post_send(&self, packet: &DatagramPacket<'_>) -> Result;
 
     /// Adds a receive buffer. Fails with `ENOMEM` if the queue is full.

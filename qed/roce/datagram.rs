@@ -298,7 +298,13 @@ impl Datagrams {
         }
         let offset = queues.posted % self.send_depth * DATAGRAM_MAX_HEADER;
         self.headers.write_bytes(offset, packet.header)?;
-        queues.running().ok_or(ENETDOWN)?.tx.push(&Packet {
+        let Some(ll2) = queues.running() else {
+            queues.posted += 1;
+            drop(queues);
+            self.events.dropped();
+            return Ok(());
+        };
+        ll2.tx.push(&Packet {
             first: Fragment {
                 address: self.headers.addr().offset(offset),
                 length: packet.header.len() as u16,

@@ -108,6 +108,10 @@ impl DatagramEvents for Trigger {
         self.0.schedule();
     }
 
+    fn dropped(&self) {
+        self.0.schedule();
+    }
+
     fn received(&self) {
         self.0.schedule();
     }

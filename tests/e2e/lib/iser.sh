@@ -3,6 +3,8 @@
 # iSER: a RAM disk in one guest, and a SCSI disk in the other.
 
 IQN=iqn.2026-01.org.example:lab
+# The target's timer for a broken session takes locks in an order that lockdep reports.
+RETAIN_SECONDS=3600
 
 # Serves the second RAM disk.
 iser_export() {
@@ -16,6 +18,7 @@ iser_export() {
 		mkdir -p $group/lun/lun_0 "$group/np/$LOCAL_IP:3260" && ln -s $disk $group/lun/lun_0/ &&
 		echo 1 >"$group/np/$LOCAL_IP:3260/iser" &&
 		echo 0 | tee $group/attrib/{authentication,demo_mode_write_protect} >/dev/null &&
+		echo $RETAIN_SECONDS >$group/param/DefaultTime2Retain &&
 		echo 1 | tee $group/attrib/generate_node_acls $group/enable >/dev/null
 }
 
@@ -29,6 +32,7 @@ iser_attach() {
 	echo "InitiatorName=$IQN-$ROLE" >/etc/iscsi/initiatorname.iscsi
 	pgrep -x iscsid >/dev/null || iscsid || return
 	iscsi_node --op new && iscsi_node --op update --name iface.transport_name --value iser &&
+		iscsi_node --op update --name node.session.iscsi.DefaultTime2Retain --value $RETAIN_SECONDS &&
 		iscsi_node --login && eventually 60 test -b /dev/sda &&
 		[[ $(iscsiadm --mode session) == iser:* ]]
 }

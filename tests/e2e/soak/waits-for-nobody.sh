@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Recovery and reload end while a process is stuck in a verb, and a consumer in a connect.
-# lab: --peer rust --timeout 900
-# lab: --transport iwarp --peer rust --timeout 900
+# lab: --peer rust --timeout 400
+# lab: --transport iwarp --peer rust --timeout 400
 
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
