@@ -6,6 +6,7 @@
 # lab: --kernel debug --transport iwarp --peer rust --memory 2 --timeout 3000
 # lab: --kernel kasan --peer rust --memory 2 --timeout 3000
 # lab: --kernel kasan --transport iwarp --peer rust --memory 2 --timeout 3000
+# lab: --peer rust --memory 2 --timeout 3000
 
 # shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
@@ -86,13 +87,18 @@ strike() {
 	all_write_again
 }
 
+# RDS needs RoCE, and trips lockdep and the DMA API's checks by itself.
+with_rds() {
+	[[ $TRANSPORT == roce && $LAB_MODULES == */stock ]]
+}
+
 rds() {
 	modprobe rds_rdma && python3 ../lib/rds_echo.py "$1" "$LOCAL_IP" "$PEER_IP"
 }
 
 serves_everything() {
 	nvme_export use_srq=0 && nfs_export && iser_export || return
-	[[ $TRANSPORT == iwarp ]] || { rds serve & }
+	! with_rds || { rds serve & }
 	srp_export /dev/ram2
 }
 
@@ -113,8 +119,7 @@ if [[ $ROLE == main ]]; then
 	start NFS writes_verify /tmp/nfs/data
 	start iSER writes_verify /dev/sda
 	start SRP writes_verify "$SRP_DISK"
-	# RDS runs only over InfiniBand and RoCE.
-	[[ $TRANSPORT == iwarp ]] || start RDS rds call
+	! with_rds || start RDS rds call
 	start 'a process' verbs persist "$LOCAL_IP:$PORT" /tmp/enough
 	index=$(device_index)
 	lab-sync writing
