@@ -21,8 +21,7 @@ counter_is() {
 shows_lost_frames() {
 	local lost
 	lost=$(lab-model get eth-rx-no-buffer)
-	((lost > 0)) && counter_is rx_missed_errors "$lost" && counter_is rx_fifo_errors "$lost" ||
-		{ echo "$lost lost, $(counter rx_missed_errors) missed" && false; }
+	((lost > 0)) && counter_is rx_missed_errors "$lost" && counter_is rx_fifo_errors "$lost"
 }
 
 shows_other_counts() {

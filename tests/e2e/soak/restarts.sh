@@ -66,8 +66,9 @@ srp_reconnects_after() {
 
 all_write_again() {
 	rm -f /tmp/*.written
-	srp_reconnects_after 1 && eventually 300 all_have_written && srp_reconnects_after off ||
-		{ ls /tmp/*.written && false; }
+	srp_reconnects_after 1 || return
+	eventually 300 all_have_written || { ls /tmp/*.written; return 1; }
+	srp_reconnects_after off
 }
 
 # Every fifth restart waits until all writers are going again, so that it strikes them in full flow.
