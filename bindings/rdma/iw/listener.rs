@@ -190,11 +190,10 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
         let service = device.netdev.tcp_listener(local, vlan_tci);
         // On a new device rdma_cm repeats anybody's wildcards, and gives the device up if one fails.
         let is_repeated = !device.iwarp.is_registered.load(Relaxed);
-        // The iSER target cannot be set up without a TCP listener on its own port.
         // SAFETY: The shim only looks at the current task.
-        let hides_tcp = service == Some(TcpListener::Kernel)
-            && !is_repeated
-            && unsafe { sys::rs_rdma_iw_is_net_admin() };
+        let is_admin = !is_repeated && unsafe { sys::rs_rdma_iw_is_net_admin() };
+        // The iSER target cannot be set up without a TCP listener on its own port.
+        let hides_tcp = is_admin && service == Some(TcpListener::Kernel);
         // SAFETY: The id is this verb's.
         let port = match unsafe {
             ReservedPort::for_listener(id, &device.netdev, local, service.is_some())
