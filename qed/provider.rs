@@ -15,7 +15,7 @@ mod objects;
 mod relay;
 mod run;
 
-use crate::{function::Function, mcp::Personality, rdma::Limits};
+use crate::{function::Function, rdma::Limits};
 use device::Device;
 use kbase::auxiliary::Child;
 use kernel::{
@@ -25,17 +25,24 @@ use kernel::{
 };
 use qed_ops::{NetDevRef, Payload, RdmaFunction, RdmaOps};
 
+#[derive(Clone)]
+struct Load {
+    function: Arc<Function>,
+    /// `None` if the function has no RDMA.
+    limits: Option<Limits>,
+}
+
 /// The load that RDMA may use.
 #[pin_data]
 struct Loaded {
     #[pin]
-    function: SpinLock<Option<Arc<Function>>>,
+    load: SpinLock<Option<Load>>,
 }
 
 impl Loaded {
-    fn get(&self) -> Option<Arc<Function>> {
-        let function = self.function.lock().clone();
-        function.filter(|function| !function.hw.is_halted())
+    fn get(&self) -> Option<Load> {
+        let load = self.load.lock().clone();
+        load.filter(|load| !load.function.hw.is_halted())
     }
 }
 
@@ -59,8 +66,8 @@ struct Provider {
 
 impl Provider {
     fn start_device(&self) -> Result<Arc<Device>> {
-        let function = self.loaded.get().ok_or(EIO)?;
-        let limits = Limits::of(&function).ok_or(EOPNOTSUPP)?;
+        let Load { function, limits } = self.loaded.get().ok_or(EIO)?;
+        let limits = limits.ok_or(EOPNOTSUPP)?;
         if limits.attributes.vectors == 0 {
             dev_err!(function.hw.dev(), "no interrupt vector is left for RDMA\n");
             return Err(ENOSPC);
@@ -123,7 +130,7 @@ pub(crate) struct Auxiliary {
 impl Auxiliary {
     pub(crate) fn new(netdev: NetDevRef) -> impl PinInit<Self, Error> {
         let provider = pin_init!(Provider {
-            loaded <- pin_init!(Loaded { function <- new_spinlock!(None) }),
+            loaded <- pin_init!(Loaded { load <- new_spinlock!(None) }),
             netdev,
             bound <- new_mutex!(Bound::No),
         });
@@ -135,13 +142,17 @@ impl Auxiliary {
 
     /// Sets the load that RDMA may use. It waits for nothing, and acts at the next call below.
     pub(crate) fn set_function(&self, function: Option<Arc<Function>>) {
-        let last = core::mem::replace(&mut *self.provider.loaded.function.lock(), function);
+        let load = function.map(|function| Load {
+            limits: Limits::of(&function),
+            function,
+        });
+        let last = core::mem::replace(&mut *self.provider.loaded.load.lock(), load);
         drop(last);
     }
 
     /// The load that RDMA may use, unless it has been halted.
     pub(crate) fn function(&self) -> Option<Arc<Function>> {
-        self.provider.loaded.get()
+        self.provider.loaded.get().map(|load| load.function)
     }
 
     /// Stops the RDMA firmware of a load that has ended, and starts that of the present one.
@@ -149,7 +160,7 @@ impl Auxiliary {
     /// It waits for no consumer, and for no process that is outside this module.
     pub(crate) fn follow(&self) -> Outcome {
         let (provider, bound) = (&self.provider, self.provider.bound());
-        let limits = provider.loaded.get().map(|function| Limits::of(&function));
+        let limits = provider.loaded.get().map(|load| load.limits);
         let Bound::To(device) = bound else {
             return Outcome::NeedsRegistration;
         };
@@ -165,10 +176,9 @@ impl Auxiliary {
     pub(crate) fn register(&self) -> Result<Outcome> {
         let mut child = self.child.lock();
         let provider = &self.provider;
-        let Some(function) = provider.loaded.get() else {
+        let Some(Load { function, limits }) = provider.loaded.get() else {
             return Ok(Outcome::Failed);
         };
-        let wants_rdma = function.info.personality != Personality::Ethernet;
         match (&*child, self.follow()) {
             (Registration::Closed, _) => return Ok(Outcome::Failed),
             (_, Outcome::NeedsRegistration) => {}
@@ -176,7 +186,7 @@ impl Auxiliary {
         }
         *child = Registration::None;
         *provider.bound.lock() = Bound::No;
-        if wants_rdma {
+        if limits.is_some() {
             let payload = Payload {
                 function: provider.clone(),
             };

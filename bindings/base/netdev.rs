@@ -10,6 +10,14 @@ use crate::sys;
 use core::{net::IpAddr, ptr::NonNull};
 use kernel::prelude::*;
 
+/// An IPv4 address takes the first four bytes.
+fn octets(ip: IpAddr) -> [u8; 16] {
+    match ip {
+        IpAddr::V4(ip) => (u128::from(ip.to_bits()) << 96).to_be_bytes(),
+        IpAddr::V6(ip) => ip.octets(),
+    }
+}
+
 /// A counted reference to a `struct net_device`. Unregistering the interface waits for it.
 ///
 /// # Invariants
@@ -57,11 +65,8 @@ impl NetDevRef {
     /// Whether any interface in this one's namespace has the address `ip`. False unless this one
     /// is registered.
     pub fn host_has(&self, ip: IpAddr) -> bool {
-        let octets: &[u8] = match ip {
-            IpAddr::V4(ip) => &ip.octets(),
-            IpAddr::V6(ip) => &ip.octets(),
-        };
-        // SAFETY: The interface is valid by the invariant, and `octets` is as long as the flag says.
+        let octets = octets(ip);
+        // SAFETY: The interface is valid by the invariant, and `octets` has 16 bytes.
         unsafe { sys::rs_base_netdev_host_has_ip(self.as_ptr(), octets.as_ptr(), ip.is_ipv6()) }
     }
 

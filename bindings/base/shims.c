@@ -254,7 +254,7 @@ unsigned int rs_base_netdev_mtu(const void *netdev)
 
 bool rs_base_netdev_host_has_ip(const void *netdev, const u8 *octets, bool is_ipv6)
 {
-	struct in6_addr address = {};
+	struct in6_addr address;
 	struct net *net;
 
 	guard(rcu)();
@@ -262,7 +262,7 @@ bool rs_base_netdev_host_has_ip(const void *netdev, const u8 *octets, bool is_ip
 	if (READ_ONCE(((const struct net_device *)netdev)->reg_state) != NETREG_REGISTERED)
 		return false;
 	net = dev_net_rcu(netdev);
-	memcpy(&address, octets, is_ipv6 ? sizeof(address) : sizeof(__be32));
+	memcpy(&address, octets, sizeof(address));
 	/* With ipv6.disable=1 the table of addresses does not exist. */
 	if (is_ipv6)
 		return IS_ENABLED(CONFIG_IPV6) && ipv6_mod_enabled() &&
@@ -299,6 +299,17 @@ static struct dst_entry *route_through(struct net_device *dev, const u8 *local, 
 	return IS_ERR(route) ? NULL : &route->dst;
 }
 
+/*
+ * The interface of the VLAN if there is one, or else @dev. NULL if that is not registered, and so
+ * has no hold on its namespace.
+ */
+static struct net_device *vlan_or_self_rcu(struct net_device *dev, u16 vlan_id)
+{
+	if (vlan_id)
+		dev = __vlan_find_dev_deep_rcu(dev, htons(ETH_P_8021Q), vlan_id) ?: dev;
+	return READ_ONCE(dev->reg_state) == NETREG_REGISTERED ? dev : NULL;
+}
+
 u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8 *remote,
 			    bool is_ipv6)
 {
@@ -307,10 +318,8 @@ u32 rs_base_netdev_path_mtu(void *netdev, u16 vlan_id, const u8 *local, const u8
 	struct dst_entry *route;
 
 	guard(rcu)();
-	if (vlan_id)
-		dev = __vlan_find_dev_deep_rcu(dev, htons(ETH_P_8021Q), vlan_id) ?: dev;
-	/* An interface that is not registered has no hold on its namespace. */
-	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED)
+	dev = vlan_or_self_rcu(dev, vlan_id);
+	if (!dev)
 		return mtu;
 	mtu = min(mtu, READ_ONCE(dev->mtu));
 	route = route_through(dev, local, remote, is_ipv6);
@@ -324,16 +333,14 @@ bool rs_base_netdev_tcp_listener(void *netdev, u16 vlan_tci, const u8 *local, u1
 				 bool is_ipv6, bool *has_file)
 {
 	struct in6_addr address, anyone = {};
-	u16 vlan_id = vlan_tci & VLAN_VID_MASK;
-	struct net_device *dev = netdev;
+	struct net_device *dev;
 	struct sock *sk = NULL;
 	struct socket *socket;
 	struct net *net;
 
 	guard(rcu)();
-	if (vlan_id)
-		dev = __vlan_find_dev_deep_rcu(dev, htons(ETH_P_8021Q), vlan_id) ?: dev;
-	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED)
+	dev = vlan_or_self_rcu(netdev, vlan_tci & VLAN_VID_MASK);
+	if (!dev)
 		return false;
 	net = dev_net_rcu(dev);
 	memcpy(&address, local, sizeof(address));

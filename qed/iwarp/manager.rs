@@ -305,8 +305,9 @@ impl Manager {
     }
 }
 
-impl IwarpOps for Manager {
-    fn connect(
+/// As in [`IwarpOps`], for one run of the firmware.
+impl Manager {
+    pub(crate) fn connect(
         &self,
         number: QpNumber,
         route: &Route,
@@ -348,7 +349,7 @@ impl IwarpOps for Manager {
         })
     }
 
-    fn listen(
+    pub(crate) fn listen(
         &self,
         spec: &ListenSpec,
         events: Arc<dyn ListenerEvents>,
@@ -356,11 +357,7 @@ impl IwarpOps for Manager {
         Ok(KBox::new(listen::start(self, spec, events)?, GFP_KERNEL)?)
     }
 
-    fn abort(&self, qp: QpNumber) {
+    pub(crate) fn abort(&self, qp: QpNumber) {
         qp::abort(self, Cid(qp.0));
-    }
-
-    fn counters(&self) -> [u64; IWARP_COUNTERS.len()] {
-        self.counters.read(Some(self))
     }
 }

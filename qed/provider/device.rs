@@ -98,8 +98,9 @@ impl Device {
     /// Stops the firmware if its load has ended, and starts it on the present load, if there is one.
     pub(super) fn follow(&self, loaded: &Loaded) -> Result {
         let mut life = self.life.lock();
-        let function = loaded.get();
-        let function = function.filter(|it| Limits::of(it).as_ref() == Some(self.limits()));
+        let load = loaded.get();
+        let load = load.filter(|load| load.limits.as_ref() == Some(self.limits()));
+        let function = load.map(|load| load.function);
         match (&*life, &function) {
             (Life::Closed, _) => return Ok(()),
             (Life::Running { run, .. }, Some(function))

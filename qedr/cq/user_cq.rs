@@ -17,6 +17,7 @@ use super::{
     Notifier,
 };
 use crate::{
+    backoff::Backoff,
     doorbell::{
         Doorbell,
         UserRecord, //
@@ -103,7 +104,7 @@ pub(crate) struct UserCq {
     doorbell: SetOnce<Arc<Doorbell>>,
     is_abandoned: Atomic<bool>,
     timer: Work,
-    pause_ms: Atomic<i64>,
+    backoff: Backoff<LONGEST_PAUSE_MS>,
     #[pin]
     state: Mutex<State>,
 }
@@ -117,7 +118,7 @@ impl UserCq {
             doorbell: SetOnce::new(),
             is_abandoned: Atomic::new(false),
             timer: Work::new(&Queue::system())?,
-            pause_ms: Atomic::new(LONGEST_PAUSE_MS),
+            backoff: Backoff::at_longest(),
             state <- new_mutex!(State { sources: RBTree::new(), tail: None }),
         });
         Arc::pin_init(cq, GFP_KERNEL_ACCOUNT)
@@ -249,14 +250,10 @@ impl Job for UserCq {
             self.notifier.completion();
         }
         // One pass fills at most a page, so more may be waiting for the process to poll.
-        let doubled = self.pause_ms.load(Relaxed).saturating_mul(2);
-        let pause_ms = if has_written {
-            1
-        } else {
-            doubled.min(LONGEST_PAUSE_MS)
-        };
-        self.pause_ms.store(pause_ms, Relaxed);
-        self.timer.schedule_after(Delta::from_millis(pause_ms));
+        if has_written {
+            self.backoff.reset();
+        }
+        self.timer.schedule_after(self.backoff.next_pause());
     }
 }
 

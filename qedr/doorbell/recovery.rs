@@ -7,9 +7,12 @@ use super::{
     Doorbell,
     Kind, //
 };
-use crate::roster::{
-    Enrolled,
-    Roster, //
+use crate::{
+    backoff::Backoff,
+    roster::{
+        Enrolled,
+        Roster, //
+    },
 };
 use core::cell::Cell;
 use kbase::work::{
@@ -20,14 +23,8 @@ use kbase::work::{
 };
 use kernel::{
     prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    },
-    time::Delta,
+    sync::Arc,
+    time::Delta, //
 };
 
 /// The pause between two looks at the records doubles, up to this.
@@ -40,7 +37,7 @@ const LONGEST_PAUSE_MS: i64 = 1024;
 struct LateRecords {
     doorbells: Arc<Roster<Doorbell>>,
     timer: Work,
-    pause_ms: Atomic<i64>,
+    backoff: Backoff<LONGEST_PAUSE_MS>,
 }
 
 impl Job for LateRecords {
@@ -52,10 +49,7 @@ impl Job for LateRecords {
             }
         });
         if any_watched.get() {
-            let doubled = self.pause_ms.load(Relaxed).saturating_mul(2);
-            let pause_ms = doubled.min(LONGEST_PAUSE_MS);
-            self.pause_ms.store(pause_ms, Relaxed);
-            self.timer.schedule_after(Delta::from_millis(pause_ms));
+            self.timer.schedule_after(self.backoff.next_pause());
         }
     }
 }
@@ -74,7 +68,7 @@ impl Doorbells {
         let late = LateRecords {
             doorbells: Roster::new()?,
             timer: Work::new(&queue)?,
-            pause_ms: Atomic::new(LONGEST_PAUSE_MS),
+            backoff: Backoff::at_longest(),
         };
         let late = Arc::new(late, GFP_KERNEL)?;
         let this = Self {
@@ -122,7 +116,7 @@ impl Doorbells {
                 }
             });
         }
-        self.late.pause_ms.store(1, Relaxed);
+        self.late.backoff.reset();
         self.late.timer.schedule();
         self.unrecorded.for_each(|worker| worker.schedule());
     }

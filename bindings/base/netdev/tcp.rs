@@ -2,7 +2,7 @@
 
 //! The host's settings that a TCP connection follows, for a device that runs TCP itself.
 
-use super::NetDevRef;
+use super::{octets, NetDevRef};
 use crate::sys;
 use core::net::{IpAddr, SocketAddr};
 
@@ -24,14 +24,6 @@ pub enum TcpListener {
     Process,
     /// A service in the kernel has.
     Kernel,
-}
-
-/// An IPv4 address takes the first four bytes.
-fn octets(ip: IpAddr) -> [u8; 16] {
-    match ip {
-        IpAddr::V4(ip) => (u128::from(ip.to_bits()) << 96).to_be_bytes(),
-        IpAddr::V6(ip) => ip.octets(),
-    }
 }
 
 impl NetDevRef {
