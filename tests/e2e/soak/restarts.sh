@@ -64,11 +64,13 @@ srp_reconnects_after() {
 	[[ $TRANSPORT == roce ]] || echo "$1" | tee /sys/class/srp_remote_ports/*/reconnect_delay >/dev/null
 }
 
+# Linux's iSER target never ends a session whose connection broke during the login. So iscsid, too,
+# runs only while no restart is due.
 all_write_again() {
 	rm -f /tmp/*.written
-	srp_reconnects_after 1 || return
+	srp_reconnects_after 1 && pkill -CONT -x iscsid || return
 	eventually 300 all_have_written || { ls /tmp/*.written; return 1; }
-	srp_reconnects_after off
+	srp_reconnects_after off && pkill -STOP -x iscsid
 }
 
 # Every fifth restart waits until all writers are going again, so that it strikes them in full flow.
@@ -85,7 +87,7 @@ strike() {
 			((halts--)) && halt_and_recover || return
 		fi
 	done
-	all_write_again
+	all_write_again && pkill -CONT -x iscsid
 }
 
 # RDS needs RoCE, and trips lockdep and the DMA API's checks by itself.
