@@ -173,11 +173,14 @@ impl Doorbell {
     }
 
     /// Rings the last value again. The firmware is assumed to ignore one that it has passed.
-    fn replay(&self) {
+    ///
+    /// Returns whether a newer record may be overdue.
+    fn replay(&self) -> bool {
         let mut replayed = self.replayed.lock();
         let value = self.recorded();
         self.repeat(value);
         *replayed = matches!(self.record, Record::User(_)).then_some(value);
+        replayed.is_some()
     }
 
     /// Rings a record that has changed since its replay. Returns whether it has yet to change.

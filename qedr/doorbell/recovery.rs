@@ -14,7 +14,6 @@ use crate::{
         Roster, //
     },
 };
-use core::cell::Cell;
 use kbase::work::{
     Job,
     Queue,
@@ -33,7 +32,7 @@ const LONGEST_PAUSE_MS: i64 = 1024;
 /// Rings what processes record after a replay.
 ///
 /// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So a
-/// replayed record is watched until it changes, or its queue goes.
+/// replayed record is watched until it changes, or its queue goes. It is marked for that time.
 struct LateRecords {
     doorbells: Arc<Roster<Doorbell>>,
     timer: Work,
@@ -42,15 +41,16 @@ struct LateRecords {
 
 impl Job for LateRecords {
     fn run(&self) {
-        let any_watched = Cell::new(false);
-        self.doorbells.for_each(|doorbell| {
-            if doorbell.replay_if_changed() {
-                any_watched.set(true);
-            }
-        });
-        if any_watched.get() {
-            self.timer.schedule_after(self.backoff.next_pause());
+        let watched = self.doorbells.retain_marks(Doorbell::replay_if_changed);
+        if watched == 0 {
+            return;
         }
+        let mut pause = self.backoff.next_pause();
+        // Idle queues stay watched, so beyond a thousand each adds a millisecond instead of a cost.
+        if pause.as_millis() == LONGEST_PAUSE_MS {
+            pause = pause.max(Delta::from_millis(watched.into()));
+        }
+        self.timer.schedule_after(pause);
     }
 }
 
@@ -92,10 +92,7 @@ impl Doorbells {
 
     /// Rings one doorbell again, which the firmware has ignored, unless its queue is dead.
     pub(crate) fn replay(&self, doorbell: &Doorbell) {
-        if !self.late.doorbells.contains(doorbell) {
-            return;
-        }
-        doorbell.replay();
+        self.late.doorbells.mark_if(doorbell, Doorbell::replay);
         let pause = Delta::from_millis(LONGEST_PAUSE_MS);
         self.late.timer.schedule_after(pause);
     }
@@ -110,11 +107,8 @@ impl Doorbells {
     pub(crate) fn recover(&self) {
         // Receives first: a send may bring an answer at once, and iWARP does not wait for a buffer.
         for sends in [false, true] {
-            self.late.doorbells.for_each(|doorbell| {
-                if (doorbell.kind == Kind::Send) == sends {
-                    doorbell.replay();
-                }
-            });
+            let replay = |it: &Doorbell| (it.kind == Kind::Send) == sends && it.replay();
+            self.late.doorbells.mark_each_if(replay);
         }
         self.late.backoff.reset();
         self.late.timer.schedule();
