@@ -80,7 +80,7 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         let (page, offset) = self.geometry.locate(*cursor);
         let written = self.pages.get(page).map(|page| page.write(offset, entry));
         // Only the cursor of a larger ring can point outside.
-        kernel::warn_on!(written != Some(Ok(())));
+        kbase::log::warn_on(written != Some(Ok(())));
         let slot = cursor.slot();
         self.skip(cursor);
         slot

@@ -10,6 +10,7 @@
 
 pub mod auxiliary;
 pub mod calls;
+pub mod cfi;
 pub mod channel;
 pub mod cpu;
 pub mod dma;

@@ -1,11 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Logging of events that a device or a peer can repeat at will.
+//! Logging of the driver's own faults, and of events that a device or a peer can repeat at will.
 
+use crate::sys;
+use core::panic::Location;
 use kernel::{
     sync::atomic::{Atomic, Relaxed},
-    time::{ClockSource, Monotonic, NSEC_PER_SEC},
+    time::NSEC_PER_SEC,
 };
+
+/// `WARN_ON()`. The kernel crate's macro needs generated files that Fedora's and Arch's headers lack.
+#[inline(always)]
+#[track_caller]
+pub fn warn_on(condition: bool) -> bool {
+    if condition {
+        warn(Location::caller());
+    }
+    condition
+}
+
+#[cold]
+#[inline(never)]
+fn warn(place: &Location<'_>) {
+    let file = place.file();
+    // SAFETY: `file` has that many bytes.
+    unsafe { sys::rs_base_warn(file.as_ptr(), file.len(), place.line()) };
+}
 
 /// Admits ten events in each five seconds, as `printk_ratelimited()` does.
 pub struct RateLimit {
@@ -27,7 +47,8 @@ impl RateLimit {
 
     /// Counts an event, and says whether to report it.
     pub fn admit(&self) -> bool {
-        let period = Monotonic::ktime_get() / Self::PERIOD_NS;
+        // SAFETY: Any context but an NMI may read the clock, and no wrapper runs code in one.
+        let period = unsafe { sys::ktime_get() } / Self::PERIOD_NS;
         if self.period.xchg(period, Relaxed) != period {
             self.events.store(0, Relaxed);
         }

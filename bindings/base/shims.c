@@ -209,6 +209,11 @@ void rs_base_irq_clear_hint(unsigned int irq)
 	irq_update_affinity_hint(irq, NULL);
 }
 
+void rs_base_warn(const u8 *file, size_t file_len, u32 line)
+{
+	WARN(1, "at %.*s:%u\n", (int)file_len, file, line);
+}
+
 unsigned int rs_base_present_cpus(void)
 {
 	return num_present_cpus();

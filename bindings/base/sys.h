@@ -46,6 +46,7 @@ void rs_base_queue_bh_work(struct work_struct *work);
 void rs_base_irq_spread(unsigned int irq, unsigned int nth, int node);
 void rs_base_irq_clear_hint(unsigned int irq);
 
+void rs_base_warn(const u8 *file, size_t file_len, u32 line);
 unsigned int rs_base_present_cpus(void);
 long rs_base_inflate(void *workspace, const u8 *in, size_t in_len, u8 *out, size_t out_len);
 

@@ -8,7 +8,11 @@
 
 /* NOPs, which tell the plugin in bindings/counter what to count. */
 enum marker { BEGIN, END, ABANDON };
+#ifdef CONFIG_X86
 #define MARK(marker) asm volatile(".byte 0x0f, 0x1f, 0x80, %c0, 0x44, 0x45, 0x51" :: "i"(marker) : "memory")
+#else
+#define MARK(marker)
+#endif
 #define COUNTED(call) ({ MARK(BEGIN); int result = call; MARK(END); result; })
 
 struct ib_device *rs_consumer_device_get(const char *name)

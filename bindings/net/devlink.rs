@@ -8,7 +8,7 @@ pub use parameters::{Parameter, Values};
 
 use crate::sys;
 use core::{mem::MaybeUninit, ptr::NonNull};
-use kbase::pci::Function;
+use kbase::{cfi, pci::Function};
 use kernel::{
     error::{from_result, to_result},
     fmt,
@@ -167,8 +167,12 @@ const REINIT: u32 = 1 << sys::devlink_reload_action_DEVLINK_RELOAD_ACTION_DRIVER
 
 const DEVLINK_OPS: &sys::devlink_ops = &sys::devlink_ops {
     reload_actions: REINIT as c_ulong,
-    reload_down: Some(reload_down),
-    reload_up: Some(reload_up),
+    reload_down: Some(cfi::as_generated(
+        reload_down as unsafe extern "C" fn(_, _, _, _, _) -> _,
+    )),
+    reload_up: Some(cfi::as_generated(
+        reload_up as unsafe extern "C" fn(_, _, _, _, _) -> _,
+    )),
     info_get: Some(info),
     // SAFETY: The other fields are optional functions, and masks of what is supported.
     ..unsafe { MaybeUninit::zeroed().assume_init() }
@@ -180,8 +184,8 @@ const DEVLINK_OPS: &sys::devlink_ops = &sys::devlink_ops {
 unsafe extern "C" fn reload_down(
     devlink: *mut sys::devlink,
     changes_namespace: bool,
-    _: sys::devlink_reload_action,
-    _: sys::devlink_reload_limit,
+    _: cfi::devlink_reload_action,
+    _: cfi::devlink_reload_limit,
     extack: *mut sys::netlink_ext_ack,
 ) -> c_int {
     if changes_namespace {
@@ -198,8 +202,8 @@ unsafe extern "C" fn reload_down(
 /// Only devlink calls this, as `reload_up`.
 unsafe extern "C" fn reload_up(
     devlink: *mut sys::devlink,
-    _: sys::devlink_reload_action,
-    _: sys::devlink_reload_limit,
+    _: cfi::devlink_reload_action,
+    _: cfi::devlink_reload_limit,
     performed: *mut u32,
     extack: *mut sys::netlink_ext_ack,
 ) -> c_int {

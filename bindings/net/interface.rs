@@ -114,7 +114,7 @@ impl Drop for Shared {
         // SAFETY: The device is ours, and not registered, as a `Registration` would hold it. One
         // reference is the allocation's own; any other is a stray `NetDevRef`, and then it leaks.
         unsafe {
-            if !kernel::warn_on!(sys::netdev_refcnt_read(self.raw.as_ptr()) != 1) {
+            if !kbase::log::warn_on(sys::netdev_refcnt_read(self.raw.as_ptr()) != 1) {
                 sys::free_netdev(self.raw.as_ptr());
             }
         }

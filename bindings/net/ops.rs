@@ -7,6 +7,7 @@ use crate::{
     Upper,
 };
 use core::{mem::MaybeUninit, ptr::NonNull};
+use kbase::cfi;
 use kernel::{
     container_of,
     error::{from_result, to_result},
@@ -117,7 +118,9 @@ impl Drop for Registration {
 const NETDEV_OPS: &sys::net_device_ops = &sys::net_device_ops {
     ndo_open: Some(open),
     ndo_stop: Some(stop),
-    ndo_start_xmit: Some(tx::start_xmit),
+    ndo_start_xmit: Some(cfi::as_generated(
+        tx::start_xmit as unsafe extern "C" fn(_, _) -> _,
+    )),
     ndo_set_rx_mode_async: Some(set_rx_mode),
     ndo_vlan_rx_add_vid: Some(add_vlan),
     ndo_vlan_rx_kill_vid: Some(remove_vlan),

@@ -4,7 +4,10 @@
 
 use crate::{fifo::Fifo, interface::Shared, skb::Skb, stats::Traffic, sys, Interface, Netpoll};
 use core::{cell::UnsafeCell, mem, ptr::NonNull};
-use kbase::dma::{BusAddr, Domain};
+use kbase::{
+    cfi,
+    dma::{BusAddr, Domain},
+};
 use kernel::{error::to_result, prelude::*, types::ScopeGuard};
 
 /// A piece of a packet, mapped for the device to read.
@@ -391,7 +394,7 @@ impl<T: Transmit> Drop for TxQueue<T> {
 pub(crate) unsafe extern "C" fn start_xmit(
     skb: *mut sys::sk_buff,
     dev: *mut sys::net_device,
-) -> sys::netdev_tx_t {
+) -> cfi::netdev_tx {
     // SAFETY: This is a callback of `dev`, which hands the buffer over.
     let (shared, skb) = unsafe { (Shared::of(dev), Skb::from_raw(skb)) };
     let lane = skb
@@ -404,5 +407,5 @@ pub(crate) unsafe extern "C" fn start_xmit(
             lane.tx.dropped.add(1);
         }
     }
-    sys::netdev_tx_NETDEV_TX_OK
+    cfi::netdev_tx(sys::netdev_tx_NETDEV_TX_OK)
 }

@@ -2,6 +2,7 @@
 
 //! Completion queues.
 
+use kbase::cfi;
 use kernel::error::from_result;
 use kernel::prelude::*;
 use kernel::sync::{new_spinlock_irq, Arc, SpinLockIrq};
@@ -88,7 +89,9 @@ pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
     ops.pre_destroy_cq = Some(silence::<P>);
     ops.destroy_cq = Some(destroy::<P>);
     ops.poll_cq = Some(poll::<P>);
-    ops.req_notify_cq = Some(req_notify::<P>);
+    ops.req_notify_cq = Some(cfi::as_generated(
+        req_notify::<P> as unsafe extern "C" fn(_, _) -> _,
+    ));
 }
 
 /// # Safety
@@ -188,7 +191,7 @@ unsafe extern "C" fn poll<P: Provider>(
 /// Only for the core to call, as `req_notify_cq` of a device of `P`'s.
 unsafe extern "C" fn req_notify<P: Provider>(
     cq: *mut sys::ib_cq,
-    flags: sys::ib_cq_notify_flags,
+    cfi::ib_cq_notify_flags(flags): cfi::ib_cq_notify_flags,
 ) -> c_int {
     from_result(|| {
         // SAFETY: The core passes a live CQ of `P`'s.

@@ -5,6 +5,7 @@
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
+use kbase::cfi;
 use kbase::dma::Domain;
 use kbase::netdev::NetDevRef;
 use kernel::error::to_result;
@@ -276,7 +277,9 @@ fn operations<P: Provider>(
     ops.query_device = Some(query_device::<P>);
     ops.query_port = Some(query_port::<P>);
     ops.get_port_immutable = Some(port_immutable::<P>);
-    ops.get_link_layer = Some(link_layer);
+    ops.get_link_layer = Some(cfi::as_generated(
+        link_layer as unsafe extern "C" fn(_, _) -> _,
+    ));
     ops.get_dev_fw_str = Some(firmware_text::<P>);
     if !state.counters.is_empty() {
         counters::install::<P>(&mut ops);
@@ -352,8 +355,8 @@ unsafe extern "C" fn port_immutable<P: Provider>(
     0
 }
 
-extern "C" fn link_layer(_device: *mut sys::ib_device, _port: u32) -> sys::rdma_link_layer {
-    sys::IB_LINK_LAYER_ETHERNET
+extern "C" fn link_layer(_device: *mut sys::ib_device, _port: u32) -> cfi::rdma_link_layer {
+    cfi::rdma_link_layer(sys::IB_LINK_LAYER_ETHERNET)
 }
 
 /// # Safety

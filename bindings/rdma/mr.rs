@@ -6,6 +6,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::ptr;
 
+use kbase::cfi;
 use kernel::prelude::*;
 use kernel::types::Opaque;
 
@@ -124,7 +125,9 @@ unsafe extern "C" fn set_page<F: FnMut(u64) -> Result>(mr: *mut sys::ib_mr, addr
 pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
     ops.reg_user_mr = Some(reg_user::<P>);
     ops.get_dma_mr = Some(get_dma::<P>);
-    ops.alloc_mr = Some(alloc::<P>);
+    ops.alloc_mr = Some(cfi::as_generated(
+        alloc::<P> as unsafe extern "C" fn(_, _, _) -> _,
+    ));
     ops.map_mr_sg = Some(map_sg::<P>);
     ops.dereg_mr = Some(dereg::<P>);
 }
@@ -201,7 +204,7 @@ unsafe extern "C" fn get_dma<P: Provider>(pd: *mut sys::ib_pd, access: c_int) ->
 /// Only for the core to call, as `alloc_mr` of a device of `P`'s.
 unsafe extern "C" fn alloc<P: Provider>(
     pd: *mut sys::ib_pd,
-    kind: sys::ib_mr_type,
+    cfi::ib_mr_type(kind): cfi::ib_mr_type,
     max_pages: u32,
 ) -> *mut sys::ib_mr {
     if kind != sys::IB_MR_TYPE_MEM_REG {

@@ -115,11 +115,15 @@ impl<C, X> Anchor<C, X> {
     /// Keeps the target valid until [`Self::leave`], unless it was revoked.
     #[inline]
     pub(crate) fn enter(&self) -> Option<*mut C> {
-        let enter = |users| (users & REVOKED == 0).then(|| users + 1);
-        self.users
-            .fetch_update(Ordering::Acquire, Ordering::Relaxed, enter)
-            .ok()
-            .map(|_| self.target.as_ptr())
+        let mut users = self.users.load(Ordering::Relaxed);
+        while users & REVOKED == 0 {
+            let (success, failure) = (Ordering::Acquire, Ordering::Relaxed);
+            match (self.users).compare_exchange_weak(users, users + 1, success, failure) {
+                Ok(_) => return Some(self.target.as_ptr()),
+                Err(now) => users = now,
+            }
+        }
+        None
     }
 
     /// # Safety

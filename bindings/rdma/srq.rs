@@ -2,6 +2,7 @@
 
 //! Shared receive queues.
 
+use kbase::cfi;
 use kernel::prelude::*;
 use kernel::sync::Arc;
 
@@ -97,7 +98,9 @@ pub(crate) type SrqObject<P> = Object<sys::ib_srq, SrqState<P>>;
 pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
     ops.size_ib_srq = SrqObject::<P>::SIZE;
     ops.create_srq = Some(create::<P>);
-    ops.modify_srq = Some(modify::<P>);
+    ops.modify_srq = Some(cfi::as_generated(
+        modify::<P> as unsafe extern "C" fn(_, _, _, _) -> _,
+    ));
     ops.query_srq = Some(query::<P>);
     ops.destroy_srq = Some(destroy::<P>);
     ops.post_srq_recv = Some(post_recv::<P>);
@@ -179,7 +182,7 @@ unsafe fn parts<'a, P: Provider>(srq: *mut sys::ib_srq) -> (&'a P, &'a SrqState<
 unsafe extern "C" fn modify<P: Provider>(
     srq: *mut sys::ib_srq,
     attr: *mut sys::ib_srq_attr,
-    mask: sys::ib_srq_attr_mask,
+    cfi::ib_srq_attr_mask(mask): cfi::ib_srq_attr_mask,
     _: *mut sys::ib_udata,
 ) -> c_int {
     // SAFETY: The core passes a live SRQ of `P`'s and its new attributes.

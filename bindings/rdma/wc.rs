@@ -126,7 +126,7 @@ impl Completions<'_> {
     #[inline(always)]
     pub fn push(&mut self, id: WrId, qp: &QpHandle, wc: Wc) {
         let Some(raw_qp) = qp.0.peek() else { return };
-        if kernel::warn_on!(self.is_full() || !qp.0.extra.completes_on(id.queue, self.cq)) {
+        if kbase::log::warn_on(self.is_full() || !qp.0.extra.completes_on(id.queue, self.cq)) {
             return;
         }
         // SAFETY: `ib_wc` is plain data, for which zero is valid.

@@ -23,7 +23,7 @@ impl Runtime {
             Some(entry) => *entry = Some(value),
             // Indices come from constants and from a checked `Layout`.
             None => {
-                kernel::warn_on!(true);
+                kbase::log::warn_on(true);
             }
         }
     }

@@ -248,7 +248,7 @@ impl Port for Channel {
         let written = bytes
             .zip(target)
             .map(|(bytes, (block, at))| block.write_bytes(at, bytes));
-        kernel::warn_on!(written != Some(Ok(())));
+        kbase::log::warn_on(written != Some(Ok(())));
     }
 
     fn size(&self, buffer: u16) -> u16 {
@@ -273,7 +273,7 @@ impl Port for Channel {
 
     fn release(&mut self, buffer: u16) {
         let is_due_back = self.holds.release(buffer);
-        kernel::warn_on!(is_due_back.is_err());
+        kbase::log::warn_on(is_due_back.is_err());
         if is_due_back == Ok(true) {
             let whole = self.fragment(Piece {
                 buffer,
@@ -281,7 +281,7 @@ impl Port for Channel {
                 length: BUFFER_SIZE,
             });
             // The ring has a place for every buffer.
-            kernel::warn_on!(self.rx.post(whole, buffer).is_err());
+            kbase::log::warn_on(self.rx.post(whole, buffer).is_err());
         }
     }
 

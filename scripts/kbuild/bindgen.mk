@@ -12,11 +12,14 @@ bindgen-cflags = -Wp,-MMD,$(depfile) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
 bindgen-target-x86 := x86_64-linux-gnu
 bindgen-target-arm64 := aarch64-linux-gnu
 
-kernel-bindings := $(objtree)/rust/bindings/bindings_generated.rs
+kernel-bindings := $(objtree)/rust/libbindings.rmeta
+# Checks a file against that crate, whose source some distributions leave out of their headers.
+probe-rustc = $(RUSTC) $(filter-out -W% -D% -A% -Zcrate-attr%,$(KBUILD_RUSTFLAGS)) --cap-lints=allow \
+	-Zunstable-options --sysroot=/dev/null -L $(objtree)/rust --extern bindings --crate-type=rlib
 
 quiet_cmd_bindgen = BINDGEN $@
-      cmd_bindgen = BINDGEN=$(BINDGEN) $(CONFIG_SHELL) $(src)/scripts/kbuild/bindgen.sh \
-	$< $(kernel-bindings) $@ $(bindgen-cflags)
+      cmd_bindgen = BINDGEN=$(BINDGEN) PROBE='$(probe-rustc)' \
+	$(CONFIG_SHELL) $(src)/scripts/kbuild/bindgen.sh $< $@ $(bindgen-cflags)
 
 $(obj)/bindings/%/generated.rs: $(src)/bindings/%/sys.h $(src)/bindings/%/bindgen.args \
 		$(src)/scripts/kbuild/bindgen.sh $(kernel-bindings) FORCE

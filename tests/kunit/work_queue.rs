@@ -23,7 +23,7 @@ impl Sink<u32> for Polled {
     }
 
     fn push(&mut self, id: u32, wc: Wc) {
-        kernel::warn_on!(self.seen.push_within_capacity((id, wc.status)).is_err());
+        kbase::log::warn_on(self.seen.push_within_capacity((id, wc.status)).is_err());
     }
 }
 
