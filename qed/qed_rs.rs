@@ -39,6 +39,9 @@ mod base_tests;
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/calls.rs"]
 mod calls_tests;
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/channel.rs"]
+mod channel_tests;
 
 kernel::module_driver!(<T>, kbase::pci::Adapter<T>, {
     type: driver::Driver,

@@ -2,8 +2,9 @@
 
 //! The SYN parser, on good frames and on damaged ones.
 
-use crate::for_seeds;
-use crate::syn::{parse, Syn};
+use crate::syn::Syn;
+#[cfg(test)]
+use crate::{for_seeds, syn::parse};
 use fastrand::Rng;
 use std::net::{IpAddr, SocketAddr};
 
@@ -12,7 +13,7 @@ fn bytes<const N: usize>(rng: &mut Rng) -> [u8; N] {
 }
 
 /// A SYN with any addresses and options, and what the parser should return for it.
-fn random_syn(rng: &mut Rng) -> (Vec<u8>, Syn, Vec<u8>) {
+pub fn random_syn(rng: &mut Rng) -> (Vec<u8>, Syn, Vec<u8>) {
     let (local_mac, remote_mac) = (bytes(rng), bytes(rng));
     let vlan_tci = rng.bool().then(|| rng.u16(..));
     let mut frame = [local_mac, remote_mac].concat();

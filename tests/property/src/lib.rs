@@ -43,7 +43,6 @@ mod tags;
 mod aligner_rig;
 #[cfg(test)]
 mod any_cut;
-#[cfg(test)]
 mod any_frame;
 #[cfg(test)]
 mod any_order;

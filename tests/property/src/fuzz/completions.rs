@@ -11,13 +11,10 @@ use qed_hsi::queue::*;
 use std::collections::BTreeMap;
 use zerocopy::transmute;
 
-pub fn decode(input: &mut Unstructured<'_>) -> Result<()> {
-    let kinds: [super::Target; 3] = [status, own_queue, shared_queue];
-    input.choose(&kinds)?(input)
-}
+pub const PROPERTIES: super::Target = &[status, own_queue, shared_queue];
 
 /// Only an entry that says so is a success, and the fast path agrees with the other.
-fn status(input: &mut Unstructured<'_>) -> Result<()> {
+fn status(input: &mut Unstructured<'_>) -> Result<usize> {
     let words: [u64; WORDS] = input.arbitrary()?;
     let (sent, received): (RdmaCqeRequester, RdmaCqeResponder) =
         (transmute!(words), transmute!(words));
@@ -33,7 +30,7 @@ fn status(input: &mut Unstructured<'_>) -> Result<()> {
             assert_eq!(cqe.sent_through(), None);
         }
     }
-    Ok(())
+    Ok(cqe.sent_through().map_or(0, |_| 1))
 }
 
 /// A consumer's array, with room for so many more.
@@ -58,7 +55,7 @@ impl Sink<u32> for Polled {
 
 /// Requests complete in order and once at most, and the signaled ones exactly once. The last that
 /// an entry completes has its status.
-fn own_queue(input: &mut Unstructured<'_>) -> Result<()> {
+fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
     let depth = input.int_in_range(1..=8)?;
     let (mut bookings, mut ledger) = Ledger::new(depth, depth.into()).unwrap();
     let (mut posted, mut due) = (0, Vec::new());
@@ -92,16 +89,17 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<()> {
             assert_eq!(latest, status);
         }
     }
+    let completed = polled.ids.len();
     polled.room = u8::MAX;
     assert_eq!(ledger.flush(&mut polled), Progress::Finished);
     assert!(bookings.is_empty());
     assert!(polled.ids.is_sorted_by(|earlier, later| earlier < later));
     assert!(due.iter().all(|id| polled.ids.binary_search(id).is_ok()));
-    Ok(())
+    Ok(completed)
 }
 
 /// A tag completes the request that it was given for, once, and makes room for another.
-fn shared_queue(input: &mut Unstructured<'_>) -> Result<()> {
+fn shared_queue(input: &mut Unstructured<'_>) -> Result<usize> {
     let depth = input.int_in_range(1..=8)?;
     let mut tags = Tags::new(depth).unwrap();
     let (mut waiting, mut issued) = (BTreeMap::new(), Vec::new());
@@ -118,12 +116,12 @@ fn shared_queue(input: &mut Unstructured<'_>) -> Result<()> {
             continue;
         }
         let mut entry: RdmaCqeResponder = transmute!(input.arbitrary::<[u64; WORDS]>()?);
-        if input.arbitrary()? {
+        if !issued.is_empty() && input.arbitrary()? {
             entry.srq_wr_id.set(*input.choose(&issued)?);
         }
         if let Report::SharedReceived { tag, .. } = Cqe(transmute!(entry)).report() {
             assert_eq!(tags.redeem(tag), waiting.remove(&tag));
         }
     }
-    Ok(())
+    Ok(issued.len() - waiting.len())
 }

@@ -9,17 +9,14 @@ use crate::prelude::EPROTO;
 use arbitrary::{Result, Unstructured};
 use std::collections::BTreeMap;
 
-pub fn decode(input: &mut Unstructured<'_>) -> Result<()> {
-    let kinds: [super::Target; 3] = [indexes, answers, connection];
-    input.choose(&kinds)?(input)
-}
+pub const PROPERTIES: super::Target = &[indexes, answers, connection];
 
 /// No index leads outside the ring, or onto a link.
-fn indexes(input: &mut Unstructured<'_>) -> Result<()> {
+fn indexes(input: &mut Unstructured<'_>) -> Result<usize> {
     let entry_bytes = 8 << input.int_in_range(0..=4)?;
     let paging = *input.choose(&[Paging::List, Paging::Linked])?;
     let ring = Geometry::new(entry_bytes, input.int_in_range(0..=1000)?, paging).unwrap();
-    let mut cursor = Cursor::default();
+    let (mut cursor, mut entries) = (Cursor::default(), 0);
     while !input.is_empty() {
         let pending = ring.pending(cursor, input.arbitrary()?).unwrap_or(0);
         assert!(pending <= ring.capacity());
@@ -28,19 +25,24 @@ fn indexes(input: &mut Unstructured<'_>) -> Result<()> {
             assert!(page < ring.pages().into());
             assert!(offset + entry_bytes <= ring.link_offset().min(PAGE_BYTES));
             cursor = ring.next(cursor);
+            entries += 1;
         }
     }
-    Ok(())
+    Ok(entries)
 }
 
 /// A ramrod is completed once, by its own echo, and no two share a slot.
-fn answers(input: &mut Unstructured<'_>) -> Result<()> {
+fn answers(input: &mut Unstructured<'_>) -> Result<usize> {
     let mut ledger = Ledger::new();
-    let mut outstanding = BTreeMap::new();
+    let (mut outstanding, mut completed) = (BTreeMap::new(), 0);
     for serial in 0u32.. {
         if input.is_empty() {
             break;
         } else if let Some(echo) = input.arbitrary::<Option<u16>>()? {
+            // Few random echoes are right.
+            let right = outstanding.keys().nth(usize::from(echo) % (2 * SLOTS));
+            let echo = right.copied().unwrap_or(echo);
+            completed += usize::from(outstanding.contains_key(&echo));
             assert_eq!(ledger.complete(echo), outstanding.remove(&echo));
         } else if let Some(echo) = ledger.post(|| serial) {
             let slot = |echo: &u16| usize::from(*echo) % SLOTS;
@@ -49,11 +51,11 @@ fn answers(input: &mut Unstructured<'_>) -> Result<()> {
         }
         assert_eq!(ledger.oldest().as_deref(), outstanding.values().min());
     }
-    Ok(())
+    Ok(completed)
 }
 
 /// A consumer hears of an establishment and a disconnection once at most, and in that order.
-fn connection(input: &mut Unstructured<'_>) -> Result<()> {
+fn connection(input: &mut Unstructured<'_>) -> Result<usize> {
     use Stage::*;
     let mut stage = *input.choose(&[
         Connecting,
@@ -80,7 +82,7 @@ fn connection(input: &mut Unstructured<'_>) -> Result<()> {
             }
             Some(last @ (Reaction::Close(_) | Reaction::Fail(_) | Reaction::Rejected)) => {
                 assert_eq!(established, matches!(last, Reaction::Close(_)));
-                return Ok(());
+                return Ok(established.into());
             }
             _ => {}
         }

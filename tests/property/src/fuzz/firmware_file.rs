@@ -37,7 +37,7 @@ fn file_around(input: &mut Unstructured<'_>) -> Result<Vec<u8>> {
 }
 
 /// What is accepted stays within the registers and the runtime array.
-pub fn parse(input: &mut Unstructured<'_>) -> Result<()> {
+pub fn parse(input: &mut Unstructured<'_>) -> Result<usize> {
     let (id, modes): (u8, [u8; 4]) = input.arbitrary()?;
     let mut file = file_around(input)?;
     for (at, byte) in input.arbitrary::<Vec<(u8, u8)>>()? {
@@ -46,8 +46,9 @@ pub fn parse(input: &mut Unstructured<'_>) -> Result<()> {
         }
     }
     let Ok(image) = Image::parse(&file) else {
-        return Ok(());
+        return Ok(0);
     };
+    let mut writes = 0;
     let phases = [Phase::Port, Phase::Function, Phase::FunctionQueues].map(|phase| phase(id));
     for phase in phases.into_iter().chain([Phase::Engine]) {
         for action in image.program.actions(phase, Modes::of(&modes)) {
@@ -56,10 +57,11 @@ pub fn parse(input: &mut Unstructured<'_>) -> Result<()> {
             } = action
             {
                 assert!(address as usize + 4 * most_words(source) <= REGISTER_BYTES);
+                writes += 1;
             }
         }
     }
-    Ok(())
+    Ok(writes)
 }
 
 fn most_words(source: Source<'_>) -> usize {

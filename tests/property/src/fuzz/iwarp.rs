@@ -4,6 +4,7 @@
 
 use crate::aligner::MAX_FPDU;
 use crate::aligner_rig::{Rig, CONNECTIONS, LONGEST_PAYLOAD};
+use crate::any_frame::random_syn;
 use crate::islands::{Islands, Links, Placement};
 use crate::mpa::{Terms, MAX_DATA};
 use arbitrary::{Result, Unstructured};
@@ -11,27 +12,34 @@ use fastrand::Rng;
 use std::iter;
 
 /// What is accepted is a plain SYN, within the frame.
-pub fn syn(input: &mut Unstructured<'_>) -> Result<()> {
-    let unseen: u16 = input.arbitrary()?;
-    let headers = input.bytes(input.len())?;
-    if let Some((syn, tcp)) = crate::syn::parse(headers, headers.len() + usize::from(unseen)) {
-        assert_eq!(tcp.len(), usize::from(tcp[12] >> 4).max(5) * 4);
-        assert_eq!(tcp[13] & 0x17, 0x02);
-        assert_eq!(tcp[2..4], syn.local.port().to_be_bytes());
-        assert_eq!(syn.local.is_ipv4(), syn.remote.is_ipv4());
+pub fn syn(input: &mut Unstructured<'_>) -> Result<usize> {
+    let (mut headers, ..) = random_syn(&mut Rng::with_seed(input.arbitrary()?));
+    let (cut, unseen): (Option<u8>, Option<u16>) = input.arbitrary()?;
+    for (at, byte) in input.arbitrary::<Vec<(u8, u8)>>()? {
+        let at = usize::from(at) % headers.len();
+        headers[at] = byte;
     }
-    Ok(())
+    headers.truncate(cut.map_or(usize::MAX, usize::from));
+    let len = headers.len() + unseen.map_or(0, usize::from);
+    let Some((syn, tcp)) = crate::syn::parse(&headers, len) else {
+        return Ok(0);
+    };
+    assert_eq!(tcp.len(), usize::from(tcp[12] >> 4).max(5) * 4);
+    assert_eq!(tcp[13] & 0x17, 0x02);
+    assert_eq!(tcp[2..4], syn.local.port().to_be_bytes());
+    assert_eq!(syn.local.is_ipv4(), syn.remote.is_ipv4());
+    Ok(1)
 }
 
 /// Terms survive the wire, and a reply asks for no more than the peer has offered.
-pub fn mpa(input: &mut Unstructured<'_>) -> Result<()> {
+pub fn mpa(input: &mut Unstructured<'_>) -> Result<usize> {
     let (enhanced, ird, ord): (bool, u8, u8) = input.arbitrary()?;
     let data = input.bytes(input.len())?;
     let header = if enhanced { 4 } else { 0 };
     let decoded = Terms::decode(enhanced, data);
     assert_eq!(decoded.is_some(), (header..=MAX_DATA).contains(&data.len()));
     let Some((peer, private)) = decoded else {
-        return Ok(());
+        return Ok(0);
     };
     assert_eq!(private, &data[header..]);
     let reply = peer.reply(ird.into(), ord.into());
@@ -42,7 +50,7 @@ pub fn mpa(input: &mut Unstructured<'_>) -> Result<()> {
             assert_eq!(Terms::decode(true, &bytes), Some((terms, &[][..])));
         }
     }
-    Ok(())
+    Ok(1)
 }
 
 /// The whole FPDUs of a stream, up to the first that is too long.
@@ -58,7 +66,7 @@ fn fpdus_of(mut stream: &[u8]) -> Vec<&[u8]> {
 }
 
 /// Any bytes in any segments give the FPDUs that they hold, and every buffer back.
-pub fn aligner(input: &mut Unstructured<'_>) -> Result<()> {
+pub fn aligner(input: &mut Unstructured<'_>) -> Result<usize> {
     let mut rng = Rng::with_seed(input.arbitrary()?);
     let mut rig = Rig::with_buffers(rng.u16(2..=12));
     let mut streams = <[Vec<u8>; CONNECTIONS]>::default();
@@ -77,15 +85,15 @@ pub fn aligner(input: &mut Unstructured<'_>) -> Result<()> {
     for (sent, stream) in rig.adapter.fpdus.iter().zip(&streams) {
         assert!(*sent == fpdus_of(stream));
     }
-    Ok(())
+    Ok(rig.adapter.fpdus.iter().map(Vec::len).sum())
 }
 
 /// Whatever the firmware asks for, each buffer comes back exactly once.
-pub fn islands(input: &mut Unstructured<'_>) -> Result<()> {
+pub fn islands(input: &mut Unstructured<'_>) -> Result<usize> {
     const BUFFERS: u16 = 32;
     let links = vec![Links::default(); BUFFERS.into()];
     let mut islands = Islands::new(links, vec![None; CONNECTIONS]);
-    let mut free = Vec::from_iter(0..BUFFERS);
+    let (mut free, mut placed) = (Vec::from_iter(0..BUFFERS), 0);
     while !input.is_empty() {
         // The last connection does not exist.
         let connection = input.int_in_range(0..=CONNECTIONS)?;
@@ -108,6 +116,7 @@ pub fn islands(input: &mut Unstructured<'_>) -> Result<()> {
         if let Some(&buffer) = free.last() {
             if islands.place(connection, placement, buffer).is_some() {
                 free.pop();
+                placed += 1;
             }
         }
     }
@@ -117,5 +126,5 @@ pub fn islands(input: &mut Unstructured<'_>) -> Result<()> {
     free.extend(iter::from_fn(|| islands.pop_ready()));
     free.sort_unstable();
     assert_eq!(free, Vec::from_iter(0..BUFFERS));
-    Ok(())
+    Ok(placed)
 }
