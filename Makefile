@@ -15,10 +15,10 @@ help:
 	@echo 'make demo              two guests run ibv_devinfo, rping and ib_write_bw on each transport'
 	@echo 'make test [T=pattern]  every test, or those whose name contains the pattern'
 	@echo 'make check             the tests that need no guest'
-	@echo 'make soak [T=pattern]  the long runs, which `make test` leaves out'
+	@echo 'make soak [T=pattern]  the long runs that have not passed on these inputs; AGAIN=1 for all'
 	@echo 'make bench [T=pattern] the Rust driver beside the C driver, into build/bench'
-	@echo 'make modules           build for a lab kernel: KERNEL=stock, debug, kasan or kunit'
-	@echo 'make KDIR=tree         build for any Rust-enabled Linux 7.3 build tree, into build/modules'
+	@echo 'make modules           build for a lab kernel: KERNEL=stock, debug, kasan, hardened or kunit'
+	@echo 'make KDIR=tree         build for a Rust-enabled kernel tree, or its headers, into build/modules'
 	@echo 'make install KDIR=tree install those modules and qedctl, below DESTDIR if that is set'
 	@echo 'make dkms              install the sources for DKMS, and qedctl, likewise'
 	@echo 'make uninstall         remove what those two have installed, likewise'
@@ -27,9 +27,8 @@ help:
 
 modules:
 ifdef KDIR
-	@scripts/install/check-tree.sh "$(KDIR)" "$(or $(RUSTC),rustc)"
-	@mkdir -p build/modules
-	$(MAKE) $(KBUILD) modules
+	@rustc=$$(scripts/install/check-tree.sh "$(KDIR)" "$(RUSTC)") && mkdir -p build/modules && \
+		$(MAKE) $(KBUILD) RUSTC="$$rustc" modules
 else
 	@$(LAB) exec scripts/setup/modules.sh $(KERNEL) $(if $(CLIPPY),CLIPPY=1)
 endif
@@ -64,7 +63,7 @@ check:
 	@$(LAB) test --no-guests -- "$$T"
 
 soak:
-	@$(LAB) soak -- "$$T"
+	@$(LAB) soak $(if $(AGAIN),--again) -- "$$T"
 
 bench:
 	@$(LAB) exec tests/bench/run.sh "$$T"

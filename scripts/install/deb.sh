@@ -4,11 +4,10 @@
 set -euo pipefail
 umask 022
 cd "$(dirname "$0")/../.."
-# shellcheck source=scripts/setup/linux.sh
 source scripts/setup/linux.sh
 
 [[ ${1:-} =~ ^($RELEASE_FORM)?$ ]] ||
-	die "RELEASE must be what \`uname -r\` gives on Debian 13's Linux 7.3, not '$1'"
+	die "RELEASE must be what \`uname -r\` gives on Debian 13, not '$1'"
 export LINUX_RELEASE=${1:-}
 scripts/setup/modules.sh stock
 modules=build/${LINUX_RELEASE:-stock}

@@ -9,9 +9,14 @@ flavour=$1
 scripts=$(dirname "$(dirname "$(realpath "$0")")")
 # shellcheck source=scripts/setup/linux.sh
 source "$scripts/setup/linux.sh"
+# shellcheck source=scripts/setup/rustc.sh
+source "$scripts/setup/rustc.sh"
 
 linux=$(fetch_linux)
 out=$linux/$flavour
+headers=$(echo "$linux"/packages/usr/src/linux-headers-*-amd64)
+# What builds Debian's kernel also suits its source in any other configuration.
+use_rustc_of "$headers/.config"
 
 kmake() {
 	nice make -s -C "$linux/source" O="$out/build" -j"$(nproc)" "$@" >&2
@@ -20,16 +25,13 @@ kmake() {
 # Debian's headers cannot build Rust, so the metadata is made again from the same source and
 # configuration. MODVERSIONS is off: nothing else would notice a difference.
 build_stock() {
-	local headers release
-	headers=$(echo "$linux"/packages/usr/src/linux-headers-*-amd64)
-	release=${headers##*/linux-headers-}
+	local release=${headers##*/linux-headers-}
 	local flags=(CC=x86_64-linux-gnu-gcc-14 KERNELRELEASE="$release")
 
 	cp "$headers/.config" "$out/build/.config"
 	kmake "${flags[@]}" olddefconfig modules_prepare
-	if ! diff <(settings "$headers/.config") <(settings "$out/build/.config") >&2; then
+	have_same_layout "$headers/.config" "$out/build/.config" ||
 		die "the lab root's compilers do not reproduce the configuration of Linux $release"
-	fi
 	cp "$headers/Module.symvers" "$out/build/"
 
 	rm -rf "${out:?}/lib"
@@ -40,11 +42,6 @@ build_stock() {
 		CONFIG_RDMA_SIW=m modules
 	install -D -t "$out/lib/modules/$release/extra" "$out/siw/siw.ko"
 	depmod -b "$out" "$release"
-}
-
-# What a configuration sets, less the signing keys, which Debian strips from its headers.
-settings() {
-	grep '^CONFIG_' "$1" | grep -vE '^CONFIG_(MODULE_SIG_(ALL|KEY)|SYSTEM_TRUSTED_KEYS|BUILD_SALT)='
 }
 
 # build_small COMPILER CONFIG...: `tinyconfig` plus those settings.
@@ -65,9 +62,10 @@ build_small() {
 
 case $flavour in
 stock) expect="about 4 minutes" build=(build_stock) ;;
-debug) expect="15 to 25 minutes" build=(build_small gcc "$scripts"/kernel/{small,debug}.config) ;;
-kasan) expect="20 to 30 minutes" build=(build_small clang "$scripts"/kernel/{small,kasan}.config) ;;
-*) die "no kernel is called '$flavour'; choose stock, debug or kasan" ;;
+debug) expect="15 to 25 minutes" build=(build_small gcc "$scripts"/kernel/{small,others,debug}.config) ;;
+kasan) expect="20 to 30 minutes" build=(build_small clang "$scripts"/kernel/{small,others,kasan}.config) ;;
+hardened) expect="15 to 25 minutes" build=(build_small clang "$scripts"/kernel/{small,hardened}.config) ;;
+*) die "no kernel is called '$flavour'; choose stock, debug, kasan or hardened" ;;
 esac
 inputs=$(declare -f "${build[0]}" && sed -n /CONFIG_/p /dev/null "${build[@]:2}" && rustc --version)
 

@@ -3,7 +3,6 @@
 # Counts instructions, doorbells and DMA memory. Each is the difference between a run of N rounds and
 # one of none. A `count` line stands for the plugin's next two samples.
 
-# shellcheck source=tests/bench/guest.sh
 source guest.sh
 
 tracing=/sys/kernel/tracing

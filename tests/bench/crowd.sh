@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Whether the Rust driver's costs grow with the number of objects.
 
-# shellcheck source=tests/bench/counting.sh
 source counting.sh
 
 SAMPLES=1

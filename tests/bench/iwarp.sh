@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # iWARP's connections, SYNs and FPDU alignment.
 
-# shellcheck source=tests/bench/counting.sh
 source counting.sh
 
 alignment() {

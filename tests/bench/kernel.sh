@@ -2,11 +2,8 @@
 # shellcheck shell=bash
 # The verbs of kernel consumers, and what an idle port takes.
 
-# shellcheck source=tests/bench/counting.sh
 source counting.sh
-# shellcheck source=tests/e2e/lib/nvme.sh
 source ../e2e/lib/nvme.sh
-# shellcheck source=tests/e2e/lib/consumer.sh
 source ../e2e/lib/consumer.sh
 
 nvme_reads() {
@@ -26,7 +23,8 @@ kernel_verbs() {
 }
 
 modprobe nvme_rdma
-nvme_export use_srq=0
+# No driver has the address yet.
+LOCAL_IP=0.0.0.0 nvme_export use_srq=0
 for DRIVER in c rust; do
 	bytes=$(coherent_bytes kept lab-driver load)
 	echo "value $DRIVER $bytes Coherent DMA bytes of an idle port"

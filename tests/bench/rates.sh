@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Connections a second, in interleaved runs.
 
-# shellcheck source=tests/bench/guest.sh
 source guest.sh
 
 rates() {

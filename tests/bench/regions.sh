@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Registering a process's memory.
 
-# shellcheck source=tests/bench/counting.sh
 source counting.sh
 
 regions() {

@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # RoCE's connections, and the packets that set them up.
 
-# shellcheck source=tests/bench/counting.sh
 source counting.sh
 
 nobody=192.0.2.9

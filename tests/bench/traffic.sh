@@ -2,9 +2,7 @@
 # shellcheck shell=bash
 # Traffic from each driver in turn to a peer that stays the same.
 
-# shellcheck source=tests/bench/guest.sh
 source guest.sh
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../e2e/lib/pair.sh
 
 SERVER=peer

@@ -3,7 +3,6 @@
 # What `make demo` shows: the main guest is the client, the peer its server.
 set -e
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source lib/pair.sh
 SERVER=peer
 

@@ -18,11 +18,17 @@ const HUGE_PAGE: usize = 2 << 20;
 pub struct Access(pub(crate) u32);
 
 impl Access {
+    pub const NONE: Self = Self(0);
     pub const LOCAL_WRITE: Self = Self(sys::IBV_ACCESS_LOCAL_WRITE);
     pub const REMOTE_WRITE: Self = Self(sys::IBV_ACCESS_REMOTE_WRITE);
     pub const ALL: Self =
         Self(Self::LOCAL_WRITE.0 | Self::REMOTE_WRITE.0 | sys::IBV_ACCESS_REMOTE_READ);
     pub const WITH_ATOMICS: Self = Self(Self::ALL.0 | sys::IBV_ACCESS_REMOTE_ATOMIC);
+    pub const REMOTE_READ: Self = Self(sys::IBV_ACCESS_REMOTE_READ);
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
 }
 
 /// Zeroed memory that starts on a page boundary: that of a huge page, if it fills one.
@@ -108,7 +114,8 @@ impl<'a> Region<'a> {
         Self::register(pd, buffer, 0, 0, access)
     }
 
-    fn register(
+    /// Registers `buffer` from byte `skip` on, at the device's address `iova`.
+    pub fn register(
         pd: &'a Pd<'_>,
         buffer: Buffer,
         skip: usize,
@@ -190,6 +197,12 @@ pub struct Span<'a> {
 }
 
 impl Span<'_> {
+    /// The same range under another key, which the device has to check.
+    pub fn with_key(mut self, key: u32) -> Self {
+        self.sge.lkey = key;
+        self
+    }
+
     /// The library copies inline data itself, so that goes by our address and not the device's.
     pub(crate) fn sge(&self, inline: bool) -> sys::ibv_sge {
         let addr = if inline {

@@ -277,6 +277,15 @@ impl<'a> Qp<'a> {
         status(unsafe { sys::ibv_modify_qp(self.qp, &mut attr, mask as i32) })
     }
 
+    /// The sequence numbers of the next packets to send and to receive.
+    pub fn psns(&self) -> io::Result<[u32; 2]> {
+        let mask = sys::IBV_QP_SQ_PSN | sys::IBV_QP_RQ_PSN;
+        let (mut attr, mut init) = Default::default();
+        // SAFETY: The QP is alive, and the outputs are ours.
+        status(unsafe { sys::ibv_query_qp(self.qp, &mut attr, mask as i32, &mut init) })?;
+        Ok([attr.sq_psn, attr.rq_psn])
+    }
+
     pub fn query(&self) -> io::Result<QpAttr> {
         const EVERYTHING: u32 = (sys::IBV_QP_DEST_QPN << 1) - 1;
         let mut attr = sys::ibv_qp_attr::default();

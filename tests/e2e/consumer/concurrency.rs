@@ -161,6 +161,29 @@ pub(crate) fn shared_receives(rig: &Rig<'_>, messages: u32) -> Result {
     wait_for(PATIENCE, || Ok((srq.limit_events() == 1).then_some(())))
 }
 
+/// An SRQ refuses too many buffers, and gets back the room of a completion that is never polled.
+pub(crate) fn shared_limits(rig: &Rig<'_>) -> Result {
+    let srq = Srq::new(rig.device, 1, 1)?;
+    let sharing = || {
+        Ok::<_, Error>(QpSpec {
+            srq: Some(srq.clone()),
+            ..rig.rc()?
+        })
+    };
+    let (lasting, buffer) = (Qp::new(rig.device, sharing()?)?, rig.zeros(4)?);
+    ensure!(receive(&lasting, 1, &[buffer.sge(); 2]) == Err(EINVAL));
+
+    let pair = rig.connect(rig.rc()?, sharing()?)?;
+    let cq = &pair.far.spec().receive_cq;
+    receive(&lasting, 1, &[buffer.sge()])?;
+    ensure!(receive(&lasting, 2, &[buffer.sge()]) == Err(ENOMEM));
+    cq.arm(Notify::Next)?;
+    perform(&pair.near, ping())?;
+    wait_for(PATIENCE, || Ok((cq.events() > 0).then_some(())))?;
+    drop(pair);
+    receive(&lasting, 2, &[buffer.sge()])
+}
+
 /// Destroys armed CQs while completions arrive. The debug kernel's checks are the judge.
 pub(crate) fn armed_teardown(rig: &Rig<'_>) -> Result {
     for _ in 0..10 {

@@ -81,6 +81,7 @@ fn run_case(case: &str, rig: &Rig<'_>, rest: &mut SplitWhitespace<'_>) -> Result
         "contexts" => concurrency::contexts(rig),
         "vectors" => concurrency::vectors(rig),
         "shared-receives" => concurrency::shared_receives(rig, word(rest)?),
+        "shared-limits" => concurrency::shared_limits(rig),
         "armed-teardown" => concurrency::armed_teardown(rig),
         "datagrams" => datagrams::local(rig),
         "datagram-chains" => datagrams::chains(rig),

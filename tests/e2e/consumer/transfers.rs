@@ -189,6 +189,7 @@ pub(crate) fn refusals(rig: &Rig<'_>) -> Result {
         },
     )?;
     if limits.iwarp {
+        refuses_mid_chain(&pair, Op::Send(Data::Inline(&[0; 129])))?;
         refuses_mid_chain(&pair, Op::SendWithImm(Data::Sges(&[]), 1))?;
         refuses_mid_chain(&pair, Op::WriteWithImm(Data::Sges(&[]), remote, 1))?;
     }

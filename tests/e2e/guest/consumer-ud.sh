@@ -3,7 +3,6 @@
 # UD QPs of kernel consumers against rxe. Each guest in turn echoes the other's datagrams.
 # lab: --consumer --peer rxe
 
-# shellcheck source=tests/e2e/lib/consumer.sh
 source ../lib/consumer.sh
 
 echoes() {

@@ -4,9 +4,7 @@
 # lab: --kernel debug --consumer --high-memory --timeout 1200
 # lab: --kernel debug --consumer --transport iwarp --timeout 1200
 
-# shellcheck source=tests/e2e/lib/sweeps.sh
 source ../lib/sweeps.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
 
 datagrams_on_a_vlan() {
@@ -46,6 +44,7 @@ check "the largest fast registration maps each page" consume largest-region
 check "all CPUs post and poll, in every context" consume contexts
 check "each CPU has a completion vector" consume vectors
 check "two CQs share a receive queue" consume shared-receives 1000
+check "its buffers are limited, and a destroyed QP gives its room back" consume shared-limits
 check "dropped doorbells are rung again" survives_dropped_doorbells consume writes
 check "armed CQs are destroyed under load" consume armed-teardown
 check "each request is flushed once, from every state" consume flush
@@ -62,6 +61,7 @@ if [[ $TRANSPORT == roce ]]; then
 	check "rdma_cm works after a flood of bad MADs" survives_bad_mads
 else
 	check "a QP that has failed connects again after a reset" consume iwarp-reset
+	check_error_paths
 fi
 check "a halted device's requests are flushed" across_a_halt halt
 check "CQs, shared receives, regions and UD QPs outlast a halt" across_a_halt restart

@@ -3,9 +3,7 @@
 # What siw cannot judge, in one guest, and rdma-core's suite.
 # lab: --transport iwarp
 
-# shellcheck source=tests/e2e/lib/features.sh
 source ../lib/features.sh
-# shellcheck source=tests/e2e/lib/rdma-core-suite.sh
 source ../lib/rdma-core-suite.sh
 
 # calls_the_ipv6_wildcard BINDV6ONLY
@@ -29,7 +27,7 @@ check "but not if it is for IPv6 only" fails_with REJECTED calls_the_ipv6_wildca
 for queue in qed_rs_iwarp qed_rs_syns qed_rs_segments iw_requests; do
 	check "$queue has a reserve thread" grep -qsx "kworker/R-$queue" /proc/[0-9]*/comm
 done
-check_suite ../lib/rdma-core-iwarp.txt
+check_suite ../expected/rdma-core-iwarp.txt
 check_bursts
 
 # The first namespace then has no route to the address.

@@ -3,19 +3,14 @@
 # What rxe cannot judge, in one guest: XRC, RoCE v1, doorbells, large pages, and rdma-core's suite.
 # lab: --driver rust --timeout 600
 
-# shellcheck source=tests/e2e/lib/features.sh
 source ../lib/features.sh
-# shellcheck source=tests/e2e/lib/rdma-core-suite.sh
 source ../lib/rdma-core-suite.sh
+source ../lib/roce-tools.sh
 
 only_qp1_is_left() {
 	local name counts=
-	for name in doorbell_windows pds cqs qps srqs mrs; do counts+="$(counter $name) "; done
+	for name in doorbell_windows pds cqs qps srqs mrs; do counts+="$(rdma_statistic $name) "; done
 	[[ $counts == '1 1 1 0 0 0 ' ]]
-}
-
-has_counted() {
-	(($(counter "$1") > 0))
 }
 
 macvlan_rping() {
@@ -37,13 +32,14 @@ too_many_macvlans() {
 	for number in {2..14}; do ip link delete "macvlan$number" || return; done
 }
 
+check_each_tool
 check "XRC" xrc
-check "XRC: a QP that fails early is flushed" python3 ../lib/xrc_flush.py
+check "XRC: a QP that fails early is flushed" python3 ../tools/xrc_flush.py
 check "RoCE v1" over_v1
 check "RoCE v1: rdma_cm" rdma_cm_over_v1
 check_common_features
 PINGS=40 check "rping survives dropped doorbells" survives_dropped_doorbells rping_pair -S 64
-check_suite ../lib/rdma-core-roce.txt
+check_suite ../expected/rdma-core-roce.txt
 for name in {req,resp}_remote_access_errors req_cqe_error; do
 	check "the suite's bad keys show in $name" has_counted "$name"
 done

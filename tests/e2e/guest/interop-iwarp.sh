@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Stock RDMA tools over iWARP. host/capture-iwarp.sh runs the pairings that are missing here.
-# lab: --transport iwarp --driver c --peer siw
+# lab: --transport iwarp --driver c --peer siw --cached
 # lab: --transport iwarp --driver rust --peer c --high-memory
 # lab: --transport iwarp --driver rust
 
-# shellcheck source=tests/e2e/lib/iwarp-tools.sh
 source ../lib/iwarp-tools.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
 
 # In a network of its own, with the same host numbers. Each guest gives verbs-check's TOS, which is

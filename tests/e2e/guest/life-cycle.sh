@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Loading, unloading, restarting, and probes that have to fail.
-# lab: --kernel debug --no-load
+# lab: --no-load
+# soak: --kernel debug --no-load
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
 
 firmware=/usr/lib/firmware/qed/qed_init_values_zipped-8.59.1.0.bin

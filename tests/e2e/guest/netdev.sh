@@ -3,27 +3,26 @@
 # The network interface, against a virtio peer that checks every checksum in software.
 # lab: --driver rust --peer rxe --high-memory
 
-# shellcheck source=tests/e2e/lib/ethernet.sh
 source ../lib/ethernet.sh
 
 counters_add_up() {
 	local size
 	size=$(stat -c %s /tmp/data)
-	(($(counter rx_bytes) > size && $(counter tx_bytes) > size)) &&
-		(($(counter rx_bytes) < 2 * size && $(counter tx_dropped) == 0))
+	(($(netdev_counter rx_bytes) > size && $(netdev_counter tx_bytes) > size)) &&
+		(($(netdev_counter rx_bytes) < 2 * size && $(netdev_counter tx_dropped) == 0))
 }
 
 ethtool_describes_it() {
 	ethtool -i "$NETDEV" | grep -qx 'driver: qed_rs' &&
 		ethtool -i "$NETDEV" | grep -qE '^firmware-version: mfw [0-9.]+$' &&
-		shows speed 25000 && shows duplex full
+		netdev_shows speed 25000 && netdev_shows duplex full
 }
 
 names_its_versions() {
 	local version
 	version=$(modinfo -F version "$LAB_MODULES/qed_rs.ko")
 	[[ $version =~ ^[0-9.]+\+[0-9a-f]{7}$ && $(</sys/module/qedr_rs/version) == "$version" ]] &&
-		says -i "version: $version [storm 8.59.1.0] firmware-version"
+		ethtool_says -i "version: $version [storm 8.59.1.0] firmware-version"
 }
 
 names_its_port() {
@@ -44,8 +43,8 @@ lists_queues() {
 
 link_flaps() {
 	mark_log
-	lab-model set link=down && eventually 10 shows carrier 0 &&
-		lab-model set link=up && eventually 10 shows carrier 1
+	lab-model set link=down && eventually 10 netdev_shows carrier 0 &&
+		lab-model set link=up && eventually 10 netdev_shows carrier 1
 }
 
 carrier_follows_the_link() {
@@ -53,11 +52,11 @@ carrier_follows_the_link() {
 }
 
 logged_the_link() {
-	logged "$NETDEV: Link is down" && logged "$NETDEV: Link is up, 25000 Mbit/s, full duplex"
+	kernel_logged "$NETDEV: Link is down" && kernel_logged "$NETDEV: Link is up, 25000 Mbit/s, full duplex"
 }
 
 msglvl_silences_the_link() {
-	ethtool -s "$NETDEV" msglvl link off && link_flaps && ! logged 'Link is' &&
+	ethtool -s "$NETDEV" msglvl link off && link_flaps && ! kernel_logged 'Link is' &&
 		ethtool -s "$NETDEV" msglvl link on && ethtool "$NETDEV" | grep -q 'drv link tx_err intr'
 }
 
@@ -70,8 +69,16 @@ survives_down_and_up() {
 
 refuses_bad_settings() {
 	! ip link set "$NETDEV" mtu 9601 && ! ip link set "$NETDEV" address 01:00:00:00:00:01 &&
-		shows mtu 1500
+		netdev_shows mtu 1500
 } 2>/dev/null
+
+keeps_its_address_if_the_firmware_refuses() {
+	local before
+	before=$(<"/sys/class/net/$NETDEV/address")
+	lab-model set load=function && lab-model set ramrod-fail=1 &&
+		! ip link set "$NETDEV" address 02:00:00:00:00:98 2>/dev/null && netdev_shows address "$before" &&
+		answers
+}
 
 settings() {
 	local option
@@ -82,9 +89,9 @@ settings() {
 
 settings_outlast_a_restart() {
 	local before
-	ethtool -s "$NETDEV" speed 10000 autoneg off && eventually 10 shows speed 10000 &&
+	ethtool -s "$NETDEV" speed 10000 autoneg off && eventually 10 netdev_shows speed 10000 &&
 		before=$(settings) && lab-model set load=function && devlink dev reload "pci/$PCI_DEV" &&
-		eventually 30 shows carrier 1 && diff <(settings) - <<<"$before" && pings "$PEER_IP"
+		eventually 30 netdev_shows carrier 1 && diff <(settings) - <<<"$before" && pings "$PEER_IP"
 }
 
 refuses_bad_queues() {
@@ -96,14 +103,14 @@ refuses_bad_queues() {
 # call it.
 hears() {
 	local before
-	before=$(counter rx_bytes)
+	before=$(netdev_counter rx_bytes)
 	lab-sync "send to $1 $((++round))"
 	if [[ $ROLE == peer ]]; then
 		ip neighbour replace 192.0.2.99 lladdr "$1" dev "$VIA"
 		ping -q -c 20 -i 0.01 -W 0.1 -s 1400 -I "$VIA" 192.0.2.99 >/dev/null
 	fi
 	lab-sync "sent to $1 $round"
-	(($(counter rx_bytes) - before >= 20 * 1400))
+	(($(netdev_counter rx_bytes) - before >= 20 * 1400))
 }
 
 # filter NAME yes|no MAC [IP ARGUMENT]...: changes a setting in main, then listens.
@@ -117,20 +124,21 @@ filter() {
 check "ping" pings "$PEER_IP"
 check "ping over IPv6" pings "$PEER_IP6"
 both_ways "TCP" "$PEER_IP"
-on_main "the counters add up" counters_add_up
-on_main "ethtool describes the port" ethtool_describes_it
-on_main "the modules and ethtool name their versions" names_its_versions
-on_main "ethtool names the kind of port" names_its_port
-on_main "ethtool names the hashed fields" names_the_hashed_fields
-on_main "the carrier follows the link" carrier_follows_the_link
-on_main "which is logged" logged_the_link
-on_main "unless msglvl says not to" msglvl_silences_the_link
-on_main "down and up" survives_down_and_up
-on_main "a bad MTU or address is refused" refuses_bad_settings
+check_on_main "the counters add up" counters_add_up
+check_on_main "ethtool describes the port" ethtool_describes_it
+check_on_main "the modules and ethtool name their versions" names_its_versions
+check_on_main "ethtool names the kind of port" names_its_port
+check_on_main "ethtool names the hashed fields" names_the_hashed_fields
+check_on_main "the carrier follows the link" carrier_follows_the_link
+check_on_main "which is logged" logged_the_link
+check_on_main "unless msglvl says not to" msglvl_silences_the_link
+check_on_main "down and up" survives_down_and_up
+check_on_main "a bad MTU or address is refused" refuses_bad_settings
+check_on_main "so is an address that the firmware refuses" keeps_its_address_if_the_firmware_refuses
 
 check_offloads_and_ethtool
-on_main "ethtool counts only the queues that run" lists_queues 4
-on_main "too many queues, and rings out of range, are refused" refuses_bad_queues
+check_on_main "ethtool counts only the queues that run" lists_queues 4
+check_on_main "too many queues, and rings out of range, are refused" refuses_bad_queues
 
 stranger=02:00:00:00:00:99 group=01:00:5e:01:02:03 VIA=$NETDEV
 filter "another's frames are filtered" no $stranger
@@ -150,10 +158,10 @@ ip address add "198.51.100.${LOCAL_IP##*.}/24" dev vlan5
 lab-sync "vlan"
 check "ping over a VLAN" pings -s 1472 -M 'do' "$vlan_peer"
 check "the device tags TCP that it cuts" is_cut_by device "$vlan_peer"
-on_main "tag insertion is turned off" sets -K txvlan off
+check_on_main "tag insertion is turned off" sets -K txvlan off
 SERVER=peer
 check "TCP that the stack has tagged arrives" transfer "$vlan_peer"
-on_main "and on again" sets -K txvlan on
+check_on_main "and on again" sets -K txvlan on
 
 everyone=ff:ff:ff:ff:ff:ff VIA=vlan5
 # With VLAN 0, which the stack has added, these are one more than the 64 filters.
@@ -169,23 +177,23 @@ filter "the last one has inherited a filter" yes $everyone
 changes=$(<"/sys/class/net/$NETDEV/carrier_changes")
 ip link set "$NETDEV" mtu 9000
 lab-sync "jumbo"
-on_main "a new MTU leaves the link up" shows carrier_changes "$changes"
+check_on_main "a new MTU leaves the link up" netdev_shows carrier_changes "$changes"
 check "ping with jumbo frames" pings -s 8972 -M 'do' "$PEER_IP"
 both_ways "TCP over IPv6 with jumbo frames" "[$PEER_IP6]"
-on_main "ethtool's settings outlast a restart" settings_outlast_a_restart
+check_on_main "ethtool's settings outlast a restart" settings_outlast_a_restart
 
 # is_summed_by device|stack: who makes the checksums of what the main guest sends.
 is_summed_by() {
 	local before maker=stack
-	before=$(lab-model get eth-tx-checksums)
+	before=$(model_reading eth-tx-checksums)
 	true 2>/dev/null <>"/dev/tcp/$PEER_IP/9"
-	(($(lab-model get eth-tx-checksums) == before)) || maker=device
+	(($(model_reading eth-tx-checksums) == before)) || maker=device
 	[[ $maker == "$1" ]]
 }
 
-on_main "the device makes checksums" is_summed_by device
-on_main "the transmit offloads are turned off" sets -K tx off sg off
-on_main "then the stack makes them" is_summed_by stack
+check_on_main "the device makes checksums" is_summed_by device
+check_on_main "the transmit offloads are turned off" sets -K tx off sg off
+check_on_main "then the stack makes them" is_summed_by stack
 SERVER=peer
 check "and TCP still works" transfer "$PEER_IP"
 check "no checksum was wrong" no_checksum_errors
@@ -193,14 +201,14 @@ check "no checksum was wrong" no_checksum_errors
 # verifies right|'': which of the peer's datagrams reach the stack as verified.
 verifies() {
 	local verified
-	verified=$(timeout 60 python3 ../lib/udp_checksums.py receive "$NETDEV") && [[ $verified == "$1" ]]
+	verified=$(timeout 60 python3 ../tools/udp_checksums.py receive "$NETDEV") && [[ $verified == "$1" ]]
 }
 
 verifies_nothing_when_off() {
 	ethtool -K "$NETDEV" rx off && verifies ''
 }
 
-[[ $ROLE != peer ]] || python3 ../lib/udp_checksums.py send "$PEER_IP" &
-on_main "GRO, which would verify them itself, is turned off" sets -K gro off
-on_main "the device verifies right checksums, and no others" verifies right
-on_main "unless that is turned off" verifies_nothing_when_off
+[[ $ROLE != peer ]] || python3 ../tools/udp_checksums.py send "$PEER_IP" &
+check_on_main "GRO, which would verify them itself, is turned off" sets -K gro off
+check_on_main "the device verifies right checksums, and no others" verifies right
+check_on_main "unless that is turned off" verifies_nothing_when_off

@@ -2,16 +2,14 @@
 # shellcheck shell=bash
 # The driver brings the port back by itself, and logs a cause and an outcome.
 # lab: --kernel debug --timeout 900
+# soak: --kernel debug --transport iwarp --timeout 1800
+# soak: --kernel kasan --timeout 1800
+# soak: --kernel kasan --transport iwarp --timeout 1800
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
-# shellcheck source=tests/e2e/lib/counters.sh
 source ../lib/counters.sh
-# shellcheck source=tests/e2e/lib/nvme.sh
 source ../lib/nvme.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/restarts.sh
 source ../lib/restarts.sh
 
 hung_ramrod() {
@@ -68,10 +66,10 @@ repeats_an_answer() {
 
 check "dropped doorbells need no restart" survives attention=doorbell "doorbell dropped*"
 check "garbage events need no restart" survives eq=garbage "no ramrod awaits*" "unexpected event*"
-check "a slow ramrod needs no restart" survives ramrod-delay=1
+check "a slow ramrod needs no restart" raises ramrod-faults survives ramrod-delay=1
 check "a repeated event needs no restart" repeats_an_answer
 for ring in cnq ll2; do
-	check "garbage in each $ring needs no restart" survives $ring=garbage
+	check "garbage in each $ring needs no restart" raises $ring-garbage survives $ring=garbage
 done
 # An idle iWARP device has no CQ.
 [[ $TRANSPORT == iwarp ]] ||

@@ -3,13 +3,9 @@
 # lab: --kernel debug
 # RoCE verbs when memory runs out, a process misbehaves, or the firmware refuses or is slow.
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
 
 # restarts COMMAND...: the RDMA driver unloads in silence straight after COMMAND, and works again.

@@ -3,11 +3,8 @@
 # The devlink parameters, and a doorbell BAR that is small for five CPUs.
 # lab: --cpus 5 --model transport=both
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/bursts.sh
 source ../lib/bursts.sh
 
 # put NAME=VALUE...
@@ -19,8 +16,8 @@ put() {
 	done
 }
 
-# shows NAME=VALUE...
-shows() {
+# parameters_are NAME=VALUE...
+parameters_are() {
 	local setting shown
 	for setting; do
 		shown=$(devlink dev param show "pci/$PCI_DEV" name "${setting%=*}")
@@ -37,7 +34,7 @@ apply() {
 firmware_has() {
 	local reading value
 	for reading; do
-		value=$(lab-model get "dcqcn-${reading%=*}")
+		value=$(model_reading "dcqcn-${reading%=*}")
 		[[ $value == "${reading#*=}" ]] || { echo "${reading%=*} is $value" && return 1; }
 	done
 }
@@ -54,17 +51,17 @@ speaks_iwarp() {
 
 recover() {
 	local loads
-	loads=$(lab-model get loads)
+	loads=$(model_reading loads)
 	lab-model set attention=fatal && eventually 60 counts_more_than loads "$loads"
 }
 
 starts_as_roce() {
-	shows enable_roce=true enable_iwarp=false && speaks_roce &&
+	parameters_are enable_roce=true enable_iwarp=false && speaks_roce &&
 		firmware_has notification-point=0 reaction-point=0 limiters=0
 }
 
 refuses_both() {
-	fails_with "set enable_roce to false first" put enable_iwarp=true && shows enable_iwarp=false
+	fails_with "set enable_roce to false first" put enable_iwarp=true && parameters_are enable_iwarp=false
 }
 
 switches_to_iwarp() {
@@ -99,7 +96,7 @@ keeps_to() {
 		((value < 0 || value >> 32)) ||
 			fails_with "$1 must be from $2 to $3" put "$1=$value" || return
 	done
-	put "$1=$2" "$1=$3" && shows "$1=$3"
+	put "$1=$2" "$1=$3" && parameters_are "$1=$3"
 }
 
 ranges_are_checked() {
@@ -135,7 +132,7 @@ both_roles_have_what_was_set() {
 # More QPs than limiters, sending both ways. The model checks the queues of each half.
 every_qp_has_its_limiter() {
 	local before
-	before=$(lab-model get dcqcn-limited-halves)
+	before=$(model_reading dcqcn-limited-halves)
 	perftest_pair tcp ib_write_bw -b -s 2000 -q 10 &&
 		model_says dcqcn-limited-halves $((before + 40))
 }
@@ -151,7 +148,7 @@ notification_point_alone() {
 }
 
 follows_the_adapter() {
-	lab-model set transport=iwarp && apply && shows enable_roce=false enable_iwarp=true &&
+	lab-model set transport=iwarp && apply && parameters_are enable_roce=false enable_iwarp=true &&
 		speaks_iwarp && firmware_has notification-point=0 && put enable_iwarp=false &&
 		fails_with "do not allow RoCE" put enable_roce=true &&
 		fails_with "DCQCN needs RoCE" put dcqcn_reaction_point=true

@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# lab: --kernel debug --transport iwarp --peer siw --timeout 1200
+# lab: --transport iwarp --peer siw --timeout 1200
+# soak: --kernel debug --transport iwarp --peer siw --timeout 1200
+# soak: --kernel kasan --transport iwarp --peer siw --timeout 1800
 # Every byte of sends, writes and reads against siw; then each way for a connection to go, and
 # storage protocols.
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
-# shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
 LIMIT=400
 
@@ -35,32 +32,31 @@ cases() {
 	verbs_pair "$@" && on_main grep '^ok - ' /tmp/server.log
 }
 
-has_counted() {
-	(($(driver_counter "$1") > 0))
-}
-
 # rping's backlog is 3, and ucmatose's 1024.
 raw_syns() {
-	local exact=$PORT wildcard=$((PORT + 1)) listeners=() status=0
+	local exact=$PORT wildcard=$((PORT + 1)) marker=$((PORT + 2)) listeners=() port status=0
 	if [[ $ROLE == main ]]; then
 		lab-model set iwarp-timeout=60s
 		rping -s -a "$LOCAL_IP" -p $exact &>/dev/null &
 		listeners+=($!)
-		ucmatose -p $wildcard &>/dev/null &
-		listeners+=($!)
-		eventually 60 listens_on_cm && PORT=$wildcard eventually 60 listens_on_cm || status=1
+		eventually 60 listens_on_cm || status=1
+		for port in $wildcard $marker; do
+			ucmatose -p "$port" &>/dev/null &
+			listeners+=($!)
+			PORT=$port eventually 60 listens_on_cm || status=1
+		done
 	fi
 	lab-sync "listening for SYNs"
-	[[ $ROLE == main ]] || python3 ../lib/iwarp_syns.py $exact 3 $wildcard || status=1
+	[[ $ROLE == main ]] || python3 ../tools/iwarp_syns.py $exact 3 $wildcard $marker || status=1
 	lab-sync "SYNs sent"
 	on_main kill "${listeners[@]}"
-	((PORT += 2))
+	((PORT += 3))
 	return $status
 }
 
 unbinds_from_a_dead_firmware() {
 	local options=(-a "$LOCAL_IP" -p "$PORT") before
-	before=$(lab-model get iwarp-connections)
+	before=$(model_reading iwarp-connections)
 	rping -s -P "${options[@]}" &>/dev/null &
 	eventually 60 listens_on_cm || return
 	while rping -c -C 1 "${options[@]}"; do :; done &>/dev/null &
@@ -75,7 +71,8 @@ for group in send write read inline stream; do
 	check "data: $group" verbs_pair data "$group"
 done
 check "feature: fence" verbs_pair feature fence
-on_main check_error_paths
+# The stock kernel cannot inject faults. consumer.sh has these on iWARP too.
+[[ $LAB_MODULES == */stock ]] || on_main check_error_paths
 for limit in cq qp srq mr; do
 	on_main check "limits: $limit" leaves_nothing verbs limits $limit
 done

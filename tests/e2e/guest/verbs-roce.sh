@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# lab: --kernel debug --peer rxe --timeout 1200
+# lab: --peer rxe --timeout 1200
+# soak: --kernel debug --peer rxe --timeout 1200
 # Every byte of sends, writes and reads against rxe; then features, limits, QP states, port events
 # and storage protocols.
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
 
 for group in send write read inline two-level stream; do
@@ -38,7 +35,7 @@ if [[ $ROLE == main ]]; then
 	for limit in cq qp srq mr modify post; do
 		check "limits: $limit" leaves_nothing verbs limits "$limit"
 	done
-	for scenario in query drain flush early-flush reuse overrun; do
+	for scenario in query drain flush early-flush reuse overrun rights; do
 		check "QP states: $scenario" verbs states "$scenario"
 	done
 	for state in down up; do

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # From probe to LOAD_DONE the Rust driver tells the adapter what the C driver tells it.
+# job: --guests 1
 set -eu
 
 traces=build/logs/bring-up
@@ -8,11 +9,11 @@ mkdir -p "$traces"
 
 # record NAME DRIVER [OPTION]...
 record() {
-	scripts/lab run --no-load --trace "$traces/$1" --driver "${@:2}" tests/e2e/lib/load-each-way.sh
+	scripts/lab run --cached --no-load --trace "$traces/$1" --driver "${@:2}" tests/e2e/scenarios/load-each-way.sh
 }
 
 compare_with_c() {
-	qed-trace-diff --intended tests/e2e/trace/differences.txt "$traces/$1" "$traces/$2"
+	qed-trace-diff --intended tests/e2e/expected/differences.txt "$traces/$1" "$traces/$2"
 }
 
 # caught LINE_START: the comparison fails, and shows the line, if one bit of its first value is wrong.

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The stock tools against siw and against the Rust driver, with tshark as the judge of the wire.
+# job: --guests 2
 set -eu
 
 # Without the second option, tshark loses the FPDUs' borders at a retransmission.

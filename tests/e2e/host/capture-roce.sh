@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # tshark and scapy judge the frames that the Rust driver and the model put on the wire.
+# job: --guests 2
 set -eu
 
 capture=build/logs/capture-roce.pcap
 frames=build/logs/capture-roce.txt
 ours='eth.src != 00:00:5e:00:53:02 && udp.dstport == 4791'
-scripts/lab run --peer rxe --pcap "$capture" tests/e2e/lib/capture-traffic.sh
+scripts/lab run --peer rxe --pcap "$capture" tests/e2e/scenarios/capture-traffic.sh
 
 # The names that conditions use, and tshark's field for each.
 declare -A fields=(
@@ -78,4 +79,4 @@ check "each flow has a UDP source port of its own" each_flow_has_a_source_port
 # The UDP header, the BTH and the ICRC take 24 bytes.
 check "first packets fill each path MTU" all_decoded 'size - 24' 'opcode == 0' 256 512 1024 2048 4096
 check "new addresses are used" only_decoded mac 'ip == "192.0.2.101"' 00:00:5e:00:53:10
-check "scapy agrees with every ICRC" python3 tests/e2e/lib/check_icrc.py "$capture"
+check "scapy agrees with every ICRC" python3 tests/e2e/tools/check_icrc.py "$capture"

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016 # the dollar signs are for the guest, or part of a name
 # A run that ought to fail does, and says why.
+# job: --guests 2 --cached
 
 folder=$(mktemp -d '/tmp/lab, $test.XXXXXX')
 trap 'rm -r "$folder"' EXIT

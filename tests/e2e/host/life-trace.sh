@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # A sample of soak/host/life-trace.sh: one card and one transport.
-# Each run has a --peer.
+# job: --guests 2
 set -eu
 
 traces=build/logs/life-sample
-# shellcheck source=tests/e2e/lib/life-traces.sh
 source tests/e2e/lib/life-traces.sh
 
 record ah1 roce --model load=function

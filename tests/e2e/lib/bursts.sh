@@ -1,18 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# When doorbell bursts are on and off. Needs pair.sh and roce.sh.
+# When doorbell bursts are on and off.
+
+source "$LAB_CHECKOUT/tests/e2e/lib/roce.sh"
 
 model_says() {
 	local value
 	[[ $PCI_DEV ]] || return 0
-	value=$(lab-model get "$1")
+	value=$(model_reading "$1") || return
 	((value == $2)) || { echo "$1 is $value, not $2" && false; }
 }
 
 # leaves COUNTER COMMAND...: the command succeeds, and the model's counter stays as it is.
 leaves() {
 	local before=0
-	[[ -z $PCI_DEV ]] || before=$(lab-model get "$1")
+	[[ -z $PCI_DEV ]] || before=$(model_reading "$1")
 	"${@:2}" && model_says "$1" "$before"
 }
 
@@ -64,7 +66,7 @@ link_is() {
 # The register would be written just after the firmware has been told.
 dcbx_change_leaves_bursts_off() {
 	local updates
-	updates=$(lab-model get priority-updates)
+	updates=$(model_reading priority-updates)
 	change_dcbx && eventually 30 model_says priority-updates $((updates + 1)) >/dev/null && sleep 1 &&
 		model_says bursts-enabled 0
 }

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Verbs that fail half-way, on the debug kernel. Needs verbs.sh.
+# Verbs that fail half-way, on the debug kernel.
+
+source "$LAB_CHECKOUT/tests/e2e/lib/verbs.sh"
 
 # What the driver has taken from the adapter.
 objects() {

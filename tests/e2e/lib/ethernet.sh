@@ -2,13 +2,13 @@
 # shellcheck shell=bash
 # Traffic on the network interface, and the offloads and settings that the C driver has too.
 
-# shellcheck source=tests/e2e/lib/pair.sh
-source ../lib/pair.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
 
 seq 1 500000 >/tmp/data
 
-# on_main NAME COMMAND...: a check in the guest under test, which the peer waits for.
-on_main() {
+# check_on_main NAME COMMAND...: a check in the guest under test, which the peer waits for.
+check_on_main() {
 	lab-sync "before $1"
 	[[ $ROLE != main ]] || check "$@"
 	lab-sync "after $1"
@@ -18,12 +18,12 @@ pings() {
 	ping -q -c 3 -i 0.05 -w 20 "$@" >/tmp/ping.log || { cat /tmp/ping.log && false; }
 }
 
-shows() {
+netdev_shows() {
 	[[ $(cat "/sys/class/net/$NETDEV/$1" 2>&1) == "$2" ]]
 }
 
-counter() {
-	cat "/sys/class/net/$NETDEV/statistics/$1"
+netdev_counter() {
+	answer_of cat "/sys/class/net/$NETDEV/statistics/$1"
 }
 
 # Forgets the kernel's messages so far. The console log keeps them.
@@ -31,7 +31,7 @@ mark_log() {
 	dmesg -C
 }
 
-logged() {
+kernel_logged() {
 	[[ $(dmesg) == *"$1"* ]]
 }
 
@@ -55,16 +55,17 @@ both_ways() {
 }
 
 no_checksum_errors() {
-	! nstat -az TcpInCsumErrors UdpInCsumErrors IpInHdrErrors | grep -E 'Errors +[1-9]'
+	nstat -az TcpInCsumErrors UdpInCsumErrors IpInHdrErrors >/tmp/errors
+	(($(grep -cE 'Errors +0 ' /tmp/errors) == 3)) || { cat /tmp/errors && false; }
 }
 
 # is_cut_by device|stack ADDRESS: who makes the frames of what the main guest sends.
 is_cut_by() {
 	local SERVER=peer before cutter=stack
 	[[ $ROLE == main ]] || { transfer "$2"; return; }
-	before=$(lab-model get eth-tx-segmented)
+	before=$(model_reading eth-tx-segmented)
 	transfer "$2" || return
-	(($(lab-model get eth-tx-segmented) == before)) || cutter=device
+	(($(model_reading eth-tx-segmented) == before)) || cutter=device
 	[[ $cutter == "$1" ]]
 }
 
@@ -92,10 +93,10 @@ flows_reach() {
 
 # sets OPTION ARGUMENT...: ethtool takes it, and traffic flows afterwards.
 sets() {
-	ethtool "$1" "$NETDEV" "${@:2}" >/dev/null && eventually 20 shows carrier 1 && pings "$PEER_IP"
+	ethtool "$1" "$NETDEV" "${@:2}" >/dev/null && eventually 20 netdev_shows carrier 1 && pings "$PEER_IP"
 }
 
-says() {
+ethtool_says() {
 	ethtool "$1" "$NETDEV" | tr -s '\t\n ' ' ' | grep -qF "$2"
 }
 
@@ -103,34 +104,34 @@ has_four_queues() {
 	local key
 	# A fixed key gives the same hashes in each run.
 	key=$(printf '%02x:' {101..140})
-	sets -L combined 4 && sets -X hkey "${key%:}" && says -x "${key%:}" &&
+	sets -L combined 4 && sets -X hkey "${key%:}" && ethtool_says -x "${key%:}" &&
 		[[ -d /sys/class/net/$NETDEV/queues/rx-3 && ! -d /sys/class/net/$NETDEV/queues/rx-4 ]]
 }
 
 has_small_rings() {
-	sets -G rx 128 tx 128 && says -g "settings: RX: 128"
+	sets -G rx 128 tx 128 && ethtool_says -g "settings: RX: 128"
 }
 
 # runs_at MBPS ARGUMENT...
 runs_at() {
-	sets -s "${@:2}" && eventually 10 shows speed "$1"
+	sets -s "${@:2}" && eventually 10 netdev_shows speed "$1"
 }
 
 speed_follows_the_setting() {
 	local only_10g=0x40000000000 only_25g=0x80000000
 	runs_at 10000 speed 10000 autoneg off && runs_at 25000 autoneg on advertise $only_25g &&
 		runs_at 10000 advertise $only_10g && runs_at 25000 advertise $only_25g &&
-		! ethtool -s "$NETDEV" speed 40000 autoneg off 2>/dev/null && shows speed 25000
+		! ethtool -s "$NETDEV" speed 40000 autoneg off 2>/dev/null && netdev_shows speed 25000
 }
 
 pause_reaches_the_firmware() {
-	sets -A rx on tx off && (($(lab-model get link-pause) == 2)) &&
-		sets -A autoneg on rx off tx on && (($(lab-model get link-pause) == 5)) &&
-		says -a "Autonegotiate: on RX: off TX: on"
+	sets -A rx on tx off && (($(model_reading link-pause) == 2)) &&
+		sets -A autoneg on rx off tx on && (($(model_reading link-pause) == 5)) &&
+		ethtool_says -a "Autonegotiate: on RX: off TX: on"
 }
 
 broadcasts_sent() {
-	ethtool -S "$NETDEV" | awk '$1 == "tx_bcast_pkts:" { print $2 }'
+	answer_of grep -oP ' tx_bcast_pkts: \K\d+' < <(ethtool -S "$NETDEV")
 }
 
 firmware_counts_broadcasts() {
@@ -143,18 +144,18 @@ firmware_counts_broadcasts() {
 check_offloads_and_ethtool() {
 	check "the device cuts TCP over IPv4" is_cut_by device "$PEER_IP"
 	check "the device cuts TCP over IPv6" is_cut_by device "[$PEER_IP6]"
-	on_main "segmentation is turned off" sets -K tso off
+	check_on_main "segmentation is turned off" sets -K tso off
 	check "then the stack cuts" is_cut_by stack "$PEER_IP"
-	on_main "and on again" sets -K tso on
+	check_on_main "and on again" sets -K tso on
 
-	on_main "four queues, and a key" has_four_queues
+	check_on_main "four queues, and a key" has_four_queues
 	check "flows spread over the queues" flows_reach "0 1 2 3"
-	on_main "a table of the administrator's" sets -X weight 0 1 0 1
+	check_on_main "a table of the administrator's" sets -X weight 0 1 0 1
 	check "flows follow the table" flows_reach "1 3"
-	on_main "the smallest rings" has_small_rings
+	check_on_main "the smallest rings" has_small_rings
 	both_ways "TCP on four small queues" "$PEER_IP"
 
-	on_main "the speed follows the setting" speed_follows_the_setting
-	on_main "flow control reaches the firmware" pause_reaches_the_firmware
-	on_main "the firmware's counters count" firmware_counts_broadcasts
+	check_on_main "the speed follows the setting" speed_follows_the_setting
+	check_on_main "flow control reaches the firmware" pause_reaches_the_firmware
+	check_on_main "the firmware's counters count" firmware_counts_broadcasts
 }

@@ -2,14 +2,10 @@
 # shellcheck shell=bash
 # Faults at any moment of the driver's life, on the debug kernel.
 
-# shellcheck source=tests/e2e/lib/life.sh
-source ../lib/life.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
-source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/error-paths.sh
-source ../lib/error-paths.sh
-# shellcheck source=tests/e2e/lib/counters.sh
-source ../lib/counters.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/life.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/verbs.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/error-paths.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 # The short load. The long one follows the same path in the driver.
 [[ -z $PCI_DEV ]] || lab-model set load=function
@@ -36,7 +32,7 @@ start_traffic() {
 	rping -s "${options[@]}" &>/dev/null &
 	TRAFFIC=($!)
 	eventually 60 listens_on_cm || return
-	before=$(lab-model get cqes)
+	before=$(model_reading cqes)
 	rping -c "${options[@]}" &>/dev/null &
 	TRAFFIC+=($!)
 	((PORT += 1))
@@ -110,7 +106,7 @@ put_adapter_back() {
 # The driver is not told first, as with a card that loses power.
 is_pulled_under_load() {
 	start_traffic && lab-model set slot=empty && remove_adapter &&
-		! grep -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump && kill_traffic && put_adapter_back
+		has_no_dma_memory && kill_traffic && put_adapter_back
 }
 
 # check_interrupted_traffic KILLS UNBINDS

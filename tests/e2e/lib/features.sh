@@ -2,37 +2,32 @@
 # shellcheck shell=bash
 # What both transports have, in a lone guest: counters, details, large pages and doorbells.
 
-# shellcheck source=tests/e2e/lib/pair.sh
-source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/roce.sh
-source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
-source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/bursts.sh
-source ../lib/bursts.sh
-# shellcheck source=tests/e2e/lib/object-memory.sh
-source ../lib/object-memory.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/roce.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/verbs.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/bursts.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/object-memory.sh"
 
-counter() {
-	rdma statistic show link "$RDMA_DEV/1" | grep -oP "\b$1 \K\d+"
+rdma_statistic() {
+	answer_of grep -oP "\b$1 \K\d+" < <(rdma statistic show link "$RDMA_DEV/1")
 }
 
 traffic_is_counted() {
 	local sent received
-	sent=$(counter tx_bytes) received=$(counter rx_bytes)
+	sent=$(rdma_statistic tx_bytes) received=$(rdma_statistic rx_bytes)
 	perftest_pair cm ib_write_bw -s 100000 &&
-		(($(counter tx_bytes) >= sent + 500000 && $(counter rx_bytes) >= received + 500000))
+		(($(rdma_statistic tx_bytes) >= sent + 500000 && $(rdma_statistic rx_bytes) >= received + 500000))
 }
 
 # The standard files count data in words of four bytes.
 sysfs_counts_the_same() {
 	local files=$port/counters
-	(($(<"$files/port_xmit_data") == $(counter tx_bytes) / 4 &&
-		$(<"$files/port_rcv_packets") == $(counter rx_packets) && $(counter rx_packets) > 0))
+	(($(<"$files/port_xmit_data") == $(rdma_statistic tx_bytes) / 4 &&
+		$(<"$files/port_rcv_packets") == $(rdma_statistic rx_packets) && $(rdma_statistic rx_packets) > 0))
 }
 
-# shows KIND PATTERN
-shows() {
+# details_show KIND PATTERN
+details_show() {
 	rdma resource show "$1" -dd | tr -s '\n ' ' ' | tee /tmp/details | grep -qE "$2" ||
 		{ cat /tmp/details && false; }
 }
@@ -42,9 +37,9 @@ resources_have_details() {
 	ibv_srq_pingpong -d "$RDMA_DEV" -g "$GID_INDEX" -p "$PORT" -q 1 -r 100 -s 4096 >/dev/null &
 	server=$!
 	eventually 60 listens_on_tcp &&
-		shows qp 'drv_sq_icid [0-9]+ drv_rq_icid [0-9]+ drv_sq_depth 1 drv_rq_depth 0' &&
-		shows cq 'drv_icid [0-9]+' && shows srq 'drv_depth 100 drv_limit 0' &&
-		shows mr 'drv_kind user drv_page_size [0-9]+ drv_list_bytes 512'
+		details_show qp 'drv_sq_icid [0-9]+ drv_rq_icid [0-9]+ drv_sq_depth 1 drv_rq_depth 0' &&
+		details_show cq 'drv_icid [0-9]+' && details_show srq 'drv_depth 100 drv_limit 0' &&
+		details_show mr 'drv_kind user drv_page_size [0-9]+ drv_list_bytes 512'
 	status=$?
 	kill $server
 	wait $server
@@ -68,7 +63,7 @@ check_common_features() {
 	check "the standard counter files agree" eventually 10 sysfs_counts_the_same
 	check "rdma resource -dd shows the driver's details" resources_have_details
 	check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
-	check "windows, re-registration and CQ resize are unsupported" python3 ../lib/unsupported_verbs.py
+	check "windows, re-registration and CQ resize are unsupported" python3 ../tools/unsupported_verbs.py
 	check_lenient_inputs
 	check "a QP's memory is charged to its process's cgroup" qps_are_charged
 	check "huge pages are registered as large pages" huge_pages

@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # iSER: a RAM disk in one guest, and a SCSI disk in the other.
 
+source "$LAB_CHECKOUT/tests/e2e/lib/nvme.sh"
+
 IQN=iqn.2026-01.org.example:lab
 # The target's timer for a broken session takes locks in an order that lockdep reports.
 RETAIN_SECONDS=3600

@@ -2,9 +2,7 @@
 # shellcheck shell=bash
 # rping, ucmatose and perftest over iWARP, on a good network and a bad one.
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/iwarp.sh"
 
 # The driver whose adapter gets the bad network, and the model's settings that make it.
@@ -45,7 +43,7 @@ on_a_bad_network() {
 
 has_met() {
 	local count
-	count=$(lab-model get "iwarp-$1")
+	count=$(model_reading "iwarp-$1")
 	echo "# $1: $count"
 	((count > 0))
 }

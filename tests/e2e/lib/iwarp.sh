@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # What the iWARP scenarios share. Documentation/iwarp.md explains the work-arounds.
 
-# shellcheck source=tests/e2e/lib/counters.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 # Keeps siw clear of two races of its own: its socket never fills, and its MPA replies leave late.

@@ -7,15 +7,15 @@ record() {
 	local driver
 	local -A judges=([roce]=rxe [iwarp]=siw)
 	for driver in c rust; do
-		scripts/lab run --no-load --cpus "${CPUS:-8}" --driver $driver --transport "$2" --peer "${judges[$2]}" \
-			--trace "${traces:?}/latest" "${@:3}" tests/e2e/lib/one-life.sh
+		scripts/lab run --cached --no-load --cpus "${CPUS:-8}" --driver $driver --transport "$2" \
+			--peer "${judges[$2]}" --trace "${traces:?}/latest" "${@:3}" tests/e2e/scenarios/one-life.sh
 		sed "s/^set phase=\(.\)/set phase=$1-\1/" "$traces/latest" >>"$traces/$driver"
 	done
 }
 
 # compare_with_c NAME [OPTION]...
 compare_with_c() {
-	qed-trace-diff --phases --intended tests/e2e/trace/life-differences.txt "${@:2}" "$traces"/{c,"$1"}
+	qed-trace-diff --phases --intended tests/e2e/expected/life-differences.txt "${@:2}" "$traces"/{c,"$1"}
 }
 
 wrong_field_is_caught() {

@@ -2,10 +2,9 @@
 # shellcheck shell=bash
 # Binding, restarting and watching the Rust driver.
 
-# shellcheck source=tests/e2e/lib/pair.sh
-source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/ramrods.sh
-source ../lib/ramrods.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/ramrods.sh"
 
 PCI_DRIVER=/sys/bus/pci/drivers/qed_rs
 
@@ -51,7 +50,12 @@ is_released() {
 	local device=/sys/bus/pci/devices/$PCI_DEV
 	[[ ! -e $device/driver && ! -e $device/msi_irqs ]] &&
 		! compgen -G "$device/net/*" && ! compgen -G "$device/infiniband/*" &&
-		! grep -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump && cannot_do_dma
+		has_no_dma_memory && cannot_do_dma
+}
+
+# The stock kernel keeps no list of it.
+has_no_dma_memory() {
+	[[ $LAB_MODULES == */stock ]] || lacks -F -m3 "$PCI_DEV" /sys/kernel/debug/dma-api/dump
 }
 
 # What a restart has to keep.

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# The kernel memory that a process's objects take. Needs verbs.sh.
+# The kernel memory that a process's objects take.
+
+source "$LAB_CHECKOUT/tests/e2e/lib/verbs.sh"
 
 # hoard KIND COUNT: prints the bytes that one object takes, and how many its cgroup is charged.
 hoard() (

@@ -74,7 +74,7 @@ pingpong_pair() {
 	local command=("$1" -d "$RDMA_DEV" -g "$GID_INDEX" -p "$PORT" -n 20 -c "${@:2}")
 	# The examples report bad data but still exit with 0.
 	pair tcp "${command[@]}" -- "${command[@]}" "$(server_address)" &&
-		! grep 'invalid data' /tmp/server.log
+		lacks 'invalid data' /tmp/server.log
 }
 
 # perftest_pair tcp|cm TOOL [OPTION]...: connected over a socket, or by rdma_cm.

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Priority flow control at the main guest's port. Needs pair.sh and roce.sh.
+# Priority flow control at the main guest's port.
 
-# shellcheck source=tests/e2e/lib/counters.sh
-source ../lib/counters.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 # follows COMMAND...: after it, the driver hands the firmware the results of DCBX.
 follows() {
 	local before
 	[[ $ROLE == main ]] || return 0
-	before=$(lab-model get priority-updates)
+	before=$(model_reading priority-updates)
 	"$@" >/dev/null && eventually 60 counts_more_than priority-updates "$before"
 }
 
@@ -23,7 +23,7 @@ while_paused() {
 		lab-sync "port $((PORT++))" && wait $!
 		return
 	fi
-	held=$(lab-model get held-frames)
+	held=$(model_reading held-frames)
 	lab-model set pause=3
 	lab-sync "port $((PORT++))"
 	"${command[@]}" "$PEER_IP" >/dev/null &

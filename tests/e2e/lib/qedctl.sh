@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # What the scenarios of qedctl share.
 
-# shellcheck source=tests/e2e/lib/pair.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
 
 # shellcheck disable=SC2034 # The scenarios use it.

@@ -12,7 +12,7 @@ unpack_suite() {
 
 # run_suite TEST_OR_MODULE...: prints `passed|failed|skipped|crashed NAME` for each test.
 run_suite() {
-	python3 "$LAB_CHECKOUT/tests/e2e/lib/rdma_core_suite.py" /tmp/suite "$RDMA_DEV" "$GID_INDEX" "$@"
+	python3 "$LAB_CHECKOUT/tests/e2e/tools/rdma_core_suite.py" /tmp/suite "$RDMA_DEV" "$GID_INDEX" "$@"
 }
 
 # check_suite LIST: each test that the file names must pass. A skip is how a lost feature shows.

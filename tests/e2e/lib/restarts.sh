@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What outlasts a recovery and a reload. Needs life.sh and verbs.sh.
+# What outlasts a recovery and a reload.
+
+source "$LAB_CHECKOUT/tests/e2e/lib/life.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/verbs.sh"
 
 # These two end when RDMA is back. A process runs them too.
 halt_and_recover() {

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Traffic over each kind of RoCE path, and the model's view of it. Needs pair.sh.
+# Traffic over each kind of RoCE path, and the model's view of it.
 
-# shellcheck source=tests/e2e/lib/counters.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 port=/sys/class/infiniband/$RDMA_DEV/ports/1
@@ -18,7 +18,7 @@ find_gid() {
 }
 
 stays_zero() {
-	[[ -z $PCI_DEV ]] || (($(lab-model get "$1") == 0))
+	[[ -z $PCI_DEV ]] || (($(model_reading "$1") == 0))
 }
 
 # shellcheck disable=SC2153 # The lab sets the IPv6 addresses too.

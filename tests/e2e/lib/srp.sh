@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# SRP over rdma_cm: a RAM disk in one guest, and a SCSI disk in the other. Needs nvme.sh.
+# SRP over rdma_cm: a RAM disk in one guest, and a SCSI disk in the other.
+
+source "$LAB_CHECKOUT/tests/e2e/lib/nvme.sh"
 
 SRP_PORT=5555
 

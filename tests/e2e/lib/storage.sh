@@ -2,13 +2,9 @@
 # shellcheck shell=bash
 # Storage protocols between two guests, over either transport.
 
-# shellcheck source=tests/e2e/lib/nvme.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/nvme.sh"
-# shellcheck source=tests/e2e/lib/nfs.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/nfs.sh"
-# shellcheck source=tests/e2e/lib/ramrods.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/ramrods.sh"
-# shellcheck source=tests/e2e/lib/counters.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 steps=0
@@ -69,7 +65,7 @@ nvme_reset() {
 
 adapter_reset() {
 	local loads
-	loads=$(lab-model get loads)
+	loads=$(model_reading loads)
 	lab-model set load=function && lab-model set attention=fatal &&
 		eventually 120 counts_more_than loads "$loads"
 }

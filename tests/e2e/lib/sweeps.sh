@@ -2,10 +2,8 @@
 # shellcheck shell=bash
 # Sweeps that spoil one allocation or ramrod after the other. Needs the lab option --consumer.
 
-# shellcheck source=tests/e2e/lib/faults.sh
-source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/consumer.sh
-source ../lib/consumer.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/faults.sh"
+source "$LAB_CHECKOUT/tests/e2e/lib/consumer.sh"
 
 DEBUG=/sys/kernel/debug
 RDMA_DRIVER=$(echo /sys/bus/auxiliary/drivers/qedr_rs*)
@@ -68,7 +66,7 @@ declare -A allocations_counted
 # arm FAULT N
 arm() {
 	if [[ $1 == ramrod-* ]]; then
-		ramrod_faults=$(lab-model get ramrod-faults)
+		ramrod_faults=$(model_reading ramrod-faults)
 		lab-model set "$1=$2"
 	else
 		local due=$((${allocations_counted[$1]:-0} + $2))
@@ -100,7 +98,7 @@ each_fault() {
 	local nth runs faults=0 errors=0 at_rest resets start status
 	within_frames 16 && dmesg -C && "$2" && at_rest=$(objects) || return
 	for nth in "${PLACES[@]}"; do
-		resets=$(lab-model get resets)
+		resets=$(model_reading resets)
 		arm "$1" "$nth"
 		# Even a fault beyond the work has to strike, so that none is left waiting.
 		for ((runs = 1; runs <= nth; runs++)); do

@@ -2,8 +2,7 @@
 # shellcheck shell=bash
 # Two ports in one guest. Without a peer they are cabled together.
 
-# shellcheck source=tests/e2e/lib/life.sh
-source ../lib/life.sh
+source "$LAB_CHECKOUT/tests/e2e/lib/life.sh"
 
 second=0000:03:00.0
 
@@ -39,10 +38,10 @@ pings_itself() {
 exchange_data() {
 	local command=(ibv_rc_pingpong -g 0 -p "$PORT" -n 20 -c) before
 	set_up "$PCI_DEV" && set_up $second || return
-	before=$(lab-model get tx-frames)
+	before=$(model_reading tx-frames)
 	pair tcp "${command[@]}" -d "$(name_of "$PCI_DEV" infiniband)" -- \
 		"${command[@]}" -d "$(name_of $second infiniband)" localhost &&
-		! grep 'invalid data' /tmp/server.log && (($(lab-model get tx-frames) > before + 20))
+		lacks 'invalid data' /tmp/server.log && (($(model_reading tx-frames) > before + 20))
 }
 
 only_the_first_restarts() {

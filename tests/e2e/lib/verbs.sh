@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Runs verbs-check, alone or against a copy in the other guest. Needs pair.sh.
+# Runs verbs-check, alone or against a copy in the other guest.
+
+source "$LAB_CHECKOUT/tests/e2e/lib/pair.sh"
 
 verbs() {
 	verbs-check -d "$RDMA_DEV" -g "$GID_INDEX" "$@"

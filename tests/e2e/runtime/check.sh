@@ -18,3 +18,10 @@ fails_with() {
 	echo "${*:2}: $said"
 	return 1
 }
+
+# lacks GREP_ARGUMENT...: nothing matches. Unlike `! grep`, it fails if a file cannot be read.
+lacks() {
+	local status=0
+	grep "$@" || status=$?
+	((status == 1))
+}

@@ -2,9 +2,7 @@
 # shellcheck shell=bash
 # What every bash in a guest starts with.
 
-# shellcheck source=tests/e2e/runtime/check.sh
 source "$LAB_CHECKOUT/tests/e2e/runtime/check.sh"
-# shellcheck source=tests/e2e/runtime/waits.sh
 source "$LAB_CHECKOUT/tests/e2e/runtime/waits.sh"
 
 # NETDEV, RDMA_DEV and GID_INDEX are known only once the driver is loaded.

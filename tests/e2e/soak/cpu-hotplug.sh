@@ -3,9 +3,7 @@
 # The RDMA device's limits depend on the number of CPUs, but a change of that does not replace it.
 # lab: --cpus 2
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/restarts.sh
 source ../lib/restarts.sh
 
 CPUS=/sys/devices/system/cpu

@@ -6,7 +6,6 @@
 # lab: --kernel kasan --timeout 7200
 # lab: --kernel kasan --transport iwarp --timeout 7200
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
 check "10,000 connection cycles leave nothing" gives_all_back verbs cycles "$LOCAL_IP:30000" 10000

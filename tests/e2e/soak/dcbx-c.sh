@@ -3,13 +3,9 @@
 # The C driver follows DCBX as ours does, in bursts and classes. A BAR is small only for five CPUs.
 # lab: --driver c --peer rxe --cpus 5
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/bursts.sh
 source ../lib/bursts.sh
-# shellcheck source=tests/e2e/lib/pfc.sh
 source ../lib/pfc.sh
 
 check "enhanced bursts" raises bursts-edpm short_inline_sends

@@ -6,9 +6,7 @@
 # lab: --kernel kasan --cpus 1 --memory 4 --timeout 9000
 # lab: --kernel kasan --transport iwarp --cpus 1 --memory 4 --timeout 9000
 
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/error-paths.sh
 source ../lib/error-paths.sh
 
 check "queues have the advertised sizes" gives_all_back verbs largest "$LOCAL_IP:30000"

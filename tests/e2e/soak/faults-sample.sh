@@ -4,7 +4,6 @@
 # lab: --kernel debug --consumer --timeout 900
 # lab: --kernel debug --transport iwarp --consumer --timeout 900
 
-# shellcheck source=tests/e2e/lib/sweeps.sh
 source ../lib/sweeps.sh
 
 check_sample

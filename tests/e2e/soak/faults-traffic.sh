@@ -6,7 +6,6 @@
 # lab: --kernel kasan --timeout 7200
 # lab: --kernel kasan --transport iwarp --timeout 7200
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
 [[ $LAB_MODULES == */kasan ]] || UNBIND_SECONDS=5

@@ -6,7 +6,6 @@
 # lab: --kernel kasan --consumer --timeout 10000
 # lab: --kernel kasan --transport iwarp --consumer --timeout 10000
 
-# shellcheck source=tests/e2e/lib/sweeps.sh
 source ../lib/sweeps.sh
 
 check_error_paths

@@ -4,7 +4,6 @@
 # lab: --no-load --model vectors=2
 # lab: --no-load --model vectors=1
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
 
 has_only_ethernet() {

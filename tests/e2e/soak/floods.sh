@@ -6,9 +6,7 @@
 # lab: --kernel kasan --peer rxe --timeout 1500
 # lab: --kernel kasan --transport iwarp --peer siw --timeout 1500
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
 LISTENER=19000
@@ -26,12 +24,12 @@ has_been_given() {
 # flood FRAMES [cm]: until the driver has been given so many. On a busy host the adapter drops most.
 flood() {
 	local sender goal
-	[[ $ROLE != main ]] || goal=$(($(lab-model get ll2-received) + $1))
+	[[ $ROLE != main ]] || goal=$(($(model_reading ll2-received) + $1))
 	lab-sync "before $1 frames"
 	if [[ $ROLE == main ]]; then
 		check "the driver is given $* frames" eventually 400 has_been_given "$goal"
 	else
-		python3 ../lib/flood.py $LISTENER "${@:2}" &
+		python3 ../tools/flood.py $LISTENER "${@:2}" &
 		sender=$!
 	fi
 	lab-sync "enough of $1 frames"

@@ -4,7 +4,6 @@
 # lab: --kernel debug --timeout 1500
 # lab: --kernel debug --transport iwarp --timeout 1500
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
 keeps_a_connection() {

@@ -6,11 +6,8 @@
 # lab: --kernel debug --transport iwarp --peer rust
 # lab: --kernel debug --transport iwarp --peer siw
 
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
-# shellcheck source=tests/e2e/lib/iser.sh
 source ../lib/iser.sh
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
 tame_siw || exit

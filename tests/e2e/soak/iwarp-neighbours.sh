@@ -3,11 +3,8 @@
 # iWARP beside the host's routes and TCP services, and beside users that stop or get no CPU.
 # lab: --transport iwarp --peer siw --cpus 2 --timeout 1500
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
 LOCAL_TAGGED=198.51.100.${LOCAL_IP##*.} PEER_TAGGED=198.51.100.${PEER_IP##*.}
@@ -43,9 +40,9 @@ scenario() {
 # offers_mss MSS LOCAL PEER: in its SYN and in its SYN-ACK. The peer's TCP takes 12 off for timestamps.
 offers_mss() {
 	step listening on_main listen rping -s -a "$2"
-	step called on_peer python3 ../lib/iwarp_peer.py calls "$3" $PORT $(($1 - 12))
+	step called on_peer python3 ../tools/iwarp_peer.py calls "$3" $PORT $(($1 - 12))
 	((PORT += 1))
-	on_peer serve python3 ../lib/iwarp_peer.py listens "$2" $PORT $(($1 - 12))
+	on_peer serve python3 ../tools/iwarp_peer.py listens "$2" $PORT $(($1 - 12))
 	step serving on_peer eventually 60 listens_on_tcp
 	on_main serve rping -c -a "$3" -p $PORT
 	step answered on_peer wait $!
@@ -83,7 +80,7 @@ has_spares() {
 outlasts_a_stopped_server() {
 	step listening on_main listen ucmatose
 	on_main kill -STOP $!
-	step stopped on_peer serve python3 ../lib/iwarp_peer.py waits "$PEER_IP" $PORT 300
+	step stopped on_peer serve python3 ../tools/iwarp_peer.py waits "$PEER_IP" $PORT 300
 	step "its share is taken" on_main eventually 60 has_spares 64
 	((PORT += 1))
 	step "another is served" rping_pair

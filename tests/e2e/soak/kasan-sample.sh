@@ -4,7 +4,6 @@
 # lab: --kernel kasan --consumer --timeout 1800
 # lab: --kernel kasan --transport iwarp --consumer --timeout 1800
 
-# shellcheck source=tests/e2e/lib/sweeps.sh
 source ../lib/sweeps.sh
 
 for module in qed_rs qedr_rs; do

@@ -4,15 +4,13 @@
 # lab: --high-memory --no-load --cpus 4 --model vectors=3
 # lab: --high-memory --no-load --cpus 3 --model vectors=5 --transport iwarp
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
 
 tracing=/sys/kernel/tracing
 
 has_only_high_memory() {
-	grep -qE 'dma_addr=[0-9a-f]{9}' $tracing/trace && ! grep -m3 -E 'dma_addr=[0-9a-f]{1,8} ' $tracing/trace
+	grep -qE 'dma_addr=[0-9a-f]{9}' $tracing/trace && lacks -m3 -E 'dma_addr=[0-9a-f]{1,8} ' $tracing/trace
 }
 
 gives_rdma_half_of_the_vectors() {

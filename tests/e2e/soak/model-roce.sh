@@ -4,11 +4,8 @@
 # lab: --driver c --peer rxe
 # lab: --driver c
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
 
 set_drop() {

@@ -3,7 +3,7 @@
 # The unmodified C driver judges the model's bring-up and Ethernet, against virtio-net.
 # lab: --driver c --peer rxe --cpus 2
 
-# shellcheck source=tests/e2e/lib/pair.sh
+source ../lib/counters.sh
 source ../lib/pair.sh
 
 answers() {
@@ -11,7 +11,7 @@ answers() {
 }
 
 counted() {
-	(($(lab-model get "$1") > 0))
+	(($(model_reading "$1") > 0))
 }
 
 carrier_is() {

@@ -3,7 +3,6 @@
 # The C driver vouches for the model's segmentation, queues and link settings.
 # lab: --driver c --peer rxe
 
-# shellcheck source=tests/e2e/lib/ethernet.sh
 source ../lib/ethernet.sh
 
 check_offloads_and_ethtool

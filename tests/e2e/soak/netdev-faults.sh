@@ -4,7 +4,6 @@
 # lab: --peer rxe
 # lab: --peer rxe --kernel debug
 
-# shellcheck source=tests/e2e/lib/ethernet.sh
 source ../lib/ethernet.sh
 
 # from_peer COMMAND...: the peer runs it while main waits. Both guests call this.
@@ -15,17 +14,17 @@ from_peer() {
 }
 
 counter_is() {
-	(($(counter "$1") == $2))
+	(($(netdev_counter "$1") == $2))
 }
 
 shows_lost_frames() {
 	local lost
-	lost=$(lab-model get eth-rx-no-buffer)
+	lost=$(model_reading eth-rx-no-buffer)
 	((lost > 0)) && counter_is rx_missed_errors "$lost" && counter_is rx_fifo_errors "$lost"
 }
 
 shows_other_counts() {
-	counter_is rx_length_errors 3 && counter_is rx_errors 3 && (($(counter multicast) >= 20))
+	counter_is rx_length_errors 3 && counter_is rx_errors 3 && (($(netdev_counter multicast) >= 20))
 }
 
 send_odd_frames() {
@@ -51,14 +50,14 @@ check_lost_interrupt() {
 	[[ $ROLE != main ]] || lab-model set interrupts=normal
 	lab-sync "interrupt lost"
 	[[ $ROLE != peer ]] || check "a queue receives again after a lost interrupt" answers
-	on_main "which is logged" logged "$NETDEV: queue 0 has stalled on a lost interrupt"
-	on_main "frames without a buffer show in the statistics" eventually 20 shows_lost_frames
+	check_on_main "which is logged" kernel_logged "$NETDEV: queue 0 has stalled on a lost interrupt"
+	check_on_main "frames without a buffer show in the statistics" eventually 20 shows_lost_frames
 	from_peer send_odd_frames
-	on_main "and so do long frames and broadcasts" eventually 20 shows_other_counts
+	check_on_main "and so do long frames and broadcasts" eventually 20 shows_other_counts
 }
 
 has_sent() {
-	(($(lab-model get eth-tx-frames) >= $1))
+	(($(model_reading eth-tx-frames) >= $1))
 }
 
 # The byte limit stops the queue after ten lines, and the watchdog polls only every two seconds.
@@ -66,7 +65,7 @@ netconsole_needs_no_interrupt() {
 	local limit=/sys/class/net/$NETDEV/queues/tx-0/byte_queue_limits goal line status=0
 	echo 2000 >"$limit/limit_max" && echo 2000 >"$limit/limit_min" &&
 		modprobe netconsole "netconsole=@$LOCAL_IP/$NETDEV,@$PEER_IP/" || return
-	goal=$(($(lab-model get eth-tx-frames) + 150))
+	goal=$(($(model_reading eth-tx-frames) + 150))
 	lab-model set interrupts=lost
 	for line in {1..150}; do
 		printf '<1>%0140d\n' "$line" >/dev/kmsg
@@ -85,15 +84,15 @@ send_one() {
 
 drains_a_paused_port() {
 	local resets
-	resets=$(lab-model get resets)
+	resets=$(model_reading resets)
 	mark_log
 	lab-model set eth-tx=paused
 	send_one
-	eventually 60 logged "$NETDEV: transmit queue 0 has stalled" &&
-		eventually 60 shows queues/tx-0/byte_queue_limits/inflight 0
+	eventually 60 kernel_logged "$NETDEV: transmit queue 0 has stalled" &&
+		eventually 60 netdev_shows queues/tx-0/byte_queue_limits/inflight 0
 	local status=$?
 	lab-model set eth-tx=normal
-	((status == 0)) && answers && (($(lab-model get resets) == resets))
+	((status == 0)) && answers && (($(model_reading resets) == resets))
 }
 
 all_counts() {
@@ -110,7 +109,7 @@ resets_a_hung_queue() {
 	mark_log
 	lab-model set eth-tx=hang
 	send_one
-	eventually 60 logged "transmit queue 0 does not drain" && answers
+	eventually 60 kernel_logged "transmit queue 0 does not drain" && answers
 }
 
 # Every load fails meanwhile, so the adapter stays halted.
@@ -122,7 +121,7 @@ takes_changes_while_halted() {
 	ip link set "$NETDEV" mtu 1400 2>/dev/null
 	ip link set "$NETDEV" mtu 1450 && [[ $(ethtool -a "$NETDEV") == "$pause" ]] || status=1
 	lab-model set ramrod-fail=none
-	answers && shows mtu 1450 && ip link set "$NETDEV" mtu 1500 && ! logged "down and up" &&
+	answers && netdev_shows mtu 1450 && ip link set "$NETDEV" mtu 1500 && ! kernel_logged "down and up" &&
 		return $status
 }
 
@@ -144,17 +143,17 @@ halts_during_a_change() {
 	change=$!
 	eventually 4 starts_no_io $change || status=1
 	lab-model set attention=fatal
-	! wait $change && answers && shows mtu 1500 && ! logged "down and up" && return $status
+	! wait $change && answers && netdev_shows mtu 1500 && ! kernel_logged "down and up" && return $status
 }
 
 [[ $ROLE != main ]] || lab-model set load=function
-on_main "the watchdog has a thread in reserve" has_a_reserve_thread
+check_on_main "the watchdog has a thread in reserve" has_a_reserve_thread
 check_lost_interrupt
 # The small kernels have no netconsole.
 [[ $ROLE != main || $LAB_MODULES != */stock ]] ||
 	check "netconsole frees transmit slots by itself" netconsole_needs_no_interrupt
-on_main "a port that the peer has paused is drained, and not reset" drains_a_paused_port
-on_main "a transmit queue that hangs is cured by a reset" resets_a_hung_queue
-on_main "no counter falls over the recovery" none_fell /tmp/counts
-on_main "a halted adapter takes changes, and gives no wrong advice" takes_changes_while_halted
-on_main "a change starts no I/O, and ends at a halt" halts_during_a_change
+check_on_main "a port that the peer has paused is drained, and not reset" drains_a_paused_port
+check_on_main "a transmit queue that hangs is cured by a reset" resets_a_hung_queue
+check_on_main "no counter falls over the recovery" none_fell /tmp/counts
+check_on_main "a halted adapter takes changes, and gives no wrong advice" takes_changes_while_halted
+check_on_main "a change starts no I/O, and ends at a halt" halts_during_a_change

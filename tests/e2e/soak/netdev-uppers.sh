@@ -3,7 +3,6 @@
 # RoCE on the addresses of interfaces on top of the port's.
 # lab: --peer rxe
 
-# shellcheck source=tests/e2e/lib/ethernet.sh
 source ../lib/ethernet.sh
 
 has_gid_on() {
@@ -22,7 +21,7 @@ bridge_rping() {
 
 restarts() {
 	mark_log
-	lab-model set attention=fatal && eventually 60 logged recovered
+	lab-model set attention=fatal && eventually 60 kernel_logged recovered
 }
 
 # The bridge has the first filter.
@@ -51,8 +50,8 @@ ip address add "203.0.113.${LOCAL_IP##*.}/24" dev $top
 check "RoCE on the address of a bridge" bridge_rping
 [[ $ROLE != main ]] || ip link set br0 address 02:00:00:00:88:02
 check "and on its next one" bridge_rping
-on_main "the address without a filter is named, once" names_the_address_left_out
-on_main "the adapter is restarted" restarts
+check_on_main "the address without a filter is named, once" names_the_address_left_out
+check_on_main "the adapter is restarted" restarts
 check "the bridge has its filter back" bridge_rping
 [[ $ROLE != main ]] || ip link delete br0
 ip link delete vlan7

@@ -6,7 +6,6 @@
 # lab: --kernel kasan --peer rxe --timeout 3000
 # lab: --kernel kasan --transport iwarp --peer rust --timeout 3000
 
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
 
 controller_is() {
@@ -15,7 +14,7 @@ controller_is() {
 
 with_loss() {
 	lab-model set drop=2 && verified_io "$NVME_DISK" && lab-model set drop=0 &&
-		(($(lab-model get dropped-frames) > 0))
+		(($(model_reading dropped-frames) > 0))
 }
 
 # Nothing gets through until the host has given up the connection.

@@ -4,9 +4,7 @@
 # lab: --no-load --cpus 1 --timeout 1200
 # lab: --no-load --cpus 1 --timeout 1200 --transport iwarp
 
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
-# shellcheck source=tests/e2e/lib/object-memory.sh
 source ../lib/object-memory.sh
 
 COUNT=1000

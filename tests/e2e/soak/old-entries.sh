@@ -4,9 +4,7 @@
 # lab: --kernel debug --timeout 1500
 # lab: --kernel debug --transport iwarp --timeout 1500
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
 
 # data_survives COUNTER SETTING

@@ -3,9 +3,7 @@
 # PCIe errors on a card with two ports, both of which the PCI core takes through every recovery.
 # lab: --kernel debug --root-port --second-adapter --same-chip 1 --model ports=2 --timeout 900
 
-# shellcheck source=tests/e2e/lib/two-ports.sh
 source ../lib/two-ports.sh
-# shellcheck source=tests/e2e/lib/aer.sh
 source ../lib/aer.sh
 
 first=$PCI_DEV second=0000:03:00.1

@@ -4,11 +4,8 @@
 # lab: --kernel debug --root-port --timeout 900
 # lab: --kernel debug --transport iwarp --root-port --timeout 900
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
-# shellcheck source=tests/e2e/lib/aer.sh
 source ../lib/aer.sh
 
 # in_traffic COMMAND...

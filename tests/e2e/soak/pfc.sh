@@ -3,11 +3,8 @@
 # RoCE is sent in the traffic class that DCBX gives it, and so stops when the switch pauses that.
 # lab: --kernel debug --peer rxe --model load=function
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/roce.sh
 source ../lib/roce.sh
-# shellcheck source=tests/e2e/lib/pfc.sh
 source ../lib/pfc.sh
 
 restart() {

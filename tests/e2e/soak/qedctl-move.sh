@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # qedctl beside udev: moves of a port that is in use, and its settings through a boot and a rebind.
-# lab: --driver c --second-adapter --model load=function --model transport=both --timeout 1500
+# lab: --no-load --second-adapter --model load=function --model transport=both --timeout 1500
 
-# shellcheck source=tests/e2e/lib/qedctl.sh
 source ../lib/qedctl.sh
-# shellcheck source=tests/e2e/lib/nvme.sh
 source ../lib/nvme.sh
 
 other=(nsenter --net=/run/netns/other)
@@ -163,6 +161,8 @@ uninstall_keeps_only_the_settings() {
 		grep -q 'tos = 104' "$settings_file"
 }
 
+export DRIVER=c
+lab-driver load || exit
 make_modules_writable
 install -D -t "/usr/lib/modules/$(uname -r)/updates" "$LAB_MODULES"/qed{,r}_rs.ko
 depmod

@@ -3,7 +3,6 @@
 # qedctl on a port that the Rust driver has. qedctl-move.sh has the moves and udev.
 # lab: --model transport=both --model load=function --timeout 1200
 
-# shellcheck source=tests/e2e/lib/qedctl.sh
 source ../lib/qedctl.sh
 
 takes_every_name() {

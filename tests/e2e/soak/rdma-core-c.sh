@@ -4,7 +4,6 @@
 # lab: --driver c --timeout 1800
 # lab: --driver c --transport iwarp --timeout 1800
 
-# shellcheck source=tests/e2e/lib/rdma-core-suite.sh
 source ../lib/rdma-core-suite.sh
 
 # These draw their options at random, and pass only if they draw none that libqedr lacks.

@@ -7,7 +7,6 @@
 # lab: --kernel kasan --cpus 1
 # lab: --kernel kasan --transport iwarp --cpus 1
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
 unbinds_in_real_time() {

@@ -3,9 +3,7 @@
 # An ordinary user who takes all objects of a kind leaves some for root and for the kernel.
 # lab: --consumer --memory 4 --timeout 1500
 
-# shellcheck source=tests/e2e/lib/pair.sh
 source ../lib/pair.sh
-# shellcheck source=tests/e2e/lib/consumer.sh
 source ../lib/consumer.sh
 
 chmod 666 /dev/infiniband/* && cp "$(command -v verbs-check)" /tmp || exit

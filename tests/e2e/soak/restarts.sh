@@ -8,15 +8,10 @@
 # lab: --kernel kasan --transport iwarp --peer rust --memory 2 --timeout 3000
 # lab: --peer rust --memory 2 --timeout 3000
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/restarts.sh
 source ../lib/restarts.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
-# shellcheck source=tests/e2e/lib/iser.sh
 source ../lib/iser.sh
-# shellcheck source=tests/e2e/lib/srp.sh
 source ../lib/srp.sh
 
 HALTS=20
@@ -96,7 +91,7 @@ with_rds() {
 }
 
 rds() {
-	modprobe rds_rdma && python3 ../lib/rds_echo.py "$1" "$LOCAL_IP" "$PEER_IP"
+	modprobe rds_rdma && python3 ../tools/rds_echo.py "$1" "$LOCAL_IP" "$PEER_IP"
 }
 
 serves_everything() {

@@ -4,7 +4,6 @@
 # lab: --kernel debug --consumer --timeout 3000
 # lab: --kernel debug --consumer --transport iwarp --timeout 3000
 
-# shellcheck source=tests/e2e/lib/consumer.sh
 source ../lib/consumer.sh
 
 check "two CQs share 70000 receives" consume shared-receives 70000

@@ -3,7 +3,6 @@
 # An overflow of the doorbell queue after so many requests that an old producer would look new.
 # lab: --cpus 1 --timeout 900
 
-# shellcheck source=tests/e2e/lib/verbs.sh
 source ../lib/verbs.sh
 
 check "no request runs again" verbs doorbells stale

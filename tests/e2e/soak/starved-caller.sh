@@ -3,7 +3,6 @@
 # Threads lose their CPU while they wait for the adapter, and nobody else waits for them.
 # lab: --kernel debug --timeout 900
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
 RAMROD_SLOTS=64 THREADS=100
@@ -44,13 +43,13 @@ others_are_served() {
 # costs_no_reset COMMAND...
 costs_no_reset() {
 	local resets
-	resets=$(lab-model get resets)
+	resets=$(model_reading resets)
 	gives_all_back "$@" && ! counts_more_than resets "$resets"
 }
 
 starved_with_its_answer() {
 	local faults
-	faults=$(lab-model get ramrod-faults)
+	faults=$(model_reading ramrod-faults)
 	lab-model set ramrod-delay=1 && start_victim crowd 1 1 &&
 		eventually 60 counts_more_than ramrod-faults "$faults" && starving others_are_served
 }
@@ -67,7 +66,7 @@ queue_empties() {
 
 starved_in_the_queue() {
 	local first
-	first=$(lab-model get ramrods)
+	first=$(model_reading ramrods)
 	lab-model set "ramrod-delay=$REGISTER_MR" && start_victim crowd $THREADS 1 &&
 		eventually 60 crowd_waits && starving queue_empties "$first"
 }
@@ -92,7 +91,7 @@ has_timed_out() {
 
 starved_without_an_answer() {
 	local faults
-	faults=$(lab-model get ramrod-faults)
+	faults=$(model_reading ramrod-faults)
 	lab-model set ramrod-hang=1 && start_victim crowd 1 1 &&
 		eventually 60 counts_more_than ramrod-faults "$faults" && starving others_halt
 }

@@ -4,9 +4,7 @@
 # lab: --kernel debug --peer rxe --timeout 1200
 # lab: --kernel debug --transport iwarp --peer siw --timeout 1200
 
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
 tame_siw || exit

@@ -3,7 +3,6 @@
 # The driver refuses to suspend, and goes on working. Only Debian's kernel has power management.
 # lab: --timeout 300
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
 
 # refuses STATE STEP

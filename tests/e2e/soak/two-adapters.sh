@@ -4,7 +4,6 @@
 # lab: --no-load --second-adapter --model load=function
 # lab: --no-load --second-adapter --model load=function --transport iwarp
 
-# shellcheck source=tests/e2e/lib/two-ports.sh
 source ../lib/two-ports.sh
 
 second_moves_to_c() {

@@ -4,11 +4,8 @@
 # lab: --peer rust --timeout 400
 # lab: --transport iwarp --peer rust --timeout 400
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/restarts.sh
 source ../lib/restarts.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
 
 SERVER=peer
@@ -33,7 +30,7 @@ is_stuck_in_a_verb() {
 beside_a_stuck_process() {
 	local process status=0
 	truncate -s 64k "/tmp/nfs/$1" && rm -f /tmp/mapped /tmp/go || return
-	python3 ../lib/register_file.py "$RDMA_DEV" "/tmp/nfs/$1" &
+	python3 ../tools/register_file.py "$RDMA_DEV" "/tmp/nfs/$1" &
 	process=$!
 	eventually 60 test -e /tmp/mapped && ip route add blackhole "$PEER_IP" && : >/tmp/go &&
 		eventually 60 is_stuck_in_a_verb $process && timeout 60 bash -c "$1" &&

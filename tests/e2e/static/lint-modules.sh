@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What can be said of the modules once they are built for the debug kernel.
+# job: --guests 0 --kernel debug
 
 # Kbuild has no switch that denies warnings for a crate that is up to date, so a build that has
 # warned is thrown away.

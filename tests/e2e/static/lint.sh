@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The formatters and linters that need no kernel, with warnings denied.
+# job: --guests 0
 
-# shellcheck source=scripts/setup/step.sh
 source scripts/setup/step.sh
 
 # sources GREP_OPTION...: matching files of the project, whether or not it is a git checkout.
@@ -15,7 +15,7 @@ rust_is_formatted() {
 }
 
 shell_is_clean() {
-	sources -E '^#!/bin/(ba|busybox )?sh$|^# shellcheck shell=' | xargs -0 shellcheck -x
+	sources -E '^#!/bin/(ba|busybox )?sh$|^# shellcheck shell=' | xargs -0 -P "$(nproc)" -n 40 shellcheck
 }
 
 python_is_clean() {
@@ -29,7 +29,7 @@ python_is_clean() {
 drivers_are_safe() {
 	grep -qx '#!\[forbid(unsafe_code)\]' qed/qed_rs.rs &&
 		grep -qx '#!\[forbid(unsafe_code)\]' qedr/qedr_rs.rs &&
-		! grep -rnE '\bunsafe\b|\bbindings::' --include='*.rs' qed qedr hsi tests/kunit
+		lacks -rnE '\bunsafe\b|\bbindings::' --include='*.rs' qed qedr hsi tests/kunit
 }
 
 check "rustfmt" rust_is_formatted

@@ -125,10 +125,13 @@ impl Plan<'_> {
             (Some(peer), Role::Main) => (Role::Peer, peer),
             (Some(_), Role::Peer) => (Role::Main, options.driver),
         };
-        let modules = self
-            .tree
-            .path("build")
-            .join(options.module_build(self.kernel));
+        let modules = match options.is_cached() {
+            true => PathBuf::new(),
+            false => self
+                .tree
+                .path("build")
+                .join(options.module_build(self.kernel)),
+        };
         let adapter = self
             .driver
             .needs_adapter()

@@ -9,6 +9,7 @@ mod model;
 mod options;
 mod process;
 mod qemu;
+mod record;
 mod run;
 mod suite;
 mod terminal;
@@ -24,10 +25,10 @@ fn main() -> ExitCode {
         Cli::Run { options, script } => run::script(&options, &script),
         Cli::Shell { options } => run::shell(&options),
         Cli::Test { no_guests, pattern } => match no_guests {
-            true => suite::run(suite::CHECK, &pattern),
-            false => suite::run(suite::TEST, &pattern),
+            true => suite::run(&suite::CHECK, &pattern, false),
+            false => suite::run(&suite::TEST, &pattern, false),
         },
-        Cli::Soak { pattern } => suite::run(suite::SOAK, &pattern),
+        Cli::Soak { again, pattern } => suite::run(&suite::SOAK, &pattern, again),
         Cli::Exec { .. } => unreachable!("scripts/lab runs the command itself"),
     };
     match outcome {

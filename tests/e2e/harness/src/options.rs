@@ -35,6 +35,9 @@ pub enum Cli {
     },
     /// Run the long scenarios that `test` leaves out
     Soak {
+        /// Also run those that have passed on the same inputs
+        #[arg(long)]
+        again: bool,
         /// Run only those whose name contains this
         #[arg(default_value = "")]
         pattern: String,
@@ -100,6 +103,9 @@ pub struct Options {
     /// Pass only if the model reports this violation and no other
     #[arg(long, value_name = "RULE")]
     pub expect_violation: Option<String>,
+    /// Without our modules, repeat the output and trace of an earlier pass on the same inputs
+    #[arg(long, conflicts_with_all = ["pcap", "plugin"])]
+    pub cached: bool,
 }
 
 impl Options {
@@ -142,6 +148,11 @@ impl Options {
         [self.driver].into_iter().chain(self.peer)
     }
 
+    /// Whether an earlier pass may stand for the run. The guests then cannot find our modules.
+    pub fn is_cached(&self) -> bool {
+        self.cached && !self.consumer && self.drivers().all(|driver| driver != Driver::Rust)
+    }
+
     /// The folder under `build/` that holds the modules for a guest on `kernel`.
     pub fn module_build(&self, kernel: Kernel) -> String {
         if self.kunit && kernel == Kernel::Debug {
@@ -177,6 +188,7 @@ pub enum Kernel {
     Stock,
     Debug,
     Kasan,
+    Hardened,
 }
 
 impl Kernel {

@@ -28,6 +28,10 @@ impl Process {
         child.map(Self).with_context(|| format!("{command:?}"))
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.wait_for(Duration::ZERO).is_some()
+    }
+
     /// The exit status, if the process ends within `limit`.
     pub fn wait_for(&mut self, limit: Duration) -> Option<ExitStatus> {
         poll(limit, || self.0.try_wait().ok().flatten())

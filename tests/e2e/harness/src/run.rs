@@ -9,32 +9,65 @@ use crate::{
     model,
     options::{Driver, Kernel, Options},
     process,
+    record::{self, Record, Scope},
     terminal::{self, Keyboard},
     tree::Tree,
     wire,
 };
 use anyhow::{ensure, Context, Result};
 use std::{
-    env, fs,
+    env,
+    fs::{self, File},
     io::{self, Write},
     os::unix::net::UnixStream,
     path::Path,
+    sync::OnceLock,
     thread,
     time::{Duration, Instant},
 };
 
 const DEFAULT_TIMEOUT: u32 = 600;
+/// How long a guest may go on once the other has crashed, to say what it has seen.
+const AFTER_A_CRASH: Duration = Duration::from_secs(30);
 
 pub fn script(options: &Options, script: &Path) -> Result<bool> {
     let path = fs::canonicalize(script).with_context(|| script.display().to_string())?;
     ensure!(path.is_file(), "{} is not a file", script.display());
     let folder = path.parent().expect("a file is in a folder");
     let timeout = options.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    run(options, folder, Some(&path), Some(timeout))
+    let run = |transcript| run(options, folder, Some(&path), Some(timeout), transcript);
+    if !options.is_cached() {
+        return run(None);
+    }
+
+    let tree = Tree::locate()?;
+    ensure!(
+        path.starts_with(tree.path("tests/e2e")),
+        "--cached is only for scripts in tests/e2e, since it looks for changes nowhere else"
+    );
+    let name = format!("{:?}", Vec::from_iter(env::args_os().skip(1)));
+    let name = name.replace(&*tree.checkout.to_string_lossy(), "");
+    let record = || Record::new(&tree, &name, &[&path], Scope::WithoutModules);
+    let (before, transcript) = (record()?, tempfile::NamedTempFile::new()?);
+    let files = Vec::from_iter(
+        [transcript.path()]
+            .into_iter()
+            .chain(options.trace.as_deref()),
+    );
+    if before.restore(&files, env::var_os(record::AGAIN).is_some())? {
+        eprintln!("{}", record::NOTICE);
+        io::copy(&mut File::open(&transcript)?, &mut io::stdout())?;
+        return Ok(true);
+    }
+    let has_passed = run(Some(transcript.as_file()))?;
+    if has_passed {
+        before.keep(&files, &record()?)?;
+    }
+    Ok(has_passed)
 }
 
 pub fn shell(options: &Options) -> Result<bool> {
-    run(options, &env::current_dir()?, None, options.timeout)
+    run(options, &env::current_dir()?, None, options.timeout, None)
 }
 
 fn run(
@@ -42,6 +75,7 @@ fn run(
     folder: &Path,
     script: Option<&Path>,
     timeout: Option<u32>,
+    transcript: Option<&File>,
 ) -> Result<bool> {
     options.validate()?;
     ensure!(
@@ -84,7 +118,7 @@ fn run(
         });
     }
 
-    let failures = supervise(&plans, timeout)?;
+    let failures = supervise(&plans, timeout, transcript)?;
     for failure in &failures {
         eprintln!("lab: {failure}");
     }
@@ -97,11 +131,14 @@ fn run(
 }
 
 /// Runs the guests to their end, and returns everything that went wrong.
-fn supervise(plans: &[Plan], timeout: Option<u32>) -> Result<Vec<String>> {
+fn supervise(
+    plans: &[Plan],
+    timeout: Option<u32>,
+    transcript: Option<&File>,
+) -> Result<Vec<String>> {
     let mut guests = plans.iter().map(Guest::boot).collect::<Result<Vec<_>>>()?;
     let limit = timeout.map_or(Duration::MAX, |s| Duration::from_secs(s.into()));
-    let start = Instant::now();
-    let barrier = Barrier::default();
+    let (barrier, crash) = (Barrier::default(), OnceLock::new());
     let mut failures = Vec::new();
 
     thread::scope(|scope| -> Result<()> {
@@ -109,23 +146,21 @@ fn supervise(plans: &[Plan], timeout: Option<u32>) -> Result<Vec<String>> {
         for (plan, guest) in plans.iter().zip(&guests) {
             let (control, keyboard) = (guest.control.try_clone()?, guest.output.try_clone()?);
             let output = guest.output.try_clone()?;
-            scope.spawn(move || relay_output(plan, output));
-            let barrier = &barrier;
-            conversations.push(scope.spawn(move || converse(plan, control, keyboard, barrier)));
+            scope.spawn(move || relay_output(plan, output, transcript));
+            let (barrier, crash) = (&barrier, &crash);
+            conversations
+                .push(scope.spawn(move || converse(plan, control, keyboard, barrier, crash)));
         }
-        let mut timed_out = false;
-        for guest in &mut guests {
-            if guest
-                .qemu
-                .wait_for(limit.saturating_sub(start.elapsed()))
-                .is_none()
-            {
-                timed_out = true;
-                guest.qemu.0.kill()?;
-            }
-        }
-        if timed_out {
+        let is_over = || {
+            let has_outlasted_a_crash = crash.get().is_some_and(|at| at.elapsed() > AFTER_A_CRASH);
+            (guests.iter_mut().all(|guest| guest.qemu.has_ended()) || has_outlasted_a_crash)
+                .then_some(())
+        };
+        if process::poll(limit, is_over).is_none() {
             failures.push(format!("timed out after {} s", limit.as_secs()));
+        }
+        for guest in &mut guests {
+            guest.qemu.0.kill()?;
         }
         for (plan, conversation) in plans.iter().zip(conversations) {
             let complaints = conversation.join().expect("it does not panic");
@@ -170,14 +205,22 @@ fn supervise(plans: &[Plan], timeout: Option<u32>) -> Result<Vec<String>> {
     Ok(failures)
 }
 
-fn relay_output(plan: &Plan, output: UnixStream) {
+fn relay_output(plan: &Plan, output: UnixStream, transcript: Option<&File>) {
+    let is_one_of_two = plan.script.is_some() && plan.options.peer.is_some();
     // A closed stdout must not stop the guest, so write errors are dropped.
-    if plan.script.is_none() || plan.options.peer.is_none() {
+    if !is_one_of_two && transcript.is_none() {
         let _ = terminal::show(output);
         return;
     }
     for line in process::lines(output) {
-        let _ = writeln!(io::stdout(), "[{}] {line}", plan.role.name());
+        let line = match is_one_of_two {
+            true => format!("[{}] {line}\n", plan.role.name()),
+            false => line + "\n",
+        };
+        let _ = io::stdout().write_all(line.as_bytes());
+        if let Some(mut transcript) = transcript {
+            (transcript.write_all(line.as_bytes())).expect("the transcript can be written");
+        }
     }
 }
 
@@ -187,6 +230,7 @@ fn converse(
     control: UnixStream,
     output: UnixStream,
     barrier: &Barrier,
+    crash: &OnceLock<Instant>,
 ) -> Vec<String> {
     let alone = plan.options.peer.is_none();
     let mut complaints = Vec::new();
@@ -236,6 +280,7 @@ fn converse(
     }
     barrier.leave(plan.role);
     if !finished {
+        crash.get_or_init(Instant::now);
         complaints.push("the guest stopped before it had finished".into());
     }
     complaints

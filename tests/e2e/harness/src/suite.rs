@@ -2,214 +2,192 @@
 
 //! `make test` and `make soak`: finds the scripts under tests/e2e, runs them and counts their checks.
 
-use crate::{options::Kernel, process, tree::Tree};
-use anyhow::{ensure, Context, Result};
+mod job;
+mod schedule;
+
+use crate::{
+    process,
+    record::{self, Record, Scope},
+    tree::Tree,
+};
+use anyhow::{ensure, Result};
+use job::{Job, Kind};
 use std::{
+    cmp::Reverse,
     fs::{self, File},
-    iter,
     path::{Path, PathBuf},
-    process::Command,
     sync::Mutex,
-    thread,
     time::Instant,
 };
 
 /// Lines of a failed job's output that are shown; its log has them all.
 const TAIL_LINES: usize = 60;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    /// Needs no guest.
-    Static,
-    /// Runs on the host, and boots guests itself.
-    Host,
-    /// Runs in guests, once for each `# lab: OPTIONS` line.
-    Guest,
+pub struct Suite {
+    /// Under tests/e2e, each with the kind of its scripts.
+    folders: &'static [(&'static str, Kind)],
+    /// Whether any job that has passed on the same inputs is left out.
+    resumes: bool,
 }
 
-/// Folders under tests/e2e, each with the kind of its scripts.
-pub type Suite = &'static [(&'static str, Kind)];
-
-pub const CHECK: Suite = &[("static", Kind::Static)];
-pub const TEST: Suite = &[
-    ("static", Kind::Static),
-    ("guest", Kind::Guest),
-    ("host", Kind::Host),
-];
-pub const SOAK: Suite = &[("soak/host", Kind::Host), ("soak", Kind::Guest)];
-
-/// How much of the machine a job needs.
-#[derive(Clone, Copy, PartialEq)]
-enum Width {
-    OneGuest,
-    TwoGuests,
-    /// It runs cargo, and may replace the programs that other jobs run.
-    Everything,
-}
-
-struct Job {
-    name: String,
-    kind: Kind,
-    width: Width,
-    needs_debug_kernel: bool,
-    script: PathBuf,
-    options: Vec<String>,
-}
+pub const CHECK: Suite = Suite {
+    folders: &[("static", Kind::Host)],
+    resumes: false,
+};
+pub const TEST: Suite = Suite {
+    folders: &[
+        ("static", Kind::Host),
+        ("guest", Kind::Guest),
+        ("host", Kind::Host),
+    ],
+    resumes: false,
+};
+pub const SOAK: Suite = Suite {
+    folders: &[
+        ("soak/host", Kind::Host),
+        ("soak", Kind::Guest),
+        ("guest", Kind::GuestInSoak),
+    ],
+    resumes: true,
+};
 
 #[derive(Default)]
 struct Tally {
     passed: usize,
     failed: Vec<String>,
+    cached_jobs: usize,
 }
 
-pub fn run(suite: Suite, pattern: &str) -> Result<bool> {
+/// How a job has ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Succeeded,
+    Failed,
+    /// It has passed before, and its log is that of then.
+    Cached,
+}
+
+struct Runner {
+    tree: Tree,
+    logs: PathBuf,
+    resumes: bool,
+    again: bool,
+    tally: Mutex<Tally>,
+}
+
+/// With `again`, no earlier pass counts.
+pub fn run(suite: &Suite, pattern: &str, again: bool) -> Result<bool> {
     let tree = Tree::locate()?;
-    let mut jobs = discover(&tree, suite)?;
+    let mut jobs = Vec::new();
+    for &(folder, kind) in suite.folders {
+        jobs.extend(job::discover(&tree, folder, kind)?);
+    }
     jobs.retain(|job| job.name.contains(pattern));
     ensure!(!jobs.is_empty(), "no test's name contains '{pattern}'");
-    jobs.sort_by_key(|job| job.needs_debug_kernel);
+    // The longest first, so that no lane is left with a long one at the end. New ones count as long.
+    jobs.sort_by_cached_key(|job| Reverse(last_seconds(&tree, job).unwrap_or(u64::MAX)));
 
-    let logs = tree.new_log_folder()?;
-    let tally = Mutex::new(Tally::default());
-    // The kernels are built here, where the progress shows. The debug kernel takes longest, so it
-    // gets the time that the first jobs leave idle; those that need it come last, and wait for it.
-    thread::scope(|scope| {
-        let debug_kernel = jobs
-            .iter()
-            .any(|job| job.needs_debug_kernel)
-            .then(|| scope.spawn(|| tree.kernel(Kernel::Debug)));
-        tree.kernel(Kernel::Stock)?;
-        schedule(&jobs, |job| job.run(&tree, &logs, &tally))?;
-        debug_kernel
-            .map(|build| build.join().expect("the build does not panic"))
-            .transpose()
-    })?;
+    let runner = Runner {
+        logs: tree.new_log_folder()?,
+        tree,
+        resumes: suite.resumes,
+        again,
+        tally: Mutex::default(),
+    };
+    schedule::run_all(&runner.tree, &jobs, |job| runner.run(job))?;
 
-    let tally = tally.into_inner()?;
+    let tally = runner.tally.into_inner()?;
     for name in &tally.failed {
         println!("failed: {name}");
     }
-    println!("logs: {}", logs.display());
+    if tally.cached_jobs > 0 {
+        let (cached, all) = (tally.cached_jobs, jobs.len());
+        println!(
+            "cached: {cached} of {all} jobs, in whole or in part, had passed on the same inputs"
+        );
+    }
+    println!("logs: {}", runner.logs.display());
     println!("{} passed, {} failed", tally.passed, tally.failed.len());
     Ok(tally.failed.is_empty())
 }
 
-/// Two guests mostly wait for each other, which leaves a core for a lone one. With more at once,
-/// those that poll would only burn the time that their partners need.
-fn schedule(jobs: &[Job], run: impl Fn(&Job) + Sync) -> Result<()> {
-    let of_width = |width| jobs.iter().filter(move |job| job.width == width);
-    of_width(Width::Everything).for_each(&run);
-
-    let [pairs, lone] = [Width::TwoGuests, Width::OneGuest].map(|w| Mutex::new(of_width(w)));
-    let drain = |queue: &Mutex<_>| {
-        iter::from_fn(|| Iterator::next(&mut *queue.lock().expect("no worker panics")))
-            .for_each(&run);
-    };
-    let lanes = (thread::available_parallelism()?.get() / 3).clamp(1, 3);
-    thread::scope(|scope| {
-        for _ in 0..lanes {
-            scope.spawn(|| [&pairs, &lone].map(drain));
-            scope.spawn(|| drain(&lone));
-        }
-    });
-    Ok(())
+fn last_seconds(tree: &Tree, job: &Job) -> Option<u64> {
+    let text = fs::read_to_string(tree.cached("seconds", &job.name));
+    text.ok()?.parse().ok()
 }
 
-fn discover(tree: &Tree, suite: Suite) -> Result<Vec<Job>> {
-    let mut jobs = Vec::new();
-    for &(folder, kind) in suite {
-        let mut scripts = fs::read_dir(tree.path("tests/e2e").join(folder))?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<Result<Vec<_>>>()?;
-        scripts.retain(|path| path.extension().is_some_and(|ending| ending == "sh"));
-        scripts.sort();
+impl Runner {
+    fn record(&self, job: &Job) -> Result<Option<Record>> {
+        let scope = match job.is_cached {
+            true => Scope::WithoutModules,
+            false if self.resumes => Scope::WithModules,
+            false => return Ok(None),
+        };
+        Record::new(&self.tree, &job.name, &job.files(), scope).map(Some)
+    }
 
-        for script in scripts {
-            let stem = script.file_stem().unwrap_or_default().to_string_lossy();
-            let text = fs::read_to_string(&script)?;
-            let runs: Vec<_> = match kind {
-                Kind::Guest => text
-                    .lines()
-                    .filter_map(|l| l.strip_prefix("# lab:"))
-                    .collect(),
-                Kind::Static | Kind::Host => vec![""],
-            };
-            ensure!(
-                !runs.is_empty(),
-                "{} has no '# lab:' line",
-                script.display()
-            );
-            for options in runs {
-                let says = |word| if kind == Kind::Guest { options } else { &text }.contains(word);
-                let needs_debug_kernel = says("--kernel debug") || says("modules.sh debug");
-                jobs.push(Job {
-                    name: format!("{folder}/{stem}{options}"),
-                    kind,
-                    width: match kind {
-                        Kind::Static if !needs_debug_kernel => Width::Everything,
-                        Kind::Host | Kind::Guest if says("--peer") => Width::TwoGuests,
-                        _ => Width::OneGuest,
-                    },
-                    needs_debug_kernel,
-                    script: script.clone(),
-                    options: shlex::split(options)
-                        .with_context(|| format!("{}: bad quoting", script.display()))?,
-                });
+    fn execute(&self, job: &Job, log: &Path) -> Result<(Ending, Vec<String>)> {
+        let read = || anyhow::Ok(process::lines(File::open(log)?).collect::<Vec<_>>());
+        let record = self.record(job)?;
+        if let Some(record) = &record {
+            if record.restore(&[log], self.again)? {
+                return Ok((Ending::Cached, read()?));
             }
         }
-    }
-    Ok(jobs)
-}
 
-impl Job {
-    fn command(&self, tree: &Tree) -> Command {
-        let mut command;
-        if self.kind == Kind::Guest {
-            command = process::command(tree.path("target/debug/qed-lab"));
-            command.arg("run").args(&self.options);
-        } else {
-            command = process::command("bash");
-            command.env("BASH_ENV", tree.path("tests/e2e/runtime/check.sh"));
-            let programs = tree.path("target/debug");
-            command.env("PATH", format!("{}:/usr/sbin:/usr/bin", programs.display()));
-        }
-        command.arg(&self.script).current_dir(&tree.checkout);
-        command
-    }
-
-    fn execute(&self, tree: &Tree, log: &Path) -> Result<(bool, Vec<String>)> {
-        let file = File::create(log)?;
-        let mut command = self.command(tree);
+        let (start, file) = (Instant::now(), File::create(log)?);
+        let mut command = job.command(&self.tree);
+        command.envs(self.again.then_some((record::AGAIN, "1")));
         let status = command.stdout(file.try_clone()?).stderr(file).status()?;
-        Ok((status.success(), process::lines(File::open(log)?).collect()))
+        let lines = read()?;
+        if !status.success() {
+            return Ok((Ending::Failed, lines));
+        }
+        let seconds = self.tree.cached("seconds", &job.name);
+        fs::create_dir_all(seconds.parent().expect("it is in the cache"))?;
+        fs::write(seconds, start.elapsed().as_secs().to_string())?;
+        let has_passed = lines
+            .iter()
+            .filter_map(|l| parse_check(l))
+            .all(|(ok, _)| ok);
+        if let (true, Some(before), Some(after)) = (has_passed, record, self.record(job)?) {
+            before.keep(&[log], &after)?;
+        }
+        Ok((Ending::Succeeded, lines))
     }
 
     /// Counts each check, and the script's own exit status as one more.
-    fn run(&self, tree: &Tree, logs: &Path, tally: &Mutex<Tally>) {
+    fn run(&self, job: &Job) {
         let start = Instant::now();
-        let log = logs.join(self.name.replace(['/', ' '], "_") + ".log");
-        let (succeeded, lines) = self
-            .execute(tree, &log)
-            .unwrap_or_else(|error| (false, vec![format!("{error:#}")]));
+        let log = self.logs.join(job.name.replace(['/', ' '], "_") + ".log");
+        let (ending, lines) = self
+            .execute(job, &log)
+            .unwrap_or_else(|error| (Ending::Failed, vec![format!("{error:#}")]));
 
         let (mut passed, mut failed) = (0, Vec::new());
         for (ok, check) in lines.iter().filter_map(|line| parse_check(line)) {
             if ok {
                 passed += 1;
             } else {
-                failed.push(format!("{}: {check}", self.name));
+                failed.push(format!("{}: {check}", job.name));
             }
         }
-        if succeeded {
-            passed += 1;
+        if ending == Ending::Failed {
+            failed.push(job.name.clone());
         } else {
-            failed.push(self.name.clone());
+            passed += 1;
         }
+        let cached = match lines.iter().filter(|line| *line == record::NOTICE).count() {
+            _ if ending == Ending::Cached => " (cached)".into(),
+            0 => String::new(),
+            1 => " (1 run cached)".into(),
+            runs => format!(" ({runs} runs cached)"),
+        };
 
-        let mut tally = tally.lock().expect("no worker panics");
+        let mut tally = self.tally.lock().expect("no worker panics");
         let verdict = if failed.is_empty() { "pass" } else { "FAIL" };
-        let seconds = start.elapsed().as_secs();
-        println!("{verdict} {seconds:4} s {passed:4} passed  {}", self.name);
+        let (seconds, name) = (start.elapsed().as_secs(), &job.name);
+        println!("{verdict} {seconds:4} s {passed:4} passed  {name}{cached}");
         if !failed.is_empty() {
             for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
                 println!("    {line}");
@@ -218,6 +196,7 @@ impl Job {
         }
         tally.passed += passed;
         tally.failed.extend(failed);
+        tally.cached_jobs += usize::from(!cached.is_empty());
     }
 }
 

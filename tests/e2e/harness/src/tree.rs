@@ -4,6 +4,7 @@
 
 use crate::options::{name, Kernel};
 use anyhow::{ensure, Context, Result};
+use sha2::{Digest, Sha256};
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -31,6 +32,12 @@ impl Tree {
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.checkout.join(relative)
+    }
+
+    /// Where the cache keeps one `kind` of thing about the run called `name`.
+    pub fn cached(&self, kind: &str, name: &str) -> PathBuf {
+        let name = format!("{:x}", Sha256::digest(name));
+        self.root.with_file_name(kind).join(name)
     }
 
     /// Builds a kernel if need be, and returns its folder.

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # `make demo` shows each tool's result on both transports.
+# job: --guests 2
 
 shown=$(make demo 2>&1) || { echo "$shown" && exit 1; }
 

@@ -2,10 +2,11 @@
 # shellcheck shell=bash
 # If a reset fails, the driver frees neither its own memory nor the pages of a process.
 # The lab fails any run that leaks, so this looks at its reasons.
+# job: --guests 2 --kernel debug
 
 output=build/logs/failed-reset.log
 mkdir -p build/logs
-scripts/lab run --kernel debug --peer rxe --timeout 900 tests/e2e/lib/stuck-adapter.sh |& tee $output
+scripts/lab run --kernel debug --peer rxe --timeout 900 tests/e2e/scenarios/stuck-adapter.sh |& tee $output
 
 on_purpose='main: (leak: |kernel: .*dma_debug_device_change)'
 

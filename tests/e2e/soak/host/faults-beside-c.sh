@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Each fault strikes each driver in a guest of its own. The Rust driver has to outlive it; what the
 # C driver does is only written down, in build/logs/beside-c/results.
+# job: --guests 2 --input tests/e2e/soak/floods.sh
 
 out=build/logs/beside-c
 mkdir -p $out
@@ -28,7 +29,7 @@ both_drivers() {
 
 # script COMMAND...: prints the name of one that runs a command of one-fault.sh.
 script() {
-	echo "cd \"\$LAB_CHECKOUT/tests/e2e/lib\" && source one-fault.sh && outlives $*" >"$out/${*: -1}.sh"
+	echo "cd \"\$LAB_CHECKOUT/tests/e2e/scenarios\" && source one-fault.sh && outlives $*" >"$out/${*: -1}.sh"
 	echo "$out/${*: -1}.sh"
 }
 

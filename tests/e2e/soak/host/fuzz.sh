@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # libFuzzer on each target of tests/property. Corpora, logs and findings stay in build/fuzz.
+# job: --guests 0
 set -eu
 
 SECONDS_EACH=600

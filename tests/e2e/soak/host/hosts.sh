@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Whatever the host's CPUs, vectors, memory and other adapters, the bring-up equals the C driver's.
+# job: --guests 1
 
 traces=build/logs/hosts
 
@@ -9,10 +10,10 @@ is_equal_with() {
 	local driver traces=$traces/cpus-$2
 	mkdir -p "$traces"
 	for driver in c rust; do
-		scripts/lab run --no-load --driver $driver --trace "$traces/$driver" "$@" \
-			tests/e2e/lib/load-each-way.sh || return
+		scripts/lab run --cached --no-load --driver $driver --trace "$traces/$driver" "$@" \
+			tests/e2e/scenarios/load-each-way.sh || return
 	done
-	qed-trace-diff --intended tests/e2e/trace/differences.txt "$traces"/{c,rust}
+	qed-trace-diff --intended tests/e2e/expected/differences.txt "$traces"/{c,rust}
 }
 
 check "one CPU, and a second adapter" is_equal_with --cpus 1 --second-adapter --model load=function

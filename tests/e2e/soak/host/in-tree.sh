@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Both modules build inside a kernel tree, by the steps in Documentation/building.md.
+# job: --guests 0 --kernel debug
+
+source tests/e2e/lib/builds.sh
 
 kernel=$(scripts/setup/kernel.sh debug)
-scratch=$(mktemp -d)
-trap 'rm -r "$scratch"' EXIT
 
 # Runs in a mount namespace. Overlays at the trees' own paths keep them unchanged and up to date.
 build_in_tree() {

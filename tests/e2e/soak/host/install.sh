@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # `make install` puts the modules and the tools below DESTDIR, which may be relative.
+# job: --guests 0 --kernel debug
 set -eu
 
-mkdir -p build
-root=$(mktemp -d -p build)
-trap 'rm -r "$root"' EXIT
+source tests/e2e/lib/builds.sh
+
+root=$(realpath --relative-to=. "$scratch")
 make -s -j"$(nproc)" install KDIR="$(scripts/setup/kernel.sh debug)/build" DESTDIR="$root"
 
 for module in qed_rs qedr_rs; do

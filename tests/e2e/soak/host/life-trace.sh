@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # From LOAD_DONE to the unload the Rust driver tells the adapter what the C driver tells it.
-# Each run has a --peer.
+# job: --guests 2
 set -eu
 
 traces=build/logs/life
-# shellcheck source=tests/e2e/lib/life-traces.sh
 source tests/e2e/lib/life-traces.sh
 
 for transport in roce iwarp; do

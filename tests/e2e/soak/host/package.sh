@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The packages, over two boots of Debian's kernel with udev; and what `make` says of a wrong tree.
+# job: --guests 1
 set -eu
 
 # The guests' working folder, and so their disk from one boot to the next.
@@ -8,7 +9,7 @@ disk=$(mktemp -d)
 trap 'rm -r "$disk"' EXIT
 
 make -s deb
-cp build/deb/*.deb tests/e2e/lib/installed-host.sh "$disk"
+cp build/deb/*.deb tests/e2e/scenarios/installed-host.sh "$disk"
 for _ in first second; do
 	scripts/lab run --no-load --driver c --second-adapter --model={load=function,vfs=4} \
 		"$disk/installed-host.sh"
@@ -18,13 +19,11 @@ tree=$(scripts/setup/kernel.sh stock)/build
 check "a folder that is no kernel tree" fails_with "no .config" make KDIR="$disk"
 grep -v '^CONFIG_RUST=' "$tree/.config" >"$disk/.config"
 check "a kernel without Rust" fails_with "lacks CONFIG_RUST." make KDIR="$disk"
-{ cat "$tree/.config" && echo CONFIG_CFI=y; } >"$disk/.config"
-check "a kernel with CFI" fails_with "cannot run with CONFIG_CFI." make KDIR="$disk"
 cp "$tree/.config" "$disk"
 check "a headers package" fails_with "use \`make deb\`" make KDIR="$disk"
 check "another compiler" fails_with "Name that compiler" make KDIR="$tree" RUSTC=cargo
 check "an install without a tree" fails_with "make install KDIR" make install
-check "a release that is not Debian's 7.3" fails_with "uname -r" make deb RELEASE='6.12; true'
+check "a release that is not Debian's" fails_with "uname -r" make deb RELEASE='6.12; true'
 
 stops_at_the_fetch() {
 	local said
@@ -40,6 +39,5 @@ packs_for() {
 		[[ $(modinfo -F vermagic "$disk/packed/usr/lib/modules/$1/updates/qedr_rs.ko") == "$1 "* ]]
 }
 
-# shellcheck source=scripts/setup/linux.sh
 source scripts/setup/linux.sh
-check "the oldest release in the archive" packs_for "$(archived_releases | sed -n 1p)"
+check "the oldest release in the archive" packs_for "$(archived_releases "$(choose_series)" | sed -n 1p)"

@@ -102,7 +102,11 @@ pub fn connect(qp: &Qp<'_>, address: SocketAddrV4) -> Result<CmId> {
 }
 
 pub fn accept(qp: &Qp<'_>, id: CmId) -> Result<CmId> {
-    id.accept(qp, READS, ACCEPT_DATA).context("accepting")?;
+    accept_with(qp, id, ACCEPT_DATA)
+}
+
+pub fn accept_with(qp: &Qp<'_>, id: CmId, data: &[u8]) -> Result<CmId> {
+    id.accept(qp, READS, data).context("accepting")?;
     let event = expect_data(&id, Kind::Established, &[])?;
     ensure!(event.status == 0, "the accept failed: {event:?}");
     Ok(id)

@@ -109,6 +109,9 @@ fn mr(queues: &Queues<'_>) -> Result<()> {
         register(0, Access::REMOTE_WRITE),
     )?;
     invalid("another page offset", register(1, Access::LOCAL_WRITE))?;
+    let last_page = u64::MAX - 4095;
+    let wrapping = Region::register(&queues.pd, Buffer::new(8192), 0, last_page, Access::ALL);
+    invalid("addresses that wrap", wrapping)?;
     let key = || register(0, Access::ALL).map(|region| region.remote().key);
     ensure!(key()? != key()?, "a key was given out again at once");
     Ok(())

@@ -23,6 +23,7 @@ mod link;
 mod peer;
 mod port;
 mod restart;
+mod rights;
 mod scripted;
 mod states;
 mod tour;

@@ -4,9 +4,9 @@
 
 use crate::endpoint::{
     compare, completion, connect, expect, expect_nothing, pattern, steps_to_rts, Device, Queues,
-    ACK_TIMEOUT, READS,
+    ACK_TIMEOUT, FIRST_PSN, READS,
 };
-use crate::faults::set_model;
+use crate::{faults::set_model, rights};
 use anyhow::{ensure, Context, Result};
 use clap::ValueEnum;
 use std::{ops::Range, time::Duration};
@@ -31,6 +31,8 @@ pub enum Scenario {
     Replay,
     /// A write past the end of a region fails, and changes no memory.
     Overrun,
+    /// So does a request that lacks a right, or has the kernel's key.
+    Rights,
 }
 
 const MESSAGE: usize = 3000;
@@ -59,6 +61,7 @@ pub fn run(device: &Device, scenario: Scenario) -> Result<()> {
         Scenario::Reuse => pair.reuse(),
         Scenario::Replay => pair.replay(),
         Scenario::Overrun => pair.overrun(),
+        Scenario::Rights => rights::run(device),
     }
 }
 
@@ -152,6 +155,12 @@ impl<'a> Loopback<'a> {
         };
         let got = self.sender.query()?;
         ensure!(got == expected, "expected {expected:?}, got {got:?}");
+
+        let ([sent, _], [_, received]) = (self.sender.psns()?, self.receiver.psns()?);
+        ensure!(
+            sent == received && sent != FIRST_PSN,
+            "after a message the PSNs are {sent:#x} and {received:#x}"
+        );
         Ok(())
     }
 
@@ -284,6 +293,7 @@ impl<'a> Loopback<'a> {
         self.post(2, Operation::Write { to, immediate })?;
         expect(&self.queues.sends, 2, Status::RemoteAccessError)?;
         expect_state(&self.sender, State::Error)?;
+        expect_state(&self.receiver, State::Error)?;
         compare(&self.region.read(SINK), &before)
     }
 }

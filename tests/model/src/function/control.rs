@@ -12,6 +12,7 @@ use crate::settings::Settings;
 /// The counters of the function and of Ethernet.
 pub const COUNTERS: &[&str] = &[
     "attentions",
+    "cnq-garbage",
     "cq-garbage",
     "dmae-commands",
     "dmae-held",
@@ -31,6 +32,7 @@ pub const COUNTERS: &[&str] = &[
     "held-frames",
     "interrupts",
     "link-down-frames",
+    "ll2-garbage",
     "loads",
     "looped-frames",
     "mailbox-commands",

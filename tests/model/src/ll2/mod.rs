@@ -120,6 +120,7 @@ impl Ll2 {
                 let mut cqe = CoreRxCqeUnion::default();
                 random.fill(&mut cqe);
                 cqe[..start.len()].copy_from_slice(&start);
+                chip.count("ll2-garbage");
                 queue.complete(chip, cqe)?;
             }
         }

@@ -250,6 +250,7 @@ impl CompletionQueues {
     /// Posts a handle of no CQ on each CNQ, and that of each CQ although none is due.
     pub fn notify_at_random(&mut self, chip: &mut Chip, random: &mut fastrand::Rng) -> Result {
         for cnq in &mut self.cnqs {
+            chip.count("cnq-garbage");
             cnq.post(chip, random.u64(..))?;
         }
         self.queues.values().try_for_each(|queue| {

@@ -5,7 +5,7 @@
 use super::{listeners::expect_request, streams::MAX_FPDU, wire::*, Player, Script, Subject};
 use crate::{
     endpoint::{compare, expect, pattern, READS},
-    iwarp::{accept, call, expect_close, expect_data, idle_qp, listen, ACCEPT_DATA},
+    iwarp::{accept_with, call, expect_close, expect_data, idle_qp, listen},
 };
 use anyhow::{ensure, Context, Result};
 use clap::ValueEnum;
@@ -102,7 +102,8 @@ impl Style {
             _ => (SHALLOW as u8, MAX_READS),
         };
         ensure!(request.depths == wanted, "wrong depths: {request:?}");
-        accept(qp, request.child.context("a request without an id")?)
+        let id = request.child.context("a request without an id")?;
+        accept_with(qp, id, &pattern(3, 255))
     }
 
     fn play_listener(self, player: &mut Player<'_>) -> Result<Wire> {
@@ -127,12 +128,12 @@ impl Style {
         let mut wire = Wire::call(player)?;
         if self == Revision1 {
             wire.send(&frame(REQUEST, 0, 1, &pattern(1, 255)))?;
-            wire.expect(&frame(REPLY, CRC, 1, ACCEPT_DATA))?;
+            wire.expect(&frame(REPLY, CRC, 1, &pattern(3, 255)))?;
             return Ok(wire);
         }
         let (ours, theirs) = (self.words(SHALLOW, DEEP), self.words(READS.into(), SHALLOW));
         wire.send(&enhanced(REQUEST, 0, &ours, &pattern(1, 255)))?;
-        wire.expect(&enhanced(REPLY, CRC, &theirs, ACCEPT_DATA))?;
+        wire.expect(&enhanced(REPLY, CRC, &theirs, &pattern(3, 255)))?;
         match self {
             CallerSends => wire.send(&send(1, &[]))?,
             CallerWrites => wire.send(&write(NOWHERE, &[]))?,

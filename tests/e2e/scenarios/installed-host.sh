@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # An administrator's two boots. What the first one writes to /etc, /usr and /var is kept in disk.tar.
 
-# shellcheck source=tests/e2e/lib/qedctl.sh
 source "$LAB_CHECKOUT/tests/e2e/lib/qedctl.sh"
 
 release=$(uname -r)

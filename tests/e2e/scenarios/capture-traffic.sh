@@ -2,12 +2,9 @@
 # shellcheck shell=bash
 # Traffic of every kind and over every kind of path, with rxe, for host/capture-roce.sh to judge.
 
-# shellcheck source=tests/e2e/lib/pair.sh
-source pair.sh
-# shellcheck source=tests/e2e/lib/roce.sh
-source roce.sh
-# shellcheck source=tests/e2e/lib/bursts.sh
-source bursts.sh
+source ../lib/pair.sh
+source ../lib/roce.sh
+source ../lib/bursts.sh
 
 own=${LOCAL_IP##*.} other=${PEER_IP##*.}
 
@@ -24,8 +21,8 @@ rping_in() {
 	lab-sync "network $1" && PINGS=2 each_way rping_pair -S 3001
 }
 
-# has_gid NETDEV PATTERN
-has_gid() {
+# gains_gid NETDEV PATTERN
+gains_gid() {
 	local GID_INDEX
 	eventually 30 find_gid v2 "$@"
 }
@@ -42,15 +39,15 @@ add_vlan() {
 		ip link add link "$NETDEV" name vlan5 up type vlan id 5 egress-qos-map 2:5 &&
 		ip address add "198.51.100.$own/24" dev vlan5 &&
 		ip address add "2001:db8:5::$own/64" dev vlan5 nodad &&
-		has_gid vlan5 :ffff: && has_gid vlan5 2001:0db8:0005
+		gains_gid vlan5 :ffff: && gains_gid vlan5 2001:0db8:0005
 }
 
 add_macvlan() {
-	[[ $ROLE == main ]] || { ip address add "203.0.113.$own/24" dev vlan5 && has_gid vlan5 :cb00:; return; }
+	[[ $ROLE == main ]] || { ip address add "203.0.113.$own/24" dev vlan5 && gains_gid vlan5 :cb00:; return; }
 	# Or the VLAN would answer for the macvlan's address too.
 	sysctl -q net.ipv4.conf.all.arp_ignore=1 && modprobe macvlan &&
 		ip link add link vlan5 name macvlan0 address 00:00:5e:00:53:20 up type macvlan &&
-		ip address add "203.0.113.$own/24" dev macvlan0 && has_gid macvlan0 :cb00:
+		ip address add "203.0.113.$own/24" dev macvlan0 && gains_gid macvlan0 :cb00:
 }
 
 remove_vlan() {
@@ -70,8 +67,8 @@ change_mac() {
 	[[ $ROLE != main ]] || ip link set "$NETDEV" address 00:00:5e:00:53:10
 	lab-sync "new MAC address"
 	# The default GID is made of the MAC address.
-	[[ $ROLE != main ]] || has_gid "$NETDEV" fe00:5310 || return
-	ip neigh flush all && has_gid "$NETDEV" :c000:
+	[[ $ROLE != main ]] || gains_gid "$NETDEV" fe00:5310 || return
+	ip neigh flush all && gains_gid "$NETDEV" :c000:
 }
 
 lacks_gid() {
@@ -81,7 +78,7 @@ lacks_gid() {
 
 change_address() {
 	ip address delete "$LOCAL_IP/24" dev "$NETDEV" && eventually 30 lacks_gid "$NETDEV" :ffff: &&
-		ip address add "192.0.2.10$own/24" dev "$NETDEV" && has_gid "$NETDEV" :c000:
+		ip address add "192.0.2.10$own/24" dev "$NETDEV" && gains_gid "$NETDEV" :c000:
 }
 
 turn_bursts_on || exit

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Sends SYNs, good and bad, to the other guest's iWARP listeners, and sees which are answered.
 
-usage: iwarp_syns.py EXACT_PORT EXACT_BACKLOG WILDCARD_PORT
+usage: iwarp_syns.py EXACT_PORT EXACT_BACKLOG WILDCARD_PORT MARKER_PORT
 
 The first listener is on that guest's IPv4 address. The second is on the IPv4 wildcard, with a
-backlog above the driver's spare endpoints.
+backlog above the driver's spare endpoints. The third only shows when the driver has caught up.
 """
 
 import contextlib
@@ -91,7 +91,8 @@ class Segment:
 
 
 class Wire:
-    def __init__(self) -> None:
+    def __init__(self, marker_port: int) -> None:
+        self.marker_port = marker_port
         self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 25)
         self.socket.bind((os.environ["NETDEV"], ETH_P_ALL))
@@ -99,7 +100,7 @@ class Wire:
         self.answered: set[int] = set()
         self.source_ports = itertools.cycle(range(1000, 1 << 16))
         self.target_mac = b""
-        self.settle()
+        self.hear_the_host()
 
     def syn(self, port: int) -> Segment:
         return Segment(self.target_mac, port, next(self.source_ports))
@@ -107,13 +108,24 @@ class Wire:
     def send(self, segments: Iterable[Segment]) -> None:
         for batch in itertools.batched(segments, BATCH, strict=False):
             for segment in batch:
-                self.socket.send(
-                    segment.mac + self.own_mac + segment.tag + segment.packet()
-                )
+                self.put(segment)
             self.settle()
 
+    def put(self, segment: Segment) -> None:
+        self.socket.send(segment.mac + self.own_mac + segment.tag + segment.packet())
+
     def settle(self) -> None:
-        """SYNs are handled in order, so the host's refusal of one comes after all answers."""
+        """Listeners' SYNs are handled in order, so the answer to one comes after all others."""
+        marker = self.syn(self.marker_port)
+        self.put(marker)
+        deadline = time.monotonic() + SECONDS
+        while not self.count([marker]):
+            if time.monotonic() > deadline:
+                raise TimeoutError("the third listener does not answer")
+            self.hear_the_host()
+        self.put(replace(marker, flags=RST))
+
+    def hear_the_host(self) -> None:
         with contextlib.suppress(ConnectionRefusedError):
             socket.create_connection((TARGET, CLOSED_PORT), SECONDS)
         with contextlib.suppress(BlockingIOError):
@@ -152,8 +164,8 @@ class Wire:
 
 
 def main() -> int:
-    exact, backlog, wildcard = map(int, sys.argv[1:])
-    wire = Wire()
+    exact, backlog, wildcard, marker = map(int, sys.argv[1:])
+    wire = Wire(marker)
 
     def answers(port: int = wildcard, **changes: object) -> bool:
         return wire.answers(replace(wire.syn(port), **changes))

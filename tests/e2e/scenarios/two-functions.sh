@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Two functions of one chip come and go in turn. The first has DRIVER, and the second the C driver.
 
-# shellcheck source=tests/e2e/lib/two-ports.sh
 source ../lib/two-ports.sh
 
 take() {
@@ -10,7 +9,7 @@ take() {
 }
 
 has_loaded() {
-	[[ $(lab-model get engine-loads) == "$1" && $(lab-model get loads) == "$2" ]]
+	[[ $(model_reading engine-loads) == "$1" && $(model_reading loads) == "$2" ]]
 }
 
 loads_first() {
@@ -18,7 +17,7 @@ loads_first() {
 }
 
 is_joined() {
-	give $second "$1" && (($(lab-model get neighbour-writes) > 0)) && exchange_data && pings_itself $second
+	give $second "$1" && (($(model_reading neighbour-writes) > 0)) && exchange_data && pings_itself $second
 }
 
 leaves_the_other_running() {

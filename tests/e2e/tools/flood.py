@@ -51,7 +51,7 @@ def datagram(payload: bytes) -> bytes:
 def main() -> None:
     port, is_for_cm = int(sys.argv[1]), sys.argv[2:] == ["cm"]
     random.seed(1)
-    wire = Wire()
+    wire = Wire(port)
     is_roce = os.environ["TRANSPORT"] == "roce"
     for first in itertools.count(0, BURST):
         packets = [
@@ -60,7 +60,7 @@ def main() -> None:
         ]
         for packet in packets:
             wire.socket.send(wire.target_mac + wire.own_mac + packet)
-        wire.settle()
+        wire.hear_the_host()
 
 
 main()

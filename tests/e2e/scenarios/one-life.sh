@@ -5,16 +5,14 @@
 # With eight CPUs installed, both drivers make as many notification queues.
 set -e
 
-# shellcheck source=tests/e2e/lib/two-ports.sh
 source ../lib/two-ports.sh
-# shellcheck source=tests/e2e/lib/iwarp.sh
 source ../lib/iwarp.sh
 
 is_quiet() {
 	local before
-	before=$(lab-model get ramrods)
+	before=$(model_reading ramrods)
 	sleep 1
-	(($(lab-model get ramrods) == before))
+	(($(model_reading ramrods) == before))
 }
 
 # phase NAME: begins once the work of the one before has ended.

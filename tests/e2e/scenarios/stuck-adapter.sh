@@ -2,14 +2,13 @@
 # shellcheck shell=bash
 # An adapter that cannot be reset goes on taking the peer's RDMA writes and pings.
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
 
 writes=(ib_write_bw -d "$RDMA_DEV" -x "$GID_INDEX" -F -p "$PORT" -s 256 -t 1 --run_infinitely)
 
 # rises COUNTER STEP
 rises() {
-	eventually 60 counts_more_than "$1" $(($(lab-model get "$1") + $2))
+	eventually 60 counts_more_than "$1" $(($(model_reading "$1") + $2))
 }
 
 takes_writes() {
@@ -24,8 +23,7 @@ stays_off() {
 
 refuses_a_reload() {
 	dmesg -C
-	! devlink dev reload "pci/$PCI_DEV" 2>/dev/null && logged "*so it stays off" &&
-		! compgen -G '/sys/class/infiniband/*'
+	! devlink dev reload "pci/$PCI_DEV" 2>/dev/null && logged "*so it stays off" && port_is DOWN
 }
 
 outlasts_the_process() {

@@ -2,13 +2,11 @@
 # shellcheck shell=bash
 # Powers the guest off under rping and NVMe writes, without stopping either.
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/nvme.sh
 source ../lib/nvme.sh
 
 nvme_export use_srq=0 && nvme_attach || exit
-before=$(lab-model get fast-registrations)
+before=$(model_reading fast-registrations)
 while dd if=/dev/zero of="$NVME_DISK" bs=64k count=64 oflag=direct; do :; done &>/dev/null &
 eventually 60 counts_more_than fast-registrations $((before + 10)) && start_traffic || exit
 

@@ -5,6 +5,8 @@
 LAUNCH_PORT=2222
 
 cp -rs --update=none "$PWD"/{etc,usr} /
+# Given the two addresses, mpirun takes them for one host.
+printf '%s\n' '127.0.0.1 localhost' '192.0.2.1 main' '192.0.2.2 peer' >/etc/hosts
 ln -s mpirun.openmpi /usr/bin/mpirun
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
@@ -25,7 +27,7 @@ sent_bytes() {
 # recipe HEADING: the command in that section, with our hosts and a program that compares its data.
 recipe() {
 	sed -n "/^## $1$/,/^\`\`\`$/p" "$LAB_CHECKOUT/Documentation/mpi.md" | sed -n '/^mpirun/,/program$/p' |
-		sed "s/node1,node2/$LOCAL_IP,$PEER_IP/; s|\./program|NPopenmpi -i -n 2 -l 1 -u 1048576 -o /tmp/np.out|"
+		sed "s/node1,node2/main,peer/; s|\./program|NPopenmpi -i -n 2 -l 1 -u 1048576 -o /tmp/np.out|"
 }
 
 # runs_over_rdma HEADING
@@ -33,8 +35,8 @@ runs_over_rdma() {
 	local before after
 	before=$(sent_bytes) && timeout -k 5 500 bash -c "$(recipe "$1")" >/tmp/mpi.log 2>&1 &&
 		after=$(sent_bytes) && echo "$1: $((after - before)) bytes sent over RDMA" &&
-		grep -q '786433 bytes.*Integrity check passed' /tmp/mpi.log &&
-		! grep -qi 'check failed' /tmp/mpi.log && ((after - before > 1 << 20)) && return
+		grep -q '1048576 bytes.*Integrity check passed' /tmp/mpi.log &&
+		lacks -qi 'check failed' /tmp/mpi.log && ((after - before > 1 << 20)) && return
 	tail -n 40 /tmp/mpi.log
 	false
 }

@@ -2,11 +2,8 @@
 # shellcheck shell=bash
 # Faults that mean the same to both drivers. Each is over when its function returns.
 
-# shellcheck source=tests/e2e/lib/faults.sh
 source ../lib/faults.sh
-# shellcheck source=tests/e2e/lib/storage.sh
 source ../lib/storage.sh
-# shellcheck source=tests/e2e/lib/aer.sh
 source ../lib/aer.sh
 
 DEVICE=/sys/bus/pci/devices/$PCI_DEV

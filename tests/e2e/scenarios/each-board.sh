@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Loads the driver on each way that this chip is built into a card, and pings over RDMA.
 
-# shellcheck source=tests/e2e/lib/life.sh
 source ../lib/life.sh
 
 # PORTS FUNCTION MODE LOAD TRANSPORT [VFS [OCCUPANT]]. The C driver as an occupant leaves first.
