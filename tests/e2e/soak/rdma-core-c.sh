@@ -18,5 +18,5 @@ run_suite "${modules[@]}" 2>/dev/null | tee /tmp/suite/outcomes | grep --line-bu
 sed -n 's/^passed //p' /tmp/suite/outcomes | grep -vE "$by_chance" >/tmp/suite/passed
 
 check "the C driver passes some tests" test -s /tmp/suite/passed
-check "each of them is on the list" \
-	diff /dev/null <(grep -vxFf "../lib/rdma-core-$TRANSPORT.txt" /tmp/suite/passed)
+listed=../expected/rdma-core-$TRANSPORT.txt
+check "each of them is on the list" diff <(grep -xFf "$listed" /tmp/suite/passed) /tmp/suite/passed

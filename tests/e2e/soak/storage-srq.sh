@@ -8,4 +8,4 @@ source ../lib/storage.sh
 source ../lib/iwarp.sh
 
 tame_siw || exit
-check_nvme srq
+SERVER=main check_nvme srq
