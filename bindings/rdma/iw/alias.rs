@@ -5,14 +5,30 @@
 //! After a reject that follows an accept, `iw_cm` keeps its reference until the id is destroyed.
 //! The QP cannot wait for that: an exit or a removal may close the two in either order, in one
 //! thread. So each reference is to an alias of its own, which can outlive the QP.
+//!
+//! `iw_cm_disconnect` goes on using its pointer while the last event gives the reference back. So an
+//! alias also lasts until its QP is destroyed or lent again.
 
 use kernel::prelude::*;
 use kernel::rbtree::{RBTree, RBTreeNodeReservation};
-use kernel::sync::atomic::{Atomic, Full};
+use kernel::sync::atomic::{Atomic, Full, Relaxed};
 use kernel::sync::{new_spinlock_irq, Arc, SpinLockIrq};
 use kernel::types::Opaque;
 
 use crate::{sys, QpHandle};
+
+/// A QP, and the aliases of it that may still be read.
+pub(super) struct Aliased {
+    handle: QpHandle,
+    aliases: KVec<Arc<Alias>>,
+}
+
+impl Aliased {
+    pub(super) fn new(handle: QpHandle) -> Self {
+        let aliases = KVec::new();
+        Self { handle, aliases }
+    }
+}
 
 /// The aliases that have been lent for a verb that has not begun, by the task that will run it.
 ///
@@ -30,7 +46,12 @@ impl Unclaimed {
     }
 
     /// A pointer that keeps the QP set up, unless that is being destroyed. Does not sleep.
-    pub(super) fn lend(&self, handle: &QpHandle) -> Result<*mut sys::ib_qp> {
+    pub(super) fn lend(
+        &self,
+        Aliased { handle, aliases }: &mut Aliased,
+    ) -> Result<*mut sys::ib_qp> {
+        aliases.retain(|alias| alias.has_entered.load(Relaxed));
+        aliases.reserve(1, GFP_ATOMIC)?;
         let node = RBTreeNodeReservation::new(GFP_ATOMIC)?;
         let alias = Alias {
             core: Opaque::zeroed(),
@@ -42,6 +63,7 @@ impl Unclaimed {
         let qp = handle.0.enter().ok_or(EINVAL)?;
         // SAFETY: The alias is not shared yet.
         unsafe { (*alias.core.get()).real_qp = qp };
+        let _has_room = aliases.push_within_capacity(alias.clone());
         let node = node.into_node(current_task(), alias.clone());
         let _replaced = self.0.lock().insert(node);
         Ok(Arc::into_raw(alias).cast_mut().cast())

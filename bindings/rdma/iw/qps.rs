@@ -8,13 +8,13 @@ use kernel::alloc::flags::GFP_KERNEL_ACCOUNT;
 use kernel::prelude::*;
 use kernel::rbtree::{RBTree, RBTreeNodeReservation};
 
-use super::alias::Alias;
+use super::alias::{Alias, Aliased};
 use super::IwProvider;
 use crate::device::state;
 use crate::qp::{self, QpObject};
-use crate::{sys, Provider, QpHandle};
+use crate::{sys, Provider};
 
-pub(super) type Numbers = RBTree<u32, QpHandle>;
+pub(super) type Numbers = RBTree<u32, Aliased>;
 
 pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
     ops.create_qp = Some(create::<P>);
@@ -50,7 +50,10 @@ unsafe extern "C" fn create<P: Provider>(
     unsafe {
         let result = qp::create::<P>(qp, attr, udata);
         if result == 0 {
-            let node = node.into_node((*qp).qp_num, QpObject::<P>::state(qp).handle());
+            let node = node.into_node(
+                (*qp).qp_num,
+                Aliased::new(QpObject::<P>::state(qp).handle()),
+            );
             let _replaced = state::<P>((*qp).device).iwarp.qps.lock().insert(node);
         }
         result
@@ -91,8 +94,8 @@ unsafe extern "C" fn get<P: Provider>(
 ) -> *mut sys::ib_qp {
     // SAFETY: The core passes one of `P`'s devices.
     let tables = &unsafe { state::<P>(device) }.iwarp;
-    let qps = tables.qps.lock();
-    qps.get(&(number as u32))
+    let mut qps = tables.qps.lock();
+    qps.get_mut(&(number as u32))
         .and_then(|qp| tables.unclaimed.lend(qp).ok())
         .unwrap_or(ptr::null_mut())
 }
