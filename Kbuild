@@ -29,9 +29,11 @@ uses-qedr_rs	:= qed_hsi kbase krdma qed_ops
 version-flag := -DRS_MODULE_VERSION='"$(shell $(CONFIG_SHELL) $(src)/scripts/kbuild/version.sh)"'
 CFLAGS_bindings/net/version.o := $(version-flag)
 CFLAGS_bindings/rdma/version.o := $(version-flag)
+CFLAGS_bindings/base/debug.o := -I $(src)/bindings/base
 
 # Linked into qed_rs, which exports as much of them as qedr_rs needs.
-shared-objects := hsi/qed_hsi.o bindings/base/kbase.o bindings/base/shims.o qed/ops/qed_ops.o
+shared-objects := hsi/qed_hsi.o bindings/base/kbase.o bindings/base/shims.o bindings/base/debug.o \
+		  qed/ops/qed_ops.o
 
 obj-$(CONFIG_QED_RS) += qed_rs.o
 qed_rs-y := qed/qed_rs.o bindings/net/knet.o bindings/net/shims.o $(shared-objects) \

@@ -181,6 +181,7 @@ pub const IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR: u8 = 15;
 pub const IWARP_RAMROD_CMD_ID_CREATE_QP: u8 = 16;
 pub const IWARP_RAMROD_CMD_ID_MODIFY_QP: u8 = 18;
 pub const IWARP_RAMROD_CMD_ID_DESTROY_QP: u8 = 19;
+pub const IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD: u8 = 20;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

@@ -9,6 +9,7 @@
 //! `life` is never held while the RDMA device is registered or unregistered, since that waits for
 //! consumers and processes.
 
+mod diagnosis;
 mod recovery;
 mod reload;
 
@@ -20,20 +21,22 @@ use kbase::{
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{atomic::Atomic, Arc, Mutex},
     time::{Delta, Instant, Monotonic},
 };
 use knet::devlink;
 
 use crate::{
     eth,
-    function::{Config, Function, Running},
+    function::{Config, Function, Probed, Running},
+    health::{Health, Reset},
     hw::Chip,
     init::Firmware,
-    mcp::Offer,
+    mcp::{Identity, Offer},
     provider::Auxiliary,
     settings::Settings, //
 };
+use diagnosis::{Reporter, Reports};
 use recovery::{RdmaRegistration, RdmaStart};
 
 /// Why the function was loaded.
@@ -108,6 +111,12 @@ enum State {
     Up(Loaded),
     /// Not loaded, and staying so until someone asks.
     Down,
+    /// Halted and unloaded, while devlink decides whether to recover.
+    Reported {
+        since: Instant<Monotonic>,
+        /// Whether that load had worked for a while.
+        has_lasted: bool,
+    },
     /// Not loaded, and to be tried again once the pause is over.
     Recovering {
         since: Instant<Monotonic>,
@@ -122,12 +131,22 @@ enum State {
 struct Life {
     state: State,
     failed_attempts: u32,
+    /// Whether we have had the chip reset for those attempts.
+    has_reset_chip: bool,
+    reports: Reports,
     /// What the last reload asked for. Recovery asks for the same.
     config: Config,
     /// What the next one will. devlink keeps that too, but does not tell.
     pending: Settings,
     /// As of the last load.
     offer: Offer,
+    identity: Identity,
+}
+
+impl Life {
+    fn forget_failures(&mut self) {
+        (self.failed_attempts, self.has_reset_chip) = (0, false);
+    }
 }
 
 #[pin_data]
@@ -144,10 +163,13 @@ struct Adapter {
     cpus: u32,
     /// Kept, since the file system may be behind this very adapter when recovery needs it.
     firmware: Arc<Firmware>,
+    health: Arc<Health>,
     /// Each job has a queue of its own, so that none waits for the one after it.
-    recovery: Work,
+    reporter: Work,
     rdma_start: Work,
     rdma_registration: Work,
+    /// How often devlink has answered a report by asking for a recovery.
+    recoveries_asked: Atomic<u32>,
 }
 
 impl Adapter {
@@ -166,19 +188,21 @@ impl Adapter {
     /// Loads the function and starts Ethernet. RDMA may then be started too.
     fn load(&self, life: &mut Life, cause: Cause) -> Result<Arc<Function>> {
         self.check_stopped()?;
-        let (firmware, config) = (&self.firmware, &life.config);
-        let running = Running::load(
-            &self.dma,
-            self.chip,
-            firmware,
-            config,
-            self.cpus,
-            &self.recovery,
-        )?;
+        life.reports.keeps_down = false;
+        // All functions share the storms, and a reset of one does not start them again.
+        let were_silent = core::mem::take(&mut self.health.past.lock().storms_were_silent);
+        if were_silent && life.failed_attempts > 0 && !life.has_reset_chip {
+            life.has_reset_chip = true;
+            self.health.owe(Reset::Chip);
+        }
+        let probed = Probed::new(&self.dma, self.chip, &self.health)?;
+        life.identity = probed.identity;
+        let running = Running::load(probed, &self.firmware, &life.config, self.cpus)?;
         let function = running.function().clone();
         life.offer = function.info.offer;
         life.state = State::Up(Loaded::new(running, &self.port, cause)?);
         self.rdma.set_function(Some(function.clone()));
+        self.reporter.schedule();
         Ok(function)
     }
 
@@ -218,7 +242,8 @@ impl Drop for Open {
 
 /// All that exists while the driver is bound. The fields are dropped in this order.
 pub(crate) struct Binding {
-    _devlink: devlink::Registration,
+    _reporter: Worker,
+    _devlink: Arc<devlink::Registration>,
     _jobs: [Worker; 3],
     adapter: Open,
     /// After the RDMA device, which holds a reference to the interface.
@@ -228,13 +253,15 @@ pub(crate) struct Binding {
 impl Open {
     /// Loads the function and registers its interface.
     #[inline(never)] // Its large values must be off the stack before the RDMA driver's probe.
-    fn new(dma: Domain, chip: Chip) -> Result<(Self, eth::Registration)> {
+    fn new(dma: Domain, chip: Chip, health: Arc<Health>) -> Result<(Self, eth::Registration)> {
+        let probed = Probed::new(&dma, chip, &health)?;
+        let identity = probed.identity;
         let firmware = Arc::new(Firmware::request(dma.function().device())?, GFP_KERNEL)?;
-        let recovery = Work::new(&Queue::for_reclaim(c"qed_rs_recovery")?)?;
+        let reporter = Work::new(&Queue::ordered(c"qed_rs_health")?)?;
         let rdma_start = Work::new(&Queue::for_reclaim(c"qed_rs_rdma")?)?;
         let rdma_registration = Work::new(&Queue::ordered(c"qed_rs_register")?)?;
         let (config, cpus) = (Config::default(), kbase::cpu::present());
-        let running = Running::load(&dma, chip, &firmware, &config, cpus, &recovery)?;
+        let running = Running::load(probed, &firmware, &config, cpus)?;
         let function = running.function().clone();
         let port = eth::Port::new(&function)?;
         let loaded = Loaded::new(running, &port, Cause::Request)?;
@@ -245,9 +272,12 @@ impl Open {
             life <- new_mutex!(Life {
                 state: State::Up(loaded),
                 failed_attempts: 0,
+                has_reset_chip: false,
+                reports: Reports::default(),
                 config,
                 pending: Settings::new(info.personality),
                 offer: info.offer,
+                identity,
             }),
             rdma <- Auxiliary::new(netdev),
             port,
@@ -255,9 +285,11 @@ impl Open {
             chip,
             cpus,
             firmware,
-            recovery,
+            health,
+            reporter,
             rdma_start,
             rdma_registration,
+            recoveries_asked: Atomic::new(0),
         });
         let adapter = Arc::<Adapter>::pin_init(adapter, GFP_KERNEL)?;
         adapter.rdma.set_function(Some(function));
@@ -268,9 +300,19 @@ impl Open {
 impl Binding {
     pub(crate) fn new(dma: Domain, chip: Chip) -> Result<Self> {
         let pci = dma.function().clone();
+        let health = Health::new(Work::new(&Queue::for_reclaim(c"qed_rs_recovery")?)?)?;
+        Self::start(dma, chip, health.clone()).inspect_err(|error| {
+            if *error != ENOMEM {
+                health.log_failed_probe(pci.device());
+            }
+        })
+    }
+
+    fn start(dma: Domain, chip: Chip, health: Arc<Health>) -> Result<Self> {
+        let pci = dma.function().clone();
         // In this order, so that an error drops the adapter first.
         let (interface, adapter);
-        (adapter, interface) = Open::new(dma, chip)?;
+        (adapter, interface) = Open::new(dma, chip, health)?;
         let this = &adapter.0;
         this.rdma.register()?;
         let settings = {
@@ -283,15 +325,20 @@ impl Binding {
         let start = Arc::new(RdmaStart(this.clone()), GFP_KERNEL)?;
         let registration = Arc::new(RdmaRegistration(this.clone()), GFP_KERNEL)?;
         let jobs = [
-            this.recovery.attach(this.clone())?,
+            this.health.recovery.attach(this.clone())?,
             this.rdma_start.attach(start)?,
             this.rdma_registration.attach(registration)?,
         ];
+        let devlink = devlink::Registration::new(&pci, this.clone(), settings.as_slice())?;
+        let devlink = Arc::new(devlink, GFP_KERNEL)?;
+        let reporter = this.reporter.attach(Reporter::new(this, &devlink)?)?;
         // For a halt that came before there was anyone to tell.
-        this.recovery.schedule();
+        this.health.recovery.schedule();
+        reporter.schedule();
 
         Ok(Self {
-            _devlink: devlink::Registration::new(&pci, this.clone(), settings.as_slice())?,
+            _reporter: reporter,
+            _devlink: devlink,
             _jobs: jobs,
             adapter,
             _interface: interface,

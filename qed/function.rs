@@ -7,6 +7,7 @@ mod dcbx;
 mod filter;
 mod link;
 mod load;
+mod probe;
 mod watchdog;
 
 use kernel::{
@@ -22,10 +23,11 @@ use crate::{
     spq::Spq,
 };
 
-pub(crate) use config::{Config, Dcqcn};
+pub(crate) use config::{Allowed, Config, Dcqcn};
 pub(crate) use filter::MacFilter;
 pub(crate) use link::{Watch, Watcher};
 pub(crate) use load::Running;
+pub(crate) use probe::Probed;
 
 /// The services of one load. Once that has ended, whatever needs the device fails with `EIO`.
 pub(crate) struct Function {
@@ -40,6 +42,7 @@ pub(crate) struct Function {
     pub(crate) doorbell_bursts: bool,
     /// Present if the function has the rate-limited queues for it.
     pub(crate) dcqcn: Option<Dcqcn>,
+    pub(crate) allowed: Allowed,
     pub(crate) irq: Arc<Interrupts>,
     pub(crate) spq: Arc<Spq>,
     monitor: Arc<link::Monitor>,

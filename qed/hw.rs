@@ -7,6 +7,8 @@ mod dmae;
 mod doorbell;
 mod halt;
 pub(crate) mod igu;
+mod snapshot;
+pub(crate) mod sources;
 mod waits;
 mod window;
 
@@ -16,7 +18,6 @@ use kbase::{
     mmio::{Caching, Mmio},
     pci,
     sync::WaitQueue,
-    work::Work,
 };
 use kernel::{
     device::Device,
@@ -26,13 +27,18 @@ use kernel::{
 };
 use qed_hsi::common::{PXP_PF_ME_CONCRETE_ADDR, PXP_PF_ME_OPAQUE_ADDR};
 
-use crate::listeners::{Entries, Listeners};
+use crate::{
+    health::Health,
+    listeners::{Entries, Listeners},
+};
 
 pub(crate) use chip::{Chip, Cid, FunctionId, Protocol};
 pub(crate) use dmae::{Attempt, Transfer};
 pub(crate) use doorbell::{Doorbell, Doorbells};
 pub(crate) use halt::{StopWatch, StopWatcher};
 pub(crate) use igu::Igu;
+pub(crate) use snapshot::{Testimony, Witness};
+pub(crate) use sources::Source;
 pub(crate) use waits::{Dismissal, Sleepers};
 pub(crate) use window::Pretend;
 
@@ -69,25 +75,26 @@ pub(crate) struct Hw {
     #[pin]
     waiters: WaitQueue,
     stop_watchers: Arc<Listeners<Arc<dyn StopWatcher>>>,
-    recovery: Work,
+    witnesses: Arc<Listeners<Arc<dyn Witness>>>,
+    pub(crate) health: Arc<Health>,
 }
 
 impl Hw {
-    /// Maps the function. `recovery` is scheduled if it has to be halted.
-    pub(crate) fn new(dma: &Domain, chip: Chip, recovery: &Work) -> Result<Arc<Self>> {
+    /// Maps the function. Fails with `EIO` if it does not answer.
+    pub(crate) fn new(dma: &Domain, chip: Chip, health: &Arc<Health>) -> Result<Arc<Self>> {
         let pci = dma.function();
         let sleepers = Listeners::new(new_mutex!(Entries::default()))?;
         pci.restore_if_lost();
         let registers = pci.map_bar(REGISTER_BAR, Caching::Uncached)?;
         let opaque = registers.read32(PXP_PF_ME_OPAQUE_ADDR as usize)?;
         if opaque == u32::MAX {
-            dev_err!(pci, "the adapter does not answer register reads\n");
             return Err(EIO);
         }
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
         let doorbells = Doorbells::new(map_doorbells(pci)?)?;
         let dmae = dmae::Channel::new(dma)?;
         let stop_watchers = Listeners::new(new_mutex!(Entries::default()))?;
+        let witnesses = Listeners::new(new_mutex!(Entries::default()))?;
 
         Arc::pin_init(
             pin_init!(Self {
@@ -106,7 +113,8 @@ impl Hw {
                 sleepers,
                 waiters <- WaitQueue::new(),
                 stop_watchers,
-                recovery: recovery.clone(),
+                witnesses,
+                health: health.clone(),
             }),
             GFP_KERNEL,
         )

@@ -19,6 +19,8 @@ struct Bitmap {
     /// Every word before this one is full.
     first_open: usize,
     in_use: u32,
+    /// Where [`IdPool::alloc_in_turn`] goes on.
+    turn: u32,
 }
 
 impl Bitmap {
@@ -41,6 +43,25 @@ impl Bitmap {
         words.find_map(|(&word, index)| {
             let mut starts = (0..WORD_BITS).step_by(len as usize);
             let bit = starts.find(|bit| word & mask << bit == 0)?;
+            index.checked_mul(WORD_BITS)?.checked_add(bit)
+        })
+    }
+
+    /// The lowest free id from `start` on.
+    fn find_from(&self, start: u32) -> Option<u32> {
+        let first = Self::word_of(start);
+        let mut words = self
+            .words
+            .iter()
+            .zip(0u32..)
+            .skip(first.max(self.first_open));
+        words.find_map(|(&word, index)| {
+            let skipped = if index as usize == first {
+                !(u64::MAX << (start % WORD_BITS))
+            } else {
+                0
+            };
+            let bit = Some((word | skipped).trailing_ones()).filter(|&bit| bit < WORD_BITS)?;
             index.checked_mul(WORD_BITS)?.checked_add(bit)
         })
     }
@@ -82,6 +103,7 @@ impl IdPool {
             words: KVVec::from_elem(0, count.div_ceil(WORD_BITS) as usize, GFP_KERNEL)?,
             first_open: 0,
             in_use: 0,
+            turn: 0,
         };
         Arc::pin_init(
             pin_init!(Self { count, bitmap <- new_spinlock_irq!(bitmap) }),
@@ -92,6 +114,19 @@ impl IdPool {
     /// Takes one id. Fails with `ENOSPC` if none is left.
     pub(crate) fn alloc(this: &Arc<Self>) -> Result<Id> {
         Self::alloc_run(this, 1)
+    }
+
+    /// The same, but it goes round `spare` more ids than are in use, so that a freed one rests a while.
+    pub(crate) fn alloc_in_turn(this: &Arc<Self>, spare: u32) -> Result<Id> {
+        let mut bitmap = this.bitmap.lock();
+        let end = bitmap.in_use.saturating_add(spare).min(this.count);
+        let start = bitmap
+            .find_from(bitmap.turn)
+            .filter(|&id| id < end)
+            .or_else(|| bitmap.find(1));
+        let run = start.and_then(|start| this.run(start, 1)).ok_or(ENOSPC)?;
+        bitmap.turn = run.end;
+        Self::take(this, &mut bitmap, run)
     }
 
     /// Takes `len` adjacent ids, the first a multiple of `len`, which is a power of two up to 64.

@@ -7,6 +7,7 @@
 //! the rest.
 
 mod attention;
+mod errors;
 mod slots;
 mod slow_path;
 mod status_block;
@@ -26,6 +27,7 @@ use crate::{
 use slots::Slots;
 
 pub(crate) use attention::AttentionHandler;
+pub(crate) use errors::BLOCKED_DMA_LATCH;
 pub(crate) use slots::{Hook, SlotHandler};
 pub(crate) use slow_path::SlowPath;
 pub(crate) use status_block::StatusBlock;
@@ -64,6 +66,8 @@ impl Interrupts {
         let rdma_blocks = info
             .cnqs
             .min(usable.saturating_sub(info.l2_queues).max(usable / 2));
+
+        hw.health.note(fmt!("vectors={}", vectors.len()));
 
         let mut blocks = KVec::new();
         blocks.extend_from_slice(&info.igu.blocks, GFP_KERNEL)?;

@@ -19,6 +19,7 @@ mod islands;
 mod listen;
 mod manager;
 mod mpa;
+mod overdue;
 mod ports;
 mod qp;
 mod qp_state;
@@ -65,6 +66,7 @@ pub(crate) struct Services {
     _events: Subscription,
     _watch: Watch,
     _curfew: (Watch, Worker),
+    _overdue: Worker,
     _syns: Worker,
     _connections: Worker,
     _segments: Worker,
@@ -96,6 +98,9 @@ pub(crate) fn start(
         _events: function.spq.subscribe(Protocol::Iwarp, handler.clone())?,
         _watch: function.watch(handler)?,
         _curfew: curfew::start(&manager)?,
+        _overdue: manager
+            .overdue
+            .attach(Arc::new(overdue::Overdue(manager.clone()), GFP_KERNEL)?)?,
         _connections: manager.work.attach(Dispatcher::new(&manager)?)?,
         _syns: syns.attach(SynQueue::new(&manager, &syns)?)?,
         _segments: segments.attach(Segments::new(&manager, window, &segments)?)?,

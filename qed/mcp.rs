@@ -8,8 +8,11 @@ mod dcbx;
 mod discovery;
 mod events;
 mod handshake;
+mod identity;
 mod link;
+mod locks;
 mod mailbox;
+mod resets;
 mod resources;
 mod shmem;
 mod speeds;
@@ -19,12 +22,12 @@ mod speeds;
 mod dcbx_tests;
 
 use kernel::{
-    new_mutex,
+    new_mutex, new_spinlock,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, SpinLock},
     time::Delta,
 };
-use qed_hsi::{mfw::*, reg};
+use qed_hsi::mfw::*;
 
 use crate::hw::Hw;
 
@@ -32,36 +35,41 @@ pub(crate) use dcbx::{Agreement, ClassTable, Lane};
 pub(crate) use discovery::{Info, Offer, Personality};
 pub(crate) use events::Notice;
 pub(crate) use handshake::LoadScope;
+pub(crate) use identity::Identity;
 pub(crate) use link::{Bandwidth, Link, LinkChoice, LinkSettings};
 
 /// This function's channel to the management firmware. Commands sleep.
 #[pin_data]
 pub(crate) struct Mcp {
     hw: Arc<Hw>,
-    shmem: shmem::Layout,
-    /// Changes when the firmware restarts.
-    boot_count: u32,
+    /// Replaced under `sequence`.
+    #[pin]
+    shmem: SpinLock<shmem::Layout>,
     /// The number of the last command.
     #[pin]
     sequence: Mutex<u16>,
     #[pin]
-    seen: Mutex<events::Counters>,
+    seen: Mutex<events::Seen>,
 }
 
 impl Mcp {
+    /// Fails with `ETIMEDOUT` if the firmware is not running.
     pub(crate) fn new(hw: &Arc<Hw>) -> Result<Arc<Self>> {
-        let shmem = shmem::Layout::find(hw)?;
-        let header = hw.read(shmem::field!(shmem.mailbox, PublicDrvMb, drv_mb_header));
+        let shmem = shmem::Layout::find(hw, Delta::from_secs(1))?;
+        let sequence = shmem.sequence(hw);
         Arc::pin_init(
             pin_init!(Self {
                 hw: hw.clone(),
-                shmem,
-                boot_count: hw.read(reg::MISCS_REG_GENERIC_POR_0),
-                sequence <- new_mutex!(DRV_MSG_SEQ_NUMBER.get(header) as u16),
-                seen <- new_mutex!(events::Counters::default()),
+                shmem <- new_spinlock!(shmem),
+                sequence <- new_mutex!(sequence),
+                seen <- new_mutex!(events::Seen::default()),
             }),
             GFP_KERNEL,
         )
+    }
+
+    fn shmem(&self) -> shmem::Layout {
+        *self.shmem.lock()
     }
 
     /// Tells management tools whether the network interface is up.
@@ -94,7 +102,8 @@ impl Mcp {
     pub(crate) fn dcbx_agreement(&self) -> Result<Agreement> {
         const PATIENCE: Delta = Delta::from_millis(100);
 
-        let start = shmem::field!(self.shmem.port, PublicPort, operational_dcbx_mib);
+        self.check_alive()?;
+        let start = shmem::field!(self.shmem().port, PublicPort, operational_dcbx_mib);
         let mut words = [0u32; size_of::<DcbxMib>() / 4];
         // The firmware counts its updates at both ends.
         self.hw.poll(PATIENCE, || {

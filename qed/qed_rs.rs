@@ -18,6 +18,7 @@ mod adapter;
 mod driver;
 mod eth;
 mod function;
+mod health;
 mod hw;
 mod ids;
 mod init;

@@ -197,7 +197,7 @@ fn protocol_of(transport: Transport) -> Protocol {
 
 /// Takes an id. Verbs report a used-up resource as `ENOMEM`.
 fn take(pool: &Arc<IdPool>) -> Result<Id> {
-    IdPool::alloc(pool).map_err(|_| ENOMEM)
+    IdPool::alloc(pool).map_err(|_| kbase::refuse!(ENOMEM, "all {} ids are in use", pool.count()))
 }
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]

@@ -52,8 +52,10 @@ pub(crate) fn start(engine: &Arc<Engine>, cnqs: &Cnqs) -> Result<Services> {
     let mut init = KBox::new(RoceInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
     cnqs.describe(engine, &mut init.rdma)?;
     dcqcn::describe(function, &mut init.roce)?;
-    // A function that has no queue to spare gets no UD QP either.
-    init.roce.ll2_queue_id = Role::Ud.queue_id(function).unwrap_or(0);
+    if function.allowed.kernel_ud {
+        // A function that has no queue to spare gets no UD QP either.
+        init.roce.ll2_queue_id = Role::Ud.queue_id(function).unwrap_or(0);
+    }
     let events = Arc::new(Events(engine.clone()), GFP_KERNEL)?;
     let services = Services {
         _events: function.spq.subscribe(Protocol::Roce, events)?,

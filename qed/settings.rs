@@ -12,11 +12,14 @@ use knet::devlink::{
 };
 
 use crate::{
-    function::{Config, Dcqcn},
+    function::{Allowed, Config, Dcqcn},
     mcp::{Offer, Personality},
 };
 
 const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
+const LARGE_PAGES: Parameter = Flag(c"large_pages");
+const KERNEL_UD: Parameter = Flag(c"kernel_ud");
+const MAX_SRQS: Parameter = Number(c"max_srqs");
 const NOTIFICATION_POINT: Parameter = Flag(c"dcqcn_notification_point");
 const CNP_INTERVAL: Parameter = Number(c"dcqcn_cnp_interval_us");
 const CNP_DSCP: Parameter = Number(c"dcqcn_cnp_dscp");
@@ -35,10 +38,13 @@ const RATES: RangeInclusive<u32> = 2..=100_000;
 const LONGEST_US: u32 = 500_000;
 
 /// Each parameter, its range and its default.
-const TABLE: [(Parameter, RangeInclusive<u32>, u32); 15] = [
+const TABLE: [(Parameter, RangeInclusive<u32>, u32); 18] = [
     (EnableRoce, 0..=1, 0),
     (EnableIwarp, 0..=1, 0),
     (DOORBELL_BURSTS, 0..=1, 0),
+    (LARGE_PAGES, 0..=1, Allowed::DEFAULT.large_pages as u32),
+    (KERNEL_UD, 0..=1, Allowed::DEFAULT.kernel_ud as u32),
+    (MAX_SRQS, 1..=8192, Allowed::DEFAULT.srqs),
     (NOTIFICATION_POINT, 0..=1, 0),
     (CNP_INTERVAL, 50..=LONGEST_US, 50),
     (CNP_DSCP, 0..=63, 0),
@@ -176,6 +182,11 @@ impl Settings {
             },
             dcqcn: (dcqcn.notification_point || dcqcn.reaction_point).then_some(dcqcn),
             doorbell_bursts: self.is_on(DOORBELL_BURSTS),
+            allowed: Allowed {
+                large_pages: self.is_on(LARGE_PAGES),
+                kernel_ud: self.is_on(KERNEL_UD),
+                srqs: self.get(MAX_SRQS),
+            },
         }
     }
 }

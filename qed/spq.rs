@@ -10,8 +10,16 @@ mod producer;
 
 use core::marker::PhantomData;
 
-use kbase::calls::Calls;
-use kernel::{new_mutex, prelude::*, sync::Arc, time::Delta};
+use kbase::{
+    calls::Calls,
+    debug::{self, Area},
+};
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::Arc,
+    time::{Delta, Instant, Monotonic},
+};
 use qed_hsi::{init::*, spq::RamrodHeader};
 use zerocopy::{FromZeros, Immutable};
 
@@ -127,6 +135,23 @@ impl Spq {
         Ok(())
     }
 
+    /// Runs a ramrod whose return code the C driver never reads, and whose outcome an event will tell.
+    /// Says whether the code was zero.
+    pub(crate) fn submit<T>(&self, command: Command<T>, cid: Cid, data: &T) -> bool
+    where
+        T: IntoBytes + Immutable,
+    {
+        let reply = self.call(command, cid, data);
+        if let Ok(Reply { code: code @ 1.. }) = reply {
+            kbase::dev_warn_ratelimited!(
+                self.hw.dev(),
+                "ramrod {} gave code {code}\n",
+                command.name
+            );
+        }
+        reply.is_ok_and(|reply| reply.code == 0)
+    }
+
     /// Runs a ramrod that takes memory away from the device, and halts the device if that fails.
     pub(crate) fn teardown<T>(&self, command: Command<T>, cid: Cid, data: &T)
     where
@@ -151,8 +176,28 @@ impl Spq {
         };
         let name = command.name;
         let (ramrod, data) = (Ramrod { name, header }, data.as_bytes());
-        let reply = self.calls.call(ramrod, data, TIMEOUT, || self.supervise());
-        reply.ok_or(EIO)
+        self.post(ramrod, cid, data).ok_or(EIO)
+    }
+
+    fn post(&self, ramrod: Ramrod, Cid(cid): Cid, data: &[u8]) -> Option<Reply> {
+        let (name, journal) = (ramrod.name, &self.hw.health.journal);
+        let start =
+            (Area::Ramrod.is_on() || debug::traces_ramrods()).then(Instant::<Monotonic>::now);
+        let ticket = journal.ramrod(name, cid);
+        let reply = self
+            .calls
+            .call(ramrod, data, TIMEOUT, || self.supervise())?;
+        journal.ramrod_answered(ticket, reply.code);
+        if let Some(start) = start {
+            let (code, micros) = (reply.code, start.elapsed().as_micros_ceil().unsigned_abs());
+            kbase::debug!(
+                Ramrod,
+                self.hw.dev(),
+                "{name} on cid {cid:#x}: code {code} after {micros} us"
+            );
+            debug::trace_ramrod(self.hw.dev(), name, cid, code, micros);
+        }
+        Some(reply)
     }
 
     /// Completes a ramrod that the firmware answers on another ring. Any context.
@@ -177,6 +222,7 @@ impl Spq {
                 // A drain that fails has halted the device.
                 Due::Drain => _ = self.mcp.drain_port(),
                 Due::Halt(name) => {
+                    self.hw.health.past.lock().storms_were_silent = true;
                     self.hw.halt(fmt!("ramrod {name} timed out"));
                     return TIMEOUT;
                 }

@@ -18,7 +18,6 @@ use crate::{
     srq::KernelSrq, //
 };
 use kbase::{
-    dma::Pool,
     work::Queue, //
 };
 use kernel::{
@@ -48,8 +47,6 @@ const EIGHT_LANES: u8 = 4;
 pub(crate) struct Adapter {
     /// The doorbell window of kernel consumers.
     pub(crate) window: Window,
-    /// Page lists that would waste most of a page.
-    pub(crate) small_lists: Pool,
     /// Raises the events that `ib_drain_qp` waits for, which storage needs when memory is short.
     pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Doorbells>,
@@ -74,7 +71,6 @@ impl Adapter {
         limits.max_wqe = limits.max_wqe.min(send_requests);
         Ok(Self {
             window: Arc::new(ops.alloc_doorbell_window()?, GFP_KERNEL)?,
-            small_lists: mr::small_list_pool(ops.dma())?,
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
             doorbells: Doorbells::new()?,
             kernel_cqs: Roster::new()?,

@@ -10,12 +10,10 @@ use crate::{
     },
     adapter::Adapter,
     doorbell::Window,
-    mr,
     provider::User,
     queue::wqe,
     quota::Charge, //
 };
-use kbase::dma::Pool;
 use kernel::{
     prelude::*,
     sync::Arc, //
@@ -35,8 +33,6 @@ pub(crate) struct Context {
     pub(crate) keeps_records: bool,
     /// Whether the library sends bursts in the newer format.
     pub(crate) edpm_mode: bool,
-    /// For the page lists of small regions, so that the process pays for them.
-    pub(crate) small_lists: Pool,
     _mapping: MmapEntry,
     _charge: Charge,
 }
@@ -84,7 +80,6 @@ impl Context {
             window,
             keeps_records: flags & wants::DOORBELL_RECORDS != 0,
             edpm_mode: flags & wants::EDPM_MODE != 0,
-            small_lists: mr::small_list_pool(adapter.ops.dma())?,
             _mapping: mapping,
             _charge: charge,
         })

@@ -35,6 +35,7 @@ use crate::{
     quota::Charge,
     roster::Enrolled,
 };
+use kbase::debug::at_most;
 use kbase::{
     dma::Ring,
     work::Worker, //
@@ -83,9 +84,7 @@ impl Cq {
         init: CqInit,
         user: Option<&User<'_>>,
     ) -> Result<NewCq<Self>> {
-        if init.entries > adapter.limits.max_cqe {
-            return Err(EINVAL);
-        }
+        at_most("cqe", init.entries, adapter.limits.max_cqe)?;
         // The firmware leaves one slot empty.
         let slots = (init.entries as usize).saturating_add(1);
         let vector = u16::try_from(init.vector)?;
@@ -109,9 +108,7 @@ impl Cq {
     ) -> Result<(Self, usize)> {
         let buffer: abi::CqRequest = user.read(size_of::<abi::CqRequest>())?;
         let slots = usize::try_from(buffer.len)? / cqe::SIZE;
-        if slots < min_slots {
-            return Err(EINVAL);
-        }
+        at_most("the number of slots that the ring needs", min_slots, slots)?;
         let charge = adapter.quotas.cqs.charge()?;
         let ring = UserRing::pin(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
         let pages = ring.addresses()?;

@@ -23,6 +23,7 @@ use crate::{
     provider::Device,
     qp::change,
 };
+use kbase::debug::at_most;
 use kbase::dma::BusAddr;
 use kernel::{
     new_mutex,
@@ -181,13 +182,15 @@ impl DatagramQp {
             return Err(EOPNOTSUPP);
         }
         let cap = init.cap;
-        if cap.max_send_wr.max(cap.max_recv_wr) > DATAGRAM_MAX_DEPTH.into()
-            || cap.max_send_sge as usize > DATAGRAM_MAX_FRAGMENTS
-            || cap.max_recv_sge > 1
-            || cap.max_inline_data != 0
-        {
-            return Err(EINVAL);
-        }
+        at_most("max_send_wr", cap.max_send_wr, DATAGRAM_MAX_DEPTH.into())?;
+        at_most("max_recv_wr", cap.max_recv_wr, DATAGRAM_MAX_DEPTH.into())?;
+        at_most(
+            "max_send_sge",
+            cap.max_send_sge as usize,
+            DATAGRAM_MAX_FRAGMENTS,
+        )?;
+        at_most("max_recv_sge", cap.max_recv_sge, 1)?;
+        at_most("max_inline_data", cap.max_inline_data, 0)?;
         let send_cq = init.send_cq.ok_or(EINVAL)?.kernel()?;
         let receive_cq = init.recv_cq.ok_or(EINVAL)?.kernel()?;
 
@@ -246,7 +249,7 @@ impl DatagramQp {
     pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
         let mut attributes = self.attributes.lock();
         if !change::is_legal_in_kernel(request, attributes.state, self.qp_type) {
-            return Err(EINVAL);
+            return Err(change::illegal(request, attributes.state));
         }
         match (request.state, &self.port.carrier) {
             (Some(QpState::Sqd | QpState::Sqe), _) => return Err(EOPNOTSUPP),

@@ -5,15 +5,17 @@
 pub(crate) mod layout;
 mod page_list;
 
-pub(crate) use page_list::small_list_pool;
-
 use crate::{
     adapter::Adapter,
     context::Pd,
     provider::User,
     quota::Charge, //
 };
-use kbase::dma::BusAddr;
+use kbase::{
+    debug::at_most,
+    dma::BusAddr,
+    refuse, //
+};
 use kernel::prelude::*;
 use krdma::{
     Access,
@@ -32,8 +34,8 @@ use qed_ops::{
     RemoteAccess, //
 };
 
-/// The most pages in a fast registration.
-pub(crate) const MAX_FAST_PAGES: u32 = 16383;
+/// The most pages in a fast registration: the largest table. No driver has made two levels work.
+pub(crate) const MAX_FAST_PAGES: u32 = 8192;
 
 enum Backing {
     User {
@@ -89,23 +91,36 @@ impl Mr {
         // The firmware is never told of the flag, which only address 0 makes true anyway.
         let is_rebased = region.access.contains(Access::ZERO_BASED) && region.iova != 0;
         if is_rebased || region.access.contains(Access::ON_DEMAND) {
-            return Err(EOPNOTSUPP);
+            return Err(refuse!(
+                EOPNOTSUPP,
+                "the region is zero-based or paged on demand"
+            ));
         }
-        let wraps = region
-            .iova
-            .checked_add(region.length.saturating_sub(1))
-            .is_none();
-        if wraps || region.length > adapter.limits.max_mr_size {
-            return Err(EINVAL);
-        }
+        let length = at_most(
+            "the region's length",
+            region.length,
+            adapter.limits.max_mr_size,
+        )?;
+        at_most(
+            "the region's address",
+            region.iova,
+            !length.saturating_sub(1),
+        )?;
 
         let charge = adapter.quotas.mrs.charge()?;
         // An empty region has a page too, as with the C driver.
         let mut memory = user.pin(region.start, region.length.max(1), region.access)?;
-        let page_size = memory.best_page_size(adapter.limits.page_sizes, region.iova);
-        let page_size = page_size.ok_or(EINVAL)?;
+        let page_size = memory.best_page_size(adapter.limits.region_page_sizes, region.iova);
+        let page_size = page_size.ok_or_else(|| {
+            refuse!(
+                EINVAL,
+                "address {:#x} and memory {:#x} differ within a page",
+                region.iova,
+                region.start
+            )
+        })?;
         let mut blocks = memory.blocks(page_size)?;
-        let pages = PageList::new(adapter.ops.dma(), &user.context().small_lists, blocks.len())?;
+        let pages = PageList::new(adapter.ops.dma(), blocks.len())?;
         let mut filler = pages.filler()?;
         blocks.try_for_each(|page| filler.push(page))?;
 
@@ -133,10 +148,8 @@ impl Mr {
         pd: &Pd,
         max_pages: u32,
     ) -> Result<NewMr<Self>> {
-        if max_pages > MAX_FAST_PAGES {
-            return Err(EINVAL);
-        }
-        let pages = PageList::new(adapter.ops.dma(), &adapter.small_lists, max_pages as usize)?;
+        at_most("max_num_sg", max_pages, MAX_FAST_PAGES)?;
+        let pages = PageList::new(adapter.ops.dma(), max_pages as usize)?;
         let kind = MemoryKind::FastRegistration {
             two_level: pages.table().two_level,
             table_shift: pages.table().table_shift,
@@ -178,7 +191,7 @@ impl Mr {
         let pages = self.fast_pages()?;
         let page_size = u64::from(list.page_size());
         if !page_size.is_power_of_two() || page_size & adapter.limits.page_sizes == 0 {
-            return Err(EINVAL);
+            return Err(refuse!(EINVAL, "there are no pages of {page_size} bytes"));
         }
         let mut filler = pages.filler()?;
         list.for_each_page(move |page| filler.push(BusAddr::new(page)))

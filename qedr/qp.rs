@@ -25,7 +25,9 @@ use events::Events;
 use handshake::Flusher;
 pub(crate) use handshake::Handshake;
 use kbase::{
+    debug::at_most,
     dma::BusAddr,
+    refuse,
     work::Worker, //
 };
 use kernel::{
@@ -87,22 +89,31 @@ impl<'a> Blueprint<'a> {
             QpType::Rc => (true, init.srq.is_none()),
             QpType::XrcInitiator if adapter.is_roce() => (true, false),
             QpType::XrcTarget if adapter.is_roce() => (false, false),
-            _ => return Err(EOPNOTSUPP),
+            other => return Err(refuse!(EOPNOTSUPP, "there are no QPs of type {other:?}")),
         };
-        let within = |present: bool, asked: u32, limit: u32| match present {
-            true if asked > limit => Err(EINVAL),
-            true => Ok(asked),
+        let within = |name, present: bool, asked: u32, limit: u32| match present {
+            true => at_most(name, asked, limit),
             false => Ok(0),
         };
         let (asked, limits) = (init.cap, &adapter.limits);
         // The C driver takes any depth here. The consumer is told the real one.
         let receives = asked.max_recv_wr.min(limits.max_wqe);
         let cap = QpCap {
-            max_send_wr: within(sends, asked.max_send_wr, limits.max_wqe)?,
-            max_send_sge: within(sends, asked.max_send_sge, limits.max_sge)?,
-            max_inline_data: within(sends, asked.max_inline_data, limits.max_inline)?,
-            max_recv_wr: within(has_receive_ring, receives, limits.max_wqe)?,
-            max_recv_sge: within(has_receive_ring, asked.max_recv_sge, limits.max_sge)?,
+            max_send_wr: within("max_send_wr", sends, asked.max_send_wr, limits.max_wqe)?,
+            max_send_sge: within("max_send_sge", sends, asked.max_send_sge, limits.max_sge)?,
+            max_inline_data: within(
+                "max_inline_data",
+                sends,
+                asked.max_inline_data,
+                limits.max_inline,
+            )?,
+            max_recv_wr: within("max_recv_wr", has_receive_ring, receives, limits.max_wqe)?,
+            max_recv_sge: within(
+                "max_recv_sge",
+                has_receive_ring,
+                asked.max_recv_sge,
+                limits.max_sge,
+            )?,
         };
         let shares_receives = init.qp_type == QpType::Rc && init.srq.is_some();
         Ok(Self {
@@ -281,6 +292,7 @@ impl Qp {
             flusher.reset();
             rewinding.inspect(|queues| queues.rewind_iwarp());
         } else if change.state == Some(qed_ops::QpState::Error) {
+            self.kernel().into_iter().for_each(KernelQueues::fail_iwarp);
             flusher.fail();
         }
         Ok(())
@@ -295,7 +307,7 @@ impl Qp {
         };
         // The iWARP connection manager moves QPs without regard to InfiniBand's table.
         if adapter.is_roce() && !is_legal(request, attributes.state, self.qp_type) {
-            return Err(EINVAL);
+            return Err(change::illegal(request, attributes.state));
         }
         // The firmware has room for more reads than the device advertises.
         let firmware_limits = adapter.ops.attributes();

@@ -37,7 +37,10 @@ impl Quota {
             return Ok(Charge(None));
         }
         let mut left = self.0.load(Relaxed);
-        while let Err(now) = (self.0).cmpxchg(left, left.checked_sub(1).ok_or(ENOMEM)?, Relaxed) {
+        let used_up = || kbase::refuse!(ENOMEM, "the rest is kept for privileged users");
+        while let Err(now) =
+            (self.0).cmpxchg(left, left.checked_sub(1).ok_or_else(used_up)?, Relaxed)
+        {
             left = now;
         }
         Ok(Charge(Some(self.0.clone())))

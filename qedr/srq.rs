@@ -21,7 +21,11 @@ use crate::{
     quota::Charge,
     roster::Enrolled,
 };
-use kbase::dma::BusAddr;
+use kbase::{
+    debug::at_most,
+    dma::BusAddr,
+    refuse, //
+};
 use kernel::{
     prelude::*,
     sync::{
@@ -138,8 +142,8 @@ impl Srq {
             max_sge: init.attr.max_sge.min(limits.max_sge),
             ..init.attr
         };
-        if !(1..=adapter.max_srq_requests()).contains(&sizes.max_wr) {
-            return Err(EINVAL);
+        if at_most("max_wr", sizes.max_wr, adapter.max_srq_requests())? == 0 {
+            return Err(refuse!(EINVAL, "max_wr is 0"));
         }
         let charge = adapter.quotas.srqs.charge_any(user)?;
         let backing = match user {
@@ -200,12 +204,13 @@ impl Srq {
     }
 
     pub(crate) fn modify(&self, change: SrqModify) -> Result {
-        if change.max_wr.is_some() || change.limit > Some(self.sizes.max_wr) {
-            return Err(EINVAL);
+        if change.max_wr.is_some() {
+            return Err(refuse!(EINVAL, "an SRQ cannot be resized"));
         }
         let Some(limit) = change.limit else {
             return Ok(());
         };
+        at_most("srq_limit", limit, self.sizes.max_wr)?;
         // Noted first, since the event that clears it may come before the firmware's answer.
         let previous = self.events.limit.xchg(limit, Relaxed);
         self.firmware

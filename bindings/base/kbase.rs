@@ -13,6 +13,7 @@ pub mod calls;
 pub mod cfi;
 pub mod channel;
 pub mod cpu;
+pub mod debug;
 pub mod dma;
 pub mod doorbell;
 pub mod irq;
@@ -30,6 +31,12 @@ mod sys;
 pub use reclaim::NoIo;
 
 use kernel::time::Delta;
+
+/// Whether the current task is ending, and so runs none of its own code again.
+pub fn task_is_exiting() -> bool {
+    // SAFETY: It only reads the current task's flags.
+    unsafe { sys::rs_base_is_exiting() }
+}
 
 /// Rounds up to timer ticks. A negative time counts as none.
 fn jiffies(delta: Delta) -> usize {

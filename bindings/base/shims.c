@@ -214,6 +214,23 @@ void rs_base_warn(const u8 *file, size_t file_len, u32 line)
 	WARN(1, "at %.*s:%u\n", (int)file_len, file, line);
 }
 
+bool rs_base_is_exiting(void)
+{
+	return current->flags & PF_EXITING;
+}
+
+static DEFINE_MUTEX(module_lock);
+
+void rs_base_module_lock(void)
+{
+	mutex_lock(&module_lock);
+}
+
+void rs_base_module_unlock(void)
+{
+	mutex_unlock(&module_lock);
+}
+
 unsigned int rs_base_present_cpus(void)
 {
 	return num_present_cpus();

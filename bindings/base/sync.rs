@@ -125,3 +125,13 @@ impl WaitQueue {
         }
     }
 }
+
+/// Runs `f` under the one mutex that all of the module's devices share. Sleeps.
+pub fn with_module_lock<R>(f: impl FnOnce() -> R) -> R {
+    // SAFETY: The mutex is static.
+    unsafe { sys::rs_base_module_lock() };
+    let result = f();
+    // SAFETY: This task has taken it above.
+    unsafe { sys::rs_base_module_unlock() };
+    result
+}

@@ -47,6 +47,22 @@ void rs_base_irq_spread(unsigned int irq, unsigned int nth, int node);
 void rs_base_irq_clear_hint(unsigned int irq);
 
 void rs_base_warn(const u8 *file, size_t file_len, u32 line);
+bool rs_base_debug_load(const struct device *dev, const void *line);
+bool rs_base_debug_mailbox(const struct device *dev, const void *line);
+bool rs_base_debug_attention(const struct device *dev, const void *line);
+bool rs_base_debug_ramrod(const struct device *dev, const void *line);
+bool rs_base_debug_qp(const struct device *dev, const void *line);
+bool rs_base_debug_connection(const struct device *dev, const void *line);
+bool rs_base_debug_verb(const struct device *dev, const void *line);
+bool rs_base_traces_ramrods(void);
+void rs_base_trace_ramrod(const struct device *dev, const u8 *name, size_t len, u32 cid, u8 code,
+			  u64 micros);
+void rs_base_trace_connection(const struct device *dev, u64 handle, u8 event, u8 code,
+			      const u8 *stage, size_t len);
+
+bool rs_base_is_exiting(void);
+void rs_base_module_lock(void);
+void rs_base_module_unlock(void);
 unsigned int rs_base_present_cpus(void);
 long rs_base_inflate(void *workspace, const u8 *in, size_t in_len, u8 *out, size_t out_len);
 

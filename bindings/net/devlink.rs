@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A device's entry in `devlink`: versions, parameters and reload.
+//! A device's entry in `devlink`: versions, parameters, reload and health.
 
+mod health;
 mod parameters;
 
+pub use health::{Message, Recovery};
 pub use parameters::{Parameter, Values};
 
 use crate::sys;
@@ -30,9 +32,16 @@ pub trait Ops: Send + Sync {
     fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation) -> Result;
 
     /// Answers `devlink dev info`.
-    fn info(&self, _info: &mut Info) -> Result {
-        Ok(())
-    }
+    fn info(&self, info: &mut Info) -> Result;
+
+    /// Describes the device as it is now.
+    fn diagnose(&self, out: &mut Message) -> Result;
+
+    /// Describes the device as it was at its last error.
+    fn dump(&self, out: &mut Message) -> Result;
+
+    /// Brings the device back after an error.
+    fn recover(&self, kind: Recovery, why: &mut Explanation) -> Result;
 }
 
 /// The message that the user sees with an error.
@@ -61,6 +70,15 @@ impl Explanation {
 pub struct Info(*mut sys::devlink_info_req);
 
 impl Info {
+    /// Reports something that never changes, under a name such as `asic.id`.
+    pub fn fixed(&mut self, name: &CStr, value: fmt::Arguments<'_>) -> Result {
+        let value = CString::try_from_fmt(value)?;
+        // SAFETY: The request is valid by the invariant, and the call copies both strings.
+        to_result(unsafe {
+            sys::devlink_info_version_fixed_put(self.0, name.as_char_ptr(), value.as_char_ptr())
+        })
+    }
+
     /// Reports the version of something that runs now, under a name such as `fw.mgmt`.
     pub fn running(&mut self, name: &CStr, version: fmt::Arguments<'_>) -> Result {
         let version = CString::try_from_fmt(version)?;
@@ -93,16 +111,17 @@ impl Shared {
 /// # Invariants
 ///
 /// `raw` is a registered instance that this value owns, with the parameters of `shared`, to which
-/// its private area points.
+/// its private area points. `reporter` belongs to it.
 pub struct Registration {
     raw: NonNull<sys::devlink>,
+    reporter: NonNull<sys::devlink_health_reporter>,
     shared: Arc<Shared>,
     _parent: Function,
 }
 
 // SAFETY: Any thread may unregister the instance. The table points only to constants.
 unsafe impl Send for Registration {}
-// SAFETY: A shared reference gives access to nothing.
+// SAFETY: Drivers report from any thread. Those calls change only plain numbers without the lock.
 unsafe impl Sync for Registration {}
 
 impl Registration {
@@ -131,6 +150,14 @@ impl Registration {
         // SAFETY: The instance is ours. It was never registered, and has no parameters left.
         added.inspect_err(|_| unsafe { sys::devlink_free(devlink) })?;
 
+        // SAFETY: The instance is ours, and `drop` destroys the reporter before `shared` goes.
+        let reporter = unsafe { health::create(devlink, Arc::as_ptr(&shared)) };
+        // SAFETY: The instance is ours. It was never registered, and has this table.
+        let reporter = reporter.inspect_err(|_| unsafe {
+            sys::devlink_params_unregister(devlink, table.raw.as_ptr(), table.raw.len());
+            sys::devlink_free(devlink);
+        })?;
+
         // SAFETY: The instance is ours and has the table. It is locked for as long as the values
         // are used, and registered once.
         let defaults = unsafe {
@@ -144,6 +171,7 @@ impl Registration {
         };
         let registration = Self {
             raw,
+            reporter,
             shared,
             _parent: parent.clone(),
         };
@@ -157,6 +185,7 @@ impl Drop for Registration {
         // SAFETY: The instance is ours, and registered with this table.
         unsafe {
             sys::devlink_unregister(devlink);
+            sys::devlink_health_reporter_destroy(self.reporter.as_ptr());
             sys::devlink_params_unregister(devlink, table.as_ptr(), table.len());
             sys::devlink_free(devlink);
         }

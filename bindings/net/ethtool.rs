@@ -91,9 +91,7 @@ unsafe extern "C" fn driver_info(dev: *mut net_device, info: *mut sys::ethtool_d
         // The stack fills in the driver and the bus address, and has put the kernel's version here.
         info.version.fill(0);
         let mut driver = Field(info.version.iter_mut());
-        // SAFETY: The shim returns a C string that lasts as long as the module.
-        let version = unsafe { CStr::from_char_ptr(sys::rs_net_module_version()) };
-        let _ = driver.write_str(version.to_str().unwrap_or_default());
+        let _ = driver.write_str(crate::module_version());
         let _ = ops.versions(&mut driver, &mut Field(info.fw_version.iter_mut()));
     }
 }

@@ -31,3 +31,11 @@ pub use rx::{FlowHash, Frame, RxBuffers};
 pub use stats::DeviceStats;
 pub use tx::{Packet, Segment, Transmit, TxQueue};
 pub use uppers::Upper;
+
+/// The version of the module that this crate is linked into.
+pub fn module_version() -> &'static str {
+    use kernel::prelude::*;
+    // SAFETY: The shim returns a C string that lasts as long as the module.
+    let version = unsafe { CStr::from_char_ptr(sys::rs_net_module_version()) };
+    version.to_str().unwrap_or_default()
+}

@@ -161,7 +161,7 @@ unsafe fn create<P: Provider>(
         }
         Ok(mr)
     };
-    create().unwrap_or_else(Error::to_ptr)
+    create().unwrap_or_else(|error| crate::object::failed("making a region", error).to_ptr())
 }
 
 /// # Safety

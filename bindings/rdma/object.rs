@@ -201,5 +201,17 @@ impl<C, X> Drop for Owner<C, X> {
 /// Runs the body of a verb and turns its result into the C convention.
 #[inline]
 pub(crate) fn errno(verb: impl FnOnce() -> Result) -> c_int {
-    kernel::error::from_result(|| verb().map(|()| 0))
+    let name = core::any::type_name_of_val(&verb);
+    verb().map_or_else(|error| failed(name, error).to_errno(), |()| 0)
+}
+
+/// `closure` is a type's name, which has the callback's before its last part.
+#[cold]
+pub(crate) fn failed(closure: &str, error: Error) -> Error {
+    let callback = closure
+        .split('<')
+        .next()
+        .unwrap_or(closure)
+        .trim_end_matches("::{{closure}}");
+    kbase::refuse!(error, "{callback} fails with {error:?}")
 }

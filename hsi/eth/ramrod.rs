@@ -7,6 +7,7 @@ use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 pub const ETH_OK: u8 = 0;
+pub const ETH_FILTERS_MAC_ADD_FAIL_DUP_MTT2: u8 = 3;
 pub const ETH_FILTERS_MAC_ADD_FAIL_DUP_STT2: u8 = 4;
 pub const ETH_FILTERS_MAC_DEL_FAIL_NOF: u8 = 5;
 pub const ETH_FILTERS_VLAN_ADD_FAIL_FULL: u8 = 9;

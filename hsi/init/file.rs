@@ -29,6 +29,31 @@ pub struct FwVerInfo {
     pub reserved2: U32,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct FwAssertsRamSection {
+    pub section_ram_line_offset: U16,
+    pub section_ram_line_size: U16,
+    pub list_dword_offset: u8,
+    pub list_element_dword_size: u8,
+    pub list_num_elements: u8,
+    pub list_next_index_dword_offset: u8,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct FwInfo {
+    pub ver: FwVerInfo,
+    pub fw_asserts_section: FwAssertsRamSection,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct FwInfoLocation {
+    pub grc_addr: U32,
+    pub size: U32,
+}
+
 pub const MODE_BB: u8 = 1;
 pub const MODE_K2: u8 = 2;
 pub const MODE_ASIC: u8 = 3;

@@ -77,6 +77,15 @@ pub struct PublicDrvMb {
     pub union_data: [u8; 32],
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct LanStatsStc {
+    pub ucast_rx_pkts: u64,
+    pub ucast_tx_pkts: u64,
+    pub fcs_err: u32,
+    pub rserved: u32,
+}
+
 pub const DRV_MSG_SEQ_NUMBER: Field<u32> = Field::new(0xffff, 0);
 pub const DRV_MSG_CODE: Field<u32> = Field::new(0xffff, 16);
 pub const FW_MSG_SEQ_NUMBER: Field<u32> = Field::new(0xffff, 0);
@@ -84,11 +93,13 @@ pub const FW_MSG_CODE: Field<u32> = Field::new(0xffff, 16);
 
 pub const DRV_MSG_CODE_SET_VERSION: u32 = 0xf0000;
 pub const DRV_MSG_CODE_SET_VMAC: u32 = 0x110000;
+pub const DRV_MSG_CODE_GET_STATS: u32 = 0x130000;
 pub const DRV_MSG_CODE_BIST_TEST: u32 = 0x1e0000;
 pub const DRV_MSG_CODE_RESOURCE_CMD: u32 = 0x230000;
 pub const DRV_MSG_CODE_MDUMP_CMD: u32 = 0x250000;
 pub const DRV_MSG_CODE_GET_PF_RDMA_PROTOCOL: u32 = 0x2b0000;
 pub const DRV_MSG_CODE_OS_WOL: u32 = 0x2e0000;
+pub const DRV_MSG_CODE_GET_TLV_DONE: u32 = 0x2f0000;
 pub const DRV_MSG_CODE_FEATURE_SUPPORT: u32 = 0x300000;
 pub const DRV_MSG_CODE_GET_MFW_FEATURE_SUPPORT: u32 = 0x310000;
 pub const DRV_MSG_CODE_INITIATE_PF_FLR: u32 = 0x2010000;
@@ -139,6 +150,12 @@ pub const DRV_MB_PARAM_ESWITCH_MODE_NONE: u32 = 0;
 pub const DRV_MB_PARAM_DUMMY_OEM_UPDATES: Field<u32> = Field::new(0x1, 0);
 pub const DRV_MB_PARAM_RESOURCE_ALLOC_VERSION_MAJOR: Field<u32> = Field::new(0xffff, 16);
 pub const DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES: u32 = 3;
+pub const DRV_MB_PARAM_BIST_NVM_TEST_IMAGE_BY_INDEX: u32 = 4;
+pub const DRV_MB_PARAM_BIST_TEST_IMAGE_INDEX: Field<u32> = Field::new(0xff, 8);
+pub const DRV_MSG_CODE_STATS_TYPE_LAN: u32 = 1;
+pub const DRV_MSG_CODE_STATS_TYPE_FCOE: u32 = 2;
+pub const DRV_MSG_CODE_STATS_TYPE_ISCSI: u32 = 3;
+pub const DRV_MSG_CODE_STATS_TYPE_RDMA: u32 = 4;
 pub const DRV_MB_PARAM_FEATURE_SUPPORT_PORT_EEE: u32 = 2;
 pub const DRV_MB_PARAM_FEATURE_SUPPORT_PORT_FEC_CONTROL: u32 = 4;
 pub const DRV_MB_PARAM_FEATURE_SUPPORT_FUNC_VLINK: u32 = 0x10000;
@@ -174,8 +191,13 @@ pub const MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED: u32 = 5;
 pub const MFW_DRV_MSG_ERROR_RECOVERY: u32 = 6;
 pub const MFW_DRV_MSG_BW_UPDATE: u32 = 7;
 pub const MFW_DRV_MSG_S_TAG_UPDATE: u32 = 8;
+pub const MFW_DRV_MSG_GET_LAN_STATS: u32 = 9;
+pub const MFW_DRV_MSG_GET_FCOE_STATS: u32 = 10;
+pub const MFW_DRV_MSG_GET_ISCSI_STATS: u32 = 11;
+pub const MFW_DRV_MSG_GET_RDMA_STATS: u32 = 12;
 pub const MFW_DRV_MSG_FAILURE_DETECTED: u32 = 13;
 pub const MFW_DRV_MSG_CRITICAL_ERROR_OCCURRED: u32 = 15;
+pub const MFW_DRV_MSG_GET_TLV_REQ: u32 = 17;
 pub const MFW_DRV_MSG_MAX: u32 = 27;
 
 #[repr(C)]
@@ -189,6 +211,7 @@ pub struct PublicMfwMb {
 pub const PUBLIC_DRV_MB: u32 = 0;
 pub const PUBLIC_MFW_MB: u32 = 1;
 pub const PUBLIC_GLOBAL: u32 = 2;
+pub const PUBLIC_PATH: u32 = 3;
 pub const PUBLIC_PORT: u32 = 4;
 pub const PUBLIC_FUNC: u32 = 5;
 

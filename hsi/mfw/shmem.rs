@@ -58,6 +58,8 @@ pub struct PublicPath {
     pub process_kill: u32,
 }
 
+pub const PROCESS_KILL_COUNTER: Field<u32> = Field::new(0xffff, 0);
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PauseFloodMonitor {

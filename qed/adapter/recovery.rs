@@ -23,6 +23,8 @@ const ATTEMPTS: u32 = 5;
 const PROBATION: Delta = Delta::from_secs(1);
 /// The same while RDMA is still starting. Every wait for the firmware is shorter.
 const PROBATION_WHILE_STARTING: Delta = Delta::from_secs(60);
+/// devlink decides under its lock, whose holder may be waiting for storage behind this port.
+const DECISION_TIMEOUT: Delta = Delta::from_secs(3);
 /// The pause after the first attempt. It doubles with each further one.
 const FIRST_PAUSE_MILLIS: i64 = 500;
 
@@ -52,14 +54,10 @@ impl Loaded {
 
 impl Adapter {
     pub(super) fn disrupted(&self, disruption: Disruption) {
-        let mut life = self.life.lock();
+        let life = &mut *self.life.lock();
         match (&life.state, disruption) {
             (State::Closed, _) => {}
-            (State::Suspended, Disruption::Over) => {
-                life.state = State::recovering(Delta::ZERO);
-                life.failed_attempts = 0;
-                self.recovery.schedule();
-            }
+            (State::Suspended, Disruption::Over) => self.start_over(life),
             (_, Disruption::Over) => {}
             (state, Disruption::Reset | Disruption::Error | Disruption::Lost) => {
                 if let State::Up(loaded) = state {
@@ -68,21 +66,49 @@ impl Adapter {
                         _ => "the PCI bus reports an error",
                     };
                     loaded.function().hw.halt(fmt!("{cause}"));
+                    self.report_halt(&mut life.reports);
                 }
                 let next = match disruption {
                     Disruption::Lost => State::Down,
                     _ => State::Suspended,
                 };
-                self.unload(&mut life, next);
+                self.unload(life, next);
             }
         }
+    }
+
+    /// Acts on devlink's decision about a halt that has been reported. It may come after its time.
+    pub(super) fn decide(&self, life: &mut Life, may_recover: bool) {
+        let has_lasted = match life.state {
+            State::Reported { has_lasted, .. } => has_lasted,
+            State::Down if life.reports.keeps_down && may_recover => true,
+            _ => return,
+        };
+        life.reports.keeps_down = !may_recover;
+        if !may_recover {
+            life.state = State::Down;
+            dev_err!(
+                self.dma.function(),
+                "the port stays down until `devlink health recover`\n"
+            );
+        } else if has_lasted {
+            self.start_over(life);
+        } else {
+            self.retry(life);
+        }
+    }
+
+    pub(super) fn start_over(&self, life: &mut Life) {
+        life.forget_failures();
+        life.state = State::recovering(Delta::ZERO);
+        self.health.recovery.schedule();
     }
 
     /// Tries again later, or gives up.
     fn retry(&self, life: &mut Life) {
         if let Some(pause) = next_pause(&mut life.failed_attempts) {
             life.state = State::recovering(pause);
-            self.recovery.schedule_after(pause);
+            self.health.recovery.schedule();
         } else {
             life.state = State::Down;
             dev_err!(
@@ -135,17 +161,23 @@ impl Job for Adapter {
         match &life.state {
             State::Up(loaded) if loaded.is_halted() => {
                 let has_lasted = loaded.has_lasted();
-                self.unload(&mut life, State::recovering(Delta::ZERO));
-                if !has_lasted {
-                    return self.retry(&mut life);
-                }
-                life.failed_attempts = 0;
+                let since = Instant::now();
+                self.unload(&mut life, State::Reported { since, has_lasted });
+                self.report_halt(&mut life.reports);
+                return self.health.recovery.schedule_after(DECISION_TIMEOUT);
+            }
+            State::Reported { since, .. } => {
+                let (left, as_last_time) =
+                    (DECISION_TIMEOUT - since.elapsed(), !life.reports.was_denied);
+                return match left > Delta::ZERO {
+                    true => self.health.recovery.schedule_after(left),
+                    false => self.decide(&mut life, as_last_time),
+                };
             }
             State::Recovering { since, pause } => {
-                // The halt that ended the last attempt has asked for this run, without a pause.
                 let left = *pause - since.elapsed();
                 if left > Delta::ZERO {
-                    return self.recovery.schedule_after(left);
+                    return self.health.recovery.schedule_after(left);
                 }
             }
             State::Up(_) | State::Down | State::Suspended | State::Closed => return,

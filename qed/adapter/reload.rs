@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The adapter's devlink instance: reloading with new parameters, and the firmware's versions.
+//! The adapter's devlink instance: reloading with new parameters, versions and health.
 
 use super::{Adapter, Cause, State};
 use crate::{function::Function, provider::Outcome, settings::Settings};
 use kbase::NoIo;
 use kernel::{prelude::*, sync::Arc};
-use knet::devlink::{self, Explanation, Parameter, Values};
+use knet::devlink::{self, Explanation, Message, Parameter, Recovery, Values};
 use qed_hsi::common::{
     FW_ENGINEERING_VERSION, FW_MAJOR_VERSION, FW_MINOR_VERSION, FW_REVISION_VERSION,
 };
@@ -30,7 +30,7 @@ impl Adapter {
             let message = fmt!("The adapter did not start; the kernel log has the cause");
             why.fail(error, message)
         })?;
-        life.failed_attempts = 0;
+        life.forget_failures();
         (life.pending.follow(function.info.personality, values))
             .inspect_err(|_| self.rdma_start.schedule())?;
         drop(life);
@@ -64,12 +64,25 @@ impl devlink::Ops for Adapter {
     }
 
     fn info(&self, info: &mut devlink::Info) -> Result {
-        if let State::Up(loaded) = &self.life.lock().state {
-            let [a, b, c, d] = loaded.function().info.mfw_version.to_be_bytes();
-            info.running(c"fw.mgmt", fmt!("{a}.{b}.{c}.{d}"))?;
-        }
+        let identity = self.life.lock().identity;
+        info.fixed(c"asic.id", fmt!("{}", self.chip.names().0))?;
+        info.fixed(c"asic.rev", fmt!("{}", identity.chip_rev))?;
+        info.running(c"driver", fmt!("{}", knet::module_version()))?;
+        info.running(c"fw.mgmt", fmt!("{}", identity.mfw_version))?;
         let (major, minor) = (FW_MAJOR_VERSION, FW_MINOR_VERSION);
         let (revision, build) = (FW_REVISION_VERSION, FW_ENGINEERING_VERSION);
         info.running(c"fw.app", fmt!("{major}.{minor}.{revision}.{build}"))
+    }
+
+    fn diagnose(&self, out: &mut Message) -> Result {
+        self.describe(out)
+    }
+
+    fn dump(&self, out: &mut Message) -> Result {
+        self.send_dump(out)
+    }
+
+    fn recover(&self, kind: Recovery, why: &mut Explanation) -> Result {
+        self.recover_for(kind, why)
     }
 }

@@ -235,7 +235,7 @@ impl QueuePair {
         self.napi.tx.stop();
     }
 
-    /// Waits for the packets in flight, and halts a device that will not let go of them.
+    /// Waits for the packets in flight. Any that are left stay mapped until the queue has stopped.
     pub(super) fn drain(&self) {
         let Poller { tx, function, .. } = &**self.napi;
         // The watchdog has gone, and an interrupt may have been lost since it last looked.
@@ -245,7 +245,7 @@ impl QueuePair {
         let is_stuck = || function.hw.wait(DRAIN_TIMEOUT, || tx.is_idle()) == Err(ETIMEDOUT);
         // A peer can pause the port for as long as it likes; then the packets are thrown away.
         if is_stuck() && (function.mcp.drain_port().is_err() || is_stuck()) {
-            function.hw.halt(fmt!("a transmit queue does not drain"));
+            dev_warn!(function.hw.dev(), "a transmit queue does not drain\n");
         }
         // Dropped outside the queue's lock, since that sleeps.
         drop(tx.with_ring(TxRing::take_doorbell));

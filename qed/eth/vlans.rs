@@ -3,6 +3,7 @@
 //! The VLANs that the port receives.
 //!
 //! The first of them have a filter each. If there are more than filters, all VLANs are let in.
+//! VLAN 0 is not among them: a vport starts with its filter, which untagged frames need.
 
 use super::vport::Vport;
 use kernel::prelude::*;
@@ -18,14 +19,19 @@ impl Vlans {
 
     /// Gives a new vport its filters.
     pub(super) fn install(&self, vport: &Vport) -> Result {
-        let mut filtered = self.0.iter().take(vport.vlan_filters());
-        filtered.try_for_each(|&id| vport.filter_vlan(id, true))
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, &id)| vport.add_vlan(id, index))
     }
 
     pub(super) fn add(&mut self, id: u16, vport: Option<&Vport>) -> Result {
+        if id == 0 {
+            return Ok(());
+        }
         self.0.reserve(1, GFP_KERNEL)?;
-        if let Some(vport) = vport.filter(|vport| self.0.len() < vport.vlan_filters()) {
-            vport.filter_vlan(id, true)?;
+        if let Some(vport) = vport {
+            vport.add_vlan(id, self.0.len())?;
         }
         Ok(self.0.push(id, GFP_KERNEL)?)
     }
@@ -37,8 +43,10 @@ impl Vlans {
         let Some(vport) = vport.filter(|vport| index < vport.vlan_filters()) else {
             return Ok(());
         };
-        vport.filter_vlan(id, false)?;
-        let heir = self.0.get(vport.vlan_filters() - 1);
-        heir.map_or(Ok(()), |&heir| vport.filter_vlan(heir, true))
+        vport.remove_vlan(id)?;
+        let last = vport.vlan_filters() - 1;
+        self.0
+            .get(last)
+            .map_or(Ok(()), |&heir| vport.add_vlan(heir, last))
     }
 }

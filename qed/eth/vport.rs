@@ -4,7 +4,13 @@
 
 use super::{filter::Filter, vlans::Vlans};
 use crate::{function::Function, hw::Protocol, spq::Command};
-use kernel::{prelude::*, sync::Arc};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
+};
 use knet::{Mac, Queues};
 use qed_hsi::eth::*;
 use zerocopy::{FromZeros, Immutable};
@@ -23,6 +29,8 @@ const MAX_BUFFERS_PER_COMPLETION: u8 = 16;
 /// A started vport. Its queues must be stopped before it is dropped.
 pub(super) struct Vport {
     id: u8,
+    /// How many VLANs can have a filter. The firmware may turn out to have fewer.
+    vlan_filters: Atomic<usize>,
     function: Arc<Function>,
 }
 
@@ -47,8 +55,12 @@ impl Vport {
         .into();
         data.tpa_param.max_buff_num = MAX_BUFFERS_PER_COMPLETION;
         function.spq.run(START, function.spq.cid(), &data)?;
+        let for_vfs = function.info.vfs.len() * QED_ETH_VF_NUM_VLAN_FILTERS as usize;
         Ok(Self {
             id,
+            vlan_filters: Atomic::new(
+                (function.info.resources.vlan_filters as usize).saturating_sub(for_vfs),
+            ),
             function: function.clone(),
         })
     }
@@ -119,8 +131,8 @@ impl Vport {
         self.run(UPDATE, &data)
     }
 
-    /// Does each of `actions` to `filter`.
-    fn change_filter(&self, filter: EthFilterCmd, actions: &[u8]) -> Result {
+    /// Does each of `actions` to `filter`. Says whether there was room.
+    fn change_filter(&self, filter: EthFilterCmd, actions: &[u8]) -> Result<bool> {
         let mut data = VportFilterUpdateRamrodData::new_zeroed();
         for (command, &action) in data.filter_cmds.iter_mut().zip(actions) {
             *command = EthFilterCmd {
@@ -132,7 +144,24 @@ impl Vport {
         data.filter_cmd_hdr.rx = 1;
         data.filter_cmd_hdr.tx = 1;
         data.filter_cmd_hdr.cmd_cnt = actions.len().try_into()?;
-        self.run(FILTERS_UPDATE, &data)
+        let Function { hw, spq, .. } = &*self.function;
+        match spq.call(FILTERS_UPDATE, spq.cid(), &data)?.code {
+            ETH_FILTERS_VLAN_ADD_FAIL_FULL => Ok(false),
+            // With any of these, the filters are as they should be.
+            ETH_OK
+            | ETH_FILTERS_MAC_ADD_FAIL_DUP_MTT2
+            | ETH_FILTERS_MAC_ADD_FAIL_DUP_STT2
+            | ETH_FILTERS_MAC_DEL_FAIL_NOF
+            | ETH_FILTERS_VLAN_ADD_FAIL_DUP
+            | ETH_FILTERS_VLAN_DEL_FAIL_NOF => Ok(true),
+            code => {
+                kbase::dev_err_ratelimited!(
+                    hw.dev(),
+                    "ramrod FILTERS_UPDATE failed with code {code}\n"
+                );
+                Err(EIO)
+            }
+        }
     }
 
     /// Makes `mac` the only unicast address that the vport accepts.
@@ -148,23 +177,33 @@ impl Vport {
             filter,
             &[ETH_FILTER_ACTION_REMOVE_ALL, ETH_FILTER_ACTION_ADD],
         )
+        .map(drop)
     }
 
     /// How many VLANs can have a filter.
     pub(super) fn vlan_filters(&self) -> usize {
-        self.function.info.resources.vlan_filters as usize
+        self.vlan_filters.load(Relaxed)
     }
 
-    pub(super) fn filter_vlan(&self, id: u16, accept: bool) -> Result {
+    /// Gives a VLAN the filter after the first `others`. If the firmware has none, those are all.
+    pub(super) fn add_vlan(&self, id: u16, others: usize) -> Result {
+        if others < self.vlan_filters() && !self.change_vlan(id, ETH_FILTER_ACTION_ADD)? {
+            self.vlan_filters.store(others, Relaxed);
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_vlan(&self, id: u16) -> Result {
+        self.change_vlan(id, ETH_FILTER_ACTION_REMOVE).map(drop)
+    }
+
+    fn change_vlan(&self, id: u16, action: u8) -> Result<bool> {
         let filter = EthFilterCmd {
             r#type: ETH_FILTER_TYPE_VLAN,
             vlan_id: id.into(),
             ..Default::default()
         };
-        match accept {
-            true => self.change_filter(filter, &[ETH_FILTER_ACTION_ADD]),
-            false => self.change_filter(filter, &[ETH_FILTER_ACTION_REMOVE]),
-        }
+        self.change_filter(filter, &[action])
     }
 
     pub(super) fn set_filter(&self, filter: &Filter, vlans: &Vlans) -> Result {

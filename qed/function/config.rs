@@ -12,6 +12,33 @@ pub(crate) struct Config {
     pub(crate) dcqcn: Option<Dcqcn>,
     /// Whether processes may send doorbell bursts, if the doorbell BAR has room for them.
     pub(crate) doorbell_bursts: bool,
+    pub(crate) allowed: Allowed,
+}
+
+/// How far the driver may go beyond what is known to work on an adapter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Allowed {
+    /// Memory regions with pages of 2 MiB or 1 GiB.
+    pub(crate) large_pages: bool,
+    /// UD QPs for kernel consumers.
+    pub(crate) kernel_ud: bool,
+    /// Plain and XRC ones together.
+    pub(crate) srqs: u32,
+}
+
+impl Allowed {
+    pub(crate) const DEFAULT: Self = Self {
+        large_pages: true,
+        kernel_ud: true,
+        // This firmware can crash or stall with more.
+        srqs: 32,
+    };
+}
+
+impl Default for Allowed {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
 }
 
 /// RoCE congestion control, with at least one of its two roles.

@@ -13,7 +13,7 @@ use qed_hsi::reg::*;
 use super::Function;
 use crate::{
     init::{self, Classes, Firmware},
-    mcp::{ClassTable, Personality},
+    mcp::{ClassTable, Lane, Personality},
 };
 
 const RETRY_PAUSE: Delta = Delta::from_secs(1);
@@ -37,14 +37,35 @@ pub(super) fn follow(function: &Arc<Function>, firmware: &Arc<Firmware>) -> Resu
 
 impl Follower {
     fn apply(&self) -> Result {
-        let Function { hw, info, .. } = &*self.function;
-        let agreement = self.function.mcp.dcbx_agreement()?;
+        let Function {
+            hw,
+            info,
+            mcp,
+            contexts,
+            ..
+        } = &*self.function;
+        let agreement = mcp.dcbx_agreement()?;
+        let (
+            Lane {
+                priority, class, ..
+            },
+            lossless,
+        ) = (agreement.roce_v2, agreement.lossless);
+        match agreement.is_operating {
+            true => dev_info!(
+                hw.dev(),
+                "DCBX: RoCE v2 has priority {priority} in class {class}; the map of priorities with flow control is {lossless:#04x}\n"
+            ),
+            false => dev_info!(hw.dev(), "DCBX is not in operation\n"),
+        }
         let is_roce = info.personality == Personality::Roce;
         let classes = Classes {
             offload: agreement.roce_class.filter(|_| is_roce),
             out_of_order: agreement.out_of_order_class,
         };
-        init::reassign_queues(hw, info, &self.function.contexts, &self.firmware, classes)?;
+        mcp.with_queue_manager(|| {
+            init::reassign_queues(hw, info, contexts, &self.firmware, classes)
+        })?;
         self.function.spq.update_priorities(&agreement)?;
         self.function.classes.store(agreement.table.0, Relaxed);
 

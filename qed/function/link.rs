@@ -2,7 +2,7 @@
 
 //! Following the link, and passing the port's news on.
 //!
-//! Lock order: `wanted`, then the list of watchers.
+//! Lock order: `wanted` or `doorbell_checks`, then the list of watchers.
 
 use kbase::work::{Queue, Work};
 use kernel::{
@@ -14,16 +14,21 @@ use kernel::{
     },
 };
 
+use qed_hsi::{eth::*, iro::*, reg::*};
+
 use crate::{
     hw::Hw,
     init,
     irq::AttentionHandler,
     listeners::{Entries, Listeners, Listening},
-    mcp::{Link, LinkChoice, LinkSettings, Mcp, Notice},
+    mcp::{Info, Link, LinkChoice, LinkSettings, Mcp, Notice},
 };
 
 /// A rate above that of any link. At the line's own rate the limiter would cost throughput.
 const UNLIMITED_MBPS: u32 = 100_000;
+
+/// The doorbell queue can overflow while its attention is masked, and then raises no other.
+const DOORBELL_CHECKS: u32 = 10;
 
 /// Hears of changes to the port.
 ///
@@ -61,20 +66,29 @@ pub(super) struct Monitor {
     watchers: Arc<Listeners<Arc<dyn Watcher>>>,
     unloading: Atomic<bool>,
     pub(super) dcbx_negotiated: Work,
+    pub(super) watchdog: Work,
+    /// How many more quick looks at the doorbell queue are due. Held during each.
+    #[pin]
+    doorbell_checks: Mutex<u32>,
+    /// The engine's number for the function's first vport.
+    vport: u32,
 }
 
 impl Monitor {
-    pub(super) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, settings: LinkSettings) -> Result<Arc<Self>> {
+    pub(super) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, info: &Info) -> Result<Arc<Self>> {
         Arc::pin_init(
             try_pin_init!(Self {
                 hw: hw.clone(),
                 mcp: mcp.clone(),
-                settings,
+                settings: info.link_settings,
                 wanted <- new_mutex!(false),
                 link <- new_spinlock_irq!(Link::default()),
                 watchers: Listeners::new(new_mutex!(Entries::default()))?,
                 unloading: Atomic::new(false),
                 dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
+                watchdog: Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?,
+                doorbell_checks <- new_mutex!(0),
+                vport: info.resources.vports.start,
             }),
             GFP_KERNEL,
         )
@@ -116,6 +130,37 @@ impl Monitor {
         self.unloading.store(true, Relaxed);
     }
 
+    /// Ends an overflow of the doorbell queue, if there is one. Says whether to look again soon.
+    pub(super) fn recover_doorbells(&self, after_an_error: bool) -> bool {
+        let mut checks = self.doorbell_checks.lock();
+        let outcome = self.hw.recover_doorbells();
+        if outcome == Ok(true) {
+            kbase::debug!(
+                Attention,
+                self.hw.dev(),
+                "the doorbell queue has overflowed"
+            );
+            self.watchers.for_each(|watcher| watcher.doorbells_lost());
+        }
+        *checks = match after_an_error || outcome != Ok(false) {
+            true => DOORBELL_CHECKS,
+            false => checks.saturating_sub(1),
+        };
+        *checks > 0
+    }
+
+    fn report_packets(&self) {
+        let hw = &self.hw;
+        let received: EthUstormPerQueueStat =
+            hw.read_struct(BAR0_MAP_REG_USDM_RAM + IRO_USTORM_QUEUE_STAT.at(self.vport));
+        let sent: EthPstormPerQueueStat =
+            hw.read_struct(BAR0_MAP_REG_PSDM_RAM + IRO_PSTORM_QUEUE_STAT.at(self.vport));
+        // A command that fails has halted the device.
+        let _ = self
+            .mcp
+            .report_packets(received.rcv_ucast_pkts.get(), sent.sent_ucast_pkts.get());
+    }
+
     fn refresh(&self) {
         let wanted = self.wanted.lock();
         let mut link = Link::default();
@@ -151,10 +196,13 @@ impl AttentionHandler for Monitor {
             _ if self.unloading.load(Relaxed) => {}
             Notice::LinkChanged | Notice::BandwidthChanged => self.refresh(),
             Notice::DcbxNegotiated => self.dcbx_negotiated.schedule(),
+            Notice::StatisticsWanted => self.report_packets(),
         })
     }
 
-    fn doorbells_lost(&self) {
-        self.watchers.for_each(|watcher| watcher.doorbells_lost());
+    fn check_doorbells(&self, was_error: bool) {
+        if self.recover_doorbells(was_error) {
+            self.watchdog.schedule();
+        }
     }
 }

@@ -4,10 +4,7 @@
 //!
 //! The order of the writes is the C driver's, and a test holds us to it.
 
-use kbase::{
-    dma::Domain,
-    work::{Work, Worker},
-};
+use kbase::{debug, work::Worker};
 use kernel::{
     prelude::*,
     sync::{atomic::Atomic, Arc, UniqueArc},
@@ -19,12 +16,14 @@ use super::{
     dcbx,
     filter::{Filters, MacFilter},
     link::Monitor,
+    probe::{clear_host_interface, clear_pci_error, Probed},
     watchdog, Config, Function,
 };
 use crate::{
-    hw::{Chip, Hw, Protocol},
+    health::Reset,
+    hw::{Hw, Protocol},
     init::{self, Contexts, Firmware, Overlays, OwnedCid, Queue},
-    irq::{Interrupts, SlowPath},
+    irq::{Interrupts, SlowPath, BLOCKED_DMA_LATCH},
     mcp::{Info, LoadScope, Mcp, Personality},
     spq::{EventQueue, Spq},
 };
@@ -74,17 +73,24 @@ impl Running {
     ///
     /// A failure, other than lack of memory, has logged one line.
     pub(crate) fn load(
-        dma: &Domain,
-        chip: Chip,
+        probed: Probed,
         firmware: &Arc<Firmware>,
         config: &Config,
         cpus: u32,
-        recovery: &Work,
     ) -> Result<Self> {
-        let hw = Hw::new(dma, chip, recovery)?;
-        clear_host_interface(&hw);
-        let mcp = Mcp::new(&hw)?;
-        let info = mcp.discover(config.personality)?;
+        let Probed { hw, mcp, identity } = probed;
+        let chip_was_reset = mcp.settle_chip_reset()?;
+        if chip_was_reset {
+            clear_host_interface(&hw);
+        }
+        let info = mcp.discover(&identity, config.personality, chip_was_reset)?;
+        let (cnqs, queues) = (info.cnqs, info.l2_queues);
+        debug!(
+            Load,
+            hw.dev(),
+            "{:?}, with {cnqs} CNQs and {queues} Ethernet queues",
+            info.personality
+        );
         let can_limit = info.personality == Personality::Roce && info.offer.rate_limiters;
         let dcqcn = config.dcqcn.filter(|_| can_limit);
 
@@ -93,7 +99,7 @@ impl Running {
         let spq = Spq::new(&hw, &mcp, spq_cid.cid())?;
         contexts.write_context(spq.cid(), &spq.context(contexts.pq(Queue::Loopback)))?;
         let irq = Interrupts::new(&hw, &info)?;
-        let monitor = Monitor::new(&hw, &mcp, info.link_settings)?;
+        let monitor = Monitor::new(&hw, &mcp, &info)?;
         let memory = Memory {
             slow_path: SlowPath::new(&irq, monitor.clone())?,
             events: EventQueue::new(&spq, &irq, events_to_expect(&info, &contexts))?,
@@ -104,6 +110,12 @@ impl Running {
         memory.slow_path.place_attention_block();
 
         let scope = mcp.request_load()?;
+        mcp.note_chip_resets();
+        debug!(
+            Load,
+            hw.dev(),
+            "the management firmware grants a load of scope {scope:?}"
+        );
         let mut loading = Loading {
             hw: hw.clone(),
             mcp: mcp.clone(),
@@ -113,6 +125,7 @@ impl Running {
         allow_dma(&hw, scope)?;
         let preset = info.igu.default_block_runtime(irq.default_block().addr());
         memory.overlays = Some(init::run(&hw, &info, &contexts, firmware, scope, &preset)?);
+        debug!(Load, hw.dev(), "the init operations have run");
         info.igu.clean_for_load(&hw)?;
         let doorbell_layout = init::doorbell_bar(&hw, &info, &contexts, cpus)?;
         let filters = Filters::claim(&hw, &info)?;
@@ -127,6 +140,7 @@ impl Running {
             .start_function(&info, irq.default_block_id())?;
         init::enable_tunnels(&hw);
         mcp.load_done()?;
+        debug!(Load, hw.dev(), "the firmware runs");
 
         let mut running = Self {
             memory: loading.memory.take().ok_or(EINVAL)?,
@@ -142,6 +156,7 @@ impl Running {
                 doorbell_layout,
                 cpus,
                 dcqcn,
+                allowed: config.allowed,
                 irq,
                 spq,
                 monitor,
@@ -176,6 +191,7 @@ impl Running {
         self.dcbx = None;
         self.function.monitor.mute();
         mcp.request_unload()?;
+        debug!(Load, hw.dev(), "unloading");
         self.memory.slow_path.synchronize();
         self.memory.events.stop_function();
 
@@ -224,42 +240,13 @@ fn events_to_expect(info: &Info, contexts: &Contexts) -> u32 {
     2 * contexts.cid_count(protocol) + contexts.srq_count() + 2 * MAX_NUM_VFS_BB
 }
 
-/// Undoes what firmware tools or an earlier driver may have left in the PCI block.
-fn clear_host_interface(hw: &Hw) {
-    let indirect_access = match hw.chip {
-        Chip::Ah => [
-            reg::PGLUE_B_REG_PGL_ADDR_E8_F0_K2,
-            reg::PGLUE_B_REG_PGL_ADDR_EC_F0_K2,
-            reg::PGLUE_B_REG_PGL_ADDR_F0_F0_K2,
-            reg::PGLUE_B_REG_PGL_ADDR_F4_F0_K2,
-        ],
-        Chip::Bb => [
-            reg::PGLUE_B_REG_PGL_ADDR_88_F0_BB,
-            reg::PGLUE_B_REG_PGL_ADDR_8C_F0_BB,
-            reg::PGLUE_B_REG_PGL_ADDR_90_F0_BB,
-            reg::PGLUE_B_REG_PGL_ADDR_94_F0_BB,
-        ],
-    };
-    for register in indirect_access {
-        hw.write(register, 0);
-    }
-    clear_pci_error(hw);
-    hw.write(reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_TARGET_READ, 1);
-}
-
-fn clear_pci_error(hw: &Hw) {
-    hw.write(reg::PGLUE_B_REG_WAS_ERROR_PF_31_0_CLR, 1 << hw.id.abs_pf);
-}
-
 /// Lets the function reach host memory, once nothing of its last life can.
 fn allow_dma(hw: &Hw, scope: LoadScope) -> Result {
-    const BLOCKED_REQUEST_LATCH: u32 = 1 << 2;
-
     // Loading the engine resets the firmware altogether.
     if scope != LoadScope::Engine {
         init::final_cleanup(hw)?;
     }
-    hw.write(reg::PGLUE_B_REG_LATCHED_ERRORS_CLR, BLOCKED_REQUEST_LATCH);
+    hw.write(reg::PGLUE_B_REG_LATCHED_ERRORS_CLR, BLOCKED_DMA_LATCH);
     hw.pci.set_master();
     set_master(hw, true)?;
     clear_pci_error(hw);
@@ -279,6 +266,10 @@ fn stop_timers(hw: &Hw) -> Result {
     hw.write(reg::TM_REG_PF_ENABLE_TASK, 0);
     let scanning =
         || hw.read(reg::TM_REG_PF_SCAN_ACTIVE_CONN) | hw.read(reg::TM_REG_PF_SCAN_ACTIVE_TASK);
-    hw.poll(REGISTER_TIMEOUT, || scanning() == 0)
-        .map_err(|_| hw.halt(fmt!("the adapter's timers do not stop")))
+    // The end of the function's DMA follows, before any memory is freed.
+    if hw.poll(REGISTER_TIMEOUT, || scanning() == 0) == Err(ETIMEDOUT) {
+        dev_warn!(hw.dev(), "the adapter's timers do not stop\n");
+        hw.health.owe(Reset::Function);
+    }
+    hw.check_running()
 }

@@ -5,38 +5,41 @@
 //! It also reports a halt that comes while the driver is being unbound. Recovery does not
 //! run then, and a consumer that drains its queues would wait for ever.
 
-use kbase::work::{Job, Queue, Work, Worker};
+use kbase::work::{Job, Worker};
 use kernel::{prelude::*, sync::Arc, time::Delta};
 
 use super::link::Monitor;
 use crate::mcp::Mcp;
 
 const INTERVAL: Delta = Delta::from_secs(2);
+/// While the doorbell queue is under suspicion.
+const SHORT_INTERVAL: Delta = Delta::from_millis(100);
 
 struct Watchdog {
     mcp: Arc<Mcp>,
     monitor: Arc<Monitor>,
-    timer: Work,
 }
 
 impl Job for Watchdog {
     fn run(&self) {
+        let monitor = &self.monitor;
         match self.mcp.check_alive() {
-            Ok(()) => self.timer.schedule_after(INTERVAL),
-            Err(_) => self.monitor.report_halt(),
+            Ok(()) if monitor.recover_doorbells(false) => {
+                monitor.watchdog.schedule_after(SHORT_INTERVAL)
+            }
+            Ok(()) => monitor.watchdog.schedule_after(INTERVAL),
+            Err(_) => monitor.report_halt(),
         }
     }
 }
 
 /// Watches until the result is dropped.
 pub(super) fn start(mcp: &Arc<Mcp>, monitor: &Arc<Monitor>) -> Result<Worker> {
-    let timer = Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?;
     let watchdog = Watchdog {
         mcp: mcp.clone(),
         monitor: monitor.clone(),
-        timer: timer.clone(),
     };
-    let worker = timer.attach(Arc::new(watchdog, GFP_KERNEL)?)?;
+    let worker = monitor.watchdog.attach(Arc::new(watchdog, GFP_KERNEL)?)?;
     worker.schedule_after(INTERVAL);
     Ok(worker)
 }

@@ -30,6 +30,14 @@ pub(crate) struct Limits {
 }
 
 impl Chip {
+    /// Its family's name, and its short name in the firmware and the lab.
+    pub(crate) fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Bb => ("57980S", "bb"),
+            Self::Ah => ("QL41000", "ah"),
+        }
+    }
+
     pub(crate) fn limits(self) -> &'static Limits {
         match self {
             Self::Bb => &Limits {

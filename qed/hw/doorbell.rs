@@ -7,7 +7,9 @@ use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
     sync::{Arc, SpinLockIrq},
+    time::Delta,
 };
+use qed_hsi::reg::*;
 
 use super::{Cid, Hw};
 use crate::listeners::{Entries, Listeners, Listening};
@@ -32,14 +34,33 @@ impl Doorbells {
         Ok(Self { bar, records })
     }
 
-    /// Rings every [`Doorbell`] again, after the chip has dropped some.
-    pub(crate) fn repeat(&self) {
+    fn repeat(&self) {
         self.records.for_each(|record| {
             let last = record.last.lock();
             if let Some(value) = *last {
                 record.bell.ring(value);
             }
         });
+    }
+}
+
+impl Hw {
+    /// After an overflow the chip drops all of a function's doorbells until it is told not to.
+    ///
+    /// Says whether it has, and then rings every [`Doorbell`] again. Fails with `ETIMEDOUT` while the
+    /// queue still holds older ones. Sleeps.
+    pub(crate) fn recover_doorbells(&self) -> Result<bool> {
+        const DRAIN_TIMEOUT: Delta = Delta::from_millis(100);
+
+        // A device that is gone reads as all ones.
+        if matches!(self.read(DORQ_REG_PF_OVFL_STICKY), 0 | u32::MAX) {
+            return Ok(false);
+        }
+        self.write(DORQ_REG_DPM_FORCE_ABORT, 1);
+        self.poll(DRAIN_TIMEOUT, || self.read(DORQ_REG_PF_USAGE_CNT) == 0)?;
+        self.write(DORQ_REG_PF_OVFL_STICKY, 0);
+        self.doorbells.repeat();
+        Ok(true)
     }
 }
 

@@ -9,10 +9,18 @@ use kernel::{
         atomic::{Acquire, Relaxed, Release},
         Arc,
     },
+    time::{delay::fsleep, Delta},
 };
+use qed_hsi::reg::*;
 
 use super::Hw;
-use crate::listeners::{Listeners, Listening};
+use crate::{
+    health::Reset,
+    listeners::{Listeners, Listening},
+};
+
+/// How long the chip gets to end its scans and the requests that it has under way.
+const SETTLE: Delta = Delta::from_millis(100);
 
 /// Has its own way to the doorbell BAR, which must not be written while the function is reset.
 pub(crate) trait StopWatcher: Send + Sync {
@@ -33,26 +41,29 @@ impl Hw {
     /// On return any DMA memory may be dropped: either the device can no longer reach it, or
     /// dropping it leaks it. Only the first cause is logged. Sleeps.
     pub(crate) fn halt(&self, cause: fmt::Arguments<'_>) -> Error {
+        self.halt_for(Reset::Function, cause)
+    }
+
+    /// Like [`Hw::halt`], for a fault that needs another kind of reset. That is left to the next load.
+    pub(crate) fn halt_for(&self, reset: Reset, cause: fmt::Arguments<'_>) -> Error {
         self.stop(|| {
             dev_err!(self.dev(), "{cause}\n");
-            self.reset();
+            self.stop_by_force(reset, cause);
+            self.health
+                .log_dump(self.dev(), |topic| topic == "assertions");
         });
-        self.recovery.schedule();
+        self.health.recovery.schedule();
         EIO
     }
 
     /// Like [`Hw::halt`], for a load that failed and has said why.
     pub(crate) fn abandon(&self) {
-        self.stop(|| self.reset());
+        self.stop(|| self.stop_by_force(Reset::Function, fmt!("the load has failed")));
     }
 
     /// Ends the use of a device whose firmware has stopped in good order.
     pub(crate) fn retire(&self) {
-        self.stop(|| {
-            if self.pci.stop_dma().is_err() {
-                self.reset();
-            }
-        });
+        self.stop(|| self.stop_dma());
     }
 
     /// Whether the device has been stopped. Any context.
@@ -75,7 +86,7 @@ impl Hw {
         (!self.is_halted()).then(f).ok_or(EIO)
     }
 
-    fn is_reachable(&self) -> bool {
+    pub(super) fn is_reachable(&self) -> bool {
         const VENDOR_ID: u8 = 0;
         self.pci
             .config_read16(VENDOR_ID)
@@ -100,15 +111,60 @@ impl Hw {
         self.end_waits();
     }
 
+    fn stop_by_force(&self, reset: Reset, cause: fmt::Arguments<'_>) {
+        // First, since a reset destroys the evidence.
+        self.health.take_dump(|out| {
+            out.add("cause", cause);
+            self.snapshot(out);
+        });
+        self.quiesce();
+        if reset == Reset::Function {
+            return self.reset();
+        }
+        self.health.owe(reset);
+        self.stop_dma();
+    }
+
+    /// Leaves a reset that is owed to the next load, unless that could not make up for it: the driver
+    /// may be unbound first, and forget.
+    fn stop_dma(&self) {
+        let past = *self.health.past.lock();
+        if self.pci.stop_dma().is_err() || past.owed != Reset::None && !past.mfw_resets {
+            self.reset();
+        }
+    }
+
+    /// Ends the function's DMA from within. Timers that lose host memory in mid-scan would raise a
+    /// fatal attention on all other functions.
+    fn quiesce(&self) {
+        let master = PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER;
+        let registers = self.registers_if_answering();
+        if let Some(registers) = registers.filter(|registers| registers.read(master) != 0) {
+            registers.write(TM_REG_PF_ENABLE_CONN, 0);
+            registers.write(TM_REG_PF_ENABLE_TASK, 0);
+            fsleep(SETTLE);
+            registers.write(master, 0);
+            // Writes are posted, and the configuration space is reached on another way.
+            registers.read(master);
+        }
+    }
+
     fn reset(&self) {
         // A function that is cut off can do no DMA, and a reset would wait a minute for it.
         if !self.is_reachable() {
             return;
         }
+        let has_stopped = self.pci.stop_dma().is_ok();
+        if has_stopped && !self.pci.can_reset() {
+            return self.health.owe(Reset::Function);
+        }
         // Requests that are still in flight end with the reset.
-        let _ = self.pci.stop_dma();
-        let stopped = self.pci.reset().is_ok() && !self.pci.is_master();
-        if !stopped && self.is_reachable() {
+        if self.pci.reset().is_ok() && !self.pci.is_master() {
+            let mut past = self.health.past.lock();
+            if past.owed == Reset::Function {
+                past.owed = Reset::None;
+            }
+        } else if self.is_reachable() {
             self.dma.mark_leaked();
             dev_crit!(self.dev(), "cannot reset the adapter; leaking its memory\n");
         }

@@ -35,10 +35,58 @@ pub(super) struct Window {
     function: Option<Pretend>,
 }
 
+/// The registers, whether or not the device is being stopped.
+pub(super) struct Registers<'a>(&'a Hw);
+
+impl Registers<'_> {
+    pub(super) fn read(&self, addr: u32) -> u32 {
+        self.0.read_through(&mut self.0.window.lock(), addr)
+    }
+
+    pub(super) fn read_struct<T: FromBytes + IntoBytes>(&self, addr: u32) -> T {
+        gather(addr, |addr| self.read(addr))
+    }
+
+    pub(super) fn write(&self, addr: u32, value: u32) {
+        let hw = self.0;
+        let mut window = hw.window.lock();
+        hw.store(hw.aim(&mut window, Pretend::Pf(hw.id.pf), addr), value);
+    }
+}
+
+/// Reads a little-endian layout, a dword at a time.
+fn gather<T: FromBytes + IntoBytes>(mut addr: u32, read: impl Fn(u32) -> u32) -> T {
+    let mut value = T::new_zeroed();
+    for chunk in value.as_mut_bytes().chunks_mut(4) {
+        let dword = read(addr).to_le_bytes();
+        chunk
+            .iter_mut()
+            .zip(dword)
+            .for_each(|(to, from)| *to = from);
+        addr = addr.wrapping_add(4);
+    }
+    value
+}
+
 impl Hw {
+    /// Only for the holder of `stopping`, and only before any reset.
+    pub(super) fn registers_if_answering(&self) -> Option<Registers<'_>> {
+        // Someone else may have reset the function, and the window with it.
+        *self.window.lock() = Window::default();
+        let answers = self.is_reachable() && self.load(PXP_PF_ME_OPAQUE_ADDR) != u32::MAX;
+        answers.then_some(Registers(self))
+    }
+
     pub(crate) fn read(&self, addr: u32) -> u32 {
         let mut window = self.window.lock();
-        self.bar_read32(self.aim(&mut window, Pretend::Pf(self.id.pf), addr))
+        match self.closed.load(Relaxed) {
+            true => 0,
+            false => self.read_through(&mut window, addr),
+        }
+    }
+
+    fn read_through(&self, window: &mut Window, addr: u32) -> u32 {
+        self.load(self.aim(window, Pretend::Pf(self.id.pf), addr))
     }
 
     pub(crate) fn write(&self, addr: u32, value: u32) {
@@ -47,21 +95,15 @@ impl Hw {
 
     pub(crate) fn write_as(&self, who: Pretend, addr: u32, value: u32) {
         let mut window = self.window.lock();
-        self.bar_write32(self.aim(&mut window, who, addr), value);
+        if !self.closed.load(Relaxed) {
+            self.store(self.aim(&mut window, who, addr), value);
+            // The next driver may take the window to be the function's own.
+            self.pretend(&mut window, Pretend::Pf(self.id.pf));
+        }
     }
 
-    /// Reads a little-endian layout, a dword at a time.
-    pub(crate) fn read_struct<T: FromBytes + IntoBytes>(&self, mut addr: u32) -> T {
-        let mut value = T::new_zeroed();
-        for chunk in value.as_mut_bytes().chunks_mut(4) {
-            let dword = self.read(addr).to_le_bytes();
-            chunk
-                .iter_mut()
-                .zip(dword)
-                .for_each(|(to, from)| *to = from);
-            addr = addr.wrapping_add(4);
-        }
-        value
+    pub(crate) fn read_struct<T: FromBytes + IntoBytes>(&self, addr: u32) -> T {
+        gather(addr, |addr| self.read(addr))
     }
 
     /// Writes a little-endian layout, a dword at a time.
@@ -82,14 +124,23 @@ impl Hw {
         if self.closed.load(Relaxed) {
             return 0;
         }
+        self.load(offset)
+    }
+
+    fn load(&self, offset: u32) -> u32 {
         // Outside the BAR the bus would answer the same.
         self.registers.read32(offset as usize).unwrap_or(u32::MAX)
     }
 
     pub(crate) fn bar_write32(&self, offset: u32, value: u32) {
         if !self.closed.load(Relaxed) {
-            self.report_miss(offset, self.registers.write32(offset as usize, value));
+            self.store(offset, value);
         }
+    }
+
+    #[inline(always)]
+    fn store(&self, offset: u32, value: u32) {
+        self.report_miss(offset, self.registers.write32(offset as usize, value));
     }
 
     pub(crate) fn bar_write16(&self, offset: u32, value: u16) {
@@ -113,25 +164,24 @@ impl Hw {
 
     /// Makes the window show `addr` of `who`, and returns where in BAR 0 it then lies.
     fn aim(&self, window: &mut Window, who: Pretend, addr: u32) -> u32 {
-        // A window starts out as its own function's.
-        if window
-            .function
-            .replace(who)
-            .unwrap_or(Pretend::Pf(self.id.pf))
-            != who
-        {
-            self.bar_write32(WINDOW_PRETEND_REGISTER, self.pretend_command(who));
-        }
+        self.pretend(window, who);
         let offset = window.base.and_then(|base| addr.checked_sub(base));
         let offset = match offset {
             Some(offset) if offset < PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE => offset,
             _ => {
-                self.bar_write32(WINDOW_BASE_REGISTER, addr >> 2);
+                self.store(WINDOW_BASE_REGISTER, addr >> 2);
                 window.base = Some(addr);
                 0
             }
         };
         PXP_EXTERNAL_BAR_PF_WINDOW_START.wrapping_add(offset)
+    }
+
+    /// At its first use the window may be anybody's.
+    fn pretend(&self, window: &mut Window, who: Pretend) {
+        if window.function.replace(who) != Some(who) {
+            self.store(WINDOW_PRETEND_REGISTER, self.pretend_command(who));
+        }
     }
 
     fn pretend_command(&self, who: Pretend) -> u32 {

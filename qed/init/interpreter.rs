@@ -186,13 +186,14 @@ fn wait_for(hw: &Hw, address: u32, until: Until) -> Result {
         value = hw.read(address);
         until.is_met(value)
     });
+    // The C driver goes on too, so a poll that never succeeds on some adapter would be no news.
     if done == Err(ETIMEDOUT) {
-        dev_err!(
+        dev_warn!(
             hw.dev(),
             "a block did not become ready: register {address:#x} stays at {value:#x}\n"
         );
     }
-    done
+    hw.check_running()
 }
 
 fn corrupt(hw: &Hw, address: u32, fault: &str) -> Error {

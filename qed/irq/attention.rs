@@ -13,12 +13,14 @@ use kernel::{
         barrier::{dma_mb, Read},
         Arc,
     },
-    time::Delta,
 };
 use qed_hsi::{common::*, reg};
 use zerocopy::little_endian::U16;
 
-use super::status_block::{igu_command, BLOCK_BYTES};
+use super::{
+    errors,
+    status_block::{igu_command, BLOCK_BYTES},
+};
 use crate::hw::Hw;
 
 const ALL_LINES: u32 = 0xfff;
@@ -27,21 +29,13 @@ const ERROR_GROUPS: u32 = 8;
 const ERROR_LINES: u32 = (1 << ERROR_GROUPS) - 1;
 const MANAGEMENT_LINE: u32 = 1 << 8;
 
-/// The sources of errors take this many registers.
-const SOURCE_REGISTERS: u32 = 9;
-/// Register and bit of the doorbell queue's interrupt, the one source that need not be fatal.
-const DOORBELL_SOURCE: (u32, u32) = (5, 1 << 27);
-/// Register and bit of a failed assertion in the firmware.
-const FIRMWARE_ASSERTION: (u32, u32) = (3, 1 << 0);
-const DOORBELL_DRAIN_TIMEOUT: Delta = Delta::from_millis(100);
-
 /// What attentions ask of the layers above. It runs in the slow path's thread.
 pub(crate) trait AttentionHandler: Send + Sync {
     /// The management firmware has news.
     fn management(&self) -> Result;
 
-    /// The chip has dropped doorbells, and takes them again now.
-    fn doorbells_lost(&self);
+    /// An attention has ended, and so the doorbell queue may have overflowed.
+    fn check_doorbells(&self, was_error: bool);
 }
 
 /// Where the chip reports the lines. Any context may ask for news.
@@ -141,10 +135,10 @@ impl Attentions {
     fn deassert(&mut self, lines: u32) -> Result {
         let hw = &self.hw;
         for group in (0..ERROR_GROUPS).filter(|group| lines & 1 << group != 0) {
-            self.check_sources(group)?;
+            errors::serve(hw, group)?;
         }
         // Another function may have cleared the source before we looked.
-        self.recover_doorbells()?;
+        self.handler.check_doorbells(lines & ERROR_LINES != 0);
 
         igu_command(hw, IGU_CMD_ATTN_BIT_CLR_UPPER, !lines);
         let enabled = hw.read(reg::IGU_REG_ATTENTION_ENABLE);
@@ -153,63 +147,6 @@ impl Attentions {
             enabled | lines & MASKABLE_LINES,
         );
         self.asserted &= !lines;
-        Ok(())
-    }
-
-    fn check_sources(&self, group: u32) -> Result {
-        let hw = &self.hw;
-        for index in 0..SOURCE_REGISTERS {
-            let enables = reg::MISC_REG_AEU_ENABLE1_IGU_OUT_0 + group * SOURCE_REGISTERS * 4;
-            let sources = hw.read(reg::MISC_REG_AEU_AFTER_INVERT_1_IGU + index * 4)
-                & hw.read(enables + index * 4);
-            match (index, sources) {
-                (_, 0) => {}
-                DOORBELL_SOURCE => self.clear_doorbell_error()?,
-                FIRMWARE_ASSERTION => {
-                    return Err(hw.halt(fmt!("an assertion failed in the firmware")))
-                }
-                _ => {
-                    let register = index + 1;
-                    return Err(hw.halt(fmt!(
-                        "fatal attention {sources:#010x} in register {register}"
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A process can make the chip drop doorbells, so that alone must not halt it.
-    fn clear_doorbell_error(&self) -> Result {
-        const DROPS: u32 = reg::DORQ_REG_INT_STS_DB_DROP | reg::DORQ_REG_INT_STS_DORQ_FIFO_OVFL_ERR;
-        let hw = &self.hw;
-        let status = hw.read(reg::DORQ_REG_INT_STS) & !reg::DORQ_REG_INT_STS_DORQ_FIFO_AFULL;
-        if status & !DROPS != 0 {
-            return Err(hw.halt(fmt!("fatal doorbell queue error {status:#x}")));
-        }
-        if status != 0 {
-            let reason = hw.read(reg::DORQ_REG_DB_DROP_REASON);
-            kbase::dev_warn_ratelimited!(hw.dev(), "doorbell dropped, reason {reason:#x}\n");
-            hw.write(reg::DORQ_REG_DB_DROP_DETAILS_REL, 0);
-            hw.write(reg::DORQ_REG_INT_STS_WR, DROPS);
-        }
-        Ok(())
-    }
-
-    /// After an overflow the chip drops all of a function's doorbells until it is told not to.
-    fn recover_doorbells(&self) -> Result {
-        let hw = &self.hw;
-        if hw.read(reg::DORQ_REG_PF_OVFL_STICKY) == 0 {
-            return Ok(());
-        }
-        hw.write(reg::DORQ_REG_DPM_FORCE_ABORT, 1);
-        hw.poll(DOORBELL_DRAIN_TIMEOUT, || {
-            hw.read(reg::DORQ_REG_PF_USAGE_CNT) == 0
-        })
-        .map_err(|_| hw.halt(fmt!("the doorbell queue does not drain")))?;
-        hw.write(reg::DORQ_REG_PF_OVFL_STICKY, 0);
-        hw.doorbells.repeat();
-        self.handler.doorbells_lost();
         Ok(())
     }
 }

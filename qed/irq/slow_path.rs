@@ -23,6 +23,10 @@ use super::{
     attention::{AttentionBlock, AttentionHandler, Attentions},
     Interrupts,
 };
+use crate::{
+    health::Text,
+    hw::{Testimony, Witness},
+};
 
 #[pin_data]
 struct Vector {
@@ -71,8 +75,23 @@ impl ThreadedHandler for Vector {
     }
 }
 
+impl Witness for Vector {
+    fn describe(&self, out: &mut Text) {
+        let state = match (
+            self.with_thread.load(Relaxed),
+            self.interrupts.default_block.has_news(),
+        ) {
+            (true, _) => "is with its thread",
+            (false, true) => "has news that no interrupt has brought",
+            (false, false) => "has been read to its end",
+        };
+        out.add("interrupts", fmt!("the slow path's status block {state}"));
+    }
+}
+
 /// Vector 0, requested. It holds memory that the device writes until it is unloaded or halted.
 pub(crate) struct SlowPath {
+    _testimony: Testimony,
     irq: Irq,
     vector: Arc<Vector>,
 }
@@ -94,7 +113,12 @@ impl SlowPath {
         let name = interrupts.hw.pci.name();
         let vectors = &interrupts.vectors;
         let irq = vectors.request_threaded(0, fmt!("qed_rs-{}-slow", name), vector.clone())?;
-        Ok(Self { irq, vector })
+        let _testimony = interrupts.hw.add_witness(vector.clone())?;
+        Ok(Self {
+            _testimony,
+            irq,
+            vector,
+        })
     }
 
     /// Tells the chip where to report attentions.

@@ -82,10 +82,20 @@ impl StatusBlock {
         let _ = self.memory.write_at(slot.into(), &U16::ZERO);
     }
 
+    #[inline(always)]
+    fn count(&self) -> u32 {
+        let word = self.memory.read(offset_of!(hsi::StatusBlock, prod_index));
+        STATUS_BLOCK_PROD_INDEX.get(word.map_or(0, U32::get))
+    }
+
+    /// Whether the chip has written since the last [`StatusBlock::update`].
+    pub(super) fn has_news(&self) -> bool {
+        self.count() != self.seen.load(Relaxed)
+    }
+
     /// Notes the count of updates. Read the slots afterwards.
     pub(crate) fn update(&self) {
-        let word = self.memory.read(offset_of!(hsi::StatusBlock, prod_index));
-        let count = STATUS_BLOCK_PROD_INDEX.get(word.map_or(0, U32::get));
+        let count = self.count();
         dma_mb(Read);
         self.seen.store(count, Relaxed);
     }

@@ -29,6 +29,8 @@ pub(super) const MPA_OFFLOAD: Command<IwarpMpaOffloadRamrodData> =
     command("MPA_OFFLOAD", IWARP_RAMROD_CMD_ID_MPA_OFFLOAD);
 pub(super) const SEND_RTR: Command<()> =
     command("SEND_RTR", IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR);
+pub(super) const ABORT_TCP_OFFLOAD: Command<()> =
+    command("ABORT_TCP_OFFLOAD", IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD);
 
 /// The host's settings may be zero, which no driver gives the firmware.
 const MIN_KEEPALIVE_MS: u32 = 1000;

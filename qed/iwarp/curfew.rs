@@ -2,9 +2,9 @@
 
 //! Keeps peers and processes from holding up the unload of the function.
 //!
-//! The firmware has no command that cuts a handshake short, and the core waits for each to end.
+//! The core waits for each handshake to end. All but an outgoing SYN can be cut short.
 
-use super::Manager;
+use super::{endpoint::Stage, qp_state::Ending, Manager};
 use crate::function::{Watch, Watcher};
 use kbase::{
     work::{Job, Work, Worker},
@@ -12,7 +12,10 @@ use kbase::{
 };
 use kernel::{
     prelude::*,
-    sync::{atomic::Relaxed, Arc},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
     time::Delta,
 };
 
@@ -22,6 +25,7 @@ const GRACE: Delta = Delta::from_secs(1);
 struct Curfew {
     manager: Manager,
     timer: Work,
+    has_cut: Atomic<bool>,
 }
 
 /// Stands by until the result is dropped.
@@ -29,6 +33,7 @@ pub(super) fn start(manager: &Manager) -> Result<(Watch, Worker)> {
     let curfew = Curfew {
         manager: manager.clone(),
         timer: manager.new_work()?,
+        has_cut: Atomic::new(false),
     };
     let curfew = Arc::new(curfew, GFP_KERNEL)?;
     let worker = curfew.timer.attach(curfew.clone())?;
@@ -44,10 +49,36 @@ impl Watcher for Curfew {
     }
 }
 
+impl Curfew {
+    fn cut_handshakes(&self) {
+        let (manager, mut unaccepted) = (&self.manager, KVVec::new());
+        let tables = &mut *manager.tables.lock();
+        for (&handle, endpoint) in tables.endpoints.iter() {
+            if matches!(endpoint.stage, Stage::Awaiting | Stage::Rejecting) {
+                // What finds no memory is left to the reset.
+                let _ = unaccepted.push(handle, GFP_KERNEL);
+            } else if let Some(cid) = endpoint.qp.filter(|_| endpoint.stage.awaits_the_peer()) {
+                tables
+                    .qps
+                    .get_mut(&cid.0)
+                    .into_iter()
+                    .for_each(|qp| qp.end(manager, Ending::Abort));
+            }
+        }
+        unaccepted
+            .iter()
+            .for_each(|&handle| manager.withdraw(tables, handle));
+    }
+}
+
 impl Job for Curfew {
     fn run(&self) {
         let manager = &self.manager;
         let _scope = NoIo::enter();
+        if !self.has_cut.xchg(true, Relaxed) {
+            self.cut_handshakes();
+            return self.timer.schedule_after(GRACE);
+        }
         let tables = manager.tables.lock();
         // No consumer waits for a handshake without a QP, so they may all leave in good order first.
         let have_left = tables.qps.iter().next().is_none();

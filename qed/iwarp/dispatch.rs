@@ -5,7 +5,7 @@
 use super::{
     commands::{Frame, MPA_OFFLOAD, SEND_RTR},
     endpoint::{Reaction, Stage},
-    manager::{Flow, Tables},
+    manager::{Endpoint, Flow, Tables},
     mpa::{self, Terms},
     qp_state::{Ending, State},
     request::Request,
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     function::Watcher,
     hw::Cid,
-    rdma::{Engine, Handle},
+    rdma::Handle,
     spq::{Event, EventHandler},
 };
 use core::net::SocketAddr;
@@ -147,39 +147,45 @@ impl Manager {
         reaction: Reaction,
         space: &'a mut Space,
     ) -> Option<Report<'a>> {
-        let (engine, spq) = (&self.engine, &self.engine.function.spq);
         let endpoint = tables.endpoints.get_mut(&handle)?;
         let event = match reaction {
             Reaction::ReadRequest => return self.read_request(tables, handle, space),
             Reaction::SendRequest => {
-                let cid = endpoint.qp?;
-                let frame = Frame::Request(tables.qps.get(&cid.0)?.queues);
-                spq.teardown(MPA_OFFLOAD, cid, &self.mpa_offload(endpoint, frame));
+                let qp = tables.qps.get_mut(&endpoint.qp?.0)?;
+                qp.negotiate(
+                    self,
+                    MPA_OFFLOAD,
+                    &self.mpa_offload(endpoint, Frame::Request(qp.queues)),
+                );
                 // Only the event for a revision 2 reply says that the peer follows.
                 endpoint.terms.enhanced = false;
+                qp.take(self, qp.state.offloaded());
                 return None;
             }
             Reaction::SendRtr => {
                 endpoint.terms.enhanced = true;
-                spq.teardown(SEND_RTR, endpoint.qp?, &());
+                let qp = tables.qps.get_mut(&endpoint.qp?.0)?;
+                // An abort may have crossed the reply.
+                if qp.state != State::Error {
+                    qp.negotiate(self, SEND_RTR, &());
+                }
                 return None;
             }
             Reaction::Establish { active } => return self.establish(tables, handle, active, space),
             Reaction::Disconnect(result, fault) => {
-                let cid = endpoint.qp?;
                 let how = result.map_or(Ending::Abort, |()| Ending::Close);
-                tables.qps.get_mut(&cid.0)?.end(engine, how);
-                if let (Some(fault), Some(index)) = (fault, engine.index_of(cid.0)) {
-                    engine.qps.call_at(index, |events| events.event(fault));
-                }
-                let event = ConnectionEvent::Disconnected(result);
-                return Some(Report::Connection(endpoint.events.clone()?, event));
+                tables.qps.get_mut(&endpoint.qp?.0)?.end(self, how);
+                return self.disconnected(endpoint, result, fault);
+            }
+            Reaction::Fault(fault) => {
+                tables.qps.get_mut(&endpoint.qp?.0)?.await_failure(self);
+                return self.disconnected(endpoint, Err(ECONNRESET), Some(fault));
             }
             Reaction::Abort => {
                 tables
                     .qps
                     .get_mut(&endpoint.qp?.0)?
-                    .end(engine, Ending::Abort);
+                    .end(self, Ending::Abort);
                 return None;
             }
             Reaction::Rejected => {
@@ -197,27 +203,43 @@ impl Manager {
             Reaction::Fail(error) => failure(error),
             Reaction::Close(result) => ConnectionEvent::Closed(result),
         };
-        self.finish(tables, handle, event)
+        Some(Report::Connection(self.forget(tables, handle)?, event))
     }
 
-    /// Forgets a connection that the firmware is done with.
-    fn finish<'a>(
+    fn disconnected(
+        &self,
+        endpoint: &Endpoint,
+        result: Result,
+        fault: Option<QpEvent>,
+    ) -> Option<Report<'static>> {
+        let engine = &self.engine;
+        if let (Some(fault), Some(index)) = (fault, engine.index_of(endpoint.qp?.0)) {
+            engine.qps.call_at(index, |events| events.event(fault));
+        }
+        Some(Report::Connection(
+            endpoint.events.clone()?,
+            ConnectionEvent::Disconnected(result),
+        ))
+    }
+
+    /// Forgets a connection that the firmware is done with, and gives its consumer if it has one.
+    pub(super) fn forget(
         &self,
         tables: &mut Tables,
         handle: u64,
-        event: ConnectionEvent<'a>,
-    ) -> Option<Report<'a>> {
+    ) -> Option<Arc<dyn ConnectionEvents>> {
         let endpoint = tables.endpoints.remove(&handle)?;
         tables.flows.remove(&endpoint.flow);
         self.leave_backlog(tables, endpoint.listener);
         if let Some(qp) = endpoint.qp.and_then(|cid| tables.qps.get_mut(&cid.0)) {
-            match qp.state {
-                State::Connecting(_) => qp.take(&self.engine, qp.state.connected(false)),
-                _ => qp.state = State::Error,
-            }
+            let step = match qp.state {
+                State::Connecting(_) | State::Negotiating { .. } => qp.state.connected(false),
+                _ => (State::Error, None),
+            };
+            qp.take(self, step);
             qp.detach(&self.engine);
         }
-        Some(Report::Connection(endpoint.events?, event))
+        endpoint.events
     }
 
     fn read_request<'a>(
@@ -257,7 +279,10 @@ impl Manager {
     ) -> Option<Report<'a>> {
         let endpoint = tables.endpoints.get_mut(&handle)?;
         let qp = tables.qps.get_mut(&endpoint.qp?.0)?;
-        qp.take(&self.engine, qp.state.connected(true));
+        if qp.state != State::Error {
+            qp.deadline = None;
+        }
+        qp.take(self, qp.state.connected(true));
         let ours = endpoint.terms;
         let reply = if active {
             let data = endpoint.mailbox.received(space);
@@ -270,7 +295,7 @@ impl Manager {
             Ok(reply) => reply,
             Err(error) => {
                 endpoint.stage = Stage::Abandoned(error);
-                qp.end(&self.engine, Ending::Abort);
+                qp.end(self, Ending::Abort);
                 return None;
             }
         };
@@ -304,7 +329,7 @@ pub(super) fn failure(error: Error) -> ConnectionEvent<'static> {
     }
 }
 
-fn decide(engine: &Engine, tables: &mut Tables, notice: &Notice) -> Option<(u64, Reaction)> {
+fn decide(manager: &Manager, tables: &mut Tables, notice: &Notice) -> Option<(u64, Reaction)> {
     match *notice {
         Notice::Firmware {
             opcode,
@@ -312,12 +337,23 @@ fn decide(engine: &Engine, tables: &mut Tables, notice: &Notice) -> Option<(u64,
             handle,
         } => {
             let stage = &mut tables.endpoints.get_mut(&handle)?.stage;
-            Some((handle, stage.advance(opcode, code)?))
+            let (reaction, device) = (
+                stage.advance(opcode, code),
+                manager.engine.function.hw.dev(),
+            );
+            kbase::debug::trace_connection(device, handle, opcode, code, stage.name());
+            kbase::debug!(
+                Connection,
+                device,
+                "{handle} has event {opcode}, code {code}, and is {}: {reaction:?}",
+                stage.name()
+            );
+            Some((handle, reaction?))
         }
         Notice::CqOverflow(cq) => {
             // The firmware would go on acknowledging what can no longer complete.
             let users = tables.qps.values_mut().filter(|qp| qp.cqs.contains(&cq));
-            users.for_each(|qp| qp.end(engine, Ending::Abort));
+            users.for_each(|qp| qp.end(manager, Ending::Abort));
             None
         }
         Notice::BrokenStream(cid) => {
@@ -353,7 +389,7 @@ impl Job for Dispatcher {
         let (notices, syns) = &mut *self.batches.lock();
         core::mem::swap(notices, &mut *manager.inbox.lock());
         for notice in notices.drain_all() {
-            manager.handle(|tables| decide(&manager.engine, tables, &notice));
+            manager.handle(|tables| decide(manager, tables, &notice));
         }
         if manager.engine.function.hw.is_halted() {
             return manager.end_all();

@@ -45,6 +45,8 @@ pub(super) enum Reaction {
     Fail(Error),
     /// The peer closed (`Ok`) or the stream broke, perhaps by a fault to report on the QP.
     Disconnect(Result, Option<QpEvent>),
+    /// The firmware has found a fault, and ends the connection itself.
+    Fault(QpEvent),
     /// Ends the connection with no word of our own; its last event will tell the consumer.
     Abort,
     /// The last event of an established connection.
@@ -103,6 +105,21 @@ impl Stage {
         Reaction::Disconnect(Err(EMSGSIZE), Some(QpEvent::InvalidRequest))
     }
 
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Stage::Connecting => "connecting",
+            Stage::Requesting => "requesting",
+            Stage::Confirming => "confirming",
+            Stage::Awaiting => "awaiting",
+            Stage::Offered => "offered",
+            Stage::Accepting => "accepting",
+            Stage::Rejecting => "rejecting",
+            Stage::Established => "established",
+            Stage::Disconnected => "disconnected",
+            Stage::Abandoned(_) => "abandoned",
+        }
+    }
+
     /// Whether the handshake is under way, with the next move the peer's.
     pub(super) fn awaits_the_peer(self) -> bool {
         !matches!(
@@ -136,7 +153,7 @@ fn failure(code: u8) -> Error {
 }
 
 fn exception(code: u8) -> Reaction {
-    let fault = |event| Reaction::Disconnect(Err(ECONNRESET), Some(event));
+    let fault = Reaction::Fault;
     match code {
         IWARP_EXCEPTION_DETECTED_LLP_CLOSED => Reaction::Disconnect(Ok(()), None),
         IWARP_EXCEPTION_DETECTED_LLP_RESET => Reaction::Disconnect(Err(ECONNRESET), None),

@@ -14,6 +14,7 @@ use super::{
     endpoint::Stage,
     listen::{self, Listening, Origin},
     mpa::Terms,
+    overdue::Deadline,
     ports::Port,
     qp::{self, QpEntry},
     qp_state::{Ending, State},
@@ -25,6 +26,7 @@ use super::{
 use crate::{hw::Cid, ids::Id, rdma::Engine};
 use core::{net::SocketAddr, ops::Deref};
 use kbase::{
+    debug::at_most,
     dma::Pool,
     work::{Queue, Work},
     NoIo,
@@ -62,6 +64,8 @@ pub(super) struct Endpoint {
     pub(super) events: Option<Arc<dyn ConnectionEvents>>,
     /// The listener whose backlog it counts against.
     pub(super) listener: Option<Origin>,
+    /// For a reject that has had a return code. The other deadlines are the QP's.
+    pub(super) deadline: Option<Deadline>,
 }
 
 pub(super) struct Tables {
@@ -81,6 +85,8 @@ pub(crate) struct Shared {
     pub(super) netdev: NetDevRef,
     /// Triggers the job that empties `inbox`.
     pub(super) work: Work,
+    /// Triggers the job that counts deadlines down.
+    pub(super) overdue: Work,
     #[pin]
     pub(super) inbox: Mutex<KVVec<Notice>>,
     /// SYNs for listeners, which the same job takes.
@@ -154,6 +160,7 @@ impl Manager {
             engine: engine.clone(),
             netdev: netdev.clone(),
             work,
+            overdue: Work::new(&queue)?,
             inbox <- new_mutex!(Notice::list()?),
             syns <- new_spinlock!(Incoming::list()?),
             queue,
@@ -216,21 +223,28 @@ impl Manager {
                 "QP {number} cannot connect again: libqedr does not rewind its queues at a reset\n"
             );
         }
-        matches!(qp.state, State::Idle(_))
-            .then_some(qp)
-            .ok_or(EINVAL)
+        match qp.state {
+            State::Idle(_) => Ok(qp),
+            state => Err(kbase::refuse!(
+                EINVAL,
+                "QP {number} cannot connect while it is {state:?}"
+            )),
+        }
     }
 
     /// Checks what a consumer offers, and returns its IRD and ORD.
     pub(super) fn depths(&self, offer: &Offer<'_>) -> Result<(u16, u16)> {
         let limits = &self.engine.attributes;
-        if offer.ird > limits.max_ird.into()
-            || offer.ord > limits.max_ord.into()
-            || offer.private_data.len() > MAX_PRIVATE_DATA
-        {
-            return Err(EINVAL);
-        }
-        Ok((offer.ird as u16, offer.ord as u16))
+        at_most(
+            "the private data's length",
+            offer.private_data.len(),
+            MAX_PRIVATE_DATA,
+        )?;
+        let ird = at_most("the IRD", offer.ird, limits.max_ird.into())?;
+        Ok((
+            ird as u16,
+            at_most("the ORD", offer.ord, limits.max_ord.into())? as u16,
+        ))
     }
 
     /// Hands a TCP connection to the firmware, passively if there is a `syn`, and returns its
@@ -258,6 +272,7 @@ impl Manager {
             qp: None,
             events: None,
             listener: None,
+            deadline: None,
         };
         prepare(&mut endpoint)?;
         let (local, remote, vlan_id) = flow;
@@ -279,13 +294,18 @@ impl Manager {
             .endpoints
             .insert(parts.endpoint_node, handle, endpoint);
         tables.flows.insert(parts.flow_node, flow, ());
+        kbase::debug!(
+            Connection,
+            engine.function.hw.dev(),
+            "{handle} is between {local:?} and {remote:?}"
+        );
         Ok(handle)
     }
 
     /// Fails the idle QP `number` as a closed port does. Call it on the connection queue.
     fn refuse(&self, number: QpNumber, events: &dyn ConnectionEvents) -> Result {
         self.idle_qp(&mut self.tables.lock(), number)?
-            .end(&self.engine, Ending::Abort);
+            .end(self, Ending::Abort);
         events.event(failure(ECONNREFUSED));
         Ok(())
     }

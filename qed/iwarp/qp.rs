@@ -4,6 +4,7 @@
 
 use super::{
     commands::command,
+    overdue::Deadline,
     qp_state::{Ending, State, Step},
     Manager,
 };
@@ -23,12 +24,13 @@ use kernel::{
         atomic::{Acquire, Atomic, Release},
         Arc,
     },
-    time::Delta,
+    time::{Delta, Instant, Monotonic},
 };
 use qed_hsi::iwarp::*;
 use qed_ops::{
     CqId, Qp, QpChange, QpEvents, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId,
 };
+use zerocopy::Immutable;
 
 const CREATE: Command<IwarpCreateQpRamrodData> =
     command("IWARP_CREATE_QP", IWARP_RAMROD_CMD_ID_CREATE_QP);
@@ -36,7 +38,7 @@ const MODIFY: Command<IwarpModifyQpRamrodData> =
     command("IWARP_MODIFY_QP", IWARP_RAMROD_CMD_ID_MODIFY_QP);
 const DESTROY: Command<()> = command("IWARP_DESTROY_QP", IWARP_RAMROD_CMD_ID_DESTROY_QP);
 
-/// An abort is quick, but a handshake with a silent peer must first run into its own timeout.
+/// An abort is quick, but a TCP handshake or a close with a silent peer first has to time out.
 const CLOSE_TIMEOUT: Delta = Delta::from_secs(100);
 
 /// What the connection manager knows of a QP.
@@ -49,7 +51,11 @@ pub(super) struct QpEntry {
     pub(super) cqs: [CqId; 2],
     /// Whether it has been reset with its queues in mid-ring, and so stays in the error state.
     pub(super) is_spent: bool,
-    cid: Cid,
+    /// For the next event of its connection.
+    pub(super) deadline: Option<Deadline>,
+    close_began: Option<Instant<Monotonic>>,
+    pub(super) cid: Cid,
+    is_kernels: bool,
     /// Whether there is an `endpoint`, for a waiter that cannot take the tables' lock.
     connected: Arc<Atomic<bool>>,
 }
@@ -62,29 +68,80 @@ impl QpEntry {
     }
 
     pub(super) fn detach(&mut self, engine: &Engine) {
-        self.endpoint = None;
+        (self.endpoint, self.deadline) = (None, None);
         self.connected.store(false, Release);
         engine.function.hw.wake();
     }
 
-    /// Takes a step. A command that fails halts the device, which ends the connection too.
-    pub(super) fn take(&mut self, engine: &Engine, (state, ending): Step) {
-        self.state = state;
+    /// Takes a step.
+    pub(super) fn take(&mut self, manager: &Manager, (state, ending): Step) {
+        let (from, function) = (
+            core::mem::replace(&mut self.state, state),
+            &manager.engine.function,
+        );
+        kbase::debug!(
+            Qp,
+            function.hw.dev(),
+            "{} goes from {from:?} to {state:?}",
+            self.cid.0
+        );
         let target = match ending {
-            Some(Ending::Close) => IWARP_MODIFY_QP_STATE_CLOSING,
+            Some(Ending::Close) => {
+                self.close_began = Some(Instant::now());
+                IWARP_MODIFY_QP_STATE_CLOSING
+            }
             Some(Ending::Abort) => IWARP_MODIFY_QP_STATE_ERROR,
-            None => return,
+            None => {
+                if let (State::Closing, State::Failing, Some(began)) =
+                    (from, state, self.close_began)
+                {
+                    self.deadline = manager.start_clock(Deadline::of_close(began));
+                }
+                return;
+            }
         };
         let modify = IwarpModifyQpRamrodData {
             transition_to_state: u16::from(target).into(),
             flags: IWARP_MODIFY_QP_RAMROD_DATA_STATE_TRANS_EN.flag(true).into(),
             ..Default::default()
         };
-        engine.function.spq.teardown(MODIFY, self.cid, &modify);
+        if self.is_kernels && matches!(from, State::Idle(_)) {
+            // No peer has a part in this, and the consumer would wait for ever for its flush.
+            return function.spq.teardown(MODIFY, self.cid, &modify);
+        }
+        let has_run = function.spq.submit(MODIFY, self.cid, &modify);
+        if (!has_run || self.deadline.is_some()) && self.endpoint.is_some() {
+            let deadline = match (state, has_run) {
+                (State::Closing, _) => Deadline::of_close(Instant::now()),
+                (_, true) => Deadline::ABORT,
+                (_, false) => Deadline::REFUSED_ABORT,
+            };
+            self.deadline = manager.start_clock(deadline);
+        }
     }
 
-    pub(super) fn end(&mut self, engine: &Engine, how: Ending) {
-        self.take(engine, self.state.end(how));
+    pub(super) fn end(&mut self, manager: &Manager, how: Ending) {
+        self.take(manager, self.state.end(how));
+    }
+
+    /// Runs a ramrod of the MPA handshake.
+    pub(super) fn negotiate<T: IntoBytes + Immutable>(
+        &mut self,
+        manager: &Manager,
+        command: Command<T>,
+        data: &T,
+    ) {
+        if !manager.engine.function.spq.submit(command, self.cid, data) {
+            self.deadline = manager.start_clock(Deadline::CODE);
+        }
+    }
+
+    /// Leaves it to the firmware to end the connection, after a fault that it has found.
+    pub(super) fn await_failure(&mut self, manager: &Manager) {
+        if self.state == State::Rts {
+            self.take(manager, (State::Failing, None));
+            self.deadline = manager.start_clock(Deadline::FAULT);
+        }
     }
 }
 
@@ -120,6 +177,9 @@ impl IwarpQp {
             queues: queues.addr(),
             cqs: [create.cq_cid_for_sq, create.cq_cid_for_rq].map(|cq| CqId(cq.get() as u16)),
             is_spent: false,
+            deadline: None,
+            close_began: None,
+            is_kernels: spec.privileged,
             cid,
             connected,
         };
@@ -151,10 +211,15 @@ impl IwarpQp {
         // The error state keeps connections and other ramrods away until the end.
         abort(&self.manager, self.cid);
         self.destroy();
-        engine.releases.wait_for(self.id.get())?;
+        // Each failure from here on halts the device, since nothing could flush or destroy the QP.
+        (engine.releases.wait_for(self.id.get())).map_err(|_| {
+            engine
+                .function
+                .hw
+                .halt(fmt!("QP {} cannot be made again", self.cid.0))
+        })?;
         let firmwares_part = IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET as usize;
         self.queues.fill(0, firmwares_part, 0)?;
-        // A failure halts the device, since nothing could flush or destroy the QP.
         engine.function.spq.teardown(CREATE, self.cid, &self.create);
         engine.function.hw.check_running()?;
         self.with_entry(|entry| {
@@ -185,7 +250,7 @@ impl Qp for IwarpQp {
             return self.recreate();
         }
         self.with_entry(|entry| {
-            entry.take(&self.manager.engine, entry.state.request(state)?);
+            entry.take(&self.manager, entry.state.request(state)?);
             entry.is_spent |= state == QpState::Reset && !matches!(entry.state, State::Idle(_));
             Ok(())
         })
@@ -201,10 +266,10 @@ impl Qp for IwarpQp {
 
 /// Aborts the connection of the QP `cid`, if any, and waits until its last event is delivered.
 pub(super) fn abort(manager: &Manager, cid: Cid) {
-    let (engine, hw) = (&manager.engine, &manager.engine.function.hw);
+    let hw = &manager.engine.function.hw;
     let connected = manager.with_tables(|tables| {
         let entry = tables.qps.get_mut(&cid.0)?;
-        entry.end(engine, Ending::Abort);
+        entry.end(manager, Ending::Abort);
         entry.endpoint.map(|_| entry.connected.clone())
     });
     let Some(connected) = connected else {

@@ -17,10 +17,16 @@ pub(super) enum Ending {
 pub(super) enum State {
     /// Not connected, under the name that the consumer last gave to that.
     Idle(QpState),
-    /// A handshake is under way. It has no command to end it, so an ending waits for its outcome.
+    /// The TCP handshake is under way. No driver cuts that short, so an ending waits for its outcome.
     Connecting(Option<Ending>),
+    /// The MPA handshake is under way, which only an abort cuts short.
+    Negotiating {
+        closes: bool,
+    },
     Rts,
     Closing,
+    /// The firmware is ending the connection, and takes no command meanwhile. To verbs it has failed.
+    Failing,
     Error,
 }
 
@@ -36,7 +42,7 @@ impl State {
         use QpState::{Init, Reset, Rtr, Rts};
         Ok(match (self, to) {
             (State::Idle(_), Reset | Init | Rtr | Rts) => (State::Idle(to), None),
-            (State::Error, Rts) => return Err(EINVAL),
+            (State::Failing | State::Error, Rts) => return Err(EINVAL),
             (_, Init | Rtr | Rts) => (self, None),
             (_, QpState::Sqd) => self.end(Ending::Close),
             (_, QpState::Error | Reset) => self.end(Ending::Abort),
@@ -47,17 +53,32 @@ impl State {
     pub(super) fn end(self, how: Ending) -> Step {
         match (self, how) {
             (State::Connecting(earlier), _) => (State::Connecting(earlier.max(Some(how))), None),
-            (State::Error, _) | (State::Idle(_) | State::Closing, Ending::Close) => (self, None),
+            (State::Negotiating { .. }, Ending::Close) => {
+                (State::Negotiating { closes: true }, None)
+            }
+            (State::Failing | State::Error, _)
+            | (State::Idle(_) | State::Closing, Ending::Close) => (self, None),
+            (State::Closing, Ending::Abort) => (State::Failing, None),
             (State::Rts, Ending::Close) => (State::Closing, Some(how)),
             (_, Ending::Abort) => (State::Error, Some(how)),
+        }
+    }
+
+    /// The step once the firmware has tied the connection to the QP.
+    pub(super) fn offloaded(self) -> Step {
+        let negotiating = State::Negotiating { closes: false };
+        match self {
+            State::Connecting(Some(how)) => negotiating.end(how),
+            _ => (negotiating, None),
         }
     }
 
     /// The step at the end of the handshake.
     pub(super) fn connected(self, success: bool) -> Step {
         match (self, success) {
+            (State::Error, _) => (self, None),
             (_, false) => State::Rts.end(Ending::Abort),
-            (State::Connecting(Some(how)), true) => State::Rts.end(how),
+            (State::Negotiating { closes: true }, true) => State::Rts.end(Ending::Close),
             (_, true) => (State::Rts, None),
         }
     }
@@ -66,10 +87,14 @@ impl State {
     pub(super) fn verbs(self) -> QpState {
         match self {
             State::Idle(name) => name,
-            State::Connecting(None) => QpState::Rtr,
+            State::Connecting(None) | State::Negotiating { closes: false } => QpState::Rtr,
             State::Rts => QpState::Rts,
-            State::Closing | State::Connecting(Some(Ending::Close)) => QpState::Sqd,
-            State::Error | State::Connecting(Some(Ending::Abort)) => QpState::Error,
+            State::Closing
+            | State::Connecting(Some(Ending::Close))
+            | State::Negotiating { closes: true } => QpState::Sqd,
+            State::Failing | State::Error | State::Connecting(Some(Ending::Abort)) => {
+                QpState::Error
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use super::{
     commands::{Frame, MPA_OFFLOAD},
     endpoint::Stage,
     manager::{Endpoint, Tables},
+    overdue::Deadline,
     Manager,
 };
 use crate::hw::Cid;
@@ -47,7 +48,9 @@ impl Manager {
         endpoint.stage = Stage::Rejecting;
         let reject = self.mpa_offload(endpoint, Frame::Reject);
         let spq = &self.engine.function.spq;
-        spq.teardown(MPA_OFFLOAD, endpoint.tcp_cid, &reject);
+        if !spq.submit(MPA_OFFLOAD, endpoint.tcp_cid, &reject) {
+            endpoint.deadline = self.start_clock(Deadline::CODE);
+        }
         Ok(())
     }
 
@@ -105,15 +108,17 @@ impl ConnectRequest for Request {
                 .mailbox
                 .compose(&endpoint.terms, offer.private_data)?;
             let accept = manager.mpa_offload(endpoint, Frame::Accept(queues));
-            let spq = &manager.engine.function.spq;
-            spq.run(MPA_OFFLOAD, Cid(qp.0), &accept)?;
+            manager.engine.function.hw.check_running()?;
 
             endpoint.stage = Stage::Accepting;
             endpoint.qp = Some(Cid(qp.0));
             endpoint.events = Some(events.clone());
             let origin = endpoint.listener.take();
             manager.leave_backlog(tables, origin);
-            manager.idle_qp(tables, qp)?.attach(self.handle);
+            let qp = manager.idle_qp(tables, qp)?;
+            qp.attach(self.handle);
+            qp.negotiate(manager, MPA_OFFLOAD, &accept);
+            qp.take(manager, qp.state.offloaded());
             Ok(())
         })
     }

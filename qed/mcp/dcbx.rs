@@ -34,6 +34,9 @@ pub(crate) struct Lane {
 }
 
 pub(crate) struct Agreement {
+    pub(crate) is_operating: bool,
+    /// One bit for each priority that has flow control.
+    pub(crate) lossless: u8,
     /// All zero unless DCBX is in operation.
     pub(crate) table: ClassTable,
     pub(crate) ethernet: Lane,
@@ -76,7 +79,7 @@ impl Selector {
 
 impl Agreement {
     pub(super) fn new(results: &DcbxMib) -> Self {
-        let DcbxFeatures { ets, app, .. } = &results.features;
+        let DcbxFeatures { ets, app, pfc, .. } = &results.features;
         let version = DCBX_CONFIG_VERSION.get(results.flags);
         let operating = version != DCBX_CONFIG_VERSION_DISABLED;
         let ieee = version == DCBX_CONFIG_VERSION_IEEE;
@@ -104,6 +107,8 @@ impl Agreement {
         let lane = |selector| named(&[selector]).unwrap_or(default(operating));
         let out_of_order = DCBX_OOO_TC.get(ets.flags) as u8;
         Self {
+            is_operating: operating,
+            lossless: DCBX_PFC_PRI_EN_BITMAP.get(*pfc) as u8,
             table: if operating { table } else { ClassTable(0) },
             ethernet: default(false),
             roce_v1: lane(ROCE_V1),

@@ -8,6 +8,7 @@ use kernel::prelude::*;
 use qed_hsi::{common::MAX_NUM_VFS_BB, mfw::*, reg};
 
 use super::{
+    identity::{Identity, Mode},
     resources::{Resources, Share},
     shmem::{element, field},
     Bandwidth, LinkSettings, Mcp,
@@ -19,7 +20,7 @@ const BB_REVISION_B0: u8 = 1;
 const DEFAULT_MTU: u16 = 1500;
 
 /// What the function does besides Ethernet.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Personality {
     Ethernet,
     Roce,
@@ -129,24 +130,41 @@ fn doorbell_bar_size(hw: &Hw) -> u32 {
     /// Old management firmware leaves the register at zero.
     const ASSUMED: u32 = 512 << 10;
     let size = match hw.read(reg::PGLUE_B_REG_PF_BAR1_SIZE) {
-        0 => ASSUMED,
-        shift => UNIT.saturating_mul(2u32.saturating_pow(shift)),
+        0 => None,
+        shift => Some(UNIT.saturating_mul(2u32.saturating_pow(shift))),
     };
-    size.min(hw.doorbells.bar.size().try_into().unwrap_or(u32::MAX))
+    match size {
+        Some(size) => hw.health.note(fmt!("doorbell-bar={}k", size >> 10)),
+        None => hw.health.note(fmt!("doorbell-bar=unstated")),
+    }
+    size.unwrap_or(ASSUMED)
+        .min(hw.doorbells.bar.size().try_into().unwrap_or(u32::MAX))
 }
 
 impl Mcp {
     /// Reads the configuration, settles the resources, and has the function reset.
     #[inline(never)] // Its large values must be off the stack before the load goes on.
-    pub(crate) fn discover(&self, wanted: Option<Personality>) -> Result<KBox<Info>> {
-        let hw = &self.hw;
-        let chip_rev = (hw.read(reg::MISCS_REG_CHIP_REV) & 0xf) as u8;
-        if hw.chip == Chip::Bb && chip_rev != BB_REVISION_B0 {
-            return Err(unsupported(hw, "this revision of the chip"));
+    pub(crate) fn discover(
+        &self,
+        identity: &Identity,
+        wanted: Option<Personality>,
+        chip_was_reset: bool,
+    ) -> Result<KBox<Info>> {
+        let (hw, chip_rev) = (&self.hw, identity.chip_rev);
+        match identity.mode {
+            _ if hw.chip == Chip::Bb && chip_rev != BB_REVISION_B0 => {
+                Err("this revision of the chip")
+            }
+            Mode::TwoEngines => Err("a 100G port made of two engines"),
+            Mode::Vlan => Err("partitioning a port by outer VLAN"),
+            Mode::Storage => Err("a storage function"),
+            Mode::Plain | Mode::Npar => Ok(()),
         }
-        if hw.read(reg::MISCS_REG_CMT_ENABLED_FOR_PAIR) & 1 << hw.id.pf != 0 {
-            return Err(unsupported(hw, "a 100G port made of two engines"));
-        }
+        .map_err(|what| unsupported(hw, what))?;
+        let Some(nvm) = identity.nvm else {
+            dev_err!(hw.dev(), "the management firmware has no NVM settings\n");
+            return Err(EIO);
+        };
         let ports_in_engine = match hw.read(reg::MISC_REG_PORT_MODE) {
             0 => 1,
             1 => 2,
@@ -155,25 +173,30 @@ impl Mcp {
         };
 
         let features = self.command(DRV_MSG_CODE_GET_MFW_FEATURE_SUPPORT, 0)?.param;
-        let nvm = self.nvm_settings()?;
-        let mode = hw.read(field!(nvm, NvmCfg1, glob.generic_cont0));
-        let partitioned = match NVM_CFG1_GLOB_MF_MODE.get(mode) {
-            NVM_CFG1_GLOB_MF_MODE_DEFAULT => false,
-            NVM_CFG1_GLOB_MF_MODE_NPAR1_0 => true,
-            _ => return Err(unsupported(hw, "partitioning a port by outer VLAN")),
-        };
+        hw.health.note(fmt!("mfw-features={features:#x}"));
         let nvm_port = element(
             field!(nvm, NvmCfg1, port),
             size_of::<NvmCfg1Port>() as u32,
-            self.shmem.port_index.into(),
+            self.shmem().port_index.into(),
         );
         let (roce, iwarp) = self.protocols(nvm)?;
         let mac = self.mac()?;
         // The C driver asks this, and for the flash images below. We keep to its sequence.
         self.notify(DRV_MSG_CODE_OS_WOL, 0)?;
 
-        let vfs = virtual_functions(hw);
-        let resources = self.allocate_resources(share_of_engine(hw))?;
+        let (vfs, share) = (virtual_functions(hw), share_of_engine(hw));
+        let transport = match (roce, iwarp) {
+            (true, true) => "both",
+            (true, false) => "roce",
+            (false, true) => "iwarp",
+            (false, false) => "none",
+        };
+        let engines = if hw.chip == Chip::Bb { 2 } else { 1 };
+        hw.health.note(fmt!("transport={transport}"));
+        hw.health.note(fmt!("vfs={}", vfs.len()));
+        hw.health
+            .note(fmt!("functions={}", share.of.saturating_mul(engines)));
+        let resources = self.allocate_resources(share)?;
         let offer = Offer {
             roce,
             iwarp,
@@ -188,12 +211,10 @@ impl Mcp {
             Personality::Roce | Personality::Iwarp => resources.cnqs.count.min(blocks / 2),
         };
 
-        // Whatever an earlier driver or a crashed kernel left running ends here.
-        self.notify(DRV_MSG_CODE_INITIATE_PF_FLR, 0)?;
-        self.notify(
-            DRV_MSG_CODE_BIST_TEST,
-            DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES,
-        )?;
+        if !chip_was_reset {
+            self.reset_function()?;
+        }
+        self.list_flash_images()?;
 
         let info = Info {
             personality,
@@ -201,13 +222,13 @@ impl Mcp {
             mac,
             mtu: self.configured_mtu().unwrap_or(DEFAULT_MTU),
             outer_vlan: self.outer_vlan(),
-            mfw_version: hw.read(field!(self.shmem.global, PublicGlobal, mfw_ver)),
+            mfw_version: identity.mfw_version.0,
             chip_rev,
-            ports: hw.read(field!(self.shmem.global, PublicGlobal, max_ports)) as u8,
+            ports: self.shmem().ports,
             ports_in_engine,
-            port_index: self.shmem.port_index,
+            port_index: self.shmem().port_index,
             bandwidth: self.bandwidth(),
-            inter_pf_switch: partitioned,
+            inter_pf_switch: identity.mode == Mode::Npar,
             filter_banks,
             link_settings: LinkSettings::from_nvm(hw, nvm_port, features),
             cnqs,
@@ -223,42 +244,41 @@ impl Mcp {
     pub(super) fn configured_mtu(&self) -> Option<u16> {
         let mtu = self
             .hw
-            .read(field!(self.shmem.function, PublicFunc, mtu_size)) as u16;
+            .read(field!(self.shmem().function, PublicFunc, mtu_size)) as u16;
         (mtu != 0).then_some(mtu)
     }
 
     fn outer_vlan(&self) -> u16 {
         let word = self
             .hw
-            .read(field!(self.shmem.function, PublicFunc, ovlan_stag));
+            .read(field!(self.shmem().function, PublicFunc, ovlan_stag));
         match FUNC_MF_CFG_OV_STAG.get(word) {
             FUNC_MF_CFG_OV_STAG_DEFAULT => 0,
             tag => tag as u16,
         }
     }
 
-    /// The address of the firmware's copy of the settings in flash.
-    fn nvm_settings(&self) -> Result<u32> {
-        let directory = self.hw.read(reg::MISC_REG_GEN_PURP_CR0);
-        if directory == 0 {
-            dev_err!(
-                self.hw.dev(),
-                "the management firmware has no NVM settings\n"
-            );
-            return Err(EIO);
-        }
-        let offset = self.hw.read(directory.wrapping_add(4));
-        Ok(reg::MCP_REG_SCRATCH.wrapping_add(offset))
+    fn list_flash_images(&self) -> Result {
+        let images = self.command(
+            DRV_MSG_CODE_BIST_TEST,
+            DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES,
+        )?;
+        let count = if images.code == FW_MSG_CODE_OK {
+            images.param
+        } else {
+            0
+        };
+        (0..count.min(DRV_MB_PARAM_BIST_TEST_IMAGE_INDEX.mask)).try_for_each(|index| {
+            let image = DRV_MB_PARAM_BIST_TEST_IMAGE_INDEX.val(index);
+            self.notify(
+                DRV_MSG_CODE_BIST_TEST,
+                DRV_MB_PARAM_BIST_NVM_TEST_IMAGE_BY_INDEX | image,
+            )
+        })
     }
 
     /// Whether the function may run RoCE, and whether iWARP.
     fn protocols(&self, nvm: u32) -> Result<(bool, bool)> {
-        let config = self
-            .hw
-            .read(field!(self.shmem.function, PublicFunc, config));
-        if FUNC_MF_CFG_PROTOCOL.get(config) != FUNC_MF_CFG_PROTOCOL_ETHERNET {
-            return Err(unsupported(&self.hw, "a storage function"));
-        }
         let response = self.command(DRV_MSG_CODE_GET_PF_RDMA_PROTOCOL, 0)?;
         let capabilities = self.hw.read(field!(nvm, NvmCfg1, glob.device_capabilities));
         let can_roce = capabilities & NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ROCE != 0;
@@ -275,10 +295,10 @@ impl Mcp {
     fn mac(&self) -> Result<[u8; 6]> {
         let upper = self
             .hw
-            .read(field!(self.shmem.function, PublicFunc, mac_upper));
+            .read(field!(self.shmem().function, PublicFunc, mac_upper));
         let lower = self
             .hw
-            .read(field!(self.shmem.function, PublicFunc, mac_lower));
+            .read(field!(self.shmem().function, PublicFunc, mac_lower));
         let ([_, _, a, b], [c, d, e, f]) = (upper.to_be_bytes(), lower.to_be_bytes());
         let mac = [a, b, c, d, e, f];
         if mac == [0; 6] || a & 1 != 0 {

@@ -17,7 +17,7 @@ const DRIVER_PARTS: u32 = 1 << 0 | 1 << 2 | 1 << 6;
 const OLD_HANDSHAKE: u32 = 1;
 
 /// How much of the chip this function has to initialise, being the first to use it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum LoadScope {
     Engine,
     Port,
@@ -47,6 +47,7 @@ impl Mcp {
             response = self.load_request(version, LOAD_REQ_FORCE_ALL)?;
         }
 
+        self.hw.health.note(fmt!("mfw-handshake={version}"));
         let scope = match response.code {
             FW_MSG_CODE_DRV_LOAD_ENGINE => LoadScope::Engine,
             FW_MSG_CODE_DRV_LOAD_PORT => LoadScope::Port,

@@ -159,13 +159,16 @@ impl Mcp {
 
     /// The link as the firmware sees it now, at the speed of the line.
     pub(crate) fn read_link(&self, settings: &LinkSettings) -> Link {
+        if self.check_alive().is_err() {
+            return Link::default();
+        }
         let status = self
             .hw
-            .read(field!(self.shmem.port, PublicPort, link_status));
+            .read(field!(self.shmem().port, PublicPort, link_status));
         let up = if settings.virtual_link {
             let own = self
                 .hw
-                .read(field!(self.shmem.function, PublicFunc, status));
+                .read(field!(self.shmem().function, PublicFunc, status));
             own & FUNC_STATUS_VIRTUAL_LINK_UP != 0
         } else {
             status & LINK_STATUS_LINK_UP != 0
@@ -192,7 +195,7 @@ impl Mcp {
     pub(crate) fn medium(&self) -> Medium {
         match self
             .hw
-            .read(field!(self.shmem.port, PublicPort, media_type))
+            .read(field!(self.shmem().port, PublicPort, media_type))
         {
             MEDIA_DA_TWINAX => Medium::DirectAttach,
             MEDIA_BASE_T => Medium::TwistedPair,
@@ -207,7 +210,7 @@ impl Mcp {
     pub(crate) fn bandwidth(&self) -> Bandwidth {
         let config = self
             .hw
-            .read(field!(self.shmem.function, PublicFunc, config));
+            .read(field!(self.shmem().function, PublicFunc, config));
         let percent = |field: Field<u32>, default| match field.get(config) {
             percent @ 1..=100 => percent as u8,
             _ => default,

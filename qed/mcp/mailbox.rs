@@ -6,7 +6,10 @@ use kernel::{prelude::*, time::Delta};
 use qed_hsi::{mfw::*, reg};
 use zerocopy::Immutable;
 
-use super::{shmem::field, Mcp};
+use super::{
+    shmem::{field, Layout},
+    Mcp,
+};
 
 const TIMEOUT: Delta = Delta::from_secs(8);
 /// The firmware holds these requests back while another function loads or unloads.
@@ -29,14 +32,38 @@ impl Response {
 }
 
 impl Mcp {
-    /// Halts the device if it is gone, or if its firmware has restarted and so forgotten us.
+    /// Halts the device if it is gone, and follows a restart of its firmware.
     pub(crate) fn check_alive(&self) -> Result {
+        match self.has_restarted()? {
+            true => self.follow_restart(&mut self.sequence.lock()),
+            false => Ok(()),
+        }
+    }
+
+    fn has_restarted(&self) -> Result<bool> {
         let hw = &self.hw;
         match hw.read(reg::MISCS_REG_GENERIC_POR_0) {
-            count if count == self.boot_count => hw.check_running(),
             u32::MAX => Err(hw.halt(fmt!("the adapter does not answer register reads"))),
-            _ => Err(hw.halt(fmt!("the management firmware has restarted"))),
+            count => hw
+                .check_running()
+                .map(|()| count != self.shmem().boot_count),
         }
+    }
+
+    /// The firmware remembers the drivers through a restart, but may move its shared memory.
+    fn follow_restart(&self, sequence: &mut u16) -> Result {
+        let hw = &self.hw;
+        if self.has_restarted()? {
+            let shmem = Layout::find(hw, TIMEOUT).map_err(|_| {
+                hw.halt(fmt!(
+                    "the management firmware does not come back from a restart"
+                ))
+            })?;
+            *sequence = shmem.sequence(hw);
+            *self.shmem.lock() = shmem;
+            dev_warn!(hw.dev(), "the management firmware has restarted\n");
+        }
+        Ok(())
     }
 
     /// Sends a command whose response does not matter. Old firmware may not know it.
@@ -53,15 +80,42 @@ impl Mcp {
     where
         T: IntoBytes + Immutable,
     {
-        let (hw, mailbox) = (&self.hw, self.shmem.mailbox);
+        let (hw, command) = (&self.hw, DRV_MSG_CODE.get(code));
         let mut words = Words::default();
         data.write_to_prefix(words.as_mut_bytes())
             .map_err(|_| EINVAL)?;
 
         let mut sequence = self.sequence.lock();
-        self.check_alive()?;
+        let ticket = hw.health.journal.command(command, param);
+        let mut attempt = || self.attempt(&mut sequence, code, param, &words);
+        // A restart loses the command that is in the mailbox.
+        let response = attempt().transpose().or_else(|| attempt().transpose());
+        let Some(Ok(response)) = response else {
+            return Err(hw.halt(fmt!(
+                "the management firmware does not answer command {command:#06x}"
+            )));
+        };
+        let (answer, value) = (FW_MSG_CODE.get(response.code), response.param);
+        hw.health.journal.command_answered(ticket, answer, value);
+        kbase::debug!(
+            Mailbox,
+            hw.dev(),
+            "command {command:#06x}({param:#x}): {answer:#06x}({value:#x})"
+        );
+        Ok(response)
+    }
+
+    /// Gives `None` if the firmware has restarted instead of answering.
+    fn attempt(
+        &self,
+        sequence: &mut u16,
+        code: u32,
+        param: u32,
+        words: &Words,
+    ) -> Result<Option<Response>> {
+        self.follow_restart(sequence)?;
         *sequence = sequence.wrapping_add(1);
-        let number = u32::from(*sequence);
+        let (hw, mailbox, number) = (&self.hw, self.shmem().mailbox, u32::from(*sequence));
 
         let data_addr = field!(mailbox, PublicDrvMb, union_data);
         hw.write_struct(data_addr, &words.map(u32::to_le));
@@ -72,24 +126,18 @@ impl Mcp {
             DRV_MSG_CODE_LOAD_REQ | DRV_MSG_CODE_UNLOAD_REQ => HANDSHAKE_TIMEOUT,
             _ => TIMEOUT,
         };
-        let mut header = 0;
-        let answered = || {
-            header = hw.read(field!(mailbox, PublicDrvMb, fw_mb_header));
-            FW_MSG_SEQ_NUMBER.get(header) == number
-        };
-        hw.poll(timeout, answered).map_err(|_| {
-            let command = DRV_MSG_CODE.get(code);
-            hw.halt(fmt!(
-                "the management firmware does not answer command {command:#06x}"
-            ))
+        let mut header = None;
+        hw.poll(timeout, || {
+            let latest = hw.read(field!(mailbox, PublicDrvMb, fw_mb_header));
+            header = (FW_MSG_SEQ_NUMBER.get(latest) == number).then_some(latest);
+            header.is_some() || self.has_restarted() != Ok(false)
         })?;
 
-        let response = Response {
+        let response = header.map(|header| Response {
             code: FW_MSG_CODE.val(FW_MSG_CODE.get(header)),
             param: hw.read(field!(mailbox, PublicDrvMb, fw_mb_param)),
             words: hw.read_struct::<Words>(data_addr).map(u32::from_le),
-        };
-        hw.check_running()?;
-        Ok(response)
+        });
+        hw.check_running().map(|()| response)
     }
 }

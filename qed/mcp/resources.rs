@@ -4,15 +4,11 @@
 
 use core::ops::Range;
 
-use kernel::{prelude::*, time::delay::fsleep, time::Delta};
+use kernel::prelude::*;
 use qed_hsi::{common::*, eth::ETH_NUM_VLAN_FILTERS, mfw::*};
 
-use super::Mcp;
+use super::{locks::Lock, Mcp};
 
-/// The firmware lock that guards the division of resources.
-const ALLOCATION_LOCK: u32 = 31;
-const LOCK_ATTEMPTS: u32 = 11;
-const LOCK_PAUSE: Delta = Delta::from_millis(10);
 const PROTOCOL_VERSION: u32 = DRV_MB_PARAM_RESOURCE_ALLOC_VERSION_MAJOR.val(2);
 /// Buffer queues, which only the storage personalities use.
 const BUFFER_QUEUES: u32 = 4;
@@ -67,40 +63,20 @@ pub(super) struct Share {
 impl Mcp {
     /// Asks for the function's resources. Firmware that has no opinion leaves an equal `share`.
     pub(super) fn allocate_resources(&self, share: Share) -> Result<Resources> {
-        if !self.lock_allocation()? {
+        let has_lock = self.lock(Lock::Allocation)?;
+        self.hw
+            .health
+            .note(fmt!("mfw-locks={}", if has_lock { "yes" } else { "no" }));
+        if !has_lock {
             return self.read_resources(share);
         }
         if !self.announce_totals()? {
-            self.allocation_lock(RESOURCE_OPCODE_RELEASE)?;
+            self.unlock(Lock::Allocation)?;
             return self.read_resources(share);
         }
         let resources = self.read_resources(share);
-        self.allocation_lock(RESOURCE_OPCODE_RELEASE)?;
+        self.unlock(Lock::Allocation)?;
         resources
-    }
-
-    /// Returns false if the firmware has no such lock.
-    fn lock_allocation(&self) -> Result<bool> {
-        for _ in 0..LOCK_ATTEMPTS {
-            match self.allocation_lock(RESOURCE_OPCODE_REQ)? {
-                Some(RESOURCE_OPCODE_GNT) => return Ok(true),
-                Some(RESOURCE_OPCODE_BUSY) => fsleep(LOCK_PAUSE),
-                _ => return Ok(false),
-            }
-        }
-        dev_err!(
-            self.hw.dev(),
-            "another function holds the firmware's resource lock\n"
-        );
-        Err(EBUSY)
-    }
-
-    fn allocation_lock(&self, opcode: u32) -> Result<Option<u32>> {
-        let param =
-            RESOURCE_CMD_REQ_RESC.val(ALLOCATION_LOCK) | RESOURCE_CMD_REQ_OPCODE.val(opcode);
-        let response = self.command(DRV_MSG_CODE_RESOURCE_CMD, param)?;
-        let known = response.code != FW_MSG_CODE_UNSUPPORTED;
-        Ok(known.then(|| RESOURCE_CMD_RSP_OPCODE.get(response.param)))
     }
 
     /// Announces the totals that depend on the firmware file. Returns whether that is understood.
@@ -131,27 +107,43 @@ impl Mcp {
 
     fn read_resources(&self, share: Share) -> Result<Resources> {
         let limits = self.hw.chip.limits();
-        let grouped = |id, total, group| self.span(id, total, group, share);
-        let span = |id, total| grouped(id, total, 1);
+        let grouped = |name, id, total, group| self.span(name, id, total, group, share);
+        let span = |name, id, total| grouped(name, id, total, 1);
 
         // The order is the C driver's, down to the resources that we have no use for.
         let status_blocks = self
-            .granted(RESOURCE_NUM_SB_E)?
+            .noted("status-blocks", RESOURCE_NUM_SB_E)?
             .map_or(0, |span| span.count);
-        let l2_queues = span(RESOURCE_NUM_L2_QUEUE_E, limits.l2_queues)?;
-        let vports = span(RESOURCE_NUM_VPORT_E, limits.vports)?;
-        let rss_engines = span(RESOURCE_NUM_RSS_ENGINES_E, limits.rss_engines)?;
-        let pqs = grouped(RESOURCE_NUM_PQ_E, limits.tx_pqs, QM_PF_QUEUE_GROUP_SIZE)?;
-        let limiters = span(RESOURCE_NUM_RL_E, MAX_QM_GLOBAL_RLS)?;
+        let l2_queues = span("l2-queues", RESOURCE_NUM_L2_QUEUE_E, limits.l2_queues)?;
+        let vports = span("vports", RESOURCE_NUM_VPORT_E, limits.vports)?;
+        let rss_engines = span(
+            "rss-engines",
+            RESOURCE_NUM_RSS_ENGINES_E,
+            limits.rss_engines,
+        )?;
+        let pqs = grouped(
+            "pqs",
+            RESOURCE_NUM_PQ_E,
+            limits.tx_pqs,
+            QM_PF_QUEUE_GROUP_SIZE,
+        )?;
+        let limiters = span("rate-limiters", RESOURCE_NUM_RL_E, MAX_QM_GLOBAL_RLS)?;
         self.granted(RESOURCE_VFC_FILTER_E)?;
-        let equal_part = ETH_NUM_VLAN_FILTERS.checked_div(share.of).unwrap_or(0);
-        let vlan_filters = self.granted(RESOURCE_VFC_FILTER_E)?;
-        let cnqs = span(RESOURCE_CQS_E, NUM_OF_GLOBAL_QUEUES)?;
-        let ilt_lines = span(RESOURCE_ILT_E, limits.ilt_lines)?;
-        let ll2_ram_queues = span(RESOURCE_LL2_QUEUE_E, MAX_NUM_LL2_RX_RAM_QUEUES)?;
-        let ll2_ctx_queues = span(RESOURCE_LL2_CQS_E, MAX_NUM_LL2_RX_CTX_QUEUES)?;
+        let vlan_filters = span("filters", RESOURCE_VFC_FILTER_E, ETH_NUM_VLAN_FILTERS)?.count;
+        let cnqs = span("cnqs", RESOURCE_CQS_E, NUM_OF_GLOBAL_QUEUES)?;
+        let ilt_lines = span("ilt-lines", RESOURCE_ILT_E, limits.ilt_lines)?;
+        let ll2_ram_queues = span(
+            "ll2-ram-queues",
+            RESOURCE_LL2_QUEUE_E,
+            MAX_NUM_LL2_RX_RAM_QUEUES,
+        )?;
+        let ll2_ctx_queues = span(
+            "ll2-ctx-queues",
+            RESOURCE_LL2_CQS_E,
+            MAX_NUM_LL2_RX_CTX_QUEUES,
+        )?;
         self.granted(RESOURCE_CQS_E)?;
-        let rdma_stats = span(RESOURCE_RDMA_STATS_QUEUE_E, limits.rdma_stats)?;
+        let rdma_stats = span("rdma-stats", RESOURCE_RDMA_STATS_QUEUE_E, limits.rdma_stats)?;
         self.granted(RESOURCE_BDQ_E)?;
         Ok(Resources {
             status_blocks,
@@ -160,7 +152,7 @@ impl Mcp {
             rss_engines,
             pqs,
             limiters,
-            vlan_filters: vlan_filters.map_or(equal_part, |span| span.count),
+            vlan_filters,
             cnqs,
             ilt_lines,
             ll2_ram_queues,
@@ -170,25 +162,39 @@ impl Mcp {
     }
 
     /// Our part of a resource of which the engine has `total`, in whole `group`s.
-    fn span(&self, id: u32, total: u32, group: u32, share: Share) -> Result<Span> {
+    fn span(&self, name: &str, id: u32, total: u32, group: u32, share: Share) -> Result<Span> {
         let round = |value: u32| value & !group.wrapping_sub(1);
-        let Span { start, count } = self.granted(id)?.unwrap_or_else(|| {
+        let Span { start, count } = self.noted(name, id)?.unwrap_or_else(|| {
             let count = round(total.checked_div(share.of).unwrap_or(0));
             let start = count.saturating_mul(share.index);
             Span { start, count }
         });
-        if start.saturating_add(count) > total {
-            dev_err!(
+        // Old firmware gives the last function an RSS engine that the storms need themselves.
+        let usable = count.min(total.saturating_sub(start));
+        if usable < count {
+            dev_warn!(
                 self.hw.dev(),
-                "the management firmware grants {count} of resource {id} from {start} on, \
-                 but the chip has {total}\n"
+                "the management firmware grants {count} {name} from {start} on, but the chip has {total}\n"
             );
-            return Err(EINVAL);
+            // Other functions lay their tables out by these grants.
+            if id == RESOURCE_ILT_E {
+                return Err(EINVAL);
+            }
         }
         Ok(Span {
-            start: round(start),
-            count: round(count),
+            start: round(start.min(total)),
+            count: round(usable),
         })
+    }
+
+    /// Like [`Mcp::granted`], and notes the answer in the profile.
+    fn noted(&self, name: &str, id: u32) -> Result<Option<Span>> {
+        let (grant, health) = (self.granted(id)?, &self.hw.health);
+        match grant {
+            Some(Span { start, count }) => health.note(fmt!("grant-{name}={count} from {start}")),
+            None => health.note(fmt!("grant-{name}=unstated")),
+        }
+        Ok(grant)
     }
 
     fn granted(&self, res_id: u32) -> Result<Option<Span>> {

@@ -9,7 +9,6 @@ use crate::hw::Hw;
 
 /// Where the management processor's address space starts among the registers.
 const MCP_BASE: u32 = 0xe0_0000;
-const READY_TIMEOUT: Delta = Delta::from_secs(1);
 
 /// The address of a field of the layout that starts at `base`.
 macro_rules! field {
@@ -29,29 +28,39 @@ pub(super) fn function_index(hw: &Hw) -> u32 {
     u32::from(hw.id.pf) | u32::from(hw.id.path) << 3
 }
 
-/// The addresses of this function's sections.
+/// The addresses of this function's sections, until the firmware restarts.
+#[derive(Clone, Copy)]
 pub(super) struct Layout {
+    /// Changes when the firmware restarts.
+    pub(super) boot_count: u32,
     pub(super) mailbox: u32,
     pub(super) events: u32,
     /// How many kinds of event the firmware knows.
     pub(super) event_kinds: u32,
     pub(super) global: u32,
+    pub(super) path: u32,
     pub(super) port: u32,
     pub(super) function: u32,
-    /// Which of the chip's ports is ours.
+    /// Of the whole card: one to four.
+    pub(super) ports: u8,
+    /// Which of them is ours.
     pub(super) port_index: u8,
 }
 
 impl Layout {
-    pub(super) fn find(hw: &Hw) -> Result<Self> {
-        let not_running = || {
-            dev_err!(hw.dev(), "the management firmware is not running\n");
-            EIO
-        };
-        let base = hw.read(reg::MISC_REG_SHARED_MEM_ADDR);
-        if base == 0 {
-            return Err(not_running());
-        }
+    /// Fails with `ETIMEDOUT` unless the firmware has its shared memory ready within `patience`.
+    pub(super) fn find(hw: &Hw, patience: Delta) -> Result<Self> {
+        let mut layout = None;
+        hw.poll(patience, || {
+            layout = Self::read(hw);
+            layout.is_some()
+        })?;
+        layout.ok_or(ETIMEDOUT)
+    }
+
+    fn read(hw: &Hw) -> Option<Self> {
+        let boot_count = hw.read(reg::MISCS_REG_GENERIC_POR_0);
+        let base = Some(hw.read(reg::MISC_REG_SHARED_MEM_ADDR)).filter(|&base| base != 0)?;
         let section = |kind, index| {
             let table = field!(base | MCP_BASE, McpPublicData, sections);
             let descriptor = hw.read(element(table, 4, kind));
@@ -61,28 +70,33 @@ impl Layout {
 
         let function = function_index(hw);
         let events = section(PUBLIC_MFW_MB, function);
-        let mut event_kinds = 0;
-        let ready = || {
-            event_kinds = hw.read(field!(events, PublicMfwMb, sup_msgs));
-            (1..=u8::MAX.into()).contains(&event_kinds)
-        };
-        hw.poll(READY_TIMEOUT, ready).map_err(|_| not_running())?;
+        // The firmware writes this last.
+        let event_kinds = hw.read(field!(events, PublicMfwMb, sup_msgs));
+        (1..=u8::MAX.into()).contains(&event_kinds).then_some(())?;
 
         let global = section(PUBLIC_GLOBAL, 0);
         let ports = hw.read(field!(global, PublicGlobal, max_ports)) as u8;
-        let port_index = hw.id.abs_pf.checked_rem(ports);
-        let Some(port_index) = port_index.filter(|_| u32::from(ports) <= MODE_4P) else {
-            dev_err!(hw.dev(), "the management firmware reports {ports} ports\n");
-            return Err(EIO);
-        };
-        Ok(Self {
+        let port_index = hw
+            .id
+            .abs_pf
+            .checked_rem(ports)
+            .filter(|_| u32::from(ports) <= MODE_4P)?;
+        Some(Self {
+            boot_count,
             mailbox: section(PUBLIC_DRV_MB, function),
             events,
             event_kinds,
             global,
+            path: section(PUBLIC_PATH, hw.id.path.into()),
             port: section(PUBLIC_PORT, port_index.into()),
             function: section(PUBLIC_FUNC, function),
+            ports,
             port_index,
         })
+    }
+
+    /// The number of the last command.
+    pub(super) fn sequence(&self, hw: &Hw) -> u16 {
+        DRV_MSG_SEQ_NUMBER.get(hw.read(field!(self.mailbox, PublicDrvMb, drv_mb_header))) as u16
     }
 }

@@ -69,6 +69,8 @@ pub struct DeviceAttributes {
     pub max_message_size: u32,
     /// A bit for each page size that a memory region may use.
     pub page_sizes: u64,
+    /// Those among which the driver chooses for a process's region.
+    pub region_page_sizes: u64,
     /// The longest delay of an acknowledgement, as the InfiniBand exponent.
     pub ack_delay: u8,
     /// The local key under which privileged QPs may use bus addresses.

@@ -156,6 +156,13 @@ impl Device {
         *life = next;
     }
 
+    fn check_ud(&self) -> Result {
+        match self.limits().kernel_ud {
+            true => Ok(()),
+            false => Err(kbase::refuse!(EOPNOTSUPP, "kernel_ud is off")),
+        }
+    }
+
     fn roce(&self) -> Result {
         match self.attributes().transport {
             Transport::Roce => Ok(()),
@@ -250,6 +257,7 @@ impl RdmaOps for Device {
 
     fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>> {
         self.roce()?;
+        self.check_ud()?;
         let qp = UdParams::new(&self.objects.firmware()?.engine)?;
         Ok(KBox::new(
             Handle::create(&self.objects, qp)?,
@@ -263,6 +271,9 @@ impl RdmaOps for Device {
         events: Arc<dyn DatagramEvents>,
     ) -> Result<KBox<dyn DatagramQueue>> {
         self.roce()?;
+        if spec.service == DatagramService::Ud {
+            self.check_ud()?;
+        }
         let claim =
             IdPool::claim(&self.datagram_services, spec.service as u32).map_err(|_| EBUSY)?;
         let queue = Datagrams::new(&self.dma, claim, spec, events)

@@ -73,16 +73,23 @@ impl Drop for Run {
     fn drop(&mut self) {
         let engine = &self.firmware.engine;
         let function = &engine.function;
-        // A wait that fails has halted the device.
+        // The contexts of connections that the firmware still has must not be freed under it.
+        let wait_for_all = || {
+            if engine.releases.wait_for_all().is_err() {
+                function
+                    .hw
+                    .halt(fmt!("the RDMA firmware cannot be stopped"));
+            }
+        };
         if engine.attributes.transport == Transport::Iwarp {
             // A handshake ends only while the firmware still sees its segments.
-            let _ = engine.releases.wait_for_all();
+            wait_for_all();
         }
         function.contexts.stop_rdma_search();
         if engine.attributes.transport == Transport::Roce {
             roce::accept_v1(&function.hw, false);
         }
-        let _ = engine.releases.wait_for_all();
+        wait_for_all();
         self.services = None;
         let close = engine.command("RDMA_FUNC_CLOSE", RDMA_RAMROD_FUNC_CLOSE);
         function

@@ -4,6 +4,10 @@
 
 use super::cq::ENTRIES_PER_PAGE;
 use crate::function::Function;
+use kernel::{
+    page::PAGE_SIZE,
+    sizes::{SZ_1G, SZ_2M, SZ_4K},
+};
 use qed_hsi::{common::*, iwarp::*, rdma::*, roce::*};
 use qed_ops::{DeviceAttributes, Transport, MAX_QUEUE_PAGES};
 
@@ -67,13 +71,21 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         max_ord: (RDMA_RING_PAGE_SIZE / RDMA_REQ_RD_ATOMIC_ELM_SIZE) as u8,
         max_qp,
         max_cq: 2 * max_qp,
-        max_srq: function.contexts.srq_count() - function.contexts.xrc_srq_count(),
+        max_srq: (function.contexts.srq_count() - function.contexts.xrc_srq_count())
+            .min(function.allowed.srqs),
         max_mr: function.contexts.task_count().saturating_sub(1),
         max_pd: RDMA_MAX_PDS,
         max_windows: function.doorbell_layout.page_count,
         max_mr_size: (1 << 40) - 1,
         max_message_size: RDMA_MAX_DATA_SIZE_IN_WQE,
         page_sizes: 0xffff_f000,
+        region_page_sizes: (PAGE_SIZE
+            | SZ_4K
+            | if function.allowed.large_pages {
+                SZ_2M | SZ_1G
+            } else {
+                0
+            }) as u64,
         ack_delay: 15,
         reserved_lkey: RDMA_RESERVED_LKEY,
     }

@@ -2,8 +2,12 @@
 
 //! Memory keys.
 
-use super::{take, Engine, Pools};
-use crate::{hw::Cid, ids::Id, init::Element};
+use super::{Engine, Pools};
+use crate::{
+    hw::Cid,
+    ids::{Id, IdPool},
+    init::Element,
+};
 use kernel::{
     prelude::*,
     sync::Arc,
@@ -15,8 +19,11 @@ use qed_ops::{DeviceAttributes, MemoryKind, MemorySpec};
 /// The management firmware drains the port for a second, and does not say when it is done.
 const DRAIN_TIME: Delta = Delta::from_millis(1020);
 
-/// What the firmware is told of a key: a task id, a tag that changes with each use of the id, and
-/// the memory.
+/// A peer may still use a key that has been given up. No driver registers one whose low byte is not
+/// zero, so its task id has to rest instead, while about so many others are used.
+const RESTING_TIDS: u32 = 192;
+
+/// What the firmware is told of a key: a task id, and the memory.
 pub(crate) struct KeyParams {
     /// Only kernel consumers have keys without pages, and they keep them in pools.
     pub(crate) is_lasting: bool,
@@ -27,10 +34,8 @@ pub(crate) struct KeyParams {
 impl KeyParams {
     pub(crate) fn new(pools: &Pools, spec: &MemorySpec) -> Result<Self> {
         let mut register = describe(spec, &pools.limits.attributes)?;
-        let tid = take(&pools.tids)?;
+        let tid = IdPool::alloc_in_turn(&pools.tids, RESTING_TIDS).map_err(|_| ENOMEM)?;
         register.itid = tid.get().into();
-        register.key = pools.tid_uses.of(tid.get());
-        pools.tid_uses.add(tid.get());
         Ok(Self {
             is_lasting: !matches!(spec.kind, MemoryKind::Pages { .. }),
             register,
@@ -39,7 +44,7 @@ impl KeyParams {
     }
 
     pub(crate) fn key(&self) -> u32 {
-        (self.tid.get() << 8) | u32::from(self.register.key)
+        self.tid.get() << 8
     }
 }
 

@@ -5,7 +5,7 @@
 //! An object that has died with the firmware keeps its id until its owner destroys it. Otherwise
 //! that owner's doorbells, and its peer's packets, would reach the id's next user.
 
-use super::{attributes, protocol_of, uses::Uses};
+use super::{attributes, protocol_of};
 use crate::{
     function::Function,
     ids::{Id, IdPool},
@@ -25,6 +25,7 @@ pub(crate) struct Limits {
     pub(crate) cids: Range<u32>,
     pub(crate) xrc_srqs: u32,
     pub(crate) doorbells: DoorbellLayout,
+    pub(crate) kernel_ud: bool,
 }
 
 impl Limits {
@@ -41,6 +42,7 @@ impl Limits {
             cids,
             xrc_srqs: function.contexts.xrc_srq_count(),
             doorbells: function.doorbell_layout,
+            kernel_ud: function.allowed.kernel_ud,
         })
     }
 }
@@ -56,7 +58,8 @@ pub(crate) struct Pools {
     pub(crate) srqs: Arc<IdPool>,
     pub(crate) xrc_srqs: Arc<IdPool>,
     pub(crate) tids: Arc<IdPool>,
-    pub(super) tid_uses: Uses,
+    /// One for each SRQ of either kind.
+    pub(super) srq_places: Arc<IdPool>,
     _reserved_tid: Id,
 }
 
@@ -72,7 +75,7 @@ impl Pools {
             cqs: IdPool::new(attributes.max_cq)?,
             srqs: IdPool::new(attributes.max_srq)?,
             xrc_srqs: IdPool::new(limits.xrc_srqs)?,
-            tid_uses: Uses::new(tids.count())?,
+            srq_places: IdPool::new(attributes.max_srq)?,
             _reserved_tid: IdPool::claim(&tids, RDMA_RESERVED_LKEY)?,
             tids,
             limits,

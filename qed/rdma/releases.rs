@@ -71,10 +71,10 @@ impl Releases {
         matches!(self.held.lock().ids.get(index as usize), Some(Some(_)))
     }
 
-    /// Waits until `index` can be used again.
+    /// Waits until `index` can be used again. Fails with `EBUSY` if that takes too long.
     pub(crate) fn wait_for(&self, index: u32) -> Result {
         let is_free = || !self.holds(index);
-        self.halt_if_late(self.hw.wait_for_connection(index, TIMEOUT, is_free))
+        self.note_if_late(self.hw.wait_for_connection(index, TIMEOUT, is_free))
     }
 
     /// Waits until as many cids have come back as are held now.
@@ -85,14 +85,15 @@ impl Releases {
         // Each release counts as progress, however many cids others have added meanwhile.
         owed.try_for_each(|earlier| {
             let is_past = || self.held.lock().releases > earlier;
-            self.halt_if_late(self.hw.wait(TIMEOUT, is_past))
+            self.note_if_late(self.hw.wait(TIMEOUT, is_past))
         })
     }
 
-    fn halt_if_late(&self, waited: Result) -> Result {
-        match waited {
-            Err(ETIMEDOUT) => Err(self.hw.halt(fmt!("the firmware holds on to a connection"))),
-            other => other,
+    fn note_if_late(&self, waited: Result) -> Result {
+        if waited == Err(ETIMEDOUT) {
+            kbase::dev_warn_ratelimited!(self.hw.dev(), "the firmware holds on to a connection\n");
+            return Err(EBUSY);
         }
+        waited
     }
 }

@@ -14,6 +14,7 @@ pub(crate) struct SrqParams {
     pub(crate) id: SrqId,
     pub(crate) is_lasting: bool,
     index: Id,
+    _place: Id,
     pages: PageList,
     pd: PdId,
     producers: BusAddr,
@@ -33,11 +34,15 @@ impl SrqParams {
             Some(_) => (&pools.xrc_srqs, 0),
             None => (&pools.srqs, pools.limits.xrc_srqs),
         };
+        let limit = pools.srq_places.count();
+        let _place = take(&pools.srq_places)
+            .map_err(|_| kbase::refuse!(ENOMEM, "all {limit} SRQs are in use; see max_srqs"))?;
         let index = take(pool)?;
         Ok(Self {
             id: SrqId((first + index.get()).try_into()?),
             is_lasting: spec.is_lasting,
             index,
+            _place,
             pages,
             pd: spec.pd,
             producers: spec.producers,

@@ -159,7 +159,7 @@ pub(crate) struct Datagrams {
 pub(crate) struct OpenDatagrams {
     running: Option<ll2::Running>,
     datagrams: Arc<Datagrams>,
-    hw: Arc<Hw>,
+    function: Arc<Function>,
     _watch: Watch,
 }
 
@@ -167,9 +167,12 @@ impl OpenDatagrams {
     /// Waits until the device has let go of the packets added so far, if need be by halting it.
     pub(crate) fn wait_sent(&self) {
         self.datagrams.commit();
-        let (queues, hw) = (&self.datagrams.queues, &self.hw);
+        let (queues, hw) = (&self.datagrams.queues, &self.function.hw);
         let posted = queues.lock().posted;
-        if hw.wait(SEND_TIMEOUT, || queues.lock().count_finished() >= posted) == Err(ETIMEDOUT) {
+        let is_stuck =
+            || hw.wait(SEND_TIMEOUT, || queues.lock().count_finished() >= posted) == Err(ETIMEDOUT);
+        // A peer can pause the port for as long as it likes; then the packets are thrown away.
+        if is_stuck() && (self.function.mcp.drain_port().is_err() || is_stuck()) {
             let _ = hw.halt(fmt!("datagrams are not being sent"));
         }
     }
@@ -254,7 +257,7 @@ impl Datagrams {
         Ok(OpenDatagrams {
             running: Some(running),
             datagrams: this.clone(),
-            hw: hw.clone(),
+            function: function.clone(),
             _watch: watch,
         })
     }

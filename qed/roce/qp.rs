@@ -112,6 +112,12 @@ impl RoceQp {
 
     fn run(&self, (action, half): Step, settings: &Settings, change: &QpChange) -> Result {
         let must = action == Action::Fail;
+        let mut settings = *settings;
+        let dcqcn = self.engine.function.dcqcn;
+        if dcqcn.is_some_and(|dcqcn| dcqcn.reaction_point) {
+            settings.allow_ecn();
+        }
+        let settings = &settings;
         match (action, half) {
             (Action::Create, _) => self.create(half, settings),
             (Action::Destroy, _) => self.destroy(half),
@@ -220,6 +226,17 @@ impl Qp for RoceQp {
         let mut machine = self.machine.lock();
         let plan = machine.plan(change)?;
         self.carry_out(&machine, &plan, change)?;
+        let (from, to, device) = (
+            machine.state,
+            plan.next.state,
+            self.engine.function.hw.dev(),
+        );
+        kbase::debug!(
+            Qp,
+            device,
+            "{:#x} goes from {from:?} to {to:?}",
+            self.number().0
+        );
         *machine = plan.next;
         Ok(())
     }
@@ -262,11 +279,18 @@ impl Qp for RoceQp {
 
 impl Drop for RoceQp {
     fn drop(&mut self) {
-        // A reset is legal in every state, and its commands halt the device rather than fail.
-        let _ = self.modify(&QpChange {
-            state: Some(QpState::Reset),
-            ..Default::default()
-        });
+        // Other drivers destroy a half that still runs only on an explicit reset.
+        let has_failed = self.machine.lock().state == QpState::Error;
+        // Both are legal in every state, and their commands halt the device rather than fail.
+        for state in [QpState::Error, QpState::Reset]
+            .into_iter()
+            .skip(has_failed.into())
+        {
+            let _ = self.modify(&QpChange {
+                state: Some(state),
+                ..Default::default()
+            });
+        }
     }
 }
 
@@ -303,7 +327,7 @@ fn responder_of(
             data.xrc_domain = xrcd.0.into();
             data.cq_cid = engine.qualified(Cid(0)).into();
             ROCE_CREATE_QP_RESP_RAMROD_DATA_XRC_FLAG.flag(true)
-                | ROCE_CREATE_QP_RESP_RAMROD_DATA_E2E_FLOW_CONTROL_EN.flag(true)
+                | ROCE_CREATE_QP_RESP_RAMROD_DATA_SRQ_FLG.flag(true)
         }
     };
     let privilege = ROCE_CREATE_QP_RESP_RAMROD_DATA_RESERVED_KEY_EN.flag(spec.privileged);

@@ -6,8 +6,9 @@
 //! requester, which exists from `Rts` on. A change of state is at most one command to each,
 //! after those that create a half only to fail it.
 
+use kbase::refuse;
 use kernel::prelude::*;
-use qed_ops::{MacAddr, Path, QpChange, QpNumber, QpState, RemoteAccess};
+use qed_ops::{MacAddr, Path, QpChange, QpNumber, QpState, RemoteAccess, RoceFlavor};
 
 const PSN_MASK: u32 = 0xff_ffff;
 
@@ -103,6 +104,15 @@ impl Settings {
             mtu: 256,
             destination_qp: own.0,
             ..Default::default()
+        }
+    }
+
+    /// Switches mark only the packets that say they can take it. RoCE v1 has no such field.
+    pub(crate) fn allow_ecn(&mut self) {
+        const ECN: u8 = 0b11;
+        const ECT_0: u8 = 0b10;
+        if self.path.flavor != RoceFlavor::V1 && self.path.traffic_class & ECN == 0 {
+            self.path.traffic_class |= ECT_0;
         }
     }
 
@@ -208,10 +218,14 @@ impl Machine {
         let connected = matches!(next.state, QpState::Rtr | QpState::Rts | QpState::Sqd);
         let has_mtu = matches!(new.mtu, 256 | 512 | 1024 | 2048 | 4096);
         let movable = self.live == Halves::default() || new.fixed() == self.settings.fixed();
-        if in_range && (!connected || (has_mtu && movable)) {
-            Ok(())
-        } else {
-            Err(EINVAL)
+        match (in_range, has_mtu, movable) {
+            (false, ..) => Err(refuse!(EINVAL, "a value is out of range in {new:?}")),
+            (_, false, _) if connected => Err(refuse!(EINVAL, "the path MTU is {}", new.mtu)),
+            (.., false) if connected => Err(refuse!(
+                EINVAL,
+                "a connected QP's peer, VLAN and RoCE version are fixed"
+            )),
+            _ => Ok(()),
         }
     }
 }

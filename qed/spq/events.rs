@@ -61,6 +61,10 @@ impl Spq {
         let (protocol_id, opcode) = (entry.protocol_id, entry.opcode);
         let (code, data) = (entry.fw_return_code, entry.data);
         let event = Event { opcode, code, data };
+        self.hw
+            .health
+            .journal
+            .event(protocol_id, opcode, code, u64::from_le_bytes(data));
         let mut delivered = false;
         self.subscribers.for_each(|(protocol, handler)| {
             if protocol.id() == protocol_id {

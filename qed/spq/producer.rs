@@ -46,7 +46,8 @@ pub(super) enum Due {
 pub(super) struct Producer {
     ring: Ring<SlowPathElement>,
     cursor: Cursor,
-    data_pages: KVec<Coherent>,
+    /// Each with the length of what it holds. The rest is zero.
+    data_pages: KVec<(Coherent, usize)>,
     doorbell: Doorbell,
     ledger: KBox<Ledger<Outstanding>>,
 }
@@ -55,7 +56,7 @@ impl Producer {
     pub(super) fn new(hw: &Hw, cid: Cid) -> Result<Self> {
         let mut data_pages = KVec::new();
         for _ in 0..SLOTS {
-            data_pages.push(hw.dma.alloc(PAGE_BYTES)?, GFP_KERNEL)?;
+            data_pages.push((hw.dma.alloc(PAGE_BYTES)?, 0), GFP_KERNEL)?;
         }
         Ok(Self {
             ring: Ring::new(&hw.dma, QUEUE_ENTRIES, Paging::List)?,
@@ -86,8 +87,11 @@ impl Producer {
         }
     }
 
-    fn store(&self, echo: u16, data: &[u8]) -> Option<BusAddr> {
-        let page = self.data_pages.get(usize::from(echo) % SLOTS)?;
+    /// The firmware may read more than we know of, and the C driver leaves zeros there.
+    fn store(&mut self, echo: u16, data: &[u8]) -> Option<BusAddr> {
+        let (page, used) = self.data_pages.get_mut(usize::from(echo) % SLOTS)?;
+        let stale = core::mem::replace(used, data.len()).saturating_sub(data.len());
+        page.fill(data.len(), stale, 0).ok()?;
         page.write_bytes(0, data).ok()?;
         Some(page.addr())
     }

@@ -61,6 +61,8 @@ const LONGEST_PAUSE_MS: i64 = 500;
 const PER_PAGE: usize = QUEUE_PAGE_SIZE / cqe::SIZE;
 /// How many of the firmware's last entries are read, to find records that lag behind them.
 const LOOK_BACK: usize = 4096;
+/// The same when a QP is destroyed, which must not cost much.
+const SHORT_LOOK_BACK: usize = 64;
 
 /// A work queue that completes on the CQ.
 struct Source {
@@ -283,6 +285,27 @@ impl UserAttachment {
             cq: cq.clone(),
             name,
         })
+    }
+
+    /// Whether the CQ's last entries show that all of the queue's requests have completed.
+    pub(crate) fn is_finished(&self) -> bool {
+        let (cq, state) = (&self.cq, self.cq.state.lock());
+        let posted = state
+            .sources
+            .get(&self.name)
+            .and_then(|source| source.doorbell.recorded_producer());
+        let latest_end = || {
+            let tail = cq.find_tail().ok()?;
+            let newest_first = Iterator::chain(tail.slot..cq.slots, 0..tail.slot).rev();
+            let mut entries = newest_first
+                .take(SHORT_LOOK_BACK)
+                .map_while(|slot| cq.read(slot).ok());
+            match entries.find(|entry| entry.owner() == self.name)?.report() {
+                Report::Through { end, .. } => Some(end),
+                _ => None,
+            }
+        };
+        posted.is_none() || posted == latest_end()
     }
 
     /// Follows a reset of the QP, after which its requests count from zero.

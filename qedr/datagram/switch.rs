@@ -302,9 +302,7 @@ pub(super) struct Seat {
 impl Seat {
     /// Fails with `ENOMEM` if other QPs have the room. `depth` is not zero.
     pub(super) fn take(adapter: &Adapter, depth: u16) -> Result<(Self, Arc<Switch>)> {
-        if depth > SEND_DEPTH {
-            return Err(EINVAL);
-        }
+        kbase::debug::at_most("max_send_wr", depth, SEND_DEPTH)?;
         let slot = adapter.ud_switch.clone();
         let mut guard = adapter.ud_switch.running.lock();
         let running = match &mut *guard {

@@ -64,11 +64,6 @@ impl Layout {
         let last = self.pages.saturating_sub(1).checked_div(self.per_table());
         last.map_or(0, |last| last.saturating_add(1))
     }
-
-    /// Bytes of a leaf that hold entries: less than a table if it is the only one.
-    pub(crate) fn leaf_bytes(&self) -> usize {
-        self.pages.min(self.per_table()).saturating_mul(ENTRY_SIZE)
-    }
 }
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]

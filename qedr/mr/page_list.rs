@@ -11,19 +11,11 @@ use kbase::dma::{
     BusAddr,
     Coherent,
     Domain,
-    Pool,
     WordWriter, //
 };
 use kernel::prelude::*;
 use krdma::Details;
 use qed_ops::PageTable;
-
-/// Bytes in a list from the pool: 64 pages' worth.
-const SMALL_LIST: usize = 512;
-
-pub(crate) fn small_list_pool(dma: &Domain) -> Result<Pool> {
-    dma.pool(c"qedr_page_list", SMALL_LIST, SMALL_LIST)
-}
 
 pub(super) struct PageList {
     layout: Layout,
@@ -34,15 +26,11 @@ pub(super) struct PageList {
 }
 
 impl PageList {
-    /// The memory is charged to the current task. A pool keeps its pages until it is dropped, so a
-    /// process must have `small_lists` of its own.
-    pub(super) fn new(dma: &Domain, small_lists: &Pool, pages: usize) -> Result<Self> {
+    /// The memory is charged to the current task.
+    pub(super) fn new(dma: &Domain, pages: usize) -> Result<Self> {
         let layout = Layout::new(pages)?;
-        let root = if layout.leaf_bytes() <= SMALL_LIST {
-            small_lists.alloc(GFP_KERNEL_ACCOUNT)?
-        } else {
-            dma.alloc_accounted(layout.table_size())?
-        };
+        // Whole and aligned however few its entries, since the firmware is told only the table's size.
+        let root = dma.alloc_accounted(layout.table_size())?;
         let mut leaves = KVVec::new();
         if layout.is_two_level() {
             leaves.reserve(layout.leaves(), GFP_KERNEL_ACCOUNT)?;

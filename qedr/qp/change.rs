@@ -6,6 +6,7 @@ use crate::{
     mr::remote_access,
     path, //
 };
+use kbase::debug::at_most;
 use kernel::prelude::*;
 use krdma::{
     Mtu,
@@ -49,11 +50,13 @@ pub(crate) fn ack_timeout_ms(code: u8) -> u32 {
     }
 }
 
-fn at_most<T: Ord>(value: Option<T>, limit: T) -> Result<Option<T>> {
-    match value {
-        Some(value) if value > limit => Err(EINVAL),
-        _ => Ok(value),
-    }
+/// The error for a `request` that [`is_legal`] does not allow.
+pub(crate) fn illegal(request: &QpModify, from: QpState) -> Error {
+    let to = request.state.unwrap_or(from);
+    kbase::refuse!(
+        EINVAL,
+        "from {from:?} to {to:?} is no transition, or not with these attributes"
+    )
 }
 
 /// `request` as it will take effect, or `EINVAL` if it asks for more reads than there is room for.
@@ -62,9 +65,12 @@ fn at_most<T: Ord>(value: Option<T>, limit: T) -> Result<Option<T>> {
 pub(crate) fn fit(request: &QpModify, bounds: &Bounds) -> Result<QpModify> {
     let lowered = |value: Option<u8>, limit| value.map(|value| value.min(limit));
     let low_bits = |value: Option<u32>| value.map(|value| value & MAX_24_BITS);
+    let depth =
+        |name, value: Option<u8>, limit| value.map(|value| at_most(name, value, limit)).transpose();
     let mut fitted = *request;
-    fitted.max_dest_rd_atomic = at_most(request.max_dest_rd_atomic, bounds.ird)?;
-    fitted.max_rd_atomic = at_most(request.max_rd_atomic, bounds.ord)?;
+    fitted.max_dest_rd_atomic =
+        depth("max_dest_rd_atomic", request.max_dest_rd_atomic, bounds.ird)?;
+    fitted.max_rd_atomic = depth("max_rd_atomic", request.max_rd_atomic, bounds.ord)?;
     fitted.path_mtu = request.path_mtu.map(|mtu| mtu.min(bounds.mtu));
     fitted.timeout = lowered(request.timeout, MAX_TIMER_CODE);
     fitted.min_rnr_timer = lowered(request.min_rnr_timer, MAX_TIMER_CODE);

@@ -35,6 +35,7 @@ use crate::{
 use kbase::dma::Ring;
 use kernel::{
     prelude::*,
+    sync::atomic::{Atomic, Relaxed},
     sync::Arc, //
 };
 use krdma::{
@@ -42,7 +43,6 @@ use krdma::{
     QpType,
     RecvChain,
     SendChain,
-    SendFlags,
     WcOpcode, //
 };
 
@@ -58,6 +58,7 @@ pub(crate) struct KernelQueues {
     /// `None` on a shared receive queue.
     receive: Option<Arc<WorkQueue>>,
     rules: SendRules,
+    was_made_to_signal_all: bool,
     max_recv_sge: usize,
 }
 
@@ -103,10 +104,7 @@ impl Builder<'_> {
             max_sge: cap.max_send_sge,
             max_inline: adapter.limits.max_inline,
             max_message: adapter.limits.max_message_size,
-            implied_flags: match init.signal_all {
-                true => SendFlags::SIGNALED,
-                false => SendFlags::NONE,
-            },
+            signals_all: Atomic::new(init.signal_all),
             immediates: adapter.is_roce(),
             atomics: adapter.is_roce(),
         }
@@ -172,6 +170,7 @@ impl KernelQueues {
             send,
             receive,
             rules: builder.send_rules(),
+            was_made_to_signal_all: init.signal_all,
             max_recv_sge: cap.max_recv_sge as usize,
         })
     }
@@ -224,8 +223,17 @@ impl KernelQueues {
         self.work_queues().for_each(|queue| queue.silence());
     }
 
+    /// An iWARP QP that is closing may still run a request instead of flushing it. That of
+    /// `ib_drain_sq` asks for no completion, yet waits for one.
+    pub(super) fn fail_iwarp(&self) {
+        self.rules.signals_all.store(true, Relaxed);
+    }
+
     /// Starts again on a new iWARP QP of the firmware's.
     pub(super) fn rewind_iwarp(&self) {
+        self.rules
+            .signals_all
+            .store(self.was_made_to_signal_all, Relaxed);
         self.work_queues().for_each(|queue| queue.reset());
         self.attachments.iter().for_each(Attachment::purge);
         self.work_queues()

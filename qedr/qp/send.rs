@@ -20,7 +20,11 @@ use crate::{
         },
     },
 };
-use kernel::prelude::*;
+use kbase::debug::at_most;
+use kernel::{
+    prelude::*,
+    sync::atomic::{Atomic, Relaxed},
+};
 use krdma::{
     Remote,
     SendFlags,
@@ -37,7 +41,7 @@ pub(super) struct SendRules {
     pub(super) max_sge: u32,
     pub(super) max_inline: u32,
     pub(super) max_message: u32,
-    pub(super) implied_flags: SendFlags,
+    pub(super) signals_all: Atomic<bool>,
     /// iWARP has no immediate data.
     pub(super) immediates: bool,
     pub(super) atomics: bool,
@@ -102,9 +106,11 @@ impl SendRules {
     #[inline(never)] // Few consumers send inline data, and it takes much of the stack.
     fn post_inline(&self, request: SendRequest<'_, '_>, batch: &mut Batch) -> Result {
         let transfer = self.transfer(request.op()?).ok_or(EINVAL)?;
-        if self.length(request.sges())? > self.max_inline {
-            return Err(EINVAL);
-        }
+        at_most(
+            "the inline data's length",
+            self.length(request.sges())?,
+            self.max_inline,
+        )?;
         let data = Inline::new(request.inline_data().ok_or(EINVAL)?)?;
         self.push_transfer(transfer, request.sges(), data, request.flags(), batch)?
             .confirm(request.accept());
@@ -178,9 +184,7 @@ impl SendRules {
     /// The bytes in `sges`, if the QP allows that many and that many buffers.
     #[inline(always)]
     fn length(&self, sges: &[Sge]) -> Result<u32> {
-        if sges.len() > self.max_sge as usize {
-            return Err(EINVAL);
-        }
+        at_most("num_sge", sges.len(), self.max_sge as usize)?;
         sges.iter()
             .try_fold(0u32, |sum, sge| sum.checked_add(sge.length))
             .filter(|length| *length <= self.max_message)
@@ -209,7 +213,11 @@ impl SendRules {
         (opcode, byte_len, flags): (WcOpcode, u32, SendFlags),
         batch: &'a mut Batch,
     ) -> Result<Booking<'a, WrId>> {
-        let flags = flags | self.implied_flags;
+        let flags = flags
+            | match self.signals_all.load(Relaxed) {
+                true => SendFlags::SIGNALED,
+                false => SendFlags::NONE,
+            };
         let entry = SendEntry::new(head, payload, flags, batch.previous_size());
         let record = Request {
             signaled: flags.contains(SendFlags::SIGNALED),

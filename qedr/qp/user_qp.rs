@@ -33,6 +33,10 @@ use kernel::{
     sync::Arc, //
 };
 use krdma::Access;
+use qed_ops::{
+    QpChange,
+    QpState, //
+};
 
 /// Fields drop in order: doorbell recovery, the firmware's QP, and last its memory.
 pub(super) struct UserQueues {
@@ -42,6 +46,31 @@ pub(super) struct UserQueues {
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
     _rings: [Option<UserRing>; 2],
     _window: Window,
+    is_roce: bool,
+}
+
+impl Drop for UserQueues {
+    /// A RoCE QP fails before it is destroyed, which flushes its requests. libqedr would follow those
+    /// entries to the QP that it has freed, so a process that may yet poll them gets a reset instead.
+    fn drop(&mut self) {
+        let [send, _] = &self.attachments;
+        let is_finished = || {
+            send.is_some()
+                && self
+                    .attachments
+                    .iter()
+                    .flatten()
+                    .all(UserAttachment::is_finished)
+        };
+        if self.is_roce && !kbase::task_is_exiting() && !is_finished() {
+            (self.attachments, self.records) = Default::default();
+            // Its commands halt the device rather than fail.
+            let _ = self.firmware.modify(&QpChange {
+                state: Some(QpState::Reset),
+                ..Default::default()
+            });
+        }
+    }
 }
 
 impl UserQueues {
@@ -121,6 +150,7 @@ impl UserQueues {
             firmware,
             _rings: [Some(send), receive],
             _window: context.window.clone(),
+            is_roce: adapter.is_roce(),
         })
     }
 

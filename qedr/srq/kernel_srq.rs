@@ -133,9 +133,7 @@ impl KernelSrq {
 
     fn write(&self, state: &mut State, chain: &mut RecvChain<'_>) -> Result {
         while let Some(request) = chain.front() {
-            if request.sges().len() > self.max_sge {
-                return Err(EINVAL);
-            }
+            kbase::debug::at_most("num_sge", request.sges().len(), self.max_sge)?;
             state.tags.issue(|tag| {
                 let given = request.sges();
                 state.producer.append(tag, given);

@@ -46,7 +46,7 @@ scripts/install/tools.sh "$root/next"
 # shellcheck disable=SC2016 # dpkg's argument
 hook postrm '[ "$1" != purge ] || rm -rf /etc/qed-rs'
 package qed-rs-tools "moves FastLinQ ports between the C and the Rust driver" \
-	"iproute2, kmod, libc6, libgcc-s1, mount, udev" "ethtool, ibverbs-utils, rdmacm-utils"
+	"iproute2, kmod, libc6, libgcc-s1, mount, udev" "ethtool, ibverbs-utils, pciutils, rdmacm-utils"
 
 install -D -m 644 -t "$root/next/usr/lib/modules/$release/updates" "$modules"/qed{,r}_rs.ko
 strip --strip-debug "$root/next/usr/lib/modules/$release/updates"/*

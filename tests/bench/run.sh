@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 out=build/bench pattern=${1:-}
-guest=(scripts/lab run --no-load --cpus 1 --timeout 3000)
+guest=(scripts/lab run --no-load --cpus 1 --timeout 3000 --model timing=instant)
 parts=(symbols)
 mkdir -p $out
 

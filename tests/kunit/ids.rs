@@ -33,6 +33,18 @@ mod suite {
     }
 
     #[test]
+    fn an_id_taken_in_turn_rests_while_the_spare_ones_are_used() -> Result {
+        let pool = IdPool::new(200)?;
+        let _held = IdPool::alloc_in_turn(&pool, 70)?;
+        for expected in (1..=70).cycle().take(73) {
+            assert_eq!(IdPool::alloc_in_turn(&pool, 70)?.get(), expected);
+        }
+        let _all = take_all(&pool)?;
+        assert_eq!(IdPool::alloc_in_turn(&pool, 70).err(), Some(ENOSPC));
+        Ok(())
+    }
+
+    #[test]
     fn the_lowest_freed_id_goes_first() -> Result {
         let pool = IdPool::new(200)?;
         let mut ids = take_all(&pool)?;

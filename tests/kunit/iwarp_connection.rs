@@ -152,6 +152,7 @@ mod suite {
     #[test]
     fn every_fault_reaches_the_qp() {
         let fault = |code| match reaction(Stage::Established, EXCEPTION, code) {
+            Some(Fault(fault)) => Some(fault),
             Some(Disconnect(Err(_), fault)) => fault,
             _ => None,
         };
@@ -172,7 +173,7 @@ mod suite {
     }
 
     #[test]
-    fn an_abort_ends_a_stalled_close() {
+    fn a_closing_connection_gets_no_second_command() {
         assert_eq!(
             State::Rts.request(QpState::Sqd),
             Ok((State::Closing, Some(Close)))
@@ -183,7 +184,7 @@ mod suite {
         );
         assert_eq!(
             State::Closing.request(QpState::Error),
-            Ok((State::Error, Some(Abort)))
+            Ok((State::Failing, None))
         );
         assert_eq!(
             State::Error.request(QpState::Error),
@@ -192,13 +193,22 @@ mod suite {
     }
 
     #[test]
-    fn an_ending_waits_for_the_handshake() -> Result {
+    fn an_ending_waits_for_the_tcp_handshake() -> Result {
         let (state, command) = State::Connecting(None).request(QpState::Error)?;
         assert_eq!(command, None);
         let (state, _) = state.request(QpState::Sqd)?;
-        assert_eq!(state.connected(true), (State::Error, Some(Abort)));
-        assert_eq!(State::Connecting(None).connected(true), (State::Rts, None));
+        assert_eq!(state.offloaded(), (State::Error, Some(Abort)));
         Ok(())
+    }
+
+    #[test]
+    fn only_an_abort_cuts_the_mpa_handshake_short() {
+        let (state, _) = State::Connecting(None).offloaded();
+        assert_eq!(state.connected(true), (State::Rts, None));
+        assert_eq!(state.end(Abort), (State::Error, Some(Abort)));
+        let (state, command) = state.end(Close);
+        assert_eq!(command, None);
+        assert_eq!(state.connected(true), (State::Closing, Some(Close)));
     }
 
     #[test]
@@ -211,6 +221,7 @@ mod suite {
             State::Connecting(None),
             State::Rts,
             State::Closing,
+            State::Failing,
             State::Error,
         ] {
             assert_eq!(from.request(QpState::Init), Ok((from, None)));

@@ -37,10 +37,10 @@ mod suite {
     }
 
     #[test]
-    fn the_largest_fast_registration_has_a_leaf_for_its_last_page() {
+    fn the_largest_fast_registration_has_one_level() {
         assert_eq!(
             shape(crate::mr::MAX_FAST_PAGES as usize),
-            Ok((true, 4096, 32))
+            Ok((false, 65536, 1))
         );
     }
 }

@@ -118,6 +118,12 @@ impl Function {
         }
     }
 
+    /// Whether the function has a reset of its own.
+    pub fn can_reset(&self) -> bool {
+        // SAFETY: The device is valid, and this only asks.
+        unsafe { sys::pcie_reset_flr(self.as_raw(), true) == 0 }
+    }
+
     /// Resets the function and restores its configuration, with bus mastering off. Sleeps.
     pub fn reset(&self) -> Result {
         let changes = self.lock_config();

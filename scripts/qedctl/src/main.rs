@@ -5,10 +5,12 @@
 mod binding;
 mod holders;
 mod host;
+mod mask;
 mod names;
 mod network;
 mod port;
 mod program;
+mod report;
 mod self_test;
 mod settings;
 mod store;
@@ -18,6 +20,7 @@ use anyhow::Result;
 use binding::Driver;
 use clap::{Args, Parser};
 use port::Port;
+use report::Report;
 use settings::Complaints;
 use std::{
     path::{Path, PathBuf},
@@ -83,7 +86,12 @@ enum Cli {
         force: bool,
     },
     /// Connect a port to itself over RDMA, and print a report for a bug tracker
-    Test { port: String },
+    Test {
+        port: String,
+        /// Leave addresses and serial numbers out
+        #[arg(long)]
+        mask: bool,
+    },
     #[command(hide = true)]
     Udev { event: udev::Event, port: String },
 }
@@ -175,7 +183,9 @@ fn run(cli: Cli) -> Result<bool> {
             let port = names::find(&port)?;
             return changing(&port, || settings::apply(&port, force)).map(complain);
         }
-        Cli::Test { port } => return Ok(self_test::report(&names::find(&port)?, port.trim())),
+        Cli::Test { port, mask } => {
+            return Ok(Report { is_masked: mask }.write(&names::find(&port)?, port.trim()))
+        }
         Cli::Udev { event, port } => udev::handle(event, &names::find(&port)?)?,
     }
     Ok(true)

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A loopback connection, and a report in Markdown of all that bears on it.
+//! A loopback connection.
 
 use crate::{
-    host,
     network::{self, Namespace},
     port::Port,
     program,
@@ -17,9 +16,8 @@ use std::{
     time::Duration,
 };
 
-const PINGS: u32 = 100;
+pub const PINGS: u32 = 100;
 const SECONDS: u32 = 60;
-const LOG_LINES: usize = 40;
 
 /// The addresses that RoCE can use, with their interfaces. An iWARP device has none of these.
 fn gids(port: &Port, device: &str) -> Vec<(String, IpAddr)> {
@@ -78,7 +76,7 @@ fn await_listening(server: &mut Child) -> Result<()> {
 }
 
 /// Returns the interface whose address it used.
-fn loopback(port: &Port, preferred: &str) -> Result<String> {
+pub fn loopback(port: &Port, preferred: &str) -> Result<String> {
     if let Some(interface) = network::interface_elsewhere(port) {
         bail!("the port has {interface}; run the test there");
     }
@@ -112,65 +110,4 @@ fn loopback(port: &Port, preferred: &str) -> Result<String> {
         "{right} of {PINGS} pings came back"
     );
     Ok(interface)
-}
-
-fn section(title: &str, text: Result<String>) {
-    let text = text.unwrap_or_else(|error| format!("{error:#}"));
-    println!("\n## {title}\n\n```\n{text}\n```");
-}
-
-fn show(name: &str, arguments: &[&str]) {
-    let title = format!("{name} {}", arguments.join(" "));
-    section(&title, program::run(name, arguments));
-}
-
-fn pci_facts(port: &Port) -> Result<String> {
-    let ids = ["device", "revision", "subsystem_vendor", "subsystem_device"];
-    let names = ids
-        .iter()
-        .chain(&["current_link_speed", "current_link_width"]);
-    let lines = names.map(|name| Ok(format!("{name}: {}", port.read(name)?)));
-    Ok(lines.collect::<Result<Vec<_>>>()?.join("\n"))
-}
-
-fn log(port: &Port) -> Result<String> {
-    let log = program::run("dmesg", &[])?;
-    // The C drivers name their functions, and not the port's address.
-    let words = [port.address(), "qed", "WARNING:", "BUG:"];
-    let matters = |line: &&str| words.iter().any(|word| line.contains(word));
-    let lines = Vec::from_iter(log.lines().filter(matters));
-    Ok(lines[lines.len().saturating_sub(LOG_LINES)..].join("\n"))
-}
-
-/// Returns whether the connection worked. `name` is what the user called the port.
-pub fn report(port: &Port, name: &str) -> bool {
-    let outcome = loopback(port, name);
-    let (address, driver) = (port.address(), port.driver());
-    let driver = driver.as_deref().unwrap_or("no driver");
-    println!(
-        "# qedctl {}: {address} on {driver}\n",
-        env!("CARGO_PKG_VERSION")
-    );
-    match &outcome {
-        Ok(interface) => println!("Loopback passed: {PINGS} pings verified on {interface}."),
-        Err(error) => println!("Loopback FAILED: {error:#}"),
-    }
-    println!("\n## Host\n\n```");
-    host::check();
-    println!("```");
-    show("uname", &["-srvm"]);
-    section("PCI", pci_facts(port));
-    show("devlink", &["dev", "info", &format!("pci/{address}")]);
-    if let Some(interface) = port.interface() {
-        show("ethtool", &[&interface]);
-    }
-    if let Some(device) = port.rdma_device() {
-        show("ibv_devinfo", &["-d", &device]);
-        show(
-            "rdma",
-            &["-p", "statistic", "show", "link", &format!("{device}/1")],
-        );
-    }
-    section("Kernel log", log(port));
-    outcome.is_ok()
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The network interface, against a virtio peer that checks every checksum in software.
-# lab: --driver rust --peer rxe --high-memory
+# lab: --driver rust --peer rxe --high-memory --model card=small
 
 source ../lib/ethernet.sh
 
@@ -164,14 +164,14 @@ check "TCP that the stack has tagged arrives" transfer "$vlan_peer"
 check_on_main "and on again" sets -K txvlan on
 
 everyone=ff:ff:ff:ff:ff:ff VIA=vlan5
-# With VLAN 0, which the stack has added, these are one more than the 64 filters.
-for id in {100..163}; do echo "link add link $NETDEV name vlan$id type vlan id $id"; done >/tmp/others
+# These are one more than the 64 filters. VLAN 0 takes none of them.
+for id in {100..164}; do echo "link add link $NETDEV name vlan$id type vlan id $id"; done >/tmp/others
 filter "another VLAN is filtered" no $everyone link delete vlan5
 filter "promiscuous mode lets that in too" yes $everyone link set "$NETDEV" promisc on
 [[ $ROLE != main ]] || ip link set "$NETDEV" promisc off
 filter "with more VLANs than filters, all get in" yes $everyone -batch /tmp/others
 filter "with as many as filters, others are filtered again" no $everyone link delete vlan100
-[[ $ROLE != peer ]] || { ip link add link "$NETDEV" name vlan163 up type vlan id 163 && VIA=vlan163; }
+[[ $ROLE != peer ]] || { ip link add link "$NETDEV" name vlan164 up type vlan id 164 && VIA=vlan164; }
 filter "the last one has inherited a filter" yes $everyone
 
 changes=$(<"/sys/class/net/$NETDEV/carrier_changes")

@@ -33,10 +33,6 @@ failed_teardown() {
 	lab-model set ramrod-fail=none
 }
 
-function_reset() {
-	echo 1 >"/sys/bus/pci/devices/$PCI_DEV/reset"
-}
-
 # The short load. The long one follows the same path in the driver.
 lab-model set load=function
 
@@ -45,7 +41,8 @@ check "lost interrupts" recovers "ramrod * timed out" lost_interrupts
 check "a teardown that fails" recovers "key * cannot be withdrawn" failed_teardown
 check "a function reset" recovers "the function is being reset" function_reset
 check "a firmware assertion" recovers "an assertion failed*" lab-model set attention=fatal
-check "a restart of the management firmware" recovers "*has restarted" lab-model set mcp=restart
+check "a fatal attention" recovers "fatal attention: TM*" lab-model set attention=timers
+check "a critical error" recovers "*critical error" lab-model set mfw-message=critical-error
 check "rping works after all of these" carries_rdma
 check "a process goes on after a recovery" process_goes_on halt_and_recover
 check "a process goes on after a reload" process_goes_on reload

@@ -1,20 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The devlink parameters, and a doorbell BAR that is small for five CPUs.
-# lab: --cpus 5 --model transport=both
+# lab: --cpus 5 --consumer --model card=small --model transport=both
 
 source ../lib/life.sh
 source ../lib/roce.sh
 source ../lib/bursts.sh
-
-# put NAME=VALUE...
-put() {
-	local setting
-	for setting; do
-		devlink dev param set "pci/$PCI_DEV" name "${setting%=*}" value "${setting#*=}" \
-			cmode driverinit || return
-	done
-}
+source ../lib/verbs.sh
+source ../lib/consumer.sh
 
 # parameters_are NAME=VALUE...
 parameters_are() {
@@ -23,11 +16,6 @@ parameters_are() {
 		shown=$(devlink dev param show "pci/$PCI_DEV" name "${setting%=*}")
 		grep -qw "value ${setting#*=}" <<<"$shown" || { echo "$shown" && return 1; }
 	done
-}
-
-# apply [NAME=VALUE]...
-apply() {
-	put "$@" && devlink dev reload "pci/$PCI_DEV" >/dev/null
 }
 
 # firmware_has READING=VALUE...: in the firmware's units.
@@ -164,6 +152,20 @@ works_on_a_small_bar() {
 	lab-model set doorbell-bar=128k && apply doorbell_bursts=true && lab-driver up && sends_no_bursts
 }
 
+huge_pages_are_split() {
+	echo 8 >/proc/sys/vm/nr_hugepages && apply large_pages=false && speaks_roce &&
+		leaves mr-large-page perftest_pair cm ib_write_bw -s 2097152 --use_hugepages
+}
+
+runs_without_kernel_ud() {
+	consume datagrams && apply kernel_ud=false && speaks_roce && ! consume datagrams >/dev/null
+}
+
+has_more_srqs() {
+	lab-model set srqs=many && keeps_to max_srqs 1 8192 && apply max_srqs=100 && speaks_roce &&
+		grep -qE 'max_srq:\s+100$' <(ibv_devinfo -v) && verbs exhaust srq
+}
+
 lab-model set load=function
 check "a port that may run both starts as RoCE, without DCQCN" starts_as_roce
 check "both protocols at once are refused" refuses_both
@@ -171,6 +173,9 @@ check "a reload switches to iWARP, and keeps the interface and the GUID" switche
 check "recovery keeps the protocol, whatever is pending" recovery_keeps_iwarp
 check "with neither protocol, Ethernet runs alone" runs_ethernet_alone
 check "a reload switches back to RoCE" switches_to_roce
+check "large pages can be turned off" huge_pages_are_split
+check "so can UD in the kernel" runs_without_kernel_ud
+check "more SRQs can be allowed" has_more_srqs
 check "DCQCN: a reaction point gets the defaults" reaction_point_has_the_defaults
 check "DCQCN: values out of range are refused" ranges_are_checked
 check "DCQCN: the firmware gets each value" both_roles_have_what_was_set

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# lab: --transport iwarp --peer siw --timeout 1200
+# lab: --transport iwarp --peer siw --model close-latency=20ms --timeout 1200
 # soak: --kernel debug --transport iwarp --peer siw --timeout 1200
 # soak: --kernel kasan --transport iwarp --peer siw --timeout 1800
 # Every byte of sends, writes and reads against siw; then each way for a connection to go, and

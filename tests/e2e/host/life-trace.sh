@@ -8,6 +8,7 @@ traces=build/logs/life-sample
 source tests/e2e/lib/life-traces.sh
 
 record ah1 roce --model load=function
+record_objects
 
 check "the Rust driver equals the C driver" compare_with_c rust --sample
 check "one wrong field is caught" wrong_field_is_caught

@@ -91,8 +91,13 @@ has_a_connection() {
 }
 
 killed_in_a_creation() {
-	local kinds=(qp cq mr srq)
-	killed_while_creating "${kinds[RANDOM % ${#kinds[@]}]}"
+	local kinds=(qp cq mr srq) kind status=0
+	kind=${kinds[RANDOM % ${#kinds[@]}]}
+	# The few SRQs would all be made before the kill.
+	[[ $kind != srq ]] || lab-model set ramrod-latency=100ms
+	killed_while_creating "$kind" || status=$?
+	lab-model set timing=brisk
+	return $status
 }
 
 remove_adapter() {

@@ -39,7 +39,7 @@ resources_have_details() {
 	eventually 60 listens_on_tcp &&
 		details_show qp 'drv_sq_icid [0-9]+ drv_rq_icid [0-9]+ drv_sq_depth 1 drv_rq_depth 0' &&
 		details_show cq 'drv_icid [0-9]+' && details_show srq 'drv_depth 100 drv_limit 0' &&
-		details_show mr 'drv_kind user drv_page_size [0-9]+ drv_list_bytes 512'
+		details_show mr 'drv_kind user drv_page_size [0-9]+ drv_list_bytes 4096'
 	status=$?
 	kill $server
 	wait $server

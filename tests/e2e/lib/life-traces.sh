@@ -8,8 +8,23 @@ record() {
 	local -A judges=([roce]=rxe [iwarp]=siw)
 	for driver in c rust; do
 		scripts/lab run --cached --no-load --cpus "${CPUS:-8}" --driver $driver --transport "$2" \
-			--peer "${judges[$2]}" --trace "${traces:?}/latest" "${@:3}" tests/e2e/scenarios/one-life.sh
-		sed "s/^set phase=\(.\)/set phase=$1-\1/" "$traces/latest" >>"$traces/$driver"
+			--peer "${judges[$2]}" --trace "${traces:?}/latest" --model card=small "${@:3}" \
+			tests/e2e/scenarios/one-life.sh
+		keep_trace "$1" $driver
+	done
+}
+
+# keep_trace CARD DRIVER
+keep_trace() {
+	sed "s/^set phase=\(.\)/set phase=$1-\1/" "$traces/latest" >>"$traces/$2"
+}
+
+record_objects() {
+	local driver
+	for driver in c rust; do
+		scripts/lab run --cached --consumer --driver $driver --trace "$traces/latest" \
+			--model={card=small,load=function} tests/e2e/scenarios/object-lives.sh
+		keep_trace objects $driver
 	done
 }
 

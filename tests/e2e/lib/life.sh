@@ -16,10 +16,30 @@ unbind() {
 	echo "$PCI_DEV" >"$PCI_DRIVER/unbind"
 }
 
-# What the driver has logged since `dmesg -C`, without what the kernel logs under its name.
+function_reset() {
+	echo 1 >"/sys/bus/pci/devices/$PCI_DEV/reset"
+}
+
+# put NAME=VALUE...: devlink parameters, for the next reload.
+put() {
+	local setting
+	for setting; do
+		devlink dev param set "pci/$PCI_DEV" name "${setting%=*}" value "${setting#*=}" \
+			cmode driverinit || return
+	done
+}
+
+# apply [NAME=VALUE]...
+apply() {
+	put "$@" && devlink dev reload "pci/$PCI_DEV" >/dev/null
+}
+
+# What the driver has logged since `dmesg -C`, without what it says at each load and in a dump, and
+# without what the kernel logs under its name.
 driver_log() {
 	dmesg -t | sed -n "/probe with driver/d; /firmware: /d; /PCIe Bus Error/d; /:   /d
-		/no client data/d; s/^qed_rs $PCI_DEV: //p"
+		/no client data/d; /: version /d; /: DCBX/d; /: dump: /d; /: resetting the chip/d
+		s/^qed_rs $PCI_DEV: //p"
 }
 
 # logged PATTERN...: the driver has logged one line for each pattern, and no other.

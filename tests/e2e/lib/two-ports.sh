@@ -36,7 +36,7 @@ pings_itself() {
 
 # Each port's first GID comes from its MAC address, so no route can take a short cut.
 exchange_data() {
-	local command=(ibv_rc_pingpong -g 0 -p "$PORT" -n 20 -c) before
+	local command=(ibv_rc_pingpong -g "${GID:-0}" -p "$PORT" -n 20 -c) before
 	set_up "$PCI_DEV" && set_up $second || return
 	before=$(model_reading tx-frames)
 	pair tcp "${command[@]}" -d "$(name_of "$PCI_DEV" infiniband)" -- \
@@ -48,6 +48,6 @@ only_the_first_restarts() {
 	local device=/sys/bus/pci/devices/$second/infiniband before
 	before=$(stat -c %i "$device"/*)
 	dmesg -C
-	lab-model set attention=fatal && await_log "$PCI_DEV: recovered" &&
+	function_reset && await_log "$PCI_DEV: recovered" &&
 		[[ $(stat -c %i "$device"/*) == "$before" ]] && exchange_data
 }

@@ -7,18 +7,7 @@ set -e
 
 source ../lib/two-ports.sh
 source ../lib/iwarp.sh
-
-is_quiet() {
-	local before
-	before=$(model_reading ramrods)
-	sleep 1
-	(($(model_reading ramrods) == before))
-}
-
-# phase NAME: begins once the work of the one before has ended.
-phase() {
-	[[ $ROLE != main ]] || { eventually 30 is_quiet && lab-model set "phase=${1:+$TRANSPORT-$1}"; }
-}
+source ../lib/phases.sh
 
 # load C_MODULE RUST_MODULE
 load() {

@@ -6,9 +6,12 @@
 
 source ../lib/faults.sh
 
+# Only the QP that needs those cids again fails.
 keeps_a_connection() {
+	dmesg -C
 	lab-model set destroy-latency=30s && ! verbs states reuse &>/dev/null &&
-		lab-model set destroy-latency=0ms
+		lab-model set destroy-latency=0ms && logged "the firmware holds on to *" && carries_rdma &&
+		(($(model_reading resets) == 0))
 }
 
 tells_a_process() {
@@ -49,7 +52,7 @@ notices_all_ones() {
 }
 
 [[ $TRANSPORT == iwarp ]] ||
-	check "firmware that keeps a connection" recovers "the firmware holds on to *" keeps_a_connection
+	check "firmware that keeps a connection needs no restart" keeps_a_connection
 check "a process gets a fatal event" tells_a_process
 check "a port whose firmware refuses RDMA keeps Ethernet" goes_on_with_ethernet
 check "recovery gives up if starting RDMA hangs each time" gives_up

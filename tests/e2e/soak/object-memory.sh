@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # The kernel memory of a process's objects, with each driver in turn.
-# lab: --no-load --cpus 1 --timeout 1200
-# lab: --no-load --cpus 1 --timeout 1200 --transport iwarp
+# lab: --no-load --cpus 1 --timeout 1200 --model srqs=many
+# lab: --no-load --cpus 1 --timeout 1200 --model srqs=many --transport iwarp
 
+source ../lib/life.sh
 source ../lib/verbs.sh
 source ../lib/object-memory.sh
 
@@ -21,7 +22,7 @@ shrink_caches() {
 
 lab-model set load=function
 for DRIVER in c rust; do
-	lab-driver load || exit
+	lab-driver load && { [[ $DRIVER == c ]] || { apply max_srqs=8192 && lab-driver up; }; } || exit
 	for kind in "${kinds[@]}"; do
 		# The adapter's context pages stay once they have been used, and belong to no process.
 		[[ $kind == connected-qp ]] || hoard "$kind" $COUNT >/dev/null

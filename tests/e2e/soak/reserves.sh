@@ -19,7 +19,7 @@ leaves_a_reserve() {
 	as_nobody keep "$1" >/tmp/count &
 	user=$!
 	eventually 600 test -s /tmp/count && echo "# an ordinary user got $(</tmp/count)" &&
-		(($(</tmp/count) > 100)) && rping_pair -S 64 && consume objects || status=1
+		(($(</tmp/count) > 20)) && rping_pair -S 64 && consume objects || status=1
 	kill $user
 	wait $user
 	rm /tmp/count

@@ -3,6 +3,7 @@
 
 usage: iwarp_peer.py calls|listens ADDRESS PORT MSS    the connection must get this MSS
        iwarp_peer.py waits ADDRESS PORT COUNT          sends so many requests, and stays
+       iwarp_peer.py is-silent ADDRESS PORT 0          takes a call, calls back, and says nothing
 """
 
 import contextlib
@@ -38,11 +39,19 @@ def send_requests(address: tuple[str, int], count: int) -> None:
     signal.pause()
 
 
+def stay_silent(address: tuple[str, int]) -> None:
+    server = socket.create_server(("", address[1]))
+    with server.accept()[0], socket.create_connection(address, 60):
+        signal.pause()
+
+
 def main() -> int:
     role, host, port, number = sys.argv[1:]
     address = (host, int(port))
     if role == "waits":
         send_requests(address, int(number))
+    if role == "is-silent":
+        stay_silent(address)
     if role == "calls":
         connection = socket.create_connection(address, 60)
     else:

@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use crate::pci::VECTORS;
+use crate::mcp::Mfw;
+use crate::resources::{Grant, Resource};
 use crate::settings::Load;
 use qed_hsi::common::*;
 use qed_hsi::init::*;
@@ -42,8 +43,17 @@ pub struct Board {
     pub vectors: u32,
     /// How many virtual functions it offers.
     pub vfs: u32,
-    /// Another function has the usual share of the chip.
+    /// How many functions the chip shows at least.
+    pub functions: u32,
+    /// The functions divide the chip equally, instead of each having a small share.
+    pub has_equal_shares: bool,
+    /// Another function has the first small share.
     pub second_share: bool,
+    /// Shares that are neither, by [`Resource`].
+    pub grants: [Grant; Resource::ALL.len()],
+    pub mfw: Mfw,
+    /// Whether the function can be reset through PCI.
+    pub has_flr: bool,
 }
 
 impl Default for Board {
@@ -53,9 +63,14 @@ impl Default for Board {
             ports: 1,
             function: 0,
             mode: Mode::default(),
-            vectors: VECTORS,
+            vectors: Resource::StatusBlock.count(),
             vfs: 0,
+            functions: 1,
+            has_equal_shares: false,
             second_share: false,
+            grants: [Grant::Usual; Resource::ALL.len()],
+            mfw: Mfw::NEW,
+            has_flr: true,
         }
     }
 }
@@ -104,9 +119,13 @@ impl Board {
         }
     }
 
-    /// The engine's numbers of the virtual functions. Like any share, they do not start at zero.
+    /// The engine's numbers of the virtual functions. Like any small share, they do not start at zero.
     pub fn virtual_functions(self) -> Range<u32> {
-        24..24 + self.vfs
+        let first = match self.has_equal_shares {
+            true => self.pf() * self.vfs,
+            false => 24,
+        };
+        first..first + self.vfs
     }
 
     /// On the bus, all of the chip's virtual functions follow its physical ones.
@@ -117,7 +136,11 @@ impl Board {
 
     /// Each port has as many functions, and the last round of them includes ours.
     pub fn visible_functions(self) -> u32 {
-        (self.function + 1).next_multiple_of(self.ports)
+        (self.functions.max(self.function + 1)).next_multiple_of(self.ports)
+    }
+
+    pub fn functions_in_engine(self) -> u32 {
+        (self.visible_functions() - self.engine()).div_ceil(self.engines())
     }
 
     /// What the function reads about itself at `PXP_PF_ME_CONCRETE_ADDR`.

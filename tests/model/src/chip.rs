@@ -6,11 +6,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::time::Instant;
 
+use qed_hsi::reg::DORQ_REG_PF_OVFL_STICKY;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::dcqcn::Dcqcn;
 use crate::engine::Ramrod;
 use crate::grc::Grc;
+use crate::irq::errors::Errors;
 use crate::memory::{Fault, Memory, Rights};
 use crate::scheduler::Scheduler;
 use crate::settings::Settings;
@@ -51,6 +53,11 @@ pub struct Chip {
     pub grc: Grc,
     pub settings: Settings,
     pub dcqcn: Dcqcn,
+    pub errors: Errors,
+    /// How far the management firmware has moved the sections of its shared memory.
+    pub shmem_shift: u32,
+    /// Until when the doorbell queue holds entries from before its overflow.
+    pub(crate) doorbells_drain_until: Option<Instant>,
     /// The time of the access, frame or timer being handled. Only tests and the function set it.
     pub now: Instant,
     pub memory: Memory,
@@ -58,6 +65,8 @@ pub struct Chip {
     /// Many frames wait for the wire. The engine is polled again when they have gone.
     pub wire_congested: bool,
     pub(crate) scheduler: Scheduler,
+    /// The echo of the running ramrod, if `ramrod-code` has picked it.
+    pub(crate) miscoded: Option<u16>,
     pub(crate) bus_master: bool,
     pub(crate) outputs: VecDeque<Output>,
     counters: BTreeMap<&'static str, u64>,
@@ -69,11 +78,15 @@ impl Chip {
             grc: Grc::default(),
             settings,
             dcqcn: Dcqcn::default(),
+            errors: Errors::default(),
+            shmem_shift: 0,
+            doorbells_drain_until: None,
             now: Instant::now(),
             memory: Memory::default(),
             violations: Violations::default(),
             wire_congested: false,
             scheduler: Scheduler::default(),
+            miscoded: None,
             bus_master: false,
             outputs: VecDeque::new(),
             counters: BTreeMap::new(),
@@ -175,7 +188,17 @@ impl Chip {
         self.outputs.push_back(output);
     }
 
-    pub fn complete(&mut self, ramrod: &Ramrod, return_code: u8) {
+    /// From now on the doorbell queue drops all of the function's doorbells.
+    pub fn overflow_doorbells(&mut self) {
+        self.grc.set(DORQ_REG_PF_OVFL_STICKY, 1);
+        self.doorbells_drain_until = Some(self.now + self.settings.timing.doorbell_drain);
+    }
+
+    pub fn complete(&mut self, ramrod: &Ramrod, mut return_code: u8) {
+        if self.miscoded.take_if(|echo| *echo == ramrod.echo).is_some() {
+            self.count("ramrod-faults");
+            return_code = return_code.max(1);
+        }
         self.output(Output::Event(Event {
             protocol: ramrod.protocol,
             opcode: ramrod.command,

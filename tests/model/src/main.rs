@@ -17,7 +17,7 @@ use qed_model::init::FirmwareFile;
 use qed_model::packet::Mac;
 
 use qed_model::server::{Shared, Socket};
-use qed_model::settings::Settings;
+use qed_model::settings::{harsh, Settings};
 use qed_model::trace::Trace;
 use qed_model::{iwarp, rdma};
 
@@ -81,14 +81,14 @@ fn cannot(action: &str, path: &Path) -> String {
 
 /// Gives the number of violations.
 fn run(options: Options) -> Result<u64> {
-    let mut settings = Settings::default();
+    let mut settings = Settings::realistic();
     options
         .set
         .iter()
         .try_for_each(|setting| settings.apply(setting))?;
     anyhow::ensure!(
         settings.incident.is_none(),
-        "late-dma, eq, attention, dcbx and mcp=restart can only be set while the model runs"
+        "a setting that makes something happen once can only be given while the model runs"
     );
     let (Some(socket), Some(firmware), false) =
         (&options.socket, &options.firmware, options.check_settings)
@@ -96,6 +96,13 @@ fn run(options: Options) -> Result<u64> {
         return Ok(0);
     };
 
+    for seed in options
+        .set
+        .iter()
+        .filter_map(|setting| harsh::seed_of(setting))
+    {
+        eprintln!("harsh={seed} is {}", harsh::draw(seed).join(" "));
+    }
     let file = fs::read(firmware).with_context(|| cannot("read", firmware))?;
     let trace = match &options.trace {
         Some(path) => Trace::new(File::create(path).with_context(|| cannot("create", path))?),

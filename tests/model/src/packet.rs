@@ -215,4 +215,15 @@ impl Ip {
         );
         Some(())
     }
+
+    /// Sets the ECN field to "congestion experienced", as a switch does: only if it is not zero.
+    pub fn mark_congestion(&self, frame: &mut [u8]) -> bool {
+        let ecn = if self.v6 { 0x30 } else { 0x03 };
+        let is_capable = frame[self.start + 1] & ecn != 0;
+        if is_capable {
+            frame[self.start + 1] |= ecn;
+            self.fill_header_checksum(frame);
+        }
+        is_capable
+    }
 }

@@ -3,19 +3,20 @@
 //! The function's PCI configuration space. QEMU itself sizes the BARs and keeps the MSI-X table.
 
 use crate::board::Board;
-use crate::resources::Resource;
 
 pub const CONFIG_SIZE: usize = 4096;
 pub const REGISTER_BAR_SIZE: u64 = 128 << 10;
 pub const DOORBELL_BAR_SIZE: u64 = 1 << 20;
 pub const MSIX_BAR_SIZE: u64 = 64 << 10;
-pub const VECTORS: u32 = Resource::StatusBlock.count();
+/// As many as fit before the pending bits.
+pub const VECTORS: u32 = 256;
 
 pub const COMMAND: usize = 0x04;
 pub const COMMAND_BUS_MASTER: u8 = 1 << 2;
 pub const DEVICE_CONTROL: usize = EXPRESS + 0x08;
 pub const DEVICE_CONTROL_RESET: u16 = 1 << 15;
 
+const CAPABLE_OF_RESET: u32 = 1 << 28;
 const QLOGIC: u32 = 0x1077;
 const POWER: usize = 0x40;
 const EXPRESS: usize = 0x70;
@@ -41,8 +42,6 @@ const DWORDS: &[(usize, u32, u32)] = &[
     // Leaving D3hot is no reset.
     (POWER + 0x04, 0x8, 0x3),
     (EXPRESS, 0x0002_0010 | ((MSIX as u32) << 8), 0),
-    // Function-level reset; payloads of up to 512 bytes.
-    (EXPRESS + 0x04, 0x1000_8002, 0),
     (DEVICE_CONTROL, 0x2810, 0x7fff),
     // Eight lanes at 8 GT/s.
     (EXPRESS + 0x0c, 0x83, 0),
@@ -74,7 +73,13 @@ impl ConfigSpace {
         let (mut bytes, mut writable) = ([0; CONFIG_SIZE], [0; CONFIG_SIZE]);
         let ids = (0, (board.device_id() << 16) | QLOGIC, 0);
         let msix = (MSIX, 0x11 | ((board.vectors - 1) << 16), 0xc000_0000);
-        for &(offset, value, mask) in DWORDS.iter().chain([&ids, &msix]) {
+        // Payloads of up to 512 bytes.
+        let device = (
+            EXPRESS + 0x04,
+            0x8002 | (CAPABLE_OF_RESET * u32::from(board.has_flr)),
+            0,
+        );
+        for &(offset, value, mask) in DWORDS.iter().chain([&ids, &msix, &device]) {
             bytes[offset..][..4].copy_from_slice(&value.to_le_bytes());
             writable[offset..][..4].copy_from_slice(&mask.to_le_bytes());
         }

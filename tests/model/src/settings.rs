@@ -2,19 +2,25 @@
 
 //! The `KEY=VALUE` settings. Documentation/model.md describes each.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
-use std::str::FromStr;
+mod card;
+pub mod harsh;
+mod profile;
+mod timing;
+mod values;
+
 use std::time::Duration;
 
 use anyhow::{anyhow, bail, Context, Result};
 
-use crate::board::{Board, Family, Mode};
+pub use self::timing::Timing;
+use self::values::*;
+use crate::board::Board;
 use crate::engine::{Ramrod, Ring};
-use crate::flaw::{Age, Flaw};
+use crate::flaw::Flaw;
+use crate::irq::errors::Source;
 use crate::mcp::dcbx::Terms;
+use crate::mcp::messages;
 use crate::pci::DOORBELL_BAR_SIZE;
-use crate::resources::Resource;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Transport {
@@ -52,8 +58,11 @@ pub enum Incident {
     FlawedEntry(Ring, Flaw),
     Unplug,
     Replug,
-    FatalAttention,
+    Attention(Source),
     DoorbellOverflow,
+    SilentOverflow,
+    /// One bit for each kind.
+    Messages(u32),
     McpRestart,
     DcbxChange(Terms),
 }
@@ -109,18 +118,36 @@ pub struct Settings {
     pub duplicate: f64,
     /// The share of them that is lost. Unlike `drop`, it spares segments without data.
     pub lose: f64,
-    /// How much later than the one before a frame begins in a buffer of iWARP's packet queues.
+    /// How much later than the one before a frame begins in its buffer.
     pub placement_step: u64,
     pub iwarp_timeout: Option<Duration>,
     /// The firmware reports a length of private data that no buffer has.
     pub mpa_length_wrong: bool,
     pub seed: u64,
-    pub destroy_latency: Duration,
-    pub ramrod_latency: Duration,
-    pub ramrod_jitter: Duration,
+    pub timing: Timing,
     pub ramrod_hang: Option<RamrodMatch>,
     pub ramrod_fail: Option<RamrodMatch>,
     pub ramrod_delay: Option<RamrodMatch>,
+    /// These ramrods run, but are answered with an error.
+    pub ramrod_code: Option<RamrodMatch>,
+    /// The storms do nothing until the engine is loaded or the chip is reset.
+    pub storms_hung: bool,
+    /// The timers block says that it scans even when it is off.
+    pub timers_stuck: bool,
+    /// The first block that the init operations poll never says that it is ready.
+    pub init_poll_stuck: bool,
+    /// A diagnostic tool has left the first register window pretending to be another function.
+    pub window_stale: bool,
+    /// A load that leaves the engine running finds the registers as the last one left them.
+    pub registers_kept: bool,
+    pub link_flaps: bool,
+    /// Destroying a half of a QP that is not in the error state is a violation.
+    pub refuses_live_destroy: bool,
+    pub takes_many_srqs: bool,
+    /// How many a vport can have, if other functions have left fewer than its share.
+    pub vlan_filters: Option<u32>,
+    /// The share of ECN-capable packets that the switch marks, in percent.
+    pub ecn_mark: f64,
     pub interrupts_lost: bool,
     /// A DMAE command waits until this is cleared.
     pub dmae_held: bool,
@@ -141,55 +168,64 @@ impl Settings {
         self.doorbell_bar.unwrap_or(DOORBELL_BAR_SIZE as u32)
     }
 
+    /// What the program starts with: a card that is sold, and that takes its time.
+    pub fn realistic() -> Self {
+        let mut settings = Self {
+            timing: Timing::brisk(),
+            ..Self::default()
+        };
+        settings.set("card", "ql41-2port").expect("it is known");
+        settings
+    }
+
     /// Applies one `KEY=VALUE`. Letter case, spaces and `_` for `-` make no difference.
     pub fn apply(&mut self, setting: &str) -> Result<()> {
-        let plain = setting.to_lowercase().replace('_', "-");
-        let (key, value) = (plain.split_once('='))
-            .with_context(|| format!("setting '{setting}': expected KEY=VALUE"))?;
-        (self.set(key.trim(), value.trim())).map_err(|why| anyhow!("setting '{setting}': {why}"))
+        let applied = split(setting).and_then(|(key, value)| match key.as_str() {
+            "profile" => self.load_profile(value),
+            _ => self.set(&key, &value.to_lowercase().replace('_', "-")),
+        });
+        applied.map_err(|why| anyhow!("setting '{setting}': {why:#}"))
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        use {Incident::*, Load::*, Transport::*};
+        use {Incident::*, Load::*};
+        if self.set_card(key, value)? {
+            return Ok(());
+        }
+        if let Some(time) = self.timing.named(key) {
+            *time = duration(value)?;
+            return Ok(());
+        }
         match key {
-            "chip" => self.board.family = choice(value, &[("ah", Family::Ah), ("bb", Family::Bb)])?,
-            "vectors" => self.board.vectors = number(value, 1..=crate::pci::VECTORS)?,
-            "vfs" => self.board.vfs = number(value, 0..=Resource::Vport.count() - 1)?,
-            "share" => {
-                self.board.second_share = choice(value, &[("first", false), ("second", true)])?
+            "harsh" => {
+                let drawn = harsh::draw(number(value, 0..=u64::MAX)?);
+                drawn.iter().try_for_each(|setting| self.apply(setting))?;
             }
-            "ports" => self.board.ports = choice(value, &[("1", 1), ("2", 2), ("4", 4)])?,
-            "function" => self.board.function = number(value, 0..=15)?,
-            "mode" => {
-                let modes = [
-                    ("plain", Mode::Plain),
-                    ("npar", Mode::Npar),
-                    ("vlan", Mode::Vlan),
-                    ("storage", Mode::Storage),
-                    ("two-engines", Mode::TwoEngines),
-                ];
-                self.board.mode = choice(value, &modes)?;
+            "timing" => {
+                let timings = [("brisk", Timing::brisk()), ("instant", Timing::default())];
+                self.timing = choice(value, &timings)?;
             }
-            "transport" => {
-                let offers = [
-                    ("roce", Roce),
-                    ("iwarp", Iwarp),
-                    ("both", Both),
-                    ("none", Neither),
-                ];
-                self.transport = choice(value, &offers)?;
-            }
-            "doorbell-bar" => {
-                let sizes = [
-                    ("64k", 16),
-                    ("128k", 17),
-                    ("256k", 18),
-                    ("512k", 19),
-                    ("1m", 20),
-                ];
-                self.doorbell_bar = Some(1 << choice(value, &sizes)?);
-            }
+            "doorbell-overflow" if value == "silent" => self.incident = Some(SilentOverflow),
             "doorbell-overflow" => self.doorbell_overflow = number(value, 0..=u64::MAX)?,
+            "mfw-message" => {
+                let kind =
+                    |name: &str| choice(name.trim(), &messages::named()).map(|kind| 1 << kind);
+                let kinds = value
+                    .split(',')
+                    .try_fold(0, |all, name| kind(name).map(|bit: u32| all | bit));
+                self.incident = Some(Messages(kinds?));
+            }
+            "storms" => self.storms_hung = switch(value, "running", "hung")?,
+            "timers" => self.timers_stuck = switch(value, "normal", "stuck")?,
+            "init-poll" => self.init_poll_stuck = switch(value, "normal", "stuck")?,
+            "window" => self.window_stale = switch(value, "clean", "stale")?,
+            "registers" => self.registers_kept = switch(value, "cleared", "kept")?,
+            "link-flap" => self.link_flaps = switch(value, "no", "yes")?,
+            "live-destroy" => self.refuses_live_destroy = switch(value, "allowed", "refused")?,
+            "srqs" => self.takes_many_srqs = switch(value, "32", "many")?,
+            "vlan-filters" => self.vlan_filters = Some(number(value, 0..=4095)?),
+            "ecn-mark" => self.ecn_mark = percent(value)?,
+            "ramrod-code" => self.ramrod_code = ramrods(value)?,
             "dcbx" => {
                 let terms = [
                     ("change", Terms::OneClass),
@@ -240,9 +276,6 @@ impl Settings {
             // It only leaves its line in the trace.
             "phase" => {}
             "seed" => self.seed = number(value, 0..=u64::MAX)?,
-            "ramrod-latency" => self.ramrod_latency = duration(value)?,
-            "destroy-latency" => self.destroy_latency = duration(value)?,
-            "ramrod-jitter" => self.ramrod_jitter = duration(value)?,
             "late-dma" => self.incident = Some(choice(value, &[("once", LateDma)])?),
             "eq" => self.incident = Some(FlawedEvent(flaw(value)?)),
             "cnq" => self.incident = Some(FlawedEntry(Ring::Notification, flaw(value)?)),
@@ -266,7 +299,16 @@ impl Settings {
             },
             "reset" => self.stuck = choice(value, &[("normal", false), ("ignored", true)])?,
             "attention" => {
-                let causes = [("fatal", FatalAttention), ("doorbell", DoorbellOverflow)];
+                let causes = [
+                    ("fatal", Attention(Source::Assertion)),
+                    ("doorbell", DoorbellOverflow),
+                    ("pglue", Attention(Source::Pglue)),
+                    ("grc", Attention(Source::Grc)),
+                    ("pswhst", Attention(Source::Pswhst)),
+                    ("mcp", Attention(Source::McpCpu)),
+                    ("parity", Attention(Source::Parity)),
+                    ("timers", Attention(Source::Timers)),
+                ];
                 self.incident = Some(choice(value, &causes)?);
             }
             "ramrod-hang" => self.ramrod_hang = ramrods(value)?,
@@ -278,66 +320,8 @@ impl Settings {
     }
 }
 
-fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T> {
-    let found = choices.iter().find(|(name, _)| *name == value);
-    found.map(|&(_, chosen)| chosen).with_context(|| {
-        let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
-        format!("expected one of {}", names.join(", "))
-    })
-}
-
-fn flaw(value: &str) -> Result<Flaw> {
-    let flaws = [
-        ("garbage", Flaw::Garbage),
-        ("repeat", Flaw::Again(Age::Latest)),
-        ("stale", Flaw::Again(Age::First)),
-    ];
-    choice(value, &flaws)
-}
-
-fn number<T: FromStr + PartialOrd + Display>(value: &str, range: RangeInclusive<T>) -> Result<T> {
-    let parsed = value
-        .trim()
-        .parse()
-        .ok()
-        .filter(|number| range.contains(number));
-    parsed.with_context(|| {
-        format!(
-            "expected a number from {} to {}",
-            range.start(),
-            range.end()
-        )
-    })
-}
-
-fn percent(value: &str) -> Result<f64> {
-    number(value.strip_suffix('%').unwrap_or(value), 0.0..=100.0)
-}
-
-fn duration(value: &str) -> Result<Duration> {
-    let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("", 0.0)];
-    let seconds = units.into_iter().find_map(|(name, unit): (&str, f64)| {
-        let count = number(value.strip_suffix(name)?, 0.0..=f64::MAX).ok()?;
-        // Only zero needs no unit.
-        (unit > 0.0 || count == 0.0).then_some(count * unit)
-    });
-    let seconds = seconds.filter(|&seconds| seconds <= 60.0);
-    seconds
-        .map(Duration::from_secs_f64)
-        .context("expected a time of up to a minute, such as 50us, 2ms or 1s")
-}
-
-fn ramrods(value: &str) -> Result<Option<RamrodMatch>> {
-    Ok(match (value, value.split_once(':')) {
-        ("none", _) => None,
-        ("any", _) => Some(RamrodMatch::Any),
-        (_, Some((protocol, command))) => Some(RamrodMatch::Only {
-            protocol: number(protocol, 0..=u8::MAX)?,
-            command: number(command, 0..=u8::MAX)?,
-        }),
-        _ => match number(value, 1..=u32::MAX) {
-            Ok(nth) => Some(RamrodMatch::After(nth - 1)),
-            Err(_) => bail!("expected none, any, PROTOCOL:COMMAND, or N for the Nth from now"),
-        },
-    })
+/// The key in its plain form, and the value as it was typed.
+fn split(setting: &str) -> Result<(String, &str)> {
+    let (key, value) = setting.split_once('=').context("expected KEY=VALUE")?;
+    Ok((key.trim().to_lowercase().replace('_', "-"), value.trim()))
 }

@@ -9,7 +9,7 @@ mkdir -p "$traces"
 for chip in ah bb; do
 	for driver in c rust; do
 		check "$chip: $driver breaks no rule" scripts/lab run --cached --no-load --driver $driver \
-			--model chip=$chip --trace "$traces/$chip-$driver" tests/e2e/scenarios/each-board.sh
+			--model={card=small,chip=$chip} --trace "$traces/$chip-$driver" tests/e2e/scenarios/each-board.sh
 	done
 	check "$chip: the Rust driver equals the C driver" \
 		qed-trace-diff --intended tests/e2e/expected/differences.txt "$traces/$chip"-{c,rust}

@@ -20,5 +20,6 @@ done
 for cpus in 1 2 3 4; do
 	CPUS=$cpus record cpus-$cpus roce --second-adapter --model load=function
 done
+record_objects
 
 check "the Rust driver equals the C driver" compare_with_c rust

@@ -20,7 +20,7 @@ const CONTEXT_LINES: usize = 2;
 /// A place where one trace has the `removed` lines and the other has the `added` ones instead.
 pub struct Intended {
     reason: String,
-    /// After `LOAD_DONE`, it holds only in the phases whose names contain this.
+    /// After `LOAD_DONE`, it holds only in the phases whose names contain one of these words.
     pub scope: String,
     removed: Vec<String>,
     added: Vec<String>,

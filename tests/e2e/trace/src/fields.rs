@@ -20,6 +20,7 @@ const ARBITRARY: &[&str] = &[
     "pbl_addr",
     "pbl_base",
     "pbl_base_addr",
+    "producers_addr",
     "rq_pbl_addr",
     "shared_queue_addr",
     "sq_pbl_addr",
@@ -30,6 +31,8 @@ const ARBITRARY: &[&str] = &[
     "handle_for_async",
     "qp_handle_for_async",
     "qp_handle_for_cqe",
+    // The model checks that it is free, or in use.
+    "itid",
     // Random, or made of what is.
     "flow_label",
     "initial_psn",
@@ -54,6 +57,15 @@ pub fn parse(text: &str) -> Result<(&str, Fields)> {
             *flags = format!("{others:x}");
         }
     }
+    for (_, value) in fields
+        .iter_mut()
+        .filter(|(path, _)| path.ends_with("cq_cid"))
+    {
+        // Which CQ of the function it is depends on those before it. The model sees a wrong one.
+        *value = format!("{:x}", u32::from_str_radix(value, 16)? & !0xffff);
+    }
+    // That bit is of the CQ's id too, and has a rule in the model.
+    fields.retain(|path, value| value != "0" && path != "toggle_bit");
     Ok((name.trim_end_matches("RamrodData"), fields))
 }
 

@@ -29,7 +29,14 @@ const REPLACES: [(&str, &str); 9] = [
 ];
 
 /// The fields that tell a queue from its siblings, which may start and stop in any order.
-const IDENTITY: [&str; 3] = ["rx_queue_id", "queue_zone_id", "qm_pq_id"];
+const IDENTITY: [&str; 6] = [
+    "rx_queue_id",
+    "queue_zone_id",
+    "qm_pq_id",
+    "pd",
+    "dst_qp_id",
+    "srq_id.srq_idx",
+];
 
 /// What a driver did between two `phase=` settings.
 #[derive(Default)]
@@ -174,9 +181,12 @@ pub fn compare(
         text: String::new(),
     };
     for (old, new) in expected.iter().zip(actual) {
-        let in_scope = intended
-            .iter()
-            .filter(|entry| old.name.contains(&entry.scope));
+        let in_scope = intended.iter().filter(|entry| {
+            entry
+                .scope
+                .split_whitespace()
+                .any(|word| old.name.contains(word))
+        });
         let listed: BTreeSet<_> = in_scope.flat_map(Intended::lines).collect();
         let removed = old.surplus(new).into_iter().map(|line| ('-', line));
         let added = new.surplus(old).into_iter().map(|line| ('+', line));
@@ -256,7 +266,7 @@ mod tests {
 
     #[test]
     fn an_entry_excuses_exactly_its_values() {
-        let (old, list) = ("fields X { a: 1 }", "Why.\n- X.a 1\n+ X.a 2\n");
+        let (old, list) = ("fields X { a: 1 }", "Why.\n@ a\n- X.a 1\n+ X.a 2\n");
         assert!(agree(old, "fields X { a: 2 }", list));
         assert!(!agree(old, "fields X { a: 3 }", list));
         assert!(!agree(old, old, list));
@@ -267,6 +277,8 @@ mod tests {
         assert!(agree("write 4 1", "", "Why.\n@ a\n- write 4 1\n"));
         let twice = "write 4 1\nset phase=b\nwrite 4 1";
         assert!(!agree(twice, "set phase=b", "Why.\n@ a\n- write 4 1\n"));
+        assert!(agree(twice, "set phase=b", "Why.\n@ a b\n- write 4 1\n"));
+        assert!(!agree("write 4 1", "", "Why.\n- write 4 1\n"));
     }
 
     #[test]

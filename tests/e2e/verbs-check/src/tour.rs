@@ -20,8 +20,8 @@ use userverbs::{
     Region, Ring, Srq, State,
 };
 
-/// More than fit in a page list from the driver's pool.
-const LARGE_REGION_PAGES: usize = 65;
+/// More than fit in the smallest page list.
+const LARGE_REGION_PAGES: usize = 513;
 
 pub fn run(device: &Device, address: SocketAddrV4) -> Result<()> {
     let queues = small_queues(device)?;

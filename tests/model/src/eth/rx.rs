@@ -25,6 +25,7 @@ const BDS_PER_PAGE: u16 = (PAGE_SIZE / BD_SIZE) as u16;
 /// The link to the next page takes the last indexes of each.
 const LINK_INDEX: u16 = BDS_PER_PAGE - ETH_RX_NUM_NEXT_PAGE_BDS as u16;
 const CQE_SIZE: u64 = size_of::<EthFastPathRxRegCqe>() as u64;
+const CACHE_LINE: usize = 64;
 const IP_ALIGNMENT: usize = 2;
 const MIN_BUFFER: usize = 64;
 
@@ -205,7 +206,8 @@ impl RxQueue {
         let untagged = tag.map(|_| without_vlan_tag(frame));
         let data = untagged.as_deref().unwrap_or(frame);
         let offset = if vport.aligns_ip_header {
-            IP_ALIGNMENT
+            let shift = chip.settings.placement_step * chip.counter("eth-rx-frames");
+            (IP_ALIGNMENT + shift as usize) % CACHE_LINE
         } else {
             0
         };

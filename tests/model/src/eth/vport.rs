@@ -74,7 +74,7 @@ impl Vport {
             rx_mode: data.rx_mode.state.get(),
             any_vlan: false,
             macs: BTreeSet::new(),
-            vlans: BTreeSet::new(),
+            vlans: (data.untagged != 0).then_some(0).into_iter().collect(),
             multicast_bins: Default::default(),
         }
     }
@@ -136,7 +136,11 @@ impl Vport {
                 ];
                 change(&mut self.macs, action, Mac([a, b, c, d, e, f]), codes)
             }
-            ETH_FILTER_TYPE_VLAN if action == ETH_FILTER_ACTION_ADD && self.vlans_are_full() => {
+            ETH_FILTER_TYPE_VLAN
+                if action == ETH_FILTER_ACTION_ADD
+                    && command.vlan_id != 0
+                    && self.vlans_are_full(chip) =>
+            {
                 Some(ETH_FILTERS_VLAN_ADD_FAIL_FULL)
             }
             ETH_FILTER_TYPE_VLAN => {
@@ -154,8 +158,10 @@ impl Vport {
     }
 
     /// The filter for frames with only a priority is not counted.
-    fn vlans_are_full(&self) -> bool {
-        self.vlans.range(1..).count() as u32 == Resource::MacFilter.count()
+    fn vlans_are_full(&self, chip: &Chip) -> bool {
+        let share = chip.share_of(Resource::MacFilter).len() as u32;
+        let own = share.saturating_sub(chip.settings.board.vfs * QED_ETH_VF_NUM_VLAN_FILTERS);
+        self.vlans.range(1..).count() as u32 >= chip.settings.vlan_filters.unwrap_or(own)
     }
 
     pub fn accepts(&self, frame: &[u8]) -> bool {

@@ -5,13 +5,15 @@
 use anyhow::{bail, ensure, Result};
 use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
 
-use super::Function;
+use super::{Function, News};
+use crate::board::Board;
 use crate::mcp::shmem;
 use crate::settings::Settings;
 
 /// The counters of the function and of Ethernet.
 pub const COUNTERS: &[&str] = &[
     "attentions",
+    "chip-resets",
     "cnq-garbage",
     "cq-garbage",
     "dmae-commands",
@@ -19,8 +21,10 @@ pub const COUNTERS: &[&str] = &[
     "doorbells",
     "doorbells-dropped",
     "dropped-frames",
+    "ecn-marked",
     "engine-loads",
     "entries-repeated",
+    "errors-raised",
     "eth-rx-filtered",
     "eth-rx-frames",
     "eth-rx-no-buffer",
@@ -36,9 +40,13 @@ pub const COUNTERS: &[&str] = &[
     "loads",
     "looped-frames",
     "mailbox-commands",
+    "mfw-replies",
     "neighbour-writes",
+    "noises",
     "port-loads",
     "priority-updates",
+    "qm-commands",
+    "qm-commands-locked",
     "ramrod-faults",
     "ramrods",
     "register-reads",
@@ -64,12 +72,20 @@ impl Function {
     fn set(&mut self, setting: &str) -> Result<()> {
         let mut settings = self.chip.settings.clone();
         settings.apply(setting)?;
-        let Settings { seed, board, .. } = self.chip.settings;
+        let Settings {
+            seed,
+            board,
+            storms_hung,
+            window_stale,
+            timing,
+            ..
+        } = self.chip.settings;
         let is_new_board = settings.board != board;
         if is_new_board {
+            let fixed = |board: Board| (board.family, board.vectors, board.has_flr);
             ensure!(
-                (settings.board.family, settings.board.vectors) == (board.family, board.vectors),
-                "the chip and its vectors can only be chosen at the start"
+                fixed(settings.board) == fixed(board),
+                "the chip, its vectors and flr can only be chosen at the start"
             );
             ensure!(
                 self.session.is_none(),
@@ -86,6 +102,15 @@ impl Function {
         if self.chip.settings.seed != seed {
             self.random.seed(self.chip.settings.seed);
         }
+        if self.chip.settings.storms_hung != storms_hung {
+            self.tell(News::StormsHung(!storms_hung));
+        }
+        if self.chip.settings.window_stale && !window_stale {
+            self.windows.leave_pretending(self.chip.settings.board);
+        }
+        if self.chip.settings.timing.noise != timing.noise {
+            self.plan_noise();
+        }
         if let Some(incident) = self.chip.settings.incident.take() {
             self.provoke(incident)?;
         }
@@ -101,6 +126,7 @@ impl Function {
         let name = counter.trim().to_lowercase().replace('_', "-");
         let reading = match name.as_str() {
             "violations" => Some(self.chip.violations.total()),
+            "errors-pending" => Some(self.chip.errors.count() as u64),
             "link-pause" => Some(self.mcp.pause().into()),
             "bursts-enabled" => Some(self.chip.grc.get(DORQ_REG_PF_DPM_ENABLE).into()),
             _ => self.chip.dcqcn.reading(&name),

@@ -8,6 +8,7 @@ use qed_hsi::reg::*;
 use super::Function;
 use crate::chip::PAGE_SIZE;
 use crate::engine::Doorbell;
+use crate::mcp::State;
 use crate::require;
 use crate::settings::Incident;
 use crate::violation::Result;
@@ -23,7 +24,10 @@ impl Function {
         }
         if self.chip.grc.get(DORQ_REG_PF_OVFL_STICKY) != 0 {
             self.chip.count("doorbells-dropped");
-        } else if !self.is_halting() {
+        } else if !self.is_halting()
+            && !self.chip.settings.storms_hung
+            && self.mcp.state() != State::Recovering
+        {
             // A failure is on record, and a posted write has no one to tell.
             let _ = self.ring(offset, data);
             self.poll();

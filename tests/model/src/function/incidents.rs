@@ -2,14 +2,16 @@
 
 //! Misfortunes that a test can ask for, to see how a driver or the lab takes them.
 
-use anyhow::{Context, Result};
+use anyhow::{ensure, Context, Result};
 use qed_hsi::common::PROTOCOLID_COMMON;
+use qed_hsi::mfw::MFW_DRV_MSG_ERROR_RECOVERY;
 use qed_hsi::reg::*;
 
-use super::Function;
+use super::{Function, News};
 use crate::chip::{Event, Output};
 use crate::flaw::{Age, Flaw};
-use crate::irq::attention::Source;
+use crate::irq::errors::{self, Source};
+use crate::mcp::{messages, State};
 use crate::memory::Rights;
 use crate::settings::Incident;
 
@@ -17,12 +19,11 @@ impl Function {
     pub(super) fn provoke(&mut self, incident: Incident) -> Result<()> {
         match incident {
             Incident::LateDma => self.late_dma()?,
-            Incident::McpRestart => {
-                let starts = self.chip.grc.get(MISCS_REG_GENERIC_POR_0);
-                self.chip.grc.set(MISCS_REG_GENERIC_POR_0, starts + 1);
-            }
+            Incident::McpRestart => self.mcp.restart(&mut self.chip),
+            Incident::Messages(kinds) => self.post_messages(kinds)?,
             Incident::DcbxChange(terms) => {
                 self.firmware().context("no driver is loaded")?;
+                self.tell(News::Negotiated(terms));
                 self.mcp.renegotiate_dcbx(&mut self.chip, terms);
             }
             Incident::FlawedEvent(Flaw::Garbage) => self.post_garbage()?,
@@ -46,16 +47,88 @@ impl Function {
                 self.reset();
                 self.unplugged = incident == Incident::Unplug;
             }
-            Incident::FatalAttention => self.report_error(Source::FIRMWARE_ASSERTION)?,
-            Incident::DoorbellOverflow => {
-                self.report_error(Source::DOORBELL_QUEUE)?;
+            Incident::Attention(source) => {
+                self.session.as_ref().context("no driver is loaded")?;
+                self.raise_error(source);
+            }
+            Incident::DoorbellOverflow | Incident::SilentOverflow => {
+                let session = self.session.as_mut().context("no driver is loaded")?;
                 self.chip
                     .grc
                     .set(DORQ_REG_INT_STS, DORQ_REG_INT_STS_DB_DROP);
-                self.chip.grc.set(DORQ_REG_PF_OVFL_STICKY, 1);
+                match incident {
+                    Incident::SilentOverflow => session.igu.attention.overflows_unseen = true,
+                    _ => self.chip.overflow_doorbells(),
+                }
             }
         }
         Ok(())
+    }
+
+    /// Alarms both functions.
+    pub(super) fn raise_error(&mut self, source: Source) {
+        self.tell(News::Raised(source));
+        self.undergo_error(source);
+    }
+
+    pub(super) fn undergo_error(&mut self, source: Source) {
+        if source == Source::Assertion {
+            errors::record_assertion(&mut self.chip);
+        }
+        self.chip.count("errors-raised");
+        self.chip.errors.raise(source);
+    }
+
+    fn post_messages(&mut self, kinds: u32) -> Result<()> {
+        self.firmware().context("no driver is loaded")?;
+        let known = self.chip.settings.board.mfw.message_kinds;
+        ensure!(
+            kinds.ilog2() < known,
+            "this management firmware has only the first {known} kinds"
+        );
+        for kind in (0..u32::BITS).filter(|kind| kinds & (1 << kind) != 0) {
+            match kind {
+                MFW_DRV_MSG_ERROR_RECOVERY => self.reset_chip(),
+                _ => self.mcp.post_event(&mut self.chip, kind),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn plan_noise(&mut self) {
+        let mean = Some(self.chip.settings.timing.noise).filter(|mean| !mean.is_zero());
+        self.noise_due = mean.map(|mean| self.chip.now + mean.mul_f64(2.0 * self.random.f64()));
+    }
+
+    /// Raises a harmless attention or posts a harmless message, if one is due.
+    pub(super) fn make_noise(&mut self) {
+        const SOURCES: [Source; 5] = [
+            Source::Pglue,
+            Source::Grc,
+            Source::Pswhst,
+            Source::McpCpu,
+            Source::Parity,
+        ];
+        if self.noise_due.is_none_or(|due| due > self.chip.now) {
+            return;
+        }
+        self.plan_noise();
+        if self.mcp.state() != State::Loaded {
+            return;
+        }
+        self.chip.count("noises");
+        match self
+            .random
+            .choice(SOURCES)
+            .filter(|_| self.random.u8(..3) == 0)
+        {
+            Some(source) => self.raise_error(source),
+            // Old firmware lacks some kinds.
+            None => {
+                let kind = self.random.choice(messages::harmless()).unwrap_or(0);
+                let _ = self.post_messages(1 << kind);
+            }
+        }
     }
 
     /// Reaches for the latest event's place, as a device would that had not stopped.
@@ -84,12 +157,6 @@ impl Function {
             };
             self.chip.output(Output::Event(event));
         }
-        Ok(())
-    }
-
-    fn report_error(&mut self, source: Source) -> Result<()> {
-        let session = self.session.as_mut().context("no driver is loaded")?;
-        session.igu.attention.report_error(source);
         Ok(())
     }
 }

@@ -9,9 +9,11 @@ mod events;
 mod incidents;
 mod neighbour;
 mod port;
+mod qm_commands;
 mod ramrod_data;
 mod ramrods;
 mod registers;
+mod resets;
 mod slow_path;
 mod windows;
 
@@ -20,6 +22,8 @@ use std::fs::File;
 use std::sync::mpsc::Sender;
 use std::sync::Arc;
 use std::time::Instant;
+
+use qed_hsi::reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER;
 
 pub use self::control::COUNTERS;
 use self::events::EventQueue;
@@ -90,7 +94,14 @@ pub struct Function {
     session: Option<Session>,
     wire: Option<Sender<Vec<u8>>>,
     neighbour: Option<Sender<News>>,
+    /// Its number, once it has said so.
+    neighbours_function: Option<u32>,
     load_lock: neighbour::LoadLock,
+    qm_commands: qm_commands::QmCommands,
+    /// Until when the port throws away what it has to send.
+    drains_until: Option<Instant>,
+    /// When the `noise` setting next strikes.
+    noise_due: Option<Instant>,
     /// Frames handed to the wire that it has not yet sent.
     wire_backlog: usize,
     random: fastrand::Rng,
@@ -122,7 +133,11 @@ impl Function {
             session: None,
             wire: config.wire,
             neighbour: None,
+            neighbours_function: None,
             load_lock: Default::default(),
+            qm_commands: Default::default(),
+            drains_until: None,
+            noise_due: None,
             wire_backlog: 0,
             past_events: History::default(),
             overtaken: None,
@@ -141,6 +156,10 @@ impl Function {
         irq::assign_status_blocks(grc, settings.board);
         self.config.offer_virtual_functions(settings.board);
         self.windows = Windows::new(settings.board);
+        if settings.window_stale {
+            self.windows.leave_pretending(settings.board);
+        }
+        self.chip.shmem_shift = 0;
     }
 
     pub fn config_read(&self, offset: usize, data: &mut [u8]) {
@@ -151,8 +170,11 @@ impl Function {
         let reset = self.config.write(offset, data);
         if self.chip.settings.stuck && self.chip.bus_master {
             self.config.keep_bus_master();
-        } else if reset {
+        } else if reset && self.chip.settings.board.has_flr {
+            self.cut_dma();
             self.reset();
+        } else if !self.config.bus_master() {
+            self.cut_dma();
         }
         self.chip.bus_master = self.config.bus_master();
     }
@@ -162,30 +184,18 @@ impl Function {
         self.settle();
     }
 
-    /// A reset through PCI, which also clears the configuration space.
-    pub fn reset(&mut self) {
-        self.config = ConfigSpace::new(self.chip.settings.board);
-        self.chip.bus_master = false;
-        self.reset_firmware();
-    }
-
-    fn reset_firmware(&mut self) {
-        if self.session.take().is_some() {
-            self.trace.line(format_args!("flr"));
-            self.chip.count("resets");
-            self.tell(News::Unloaded);
-        }
-        self.chip.outputs.clear();
-        self.chip.dcqcn = Default::default();
-        self.chip.scheduler = Default::default();
-        self.mcp.reset(&mut self.chip);
-        self.load_lock.is_awaited = false;
-        self.serve_load_lock();
-    }
-
     /// The driver is stopping the device by force. Accesses already on their way are dropped.
     fn is_halting(&self) -> bool {
-        self.mcp.state() == State::Halted || self.firmware().is_some() && !self.chip.bus_master
+        let was_running = self.firmware().is_some() || self.mcp.state() == State::Recovering;
+        self.mcp.state() == State::Halted || was_running && !self.may_do_dma()
+    }
+
+    fn may_do_dma(&self) -> bool {
+        self.chip.bus_master && self.chip.grc.get(PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER) != 0
+    }
+
+    fn storms_work(&self) -> bool {
+        self.may_do_dma() && !self.chip.settings.storms_hung
     }
 
     fn firmware(&self) -> Option<&Firmware> {
@@ -197,10 +207,9 @@ impl Function {
         &mut self,
         action: impl FnOnce(&mut Firmware, &mut Chip) -> T,
     ) -> Option<T> {
+        let storms_work = self.storms_work();
         let firmware = self.session.as_mut()?.firmware.as_mut()?;
-        self.chip
-            .bus_master
-            .then(|| action(firmware, &mut self.chip))
+        storms_work.then(|| action(firmware, &mut self.chip))
     }
 
     fn apply(&mut self, effect: Effect) {
@@ -215,20 +224,26 @@ impl Function {
                 self.tell(News::Unloaded);
             }
             Effect::Reset => self.reset_firmware(),
-            Effect::Drain => {
-                self.with_firmware(|firmware, chip| firmware.ethernet.drain(chip));
-                self.settle();
+            Effect::Drain(time) => {
+                self.drains_until = Some(self.chip.now + time);
+                self.poll();
             }
         }
     }
 
-    /// Each load starts from cleared registers, so that no earlier one can hide a missing step.
+    /// As a rule a load starts from cleared registers, so that no earlier one can hide a missing step.
     fn begin_load(&mut self, granted: Load) {
         let mut grc = Grc::default();
         for kept in registers::KEPT {
             grc.store(kept.start, self.chip.grc.bytes(kept.start, kept.len()));
         }
-        let init = InitChecker::new(self.file.clone(), granted, &mut grc);
+        if granted == Load::Engine {
+            self.restart_engine();
+        } else if self.chip.settings.registers_kept {
+            grc = std::mem::take(&mut self.chip.grc);
+        }
+        let mut init = InitChecker::new(self.file.clone(), granted, &mut grc);
+        init.has_stuck_block = self.chip.settings.init_poll_stuck;
         shmem::set_identity(&mut grc, &self.chip.settings);
         self.chip.grc = grc;
         self.chip.dcqcn = Default::default();
@@ -243,10 +258,11 @@ impl Function {
         self.tell(News::Loaded { function });
         self.foreign_registers.clear();
         self.windows.begin_load(granted);
+        self.plan_noise();
         self.session = Some(Session {
             init,
             final_cleanup_done: false,
-            igu: Igu::default(),
+            igu: Igu::new(&self.chip),
             slow_path: SlowPath::default(),
             held_dmae: None,
             events: None,
@@ -256,15 +272,20 @@ impl Function {
 
     /// When [`Function::poll`] next has work.
     pub fn next_due(&self) -> Option<Instant> {
-        let session = self.session.as_ref().filter(|_| self.chip.bus_master)?;
-        let firmware = session.firmware.as_ref();
+        let session = self.session.as_ref().filter(|_| self.chip.bus_master);
+        let working = session.filter(|_| self.storms_work());
+        let firmware = working.and_then(|session| session.firmware.as_ref());
         let looped = firmware.is_some_and(|firmware| !firmware.looped_frames.is_empty());
-        let engine = firmware.and_then(|firmware| firmware.engine_due);
         [
-            session.slow_path.next_due(),
-            engine,
+            self.mcp.next_due(),
+            self.noise_due,
+            session.and_then(|session| session.igu.next_due),
+            working.and_then(|session| session.slow_path.next_due()),
+            firmware.and_then(|firmware| firmware.engine_due),
             looped.then_some(self.chip.now),
-            self.overtaken.as_ref().map(|&(_, until)| until),
+            session
+                .and(self.overtaken.as_ref())
+                .map(|&(_, until)| until),
         ]
         .into_iter()
         .flatten()
@@ -273,9 +294,19 @@ impl Function {
 
     /// Does a bounded part of the work that is due at `chip.now`.
     pub fn poll(&mut self) {
+        let now = self.chip.now;
+        self.mcp.poll(&mut self.chip);
+        if self.mcp.answer_due.take_if(|due| *due <= now).is_some() {
+            self.take_command();
+        }
+        self.make_noise();
         self.run_due_ramrods();
         self.receive_looped_frames();
         self.receive_overdue_frame();
+        self.drains_until.take_if(|until| *until <= now);
+        if self.drains_until.is_some() {
+            self.with_firmware(|firmware, chip| firmware.ethernet.drain(chip));
+        }
         // A failure is on record.
         self.with_firmware(|firmware, chip| firmware.ethernet.poll(chip));
         self.poll_engine();

@@ -11,10 +11,14 @@ use std::sync::mpsc::Sender;
 use qed_hsi::common::*;
 use qed_hsi::reg::*;
 
+use super::qm_commands::Period;
 use super::Function;
 use crate::context::QM_TX_PQ_MAP;
 use crate::grc::Storm;
+use crate::irq::errors::Source;
+use crate::mcp::dcbx::Terms;
 use crate::mcp::State;
+use crate::settings::Load;
 
 const fn table(start: u32, entries: u32, entry_size: u32) -> Range<u32> {
     start..start + entries * entry_size
@@ -31,12 +35,27 @@ const SHARED_TABLES: [Range<u32>; 6] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum News {
-    Loaded { function: u32 },
+    Loaded {
+        function: u32,
+    },
     Unloaded,
-    Wrote { address: u32, value: u32 },
-    Joined { function: u32 },
+    Wrote {
+        address: u32,
+        value: u32,
+    },
+    Joined {
+        function: u32,
+    },
     WantsLoadLock,
     PassesLoadLock,
+    /// The resource locks that it holds now.
+    Locks(u32),
+    ChipReset,
+    StormsHung(bool),
+    Raised(Source),
+    Cleared(Source),
+    QmCommand(Period),
+    Negotiated(Terms),
 }
 
 /// The management firmware locks the engine from a load request to the load's end. Here one model has
@@ -58,6 +77,13 @@ impl From<News> for [u32; 3] {
             News::Joined { function } => [3, function, 0],
             News::WantsLoadLock => [4, 0, 0],
             News::PassesLoadLock => [5, 0, 0],
+            News::Locks(locks) => [6, locks, 0],
+            News::ChipReset => [7, 0, 0],
+            News::StormsHung(are_hung) => [8, are_hung.into(), 0],
+            News::Raised(source) => [9, source as u32, 0],
+            News::Cleared(source) => [10, source as u32, 0],
+            News::QmCommand(Period { start, end }) => [11, start, end],
+            News::Negotiated(terms) => [12, terms as u32, 0],
         }
     }
 }
@@ -70,6 +96,13 @@ impl From<[u32; 3]> for News {
             [3, function, _] => Self::Joined { function },
             [4, ..] => Self::WantsLoadLock,
             [5, ..] => Self::PassesLoadLock,
+            [6, locks, _] => Self::Locks(locks),
+            [7, ..] => Self::ChipReset,
+            [8, are_hung, _] => Self::StormsHung(are_hung != 0),
+            [9, source, _] => Self::Raised(Source::ALL[source as usize]),
+            [10, source, _] => Self::Cleared(Source::ALL[source as usize]),
+            [11, start, end] => Self::QmCommand(Period { start, end }),
+            [12, terms, _] => Self::Negotiated(Terms::ALL[terms as usize]),
             _ => Self::Unloaded,
         }
     }
@@ -87,8 +120,35 @@ impl Function {
     }
 
     pub fn hear(&mut self, news: News) {
+        let board = self.chip.settings.board;
+        // What is left to load beside the other tells how much the two share.
+        let apart = self
+            .neighbours_function
+            .map(|function| board.load_beside(function));
         match news {
-            News::Loaded { function } => self.mcp.running_neighbour = Some(function),
+            News::Locks(locks) => self.mcp.neighbours_locks = locks,
+            News::ChipReset => self.undergo_chip_reset(),
+            News::StormsHung(_)
+            | News::Raised(_)
+            | News::Cleared(_)
+            | News::QmCommand(_)
+            | News::Wrote { .. }
+                if apart == Some(Load::Engine) => {}
+            News::StormsHung(are_hung) => self.chip.settings.storms_hung = are_hung,
+            News::Raised(source) => self.undergo_error(source),
+            News::Cleared(source) => self.chip.errors.clear(source),
+            News::QmCommand(period) => self.hear_qm_command(period),
+            News::Negotiated(terms) if apart == Some(Load::Function) => {
+                self.mcp.renegotiate_dcbx(&mut self.chip, terms);
+            }
+            News::Negotiated(_) => {}
+            News::Loaded { function } => {
+                // Without us, it has loaded the engine.
+                if self.session.is_none() && apart != Some(Load::Engine) {
+                    self.restart_engine();
+                }
+                self.mcp.running_neighbour = Some(function);
+            }
             News::Unloaded => self.mcp.running_neighbour = None,
             News::Wrote { address, value } if is_shared(address) => {
                 self.chip.count("neighbour-writes");
@@ -96,6 +156,7 @@ impl Function {
             }
             News::Wrote { .. } => {}
             News::Joined { function } => {
+                self.neighbours_function = Some(function);
                 self.load_lock.is_here = self.chip.settings.board.function < function;
                 self.serve_load_lock();
             }
@@ -108,6 +169,7 @@ impl Function {
                 self.serve_load_lock();
             }
         }
+        self.settle();
     }
 
     /// Whether a load request can be answered now. If not, it will be when the lock comes.

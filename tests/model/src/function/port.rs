@@ -7,7 +7,7 @@ use qed_hsi::reg::*;
 use super::Function;
 use crate::chance::{happens, LONGEST_HOLD};
 use crate::chip::Chip;
-use crate::packet::{Mac, ETHERNET_HEADER};
+use crate::packet::{Ip, Mac, ETHERNET_HEADER};
 
 const MIN_FRAME: usize = 60;
 const CONGESTED_BACKLOG: usize = 64;
@@ -40,10 +40,15 @@ impl Function {
     }
 
     pub(super) fn send_on_wire(&mut self, mut frame: Vec<u8>) {
-        if self.is_lost() {
+        if self.drains_until.is_some_and(|until| until > self.chip.now) || self.is_lost() {
             return;
         }
         self.chip.count("tx-frames");
+        if happens(&mut self.random, self.chip.settings.ecn_mark)
+            && Ip::find(&frame).is_some_and(|ip| ip.mark_congestion(&mut frame))
+        {
+            self.chip.count("ecn-marked");
+        }
         frame.resize(frame.len().max(MIN_FRAME), 0);
         if self
             .wire

@@ -42,6 +42,27 @@ pub fn of(chip: &Chip, ramrod: &Ramrod) -> Result<Option<Data>> {
     reader.map(|read| read(chip, ramrod.data)).transpose()
 }
 
+/// No source says that the firmware ignores the data of a ramrod without any, and drivers zero it.
+pub fn check_unused(chip: &Chip, ramrod: &Ramrod) -> Result {
+    let has_none = matches!(
+        (ramrod.protocol, ramrod.command),
+        (PROTOCOLID_COMMON, COMMON_RAMROD_PF_STOP)
+            | (PROTOCOLID_ETH, ETH_RAMROD_TX_QUEUE_STOP)
+            | (
+                PROTOCOLID_IWARP,
+                IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR | IWARP_RAMROD_CMD_ID_DESTROY_QP
+            )
+    );
+    let is_clean = !has_none || chip.read::<[u8; 64]>(ramrod.data)? == [0; 64];
+    crate::require!(
+        chip,
+        is_clean,
+        "ramrod-data",
+        "{ramrod:x?} points at stale bytes"
+    );
+    Ok(())
+}
+
 fn ll2(command: u8) -> Option<Reader> {
     Some(match command {
         CORE_RAMROD_RX_QUEUE_START => read::<CoreRxStartRamrodData>,

@@ -59,6 +59,9 @@ impl Function {
             self.chip.count("ramrod-faults");
             return Ok(());
         }
+        let is_miscoded = RamrodMatch::picks(&mut self.chip.settings.ramrod_code, ramrod);
+        self.chip.miscoded = is_miscoded.then_some(ramrod.echo);
+        super::ramrod_data::check_unused(&self.chip, ramrod)?;
         if (ramrod.protocol, ramrod.command) == (PROTOCOLID_COMMON, COMMON_RAMROD_PF_START) {
             return self.start(ramrod);
         }

@@ -9,15 +9,15 @@ use qed_hsi::iro::IRO_USTORM_FLR_FINAL_ACK_GTT;
 use qed_hsi::mfw::{PublicDrvMb, DRV_MSG_CODE, DRV_MSG_CODE_LOAD_REQ};
 use qed_hsi::reg::*;
 
-use super::{dmae, Function};
+use super::{dmae, Function, News};
 use crate::grc::Storm;
-use crate::mcp::{shmem, State};
+use crate::mcp::shmem::{self, moved};
+use crate::mcp::State;
 use crate::require;
 use crate::trace::Dwords;
 use crate::violation::Result;
 
 const IGU_COMMANDS: Range<u32> = PXP_BAR0_START_IGU..PXP_BAR0_START_IGU + PXP_BAR0_IGU_LENGTH;
-const MAILBOX: Range<u32> = shmem::MAILBOX..shmem::MAILBOX + size_of::<PublicDrvMb>() as u32;
 const PCI_GLUE: Range<u32> = 0x2a_8000..0x2b_0000;
 /// What a load leaves alone: the management firmware's own, and what a driver sets up earlier.
 pub const KEPT: [Range<u32>; 4] = [
@@ -40,7 +40,26 @@ impl Function {
             (None, Some(session)) => session.init.polled(address),
             (None, None) => None,
         };
-        special.unwrap_or_else(|| self.chip.grc.get(address))
+        (special.or_else(|| self.read_status(address)))
+            .unwrap_or_else(|| self.chip.grc.get(address))
+    }
+
+    /// The registers that show what a block is doing.
+    fn read_status(&mut self, address: u32) -> Option<u32> {
+        let chip = &mut self.chip;
+        let is_set = match address {
+            DORQ_REG_PF_USAGE_CNT => chip
+                .doorbells_drain_until
+                .is_some_and(|until| until > chip.now),
+            TM_REG_PF_SCAN_ACTIVE_CONN => chip.settings.timers_stuck,
+            QM_REG_SDMCMDREADY => self.qm_commands.is_ready(),
+            _ => {
+                let (value, cleared) = chip.errors.read(&chip.grc, address)?;
+                cleared.inspect(|&source| self.tell(News::Cleared(source)));
+                return Some(value);
+            }
+        };
+        Some(is_set.into())
     }
 
     pub(super) fn write_register(
@@ -62,6 +81,7 @@ impl Function {
         let open = self.mcp.state() != State::Unloaded
             || value == 0
             || PCI_GLUE.contains(&address)
+            || address == MISC_REG_AEU_GENERAL_ATTN_35
             || KEPT.iter().any(|kept| kept.contains(&address));
         require!(
             self.chip,
@@ -81,8 +101,16 @@ impl Function {
             return Ok(());
         }
 
+        if (address, value) == (PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER, 0) {
+            if self.chip.settings.stuck {
+                return Ok(());
+            }
+            self.cut_dma();
+        }
         self.chip.grc.set(address, value);
         self.share_write(address);
+        let cleared = self.chip.errors.written(address, value);
+        cleared.inspect(|&source| self.tell(News::Cleared(source)));
         if let Some(session) = &mut self.session {
             session.init.written(&self.chip, address, value)?;
             session
@@ -90,10 +118,12 @@ impl Function {
                 .register_written(&mut self.chip, address, value)?;
         }
         if self.firmware().is_some() {
+            self.qm_written(address, value);
             self.chip.scheduler_written(address, value)?;
         }
         match address {
-            shmem::COMMAND => self.mailbox_command(),
+            _ if address == moved(&self.chip, shmem::COMMAND) => self.mailbox_command(),
+            MISC_REG_AEU_GENERAL_ATTN_35 if value != 0 => self.reset_chip(),
             XSDM_REG_OPERATION_GEN => self.final_cleanup(),
             DMAE_REG_GO_C0..=DMAE_REG_GO_C31 if access == Access::Direct && value != 0 => {
                 self.run_dmae((address - DMAE_REG_GO_C0) / 4)?;
@@ -127,7 +157,9 @@ impl Function {
 
     /// Leaves out the writes that only carry a mailbox or DMAE command.
     fn trace_write(&mut self, address: u32, function: Option<u16>, value: u32) {
-        if !self.trace.is_on() || MAILBOX.contains(&address) || dmae::is_command_register(address) {
+        let in_mailbox = address.wrapping_sub(moved(&self.chip, shmem::MAILBOX))
+            < size_of::<PublicDrvMb>() as u32;
+        if !self.trace.is_on() || in_mailbox || dmae::is_command_register(address) {
             return;
         }
         match function {
@@ -139,7 +171,7 @@ impl Function {
     }
 
     fn mailbox_command(&mut self) {
-        let mailbox: PublicDrvMb = self.chip.grc.load(shmem::MAILBOX);
+        let mailbox: PublicDrvMb = self.chip.grc.load(moved(&self.chip, shmem::MAILBOX));
         let (command, parameter) = (
             DRV_MSG_CODE.get(mailbox.drv_mb_header),
             mailbox.drv_mb_param,
@@ -149,21 +181,40 @@ impl Function {
             .line(format_args!("mailbox {command:x} {parameter:x}{data}"));
         self.trace.flush();
         self.load_lock.is_awaited = false;
-        if command != DRV_MSG_CODE.get(DRV_MSG_CODE_LOAD_REQ) || self.take_load_lock() {
+        let latency = self.chip.settings.timing.mcp_latency;
+        self.mcp.answer_due = (!latency.is_zero()).then(|| self.chip.now + latency);
+        if latency.is_zero() {
+            self.take_command();
+        }
+    }
+
+    pub(super) fn take_command(&mut self) {
+        let header = self.chip.grc.get(moved(&self.chip, shmem::COMMAND));
+        if DRV_MSG_CODE.get(header) != DRV_MSG_CODE.get(DRV_MSG_CODE_LOAD_REQ)
+            || self.take_load_lock()
+        {
             self.answer_mailbox();
         }
     }
 
     pub(super) fn answer_mailbox(&mut self) {
+        let locks = self.mcp.locks;
         if let Some(effect) = self.mcp.command(&mut self.chip) {
             self.apply(effect);
+        }
+        if self.mcp.locks != locks {
+            self.tell(News::Locks(self.mcp.locks));
         }
         self.serve_load_lock();
     }
 
     /// The storms forget what an earlier driver of the function left behind.
     fn final_cleanup(&mut self) {
-        if let Some(session) = &mut self.session {
+        if let Some(session) = self
+            .session
+            .as_mut()
+            .filter(|_| !self.chip.settings.storms_hung)
+        {
             session.final_cleanup_done = true;
             let answer = Storm::U.ram(IRO_USTORM_FLR_FINAL_ACK_GTT.at(self.chip.pf()));
             self.chip.grc.set(answer, 1);

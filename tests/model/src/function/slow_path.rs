@@ -118,9 +118,13 @@ impl Function {
                 echo: entry.hdr.echo.get(),
                 data: entry.data_ptr.get(),
             };
-            let mut delay = chip.settings.ramrod_latency;
-            if !chip.settings.ramrod_jitter.is_zero() {
-                delay += chip.settings.ramrod_jitter.mul_f64(self.random.f64());
+            let mut delay = chip.settings.timing.ramrod_latency;
+            if !chip.settings.timing.ramrod_jitter.is_zero() {
+                delay += chip
+                    .settings
+                    .timing
+                    .ramrod_jitter
+                    .mul_f64(self.random.f64());
             }
             if RamrodMatch::picks(&mut chip.settings.ramrod_delay, &ramrod) {
                 chip.count("ramrod-faults");
@@ -132,7 +136,8 @@ impl Function {
     }
 
     pub(super) fn run_due_ramrods(&mut self) {
-        while let Some(session) = self.session.as_mut().filter(|_| self.chip.bus_master) {
+        let storms_work = self.storms_work();
+        while let Some(session) = self.session.as_mut().filter(|_| storms_work) {
             let queue = &mut session.slow_path;
             if queue.next_due().is_none_or(|due| due > self.chip.now) {
                 break;

@@ -35,6 +35,12 @@ impl Windows {
         Self(table)
     }
 
+    /// Makes the first window reach the registers of another function.
+    pub fn leave_pretending(&mut self, board: Board) {
+        let control = PXP_PRETEND_CMD_PRETEND_FUNCTION.flag(true);
+        self.0[1] = (u32::from(control) << 16) | (board.pf() ^ 1);
+    }
+
     pub fn begin_load(&mut self, granted: Load) {
         let global = &mut self.0[FIRST_GLOBAL_ENTRY..];
         global.fill(0);

@@ -105,6 +105,10 @@ pub struct InitChecker {
     /// What the driver wrote in place of the value that is due.
     wrong_value: Option<u32>,
     dmae_ready: bool,
+    /// The next block that is polled becomes ready, but never says so.
+    pub has_stuck_block: bool,
+    /// Its register, and the value there.
+    stuck: Option<(u32, u32)>,
 }
 
 impl InitChecker {
@@ -125,6 +129,8 @@ impl InitChecker {
             trespass: (granted == Load::Function).then(|| Cursor::start(Load::Port)),
             wrong_value: None,
             dmae_ready: granted != Load::Engine,
+            has_stuck_block: false,
+            stuck: None,
         }
     }
 
@@ -137,6 +143,7 @@ impl InitChecker {
     }
 
     pub fn written(&mut self, chip: &Chip, address: u32, value: u32) -> Result {
+        self.stuck = None;
         self.check_poll_awaited(chip, (address, value));
         if self.cursor.accept(&self.file, (address, value)) {
             self.wrong_value = None;
@@ -202,6 +209,9 @@ impl InitChecker {
 
     /// Answers a read, if it is the poll that is due.
     pub fn polled(&mut self, register: u32) -> Option<u32> {
+        if let Some((_, value)) = self.stuck.filter(|&(address, _)| address == register) {
+            return Some(value);
+        }
         let Some(&Step::Poll { address, ready }) = self.cursor.step(&self.file) else {
             return None;
         };
@@ -214,7 +224,8 @@ impl InitChecker {
         }
         self.cursor.next_step();
         self.pass_callbacks();
-        Some(ready)
+        self.stuck = std::mem::take(&mut self.has_stuck_block).then_some((address, ready ^ 1));
+        Some(self.stuck.map_or(ready, |(_, value)| value))
     }
 
     fn describe_due(&mut self) -> String {

@@ -2,8 +2,6 @@
 
 //! Attentions. Each is raised, acknowledged, lowered and acknowledged again.
 
-use std::collections::VecDeque;
-
 use qed_hsi::common::IGU_PF_CONF_ATTN_BIT_EN;
 use qed_hsi::reg::*;
 
@@ -16,28 +14,6 @@ pub const MCP_BIT: u32 = 0x100;
 const INDEX_OFFSET: u64 = 10;
 const BLOCK_SIZE: usize = 16;
 const ERROR_BIT: u32 = 0x1;
-
-/// A cause of errors, by its place in the attention unit's registers.
-#[derive(Clone, Copy)]
-pub struct Source {
-    register: u32,
-    bit: u32,
-}
-
-impl Source {
-    pub const FIRMWARE_ASSERTION: Self = Self {
-        register: 3,
-        bit: 1,
-    };
-    pub const DOORBELL_QUEUE: Self = Self {
-        register: 5,
-        bit: 1 << 27,
-    };
-
-    fn status(self) -> u32 {
-        MISC_REG_AEU_AFTER_INVERT_1_IGU + 4 * self.register
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Phase {
@@ -54,7 +30,8 @@ pub struct Attention {
     phase: Phase,
     /// The bit of the attention that is under way.
     line: u32,
-    errors: VecDeque<Source>,
+    /// The doorbell queue overflows as the error line is given back, too late for the driver to see.
+    pub overflows_unseen: bool,
     index: u16,
     pub(super) consumer: u16,
 }
@@ -105,11 +82,7 @@ impl Attention {
         self.index != self.consumer
     }
 
-    pub fn report_error(&mut self, source: Source) {
-        self.errors.push_back(source);
-    }
-
-    /// Raises a line if none is in use: for an error, or else for the management firmware.
+    /// Raises a line if none is in use: for the management firmware, or else for an error.
     pub fn raise_next(
         &mut self,
         chip: &mut Chip,
@@ -121,17 +94,11 @@ impl Attention {
             return Ok(());
         }
         let enabled = chip.grc.get(IGU_REG_ATTENTION_ENABLE);
-        if let Some(source) = self.errors.front().filter(|_| enabled & ERROR_BIT != 0) {
-            // The management firmware routes every source to the first group.
-            chip.grc.set(
-                MISC_REG_AEU_ENABLE1_IGU_OUT_0 + 4 * source.register,
-                source.bit,
-            );
-            chip.grc.set(source.status(), source.bit);
-            self.line = ERROR_BIT;
-        } else if enabled & MCP_BIT != 0 && take_event(chip) {
+        if enabled & MCP_BIT != 0 && take_event(chip) {
             chip.grc.set(management_cause(chip), 1);
             self.line = MCP_BIT;
+        } else if enabled & ERROR_BIT != 0 && chip.errors.hold_the_line(&chip.grc) {
+            self.line = ERROR_BIT;
         } else {
             return Ok(());
         }
@@ -176,11 +143,8 @@ impl Attention {
             "bits {bits:#x} cleared while {phase:?}"
         );
         self.phase = Phase::Idle;
-        if let Some(source) = (self.line == ERROR_BIT)
-            .then(|| self.errors.pop_front())
-            .flatten()
-        {
-            chip.grc.set(source.status(), 0);
+        if self.line == ERROR_BIT && std::mem::take(&mut self.overflows_unseen) {
+            chip.overflow_doorbells();
         }
         Ok(())
     }

@@ -3,10 +3,12 @@
 //! The interrupt unit (IGU): status blocks, their acknowledgements and MSI-X.
 
 pub mod attention;
+pub mod errors;
 
 use std::fs::File;
 use std::io::Write;
 use std::mem::offset_of;
+use std::time::Instant;
 
 use qed_hsi::common::*;
 use qed_hsi::reg::*;
@@ -20,14 +22,18 @@ use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
 
-const BLOCKS: usize = Resource::StatusBlock.count() as usize;
 /// The function's first status block also signals attentions.
 const SLOW_PATH: usize = 0;
 const INDEX_MASK: u32 = 0xff_ffff;
 
 /// The eventfds behind the MSI-X vectors. They come and go as the guest requests its vectors.
-#[derive(Default)]
 pub struct Vectors([Option<File>; VECTORS as usize]);
+
+impl Default for Vectors {
+    fn default() -> Self {
+        Self([const { None }; VECTORS as usize])
+    }
+}
 
 impl Vectors {
     pub fn connect(&mut self, vector: u32, eventfd: Option<File>) {
@@ -68,9 +74,12 @@ impl Block {
     }
 }
 
-#[derive(Default)]
 pub struct Igu {
-    blocks: [Block; BLOCKS],
+    blocks: Vec<Block>,
+    /// The blocks that may have news. Every access ends with a look at them.
+    stirred: Vec<usize>,
+    /// With the `coalesce` setting, when they interrupt.
+    pub next_due: Option<Instant>,
     pub attention: Attention,
 }
 
@@ -83,15 +92,36 @@ pub fn assign_status_blocks(grc: &mut Grc, board: Board) {
             | IGU_MAPPING_LINE_VECTOR_NUMBER.val(vector);
         grc.set(IGU_REG_MAPPING_MEMORY + 4 * id, line);
     }
-    // Two for each virtual function, none of them in use.
+    // Two for each virtual function as far as they last, none of them in use.
     let owners = board.virtual_functions().flat_map(|vf| [vf; 2]);
-    for (id, vf) in (Resource::StatusBlock.granted(board).end..).zip(owners) {
+    let end = match board.has_equal_shares {
+        true => Resource::StatusBlock.equal_part(board).end,
+        false => Resource::StatusBlock.total(board.family),
+    };
+    for (id, vf) in (Resource::StatusBlock.granted(board).end..end).zip(owners) {
         let line = IGU_MAPPING_LINE_FUNCTION_NUMBER.val(vf);
         grc.set(IGU_REG_MAPPING_MEMORY + 4 * id, line);
     }
 }
 
 impl Igu {
+    pub fn new(chip: &Chip) -> Self {
+        Self {
+            blocks: vec![Block::default(); chip.share_of(Resource::StatusBlock).len()],
+            stirred: Vec::new(),
+            next_due: None,
+            attention: Attention::default(),
+        }
+    }
+
+    fn block(&mut self, chip: &Chip, id: u32) -> Result<&mut Block> {
+        let index = chip.granted(Resource::StatusBlock, id)? as usize;
+        if !self.stirred.contains(&index) {
+            self.stirred.push(index);
+        }
+        Ok(&mut self.blocks[index])
+    }
+
     /// Checks that a status block is ready for use, and gives its bus address.
     pub fn check_block(&self, chip: &Chip, id: u16, slot: u8) -> Result<u64> {
         let block = &self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
@@ -128,7 +158,7 @@ impl Igu {
 
     pub fn publish(&mut self, chip: &Chip, id: u16, slot: u8, value: u16) -> Result {
         let address = self.check_block(chip, id, slot)?;
-        let block = &mut self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
+        let block = self.block(chip, id.into())?;
         let producer = (block.producer.unwrap_or(0) + 1) & INDEX_MASK;
         chip.write(address + 2 * u64::from(slot), &value)?;
         chip.write(
@@ -142,22 +172,38 @@ impl Igu {
     /// Interrupts for each enabled block that has news, and masks it until the driver answers.
     pub fn interrupt(&mut self, chip: &mut Chip, vectors: &Vectors) {
         if chip.grc.get(IGU_REG_PF_CONFIGURATION) & IGU_PF_CONF_MSI_MSIX_EN == 0 {
+            self.next_due = None;
             return;
         }
-        let ids = chip.share_of(Resource::StatusBlock);
-        for ((index, block), id) in self.blocks.iter_mut().enumerate().zip(ids) {
+        if self.attention.is_unseen() && !self.stirred.contains(&SLOW_PATH) {
+            self.stirred.push(SLOW_PATH);
+        }
+        self.stirred.retain(|&index| {
+            let block = &self.blocks[index];
             let news = block
                 .producer
                 .is_some_and(|producer| producer != block.consumer)
                 || index == SLOW_PATH && self.attention.is_unseen();
-            if news && !block.masked {
-                let line = chip.grc.get(IGU_REG_MAPPING_MEMORY + 4 * id);
-                if chip.settings.interrupts_lost {
-                    block.masked = true;
-                } else if vectors.signal(IGU_MAPPING_LINE_VECTOR_NUMBER.get(line)) {
-                    block.masked = true;
-                    chip.count("interrupts");
-                }
+            news && !block.masked
+        });
+        let due = self
+            .next_due
+            .take()
+            .unwrap_or(chip.now + chip.settings.timing.coalesce);
+        if due > chip.now {
+            self.next_due = (!self.stirred.is_empty()).then_some(due);
+            return;
+        }
+        let first = chip.share_of(Resource::StatusBlock).start;
+        for &index in &self.stirred {
+            let line = chip
+                .grc
+                .get(IGU_REG_MAPPING_MEMORY + 4 * (first + index as u32));
+            if chip.settings.interrupts_lost {
+                self.blocks[index].masked = true;
+            } else if vectors.signal(IGU_MAPPING_LINE_VECTOR_NUMBER.get(line)) {
+                self.blocks[index].masked = true;
+                chip.count("interrupts");
             }
         }
     }
@@ -172,14 +218,14 @@ impl Igu {
     }
 
     fn acknowledge(&mut self, chip: &Chip, id: u32, value: u32) -> Result {
-        let block = &mut self.blocks[chip.granted(Resource::StatusBlock, id)? as usize];
         if IGU_PROD_CONS_UPDATE_UPDATE_FLAG.is_set(value) {
             let index = IGU_PROD_CONS_UPDATE_SB_INDEX.get(value);
             match IGU_PROD_CONS_UPDATE_SEGMENT_ACCESS.get(value) as u8 {
                 IGU_SEG_ACCESS_ATTN => self.attention.consumer = index as u16,
-                _ => block.consumer = index,
+                _ => self.block(chip, id)?.consumer = index,
             }
         }
+        let block = self.block(chip, id)?;
         match IGU_PROD_CONS_UPDATE_ENABLE_INT.get(value) as u8 {
             IGU_INT_ENABLE => block.masked = false,
             IGU_INT_DISABLE => block.masked = true,

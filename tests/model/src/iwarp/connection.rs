@@ -25,6 +25,9 @@ use crate::violation::Result;
 /// It is shorter than the 20 s for which the C driver waits for a connection to end.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// The C driver sends nothing for a connection that it closes, and waits so long for its end.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(20);
+
 pub fn timeout(chip: &Chip) -> Duration {
     chip.settings.iwarp_timeout.unwrap_or(DEFAULT_TIMEOUT)
 }
@@ -92,6 +95,12 @@ pub struct Connection {
     /// The data of the `MPA_OFFLOAD` ramrod.
     pub offer: IwarpMpaOffloadRamrodData,
     pub stream: Option<Stream>,
+    /// When the host asked to close.
+    pub close_asked: Option<Instant>,
+    /// With `close-latency`, when the FIN or the Terminate may leave.
+    pub end_due: Option<Instant>,
+    /// What that Terminate is for. The host has been told of it.
+    pub fault: Option<Fault>,
 }
 
 /// A connection with everything that it acts on.
@@ -157,6 +166,7 @@ impl Actor<'_, '_> {
     }
 
     fn let_go(&mut self) -> Result {
+        (self.connection.end_due, self.connection.fault) = (None, None);
         self.enter(Stage::Gone);
         self.connection.tcp.close();
         self.connection.intake.flush(self.cx, self.connection.cid)?;
@@ -174,6 +184,15 @@ impl Actor<'_, '_> {
     }
 
     pub fn fault(&mut self, fault: Fault) -> Result {
+        let latency = self.cx.chip.settings.timing.close_latency;
+        if self.is_established() && self.connection.fault.is_none() {
+            self.report(IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED, fault.exception);
+            self.connection.fault = Some(fault);
+            self.connection.end_due = (!latency.is_zero()).then(|| self.cx.chip.now + latency);
+        }
+        if self.connection.end_due.is_some() {
+            return Ok(());
+        }
         let Connection { stream, tcp, .. } = &mut *self.connection;
         if let (Some([kind, code]), Some(stream)) = (fault.terminate, stream) {
             self.cx.chip.count("iwarp-terminates-sent");
@@ -182,7 +201,7 @@ impl Actor<'_, '_> {
                 .emit(self.cx, tcp, Header::Terminate, true, &[kind, code, 0, 0]);
         }
         if self.is_established() {
-            return self.end(Some(fault.exception), IWARP_QP_IN_ERROR_BAD_CLOSE);
+            return self.end(None, IWARP_QP_IN_ERROR_BAD_CLOSE);
         }
         self.refuse(match fault {
             Fault::TERMINATED => IWARP_CONN_ERROR_MPA_TERMINATE,
@@ -192,8 +211,24 @@ impl Actor<'_, '_> {
 
     /// The host moves the QP to the closing or the error state.
     pub fn modify(&mut self, graceful: bool) -> Result {
+        let (now, latency) = (self.cx.chip.now, self.cx.chip.settings.timing.close_latency);
+        if self
+            .connection
+            .close_asked
+            .is_some_and(|asked| now < asked + CLOSE_PATIENCE)
+        {
+            let cid = self.connection.cid;
+            self.cx.chip.violation(
+                "iwarp-close",
+                format_args!("MODIFY_QP while QP {cid} is closing"),
+            );
+        }
         match self.connection.stage {
-            Stage::Established | Stage::PeerClosed if graceful => self.enter(Stage::Closing),
+            Stage::Established | Stage::PeerClosed if graceful => {
+                self.enter(Stage::Closing);
+                self.connection.close_asked = Some(now);
+                self.connection.end_due.get_or_insert(now + latency);
+            }
             Stage::Closing if graceful => {}
             _ if self.is_established() => {
                 self.abort();
@@ -207,13 +242,22 @@ impl Actor<'_, '_> {
         Ok(())
     }
 
+    /// The host gives up a passive connection that has no QP yet.
+    pub fn withdraw(&mut self) -> Result {
+        self.abort();
+        self.let_go()?;
+        report_cleaned(self.cx.chip, self.connection.cid);
+        Ok(())
+    }
+
     /// Does what is due, and says when there will be more.
     pub fn poll(&mut self) -> Result<Option<Instant>> {
         let now = self.cx.chip.now;
         for segment in self.connection.mangler.release(now) {
             self.arrive(segment)?;
         }
-        if let Err(fault) = self.work() {
+        self.connection.end_due.take_if(|due| *due <= now);
+        if let Some(fault) = self.connection.fault.or_else(|| self.work().err()) {
             self.fault(fault)?;
         }
         // TCP may find that it is over, and what follows from that may have more for it to send.
@@ -232,6 +276,7 @@ impl Actor<'_, '_> {
             connection.deadline,
             connection.mangler.next_release(),
             quiet,
+            connection.end_due,
         ];
         self.send_segments();
         Ok(times.into_iter().flatten().min())
@@ -240,7 +285,11 @@ impl Actor<'_, '_> {
     pub fn work(&mut self) -> std::result::Result<(), Fault> {
         let (established, now) = (self.is_established(), self.cx.chip.now);
         let Connection {
-            stream, tcp, stage, ..
+            stream,
+            tcp,
+            stage,
+            end_due,
+            ..
         } = &mut *self.connection;
         let (Some(stream), Some(qp)) = (stream, &mut self.qp) else {
             return Ok(());
@@ -250,7 +299,9 @@ impl Actor<'_, '_> {
             stream.outbound.pump(self.cx, &mut qp.send, tcp)?;
         }
         stream.outbound.complete(self.cx, &mut qp.send, tcp)?;
-        if *stage == Stage::Closing && (stream.outbound.is_idle(&qp.send) || tcp.peer_has_closed())
+        if *stage == Stage::Closing
+            && end_due.is_none()
+            && (stream.outbound.is_idle(&qp.send) || tcp.peer_has_closed())
         {
             tcp.close();
         }

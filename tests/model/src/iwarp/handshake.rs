@@ -196,6 +196,9 @@ impl Actor<'_, '_> {
     /// Takes one whole FPDU.
     pub fn fpdu(&mut self, fpdu: &[u8]) -> Result {
         self.cx.chip.count("iwarp-fpdus-received");
+        if self.connection.fault.is_some() {
+            return Ok(());
+        }
         // Work that the peer has acknowledged is complete, whatever this FPDU brings.
         match self.work().and_then(|()| self.place(fpdu)) {
             Ok(()) => Ok(()),

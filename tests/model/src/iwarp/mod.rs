@@ -26,7 +26,7 @@ use qed_hsi::iwarp::*;
 use qed_hsi::reg::PRS_REG_SEARCH_TCP;
 use qed_hsi::spq::*;
 
-use self::connection::{Actor, Connection, Stage};
+use self::connection::{report_cleaned, Actor, Connection, Stage};
 use self::host::HostQueue;
 use self::qp::{QueuePair, Source, State};
 use self::segment::{Route, Segment, ACK, RST, SYN};
@@ -41,6 +41,7 @@ use crate::resources::Resource;
 use crate::violation::Result;
 
 pub const COUNTERS: &[&str] = &[
+    "iwarp-aborted-offloads",
     "iwarp-connections",
     "iwarp-cut-completed",
     "iwarp-cut-continued",
@@ -91,6 +92,8 @@ pub struct Iwarp {
     /// Likewise the QPs in the error state, which owe a flush for each doorbell.
     to_flush: BTreeSet<u16>,
     due: BTreeMap<u64, Instant>,
+    /// The cids of destroyed QPs that are still in TIME_WAIT, and until when.
+    cleaning: BTreeMap<u32, Instant>,
 }
 
 impl Iwarp {
@@ -116,6 +119,7 @@ impl Iwarp {
             touched: BTreeSet::new(),
             to_flush: BTreeSet::new(),
             due: BTreeMap::new(),
+            cleaning: BTreeMap::new(),
         })
     }
 
@@ -293,7 +297,17 @@ impl Transport for Iwarp {
                 None => _ = self.due.remove(&id),
             }
         }
-        self.due.values().min().copied()
+        self.cleaning.retain(|&cid, &mut at| {
+            if at <= cx.chip.now {
+                report_cleaned(cx.chip, cid);
+            }
+            at > cx.chip.now
+        });
+        self.due
+            .values()
+            .chain(self.cleaning.values())
+            .min()
+            .copied()
     }
 
     fn alive(&self) -> Vec<String> {
@@ -307,6 +321,11 @@ impl Transport for Iwarp {
             .keys()
             .map(|cid| format!("QP {cid}"))
             .chain(connections)
+            .chain(
+                self.cleaning
+                    .keys()
+                    .map(|cid| format!("cid {cid} not yet given back")),
+            )
             .collect()
     }
 }

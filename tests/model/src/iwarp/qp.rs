@@ -31,6 +31,7 @@ pub struct QueuePair {
     pub state: State,
     pub send: SendQueue,
     pub source: Source,
+    pub has_had_connection: bool,
     pages: [u16; 2],
 }
 
@@ -62,12 +63,14 @@ impl QueuePair {
                 true => Source::Shared(cx.srqs.hold(chip, data.srq_id)?, receive_binding),
                 false => Source::Own(ReceiveQueue::new(receive_ring, receive_binding)),
             },
+            has_had_connection: false,
             pages,
         })
     }
 
     /// The rings' page lists are in the shared queue memory, whose address comes with the connection.
     pub fn place(&mut self, chip: &Chip, shared: u64) -> Result {
+        self.has_had_connection = true;
         let ring =
             |offset: u32, pages| Ring::new(chip, shared + u64::from(offset), pages, Rights::READ);
         self.send

@@ -118,6 +118,7 @@ impl Iwarp {
             IWARP_RAMROD_CMD_ID_CREATE_QP => self.create_qp(cx, ramrod),
             IWARP_RAMROD_CMD_ID_MODIFY_QP => self.modify_qp(cx, ramrod),
             IWARP_RAMROD_CMD_ID_DESTROY_QP => self.destroy_qp(cx, ramrod),
+            IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD => self.abort_offload(cx, ramrod),
             command => {
                 let detail = format!("no public source defines iWARP ramrod {command}");
                 Err(cx.chip.violation("rdma-function", detail))
@@ -126,7 +127,9 @@ impl Iwarp {
     }
 
     fn check_unused(&self, chip: &Chip, cid: u32) -> Result {
-        let used = self.qps.contains_key(&(cid as u16)) || self.on_tcp_cid(cid).is_some();
+        let used = self.qps.contains_key(&(cid as u16))
+            || self.on_tcp_cid(cid).is_some()
+            || self.cleaning.contains_key(&cid);
         require!(
             chip,
             !used,
@@ -199,6 +202,9 @@ impl Iwarp {
             crc: false,
             offer: Default::default(),
             stream: None,
+            close_asked: None,
+            end_due: None,
+            fault: None,
         };
         self.connections.insert(id, connection);
         let taken = self
@@ -212,6 +218,21 @@ impl Iwarp {
         self.flows.insert(flow_of(&route), id);
         self.touched.insert(id);
         Ok(())
+    }
+
+    fn abort_offload(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
+        let id = self.on_tcp_cid(ramrod.cid);
+        require!(
+            cx.chip,
+            id.is_none_or(|id| self.connections[&id].passive),
+            "iwarp-offload",
+            "no driver aborts the outgoing connection of cid {}",
+            ramrod.cid
+        );
+        cx.chip.count("iwarp-aborted-offloads");
+        cx.chip.complete(ramrod, RDMA_RETURN_OK);
+        // The connection's last event may have crossed the ramrod.
+        id.map_or(Ok(()), |id| self.act(cx, id, |actor| actor.withdraw()))
     }
 
     fn offload_mpa(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
@@ -354,9 +375,15 @@ impl Iwarp {
             "qp-state",
             "QP {cid} is destroyed before its connection has ended"
         );
-        self.qps.remove(&(cid as u16));
+        let lingers = self
+            .qps
+            .remove(&(cid as u16))
+            .is_some_and(|qp| qp.has_had_connection);
         chip.complete(ramrod, RDMA_RETURN_OK);
-        report_cleaned(chip, cid);
+        match chip.settings.timing.time_wait {
+            time if lingers && !time.is_zero() => _ = self.cleaning.insert(cid, chip.now + time),
+            _ => report_cleaned(chip, cid),
+        }
         Ok(())
     }
 }

@@ -5,7 +5,7 @@
 use qed_hsi::common::MAX_NUM_PORTS_K2;
 use qed_hsi::mfw::*;
 
-use super::shmem::DCBX_RESULTS;
+use super::shmem::{moved, DCBX_RESULTS};
 use crate::chip::Chip;
 
 /// The two differ, so that a driver which takes one for the other is caught.
@@ -20,6 +20,10 @@ pub enum Terms {
     Lossless,
     /// The same, and that priority for all RoCE.
     LosslessRoce,
+}
+
+impl Terms {
+    pub const ALL: [Self; 3] = [Self::OneClass, Self::Lossless, Self::LosslessRoce];
 }
 
 fn class_shift(priority: u32) -> u32 {
@@ -62,15 +66,11 @@ pub(super) fn publish(chip: &mut Chip, terms: Terms) {
         features,
         suffix_seq_num: sequence,
     };
-    chip.grc.store(DCBX_RESULTS, &results);
+    chip.grc.store(moved(chip, DCBX_RESULTS), &results);
 }
 
 fn results(chip: &Chip) -> DcbxMib {
-    chip.grc.load(DCBX_RESULTS)
-}
-
-pub(super) fn is_negotiated(chip: &Chip) -> bool {
-    results(chip).prefix_seq_num != 0
+    chip.grc.load(moved(chip, DCBX_RESULTS))
 }
 
 /// The class that stands still, if the priority that the switch pauses has flow control.

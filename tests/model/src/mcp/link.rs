@@ -2,7 +2,13 @@
 
 //! The other end of the cable, which runs at 25 or 10 Gbit/s.
 
+use std::time::Duration;
+
 use qed_hsi::mfw::*;
+
+use crate::settings::Settings;
+
+const FLAP: Duration = Duration::from_millis(10);
 
 /// Fastest first: the speed in Mbit/s, its bit in an offer, and its code in the status.
 const SPEEDS: [(u32, u32, u32); 2] = [
@@ -33,4 +39,13 @@ pub fn status(phy: EthPhyCfg) -> Option<u32> {
         _ => 0,
     };
     Some(LINK_STATUS_LINK_UP | code | negotiation)
+}
+
+/// When the link goes up, down and up again, counted from the moment at which it is wanted.
+pub fn edges(settings: &Settings) -> impl Iterator<Item = Duration> {
+    let (delay, count) = (
+        settings.timing.link_delay,
+        if settings.link_flaps { 3 } else { 1 },
+    );
+    (0..count).map(move |edge| delay + FLAP * edge)
 }

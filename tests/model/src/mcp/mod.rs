@@ -4,17 +4,27 @@
 
 pub mod dcbx;
 mod link;
+pub mod messages;
+mod queries;
+mod release;
 pub mod shmem;
+
+use std::time::{Duration, Instant};
 
 use qed_hsi::mfw::*;
 use zerocopy::{FromBytes, IntoBytes};
 
+pub use self::release::Mfw;
+use self::shmem::moved;
 use crate::chip::Chip;
-use crate::resources::Resource;
-use crate::settings::{Load, Occupant, Transport};
+use crate::settings::{Load, Occupant};
 
 /// The lock under which the functions settle their shares.
 const ALLOCATION_LOCK: u32 = 31;
+/// The lock under which a function changes its queues.
+const QUEUE_LOCK: u32 = 25;
+/// How long the shared memory is not ready after a restart.
+const RESTART_TIME: Duration = Duration::from_millis(300);
 /// What an occupant runs.
 const OLD_FIRMWARE: u32 = 0x082a_0200;
 
@@ -27,6 +37,8 @@ pub enum State {
     Unloading,
     /// Reset under a loaded driver, whose clean-up may still arrive and has no effect.
     Halted,
+    /// The chip has been reset under a loaded driver, which is told so and has to load again.
+    Recovering,
 }
 
 /// What a command means for the rest of the function.
@@ -35,15 +47,23 @@ pub enum Effect {
     Load(Load),
     Unload,
     Reset,
-    /// The port throws away what it has to send.
-    Drain,
+    /// For so long, the port throws away what it has to send.
+    Drain(Duration),
 }
 
 pub struct Mcp {
     state: State,
     firmware_version: u32,
     /// One bit for each resource lock that the driver holds.
-    locks: u32,
+    pub locks: u32,
+    /// The same for the chip's other function.
+    pub neighbours_locks: u32,
+    /// When the command in the mailbox is answered.
+    pub answer_due: Option<Instant>,
+    restarts_until: Option<Instant>,
+    /// Since when the link has been wanted with its cable in, and when it next changes by itself.
+    link_wanted: Option<Instant>,
+    link_due: Option<Instant>,
     /// How the driver wants the link, if it wants one.
     phy: Option<EthPhyCfg>,
     link_status: u32,
@@ -59,6 +79,11 @@ impl Mcp {
             state: State::Unloaded,
             firmware_version,
             locks: 0,
+            neighbours_locks: 0,
+            answer_due: None,
+            restarts_until: None,
+            link_wanted: None,
+            link_due: None,
             phy: None,
             link_status: 0,
             event_posted: false,
@@ -87,13 +112,55 @@ impl Mcp {
         self.follow_link(chip);
     }
 
+    /// Tells a loaded driver that the chip is reset.
+    pub fn announce_chip_reset(&mut self, chip: &mut Chip) {
+        let counter = moved(chip, shmem::CHIP_RESETS);
+        chip.grc.set(counter, chip.grc.get(counter) + 1);
+        (self.locks, self.neighbours_locks, self.running_neighbour) = (0, 0, None);
+        if !matches!(self.state, State::Unloaded | State::Halted) {
+            self.state = State::Recovering;
+            self.post_event(chip, MFW_DRV_MSG_ERROR_RECOVERY);
+        }
+    }
+
+    /// It remembers the drivers and the link, but loses a command that it has not answered.
+    pub fn restart(&mut self, chip: &mut Chip) {
+        shmem::begin_restart(chip);
+        (self.answer_due, self.restarts_until) = (None, Some(chip.now + RESTART_TIME));
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        [self.answer_due, self.restarts_until, self.link_due]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// Does what is due, but for answering.
+    pub fn poll(&mut self, chip: &mut Chip) {
+        if self
+            .restarts_until
+            .take_if(|until| *until <= chip.now)
+            .is_some()
+        {
+            shmem::finish_restart(chip);
+        }
+        if self.link_due.is_some_and(|due| due <= chip.now) {
+            self.follow_link(chip);
+        }
+    }
+
+    pub fn holds_queue_lock(&self) -> bool {
+        self.holds(QUEUE_LOCK)
+    }
+
     /// Answers the command that is in the mailbox.
     pub fn command(&mut self, chip: &mut Chip) -> Option<Effect> {
         chip.count("mailbox-commands");
-        if chip.settings.mcp_silent {
+        if chip.settings.mcp_silent || self.restarts_until.is_some() {
             return None;
         }
-        let mut mailbox: PublicDrvMb = chip.grc.load(shmem::MAILBOX);
+        let mut mailbox: PublicDrvMb = chip.grc.load(moved(chip, shmem::MAILBOX));
         let sequence = DRV_MSG_SEQ_NUMBER.get(mailbox.drv_mb_header);
         if sequence == FW_MSG_SEQ_NUMBER.get(mailbox.fw_mb_header) {
             chip.violation(
@@ -105,12 +172,13 @@ impl Mcp {
         mailbox.fw_mb_param = 0;
         let (response, effect) = self.answer(chip, &mut mailbox);
         mailbox.fw_mb_header = response | sequence;
-        chip.grc.store(shmem::MAILBOX, &mailbox);
+        chip.grc.store(moved(chip, shmem::MAILBOX), &mailbox);
         self.follow_link(chip);
         effect
     }
 
     fn answer(&mut self, chip: &mut Chip, mailbox: &mut PublicDrvMb) -> (u32, Option<Effect>) {
+        let has_locks = chip.settings.board.mfw.has_locks;
         let response = match mailbox.drv_mb_header & DRV_MSG_CODE.val(u32::MAX) {
             DRV_MSG_CODE_LOAD_REQ => return self.load(chip, mailbox),
             DRV_MSG_CODE_LOAD_DONE => {
@@ -136,29 +204,19 @@ impl Mcp {
                 return (FW_MSG_CODE_DRV_UNLOAD_DONE, Some(Effect::Unload));
             }
             DRV_MSG_CODE_INITIATE_PF_FLR => return (FW_MSG_CODE_OK, Some(Effect::Reset)),
-            DRV_MSG_CODE_GET_PF_RDMA_PROTOCOL => {
-                mailbox.fw_mb_param = match chip.settings.transport {
-                    Transport::Roce => FW_MB_PARAM_GET_PF_RDMA_ROCE,
-                    Transport::Iwarp => FW_MB_PARAM_GET_PF_RDMA_IWARP,
-                    Transport::Both => FW_MB_PARAM_GET_PF_RDMA_BOTH,
-                    Transport::Neither => FW_MB_PARAM_GET_PF_RDMA_NONE,
-                };
-                FW_MSG_CODE_OK
-            }
-            DRV_MSG_CODE_RESOURCE_CMD => {
+            DRV_MSG_CODE_RESOURCE_CMD if has_locks => {
                 mailbox.fw_mb_param = self.lock(mailbox.drv_mb_param);
                 FW_MSG_CODE_OK
             }
-            DRV_MSG_SET_RESOURCE_VALUE_MSG => {
+            DRV_MSG_SET_RESOURCE_VALUE_MSG if has_locks => {
                 if !self.holds(ALLOCATION_LOCK) {
                     chip.violation(
                         "resource-lock",
                         "a share was set without the allocation lock",
                     );
                 }
-                describe_resource(chip, mailbox)
+                queries::describe_resource(chip, mailbox)
             }
-            DRV_MSG_GET_RESOURCE_ALLOC_MSG => describe_resource(chip, mailbox),
             command @ (DRV_MSG_CODE_INIT_PHY | DRV_MSG_CODE_LINK_RESET) => {
                 let phy = EthPhyCfg::read_from_prefix(&mailbox.union_data).ok();
                 self.phy = phy
@@ -167,15 +225,16 @@ impl Mcp {
                 FW_MSG_CODE_OK
             }
             DRV_MSG_CODE_SET_DCBX => {
-                if DRV_MB_PARAM_DCBX_NOTIFY.is_set(mailbox.drv_mb_param)
-                    && dcbx::is_negotiated(chip)
-                {
+                if DRV_MB_PARAM_DCBX_NOTIFY.is_set(mailbox.drv_mb_param) {
                     self.post_event(chip, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
                 }
                 FW_MSG_CODE_OK
             }
-            DRV_MSG_CODE_NIG_DRAIN => return (FW_MSG_CODE_OK, Some(Effect::Drain)),
-            _ => FW_MSG_CODE_UNSUPPORTED,
+            DRV_MSG_CODE_NIG_DRAIN => {
+                let time = Duration::from_millis(mailbox.drv_mb_param.into());
+                return (FW_MSG_CODE_OK, Some(Effect::Drain(time)));
+            }
+            command => queries::answer(chip, command, mailbox),
         };
         (response, None)
     }
@@ -183,7 +242,7 @@ impl Mcp {
     fn advance(&mut self, chip: &Chip, command: &str, from: State, to: State) {
         if self.state == from {
             self.state = to;
-        } else if self.state != State::Halted {
+        } else if !matches!(self.state, State::Halted | State::Recovering) {
             chip.violation(
                 "handshake",
                 format_args!("{command} while {:?}", self.state),
@@ -194,6 +253,11 @@ impl Mcp {
     fn load(&mut self, chip: &mut Chip, mailbox: &mut PublicDrvMb) -> (u32, Option<Effect>) {
         let (request, _) = LoadReqStc::read_from_prefix(&mailbox.union_data).expect("it fits");
         let occupant = chip.settings.occupant;
+        if chip.settings.board.mfw.handshake == 1
+            && DRV_ID_MCP_HSI_VER.get(mailbox.drv_mb_param) != 1
+        {
+            return (FW_MSG_CODE_DRV_LOAD_REFUSED_HSI_1, None);
+        }
         let role = match occupant {
             Occupant::Nobody => DRV_ROLE_NONE,
             Occupant::BootRom => DRV_ROLE_PREBOOT,
@@ -215,7 +279,10 @@ impl Mcp {
             .write_to_prefix(&mut mailbox.union_data)
             .expect("it fits");
 
-        if !matches!(self.state, State::Unloaded | State::Halted) {
+        if !matches!(
+            self.state,
+            State::Unloaded | State::Halted | State::Recovering
+        ) {
             chip.violation("handshake", format_args!("LOAD_REQ while {:?}", self.state));
         } else if request.fw_ver != self.firmware_version {
             let (asked, file) = (request.fw_ver, self.firmware_version);
@@ -258,7 +325,12 @@ impl Mcp {
     fn lock(&mut self, request: u32) -> u32 {
         let lock = RESOURCE_CMD_REQ_RESC.get(request);
         let outcome = match RESOURCE_CMD_REQ_OPCODE.get(request) {
-            RESOURCE_OPCODE_REQ | RESOURCE_OPCODE_REQ_WO_AGING | RESOURCE_OPCODE_REQ_W_AGING => {
+            RESOURCE_OPCODE_REQ..=RESOURCE_OPCODE_REQ_W_AGING
+                if self.neighbours_locks & (1 << lock) != 0 =>
+            {
+                RESOURCE_OPCODE_BUSY
+            }
+            RESOURCE_OPCODE_REQ..=RESOURCE_OPCODE_REQ_W_AGING => {
                 self.locks |= 1 << lock;
                 RESOURCE_OPCODE_GNT
             }
@@ -277,11 +349,24 @@ impl Mcp {
     /// Brings the link's status into line with the PHY and the `link` setting.
     pub fn follow_link(&mut self, chip: &mut Chip) {
         let phy = self.phy.filter(|_| !chip.settings.link_down);
-        let status = phy.and_then(link::status).unwrap_or(0);
+        self.link_wanted = phy.map(|_| self.link_wanted.unwrap_or(chip.now));
+        let edges = self
+            .link_wanted
+            .iter()
+            .flat_map(|&since| link::edges(&chip.settings).map(move |edge| since + edge));
+        let (past, future): (Vec<_>, Vec<_>) = edges.partition(|&edge| edge <= chip.now);
+        self.link_due = future.first().copied();
+        let status = phy
+            .filter(|_| past.len() % 2 == 1)
+            .and_then(link::status)
+            .unwrap_or(0);
         if std::mem::replace(&mut self.link_status, status) == status {
             return;
         }
-        chip.grc.set(shmem::LINK_STATUS, status);
+        chip.grc.set(moved(chip, shmem::LINK_STATUS), status);
+        let virtual_link = FUNC_STATUS_VIRTUAL_LINK_UP * u32::from(status != 0);
+        chip.grc
+            .set(moved(chip, shmem::FUNCTION_STATUS), virtual_link);
         if self.phy.is_some() {
             self.post_event(chip, MFW_DRV_MSG_LINK_CHANGE);
         }
@@ -292,50 +377,26 @@ impl Mcp {
         self.post_event(chip, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
     }
 
-    fn post_event(&mut self, chip: &mut Chip, kind: u32) {
+    pub fn post_event(&mut self, chip: &mut Chip, kind: u32) {
         // Each dword holds four counters, the first in its most significant byte.
-        let counter = &mut chip.grc.bytes_mut(shmem::EVENT_COUNTERS + (kind ^ 3), 1)[0];
+        let counter = &mut chip
+            .grc
+            .bytes_mut(moved(chip, shmem::EVENT_COUNTERS) + (kind ^ 3), 1)[0];
         *counter = counter.wrapping_add(1);
         self.event_posted = true;
     }
 
     /// Says, once, that there is an event which the driver has not acknowledged.
     pub fn take_event(&mut self, chip: &Chip) -> bool {
-        let bytes = |address| chip.grc.bytes(address, shmem::EVENT_BYTES);
-        self.state == State::Loaded
+        let (counters, len) = (
+            moved(chip, shmem::EVENT_COUNTERS),
+            shmem::event_bytes(chip.settings.board),
+        );
+        let bytes = |address| chip.grc.bytes(address, len as usize);
+        matches!(self.state, State::Loaded | State::Recovering)
             && !chip.settings.mcp_silent
+            && self.restarts_until.is_none()
             && std::mem::take(&mut self.event_posted)
-            && bytes(shmem::EVENT_COUNTERS) != bytes(shmem::EVENT_ACKS)
+            && bytes(counters) != bytes(counters + len)
     }
-}
-
-fn describe_resource(chip: &Chip, mailbox: &mut PublicDrvMb) -> u32 {
-    let (asked, _) = ResourceInfo::read_from_prefix(&mailbox.union_data).expect("it fits");
-    let range = match asked.res_id {
-        RESOURCE_NUM_SB_E => chip.share_of(Resource::StatusBlock),
-        RESOURCE_NUM_L2_QUEUE_E => chip.share_of(Resource::L2Queue),
-        RESOURCE_NUM_VPORT_E => chip.share_of(Resource::Vport),
-        RESOURCE_NUM_RSS_ENGINES_E => chip.share_of(Resource::RssEngine),
-        RESOURCE_NUM_PQ_E => chip.share_of(Resource::PhysicalQueue),
-        RESOURCE_NUM_RL_E => chip.share_of(Resource::RateLimiter),
-        RESOURCE_VFC_FILTER_E => chip.share_of(Resource::MacFilter),
-        RESOURCE_ILT_E => chip.share_of(Resource::IltLine),
-        RESOURCE_CQS_E => chip.share_of(Resource::Cnq),
-        RESOURCE_RDMA_STATS_QUEUE_E => chip.share_of(Resource::RdmaStatsQueue),
-        RESOURCE_LL2_QUEUE_E => chip.share_of(Resource::Ll2RamQueue),
-        RESOURCE_LL2_CQS_E => chip.share_of(Resource::Ll2ContextQueue),
-        RESOURCE_BDQ_E => 0..0,
-        _ => return FW_MSG_CODE_RESOURCE_ALLOC_UNKNOWN,
-    };
-    let (res_id, offset, size) = (asked.res_id, range.start, range.len() as u32);
-    let info = ResourceInfo {
-        res_id,
-        size,
-        offset,
-        ..Default::default()
-    };
-    info.write_to_prefix(&mut mailbox.union_data)
-        .expect("it fits");
-    mailbox.fw_mb_param = mailbox.drv_mb_param;
-    FW_MSG_CODE_RESOURCE_ALLOC_OK
 }

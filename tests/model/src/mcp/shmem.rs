@@ -11,6 +11,7 @@ use qed_hsi::reg::*;
 use zerocopy::FromZeros;
 
 use crate::board::{Board, Mode};
+use crate::chip::Chip;
 use crate::grc::Grc;
 use crate::packet::Mac;
 use crate::settings::Settings;
@@ -33,17 +34,31 @@ pub const COMMAND: u32 = MAILBOX + offset_of!(PublicDrvMb, drv_mb_header) as u32
 pub const LINK_STATUS: u32 = PORT + offset_of!(PublicPort, link_status) as u32;
 pub const DCBX_RESULTS: u32 = PORT + offset_of!(PublicPort, operational_dcbx_mib) as u32;
 
-/// The event mailbox is a count of events, a byte-wide counter for each, and the driver's copy.
-const EVENT_KINDS: u32 = 27;
-pub const EVENT_BYTES: usize = EVENT_KINDS.next_multiple_of(4) as usize;
-pub const EVENT_COUNTERS: u32 = EVENTS + 4;
-pub const EVENT_ACKS: u32 = EVENT_COUNTERS + EVENT_BYTES as u32;
+pub const FUNCTION_STATUS: u32 = FUNCTION + offset_of!(PublicFunc, status) as u32;
+pub const CHIP_RESETS: u32 = PATH + offset_of!(PublicPath, process_kill) as u32;
 
-const MFW_VERSION: u32 = 0x083b_0100;
+/// The event mailbox is a count of kinds, a byte-wide counter for each, and the driver's copy.
+pub const EVENT_COUNTERS: u32 = EVENTS + 4;
+/// How far the sections move at a restart, forth or back.
+const SHIFT: u32 = 0x200;
+
+const FEC_AUTOMATIC: u32 = 7;
+const EXTENDED_NEGOTIATED: u32 = 0x1;
+const EXTENDED_10G_AND_25G: u32 = 0x14;
+
+pub fn event_bytes(board: Board) -> u32 {
+    board.mfw.message_kinds.next_multiple_of(4)
+}
+
+/// Where something is now that lay at `address` before any restart.
+pub fn moved(chip: &Chip, address: u32) -> u32 {
+    address + chip.shmem_shift
+}
 
 pub fn set_doorbell_bar(grc: &mut Grc, settings: &Settings) {
-    let size = settings.doorbell_bar_size();
-    grc.set(PGLUE_B_REG_PF_BAR1_SIZE, size.ilog2() - 15);
+    let code = settings.doorbell_bar_size().ilog2() - 15;
+    let is_stated = settings.board.mfw.states_bar_size;
+    grc.set(PGLUE_B_REG_PF_BAR1_SIZE, code * u32::from(is_stated));
 }
 
 pub fn set_identity(grc: &mut Grc, settings: &Settings) {
@@ -68,32 +83,60 @@ pub fn set_identity(grc: &mut Grc, settings: &Settings) {
     grc.set(QM_REG_SDMCMDREADY, 1);
 }
 
-pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
-    let (function, port) = (
-        board.pf() | (board.engine() << 3),
-        board.function % board.ports,
-    );
-    let sections = [
+/// Each section: the place of the function's element, its size and its index.
+fn sections(board: Board) -> [(u32, usize, u32); 6] {
+    let function = board.pf() | (board.engine() << 3);
+    [
         (MAILBOX, size_of::<PublicDrvMb>(), function),
-        (EVENTS, 4 + 2 * EVENT_BYTES, function),
+        (EVENTS, 4 + 2 * event_bytes(board) as usize, function),
         (GLOBAL, size_of::<PublicGlobal>(), 0),
         (PATH, size_of::<PublicPath>(), board.engine()),
-        (PORT, size_of::<PublicPort>(), port),
+        (PORT, size_of::<PublicPort>(), board.function % board.ports),
         (FUNCTION, size_of::<PublicFunc>(), function),
     ]
-    .map(|(address, size, index)| {
-        let start = address - index * size as u32 - MCP_REG_SCRATCH;
+}
+
+fn list_sections(grc: &mut Grc, board: Board, shift: u32) {
+    let sections = sections(board).map(|(address, size, index)| {
+        let start = address + shift - index * size as u32 - MCP_REG_SCRATCH;
         OFFSIZE_OFFSET.val(start / 4) | OFFSIZE_SIZE.val(size as u32 / 4)
     });
     grc.set(DIRECTORY, sections.len() as u32);
     grc.store(DIRECTORY + 4, &sections);
-    grc.set(EVENTS, EVENT_KINDS);
+}
+
+/// Moves the sections, and empties both mailboxes. They are not ready until [`finish_restart`].
+pub fn begin_restart(chip: &mut Chip) {
+    let (board, from) = (chip.settings.board, chip.shmem_shift);
+    chip.shmem_shift ^= SHIFT;
+    for (address, size, _) in sections(board) {
+        let mut content = chip.grc.bytes(address + from, size).to_vec();
+        chip.grc.bytes_mut(address + from, size).fill(0);
+        if [MAILBOX, EVENTS].contains(&address) {
+            content.fill(0);
+        }
+        chip.grc.store(moved(chip, address), &content[..]);
+    }
+    list_sections(&mut chip.grc, board, chip.shmem_shift);
+    let starts = chip.grc.get(MISCS_REG_GENERIC_POR_0);
+    chip.grc.set(MISCS_REG_GENERIC_POR_0, starts + 1);
+}
+
+pub fn finish_restart(chip: &mut Chip) {
+    let kinds = chip.settings.board.mfw.message_kinds;
+    chip.grc.set(moved(chip, EVENTS), kinds);
+}
+
+pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
+    let port = board.function % board.ports;
+    list_sections(grc, board, 0);
+    grc.set(EVENTS, board.mfw.message_kinds);
     grc.set(MISCS_REG_GENERIC_POR_0, 1);
 
     let global = PublicGlobal {
         max_path: 1,
         max_ports: board.ports,
-        mfw_ver: MFW_VERSION,
+        mfw_ver: board.mfw.version,
         ..FromZeros::new_zeroed()
     };
     grc.store(GLOBAL, &global);
@@ -116,7 +159,6 @@ pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
     let function = PublicFunc {
         mtu_size: 1500,
         config: protocol | FUNC_MF_CFG_MIN_BW.val(1) | FUNC_MF_CFG_MAX_BW.val(100),
-        status: FUNC_STATUS_VIRTUAL_LINK_UP,
         mac_upper: u32::from_be_bytes([0, 0, a, b]),
         mac_lower: u32::from_be_bytes([c, d, e, f]),
         ovlan_stag: FUNC_MF_CFG_OV_STAG_DEFAULT,
@@ -138,7 +180,14 @@ pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
     nvm.glob.device_capabilities = NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ETHERNET
         | NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ROCE
         | NVM_CFG1_GLOB_DEVICE_CAPABILITIES_IWARP;
-    nvm.port[port as usize].speed_cap_mask = super::link::CAPABILITIES;
+    let port = &mut nvm.port[port as usize];
+    port.speed_cap_mask = super::link::CAPABILITIES;
+    // These count only where the management firmware has the feature.
+    port.link_settings = NVM_CFG1_PORT_FEC_FORCE_MODE.val(FEC_AUTOMATIC);
+    port.ext_phy =
+        NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.val(NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_BALANCED);
+    port.extended_speed = NVM_CFG1_PORT_EXTENDED_SPEED.val(EXTENDED_NEGOTIATED)
+        | NVM_CFG1_PORT_EXTENDED_SPEED_CAP.val(EXTENDED_10G_AND_25G);
     grc.store(NVM, &nvm);
     grc.set(NVM_POINTER + 4, NVM - MCP_REG_SCRATCH);
 }

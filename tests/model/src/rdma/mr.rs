@@ -92,6 +92,8 @@ struct Region {
     pd: u16,
     /// The entries in each leaf table, if the page list has two levels.
     leaf_entries: Option<u64>,
+    /// The declared size of each table of the page list, in bytes.
+    table_size: u64,
 }
 
 impl Region {
@@ -110,10 +112,23 @@ impl Region {
         Ok((base.wrapping_add(within), mapping.page_size - within))
     }
 
+    /// The firmware may mask the low bits of a table's address, and read all of the table.
+    fn check_table(&self, chip: &Chip, address: u64) -> Result {
+        let size = self.table_size;
+        require!(
+            chip,
+            address % size == 0,
+            "mr-layout",
+            "a page table of {size} bytes is at {address:#x}"
+        );
+        chip.check_mapped(address, size as usize, Rights::READ)
+    }
+
     /// Checks the pages at both ends of a registered region.
     fn check_mapped(&self, chip: &Chip) -> Result {
         match self.kind {
             Kind::Registered(mapping) if mapping.length > 0 => {
+                self.check_table(chip, mapping.page_list)?;
                 for address in [mapping.start, mapping.start + (mapping.length - 1)] {
                     chip.check_mapped(self.locate(chip, address)?.0, 1, Rights::READ)?;
                 }
@@ -146,7 +161,14 @@ impl Regions {
             tag: data.key,
             pd: data.pd.get(),
             leaf_entries: two_level.then_some(leaf_size / 8),
+            table_size: leaf_size,
         };
+        require!(
+            chip,
+            !(two_level && matches!(region.kind, Kind::Fast(_))),
+            "mr-layout",
+            "TID {tid}: no driver has made a fast registration with two levels work"
+        );
         region.check_mapped(chip)?;
         if let Kind::Registered(mapping) = region.kind {
             chip.count_many("mr-two-level", two_level.into());
@@ -186,6 +208,9 @@ impl Regions {
             return Err(Denied::Rights);
         }
         (mapping.start.checked_add(mapping.length)).ok_or(Denied::Bounds)?;
+        region
+            .check_table(chip, mapping.page_list)
+            .map_err(|_| Denied::Bounds)?;
         (region.kind, region.tag) = (Kind::Fast(Some(mapping)), key as u8);
         chip.count("fast-registrations");
         Ok(())

@@ -20,6 +20,8 @@ use crate::memory::Rights;
 use crate::require;
 use crate::violation::Result;
 
+const CACHED_SRQS: usize = 32;
+
 /// A QP's hold on its SRQ, which may not be destroyed meanwhile.
 #[derive(Clone)]
 pub struct SrqRef(Arc<u16>);
@@ -125,6 +127,12 @@ impl SharedQueues {
             "ring-layout",
             "SRQ {id} has pages of {} bytes",
             data.page_size
+        );
+        require!(
+            chip,
+            self.queues.len() < CACHED_SRQS || chip.settings.takes_many_srqs,
+            "srq-cache",
+            "this firmware fails with more than {CACHED_SRQS} SRQs"
         );
         let producers = data.producers_addr.get();
         chip.check_mapped(producers, size_of::<RdmaSrqProducers>(), Rights::READ)?;

@@ -159,7 +159,7 @@ impl Roce {
         }
         self.touched.insert(id);
         if done.is_ok() && ramrod.command == ROCE_RAMROD_DESTROY_QP {
-            let at = cx.chip.now + cx.chip.settings.destroy_latency;
+            let at = cx.chip.now + cx.chip.settings.timing.destroy_latency;
             self.cleaning.insert(ramrod.cid, at);
         }
         done

@@ -12,6 +12,7 @@ use super::packet::{Body, Packet};
 use super::requester::Requester;
 use super::responder::{Responder, Source};
 use super::route::Envelope;
+use crate::chip::Chip;
 use crate::engine::Ramrod;
 use crate::rdma::Context;
 use crate::violation::Result;
@@ -27,6 +28,28 @@ pub struct QueuePair {
     pub requester: Option<(Requester, Scratch)>,
     /// A DMA has failed, so the QP does nothing more.
     halted: bool,
+    /// The QP has been moved to the error state, and stands still until it flushes at this time.
+    flush_due: Option<Instant>,
+}
+
+fn moves_to_error(chip: &Chip, ramrod: &Ramrod) -> Result<bool> {
+    Ok(match (ramrod.command, ramrod.cid % 2) {
+        (ROCE_RAMROD_MODIFY_QP, 0) => ROCE_MODIFY_QP_RESP_RAMROD_DATA_MOVE_TO_ERR_FLG
+            .is_set(chip.read::<RoceModifyQpRespRamrodData>(ramrod.data)?.flags),
+        (ROCE_RAMROD_MODIFY_QP, _) => ROCE_MODIFY_QP_REQ_RAMROD_DATA_MOVE_TO_ERR_FLG
+            .is_set(chip.read::<RoceModifyQpReqRamrodData>(ramrod.data)?.flags),
+        _ => false,
+    })
+}
+
+fn check_destroy(chip: &Chip, cid: u32, is_in_error: bool) {
+    // The ramrod still runs, or this one mistake would bring many others.
+    if chip.settings.refuses_live_destroy && !is_in_error {
+        chip.violation(
+            "live-destroy",
+            format_args!("cid {cid} is not in the error state"),
+        );
+    }
 }
 
 impl QueuePair {
@@ -35,6 +58,14 @@ impl QueuePair {
     }
 
     pub fn ramrod(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
+        let latency = cx.chip.settings.timing.flush_latency;
+        if !latency.is_zero() && !self.is_empty() && moves_to_error(cx.chip, ramrod)? {
+            self.flush_due.get_or_insert(cx.chip.now + latency);
+            return Ok(());
+        }
+        if self.flush_due.take().is_some() {
+            self.flush(cx)?;
+        }
         let fitted = match ramrod.cid % 2 {
             0 => self.responder_ramrod(cx, ramrod)?,
             _ => self.requester_ramrod(cx, ramrod)?,
@@ -48,6 +79,11 @@ impl QueuePair {
             ramrod.cid
         );
         Ok(())
+    }
+
+    fn flush(&mut self, cx: &mut Context<'_>) -> Result {
+        (self.responder.iter_mut()).try_for_each(|(half, _)| half.flush(cx))?;
+        (self.requester.iter_mut()).try_for_each(|(half, _)| half.flush(cx))
     }
 
     fn responder_ramrod(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result<bool> {
@@ -70,6 +106,7 @@ impl QueuePair {
             }
             (ROCE_RAMROD_DESTROY_QP, Some((half, scratch))) => {
                 let data: RoceDestroyQpRespRamrodData = cx.chip.read(ramrod.data)?;
+                check_destroy(cx.chip, ramrod.cid, half.in_error());
                 scratch.check_mapped(cx.chip)?;
                 if let Source::Own(queue, _) = &half.source {
                     queue.check_mapped(cx.chip)?;
@@ -108,6 +145,7 @@ impl QueuePair {
             }
             (ROCE_RAMROD_DESTROY_QP, Some((half, scratch))) => {
                 let data: RoceDestroyQpReqRamrodData = cx.chip.read(ramrod.data)?;
+                check_destroy(cx.chip, ramrod.cid, half.in_error());
                 scratch.check_mapped(cx.chip)?;
                 half.queue.check_mapped(cx.chip)?;
                 let output = RoceDestroyQpReqOutputParams::default();
@@ -127,7 +165,7 @@ impl QueuePair {
         packet: &Packet<'_>,
     ) -> bool {
         let (path, received) = match (packet.body, &mut self.responder, &mut self.requester) {
-            _ if self.halted => return false,
+            _ if self.halted || self.flush_due.is_some() => return false,
             (Body::Request(request, srq), Some((half, _)), _)
                 if half.path.admits(frame, packet) =>
             {
@@ -158,6 +196,11 @@ impl QueuePair {
     }
 
     fn poll_halves(&mut self, cx: &mut Context<'_>, budget: &mut usize) -> Result<Option<Instant>> {
+        if self.flush_due.take_if(|due| *due <= cx.chip.now).is_some() {
+            self.flush(cx)?;
+        } else if self.flush_due.is_some() {
+            return Ok(self.flush_due);
+        }
         let mut due = None;
         if let Some((half, _)) = &mut self.responder {
             let pause = CONGESTION_PAUSE * cx.chip.wire_congested.into();

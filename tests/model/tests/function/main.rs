@@ -6,6 +6,7 @@ mod bring_up;
 mod ethernet;
 mod firmware;
 mod neighbour;
+mod profile;
 mod rig;
 mod settings;
 mod slow_path;

@@ -40,7 +40,7 @@ fn requests_work_as_typed_or_say_what_is_wrong() {
     }
     let settings = &rig.function.chip.settings;
     assert_eq!(
-        (settings.drop, settings.ramrod_latency),
+        (settings.drop, settings.timing.ramrod_latency),
         (2.5, Duration::from_millis(2))
     );
 }

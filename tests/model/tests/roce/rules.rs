@@ -256,7 +256,7 @@ fn rule_qp_parameter() {
 #[test]
 fn rule_qp_reuse() {
     let mut host = Host::new();
-    host.bench.settings.destroy_latency = Duration::from_millis(5);
+    host.bench.settings.timing.destroy_latency = Duration::from_millis(5);
     let (a, _b) = Qp::pair(&mut host);
     host.output_of(ROCE_RAMROD_DESTROY_QP, a.cid).unwrap();
     assert!(!a.create_responder(&mut host) && host.take_events().is_empty());

@@ -76,7 +76,7 @@ fn connection(input: &mut Unstructured<'_>) -> Result<usize> {
                 assert!(!established);
                 established = true;
             }
-            Some(Reaction::Disconnect(..)) => {
+            Some(Reaction::Disconnect(..) | Reaction::Fault(_)) => {
                 assert!(established && !disconnected);
                 disconnected = true;
             }

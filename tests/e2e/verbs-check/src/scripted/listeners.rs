@@ -4,15 +4,14 @@
 
 use super::{wire::*, Player, Script, Setting, Subject};
 use crate::{
-    endpoint::{pattern, QUIET, READS},
+    endpoint::{pattern, READS},
     iwarp::{
-        call, expect_close, expect_event, expect_failure, idle_qp, ECONNREFUSED, ECONNRESET,
-        EMSGSIZE, EPROTO, ETIMEDOUT, REQUEST_DATA,
+        call, expect_failure, idle_qp, ECONNREFUSED, ECONNRESET, EMSGSIZE, EPROTO, ETIMEDOUT,
+        REQUEST_DATA,
     },
 };
 use anyhow::Result;
 use clap::ValueEnum;
-use std::thread;
 use userverbs::CmEventKind as Kind;
 use Fault::*;
 
@@ -79,8 +78,7 @@ impl Script for Fault {
             QpGone => {
                 subject.peer.sync()?;
                 drop(qp);
-                expect_event(&id, &[Kind::Established])?;
-                expect_close(&id)?;
+                expect_failure(&id, Kind::Rejected, ECONNRESET, &[])?;
             }
             _ => expect_failure(&id, Kind::ConnectError, EPROTO, &[])?,
         }
@@ -109,9 +107,7 @@ impl Script for Fault {
             ReplyPastIwCm => enhanced(REPLY, CRC, &[1, 1], &pattern(1, 256)),
             QpGone => {
                 player.peer.sync()?;
-                // The destroy blocks, so it cannot say that it has begun. Either order must work.
-                thread::sleep(QUIET);
-                enhanced(REPLY, CRC, &[PEER_TO_PEER | 1, BY_WRITE | 1], &[])
+                Vec::new()
             }
         };
         wire.provoke(&reply)

@@ -20,8 +20,8 @@ use Fault::*;
 pub const MAX_FPDU: usize = 9216;
 /// More than the smallest CQ holds.
 const FLOOD: u32 = 300;
-/// Less than the firmware waits for a peer's close.
-const PROMPTLY: Duration = Duration::from_secs(10);
+/// Less than the firmware waits for a peer's close, with a short timeout.
+const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
 const CQ_ERROR: Event = Event::Other(0);
 const QP_FATAL: Event = Event::QpFatal(0);
@@ -50,7 +50,7 @@ pub enum Fault {
     Silence,
     /// So is one that vanishes while nothing is sent.
     Vanishes,
-    /// An abort ends a close that the peer does not answer.
+    /// An abort leaves a close that the peer does not answer to the firmware.
     CloseStalls,
     /// So does destroying the QP.
     CloseAbandoned,
@@ -84,12 +84,12 @@ impl Fault {
     fn abandon(self, subject: &mut Subject<'_>) -> Result<()> {
         let qp = idle_qp(subject.queues)?;
         let id = establish(subject, &qp, 0)?;
+        let (_timeout, start) = (Setting::short_timeout()?, Instant::now());
         id.disconnect()?;
         subject.peer.sync()?;
-        let start = Instant::now();
         drop(qp);
         expect_close(&id)?;
-        ensure!(start.elapsed() < PROMPTLY, "the QP waited for the peer");
+        ensure!(start.elapsed() > TIME_TO_CLOSE, "the close was cut short");
         self.expect_event(subject)?;
         subject.finished.push(id);
         subject.peer.sync()
@@ -153,7 +153,9 @@ impl Script for Fault {
             return self.abandon(subject);
         }
         let qp = idle_qp(subject.queues)?;
-        let _timeout = (self == Silence).then(Setting::short_timeout).transpose()?;
+        let _timeout = matches!(self, Silence | CloseStalls)
+            .then(Setting::short_timeout)
+            .transpose()?;
         let keepalive = (self == Vanishes).then(QuickKeepalive::new).transpose()?;
         let id = establish(subject, &qp, 1)?;
         if keepalive.is_some() {
@@ -176,8 +178,8 @@ impl Script for Fault {
         }
         expect_close(&id)?;
         drop(loss);
-        let prompt = self != CloseStalls || start.elapsed() < PROMPTLY;
-        ensure!(prompt, "the abort waited for the peer");
+        let had_time = self != CloseStalls || start.elapsed() > TIME_TO_CLOSE;
+        ensure!(had_time, "the close was cut short");
         expect(&subject.queues.receives, 1, Status::Flushed)?;
         self.expect_event(subject)?;
         subject.finished.push(id);

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Nothing that an iWARP peer does, or that the firmware says of it, resets the function.
+# lab: --transport iwarp --peer siw --timeout 900
+# lab: --transport iwarp --peer siw --driver c --cached --timeout 900
+# soak: --transport iwarp --peer siw --kernel debug --timeout 1500
+
+source ../lib/real-card.sh
+source ../lib/iwarp.sh
+
+PINGS=2 LIMIT=40
+
+both_ways() {
+	local SERVER status=0
+	for SERVER in main peer; do rping_pair -S 64 || status=1; done
+	return $status
+}
+
+tame_siw || exit
+for ramrod in MPA_OFFLOAD=14 SEND_RTR=15 MODIFY_QP=18; do
+	check "a return code from ${ramrod%=*}" \
+		undisturbed raises ramrod-faults with "ramrod-code=5:${ramrod#*=}" none both_ways
+done
+check "a QP is destroyed while its connection closes" undisturbed with close-latency=1s 0 both_ways
+
+has_connections() {
+	(($(driver_counter connections) == 2))
+}
+
+# The peer completes a TCP handshake each way, and then says nothing.
+unbinds_beside_silent_peers() {
+	local resets
+	if [[ $ROLE == peer ]]; then
+		python3 ../tools/iwarp_peer.py is-silent "$PEER_IP" $PORT 0 &
+		eventually 60 listens_on_tcp && lab-sync "silent"
+		return
+	fi
+	resets=$(model_reading resets)
+	lab-model set iwarp-timeout=60s
+	rping -s -a "$LOCAL_IP" -p $PORT &>/dev/null &
+	eventually 60 listens_on_cm && lab-sync "silent" || return
+	rping -c -a "$PEER_IP" -p $PORT &>/dev/null &
+	eventually 60 has_connections && raises iwarp-aborted-offloads unbinds_promptly && reads resets "$resets"
+}
+
+check "cids that stay in TIME_WAIT" undisturbed with time-wait=4s 0 both_ways
+# The C driver would wait for the firmware's timeouts, and at its unload does not wait for TIME_WAIT.
+if [[ $DRIVER == c ]]; then
+	sleep 5
+	lab-sync "silent"
+else
+	check "an unbind beside silent peers" unbinds_beside_silent_peers
+fi
+lab-sync "the end"
