@@ -91,6 +91,9 @@ impl Running {
             "{:?}, with {cnqs} CNQs and {queues} Ethernet queues",
             info.personality
         );
+        if !info.offer.roce && !info.offer.iwarp {
+            dev_info!(hw.dev(), "the settings in the adapter's flash allow no RDMA\n");
+        }
         let can_limit = info.personality == Personality::Roce && info.offer.rate_limiters;
         let dcqcn = config.dcqcn.filter(|_| can_limit);
 

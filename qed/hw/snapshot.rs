@@ -96,7 +96,7 @@ impl Hw {
         let raised: [u32; SOURCE_REGISTERS as usize] = core::array::from_fn(|index| {
             registers.read(MISC_REG_AEU_AFTER_INVERT_1_IGU + 4 * index as u32)
         });
-        out.add("attentions", fmt!("registers {raised:x?}"));
+        out.add("attentions", fmt!("registers {raised:08x?}"));
         // The first has the levels of the GPIO pins.
         for (register, bits) in (0..).zip(raised).skip(1) {
             let enabled = registers.read(MISC_REG_AEU_ENABLE1_IGU_OUT_0 + 4 * register);

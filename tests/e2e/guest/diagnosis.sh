@@ -80,6 +80,10 @@ masks() {
 		prints "${REPORT[@]}" --mask -- 'Loopback passed' '^mfw-version=[0-9]' && lacks -F "${secrets[@]}" /tmp/printed
 }
 
+names_an_adapter_without_rdma() {
+	dmesg -C && lab-model set transport=none && apply && logged "*flash allow no RDMA"
+}
+
 reports_a_failed_probe() {
 	unbind && lab-model set mcp=silent && ! bind 2>/dev/null && ! "${REPORT[@]}" >/tmp/printed &&
 		shows /tmp/printed 'FAILED: the port has no driver' 'dump: mailbox: .*no answer' '^profile-version=1$' '^end$'
@@ -105,5 +109,6 @@ check "debug: the steps of a load" debugs load 'the firmware runs' apply enable_
 TRANSPORT=iwarp
 check "debug: connections" debugs connection 'and is established' carries_rdma
 check "connections are traced" traces qed_rs_connection established
+check "an adapter that allows no RDMA is named" names_an_adapter_without_rdma
 check "a failed probe leaves a report too" reports_a_failed_probe
 lab-model set mcp=normal

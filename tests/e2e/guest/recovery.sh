@@ -61,7 +61,7 @@ repeats_an_answer() {
 	survives eq=repeat "no ramrod awaits*"
 }
 
-check "dropped doorbells need no restart" survives attention=doorbell "doorbell dropped*"
+check "dropped doorbells need no restart" survives attention=doorbell "doorbell dropped*" "*has overflowed*"
 check "garbage events need no restart" survives eq=garbage "no ramrod awaits*" "unexpected event*"
 check "a slow ramrod needs no restart" raises ramrod-faults survives ramrod-delay=1
 check "a repeated event needs no restart" repeats_an_answer
@@ -92,13 +92,14 @@ check "a restart brings it back afterwards" restarts_on_request
 # NVMe drains its QPs as the device goes. The first move to the error state halts the adapter, which
 # then flushes nothing. NVMe waits out its admin timeout for an answer to its last command.
 fails_while_consumers_leave() {
-	local name=MODIFY_RESPONDER
-	[[ $TRANSPORT == roce ]] || name=IWARP_MODIFY_QP
+	local lines=("ramrod MODIFY_RESPONDER failed*") refused="ramrod IWARP_MODIFY_QP gave code 1"
+	# On iWARP a peer can cause that code, so the halt comes when the connection has not ended.
+	[[ $TRANSPORT == roce ]] || lines=("$refused" "$refused" "the connection of QP * does not end")
 	modprobe nvme_core admin_timeout=15 && nvme_export use_srq=1 srq_size=256 && nvme_attach &&
 		lab-model set "ramrod-fail=$MODIFY_QP" || return
 	dmesg -C
 	unbind &
-	eventually 60 has_ended $! && wait $! && logged "ramrod $name failed*"
+	eventually 60 has_ended $! && wait $! && logged "${lines[@]}"
 }
 
 has_ended() {

@@ -5,6 +5,7 @@
 use std::sync::mpsc;
 
 use qed_hsi::mfw::*;
+use qed_hsi::reg::{QM_REG_SDMCMDADDR, QM_REG_SDMCMDGO};
 use qed_model::function::News;
 use qed_model::grc::Storm;
 use qed_model::init::overlay_pointer;
@@ -36,4 +37,19 @@ fn a_write_to_the_neighbours_memory_breaks_it() {
     told.try_iter().for_each(|news| victim.function.hear(news));
     victim.unload();
     victim.expect(&["overlay", "handshake"]);
+}
+
+#[test]
+fn commands_to_the_queue_manager_must_not_overlap() {
+    let (mut first, mut second) = (Rig::loaded(), Rig::loaded());
+    let (sender, told) = mpsc::channel();
+    first.function.join(sender);
+    first.function.hear(News::Loaded { function: 1 });
+    for rig in [&mut first, &mut second] {
+        rig.set("qm-latency=60s");
+        rig.write(QM_REG_SDMCMDADDR, 2);
+        rig.write(QM_REG_SDMCMDGO, 1);
+    }
+    told.try_iter().for_each(|news| second.function.hear(news));
+    second.expect(&["qm-command"]);
 }

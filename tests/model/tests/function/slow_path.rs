@@ -124,3 +124,10 @@ fn doorbells_are_lost_until_an_overflow_is_cleared() {
     rig.ring(0, (2 << 16) | 0x108c);
     assert_eq!(rig.events(), 2);
 }
+
+#[test]
+fn a_ramrod_without_data_must_point_at_zeros() {
+    let mut rig = Rig::loaded();
+    rig.ramrod(PROTOCOLID_COMMON, COMMON_RAMROD_PF_STOP, 0, &[1u8; 64]);
+    rig.expect(&["ramrod-data"]);
+}

@@ -167,7 +167,7 @@ fn each_rule_is_named() {
         host.peer_sends(0, &write(&[]).repeat(3));
         host
     };
-    let cases: [Case; 11] = [
+    let cases: [Case; 12] = [
         (|| Host::new(2), Host::offload_tcp, "iwarp-queues"),
         (
             Host::established,
@@ -195,6 +195,14 @@ fn each_rule_is_named() {
             Host::established,
             |host| host.ramrod(IWARP_RAMROD_CMD_ID_DESTROY_QP, QP_CID, &()),
             "qp-state",
+        ),
+        (
+            Host::established,
+            |host| {
+                host.modify(IWARP_MODIFY_QP_STATE_CLOSING);
+                host.modify(IWARP_MODIFY_QP_STATE_ERROR);
+            },
+            "iwarp-close",
         ),
         (
             Host::established,

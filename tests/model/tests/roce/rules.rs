@@ -182,6 +182,20 @@ fn rule_mr_layout() {
     data.va = (u64::MAX - 8).into();
     assert!(!host.ramrod(RDMA_RAMROD_REGISTER_MR, 0, &data));
     host.broke("mr-layout");
+
+    let mut data = host.region_data();
+    data.pbl_base = (data.pbl_base.get() + 512).into();
+    assert!(!host.ramrod(RDMA_RAMROD_REGISTER_MR, 0, &data));
+    host.broke("mr-layout");
+}
+
+#[test]
+fn rule_live_destroy() {
+    let mut host = Host::new();
+    host.bench.settings.refuses_live_destroy = true;
+    let (a, _b) = Qp::pair(&mut host);
+    host.output_of(ROCE_RAMROD_DESTROY_QP, a.cid).unwrap();
+    host.broke("live-destroy");
 }
 
 #[test]

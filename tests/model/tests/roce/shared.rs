@@ -62,6 +62,16 @@ fn pair_on_srq(host: &mut Host) -> (Qp, Qp, Srq) {
 }
 
 #[test]
+fn rule_srq_cache() {
+    let mut host = Host::new();
+    for index in 0..=32 {
+        let srq = Srq::plan(&mut host, FIRST_ORDINARY_SRQ + index, None);
+        assert_eq!(srq.create(&mut host), index < 32);
+    }
+    host.broke("srq-cache");
+}
+
+#[test]
 fn qps_share_buffers_and_the_limit_fires_once() {
     let mut host = Host::new();
     let ((mut a, mut b, mut srq), memory) = (pair_on_srq(&mut host), host.region());
