@@ -135,7 +135,10 @@ impl Monitor {
         let mut checks = self.doorbell_checks.lock();
         let outcome = self.hw.recover_doorbells();
         if outcome == Ok(true) {
-            kbase::dev_warn_ratelimited!(self.hw.dev(), "the doorbell queue has overflowed; ringing each queue again\n");
+            kbase::dev_warn_ratelimited!(
+                self.hw.dev(),
+                "the doorbell queue has overflowed; ringing each queue again\n"
+            );
             self.watchers.for_each(|watcher| watcher.doorbells_lost());
         }
         *checks = match after_an_error || outcome != Ok(false) {

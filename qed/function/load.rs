@@ -92,7 +92,10 @@ impl Running {
             info.personality
         );
         if !info.offer.roce && !info.offer.iwarp {
-            dev_info!(hw.dev(), "the settings in the adapter's flash allow no RDMA\n");
+            dev_info!(
+                hw.dev(),
+                "the settings in the adapter's flash allow no RDMA\n"
+            );
         }
         let can_limit = info.personality == Personality::Roce && info.offer.rate_limiters;
         let dcqcn = config.dcqcn.filter(|_| can_limit);

@@ -97,9 +97,10 @@ fn clear_blocked_dma(hw: &Hw) {
         let [state, details, high, low] = registers.map(|register| hw.read(register));
         if state & valid != 0 {
             let function = details >> FUNCTION_SHIFT & 0xf;
+            let address = u64::from(high) << 32 | u64::from(low);
             dev_warn_ratelimited!(
                 hw.dev(),
-                "a DMA was blocked: a {direction} of function {function} at {high:#x}{low:08x}, state {state:#x}\n"
+                "a DMA was blocked: a {direction} of function {function} at {address:#x}, state {state:#x}\n"
             );
         }
     }

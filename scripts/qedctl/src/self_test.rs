@@ -82,7 +82,8 @@ pub fn loopback(port: &Port, preferred: &str) -> Result<String> {
     }
     let interface = port.interface().context("the port has no driver")?;
     let device = port.rdma_device();
-    let device = device.context("the port has no RDMA device: RDMA is turned off, or its module is not loaded")?;
+    let device = device
+        .context("the port has no RDMA device: RDMA is turned off, or its module is not loaded")?;
     ensure!(
         port.read(&format!("infiniband/{device}/ports/1/state"))?
             .ends_with("ACTIVE"),

@@ -35,11 +35,11 @@ apply() {
 }
 
 # What the driver has logged since `dmesg -C`, without what it says at each load and in a dump, and
-# without what the kernel logs under its name.
+# without what the kernel logs under its name. A scenario may name one more line in IGNORED_LINE.
 driver_log() {
 	dmesg -t | sed -n "/probe with driver/d; /firmware: /d; /PCIe Bus Error/d; /:   /d
 		/no client data/d; /: version /d; /: DCBX/d; /: dump: /d; /: resetting the chip/d
-		s/^qed_rs $PCI_DEV: //p"
+		/${IGNORED_LINE:-^$}/d; s/^qed_rs $PCI_DEV: //p"
 }
 
 # logged PATTERN...: the driver has logged one line for each pattern, and no other.

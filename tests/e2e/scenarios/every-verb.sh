@@ -23,6 +23,10 @@ else
 	check "rejections" verbs iwarp-local "$LOCAL_IP:19000"
 fi
 check "devlink's information" devlink dev info "pci/$PCI_DEV"
+for verb in diagnose 'dump show' recover; do
+	# shellcheck disable=SC2086 # It may be two words.
+	check "devlink health $verb" devlink health $verb "pci/$PCI_DEV" reporter fw_fatal
+done
 check "a parameter" devlink dev param set "pci/$PCI_DEV" name doorbell_bursts value false cmode driverinit
 check "a reload" reload
 check "a PCIe error" recovers "the PCI bus *" inject_pci_error $MALFORMED_PACKET

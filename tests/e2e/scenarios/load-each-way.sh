@@ -22,3 +22,4 @@ cycle transport=roce load=port
 cycle transport=iwarp load=function
 cycle transport=none
 cycle transport=roce ports=4 function=11 mode=npar vfs=15
+cycle ports=2 function=1 mode=plain vfs=0 mfw=old load=port

@@ -8,6 +8,8 @@ source ../lib/aer.sh
 
 first=$PCI_DEV second=0000:03:00.1
 cause="the PCI bus reports an error"
+# Each port hears of the requests that the other's halt cuts off.
+IGNORED_LINE="a DMA was blocked"
 
 # strike STATUS ADDRESS: returns once the PCI core is done.
 strike() {

@@ -71,7 +71,7 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     pub timeout: Option<u32>,
     /// CPUs in each guest [default: 2 alone or with siw, else 1]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=8))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
     pub cpus: Option<u8>,
     /// RAM of each guest
     #[arg(long, value_name = "GIB", default_value = "1", value_parser = value_parser!(u8).range(1..=64))]

@@ -19,4 +19,4 @@ for transport in roce iwarp; do
 	check "$transport: the verbs of processes and of the kernel" \
 		run --transport $transport --consumer --root-port tests/e2e/scenarios/every-verb.sh
 done
-check "the network interface and ethtool" run --peer rxe tests/e2e/guest/netdev.sh
+check "the network interface and ethtool" run --peer rxe --model card=small tests/e2e/guest/netdev.sh
