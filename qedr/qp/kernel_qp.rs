@@ -43,6 +43,7 @@ use krdma::{
     QpType,
     RecvChain,
     SendChain,
+    SendFlags,
     WcOpcode, //
 };
 
@@ -57,8 +58,9 @@ pub(crate) struct KernelQueues {
     send: Arc<WorkQueue>,
     /// `None` on a shared receive queue.
     receive: Option<Arc<WorkQueue>>,
-    rules: SendRules,
-    was_made_to_signal_all: bool,
+    /// The second is for an iWARP QP that has failed.
+    rules: [SendRules; 2],
+    has_failed: Atomic<bool>,
     max_recv_sge: usize,
 }
 
@@ -96,15 +98,16 @@ impl Builder<'_> {
         Ok((completer, doorbell))
     }
 
-    fn send_rules(&self) -> SendRules {
-        let Blueprint {
-            adapter, init, cap, ..
-        } = self.0;
+    fn send_rules(&self, signal_all: bool) -> SendRules {
+        let Blueprint { adapter, cap, .. } = self.0;
         SendRules {
             max_sge: cap.max_send_sge,
             max_inline: adapter.limits.max_inline,
             max_message: adapter.limits.max_message_size,
-            signals_all: Atomic::new(init.signal_all),
+            implied_flags: match signal_all {
+                true => SendFlags::SIGNALED,
+                false => SendFlags::NONE,
+            },
             immediates: adapter.is_roce(),
             atomics: adapter.is_roce(),
         }
@@ -169,17 +172,18 @@ impl KernelQueues {
             attachments,
             send,
             receive,
-            rules: builder.send_rules(),
-            was_made_to_signal_all: init.signal_all,
+            rules: [init.signal_all, true].map(|signal_all| builder.send_rules(signal_all)),
+            has_failed: Atomic::new(false),
             max_recv_sge: cap.max_recv_sge as usize,
         })
     }
 
     #[inline(always)]
     pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Device>) -> Result {
+        let rules = &self.rules[usize::from(self.has_failed.load(Relaxed))];
         self.send.post(|batch| {
             while let Some(request) = chain.front() {
-                self.rules.post(request, batch)?;
+                rules.post(request, batch)?;
             }
             Ok(())
         })
@@ -226,14 +230,12 @@ impl KernelQueues {
     /// An iWARP QP that is closing may still run a request instead of flushing it. That of
     /// `ib_drain_sq` asks for no completion, yet waits for one.
     pub(super) fn fail_iwarp(&self) {
-        self.rules.signals_all.store(true, Relaxed);
+        self.has_failed.store(true, Relaxed);
     }
 
     /// Starts again on a new iWARP QP of the firmware's.
     pub(super) fn rewind_iwarp(&self) {
-        self.rules
-            .signals_all
-            .store(self.was_made_to_signal_all, Relaxed);
+        self.has_failed.store(false, Relaxed);
         self.work_queues().for_each(|queue| queue.reset());
         self.attachments.iter().for_each(Attachment::purge);
         self.work_queues()

@@ -21,10 +21,7 @@ use crate::{
     },
 };
 use kbase::debug::at_most;
-use kernel::{
-    prelude::*,
-    sync::atomic::{Atomic, Relaxed},
-};
+use kernel::prelude::*;
 use krdma::{
     Remote,
     SendFlags,
@@ -41,7 +38,7 @@ pub(super) struct SendRules {
     pub(super) max_sge: u32,
     pub(super) max_inline: u32,
     pub(super) max_message: u32,
-    pub(super) signals_all: Atomic<bool>,
+    pub(super) implied_flags: SendFlags,
     /// iWARP has no immediate data.
     pub(super) immediates: bool,
     pub(super) atomics: bool,
@@ -213,11 +210,7 @@ impl SendRules {
         (opcode, byte_len, flags): (WcOpcode, u32, SendFlags),
         batch: &'a mut Batch,
     ) -> Result<Booking<'a, WrId>> {
-        let flags = flags
-            | match self.signals_all.load(Relaxed) {
-                true => SendFlags::SIGNALED,
-                false => SendFlags::NONE,
-            };
+        let flags = flags | self.implied_flags;
         let entry = SendEntry::new(head, payload, flags, batch.previous_size());
         let record = Request {
             signaled: flags.contains(SendFlags::SIGNALED),
