@@ -86,6 +86,6 @@ pub struct MemorySpec {
 
 /// A registered memory region.
 pub trait MemoryKey: Send + Sync {
-    /// The local and remote key. Its low byte changes whenever the rest is reused.
+    /// The local and remote key. Its low byte is 0.
     fn key(&self) -> u32;
 }

@@ -180,7 +180,11 @@ impl KernelQueues {
 
     #[inline(always)]
     pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Device>) -> Result {
-        let rules = &self.rules[usize::from(self.has_failed.load(Relaxed))];
+        let [usual, failed] = &self.rules;
+        let rules = match self.has_failed.load(Relaxed) {
+            true => failed,
+            false => usual,
+        };
         self.send.post(|batch| {
             while let Some(request) = chain.front() {
                 rules.post(request, batch)?;

@@ -81,7 +81,8 @@ masks() {
 }
 
 names_an_adapter_without_rdma() {
-	dmesg -C && lab-model set transport=none && apply && logged "*flash allow no RDMA"
+	dmesg -C && lab-model set transport=none && devlink dev reload "$DEVICE" >/dev/null &&
+		logged "*flash allow no RDMA"
 }
 
 reports_a_failed_probe() {
