@@ -11,7 +11,7 @@ works() {
 }
 
 ends_well() {
-	lab-driver unload && reads resets 0 && reads chip-resets 0
+	lab-driver unload && model_says resets 0 && model_says chip-resets 0
 }
 
 check "it carries traffic" undisturbed works

@@ -18,7 +18,7 @@ spares_the_second() {
 	local before
 	before=$(model_reading chip-resets)
 	dmesg -C
-	"$@" && exchange_data && reads chip-resets "$before" && ! second_has_recovered
+	"$@" && exchange_data && model_says chip-resets "$before" && ! second_has_recovered
 }
 
 halts() {
@@ -34,10 +34,6 @@ both_come_back() {
 	dmesg -C
 	raises chip-resets eval "$* && await_log '$PCI_DEV: recovered'" && eventually 60 second_has_recovered &&
 		restore_rdma "$NEIGHBOUR" && exchange_data
-}
-
-hangs() {
-	lab-model set storms=hung && ! timeout 60 ibv_rc_pingpong -d "$(name_of "$PCI_DEV" infiniband)" &>/dev/null
 }
 
 # beside DRIVER

@@ -40,7 +40,7 @@ unbinds_beside_silent_peers() {
 	rping -s -a "$LOCAL_IP" -p $PORT &>/dev/null &
 	eventually 60 listens_on_cm && lab-sync "silent" || return
 	rping -c -a "$PEER_IP" -p $PORT &>/dev/null &
-	eventually 60 has_connections && raises iwarp-aborted-offloads unbinds_promptly && reads resets "$resets"
+	eventually 60 has_connections && raises iwarp-aborted-offloads unbinds_promptly && model_says resets "$resets"
 }
 
 check "cids that stay in TIME_WAIT" undisturbed with time-wait=4s 0 both_ways

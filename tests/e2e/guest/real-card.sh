@@ -18,7 +18,7 @@ REPLIES=6
 # is_cleared SOURCE LINE
 is_cleared() {
 	dmesg -C
-	raises errors-raised lab-model set "attention=$1" && eventually 10 reads errors-pending 0 &&
+	raises errors-raised lab-model set "attention=$1" && eventually 10 model_says errors-pending 0 &&
 		{ [[ $DRIVER == c ]] || logged "$2"; }
 }
 
@@ -39,8 +39,8 @@ each_message() {
 	printf -v all %s, "${HARMLESS[@]}"
 	replies=$(model_reading mfw-replies)
 	for kind in "${HARMLESS[@]}"; do is_told "$kind" || return; done
-	eventually 10 reads mfw-replies $((replies + REPLIES)) && is_told "${all%,}" &&
-		eventually 10 reads mfw-replies $((replies + 2 * REPLIES))
+	eventually 10 model_says mfw-replies $((replies + REPLIES)) && is_told "${all%,}" &&
+		eventually 10 model_says mfw-replies $((replies + 2 * REPLIES))
 }
 
 # The first command comes while the shared memory is not ready. The C driver would then sleep under a
@@ -92,26 +92,16 @@ comes_back_after() {
 	local chip_resets loads
 	chip_resets=$(model_reading chip-resets) loads=$(model_reading loads)
 	dmesg -C
-	"$@" && eventually 40 reads chip-resets $((chip_resets + 1)) &&
+	"$@" && eventually 40 model_says chip-resets $((chip_resets + 1)) &&
 		eventually 60 counts_more_than loads "$loads" && await_log "$RECOVERED" && restore_rdma "$DRIVER" &&
-		carries_rdma && reads chip-resets $((chip_resets + 1))
-}
-
-without_function_reset() {
-	local before
-	before=$(model_reading resets)
-	"$@" && reads resets "$before"
-}
-
-hangs() {
-	lab-model set storms=hung && ! timeout 60 ibv_rc_pingpong &>/dev/null
+		carries_rdma && model_says chip-resets $((chip_resets + 1))
 }
 
 [[ $DRIVER == rust ]] || spare_the_c_driver_its_dump "$PCI_DEV"
 check "the management firmware resets the chip" \
-	without_function_reset comes_back_after lab-model set mfw-message=recovery
+	leaves resets comes_back_after lab-model set mfw-message=recovery
 check "an assertion is answered by a reset of the chip" \
-	without_function_reset comes_back_after lab-model set attention=fatal
+	leaves resets comes_back_after lab-model set attention=fatal
 
 # loads_with SETTING...
 loads_with() {
@@ -122,7 +112,7 @@ loads_with() {
 }
 
 unloads() {
-	without_function_reset lab-driver unload && lab-driver load
+	leaves resets lab-driver unload && lab-driver load
 }
 
 if [[ $DRIVER == rust ]]; then

@@ -4,19 +4,7 @@
 
 source "$LAB_CHECKOUT/tests/e2e/lib/roce.sh"
 
-model_says() {
-	local value
-	[[ $PCI_DEV ]] || return 0
-	value=$(model_reading "$1") || return
-	((value == $2)) || { echo "$1 is $value, not $2" && false; }
-}
-
-# leaves COUNTER COMMAND...: the command succeeds, and the model's counter stays as it is.
-leaves() {
-	local before=0
-	[[ -z $PCI_DEV ]] || before=$(model_reading "$1")
-	"${@:2}" && model_says "$1" "$before"
-}
+source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
 # Reloads the Rust driver with bursts on. The C driver always offers them.
 turn_bursts_on() {

@@ -43,3 +43,17 @@ raises() {
 	before=$(model_reading "$1")
 	"${@:2}" && counts_more_than "$1" "$before"
 }
+
+model_says() {
+	local value
+	[[ $PCI_DEV ]] || return 0
+	value=$(model_reading "$1") || return
+	((value == $2)) || { echo "$1 is $value, not $2" && false; }
+}
+
+# leaves COUNTER COMMAND...: the command succeeds, and the model's counter stays as it is.
+leaves() {
+	local before=0
+	[[ -z $PCI_DEV ]] || before=$(model_reading "$1")
+	"${@:2}" && model_says "$1" "$before"
+}

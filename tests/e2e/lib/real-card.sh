@@ -31,8 +31,9 @@ with() {
 	return $status
 }
 
-reads() {
-	(($(model_reading "$1") == $2))
+# The next ramrod gets no answer.
+hangs() {
+	lab-model set storms=hung && ! timeout 60 ibv_rc_pingpong -d "$(ls "/sys/bus/pci/devices/$PCI_DEV/infiniband")" &>/dev/null
 }
 
 # The rping of start_traffic goes on.
