@@ -13,6 +13,17 @@ mod diagnosis;
 mod recovery;
 mod reload;
 
+use crate::{
+    eth,
+    function::{Function, Probed, Running},
+    health::{Health, Reset},
+    hw::Chip,
+    init::Firmware,
+    mcp::{Identity, Offer},
+    provider::Auxiliary,
+    settings::Settings,
+};
+use diagnosis::{Reporter, Reports};
 use kbase::{
     dma::Domain,
     pci::Disruption,
@@ -25,18 +36,6 @@ use kernel::{
     time::{Delta, Instant, Monotonic},
 };
 use knet::devlink;
-
-use crate::{
-    eth,
-    function::{Config, Function, Probed, Running},
-    health::{Health, Reset},
-    hw::Chip,
-    init::Firmware,
-    mcp::{Identity, Offer},
-    provider::Auxiliary,
-    settings::Settings, //
-};
-use diagnosis::{Reporter, Reports};
 use recovery::{RdmaRegistration, RdmaStart};
 
 /// Why the function was loaded.
@@ -135,7 +134,7 @@ struct Life {
     has_reset_chip: bool,
     reports: Reports,
     /// What the last reload asked for. Recovery asks for the same.
-    config: Config,
+    settings: Settings,
     /// What the next one will. devlink keeps that too, but does not tell.
     pending: Settings,
     /// As of the last load.
@@ -197,7 +196,7 @@ impl Adapter {
         }
         let probed = Probed::new(&self.dma, self.chip, &self.health)?;
         life.identity = probed.identity;
-        let running = Running::load(probed, &self.firmware, &life.config, self.cpus)?;
+        let running = Running::load(probed, &self.firmware, &life.settings, self.cpus)?;
         let function = running.function().clone();
         life.offer = function.info.offer;
         life.state = State::Up(Loaded::new(running, &self.port, cause)?);
@@ -260,8 +259,8 @@ impl Open {
         let reporter = Work::new(&Queue::ordered(c"qed_rs_health")?)?;
         let rdma_start = Work::new(&Queue::for_reclaim(c"qed_rs_rdma")?)?;
         let rdma_registration = Work::new(&Queue::ordered(c"qed_rs_register")?)?;
-        let (config, cpus) = (Config::default(), kbase::cpu::present());
-        let running = Running::load(probed, &firmware, &config, cpus)?;
+        let (settings, cpus) = (Settings::default(), kbase::cpu::present());
+        let running = Running::load(probed, &firmware, &settings, cpus)?;
         let function = running.function().clone();
         let port = eth::Port::new(&function)?;
         let loaded = Loaded::new(running, &port, Cause::Request)?;
@@ -274,8 +273,7 @@ impl Open {
                 failed_attempts: 0,
                 has_reset_chip: false,
                 reports: Reports::default(),
-                config,
-                pending: Settings::new(info.personality),
+                settings, pending: Settings::new(info.personality),
                 offer: info.offer,
                 identity,
             }),
@@ -329,7 +327,7 @@ impl Binding {
             this.rdma_start.attach(start)?,
             this.rdma_registration.attach(registration)?,
         ];
-        let devlink = devlink::Registration::new(&pci, this.clone(), settings.as_slice())?;
+        let devlink = devlink::Registration::new(&pci, this.clone(), &settings.pairs())?;
         let devlink = Arc::new(devlink, GFP_KERNEL)?;
         let reporter = this.reporter.attach(Reporter::new(this, &devlink)?)?;
         // For a halt that came before there was anyone to tell.

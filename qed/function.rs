@@ -2,7 +2,6 @@
 
 //! A function whose firmware runs: what the Ethernet and RDMA layers build on.
 
-mod config;
 mod dcbx;
 mod filter;
 mod link;
@@ -10,20 +9,19 @@ mod load;
 mod probe;
 mod watchdog;
 
-use kernel::{
-    prelude::*,
-    sync::{atomic::Atomic, Arc},
-};
-
 use crate::{
     hw::Hw,
     init::{Contexts, DoorbellLayout},
     irq::Interrupts,
     mcp::{Info, Link, LinkChoice, Mcp},
+    settings::Settings,
     spq::Spq,
 };
+use kernel::{
+    prelude::*,
+    sync::{atomic::Atomic, Arc},
+};
 
-pub(crate) use config::{Allowed, Config, Dcqcn};
 pub(crate) use filter::MacFilter;
 pub(crate) use link::{Watch, Watcher};
 pub(crate) use load::Running;
@@ -38,11 +36,9 @@ pub(crate) struct Function {
     pub(crate) doorbell_layout: DoorbellLayout,
     /// How many the host had at the binding.
     pub(crate) cpus: u32,
-    /// Whether processes may send doorbell bursts.
-    pub(crate) doorbell_bursts: bool,
-    /// Present if the function has the rate-limited queues for it.
-    pub(crate) dcqcn: Option<Dcqcn>,
-    pub(crate) allowed: Allowed,
+    pub(crate) settings: Settings,
+    /// Whether DCQCN is wanted, and the function has the rate limiters for it.
+    pub(crate) has_dcqcn: bool,
     pub(crate) irq: Arc<Interrupts>,
     pub(crate) spq: Arc<Spq>,
     monitor: Arc<link::Monitor>,

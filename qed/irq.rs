@@ -61,11 +61,12 @@ impl Interrupts {
     pub(crate) fn new(hw: &Arc<Hw>, info: &Info) -> Result<Arc<Self>> {
         let vectors = Vectors::alloc(&hw.pci, 2, 1 + info.l2_queues + info.cnqs)
             .inspect_err(|error| dev_err!(hw.dev(), "cannot get 2 MSI-X vectors: {error:?}\n"))?;
-        // If vectors are short, RDMA still gets its half.
         let usable = vectors.len() - 1;
-        let rdma_blocks = info
-            .cnqs
-            .min(usable.saturating_sub(info.l2_queues).max(usable / 2));
+        let rdma_blocks = info.cnqs.min(match usable.saturating_sub(info.l2_queues) {
+            // The C driver would go without RDMA here.
+            0 => usable / 2,
+            left => left,
+        });
 
         hw.health.note(fmt!("vectors={}", vectors.len()));
 

@@ -21,6 +21,7 @@ use crate::{
     hw::{Cid, Hw, Protocol},
     ll2::Role,
     rdma::{Cnqs, Engine, Handle},
+    settings::KERNEL_UD,
     spq::{Command, Event, EventHandler, Subscription},
 };
 use kernel::{prelude::*, sync::Arc};
@@ -52,7 +53,7 @@ pub(crate) fn start(engine: &Arc<Engine>, cnqs: &Cnqs) -> Result<Services> {
     let mut init = KBox::new(RoceInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
     cnqs.describe(engine, &mut init.rdma)?;
     dcqcn::describe(function, &mut init.roce)?;
-    if function.allowed.kernel_ud {
+    if function.settings.is_on(KERNEL_UD) {
         // A function that has no queue to spare gets no UD QP either.
         init.roce.ll2_queue_id = Role::Ud.queue_id(function).unwrap_or(0);
     }

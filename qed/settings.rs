@@ -11,40 +11,43 @@ use knet::devlink::{
     Values,
 };
 
-use crate::{
-    function::{Allowed, Config, Dcqcn},
-    mcp::{Offer, Personality},
-};
+use crate::mcp::{Offer, Personality};
 
-const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
-const LARGE_PAGES: Parameter = Flag(c"large_pages");
-const KERNEL_UD: Parameter = Flag(c"kernel_ud");
-const MAX_SRQS: Parameter = Number(c"max_srqs");
-const NOTIFICATION_POINT: Parameter = Flag(c"dcqcn_notification_point");
-const CNP_INTERVAL: Parameter = Number(c"dcqcn_cnp_interval_us");
-const CNP_DSCP: Parameter = Number(c"dcqcn_cnp_dscp");
-const CNP_PRIORITY: Parameter = Number(c"dcqcn_cnp_priority");
-const REACTION_POINT: Parameter = Flag(c"dcqcn_reaction_point");
-const MAX_RATE: Parameter = Number(c"dcqcn_max_rate_mbps");
-const INCREASE: Parameter = Number(c"dcqcn_increase_mbps");
-const HYPER_INCREASE: Parameter = Number(c"dcqcn_hyper_increase_mbps");
-const INCREASE_BYTES: Parameter = Number(c"dcqcn_increase_bytes");
-const INCREASE_INTERVAL: Parameter = Number(c"dcqcn_increase_interval_us");
-const ALPHA_DIVISOR: Parameter = Number(c"dcqcn_alpha_divisor");
-const ALPHA_INTERVAL: Parameter = Number(c"dcqcn_alpha_interval_us");
+pub(crate) const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
+pub(crate) const LARGE_PAGES: Parameter = Flag(c"large_pages");
+pub(crate) const KERNEL_UD: Parameter = Flag(c"kernel_ud");
+pub(crate) const IWARP_KEEPALIVE: Parameter = Flag(c"iwarp_keepalive");
+pub(crate) const MAX_SRQS: Parameter = Number(c"max_srqs");
+pub(crate) const NOTIFICATION_POINT: Parameter = Flag(c"dcqcn_notification_point");
+pub(crate) const CNP_INTERVAL: Parameter = Number(c"dcqcn_cnp_interval_us");
+pub(crate) const CNP_DSCP: Parameter = Number(c"dcqcn_cnp_dscp");
+pub(crate) const CNP_PRIORITY: Parameter = Number(c"dcqcn_cnp_priority");
+pub(crate) const REACTION_POINT: Parameter = Flag(c"dcqcn_reaction_point");
+pub(crate) const MAX_RATE: Parameter = Number(c"dcqcn_max_rate_mbps");
+pub(crate) const INCREASE: Parameter = Number(c"dcqcn_increase_mbps");
+pub(crate) const HYPER_INCREASE: Parameter = Number(c"dcqcn_hyper_increase_mbps");
+pub(crate) const INCREASE_BYTES: Parameter = Number(c"dcqcn_increase_bytes");
+pub(crate) const INCREASE_INTERVAL: Parameter = Number(c"dcqcn_increase_interval_us");
+pub(crate) const ALPHA_DIVISOR: Parameter = Number(c"dcqcn_alpha_divisor");
+pub(crate) const ALPHA_INTERVAL: Parameter = Number(c"dcqcn_alpha_interval_us");
 
 /// The firmware counts in steps of 1.6 Mbit/s, so less would be none.
 const RATES: RangeInclusive<u32> = 2..=100_000;
 const LONGEST_US: u32 = 500_000;
 
+const PARAMETERS: usize = 19;
+
 /// Each parameter, its range and its default.
-const TABLE: [(Parameter, RangeInclusive<u32>, u32); 18] = [
-    (EnableRoce, 0..=1, 0),
-    (EnableIwarp, 0..=1, 0),
+static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
+    // With both, the MFW chooses.
+    (EnableRoce, 0..=1, 1),
+    (EnableIwarp, 0..=1, 1),
     (DOORBELL_BURSTS, 0..=1, 0),
-    (LARGE_PAGES, 0..=1, Allowed::DEFAULT.large_pages as u32),
-    (KERNEL_UD, 0..=1, Allowed::DEFAULT.kernel_ud as u32),
-    (MAX_SRQS, 1..=8192, Allowed::DEFAULT.srqs),
+    (LARGE_PAGES, 0..=1, 1),
+    (KERNEL_UD, 0..=1, 1),
+    (IWARP_KEEPALIVE, 0..=1, 1),
+    // This firmware can crash or stall with more.
+    (MAX_SRQS, 1..=8192, 32),
     (NOTIFICATION_POINT, 0..=1, 0),
     (CNP_INTERVAL, 50..=LONGEST_US, 50),
     (CNP_DSCP, 0..=63, 0),
@@ -59,14 +62,20 @@ const TABLE: [(Parameter, RangeInclusive<u32>, u32); 18] = [
     (ALPHA_INTERVAL, 1..=LONGEST_US, 55),
 ];
 
-/// A value for every parameter, each within its range.
+/// A value for each row of [`TABLE`], within its range.
 #[derive(Clone, Copy)]
-pub(crate) struct Settings([(Parameter, u32); TABLE.len()]);
+pub(crate) struct Settings([u32; PARAMETERS]);
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self(TABLE.each_ref().map(|&(.., default)| default))
+    }
+}
 
 impl Settings {
     /// The defaults of a function that has come up as `personality`.
     pub(crate) fn new(personality: Personality) -> Self {
-        let mut settings = Self(TABLE.map(|(parameter, _, default)| (parameter, default)));
+        let mut settings = Self::default();
         for (parameter, on) in protocol_flags(personality) {
             settings.set(parameter, on.into());
         }
@@ -75,29 +84,31 @@ impl Settings {
 
     /// What a reload is to apply.
     pub(crate) fn read(values: &Values<'_>) -> Result<Self> {
-        let mut settings = Self::new(Personality::Ethernet);
-        for (parameter, value) in &mut settings.0 {
-            *value = values.get(*parameter)?;
+        let mut settings = Self::default();
+        for (parameter, ..) in &TABLE {
+            settings.set(*parameter, values.get(*parameter)?);
         }
         Ok(settings)
     }
 
-    pub(crate) fn as_slice(&self) -> &[(Parameter, u32)] {
-        &self.0
+    pub(crate) fn pairs(&self) -> [(Parameter, u32); PARAMETERS] {
+        TABLE
+            .each_ref()
+            .map(|&(parameter, ..)| (parameter, self.get(parameter)))
     }
 
-    fn get(&self, wanted: Parameter) -> u32 {
-        let found = self.0.iter().find(|(parameter, _)| *parameter == wanted);
-        found.map_or(0, |(_, value)| *value)
+    pub(crate) fn get(&self, wanted: Parameter) -> u32 {
+        let found = TABLE.iter().zip(self.0).find(|(row, _)| row.0 == wanted);
+        found.map_or(0, |(_, value)| value)
     }
 
-    fn is_on(&self, flag: Parameter) -> bool {
+    pub(crate) fn is_on(&self, flag: Parameter) -> bool {
         self.get(flag) != 0
     }
 
     fn set(&mut self, wanted: Parameter, new: u32) {
-        for (parameter, value) in &mut self.0 {
-            if *parameter == wanted {
+        for (row, value) in TABLE.iter().zip(&mut self.0) {
+            if row.0 == wanted {
                 *value = new;
             }
         }
@@ -112,11 +123,11 @@ impl Settings {
         why: &mut Explanation,
     ) -> Result {
         let (_, range, _) = TABLE
-            .into_iter()
+            .iter()
             .find(|(other, ..)| *other == parameter)
             .ok_or(EINVAL)?;
         if !range.contains(&value) {
-            let (name, (least, most)) = (parameter.name(), range.into_inner());
+            let (name, (least, most)) = (parameter.name(), (range.start(), range.end()));
             return Err(why.fail(ERANGE, fmt!("{name} must be from {least} to {most}")));
         }
         if let Some(obstacle) = self.obstacle(parameter, offer).filter(|_| value != 0) {
@@ -157,37 +168,19 @@ impl Settings {
         Ok(())
     }
 
-    pub(crate) fn config(&self) -> Config {
-        let dcqcn = Dcqcn {
-            notification_point: self.is_on(NOTIFICATION_POINT),
-            cnp_interval_us: self.get(CNP_INTERVAL),
-            cnp_dscp: self.get(CNP_DSCP) as u8,
-            cnp_priority: self.get(CNP_PRIORITY) as u8,
-            reaction_point: self.is_on(REACTION_POINT),
-            max_rate_mbps: self.get(MAX_RATE),
-            increase_mbps: self.get(INCREASE),
-            hyper_increase_mbps: self.get(HYPER_INCREASE),
-            increase_bytes: self.get(INCREASE_BYTES),
-            increase_interval_us: self.get(INCREASE_INTERVAL),
-            alpha_divisor: self.get(ALPHA_DIVISOR),
-            alpha_interval_us: self.get(ALPHA_INTERVAL),
-        };
-        Config {
-            personality: match (self.is_on(EnableRoce), self.is_on(EnableIwarp)) {
-                (false, false) => Some(Personality::Ethernet),
-                (true, false) => Some(Personality::Roce),
-                (false, true) => Some(Personality::Iwarp),
-                // devlink resets a parameter to its default without asking the driver.
-                (true, true) => None,
-            },
-            dcqcn: (dcqcn.notification_point || dcqcn.reaction_point).then_some(dcqcn),
-            doorbell_bursts: self.is_on(DOORBELL_BURSTS),
-            allowed: Allowed {
-                large_pages: self.is_on(LARGE_PAGES),
-                kernel_ud: self.is_on(KERNEL_UD),
-                srqs: self.get(MAX_SRQS),
-            },
+    /// The MFW has the last word, and decides alone if this is `None`.
+    pub(crate) fn personality(&self) -> Option<Personality> {
+        match (self.is_on(EnableRoce), self.is_on(EnableIwarp)) {
+            (false, false) => Some(Personality::Ethernet),
+            (true, false) => Some(Personality::Roce),
+            (false, true) => Some(Personality::Iwarp),
+            // devlink resets a parameter to its default without asking the driver.
+            (true, true) => None,
         }
+    }
+
+    pub(crate) fn wants_dcqcn(&self) -> bool {
+        self.is_on(NOTIFICATION_POINT) || self.is_on(REACTION_POINT)
     }
 }
 

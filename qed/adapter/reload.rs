@@ -25,7 +25,7 @@ impl Adapter {
             return Err(EBUSY);
         }
         life.pending = Settings::read(values)?;
-        life.config = life.pending.config();
+        life.settings = life.pending;
         let function = self.load(&mut life, Cause::Request).map_err(|error| {
             let message = fmt!("The adapter did not start; the kernel log has the cause");
             why.fail(error, message)

@@ -4,20 +4,12 @@
 //!
 //! The order of the writes is the C driver's, and a test holds us to it.
 
-use kbase::{debug, work::Worker};
-use kernel::{
-    prelude::*,
-    sync::{atomic::Atomic, Arc, UniqueArc},
-    time::{delay::fsleep, Delta},
-};
-use qed_hsi::{common::MAX_NUM_VFS_BB, reg};
-
 use super::{
     dcbx,
     filter::{Filters, MacFilter},
     link::Monitor,
     probe::{clear_host_interface, clear_pci_error, Probed},
-    watchdog, Config, Function,
+    watchdog, Function,
 };
 use crate::{
     health::Reset,
@@ -25,8 +17,16 @@ use crate::{
     init::{self, Contexts, Firmware, Overlays, OwnedCid, Queue},
     irq::{Interrupts, SlowPath, BLOCKED_DMA_LATCH},
     mcp::{Info, LoadScope, Mcp, Personality},
+    settings::Settings,
     spq::{EventQueue, Spq},
 };
+use kbase::{debug, work::Worker};
+use kernel::{
+    prelude::*,
+    sync::{atomic::Atomic, Arc, UniqueArc},
+    time::{delay::fsleep, Delta},
+};
+use qed_hsi::{common::MAX_NUM_VFS_BB, reg};
 
 const REGISTER_TIMEOUT: Delta = Delta::from_secs(2);
 /// The time that the chip's last writes to status blocks may take.
@@ -75,7 +75,7 @@ impl Running {
     pub(crate) fn load(
         probed: Probed,
         firmware: &Arc<Firmware>,
-        config: &Config,
+        settings: &Settings,
         cpus: u32,
     ) -> Result<Self> {
         let Probed { hw, mcp, identity } = probed;
@@ -83,7 +83,7 @@ impl Running {
         if chip_was_reset {
             clear_host_interface(&hw);
         }
-        let info = mcp.discover(&identity, config.personality, chip_was_reset)?;
+        let info = mcp.discover(&identity, settings.personality(), chip_was_reset)?;
         let (cnqs, queues) = (info.cnqs, info.l2_queues);
         debug!(
             Load,
@@ -98,9 +98,9 @@ impl Running {
             );
         }
         let can_limit = info.personality == Personality::Roce && info.offer.rate_limiters;
-        let dcqcn = config.dcqcn.filter(|_| can_limit);
+        let has_dcqcn = can_limit && settings.wants_dcqcn();
 
-        let contexts = Contexts::new(&hw, &info, dcqcn.is_some())?;
+        let contexts = Contexts::new(&hw, &info, has_dcqcn)?;
         let spq_cid = contexts.acquire_cid(Protocol::Core)?;
         let spq = Spq::new(&hw, &mcp, spq_cid.cid())?;
         contexts.write_context(spq.cid(), &spq.context(contexts.pq(Queue::Loopback)))?;
@@ -158,11 +158,11 @@ impl Running {
                 info,
                 mcp,
                 contexts,
-                doorbell_bursts: config.doorbell_bursts && doorbell_layout.edpm,
+
                 doorbell_layout,
                 cpus,
-                dcqcn,
-                allowed: config.allowed,
+                settings: *settings,
+                has_dcqcn,
                 irq,
                 spq,
                 monitor,

@@ -2,11 +2,15 @@
 
 //! The commands that set up a connection, and the memory that they share with the firmware.
 
-use super::{mpa, mpa::Terms, MAX_MSS, MIN_MSS};
+use super::{
+    mpa::{self, Terms},
+    MAX_MSS, MIN_MSS,
+};
 use crate::{
     hw::{Cid, Protocol},
     init::Queue,
     rdma::Engine,
+    settings::IWARP_KEEPALIVE,
     spq::Command,
 };
 use core::net::{IpAddr, SocketAddr};
@@ -157,7 +161,7 @@ pub(super) fn tcp_offload(
         remote_mac_addr_hi,
         vlan_id: route.vlan_tci.into(),
         flags: (TCP_OFFLOAD_PARAMS_OPT2_TS_EN.flag(true)
-            | TCP_OFFLOAD_PARAMS_OPT2_KA_EN.flag(true))
+            | TCP_OFFLOAD_PARAMS_OPT2_KA_EN.flag(engine.function.settings.is_on(IWARP_KEEPALIVE)))
         .into(),
         ip_version,
         local_ip: ip_words(route.local.ip()),

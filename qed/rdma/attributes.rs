@@ -3,7 +3,10 @@
 //! The limits of the RDMA firmware.
 
 use super::cq::ENTRIES_PER_PAGE;
-use crate::function::Function;
+use crate::{
+    function::Function,
+    settings::{DOORBELL_BURSTS, LARGE_PAGES, MAX_SRQS},
+};
 use kernel::{
     page::PAGE_SIZE,
     sizes::{SZ_1G, SZ_2M, SZ_4K},
@@ -39,7 +42,7 @@ pub(super) fn of(function: &Function, transport: Transport, cids: u32) -> Device
 }
 
 fn roce(function: &Function, cids: u32) -> DeviceAttributes {
-    let (info, pci) = (&function.info, function.hw.pci.pci());
+    let (info, settings, pci) = (&function.info, &function.settings, function.hw.pci.pci());
     let [a, b, c, d, e, f] = info.mac;
     let max_qp = (cids / 2).min(ROCE_MAX_QPS);
     let version = [
@@ -57,7 +60,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         // The modified EUI-64 of the permanent address.
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
         vectors: function.irq.rdma_blocks().min(function.cpus) as u16,
-        doorbell_bursts: function.doorbell_bursts,
+        doorbell_bursts: settings.is_on(DOORBELL_BURSTS) && function.doorbell_layout.edpm,
         atomics: false,
         max_sge: RDMA_MAX_SGE_PER_SQ_WQE.min(RDMA_MAX_SGE_PER_RQ_WQE),
         max_inline: ROCE_REQ_MAX_INLINE_DATA_SIZE,
@@ -72,7 +75,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         max_qp,
         max_cq: 2 * max_qp,
         max_srq: (function.contexts.srq_count() - function.contexts.xrc_srq_count())
-            .min(function.allowed.srqs),
+            .min(settings.get(MAX_SRQS)),
         max_mr: function.contexts.task_count().saturating_sub(1),
         max_pd: RDMA_MAX_PDS,
         max_windows: function.doorbell_layout.page_count,
@@ -81,7 +84,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         page_sizes: 0xffff_f000,
         region_page_sizes: (PAGE_SIZE
             | SZ_4K
-            | if function.allowed.large_pages {
+            | if settings.is_on(LARGE_PAGES) {
                 SZ_2M | SZ_1G
             } else {
                 0

@@ -11,6 +11,7 @@ use crate::{
     ids::{Id, IdPool},
     init::DoorbellLayout,
     mcp::Personality,
+    settings::KERNEL_UD,
 };
 use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
@@ -42,7 +43,7 @@ impl Limits {
             cids,
             xrc_srqs: function.contexts.xrc_srq_count(),
             doorbells: function.doorbell_layout,
-            kernel_ud: function.allowed.kernel_ud,
+            kernel_ud: function.settings.is_on(KERNEL_UD),
         })
     }
 }

@@ -2,11 +2,7 @@
 
 //! Setting up congestion control. The firmware runs it.
 
-use crate::{
-    function::{Dcqcn, Function},
-    hw::Protocol,
-    spq::Command,
-};
+use crate::{function::Function, hw::Protocol, settings::*, spq::Command};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
     roce::*,
@@ -16,19 +12,24 @@ use qed_hsi::{
 const RL_UPDATE: Command<RlUpdateRamrodData> =
     Command::new("RL_UPDATE", Protocol::Common, COMMON_RAMROD_RL_UPDATE);
 
+/// Whether QPs slow down when a congestion notification packet (CNP) comes for them.
+pub(super) fn is_reaction_point(function: &Function) -> bool {
+    function.has_dcqcn && function.settings.is_on(REACTION_POINT)
+}
+
 /// The part of `FUNC_INIT` that names the roles and the rate limiters.
 pub(super) fn describe(function: &Function, params: &mut RoceInitFuncParams) -> Result {
-    let Some(dcqcn) = &function.dcqcn else {
+    if !function.has_dcqcn {
         return Ok(());
-    };
-    let limiters = function.contexts.limiters();
-    params.flags = ROCE_INIT_FUNC_PARAMS_DCQCN_NP_EN.flag(dcqcn.notification_point)
-        | ROCE_INIT_FUNC_PARAMS_DCQCN_RP_EN.flag(dcqcn.reaction_point);
-    if dcqcn.notification_point {
-        params.cnp_send_timeout = dcqcn.cnp_interval_us.into();
     }
-    params.cnp_dscp = dcqcn.cnp_dscp;
-    params.cnp_vlan_priority = dcqcn.cnp_priority;
+    let (settings, limiters) = (&function.settings, function.contexts.limiters());
+    params.flags = ROCE_INIT_FUNC_PARAMS_DCQCN_NP_EN.flag(settings.is_on(NOTIFICATION_POINT))
+        | ROCE_INIT_FUNC_PARAMS_DCQCN_RP_EN.flag(settings.is_on(REACTION_POINT));
+    if settings.is_on(NOTIFICATION_POINT) {
+        params.cnp_send_timeout = settings.get(CNP_INTERVAL).into();
+    }
+    params.cnp_dscp = settings.get(CNP_DSCP).try_into()?;
+    params.cnp_vlan_priority = settings.get(CNP_PRIORITY).try_into()?;
     params.rl_offset = u16::try_from(limiters.start)?.into();
     params.rl_count_log = limiters.len().checked_ilog2().ok_or(EINVAL)? as u8;
     Ok(())
@@ -44,16 +45,16 @@ pub(super) struct Limiters {
 impl Limiters {
     /// Starts them, if the function is a reaction point.
     pub(super) fn start(function: &Arc<Function>) -> Result<Option<Self>> {
-        let Some(dcqcn) = function.dcqcn.filter(|dcqcn| dcqcn.reaction_point) else {
+        if !is_reaction_point(function) {
             return Ok(None);
-        };
+        }
         let mut ids = function.contexts.limiters();
         let selection = RlUpdateRamrodData {
             rl_id_first: ids.start.try_into()?,
             rl_id_last: ids.next_back().ok_or(EINVAL)?.try_into()?,
             ..Default::default()
         };
-        let start = start_command(&dcqcn, selection)?;
+        let start = start_command(&function.settings, selection)?;
         function.spq.run(RL_UPDATE, function.spq.cid(), &start)?;
         Ok(Some(Self {
             function: function.clone(),
@@ -73,22 +74,22 @@ impl Drop for Limiters {
     }
 }
 
-fn start_command(dcqcn: &Dcqcn, selection: RlUpdateRamrodData) -> Result<RlUpdateRamrodData> {
+fn start_command(settings: &Settings, selection: RlUpdateRamrodData) -> Result<RlUpdateRamrodData> {
     // Rates are in steps of 1.6 Mbit/s, and the gain is in 65536ths.
-    let rate = |mbps: u32| u16::try_from(u64::from(mbps) * 10 / 16);
-    let gain = (1u32 << 16).checked_div(dcqcn.alpha_divisor);
+    let rate = |mbps| u16::try_from(u64::from(settings.get(mbps)) * 10 / 16);
+    let gain = (1u32 << 16).checked_div(settings.get(ALPHA_DIVISOR));
     Ok(RlUpdateRamrodData {
         dcqcn_update_param_flg: 1,
         rl_init_flg: 1,
         rl_start_flg: 1,
         rl_dc_qcn_flg: 1,
-        rl_bc_rate: dcqcn.increase_bytes.into(),
-        rl_max_rate: rate(dcqcn.max_rate_mbps)?.into(),
-        rl_r_ai: rate(dcqcn.increase_mbps)?.into(),
-        rl_r_hai: rate(dcqcn.hyper_increase_mbps)?.into(),
+        rl_bc_rate: settings.get(INCREASE_BYTES).into(),
+        rl_max_rate: rate(MAX_RATE)?.into(),
+        rl_r_ai: rate(INCREASE)?.into(),
+        rl_r_hai: rate(HYPER_INCREASE)?.into(),
         dcqcn_g: u16::try_from(gain.ok_or(EINVAL)?)?.into(),
-        dcqcn_k_us: dcqcn.alpha_interval_us.into(),
-        dcqcn_timeuot_us: dcqcn.increase_interval_us.into(),
+        dcqcn_k_us: settings.get(ALPHA_INTERVAL).into(),
+        dcqcn_timeuot_us: settings.get(INCREASE_INTERVAL).into(),
         ..selection
     })
 }

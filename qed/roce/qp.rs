@@ -3,7 +3,7 @@
 //! Carries out what the state machine plans.
 
 use super::{
-    commands,
+    commands, dcqcn,
     state::{Action, Half, Halves, Machine, Plan, Settings, Shape, Step},
 };
 use crate::{
@@ -113,8 +113,7 @@ impl RoceQp {
     fn run(&self, (action, half): Step, settings: &Settings, change: &QpChange) -> Result {
         let must = action == Action::Fail;
         let mut settings = *settings;
-        let dcqcn = self.engine.function.dcqcn;
-        if dcqcn.is_some_and(|dcqcn| dcqcn.reaction_point) {
+        if dcqcn::is_reaction_point(&self.engine.function) {
             settings.allow_ecn();
         }
         let settings = &settings;

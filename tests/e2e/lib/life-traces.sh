@@ -3,13 +3,14 @@
 # Records both drivers' lives after LOAD_DONE, on the host, in the folder $traces.
 
 # record CARD TRANSPORT OPTION...: adds to each driver's trace, with the card's name before each phase's.
+# C_MODEL is a setting for the C driver alone.
 record() {
 	local driver
-	local -A judges=([roce]=rxe [iwarp]=siw)
+	local -A judges=([roce]=rxe [iwarp]=siw) own=([c]=${C_MODEL:-})
 	for driver in c rust; do
 		scripts/lab run --cached --no-load --cpus "${CPUS:-8}" --driver $driver --transport "$2" \
 			--peer "${judges[$2]}" --trace "${traces:?}/latest" --model card=small "${@:3}" \
-			tests/e2e/scenarios/one-life.sh
+			${own[$driver]:+--model "${own[$driver]}"} tests/e2e/scenarios/one-life.sh
 		keep_trace "$1" $driver
 	done
 }

@@ -17,8 +17,10 @@ for transport in roce iwarp; do
 	record shared $transport --second-adapter --same-chip 1 --model ports=2
 	record ah1 $transport --model load=function
 done
+# We start one CNQ for each CPU, and the C driver one for each vector that the slow path and its eight
+# Ethernet queues leave. So a host with few CPUs has to look like a card with as few vectors.
 for cpus in 1 2 3 4; do
-	CPUS=$cpus record cpus-$cpus roce --second-adapter --model load=function
+	CPUS=$cpus C_MODEL=vectors=$((9 + cpus)) record cpus-$cpus roce --second-adapter --model load=function
 done
 record_objects
 
