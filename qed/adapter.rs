@@ -15,11 +15,11 @@ mod reload;
 
 use crate::{
     eth,
-    function::{Function, Probed, Running},
+    function::{Function, LoadedFunction, Probed},
     health::{Health, Reset},
     hw::Chip,
     init::Firmware,
-    mcp::{Identity, Offer},
+    mcp::{Capabilities, Identity},
     provider::Auxiliary,
     settings::Settings,
 };
@@ -58,7 +58,7 @@ enum RdmaState {
 /// The running function and its Ethernet queues. The fields are dropped in this order.
 struct Loaded {
     _ethernet: eth::Attachment,
-    running: Running,
+    running: LoadedFunction,
     cause: Cause,
     rdma: RdmaState,
     /// When `rdma` took its present variant.
@@ -74,7 +74,7 @@ impl Drop for Loaded {
 }
 
 impl Loaded {
-    fn new(running: Running, port: &eth::Port, cause: Cause) -> Result<Self> {
+    fn new(running: LoadedFunction, port: &eth::Port, cause: Cause) -> Result<Self> {
         Ok(Self {
             _ethernet: port.attach(running.function().clone())?,
             running,
@@ -138,7 +138,7 @@ struct Life {
     /// What the next one will. devlink keeps that too, but does not tell.
     pending: Settings,
     /// As of the last load.
-    offer: Offer,
+    capabilities: Capabilities,
     identity: Identity,
 }
 
@@ -189,16 +189,16 @@ impl Adapter {
         self.check_stopped()?;
         life.reports.keeps_down = false;
         // All functions share the storms, and a reset of one does not start them again.
-        let were_silent = core::mem::take(&mut self.health.past.lock().storms_were_silent);
+        let were_silent = core::mem::take(&mut self.health.resets.lock().storms_were_silent);
         if were_silent && life.failed_attempts > 0 && !life.has_reset_chip {
             life.has_reset_chip = true;
             self.health.owe(Reset::Chip);
         }
         let probed = Probed::new(&self.dma, self.chip, &self.health)?;
         life.identity = probed.identity;
-        let running = Running::load(probed, &self.firmware, &life.settings, self.cpus)?;
+        let running = LoadedFunction::load(probed, &self.firmware, &life.settings, self.cpus)?;
         let function = running.function().clone();
-        life.offer = function.info.offer;
+        life.capabilities = function.info.capabilities;
         life.state = State::Up(Loaded::new(running, &self.port, cause)?);
         self.rdma.set_function(Some(function.clone()));
         self.reporter.schedule();
@@ -260,7 +260,7 @@ impl Open {
         let rdma_start = Work::new(&Queue::for_reclaim(c"qed_rs_rdma")?)?;
         let rdma_registration = Work::new(&Queue::ordered(c"qed_rs_register")?)?;
         let (settings, cpus) = (Settings::default(), kbase::cpu::present());
-        let running = Running::load(probed, &firmware, &settings, cpus)?;
+        let running = LoadedFunction::load(probed, &firmware, &settings, cpus)?;
         let function = running.function().clone();
         let port = eth::Port::new(&function)?;
         let loaded = Loaded::new(running, &port, Cause::Request)?;
@@ -274,7 +274,7 @@ impl Open {
                 has_reset_chip: false,
                 reports: Reports::default(),
                 settings, pending: Settings::new(info.personality),
-                offer: info.offer,
+                capabilities: info.capabilities,
                 identity,
             }),
             rdma <- Auxiliary::new(netdev),

@@ -10,13 +10,13 @@
 //! Attaching and detaching are part of a recovery. They wait only for the adapter and for the port's
 //! state, whose holders wait for nothing else: not for RTNL, a verb, I/O or an RCU grace period.
 
+mod channel;
 mod counters;
 mod datapath;
 mod ethtool;
 mod filter;
 mod link;
 mod netdev;
-mod queue;
 mod rx;
 mod state;
 mod steering;
@@ -48,7 +48,7 @@ const RING_ENTRIES: RangeInclusive<u16> = 128..=8191;
 const DEFAULT_RX_ENTRIES: u16 = 512;
 const DEFAULT_TX_ENTRIES: u16 = 2047;
 /// What the connection ids that are set aside for Ethernet allow.
-const MAX_QUEUE_PAIRS: u32 = 64;
+const MAX_CHANNELS: u32 = 64;
 
 /// What each load of the function finds in place.
 #[derive(Clone)]
@@ -92,7 +92,7 @@ impl Port {
         let (mac, mtu) = (info.mac, info.mtu.clamp(min_mtu, max_mtu));
         let max_pairs = match info.resources.rss_engines.count {
             0 => 1,
-            _ => irq.lasting_ethernet_blocks().clamp(1, MAX_QUEUE_PAIRS) as u16,
+            _ => irq.lasting_ethernet_blocks().clamp(1, MAX_CHANNELS) as u16,
         };
         let queues = Queues::new(max_pairs, DEFAULT_RX_ENTRIES, DEFAULT_TX_ENTRIES);
         let config = Config {

@@ -24,7 +24,7 @@ use kernel::{
 
 pub(crate) use filter::MacFilter;
 pub(crate) use link::{Watch, Watcher};
-pub(crate) use load::Running;
+pub(crate) use load::LoadedFunction;
 pub(crate) use probe::Probed;
 
 /// The services of one load. Once that has ended, whatever needs the device fails with `EIO`.

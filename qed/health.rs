@@ -35,7 +35,7 @@ pub(crate) enum Reset {
 
 /// What the next load has to know of the last.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Past {
+pub(crate) struct ResetState {
     pub(crate) owed: Reset,
     /// The management firmware's count of them at that load.
     pub(crate) chip_resets: Option<u32>,
@@ -51,7 +51,7 @@ pub(crate) struct Health {
     pub(crate) recovery: Work,
     pub(crate) journal: Journal,
     #[pin]
-    pub(crate) past: SpinLock<Past>,
+    pub(crate) resets: SpinLock<ResetState>,
     /// The adapter's answers at the latest load, as settings of the lab's model.
     #[pin]
     profile: Mutex<Text>,
@@ -65,7 +65,7 @@ impl Health {
         let health = try_pin_init!(Self {
             recovery,
             journal: Journal::new()?,
-            past <- new_spinlock!(Past::default()),
+            resets <- new_spinlock!(ResetState::default()),
             profile <- new_mutex!(Text::new(PROFILE_BYTES)?),
             dump <- new_mutex!(Text::new(DUMP_BYTES)?),
         });
@@ -78,8 +78,8 @@ impl Health {
     }
 
     pub(crate) fn owe(&self, reset: Reset) {
-        let mut past = self.past.lock();
-        past.owed = past.owed.max(reset);
+        let mut resets = self.resets.lock();
+        resets.owed = resets.owed.max(reset);
     }
 
     pub(crate) fn begin_profile(&self) {

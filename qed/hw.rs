@@ -7,10 +7,10 @@ mod dmae;
 mod doorbell;
 mod halt;
 pub(crate) mod igu;
+mod ptt;
 mod snapshot;
 pub(crate) mod sources;
 mod waits;
-mod window;
 
 use kbase::{
     dma::Domain,
@@ -37,10 +37,10 @@ pub(crate) use dmae::{Attempt, Transfer};
 pub(crate) use doorbell::{Doorbell, Doorbells};
 pub(crate) use halt::{StopWatch, StopWatcher};
 pub(crate) use igu::Igu;
+pub(crate) use ptt::Pretend;
 pub(crate) use snapshot::{Testimony, Witness};
 pub(crate) use sources::Source;
 pub(crate) use waits::{Dismissal, Sleepers};
-pub(crate) use window::Pretend;
 
 const REGISTER_BAR: u32 = 0;
 const DOORBELL_BAR: u32 = 2;
@@ -59,8 +59,8 @@ pub(crate) struct Hw {
     pub(crate) doorbells: Doorbells,
     registers: Mmio,
     #[pin]
-    window: SpinLockIrq<window::Window>,
-    dmae: dmae::Channel,
+    ptt: SpinLockIrq<ptt::Ptt>,
+    dmae: dmae::DmaeChannel,
     /// An IGU command takes two writes.
     #[pin]
     igu_command: Mutex<()>,
@@ -92,7 +92,7 @@ impl Hw {
         }
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
         let doorbells = Doorbells::new(map_doorbells(pci)?)?;
-        let dmae = dmae::Channel::new(dma)?;
+        let dmae = dmae::DmaeChannel::new(dma)?;
         let stop_watchers = Listeners::new(new_mutex!(Entries::default()))?;
         let witnesses = Listeners::new(new_mutex!(Entries::default()))?;
 
@@ -104,7 +104,7 @@ impl Hw {
                 chip,
                 doorbells,
                 registers,
-                window <- new_spinlock_irq!(window::Window::default()),
+                ptt <- new_spinlock_irq!(ptt::Ptt::default()),
                 dmae,
                 igu_command <- new_mutex!(()),
                 stopping <- new_mutex!(()),

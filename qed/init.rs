@@ -15,9 +15,9 @@ mod firmware;
 mod image;
 mod interpreter;
 mod layout;
+mod pqs;
 mod program;
 mod qm;
-mod queues;
 mod runtime;
 mod searcher;
 mod sequence;
@@ -45,13 +45,13 @@ pub(crate) use self::{
         Firmware,
         Overlays, //
     },
+    pqs::{
+        Classes,
+        PqKind, //
+    },
     qm::{
         set_pf_rate_limit,
         set_pf_weight, //
-    },
-    queues::{
-        Classes,
-        Queue, //
     },
     sequence::{
         reassign_queues,

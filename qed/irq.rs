@@ -8,7 +8,7 @@
 
 mod attention;
 mod errors;
-mod slots;
+mod indexes;
 mod slow_path;
 mod status_block;
 
@@ -24,11 +24,11 @@ use crate::{
     ids::IdPool,
     mcp::Info,
 };
-use slots::Slots;
+use indexes::Indexes;
 
 pub(crate) use attention::AttentionHandler;
 pub(crate) use errors::BLOCKED_DMA_LATCH;
-pub(crate) use slots::{Hook, SlotHandler};
+pub(crate) use indexes::{IndexHandler, SbIndex};
 pub(crate) use slow_path::SlowPath;
 pub(crate) use status_block::StatusBlock;
 
@@ -51,7 +51,7 @@ pub(crate) struct Interrupts {
     rdma_blocks: u32,
     default_block: StatusBlock,
     #[pin]
-    slots: Slots,
+    indexes: Indexes,
     /// Kept here, so that the next load need not wait for the RDMA layer to let go of this one.
     #[pin]
     rdma_irqs: Mutex<KVec<Irq>>,
@@ -81,7 +81,7 @@ impl Interrupts {
                 ethernet_blocks: usable - rdma_blocks,
                 rdma_blocks,
                 default_block: StatusBlock::for_slow_path(hw, info.igu.default_block)?,
-                slots <- Slots::new(),
+                indexes <- Indexes::new(),
                 rdma_irqs <- new_mutex!(KVec::new()),
             }),
             GFP_KERNEL,

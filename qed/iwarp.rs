@@ -8,24 +8,24 @@
 //! queue with a reserve thread, and allocates without I/O.
 
 mod aligner;
-mod buffers;
-mod commands;
+mod buffer_refs;
 mod counters;
 mod curfew;
 mod dispatch;
-mod endpoint;
-mod holds;
-mod islands;
+mod endpoint_state;
+mod isles;
 mod listen;
+mod listen_addr;
+mod loopback;
 mod manager;
 mod mpa;
+mod ooo_usage;
 mod overdue;
-mod ports;
 mod qp;
 mod qp_state;
+mod ramrods;
 mod request;
 mod segments;
-mod shares;
 mod spares;
 mod syn;
 mod syn_queue;
@@ -39,7 +39,7 @@ use crate::{
     function::Watch,
     hw::{Chip, Cid, Protocol},
     ll2::Role,
-    rdma::{Cnqs, Engine},
+    rdma::{Cnqs, RdmaResources},
     spq::{Command, Subscription},
 };
 use dispatch::Dispatcher;
@@ -75,14 +75,14 @@ pub(crate) struct Services {
 
 /// Starts the iWARP firmware.
 pub(crate) fn start(
-    engine: &Arc<Engine>,
+    rdma: &Arc<RdmaResources>,
     cnqs: &Cnqs,
     netdev: &NetDevRef,
     counters: &Arc<Counters>,
 ) -> Result<(Manager, Services)> {
-    let function = &engine.function;
+    let function = &rdma.function;
     let mut init = KBox::new(IwarpInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
-    cnqs.describe(engine, &mut init.rdma)?;
+    cnqs.describe(rdma, &mut init.rdma)?;
     init.iwarp.ll2_ooo_q_index = Role::OutOfOrder.queue_id(function)?;
     init.tcp.tx_sws_timer = 500.into();
     init.tcp.two_msl_timer = 4000.into();
@@ -91,7 +91,7 @@ pub(crate) fn start(
     let window = receive_window(function.hw.chip, function.info.ports);
     let syns = Work::new(&Queue::for_reclaim(c"qed_rs_syns")?)?;
     let segments = Work::new(&Queue::for_reclaim(c"qed_rs_segments")?)?;
-    let manager = Manager::new(engine, netdev, counters, window)?;
+    let manager = Manager::new(rdma, netdev, counters, window)?;
     let running = manager::Running::new(&manager);
     let handler = Arc::new(manager.clone(), GFP_KERNEL)?;
     let services = Services {

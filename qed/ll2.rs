@@ -14,8 +14,8 @@ pub(crate) use tx::{Destination, Packet, Tx};
 use crate::{
     function::Function,
     hw::Protocol,
-    init::{OwnedCid, Queue},
-    irq::{Hook, SlotHandler},
+    init::{OwnedCid, PqKind},
+    irq::{IndexHandler, SbIndex},
     ring::{Paging, Ring},
     spq::Command,
 };
@@ -95,17 +95,17 @@ struct Direction {
     notify: fn(&dyn Progress),
 }
 
-impl SlotHandler for Direction {
+impl IndexHandler for Direction {
     fn advanced(&self, _index: u16) -> bool {
         (self.notify)(&*self.progress);
         false
     }
 }
 
-fn slot(function: &Function, spec: &Spec, notify: fn(&dyn Progress)) -> Result<Hook> {
+fn slot(function: &Function, spec: &Spec, notify: fn(&dyn Progress)) -> Result<SbIndex> {
     let progress = spec.progress.clone();
     let direction = Arc::new(Direction { progress, notify }, GFP_KERNEL)?;
-    function.irq.hook(direction)
+    function.irq.claim_index(direction)
 }
 
 /// What the device reads and writes while the queue runs.
@@ -113,12 +113,12 @@ struct Rings {
     rx_buffers: Ring<CoreRxBdWithBuffLen>,
     rx_completions: Ring<CoreRxCqeUnion>,
     tx: Ring<CoreTxBd>,
-    rx_slot: Hook,
-    tx_slot: Hook,
+    rx_slot: SbIndex,
+    tx_slot: SbIndex,
 }
 
 /// Keeps a queue running. Once it is dropped, the device has let go of all buffers.
-pub(crate) struct Running {
+pub(crate) struct Connection {
     function: Arc<Function>,
     connection: OwnedCid,
     queue_id: u8,
@@ -126,7 +126,7 @@ pub(crate) struct Running {
     _rings: Arc<Rings>,
 }
 
-impl Drop for Running {
+impl Drop for Connection {
     fn drop(&mut self) {
         let (spq, cid) = (&self.function.spq, self.connection.cid());
         if self.tx_started {
@@ -142,7 +142,7 @@ impl Drop for Running {
 }
 
 /// Starts a queue, with no receive buffers yet.
-pub(crate) fn open(function: &Arc<Function>, spec: Spec) -> Result<(Running, Rx, Tx)> {
+pub(crate) fn open(function: &Arc<Function>, spec: Spec) -> Result<(Connection, Rx, Tx)> {
     let dma = &function.hw.dma;
     let rings = Rings {
         rx_buffers: Ring::new(dma, spec.rx_buffers + 1, Paging::Linked)?,
@@ -162,7 +162,7 @@ pub(crate) fn open(function: &Arc<Function>, spec: Spec) -> Result<(Running, Rx,
 
     let start = rx_start(function, &rings, &spec, queue_id);
     function.spq.run(RX_START, cid, &start)?;
-    let mut running = Running {
+    let mut running = Connection {
         function: function.clone(),
         connection,
         queue_id,
@@ -201,9 +201,9 @@ fn rx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreRxSta
 fn tx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreTxStartRamrodData {
     let gsi = matches!(spec.role, Role::Gsi | Role::Ud);
     let (protocol, queue) = if gsi {
-        (Protocol::Roce, Queue::Offload(0))
+        (Protocol::Roce, PqKind::Offload(0))
     } else {
-        (Protocol::Iwarp, Queue::OutOfOrder)
+        (Protocol::Iwarp, PqKind::OutOfOrder)
     };
     let stats_id = spec.role.stats_id(f, queue_id);
     CoreTxStartRamrodData {

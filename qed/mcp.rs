@@ -31,9 +31,9 @@ use qed_hsi::mfw::*;
 
 use crate::hw::Hw;
 
-pub(crate) use dcbx::{Agreement, ClassTable, Lane};
-pub(crate) use discovery::{Info, Offer, Personality};
-pub(crate) use events::Notice;
+pub(crate) use dcbx::{AppPriority, ClassTable, DcbxResults};
+pub(crate) use discovery::{Capabilities, Info, Personality};
+pub(crate) use events::MfwEvent;
 pub(crate) use handshake::LoadScope;
 pub(crate) use identity::Identity;
 pub(crate) use link::{Bandwidth, Link, LinkChoice, LinkSettings};
@@ -44,7 +44,7 @@ pub(crate) struct Mcp {
     hw: Arc<Hw>,
     /// Replaced under `sequence`.
     #[pin]
-    shmem: SpinLock<shmem::Layout>,
+    shmem: SpinLock<shmem::Shmem>,
     /// The number of the last command.
     #[pin]
     sequence: Mutex<u16>,
@@ -55,7 +55,7 @@ pub(crate) struct Mcp {
 impl Mcp {
     /// Fails with `ETIMEDOUT` if the firmware is not running.
     pub(crate) fn new(hw: &Arc<Hw>) -> Result<Arc<Self>> {
-        let shmem = shmem::Layout::find(hw, Delta::from_secs(1))?;
+        let shmem = shmem::Shmem::find(hw, Delta::from_secs(1))?;
         let sequence = shmem.sequence(hw);
         Arc::pin_init(
             pin_init!(Self {
@@ -68,7 +68,7 @@ impl Mcp {
         )
     }
 
-    fn shmem(&self) -> shmem::Layout {
+    fn shmem(&self) -> shmem::Shmem {
         *self.shmem.lock()
     }
 
@@ -99,7 +99,7 @@ impl Mcp {
     }
 
     /// Reads the latest results of DCBX. Fails with `ETIMEDOUT` if they keep changing.
-    pub(crate) fn dcbx_agreement(&self) -> Result<Agreement> {
+    pub(crate) fn dcbx_results(&self) -> Result<DcbxResults> {
         const PATIENCE: Delta = Delta::from_millis(100);
 
         self.check_alive()?;
@@ -112,7 +112,7 @@ impl Mcp {
             }
             words.first() == words.last()
         })?;
-        Ok(Agreement::new(&zerocopy::transmute!(words)))
+        Ok(DcbxResults::new(&zerocopy::transmute!(words)))
     }
 
     /// Discards what the port has to send, for a second, in case the peer has paused it for good.

@@ -11,8 +11,8 @@
 mod counters;
 mod device;
 mod handles;
+mod notifier;
 mod objects;
-mod relay;
 mod run;
 
 use crate::{function::Function, rdma::Limits};

@@ -6,25 +6,25 @@ mod attributes;
 mod cnq;
 mod cq;
 mod domain;
+mod dpi;
 mod handlers;
-mod memory;
-mod pages;
+mod pbl;
+mod pending_cids;
 mod pools;
-mod releases;
 mod srq;
+mod tid;
 mod uses;
-mod window;
 
 pub(crate) use cnq::Cnqs;
 pub(crate) use cq::{CqParams, FirmwareCq};
 pub(crate) use domain::Numbered;
+pub(crate) use dpi::DpiRange;
 pub(crate) use handlers::{Handle, Handlers, Registration};
-pub(crate) use memory::{FirmwareKey, KeyParams};
-pub(crate) use pages::{write_page_list, PageList};
+pub(crate) use pbl::{write_pbl, Pbl};
+pub(crate) use pending_cids::PendingCids;
 pub(crate) use pools::{Limits, Pools};
-pub(crate) use releases::Releases;
 pub(crate) use srq::{FirmwareSrq, SrqParams};
-pub(crate) use window::Window;
+pub(crate) use tid::{FirmwareTid, TidParams};
 
 use crate::{
     function::Function,
@@ -52,7 +52,7 @@ use qed_ops::{
 };
 
 /// The resources of one run of the RDMA firmware. Every live object holds a reference.
-pub(crate) struct Engine {
+pub(crate) struct RdmaResources {
     pub(crate) function: Arc<Function>,
     pub(crate) attributes: DeviceAttributes,
     /// The first cid of the protocol. CQs and QPs count from it independently.
@@ -60,7 +60,7 @@ pub(crate) struct Engine {
     /// The cids of QPs and TCP connections.
     pub(crate) cids: Arc<IdPool>,
     /// The cids of destroyed objects that the firmware has yet to let go of.
-    pub(crate) releases: Releases,
+    pub(crate) pending_cids: PendingCids,
     /// By the index of the QP's first cid.
     pub(crate) qps: Arc<Handlers<dyn QpEvents>>,
     pub(crate) cqs: Arc<Handlers<dyn CqEvents>>,
@@ -69,33 +69,33 @@ pub(crate) struct Engine {
     pub(crate) discard: Coherent,
     /// The statistics counter of all QPs.
     pub(crate) stats_id: u8,
-    cq_uses: uses::Uses,
+    cq_uses: uses::ReuseCounts,
     /// The connections below this index have their context memory.
     backed_connections: Atomic<u32>,
 }
 
-impl Engine {
+impl RdmaResources {
     pub(crate) fn new(function: &Arc<Function>, pools: &Pools) -> Result<Arc<Self>> {
         let (contexts, attributes) = (&function.contexts, pools.limits.attributes);
         let cid_count = pools.cids.count();
         // The firmware loads the reserved key's context, though the key is never registered.
         contexts.ensure(Element::Task(RDMA_RESERVED_LKEY))?;
 
-        let engine = Self {
+        let rdma = Self {
             function: function.clone(),
             first_cid: pools.limits.cids.start,
             cids: pools.cids.clone(),
-            releases: Releases::new(&function.hw, cid_count)?,
+            pending_cids: PendingCids::new(&function.hw, cid_count)?,
             qps: Handlers::new(cid_count)?,
             cqs: Handlers::new(attributes.max_cq)?,
             srqs: Handlers::new(contexts.srq_count())?,
             discard: function.hw.dma.alloc(size_of::<u64>())?,
             stats_id: function.info.resources.rdma_stats.absolute(0)?.try_into()?,
-            cq_uses: uses::Uses::new(attributes.max_cq)?,
+            cq_uses: uses::ReuseCounts::new(attributes.max_cq)?,
             backed_connections: Atomic::new(0),
             attributes,
         };
-        Ok(Arc::new(engine, GFP_KERNEL)?)
+        Ok(Arc::new(rdma, GFP_KERNEL)?)
     }
 
     pub(crate) fn protocol(&self) -> Protocol {
@@ -112,7 +112,7 @@ impl Engine {
         Cid(self.first_cid + index)
     }
 
-    /// The inverse of [`Engine::cid`] for a value from the device, which may put the function's
+    /// The inverse of [`RdmaResources::cid`] for a value from the device, which may put the function's
     /// id in the upper half.
     pub(crate) fn index_of(&self, cid: u32) -> Option<u32> {
         (cid & 0xffff).checked_sub(self.first_cid)

@@ -2,12 +2,12 @@
 
 //! RoCE: queue pairs, their events, and the packet queues for datagrams.
 
-mod bursts;
-mod commands;
 mod datagram;
 mod dcqcn;
+mod edpm;
 mod errors;
 mod qp;
+mod ramrods;
 mod state;
 mod ud;
 
@@ -20,7 +20,7 @@ use crate::{
     function::Watch,
     hw::{Cid, Hw, Protocol},
     ll2::Role,
-    rdma::{Cnqs, Engine, Handle},
+    rdma::{Cnqs, Handle, RdmaResources},
     settings::KERNEL_UD,
     spq::{Command, Event, EventHandler, Subscription},
 };
@@ -39,28 +39,28 @@ const FUNC_INIT: Command<RoceInitFuncRamrodData> =
 /// What has to last as long as the RoCE firmware runs.
 pub(crate) struct Services {
     _limiters: Option<dcqcn::Limiters>,
-    _bursts: Watch,
+    _edpm: Watch,
     _events: Subscription,
 }
 
 /// Starts the RoCE firmware.
-pub(crate) fn start(engine: &Arc<Engine>, cnqs: &Cnqs) -> Result<Services> {
-    let function = &engine.function;
+pub(crate) fn start(rdma: &Arc<RdmaResources>, cnqs: &Cnqs) -> Result<Services> {
+    let function = &rdma.function;
     // The parity of a cid tells the firmware which half of a QP it is.
-    if engine.cid(0).0 % 2 != 0 {
+    if rdma.cid(0).0 % 2 != 0 {
         return Err(EINVAL);
     }
     let mut init = KBox::new(RoceInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
-    cnqs.describe(engine, &mut init.rdma)?;
+    cnqs.describe(rdma, &mut init.rdma)?;
     dcqcn::describe(function, &mut init.roce)?;
     if function.settings.is_on(KERNEL_UD) {
         // A function that has no queue to spare gets no UD QP either.
         init.roce.ll2_queue_id = Role::Ud.queue_id(function).unwrap_or(0);
     }
-    let events = Arc::new(Events(engine.clone()), GFP_KERNEL)?;
+    let events = Arc::new(Events(rdma.clone()), GFP_KERNEL)?;
     let services = Services {
         _events: function.spq.subscribe(Protocol::Roce, events)?,
-        _bursts: function.watch(Arc::new(bursts::Bursts::new(engine), GFP_KERNEL)?)?,
+        _edpm: function.watch(Arc::new(edpm::EdpmSwitch::new(rdma), GFP_KERNEL)?)?,
         _limiters: dcqcn::Limiters::start(function)?,
     };
 
@@ -79,18 +79,18 @@ pub(crate) fn accept_v1(hw: &Hw, accept: bool) {
     hw.write(PRS_REG_LIGHT_L2_ETHERTYPE_EN, others | u32::from(accept));
 }
 
-struct Events(Arc<Engine>);
+struct Events(Arc<RdmaResources>);
 
 impl EventHandler for Events {
     fn event(&self, event: &Event) {
-        let engine = &self.0;
+        let rdma = &self.0;
         let handle = Handle::from_bytes(event.data);
-        let report = |event| engine.qps.call(handle, |events| events.event(event));
+        let report = |event| rdma.qps.call(handle, |events| events.event(event));
         match event.opcode {
             ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
                 let [a, b, c, d, ..] = event.data;
-                if let Some(index) = engine.index_of(u32::from_le_bytes([a, b, c, d])) {
-                    engine.releases.release(index);
+                if let Some(index) = rdma.index_of(u32::from_le_bytes([a, b, c, d])) {
+                    rdma.pending_cids.release(index);
                 }
             }
             ROCE_ASYNC_EVENT_COMM_EST => report(QpEvent::Established),
@@ -102,12 +102,12 @@ impl EventHandler for Events {
             | ROCE_ASYNC_EVENT_INVALID_XRCETH_ERR => report(QpEvent::AccessError),
             ROCE_ASYNC_EVENT_QP_CATASTROPHIC_ERR => report(QpEvent::Fatal),
             ROCE_ASYNC_EVENT_CQ_OVERFLOW_ERR | ROCE_ASYNC_EVENT_XRC_SRQ_CATASTROPHIC_ERR => {
-                engine.cqs.call(handle, |events| events.error());
+                rdma.cqs.call(handle, |events| events.error());
             }
-            ROCE_ASYNC_EVENT_SRQ_LIMIT => engine.report_srq(event.data, SrqEvent::LimitReached),
-            ROCE_ASYNC_EVENT_SRQ_EMPTY => engine.report_srq(event.data, SrqEvent::Empty),
+            ROCE_ASYNC_EVENT_SRQ_LIMIT => rdma.report_srq(event.data, SrqEvent::LimitReached),
+            ROCE_ASYNC_EVENT_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Empty),
             other => kbase::dev_warn_ratelimited!(
-                engine.function.hw.dev(),
+                rdma.function.hw.dev(),
                 "unexpected RoCE event {}\n",
                 other
             ),

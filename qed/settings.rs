@@ -11,7 +11,7 @@ use knet::devlink::{
     Values,
 };
 
-use crate::mcp::{Offer, Personality};
+use crate::mcp::{Capabilities, Personality};
 
 pub(crate) const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
 pub(crate) const LARGE_PAGES: Parameter = Flag(c"large_pages");
@@ -119,7 +119,7 @@ impl Settings {
         &mut self,
         parameter: Parameter,
         value: u32,
-        offer: Offer,
+        capabilities: Capabilities,
         why: &mut Explanation,
     ) -> Result {
         let (_, range, _) = TABLE
@@ -130,7 +130,10 @@ impl Settings {
             let (name, (least, most)) = (parameter.name(), (range.start(), range.end()));
             return Err(why.fail(ERANGE, fmt!("{name} must be from {least} to {most}")));
         }
-        if let Some(obstacle) = self.obstacle(parameter, offer).filter(|_| value != 0) {
+        if let Some(obstacle) = self
+            .obstacle(parameter, capabilities)
+            .filter(|_| value != 0)
+        {
             return Err(why.fail(EOPNOTSUPP, fmt!("{obstacle}")));
         }
         self.set(parameter, value);
@@ -138,19 +141,25 @@ impl Settings {
     }
 
     /// What keeps `flag` from being turned on.
-    fn obstacle(&self, flag: Parameter, offer: Offer) -> Option<&'static str> {
+    fn obstacle(&self, flag: Parameter, capabilities: Capabilities) -> Option<&'static str> {
         let is_dcqcn = flag == NOTIFICATION_POINT || flag == REACTION_POINT;
         Some(match flag {
-            EnableRoce if !offer.roce => "The adapter's settings do not allow RoCE on this port",
-            EnableIwarp if !offer.iwarp => "The adapter's settings do not allow iWARP on this port",
+            EnableRoce if !capabilities.roce => {
+                "The adapter's settings do not allow RoCE on this port"
+            }
+            EnableIwarp if !capabilities.iwarp => {
+                "The adapter's settings do not allow iWARP on this port"
+            }
             EnableRoce if self.is_on(EnableIwarp) => {
                 "A port runs RoCE or iWARP, not both; set enable_iwarp to false first"
             }
             EnableIwarp if self.is_on(EnableRoce) => {
                 "A port runs RoCE or iWARP, not both; set enable_roce to false first"
             }
-            _ if is_dcqcn && !offer.roce => "DCQCN needs RoCE, which the adapter does not allow",
-            _ if is_dcqcn && !offer.rate_limiters => {
+            _ if is_dcqcn && !capabilities.roce => {
+                "DCQCN needs RoCE, which the adapter does not allow"
+            }
+            _ if is_dcqcn && !capabilities.rate_limiters => {
                 "DCQCN needs rate limiters, and the adapter grants this port none"
             }
             _ => return None,

@@ -5,7 +5,7 @@
 
 mod events;
 mod function;
-mod ledger;
+mod pending;
 mod producer;
 
 use core::marker::PhantomData;
@@ -222,7 +222,7 @@ impl Spq {
                 // A drain that fails has halted the device.
                 Due::Drain => _ = self.mcp.drain_port(),
                 Due::Halt(name) => {
-                    self.hw.health.past.lock().storms_were_silent = true;
+                    self.hw.health.resets.lock().storms_were_silent = true;
                     self.hw.halt(fmt!("ramrod {name} timed out"));
                     return TIMEOUT;
                 }

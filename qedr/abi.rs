@@ -20,20 +20,20 @@ pub(crate) const VERSION: u32 = 8;
 pub(crate) mod wants {
     pub(crate) const EDPM_MODE: u32 = 1 << 0;
     pub(crate) const DOORBELL_RECORDS: u32 = 1 << 1;
-    pub(crate) const BURST_SIZES: u32 = 1 << 2;
+    pub(crate) const DPM_SIZES: u32 = 1 << 2;
 }
 
 /// Bits of [`ContextResponse::dpm_flags`], and the sizes that go with them.
-pub(crate) mod burst {
+pub(crate) mod dpm {
     pub(crate) const ROCE_ENHANCED: u8 = 1 << 0;
     pub(crate) const ROCE_LEGACY: u8 = 1 << 1;
     pub(crate) const IWARP_LEGACY: u8 = 1 << 2;
     pub(crate) const ROCE_EDPM_MODE: u8 = 1 << 3;
     pub(crate) const SIZES_SET: u8 = 1 << 4;
 
-    pub(crate) const LEGACY_LIMIT: u16 = 8192;
-    pub(crate) const ENHANCED_LIMIT: u16 = 256;
-    pub(crate) const ENHANCED_TRANSFER: u8 = 64;
+    pub(crate) const LDPM_LIMIT: u16 = 8192;
+    pub(crate) const EDPM_LIMIT: u16 = 256;
+    pub(crate) const EDPM_TRANSFER: u8 = 64;
 }
 
 #[repr(C)]
@@ -46,7 +46,7 @@ pub(crate) struct ContextRequest {
 #[repr(C)]
 #[derive(Default, IntoBytes, Immutable)]
 pub(crate) struct ContextResponse {
-    /// The mmap offset of the doorbell window.
+    /// The mmap offset of the DPI.
     pub(crate) db_pa: u64,
     pub(crate) db_size: u32,
     pub(crate) max_send_wr: u32,

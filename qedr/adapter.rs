@@ -7,10 +7,10 @@ use crate::{
         KernelCq,
         UserCq, //
     },
-    datagram::SwitchSlot,
+    datagram::UdDemuxSlot,
     doorbell::{
         Doorbells,
-        Window, //
+        SharedDpi, //
     },
     mr,
     quota::Quotas,
@@ -45,15 +45,15 @@ use qed_ops::{
 const EIGHT_LANES: u8 = 4;
 
 pub(crate) struct Adapter {
-    /// The doorbell window of kernel consumers.
-    pub(crate) window: Window,
+    /// The DPI of kernel consumers.
+    pub(crate) dpi: SharedDpi,
     /// Raises the events that `ib_drain_qp` waits for, which storage needs when memory is short.
     pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Doorbells>,
     pub(crate) kernel_cqs: Arc<Roster<KernelCq>>,
     pub(crate) user_cqs: Arc<Roster<UserCq>>,
     pub(crate) kernel_srqs: Arc<Roster<KernelSrq>>,
-    pub(crate) ud_switch: Arc<SwitchSlot>,
+    pub(crate) ud_demux: Arc<UdDemuxSlot>,
     pub(crate) quotas: Quotas,
     pub(crate) limits: DeviceAttributes,
     pub(crate) ops: Arc<dyn RdmaOps>,
@@ -70,13 +70,13 @@ impl Adapter {
         let send_requests = send_bytes / ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE;
         limits.max_wqe = limits.max_wqe.min(send_requests);
         Ok(Self {
-            window: Arc::new(ops.alloc_doorbell_window()?, GFP_KERNEL)?,
+            dpi: Arc::new(ops.alloc_dpi()?, GFP_KERNEL)?,
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
             doorbells: Doorbells::new()?,
             kernel_cqs: Roster::new()?,
             user_cqs: Roster::new()?,
             kernel_srqs: Roster::new()?,
-            ud_switch: SwitchSlot::new()?,
+            ud_demux: UdDemuxSlot::new()?,
             quotas: Quotas::new(&limits)?,
             limits,
             ops,

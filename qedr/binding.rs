@@ -28,9 +28,9 @@ use qed_ops::{
 const GID_TABLE_LEN: u16 = 128;
 
 /// Stops the RDMA firmware when it is dropped.
-struct Running(Arc<dyn RdmaOps>);
+struct StartedFirmware(Arc<dyn RdmaOps>);
 
-impl Drop for Running {
+impl Drop for StartedFirmware {
     fn drop(&mut self) {
         self.0.stop();
     }
@@ -40,14 +40,14 @@ impl Drop for Running {
 /// draining its queues needs to hear if the device dies meanwhile.
 pub(crate) struct Binding {
     _registration: Registration<Device>,
-    _firmware: Running,
+    _firmware: StartedFirmware,
     _unmapper: Worker,
 }
 
 impl Binding {
     pub(crate) fn new(function: &dyn RdmaFunction) -> Result<Self> {
         let (bar, _unmapper) = Bar::new()?;
-        let firmware = Running(function.start()?);
+        let firmware = StartedFirmware(function.start()?);
         let adapter = Adapter::new(firmware.0.clone())?;
         // Before the registration, during which consumers already create objects.
         let watcher = Arc::new(PortWatcher::new(&adapter, &bar), GFP_KERNEL)?;

@@ -5,11 +5,11 @@
 use crate::{
     abi::{
         self,
-        burst,
+        dpm,
         wants, //
     },
     adapter::Adapter,
-    doorbell::Window,
+    doorbell::SharedDpi,
     provider::User,
     queue::wqe,
     quota::Charge, //
@@ -28,7 +28,7 @@ use qed_ops::{
 };
 
 pub(crate) struct Context {
-    pub(crate) window: Window,
+    pub(crate) dpi: SharedDpi,
     /// Whether the library notes its doorbells for recovery.
     pub(crate) keeps_records: bool,
     /// Whether the library sends bursts in the newer format.
@@ -43,13 +43,13 @@ impl Context {
         let flags = udata.read::<abi::ContextRequest>(0)?.flags;
 
         let charge = adapter.quotas.contexts.charge()?;
-        let window = Arc::new(adapter.ops.alloc_doorbell_window()?, GFP_KERNEL_ACCOUNT)?;
-        let mapping = udata.mmap_io(window.address(), window.size() as usize, window.clone())?;
+        let dpi = Arc::new(adapter.ops.alloc_dpi()?, GFP_KERNEL_ACCOUNT)?;
+        let mapping = udata.mmap_io(dpi.address(), dpi.size() as usize, dpi.clone())?;
 
         let limits = &adapter.limits;
         let mut response = abi::ContextResponse {
             db_pa: mapping.offset(),
-            db_size: window.size(),
+            db_size: dpi.size(),
             max_send_wr: limits.max_wqe,
             max_recv_wr: limits.max_wqe,
             max_srq_wr: adapter.max_srq_requests(),
@@ -58,26 +58,24 @@ impl Context {
             sges_per_srq_wr: limits.max_sge,
             max_cqes: limits.max_cqe,
             dpm_flags: match limits.transport {
-                _ if !limits.doorbell_bursts => 0,
-                Transport::Roce => {
-                    burst::ROCE_ENHANCED | burst::ROCE_LEGACY | burst::ROCE_EDPM_MODE
-                }
-                Transport::Iwarp => burst::IWARP_LEGACY,
+                _ if !limits.dpm => 0,
+                Transport::Roce => dpm::ROCE_ENHANCED | dpm::ROCE_LEGACY | dpm::ROCE_EDPM_MODE,
+                Transport::Iwarp => dpm::IWARP_LEGACY,
             },
             wids_enabled: 1,
-            wid_count: window.writers(),
+            wid_count: dpi.wid_count(),
             ..Default::default()
         };
-        if flags & wants::BURST_SIZES != 0 {
-            response.dpm_flags |= burst::SIZES_SET;
-            response.ldpm_limit_size = burst::LEGACY_LIMIT;
-            response.edpm_limit_size = burst::ENHANCED_LIMIT;
-            response.edpm_trans_size = burst::ENHANCED_TRANSFER;
+        if flags & wants::DPM_SIZES != 0 {
+            response.dpm_flags |= dpm::SIZES_SET;
+            response.ldpm_limit_size = dpm::LDPM_LIMIT;
+            response.edpm_limit_size = dpm::EDPM_LIMIT;
+            response.edpm_trans_size = dpm::EDPM_TRANSFER;
         }
         udata.write(&response)?;
 
         Ok(Self {
-            window,
+            dpi,
             keeps_records: flags & wants::DOORBELL_RECORDS != 0,
             edpm_mode: flags & wants::EDPM_MODE != 0,
             _mapping: mapping,

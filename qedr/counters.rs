@@ -69,7 +69,7 @@ pub(crate) fn read(adapter: &Adapter, slots: &mut [u64]) {
         traffic.sent_packets,
         traffic.received_bytes,
         traffic.received_packets,
-        usage.windows.into(),
+        usage.dpis.into(),
         usage.pds.into(),
         usage.cqs.into(),
         usage.qps.into(),

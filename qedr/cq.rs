@@ -117,7 +117,7 @@ impl Cq {
         let queue = Enrolled::new(&adapter.user_cqs, queue)?;
         let spec = CqSpec {
             pages: &pages,
-            dpi: user.context().window.dpi(),
+            dpi: user.context().dpi.id(),
             vector,
             is_lasting: false,
         };
@@ -150,7 +150,7 @@ impl Cq {
         let (pages, slots) = (ring::addresses(&ring)?, ring.entries());
         let spec = CqSpec {
             pages: &pages,
-            dpi: adapter.window.dpi(),
+            dpi: adapter.dpi.id(),
             vector,
             is_lasting: true,
         };

@@ -2,15 +2,15 @@
 
 //! QP 1 and the UD queue pairs of kernel consumers, which the driver runs over raw packet queues.
 //!
-//! Lock order: the QP's attributes, a completion queue, one direction, the switch, a mailbox.
+//! Lock order: the QP's attributes, a completion queue, one direction, the demux, an RX queue.
 
+mod demux;
+mod endpoint;
 pub(crate) mod header;
-mod member;
 mod receive;
 mod send;
-mod switch;
 
-pub(crate) use switch::SwitchSlot;
+pub(crate) use demux::UdDemuxSlot;
 
 use crate::{
     adapter::Adapter,
@@ -23,6 +23,7 @@ use crate::{
     provider::Device,
     qp::change,
 };
+use endpoint::UdEndpoint;
 use kbase::debug::at_most;
 use kbase::dma::BusAddr;
 use kernel::{
@@ -46,7 +47,6 @@ use krdma::{
     SendChain,
     Sge, //
 };
-use member::Member;
 use qed_ops::{
     DatagramEvents,
     DatagramQueue,
@@ -106,27 +106,27 @@ struct Events {
 
 impl DatagramEvents for Events {
     fn sent(&self) {
-        self.send.announce();
+        self.send.signal_sw_cqe();
     }
 
     fn dropped(&self) {
-        self.send.announce_later();
+        self.send.signal_sw_cqe_later();
     }
 
     fn received(&self) {
-        self.receive.announce();
+        self.receive.signal_sw_cqe();
     }
 }
 
-enum Carrier {
+enum Ll2Queue {
     /// QP 1 has a packet queue to itself.
     Own(KBox<dyn DatagramQueue>),
-    Shared(Member),
+    Shared(UdEndpoint),
 }
 
 /// What both directions use.
-struct Port {
-    carrier: Carrier,
+struct UdShared {
+    ll2: Ll2Queue,
     events: Arc<Events>,
     qp: QpHandle,
     cap: QpCap,
@@ -134,18 +134,18 @@ struct Port {
     netdev: NetDevRef,
 }
 
-impl Port {
+impl UdShared {
     fn packets(&self) -> &dyn DatagramQueue {
-        match &self.carrier {
-            Carrier::Own(queue) => &**queue,
-            Carrier::Shared(member) => member,
+        match &self.ll2 {
+            Ll2Queue::Own(queue) => &**queue,
+            Ll2Queue::Shared(endpoint) => endpoint,
         }
     }
 
     fn number(&self) -> u32 {
-        match &self.carrier {
-            Carrier::Own(_) => GSI_NUMBER,
-            Carrier::Shared(member) => member.number().0,
+        match &self.ll2 {
+            Ll2Queue::Own(_) => GSI_NUMBER,
+            Ll2Queue::Shared(endpoint) => endpoint.number().0,
         }
     }
 
@@ -170,7 +170,7 @@ pub(crate) struct DatagramQp {
     _attachments: [Attachment; 2],
     sender: Arc<Sender>,
     receiver: Arc<Receiver>,
-    port: Arc<Port>,
+    shared: Arc<UdShared>,
     qp_type: QpType,
     #[pin]
     attributes: Mutex<QpStatus>,
@@ -207,23 +207,25 @@ impl DatagramQp {
             receive: receive_cq.notifier.clone(),
         };
         let events = Arc::new(events, GFP_KERNEL)?;
-        let carrier = match spec.service {
+        let ll2 = match spec.service {
             DatagramService::Gsi => {
-                Carrier::Own(adapter.ops.open_datagrams(&spec, events.clone())?)
+                Ll2Queue::Own(adapter.ops.open_datagrams(&spec, events.clone())?)
             }
-            DatagramService::Ud => Carrier::Shared(Member::new(adapter, &spec, events.clone())?),
+            DatagramService::Ud => {
+                Ll2Queue::Shared(UdEndpoint::new(adapter, &spec, events.clone())?)
+            }
         };
-        let port = Port {
-            carrier,
+        let shared = UdShared {
+            ll2,
             events,
             qp: init.handle.clone(),
             cap,
             reserved_lkey: adapter.limits.reserved_lkey,
             netdev: adapter.ops.netdev().clone(),
         };
-        let port = Arc::new(port, GFP_KERNEL)?;
-        let sender = Sender::new(port.clone(), spec.send_depth, init.signal_all)?;
-        let receiver = Receiver::new(port.clone(), spec.receive_depth)?;
+        let shared = Arc::new(shared, GFP_KERNEL)?;
+        let sender = Sender::new(shared.clone(), spec.send_depth, init.signal_all)?;
+        let receiver = Receiver::new(shared.clone(), spec.receive_depth)?;
 
         let handle = cq::new_handle();
         let attachments = [
@@ -235,7 +237,7 @@ impl DatagramQp {
             _attachments: attachments,
             sender,
             receiver,
-            port,
+            shared,
             qp_type,
             attributes <- new_mutex!(pristine(cap, adapter.active_mtu())),
         });
@@ -243,7 +245,7 @@ impl DatagramQp {
     }
 
     pub(crate) fn number(&self) -> u32 {
-        self.port.number()
+        self.shared.number()
     }
 
     pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
@@ -251,14 +253,14 @@ impl DatagramQp {
         if !change::is_legal_in_kernel(request, attributes.state, self.qp_type) {
             return Err(change::illegal(request, attributes.state));
         }
-        match (request.state, &self.port.carrier) {
+        match (request.state, &self.shared.ll2) {
             (Some(QpState::Sqd | QpState::Sqe), _) => return Err(EOPNOTSUPP),
             // A packet queue gives buffers back only by stopping, which is for good.
-            (Some(QpState::Reset), Carrier::Own(_)) if attributes.state != QpState::Reset => {
+            (Some(QpState::Reset), Ll2Queue::Own(_)) if attributes.state != QpState::Reset => {
                 return Err(EOPNOTSUPP);
             }
-            (Some(QpState::Error), _) | (Some(QpState::Reset), Carrier::Shared(_)) => {
-                self.port.packets().stop();
+            (Some(QpState::Error), _) | (Some(QpState::Reset), Ll2Queue::Shared(_)) => {
+                self.shared.packets().stop();
             }
             _ => {}
         }
@@ -269,8 +271,8 @@ impl DatagramQp {
         }
         self.sender.follow(&attributes, request.sq_psn);
         self.receiver.follow(attributes.state);
-        if let Carrier::Shared(member) = &self.port.carrier {
-            member.follow(attributes.state);
+        if let Ll2Queue::Shared(endpoint) = &self.shared.ll2 {
+            endpoint.follow(attributes.state);
         }
         Ok(())
     }

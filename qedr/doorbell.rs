@@ -12,7 +12,7 @@ use crate::{
     roster::Enrolled, //
 };
 use kbase::doorbell::{
-    Bell,
+    DoorbellReg,
     Width, //
 };
 use kernel::{
@@ -38,14 +38,14 @@ use qed_hsi::{
 };
 use qed_ops::{
     CqId,
-    DoorbellWindow,
+    Dpi,
     Transport, //
 };
 
-/// A doorbell window, held by all that may ring through it.
-pub(crate) type Window = Arc<KBox<dyn DoorbellWindow>>;
+/// A DPI, held by all that may ring through it.
+pub(crate) type SharedDpi = Arc<KBox<dyn Dpi>>;
 
-/// Which doorbell of a window.
+/// Which doorbell of a DPI.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Completion,
@@ -68,8 +68,8 @@ impl Kind {
 
     fn width(self) -> Width {
         match self {
-            Self::Completion => Width::Wide,
-            Self::Send | Self::Receive(_) => Width::Narrow,
+            Self::Completion => Width::U64,
+            Self::Send | Self::Receive(_) => Width::U32,
         }
     }
 }
@@ -101,9 +101,9 @@ enum Record {
 /// The doorbell of one queue.
 #[pin_data]
 pub(crate) struct Doorbell {
-    bell: Bell,
+    register: DoorbellReg,
     /// What must follow an iWARP receive doorbell.
-    wake: Option<Bell>,
+    wake: Option<DoorbellReg>,
     kind: Kind,
     icid: u16,
     record: Record,
@@ -113,35 +113,35 @@ pub(crate) struct Doorbell {
     /// producer could move on by half its range, and the old value would look new.
     #[pin]
     replayed: SpinLockIrq<Option<u64>>,
-    _window: Window,
+    _dpi: SharedDpi,
 }
 
 impl Doorbell {
     /// A doorbell that the driver rings.
     pub(crate) fn new(adapter: &Adapter, kind: Kind, icid: u16) -> Result<Enrolled<Self>> {
         let record = Record::Kernel(Atomic::new(0));
-        Self::enrol(adapter, &adapter.window, kind, icid, record)
+        Self::enrol(adapter, &adapter.dpi, kind, icid, record)
     }
 
     fn enrol(
         adapter: &Adapter,
-        window: &Window,
+        dpi: &SharedDpi,
         kind: Kind,
         icid: u16,
         record: Record,
     ) -> Result<Enrolled<Self>> {
         let wakes = kind == Kind::Receive(Transport::Iwarp);
-        let wake = wakes.then(|| window.bell(IWARP_WAKE_OFFSET, Width::Narrow));
+        let wake = wakes.then(|| dpi.register(IWARP_WAKE_OFFSET, Width::U32));
         let wake = wake.transpose()?;
-        let bell = window.bell(kind.offset(), kind.width())?;
+        let register = dpi.register(kind.offset(), kind.width())?;
         let doorbell = pin_init!(Self {
-            bell,
+            register,
             wake,
             kind,
             icid,
             record,
             replayed <- new_spinlock_irq!(None),
-            _window: window.clone(),
+            _dpi: dpi.clone(),
         });
         adapter
             .doorbells
@@ -159,7 +159,7 @@ impl Doorbell {
     pub(crate) fn ring_consumer(&self, consumed: u32, arm: u8) {
         let value = consumer_value(CqId(self.icid), consumed, arm);
         self.remember(value);
-        self.bell.ring(value);
+        self.register.ring(value);
     }
 
     /// Forgets the last value, as the firmware does when a QP is reset.
@@ -240,7 +240,7 @@ impl Doorbell {
 
     #[inline(always)]
     fn write(&self, value: u64) {
-        self.bell.ring(value);
+        self.register.ring(value);
         if let Some(wake) = &self.wake {
             wake.ring(producer_value(self.icid, DQ_TCM_IWARP_POST_RQ_CF_CMD as u16).into());
         }
@@ -262,13 +262,13 @@ impl UserRecord {
         icid: u16,
     ) -> Result<Option<Self>> {
         let context = user.context();
-        if !context.keeps_records || (kind == Kind::Send && adapter.limits.doorbell_bursts) {
+        if !context.keeps_records || (kind == Kind::Send && adapter.limits.dpm) {
             return Ok(None);
         }
         let (mapping, page) = user.mmap_page()?;
         let record = Record::User(page);
         Ok(Some(Self {
-            doorbell: Doorbell::enrol(adapter, &context.window, kind, icid, record)?,
+            doorbell: Doorbell::enrol(adapter, &context.dpi, kind, icid, record)?,
             mapping,
         }))
     }

@@ -68,8 +68,8 @@ impl PortEvents for PortWatcher {
             PortEvent::Stopping => self.bar.stop(),
             PortEvent::Stopped => {
                 self.doorbells.forget_dead_queues();
-                self.kernel_cqs.for_each(KernelCq::abandon);
-                self.user_cqs.for_each(UserCq::abandon);
+                self.kernel_cqs.for_each(KernelCq::flush_all);
+                self.user_cqs.for_each(UserCq::flush_all);
                 self.report(DeviceEvent::Fatal);
             }
             PortEvent::Starting => {

@@ -49,7 +49,7 @@ use krdma::{
     QpType, //
 };
 use qed_ops::{
-    Dpi,
+    DpiId,
     PdId,
     QpNumber,
     QpSpec,
@@ -66,15 +66,15 @@ struct Pages {
 }
 
 /// What differs between the owners of a QP, as the firmware sees it.
-struct Owner {
-    dpi: Dpi,
+struct QpOwner {
+    dpi: DpiId,
     cqe_handle: u64,
     privileged: bool,
     edpm_mode: bool,
 }
 
 /// A checked request for a QP.
-struct Blueprint<'a> {
+struct QpParams<'a> {
     adapter: &'a Adapter,
     init: &'a QpInit<'a, Device>,
     /// The sizes asked for, with zeros for a queue that the QP lacks.
@@ -83,7 +83,7 @@ struct Blueprint<'a> {
     events: Arc<Events>,
 }
 
-impl<'a> Blueprint<'a> {
+impl<'a> QpParams<'a> {
     fn new(adapter: &'a Adapter, init: &'a QpInit<'a, Device>) -> Result<Self> {
         let (sends, has_receive_ring) = match init.qp_type {
             QpType::Rc => (true, init.srq.is_none()),
@@ -126,8 +126,8 @@ impl<'a> Blueprint<'a> {
     }
 
     fn create_target(&self) -> Result<KBox<dyn qed_ops::Qp>> {
-        let owner = Owner {
-            dpi: self.adapter.window.dpi(),
+        let owner = QpOwner {
+            dpi: self.adapter.dpi.id(),
             cqe_handle: 0,
             privileged: false,
             edpm_mode: false,
@@ -136,7 +136,7 @@ impl<'a> Blueprint<'a> {
     }
 
     /// Creates the firmware's QP, which must be dropped before the memory behind `pages`.
-    fn create(&self, pages: &Pages, owner: Owner) -> Result<KBox<dyn qed_ops::Qp>> {
+    fn create(&self, pages: &Pages, owner: QpOwner) -> Result<KBox<dyn qed_ops::Qp>> {
         let init = self.init;
         let send = match &pages.send {
             Some(pages) => Some(SendQueue {
@@ -198,16 +198,16 @@ impl Qp {
         init: &QpInit<'_, Device>,
         user: Option<&User<'_>>,
     ) -> Result<(Pin<KBox<Self>>, QpCap)> {
-        let blueprint = Blueprint::new(adapter, init)?;
+        let params = QpParams::new(adapter, init)?;
         let charge = match (user, init.qp_type) {
             // Only a process has XRC targets, though the core does not say which.
             (None, QpType::XrcTarget) => adapter.quotas.qps.charge()?,
             _ => adapter.quotas.qps.charge_any(user)?,
         };
         let queues = match user {
-            _ if init.qp_type == QpType::XrcTarget => Queues::XrcTarget(blueprint.create_target()?),
-            Some(user) => Queues::User(UserQueues::new(&blueprint, user)?),
-            None => Queues::Kernel(KernelQueues::new(&blueprint)?),
+            _ if init.qp_type == QpType::XrcTarget => Queues::XrcTarget(params.create_target()?),
+            Some(user) => Queues::User(UserQueues::new(&params, user)?),
+            None => Queues::Kernel(KernelQueues::new(&params)?),
         };
         let flusher = match &queues {
             Queues::Kernel(own) if !adapter.is_roce() => {
@@ -222,7 +222,7 @@ impl Qp {
             }
             _ => None,
         };
-        let Blueprint { cap, events, .. } = blueprint;
+        let QpParams { cap, events, .. } = params;
         let worker = Events::start_worker(&events)?;
         let attributes = QpStatus {
             cap,
@@ -332,7 +332,7 @@ impl Qp {
                 _ if !adapter.is_roce() => {}
                 Queues::Kernel(queues) => queues.enter(state),
                 Queues::User(queues) if had_no_responder && state == QpState::Error => {
-                    queues.announce_receives(adapter);
+                    queues.replay_receive_doorbell(adapter);
                 }
                 Queues::User(_) | Queues::XrcTarget(_) => {}
             }

@@ -17,7 +17,7 @@ use qed_ops::DeviceAttributes;
 
 /// One part in this many is kept back.
 const RESERVE_DIVISOR: u32 = 16;
-/// Kept back however few there are: the kernel's own doorbell window, and one for root.
+/// Kept back however few there are: the kernel's own DPI, and one for root.
 const SMALLEST_RESERVE: u32 = 2;
 
 /// How many more objects of one kind all ordinary users together may have.
@@ -75,7 +75,7 @@ pub(crate) struct Quotas {
 impl Quotas {
     pub(crate) fn new(limits: &DeviceAttributes) -> Result<Self> {
         Ok(Self {
-            contexts: Quota::new(limits.max_windows)?,
+            contexts: Quota::new(limits.max_dpis)?,
             pds: Quota::new(limits.max_pd)?,
             cqs: Quota::new(limits.max_cq)?,
             qps: Quota::new(limits.max_qp)?,

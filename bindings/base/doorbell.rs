@@ -51,9 +51,9 @@ impl DoorbellBar {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Width {
     /// Four bytes.
-    Narrow,
+    U32,
     /// Eight bytes.
-    Wide,
+    U64,
 }
 
 /// One doorbell, whose place is checked once.
@@ -61,23 +61,23 @@ pub enum Width {
 /// # Invariants
 ///
 /// `address` is aligned for `width`, and that many bytes from it are within the mapping of `bar`.
-pub struct Bell {
+pub struct DoorbellReg {
     bar: Arc<DoorbellBar>,
     address: *mut c_void,
     width: Width,
 }
 
 // SAFETY: Any thread may write to device memory.
-unsafe impl Send for Bell {}
+unsafe impl Send for DoorbellReg {}
 // SAFETY: As above.
-unsafe impl Sync for Bell {}
+unsafe impl Sync for DoorbellReg {}
 
-impl Bell {
+impl DoorbellReg {
     /// Fails with `EINVAL` if `offset` is out of range or misaligned.
     pub fn new(bar: &Arc<DoorbellBar>, offset: usize, width: Width) -> Result<Self> {
         let address = match width {
-            Width::Narrow => bar.mapping.locate::<u32>(offset),
-            Width::Wide => bar.mapping.locate::<u64>(offset),
+            Width::U32 => bar.mapping.locate::<u32>(offset),
+            Width::U64 => bar.mapping.locate::<u64>(offset),
         }?;
         Ok(Self {
             bar: bar.clone(),
@@ -95,8 +95,8 @@ impl Bell {
         // SAFETY: By the invariant.
         unsafe {
             match self.width {
-                Width::Narrow => sys::rs_base_ring32(self.address, value as u32),
-                Width::Wide => sys::rs_base_ring64(self.address, value),
+                Width::U32 => sys::rs_base_ring32(self.address, value as u32),
+                Width::U64 => sys::rs_base_ring64(self.address, value),
             }
         }
     }

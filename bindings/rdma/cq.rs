@@ -8,7 +8,7 @@ use kernel::prelude::*;
 use kernel::sync::{new_spinlock_irq, Arc, SpinLockIrq};
 
 use crate::device::provider;
-use crate::object::{errno, Anchor, Object, Owner};
+use crate::object::{errno, Object, Owner, Revocable};
 use crate::{sys, Completions, Provider, User};
 
 /// A request for a completion queue.
@@ -46,14 +46,14 @@ type HandlerLock = Pin<KBox<SpinLockIrq<()>>>;
 ///
 /// A consumer may call verbs from its handler, so hold no lock that those take.
 #[derive(Clone)]
-pub struct CqHandle(Arc<Anchor<sys::ib_cq, HandlerLock>>);
+pub struct CqHandle(Arc<Revocable<sys::ib_cq, HandlerLock>>);
 
 impl CqHandle {
     /// Reports that the armed queue has a completion.
     #[inline]
     pub fn completion(&self) {
         let _running = self.0.extra.lock();
-        // SAFETY: The anchor keeps the CQ alive, and its consumer has finished setting it up.
+        // SAFETY: The reference keeps the CQ alive, and its consumer has finished setting it up.
         self.0.with(|cq| unsafe {
             if let Some(handler) = (*cq).comp_handler {
                 handler(cq, (*cq).cq_context);
@@ -63,7 +63,7 @@ impl CqHandle {
 
     /// Reports that the queue has overflowed or failed.
     pub fn error(&self) {
-        // SAFETY: The anchor keeps the CQ alive, and the event handler is set before creation.
+        // SAFETY: The reference keeps the CQ alive, and the event handler is set before creation.
         self.0.with(|cq| unsafe { sys::rs_rdma_cq_error(cq) });
     }
 }

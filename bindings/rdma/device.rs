@@ -18,7 +18,7 @@ use kernel::sync::Arc;
 use crate::bar::BarAccess;
 use crate::counters::Counters;
 use crate::macros::c_enum;
-use crate::object::{Anchor, Object, Owner};
+use crate::object::{Object, Owner, Revocable};
 use crate::sysfs::Attributes;
 use crate::{ah, counters, cq, details, domain, iw, mmap, mr, qp, srq, sys, user, Link, Provider};
 
@@ -68,13 +68,13 @@ c_enum! {
 
 /// Delivers events to all of a device's consumers, from any context; inert once it is unregistered.
 #[derive(Clone)]
-pub struct DeviceHandle(Arc<Anchor<sys::ib_device, ()>>);
+pub struct DeviceHandle(Arc<Revocable<sys::ib_device, ()>>);
 
 impl DeviceHandle {
     /// Reports `event`.
     pub fn event(&self, event: DeviceEvent) {
         self.0
-            // SAFETY: The anchor keeps the device registered, and the event is one for a device.
+            // SAFETY: The reference keeps the device registered, and the event is one for a device.
             .with(|device| unsafe { sys::rs_rdma_device_event(device, event as u32, PORT) });
     }
 }

@@ -87,7 +87,7 @@ impl QueueId {
 ///
 /// `target` is valid while `users` lacks [`REVOKED`], and after that until its count is zero.
 #[pin_data]
-pub(crate) struct Anchor<C, X> {
+pub(crate) struct Revocable<C, X> {
     target: NonNull<C>,
     users: AtomicUsize,
     #[pin]
@@ -98,11 +98,11 @@ pub(crate) struct Anchor<C, X> {
 const REVOKED: usize = 1 << (usize::BITS - 1);
 
 // SAFETY: The core's objects may be used from any thread.
-unsafe impl<C, X: Send> Send for Anchor<C, X> {}
+unsafe impl<C, X: Send> Send for Revocable<C, X> {}
 // SAFETY: As above; `users` and `idle` synchronise themselves.
-unsafe impl<C, X: Sync> Sync for Anchor<C, X> {}
+unsafe impl<C, X: Sync> Sync for Revocable<C, X> {}
 
-impl<C, X> Anchor<C, X> {
+impl<C, X> Revocable<C, X> {
     /// Runs `f` on the target, unless it was revoked.
     #[inline]
     pub(crate) fn with<R>(&self, f: impl FnOnce(*mut C) -> R) -> Option<R> {
@@ -154,8 +154,8 @@ impl<C, X> Anchor<C, X> {
     }
 }
 
-/// The reference to an [`Anchor`] that revokes it when dropped.
-pub(crate) struct Owner<C, X>(pub(crate) Arc<Anchor<C, X>>);
+/// The reference to a [`Revocable`] that revokes it when dropped.
+pub(crate) struct Owner<C, X>(pub(crate) Arc<Revocable<C, X>>);
 
 impl<C, X> Owner<C, X> {
     /// # Safety
@@ -166,7 +166,7 @@ impl<C, X> Owner<C, X> {
         unsafe { Self::closed(target, extra) }.inspect(Self::open)
     }
 
-    /// An anchor that acts as revoked until [`Self::open`], for an object that is being created.
+    /// A reference that acts as revoked until [`Self::open`], for an object that is being created.
     ///
     /// Its consumer's handler could call verbs on state that is not there yet, and the core does
     /// not withdraw the events of an object whose creation fails.
@@ -176,17 +176,17 @@ impl<C, X> Owner<C, X> {
     /// As for [`Self::new`].
     pub(crate) unsafe fn closed(target: *mut C, extra: X) -> Result<Self> {
         let target = NonNull::new(target).ok_or(EINVAL)?;
-        // INVARIANT: `drop` revokes the anchor before the target goes.
-        let anchor = pin_init!(Anchor {
+        // INVARIANT: `drop` revokes the reference before the target goes.
+        let reference = pin_init!(Revocable {
             target,
             users: AtomicUsize::new(REVOKED),
             idle <- Completion::new(),
             extra,
         });
-        Ok(Self(Arc::pin_init(anchor, GFP_KERNEL_ACCOUNT)?))
+        Ok(Self(Arc::pin_init(reference, GFP_KERNEL_ACCOUNT)?))
     }
 
-    /// Lets the target be used. It may be repeated, but not once the anchor has been revoked.
+    /// Lets the target be used. It may be repeated, but not once the reference has been revoked.
     pub(crate) fn open(&self) {
         self.0.users.fetch_and(!REVOKED, Ordering::Release);
     }

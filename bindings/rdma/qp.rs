@@ -10,7 +10,7 @@ use crate::cq::{CqObject, CqState};
 use crate::device::provider;
 use crate::domain::{PdObject, XrcdObject};
 use crate::macros::c_enum;
-use crate::object::{errno, Anchor, Object, Owner, QueueId};
+use crate::object::{errno, Object, Owner, QueueId, Revocable};
 use crate::srq::SrqObject;
 use crate::wr::posted;
 use crate::{sys, Provider, QpCap, QpModify, QpType, RecvChain, SendChain, User};
@@ -77,13 +77,13 @@ impl Queues {
 ///
 /// A consumer may call verbs from its handler, so hold no lock that those take.
 #[derive(Clone)]
-pub struct QpHandle(pub(crate) Arc<Anchor<sys::ib_qp, Queues>>);
+pub struct QpHandle(pub(crate) Arc<Revocable<sys::ib_qp, Queues>>);
 
 impl QpHandle {
     /// Reports `event` to the consumer.
     pub fn event(&self, event: QpEvent) {
         self.0
-            // SAFETY: The anchor keeps the QP alive, and the event is one for a QP.
+            // SAFETY: The reference keeps the QP alive, and the event is one for a QP.
             .with(|qp| unsafe { sys::rs_rdma_qp_event(qp, event as u32) });
     }
 }
@@ -210,7 +210,7 @@ unsafe extern "C" fn modify<P: Provider>(
         // SAFETY: These are the verb's arguments, for a live QP of `P`'s.
         let ((driver, state), change) =
             unsafe { (parts::<P>(qp), QpModify::read(&*attr, mask as u32)?) };
-        // Only once: `iw_cm` or a handler may call this while `destroy` waits on the revoked anchor.
+        // Only once: `iw_cm` or a handler may call this while `destroy` waits on the revoked reference.
         if state.is_unopened.xchg(false, Relaxed) {
             state.owner.open();
         }

@@ -10,7 +10,7 @@ use crate::cq::CqObject;
 use crate::device::provider;
 use crate::domain::{PdObject, XrcdObject};
 use crate::macros::c_enum;
-use crate::object::{errno, Anchor, Object, Owner, QueueId};
+use crate::object::{errno, Object, Owner, QueueId, Revocable};
 use crate::wr::posted;
 use crate::{sys, Provider, RecvChain, User};
 
@@ -76,13 +76,13 @@ c_enum! {
 
 /// Delivers events to an SRQ's consumer, from any context; inert once the SRQ is destroyed.
 #[derive(Clone)]
-pub struct SrqHandle(Arc<Anchor<sys::ib_srq, ()>>);
+pub struct SrqHandle(Arc<Revocable<sys::ib_srq, ()>>);
 
 impl SrqHandle {
     /// Reports `event` to the consumer.
     pub fn event(&self, event: SrqEvent) {
         self.0
-            // SAFETY: The anchor keeps the SRQ alive, and the event is one for an SRQ.
+            // SAFETY: The reference keeps the SRQ alive, and the event is one for an SRQ.
             .with(|srq| unsafe { sys::rs_rdma_srq_event(srq, event as u32) });
     }
 }

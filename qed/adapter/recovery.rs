@@ -20,9 +20,9 @@ use kernel::{
 /// without RDMA after as many failed starts on one load.
 const ATTEMPTS: u32 = 5;
 /// A load did not last if it is halted sooner than this after RDMA has started.
-const PROBATION: Delta = Delta::from_secs(1);
+const MIN_UPTIME: Delta = Delta::from_secs(1);
 /// The same while RDMA is still starting. Every wait for the firmware is shorter.
-const PROBATION_WHILE_STARTING: Delta = Delta::from_secs(60);
+const MIN_UPTIME_WHILE_STARTING: Delta = Delta::from_secs(60);
 /// devlink decides under its lock, whose holder may be waiting for storage behind this port.
 const DECISION_TIMEOUT: Delta = Delta::from_secs(3);
 /// The pause after the first attempt. It doubles with each further one.
@@ -46,8 +46,8 @@ impl Loaded {
     fn has_lasted(&self) -> bool {
         self.since.elapsed()
             > match self.rdma {
-                RdmaState::Starting { .. } => PROBATION_WHILE_STARTING,
-                RdmaState::Settled => PROBATION,
+                RdmaState::Starting { .. } => MIN_UPTIME_WHILE_STARTING,
+                RdmaState::Settled => MIN_UPTIME,
             }
     }
 }

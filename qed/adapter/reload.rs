@@ -60,7 +60,8 @@ impl devlink::Ops for Adapter {
 
     fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation) -> Result {
         let life = &mut *self.life.lock();
-        life.pending.change(parameter, value, life.offer, why)
+        life.pending
+            .change(parameter, value, life.capabilities, why)
     }
 
     fn info(&self, info: &mut devlink::Info) -> Result {

@@ -2,7 +2,9 @@
 
 //! A vport with its queue pairs: all that it takes to carry traffic.
 
-use super::{counters::Counters, queue::QueuePair, state::Settings, vport::Vport, watchdog, Host};
+use super::{
+    channel::Channel, counters::Counters, state::NetdevSettings, vport::Vport, watchdog, Host,
+};
 use crate::function::Function;
 use kbase::work::Worker;
 use kernel::{prelude::*, sync::Arc};
@@ -11,7 +13,7 @@ pub(super) struct Datapath {
     watchdog: Option<Worker>,
     counters: Arc<Counters>,
     /// Before the vport, which the firmware stops only when it has no queues.
-    queues: KVec<QueuePair>,
+    queues: KVec<Channel>,
     vport: Vport,
 }
 
@@ -20,7 +22,7 @@ impl Datapath {
         function: &Arc<Function>,
         host: &Host,
         counters: &Arc<Counters>,
-        settings: &Settings,
+        settings: &NetdevSettings,
     ) -> Result<Self> {
         let mut this = Self {
             watchdog: None,
@@ -29,7 +31,7 @@ impl Datapath {
             vport: Vport::start(function, settings.mtu)?,
         };
         for index in 0..settings.queues.pairs {
-            let queue = QueuePair::start(function, &host.interface, &this.vport, index, settings)?;
+            let queue = Channel::start(function, &host.interface, &this.vport, index, settings)?;
             this.queues.push(queue, GFP_KERNEL)?;
         }
         this.vport.spread(&settings.queues)?;
@@ -38,7 +40,7 @@ impl Datapath {
         settings.vlans.install(&this.vport)?;
         this.vport.set_filter(&settings.filter, &settings.vlans)?;
         this.watchdog = Some(watchdog::start(function, host, &this.queues, counters)?);
-        this.queues.iter().for_each(QueuePair::accept_packets);
+        this.queues.iter().for_each(Channel::accept_packets);
         Ok(this)
     }
 
@@ -50,9 +52,9 @@ impl Datapath {
 impl Drop for Datapath {
     fn drop(&mut self) {
         self.watchdog = None;
-        self.queues.iter().for_each(QueuePair::refuse_packets);
+        self.queues.iter().for_each(Channel::refuse_packets);
         self.vport.deactivate();
-        self.queues.iter().for_each(QueuePair::drain);
+        self.queues.iter().for_each(Channel::drain);
         self.counters.sample();
     }
 }

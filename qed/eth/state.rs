@@ -20,7 +20,7 @@ use kernel::{prelude::*, sync::Arc};
 use knet::{Mac, Queues, Topic, Upper};
 
 /// What survives a restart of the device.
-pub(super) struct Settings {
+pub(super) struct NetdevSettings {
     pub(super) mac: Mac,
     pub(super) mtu: u16,
     pub(super) filter: Filter,
@@ -61,7 +61,7 @@ struct Attached {
 }
 
 impl Attached {
-    fn open(&mut self, host: &Host, settings: &Settings) -> Result {
+    fn open(&mut self, host: &Host, settings: &NetdevSettings) -> Result {
         let datapath = Datapath::start(&self.function, host, &self.counters, settings)?;
         let link = LinkRequest::new(&self.function, &host.interface, settings.link)?;
         self.link = Some(link);
@@ -75,7 +75,7 @@ impl Attached {
     }
 
     /// Makes the queues anew. The link stays up, so that RDMA connections do not notice.
-    fn restart(&mut self, host: &Host, settings: &Settings) -> Result {
+    fn restart(&mut self, host: &Host, settings: &NetdevSettings) -> Result {
         self.datapath = None;
         let datapath = Datapath::start(&self.function, host, &self.counters, settings)?;
         self.datapath = Some(datapath);
@@ -85,7 +85,7 @@ impl Attached {
 
 pub(super) struct State {
     attached: Option<Attached>,
-    settings: Settings,
+    settings: NetdevSettings,
     board: Board,
     host: Host,
 }
@@ -94,7 +94,7 @@ impl State {
     pub(super) fn new(host: Host, function: &Function, mtu: u16, queues: Queues) -> Self {
         Self {
             attached: None,
-            settings: Settings {
+            settings: NetdevSettings {
                 mac: function.info.mac,
                 mtu,
                 filter: Filter::default(),
@@ -113,7 +113,7 @@ impl State {
         Some(&self.attached.as_ref()?.function)
     }
 
-    pub(super) fn settings(&self) -> &Settings {
+    pub(super) fn settings(&self) -> &NetdevSettings {
         &self.settings
     }
 
@@ -186,7 +186,7 @@ impl State {
     }
 
     /// Makes running queues anew with `new` in the place `setting`, or else as they were.
-    fn restart_with<T>(&mut self, setting: fn(&mut Settings) -> &mut T, new: T) -> Result {
+    fn restart_with<T>(&mut self, setting: fn(&mut NetdevSettings) -> &mut T, new: T) -> Result {
         let old = core::mem::replace(setting(&mut self.settings), new);
         let Some(attached) = self.attached.as_mut().filter(|a| a.datapath.is_some()) else {
             return Ok(());
@@ -262,7 +262,7 @@ impl State {
         &mut self,
         change: impl FnOnce(&mut Vlans, Option<&Vport>) -> Result,
     ) -> Result {
-        let Settings { vlans, filter, .. } = &mut self.settings;
+        let NetdevSettings { vlans, filter, .. } = &mut self.settings;
         let Some(datapath) = self.attached.as_ref().and_then(|a| a.datapath.as_ref()) else {
             return change(vlans, None);
         };

@@ -6,8 +6,8 @@
 //! neither one that is stuck with a few packets, nor a lost interrupt of a queue that only receives.
 
 use super::{
+    channel::{Channel, Poller, Progress, DRAIN_TIMEOUT},
     counters::Counters,
-    queue::{Poller, Progress, QueuePair, DRAIN_TIMEOUT},
     Host,
 };
 use crate::function::Function;
@@ -22,7 +22,7 @@ use knet::{Interface, NapiHandle, Topic};
 
 const INTERVAL: Delta = Delta::from_secs(1);
 /// How many intervals a transmit queue may go without sending. qede allows as long.
-const TX_PATIENCE: u32 = 5;
+const TX_TIMEOUT_INTERVALS: u32 = 5;
 /// After so many lost interrupts with none in between, only a reset is left to try.
 const MAX_LOST_INTERRUPTS: u32 = 10;
 
@@ -84,7 +84,7 @@ impl Watchdog {
             return Ok(());
         }
         record.tx_waited += 1;
-        if record.tx_waited < TX_PATIENCE {
+        if record.tx_waited < TX_TIMEOUT_INTERVALS {
             return Ok(());
         }
         // The peer may have paused the port for good, which is no fault of the device.
@@ -122,7 +122,7 @@ impl Job for Watchdog {
 pub(super) fn start(
     function: &Arc<Function>,
     host: &Host,
-    queues: &[QueuePair],
+    queues: &[Channel],
     counters: &Arc<Counters>,
 ) -> Result<Worker> {
     let mut records = KVec::with_capacity(queues.len(), GFP_KERNEL)?;

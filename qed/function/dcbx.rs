@@ -13,7 +13,7 @@ use qed_hsi::reg::*;
 use super::Function;
 use crate::{
     init::{self, Classes, Firmware},
-    mcp::{ClassTable, Lane, Personality},
+    mcp::{AppPriority, ClassTable, Personality},
 };
 
 const RETRY_PAUSE: Delta = Delta::from_secs(1);
@@ -44,14 +44,14 @@ impl Follower {
             contexts,
             ..
         } = &*self.function;
-        let agreement = mcp.dcbx_agreement()?;
+        let results = mcp.dcbx_results()?;
         let (
-            Lane {
+            AppPriority {
                 priority, class, ..
             },
             lossless,
-        ) = (agreement.roce_v2, agreement.lossless);
-        match agreement.is_operating {
+        ) = (results.roce_v2, results.lossless);
+        match results.is_operating {
             true => dev_info!(
                 hw.dev(),
                 "DCBX: RoCE v2 has priority {priority} in class {class}; the map of priorities with flow control is {lossless:#04x}\n"
@@ -60,20 +60,21 @@ impl Follower {
         }
         let is_roce = info.personality == Personality::Roce;
         let classes = Classes {
-            offload: agreement.roce_class.filter(|_| is_roce),
-            out_of_order: agreement.out_of_order_class,
+            offload: results.roce_class.filter(|_| is_roce),
+            out_of_order: results.out_of_order_class,
         };
         mcp.with_queue_manager(|| {
             init::reassign_queues(hw, info, contexts, &self.firmware, classes)
         })?;
-        self.function.spq.update_priorities(&agreement)?;
-        self.function.classes.store(agreement.table.0, Relaxed);
+        self.function.spq.update_priorities(&results)?;
+        self.function.classes.store(results.table.0, Relaxed);
 
         // A doorbell burst bypasses the queues, so the port has to know which pauses stop it.
-        let bursting = 1 << agreement.roce_v1.class | 1 << agreement.roce_v2.class;
+        let edpm_classes = 1 << results.roce_v1.class | 1 << results.roce_v2.class;
         hw.write(
             NIG_REG_TX_EDPM_CTRL,
-            bursting << NIG_REG_TX_EDPM_CTRL_TX_EDPM_TC_EN_SHIFT | NIG_REG_TX_EDPM_CTRL_TX_EDPM_EN,
+            edpm_classes << NIG_REG_TX_EDPM_CTRL_TX_EDPM_TC_EN_SHIFT
+                | NIG_REG_TX_EDPM_CTRL_TX_EDPM_EN,
         );
         Ok(())
     }

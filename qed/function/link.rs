@@ -21,7 +21,7 @@ use crate::{
     init,
     irq::AttentionHandler,
     listeners::{Entries, Listeners, Listening},
-    mcp::{Info, Link, LinkChoice, LinkSettings, Mcp, Notice},
+    mcp::{Info, Link, LinkChoice, LinkSettings, Mcp, MfwEvent},
 };
 
 /// A rate above that of any link. At the line's own rate the limiter would cost throughput.
@@ -191,11 +191,11 @@ impl Monitor {
 
 impl AttentionHandler for Monitor {
     fn management(&self) -> Result {
-        self.mcp.take_notices(|notice| match notice {
+        self.mcp.take_events(|notice| match notice {
             _ if self.unloading.load(Relaxed) => {}
-            Notice::LinkChanged | Notice::BandwidthChanged => self.refresh(),
-            Notice::DcbxNegotiated => self.dcbx_negotiated.schedule(),
-            Notice::StatisticsWanted => self.report_packets(),
+            MfwEvent::LinkChanged | MfwEvent::BandwidthChanged => self.refresh(),
+            MfwEvent::DcbxNegotiated => self.dcbx_negotiated.schedule(),
+            MfwEvent::StatisticsWanted => self.report_packets(),
         })
     }
 

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     health::Reset,
     hw::{Hw, Protocol},
-    init::{self, Contexts, Firmware, Overlays, OwnedCid, Queue},
+    init::{self, Contexts, Firmware, Overlays, OwnedCid, PqKind},
     irq::{Interrupts, SlowPath, BLOCKED_DMA_LATCH},
     mcp::{Info, LoadScope, Mcp, Personality},
     settings::Settings,
@@ -41,7 +41,7 @@ struct Memory {
 }
 
 /// A loaded function. Dropping it unloads it, so first stop what uses the [`Function`], or halt it.
-pub(crate) struct Running {
+pub(crate) struct LoadedFunction {
     function: Arc<Function>,
     watchdog: Option<Worker>,
     dcbx: Option<Worker>,
@@ -50,7 +50,7 @@ pub(crate) struct Running {
     memory: KBox<Memory>,
 }
 
-/// A load that has not got as far as a [`Running`]. Dropping it resets the device.
+/// A load that has not got as far as a [`LoadedFunction`]. Dropping it resets the device.
 struct Loading {
     hw: Arc<Hw>,
     mcp: Arc<Mcp>,
@@ -68,7 +68,7 @@ impl Drop for Loading {
     }
 }
 
-impl Running {
+impl LoadedFunction {
     /// Takes the function from whatever state it is in to running firmware.
     ///
     /// A failure, other than lack of memory, has logged one line.
@@ -91,19 +91,19 @@ impl Running {
             "{:?}, with {cnqs} CNQs and {queues} Ethernet queues",
             info.personality
         );
-        if !info.offer.roce && !info.offer.iwarp {
+        if !info.capabilities.roce && !info.capabilities.iwarp {
             dev_info!(
                 hw.dev(),
                 "the settings in the adapter's flash allow no RDMA\n"
             );
         }
-        let can_limit = info.personality == Personality::Roce && info.offer.rate_limiters;
+        let can_limit = info.personality == Personality::Roce && info.capabilities.rate_limiters;
         let has_dcqcn = can_limit && settings.wants_dcqcn();
 
         let contexts = Contexts::new(&hw, &info, has_dcqcn)?;
         let spq_cid = contexts.acquire_cid(Protocol::Core)?;
         let spq = Spq::new(&hw, &mcp, spq_cid.cid())?;
-        contexts.write_context(spq.cid(), &spq.context(contexts.pq(Queue::Loopback)))?;
+        contexts.write_context(spq.cid(), &spq.context(contexts.pq(PqKind::Loopback)))?;
         let irq = Interrupts::new(&hw, &info)?;
         let monitor = Monitor::new(&hw, &mcp, &info)?;
         let memory = Memory {
@@ -225,7 +225,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for LoadedFunction {
     fn drop(&mut self) {
         match self.unload() {
             Ok(()) => self.function.hw.retire(),

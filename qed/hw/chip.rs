@@ -14,7 +14,7 @@ pub(crate) enum Chip {
 }
 
 /// How much of each thing one engine has, for all of its functions.
-pub(crate) struct Limits {
+pub(crate) struct ChipLimits {
     pub(crate) vfs: u32,
     pub(crate) pfs: u32,
     pub(crate) ports: u32,
@@ -38,9 +38,9 @@ impl Chip {
         }
     }
 
-    pub(crate) fn limits(self) -> &'static Limits {
+    pub(crate) fn limits(self) -> &'static ChipLimits {
         match self {
-            Self::Bb => &Limits {
+            Self::Bb => &ChipLimits {
                 vfs: MAX_NUM_VFS_BB,
                 pfs: MAX_NUM_PFS_BB,
                 ports: MAX_NUM_PORTS_BB,
@@ -54,7 +54,7 @@ impl Chip {
                 pbf_cmd_lines: PBF_MAX_CMD_LINES,
                 btb_blocks: BTB_MAX_BLOCKS_BB,
             },
-            Self::Ah => &Limits {
+            Self::Ah => &ChipLimits {
                 vfs: MAX_NUM_VFS_K2,
                 pfs: MAX_NUM_PFS_K2,
                 ports: MAX_NUM_PORTS_K2,

@@ -43,13 +43,13 @@ pub(crate) enum Attempt {
     Behind(Transfer),
 }
 
-pub(super) struct Channel {
+pub(super) struct DmaeChannel {
     bounce: Coherent,
     completion: Coherent,
     last: Pin<KBox<SpinLock<Transfer>>>,
 }
 
-impl Channel {
+impl DmaeChannel {
     pub(super) fn new(dma: &Domain) -> Result<Self> {
         let completion = dma.alloc(size_of::<U32>())?;
         completion.write(0, &U32::new(COMPLETED))?;

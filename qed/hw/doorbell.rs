@@ -2,7 +2,7 @@
 
 //! The doorbell BAR.
 
-use kbase::doorbell::{Bell, DoorbellBar, Width};
+use kbase::doorbell::{DoorbellBar, DoorbellReg, Width};
 use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
@@ -17,7 +17,7 @@ use crate::listeners::{Entries, Listeners, Listening};
 /// What was last written to one doorbell.
 #[pin_data]
 struct Record {
-    bell: Bell,
+    register: DoorbellReg,
     #[pin]
     last: SpinLockIrq<Option<u64>>,
 }
@@ -38,7 +38,7 @@ impl Doorbells {
         self.records.for_each(|record| {
             let last = record.last.lock();
             if let Some(value) = *last {
-                record.bell.ring(value);
+                record.register.ring(value);
             }
         });
     }
@@ -72,9 +72,9 @@ pub(crate) struct Doorbell {
 
 impl Doorbell {
     pub(crate) fn new(hw: &Hw, offset: u32, width: Width) -> Result<Self> {
-        let bell = Bell::new(&hw.doorbells.bar, offset as usize, width)?;
+        let register = DoorbellReg::new(&hw.doorbells.bar, offset as usize, width)?;
         let record = Arc::pin_init(
-            pin_init!(Record { bell, last <- new_spinlock_irq!(None) }),
+            pin_init!(Record { register, last <- new_spinlock_irq!(None) }),
             GFP_KERNEL,
         )?;
         Ok(Self {
@@ -85,7 +85,7 @@ impl Doorbell {
 
     /// The doorbell of a connection.
     pub(crate) fn of(hw: &Hw, cid: Cid) -> Result<Self> {
-        Self::new(hw, cid.doorbell_offset(), Width::Narrow)
+        Self::new(hw, cid.doorbell_offset(), Width::U32)
     }
 
     pub(crate) fn ring(&self, value: impl Into<u64>) {
@@ -93,6 +93,6 @@ impl Doorbell {
         // Rung under the lock, so that a repeat cannot overtake it with an older value.
         let mut last = self.record.last.lock();
         *last = Some(value);
-        self.record.bell.ring(value);
+        self.record.register.ring(value);
     }
 }

@@ -99,10 +99,10 @@ impl Hw {
         if self.is_halted() {
             return;
         }
-        // The window's lock lets an access that is under way finish.
-        let window = self.window.lock();
+        // The PTT's lock lets an access that is under way finish.
+        let ptt = self.ptt.lock();
         self.closed.store(true, Relaxed);
-        drop(window);
+        drop(ptt);
         self.doorbells.bar.silence();
         self.stop_watchers.for_each(|watcher| watcher.stopping());
 
@@ -128,8 +128,8 @@ impl Hw {
     /// Leaves a reset that is owed to the next load, unless that could not make up for it: the driver
     /// may be unbound first, and forget.
     fn stop_dma(&self) {
-        let past = *self.health.past.lock();
-        if self.pci.stop_dma().is_err() || past.owed != Reset::None && !past.mfw_resets {
+        let resets = *self.health.resets.lock();
+        if self.pci.stop_dma().is_err() || resets.owed != Reset::None && !resets.mfw_resets {
             self.reset();
         }
     }
@@ -160,9 +160,9 @@ impl Hw {
         }
         // Requests that are still in flight end with the reset.
         if self.pci.reset().is_ok() && !self.pci.is_master() {
-            let mut past = self.health.past.lock();
-            if past.owed == Reset::Function {
-                past.owed = Reset::None;
+            let mut resets = self.health.resets.lock();
+            if resets.owed == Reset::Function {
+                resets.owed = Reset::None;
             }
         } else if self.is_reachable() {
             self.dma.mark_leaked();

@@ -5,7 +5,7 @@
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{init::*, reg::*};
 
-use super::{sources::SOURCE_REGISTERS, window::Registers, Hw, Source};
+use super::{ptt::Registers, sources::SOURCE_REGISTERS, Hw, Source};
 use crate::{
     health::Text,
     listeners::{Listeners, Listening},

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Runtime values that describe a [`Layout`] to the blocks that use context memory.
+//! Runtime values that describe a [`IltLayout`] to the blocks that use context memory.
 
 use core::ops::Range;
 
@@ -71,7 +71,7 @@ pub(super) fn function(runtime: &mut Runtime, hw: &Hw, contexts: &Contexts) {
 }
 
 /// Where each protocol's ids end, by which the doorbell block tells a doorbell's protocol.
-fn doorbell_ranges(runtime: &mut Runtime, layout: &Layout) {
+fn doorbell_ranges(runtime: &mut Runtime, layout: &IltLayout) {
     for protocol in 0..NUM_OF_CONNECTION_TYPES as u8 {
         let vf_end = if protocol < PROTOCOLID_ETH {
             0
@@ -204,7 +204,7 @@ fn searcher(runtime: &mut Runtime, contexts: &Contexts) {
 }
 
 /// Connections have timers; tasks have none.
-fn timers(runtime: &mut Runtime, hw: &Hw, layout: &Layout) {
+fn timers(runtime: &mut Runtime, hw: &Hw, layout: &IltLayout) {
     let count = u64::from(layout.timer_count());
     // In both tables the virtual functions come first.
     let (vfs, pf) = (hw.chip.limits().vfs, u32::from(hw.id.pf));

@@ -26,7 +26,7 @@ pub(crate) fn final_cleanup(hw: &Hw) -> Result {
     let done = hw.poll(TIMEOUT, || hw.bar_read32(ack) != 0);
     hw.bar_write32(ack, 0);
     if done == Err(ETIMEDOUT) {
-        hw.health.past.lock().storms_were_silent = true;
+        hw.health.resets.lock().storms_were_silent = true;
         dev_err!(
             hw.dev(),
             "firmware does not clean up after the previous driver\n"

@@ -22,7 +22,7 @@ use zerocopy::{
 
 use super::{
     layout::*,
-    queues::Queue,
+    pqs::PqKind,
     searcher::FreeList, //
 };
 use crate::{
@@ -99,7 +99,7 @@ struct Table {
 #[pin_data]
 pub(crate) struct Contexts {
     hw: Arc<Hw>,
-    pub(super) layout: Layout,
+    pub(super) layout: IltLayout,
     pub(super) searcher: FreeList,
     core_cids: Arc<IdPool>,
     eth_cids: Arc<IdPool>,
@@ -172,7 +172,7 @@ impl Contexts {
     }
 
     /// The number by which contexts and ramrods name `queue`.
-    pub(crate) fn pq(&self, queue: Queue) -> u16 {
+    pub(crate) fn pq(&self, queue: PqKind) -> u16 {
         self.layout.queues.number(queue)
     }
 
@@ -375,7 +375,7 @@ fn ilt_entry(page: &Coherent) -> u64 {
 }
 
 /// Checks what the adapter says about the function, since all indices derive from it.
-fn plan(hw: &Hw, info: &Info, rate_limited: bool) -> Result<Layout> {
+fn plan(hw: &Hw, info: &Info, rate_limited: bool) -> Result<IltLayout> {
     let limits = hw.chip.limits();
     let (lines, pqs) = (info.resources.ilt_lines, info.resources.pqs);
     let lines = lines.start..lines.start.saturating_add(lines.count);
@@ -400,7 +400,7 @@ fn plan(hw: &Hw, info: &Info, rate_limited: bool) -> Result<Layout> {
     let limiters = rate_limited.then(|| info.resources.spare_limiters());
     let (ports, limiters) = (info.ports_in_engine, limiters.unwrap_or_default());
     let vfs = info.vfs.clone();
-    Layout::new(info.personality, ports, lines, pqs, limiters, vfs).map_err(|shortage| {
+    IltLayout::new(info.personality, ports, lines, pqs, limiters, vfs).map_err(|shortage| {
         dev_err!(hw.dev(), "management firmware grants {shortage}\n");
         ENOSPC
     })

@@ -26,16 +26,16 @@ const DOORBELL_SIZE: u32 = 4;
 
 /// A page has windows (WIDs) of this size, through which CPUs send work requests with their
 /// doorbells (EDPM) without getting in each other's way.
-const WINDOW_SIZE: u32 = 1024;
-const MIN_PAGES: u32 = 8;
+const WID_SIZE: u32 = 1024;
+const MIN_DPIS: u32 = 8;
 
 /// Where the RDMA doorbell pages lie in the BAR.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct DoorbellLayout {
     /// The offset of page 0.
-    pub(crate) first_page: u32,
-    pub(crate) page_size: u32,
-    pub(crate) page_count: u32,
+    pub(crate) dpi_start: u32,
+    pub(crate) dpi_size: u32,
+    pub(crate) dpi_count: u32,
     /// The windows of a page that may be used.
     pub(crate) wid_count: u16,
     /// Whether work requests may come with their doorbells.
@@ -50,36 +50,36 @@ pub(crate) fn doorbell_bar(
     cpus: u32,
 ) -> Result<DoorbellLayout> {
     let host_page = PAGE_SIZE as u32;
-    let first_page = (contexts.cids(Protocol::Eth).end * DOORBELL_SIZE).next_multiple_of(host_page);
-    let divide = |windows: u32, edpm: bool| {
-        let page_size = (WINDOW_SIZE * windows.next_power_of_two())
+    let dpi_start = (contexts.cids(Protocol::Eth).end * DOORBELL_SIZE).next_multiple_of(host_page);
+    let divide = |wids: u32, edpm: bool| {
+        let dpi_size = (WID_SIZE * wids.next_power_of_two())
             .max(UNIT)
             .max(host_page);
-        hw.write(DORQ_REG_PF_DPI_BIT_SHIFT, (page_size / UNIT).ilog2());
+        hw.write(DORQ_REG_PF_DPI_BIT_SHIFT, (dpi_size / UNIT).ilog2());
         DoorbellLayout {
-            first_page,
-            page_size,
-            page_count: info.doorbell_bar_size.saturating_sub(first_page) / page_size,
-            wid_count: windows as u16,
+            dpi_start,
+            dpi_size,
+            dpi_count: info.doorbell_bar_size.saturating_sub(dpi_start) / dpi_size,
+            wid_count: wids as u16,
             edpm,
         }
     };
 
     let mut layout = divide(cpus, true);
-    if layout.page_count < MIN_PAGES {
+    if layout.dpi_count < MIN_DPIS {
         layout = divide(1, false);
         hw.write(DORQ_REG_PF_DPM_ENABLE, 0);
     }
-    if layout.page_count < MIN_PAGES {
+    if layout.dpi_count < MIN_DPIS {
         dev_err!(
             hw.dev(),
             "the doorbell BAR has {} bytes, but the function needs {}\n",
             info.doorbell_bar_size,
-            first_page + MIN_PAGES * layout.page_size
+            dpi_start + MIN_DPIS * layout.dpi_size
         );
         return Err(ENOSPC);
     }
     hw.write(DORQ_REG_PF_ICID_BIT_SHIFT_NORM, (DOORBELL_SIZE / 4).ilog2());
-    hw.write(DORQ_REG_PF_MIN_ADDR_REG1, first_page / UNIT);
+    hw.write(DORQ_REG_PF_MIN_ADDR_REG1, dpi_start / UNIT);
     Ok(layout)
 }

@@ -14,9 +14,9 @@ use qed_hsi::{
     rdma::*, //
 };
 
-use super::queues::{
-    Queue,
-    Queues, //
+use super::pqs::{
+    PqKind,
+    Pqs, //
 };
 use crate::{
     hw::Protocol,
@@ -59,7 +59,7 @@ pub(super) const LINES_PER_VF: u32 = VF_CIDS.div_ceil(CONNECTIONS_PER_LINE);
 /// Searcher entries for flow steering.
 const FLOW_FILTERS: u32 = 256;
 
-/// Queues that serve the storms rather than the wire.
+/// PQs that serve the storms rather than the wire.
 pub(super) const OTHER_PQS: u32 = 4;
 
 /// The function was granted less than it needs.
@@ -99,15 +99,15 @@ impl Lines {
     }
 }
 
-pub(super) struct Layout {
+pub(super) struct IltLayout {
     pub(super) personality: Personality,
     pub(super) vfs: Range<u32>,
     pub(super) tasks: u32,
-    pub(super) queues: Queues,
+    pub(super) queues: Pqs,
     pub(super) lines: Lines,
 }
 
-impl Layout {
+impl IltLayout {
     /// Fits the function into the granted `lines` and `pqs`, which must lie within the chip's.
     /// `limiters` is empty unless RoCE is to use them.
     pub(super) fn new(
@@ -118,7 +118,7 @@ impl Layout {
         limiters: Range<u32>,
         vfs: Range<u32>,
     ) -> Result<Self, Shortage> {
-        let queues = Queues::new(personality, ports, pqs.clone(), limiters, vfs.len() as u32);
+        let queues = Pqs::new(personality, ports, pqs.clone(), limiters, vfs.len() as u32);
         let queues = queues.map_err(|needed| Shortage {
             of: "transmit queues",
             needed,
@@ -238,9 +238,9 @@ impl Layout {
     }
 
     /// The 4 KiB pages of a transmit queue, in which every connection may wait at once.
-    pub(super) fn tx_queue_pages(&self, queue: Queue) -> u32 {
+    pub(super) fn tx_queue_pages(&self, queue: PqKind) -> u32 {
         match queue {
-            Queue::Virtual => queue_pages(VF_CIDS),
+            PqKind::Virtual => queue_pages(VF_CIDS),
             _ => queue_pages(self.cid_count()),
         }
     }

@@ -20,14 +20,14 @@ use qed_hsi::{
 
 use super::{
     layout::{
-        Layout,
+        IltLayout,
         OTHER_PQS,
         VF_CIDS, //
     },
-    queues::{
+    pqs::{
         Classes,
-        Physical,
-        Queue, //
+        Pq,
+        PqKind, //
     },
     runtime::Runtime, //
 };
@@ -203,7 +203,7 @@ fn other_queues(hw: &Hw) -> impl Iterator<Item = u32> {
 }
 
 /// Empties the function's queues.
-pub(super) fn clear(runtime: &mut Runtime, hw: &Hw, layout: &Layout) {
+pub(super) fn clear(runtime: &mut Runtime, hw: &Hw, layout: &IltLayout) {
     for pq in other_queues(hw) {
         runtime.set_wide(QM_REG_PTRTBLOTHER_RT_OFFSET, pq, 0);
     }
@@ -232,7 +232,7 @@ pub(super) fn usable(hw: &Hw, info: &Info, classes: Classes) -> Classes {
 }
 
 /// Stops or starts the function's transmit queues.
-pub(super) fn set_stopped(hw: &Hw, layout: &Layout, stopped: bool) -> Result {
+pub(super) fn set_stopped(hw: &Hw, layout: &IltLayout, stopped: bool) -> Result {
     let await_ready = || {
         hw.poll(COMMAND_TIMEOUT, || hw.read(QM_REG_SDMCMDREADY) != 0)
             .map_err(|_| hw.halt(fmt!("the queue manager takes no commands")))
@@ -256,7 +256,7 @@ pub(super) fn function(
     runtime: &mut Runtime,
     hw: &Hw,
     info: &Info,
-    layout: &Layout,
+    layout: &IltLayout,
     classes: Classes,
 ) {
     let pf = u32::from(hw.id.pf);
@@ -303,7 +303,7 @@ pub(super) fn function(
     for queue in queues() {
         runtime.set(QM_REG_BASEADDRTXPQ_RT_OFFSET + queue.id, page);
         page += layout.tx_queue_pages(queue.kind);
-        if queue.kind == Queue::Virtual {
+        if queue.kind == PqKind::Virtual {
             // It has the second of the sizes above.
             let (group, bit) = (
                 queue.id / QM_PF_QUEUE_GROUP_SIZE,
@@ -314,16 +314,15 @@ pub(super) fn function(
 
         // The queues of one class share their vport's credit, which is kept under the first of
         // them. One with a limiter has a vport to itself.
-        let shares = |other: &Physical| {
-            other.class == queue.class && other.limiter.or(queue.limiter).is_none()
-        };
+        let shares =
+            |other: &Pq| other.class == queue.class && other.limiter.or(queue.limiter).is_none();
         let leader = queues().find(shares).unwrap_or(queue);
         schedule(runtime, hw, ports, queue, leader.id);
     }
 }
 
 /// Connects a transmit queue to its function, its credits and its VOQ.
-fn schedule(runtime: &mut Runtime, hw: &Hw, ports: Ports, queue: Physical, leader: u32) {
+fn schedule(runtime: &mut Runtime, hw: &Hw, ports: Ports, queue: Pq, leader: u32) {
     let (pf, port) = (u32::from(hw.id.pf), u32::from(hw.id.port));
     let (pq, class) = (queue.id, queue.class);
     let (limited, limiter) = (queue.limiter.is_some(), queue.limiter.unwrap_or(0));

@@ -21,7 +21,7 @@ impl Runtime {
     pub(super) fn set(&mut self, index: u32, value: u32) {
         match self.0.get_mut(index as usize) {
             Some(entry) => *entry = Some(value),
-            // Indices come from constants and from a checked `Layout`.
+            // Indices come from constants and from a checked `IltLayout`.
             None => {
                 kbase::log::warn_on(true);
             }

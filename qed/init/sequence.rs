@@ -18,15 +18,15 @@ use super::{
         Overlays, //
     },
     interpreter::Interpreter,
+    pqs::{
+        Classes,
+        PqKind, //
+    },
     program::{
         Modes,
         Phase, //
     },
     qm,
-    queues::{
-        Classes,
-        Queue, //
-    },
     runtime::Runtime, //
 };
 use crate::{
@@ -42,7 +42,7 @@ use crate::{
 };
 
 /// The fixed windows of BAR 0, which all functions share, and the registers that each shows.
-const GLOBAL_WINDOWS: [(u32, u32); 13] = [
+const GTT_ENTRIES: [(u32, u32); 13] = [
     (GTT_BAR0_MAP_REG_IGU_CMD, 0x1c0_2000),
     (GTT_BAR0_MAP_REG_TSDM_RAM, 0x1c8_0000),
     (GTT_BAR0_MAP_REG_MSDM_RAM, 0x1d0_0000),
@@ -147,9 +147,9 @@ struct Sequence<'a> {
 impl Sequence<'_> {
     fn engine(&mut self) -> Result {
         let hw = self.hw;
-        for (window, registers) in GLOBAL_WINDOWS {
+        for (gtt_offset, registers) in GTT_ENTRIES {
             let size = PXP_EXTERNAL_BAR_GLOBAL_WINDOW_SINGLE_SIZE;
-            let index = (window - PXP_EXTERNAL_BAR_GLOBAL_WINDOW_START) / size;
+            let index = (gtt_offset - PXP_EXTERNAL_BAR_GLOBAL_WINDOW_START) / size;
             let entry = PXP_PF_WINDOW_ADMIN_GLOBAL_START + index * PXP_GLOBAL_ENTRY_SIZE;
             hw.bar_write32(entry, registers / size);
         }
@@ -212,7 +212,7 @@ impl Sequence<'_> {
         qm::function(runtime, hw, self.info, &contexts.layout, Classes::default());
         runtime.set(
             XCM_REG_CON_PHY_Q3_RT_OFFSET,
-            contexts.pq(Queue::Loopback).into(),
+            contexts.pq(PqKind::Loopback).into(),
         );
         blocks::function(runtime, hw, contexts);
         runtime.set(IGU_REG_PF_CONFIGURATION_RT_OFFSET, IGU_FUNCTION_ENABLE);

@@ -47,7 +47,7 @@ impl ThreadedHandler for Vector {
         let block = &self.interrupts.default_block;
         block.mask();
         block.update();
-        let remains = self.interrupts.slots.serve(block) || self.attention_block.news().is_some();
+        let remains = self.interrupts.indexes.serve(block) || self.attention_block.news().is_some();
         if remains {
             self.with_thread.store(true, Relaxed);
         } else {
@@ -66,7 +66,7 @@ impl ThreadedHandler for Vector {
         }
 
         let attentions = self.attentions.lock().handle(&self.attention_block);
-        interrupts.slots.finish();
+        interrupts.indexes.finish();
         if let Some(count) = attentions {
             block.acknowledge_attentions(count);
         }

@@ -40,7 +40,7 @@ impl Piece {
 }
 
 /// The buffers, and the way back to the firmware.
-pub(super) trait Port {
+pub(super) trait AlignerIo {
     /// The first byte of `piece`.
     fn first_byte(&self, piece: Piece) -> u8;
     /// Copies `from` to `offset` in `buffer`. The two may overlap.
@@ -50,7 +50,7 @@ pub(super) trait Port {
     fn take_large(&mut self) -> Option<u16>;
     /// Whether the device needs every receive buffer back. It takes one to finish any FPDU.
     fn is_short(&self) -> bool;
-    /// Keeps a buffer from the device until a matching [`Port::release`].
+    /// Keeps a buffer from the device until a matching [`AlignerIo::release`].
     fn hold(&mut self, buffer: u16);
     fn release(&mut self, buffer: u16);
     /// Whether one more packet can be sent.
@@ -76,7 +76,7 @@ pub(super) struct Segment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Progress {
     Done,
-    /// Feed the segment again when the port has room.
+    /// Feed the segment again when the queue has room.
     Blocked,
     /// An FPDU has this many bytes, which is more than [`MAX_FPDU`] or than there is memory for.
     /// The rest of the stream will be discarded.
@@ -98,104 +98,104 @@ pub(super) enum Stream {
 
 impl Stream {
     /// Sends the FPDUs that `segment` completes, and keeps what is left of it.
-    pub(super) fn feed(&mut self, segment: &mut Segment, port: &mut impl Port) -> Progress {
+    pub(super) fn feed(&mut self, segment: &mut Segment, io: &mut impl AlignerIo) -> Progress {
         while segment.data.length > 0 {
             let (header, start) = match *self {
                 Stream::Broken => return Progress::Done,
-                _ if !port.has_room() => return Progress::Blocked,
+                _ if !io.has_room() => return Progress::Blocked,
                 Stream::Aligned => (segment.header, Piece::default()),
                 Stream::Partial { header, data } => (header, data),
             };
-            let length = fpdu_length(start, segment.data, port);
+            let length = fpdu_length(start, segment.data, io);
             if let Some(length) = length.filter(|&length| length > MAX_FPDU.into()) {
-                return self.give_up(length, port);
+                return self.give_up(length, io);
             }
             let missing = length.map(|length| (length as u16).saturating_sub(start.length));
             let Some((end, rest)) = missing.and_then(|missing| segment.data.split(missing)) else {
-                let Some(header) = self.keep(segment, port) else {
-                    return self.give_up(length.unwrap_or(0), port);
+                let Some(header) = self.keep(segment, io) else {
+                    return self.give_up(length.unwrap_or(0), io);
                 };
                 if segment.right_edge {
-                    port.send_edge(header);
+                    io.send_edge(header);
                 }
                 segment.data.length = 0;
                 break;
             };
             if start.length == 0 {
-                port.send_fpdu(&[header, end]);
+                io.send_fpdu(&[header, end]);
             } else {
-                port.send_fpdu(&[header, start, end]);
+                io.send_fpdu(&[header, start, end]);
             }
-            self.reset(port);
+            self.reset(io);
             segment.data = rest;
         }
         Progress::Done
     }
 
     /// Forgets the stream, as at the end of its connection.
-    pub(super) fn reset(&mut self, port: &mut impl Port) {
+    pub(super) fn reset(&mut self, io: &mut impl AlignerIo) {
         if let Stream::Partial { data, .. } = core::mem::take(self) {
-            port.release(data.buffer);
+            io.release(data.buffer);
         }
     }
 
     /// Discards the rest of the stream.
-    pub(super) fn break_off(&mut self, port: &mut impl Port) {
-        self.reset(port);
+    pub(super) fn break_off(&mut self, io: &mut impl AlignerIo) {
+        self.reset(io);
         *self = Stream::Broken;
     }
 
-    fn give_up(&mut self, length: u32, port: &mut impl Port) -> Progress {
-        self.break_off(port);
+    fn give_up(&mut self, length: u32, io: &mut impl AlignerIo) -> Progress {
+        self.break_off(io);
         Progress::TooLong(length)
     }
 
     /// Adds the rest of `segment` to an unfinished FPDU, and returns where its header now is.
-    fn keep(&mut self, segment: &Segment, port: &mut impl Port) -> Option<Piece> {
+    fn keep(&mut self, segment: &Segment, io: &mut impl AlignerIo) -> Option<Piece> {
         let more = segment.data;
         let Stream::Partial { header, data } = *self else {
-            if port.is_short() {
-                let buffer = port.take_large()?;
-                return Some(self.gather(port, buffer, segment.header, Piece::default(), more));
+            if io.is_short() {
+                let buffer = io.take_large()?;
+                return Some(self.gather(io, buffer, segment.header, Piece::default(), more));
             }
-            port.hold(more.buffer);
+            io.hold(more.buffer);
             let header = segment.header;
             *self = Stream::Partial { header, data: more };
             return Some(header);
         };
         let length = data.length.saturating_add(more.length);
-        if data.offset.saturating_add(length) <= port.size(data.buffer) {
-            port.copy(more, data.buffer, data.end());
+        if data.offset.saturating_add(length) <= io.size(data.buffer) {
+            io.copy(more, data.buffer, data.end());
             let data = Piece { length, ..data };
             *self = Stream::Partial { header, data };
             return Some(header);
         }
         // Earlier FPDUs may still be leaving the old buffer, so start over in another.
         let buffer = if header.length.saturating_add(length) <= BUFFER_SIZE {
-            port.hold(more.buffer);
+            io.hold(more.buffer);
             more.buffer
         } else {
-            port.take_large()?
+            io.take_large()?
         };
-        let header = self.gather(port, buffer, header, data, more);
-        port.release(data.buffer);
+        let header = self.gather(io, buffer, header, data, more);
+        io.release(data.buffer);
         Some(header)
     }
 
     /// Moves the unfinished FPDU to `buffer`, where `more` may already lie. Returns its header there.
     fn gather(
         &mut self,
-        port: &mut impl Port,
+        io: &mut impl AlignerIo,
         buffer: u16,
         header: Piece,
         start: Piece,
         more: Piece,
     ) -> Piece {
-        port.copy(more, buffer, header.length.saturating_add(start.length));
+        io.copy(more, buffer, header.length.saturating_add(start.length));
         if start.length > 0 {
-            port.copy(start, buffer, header.length);
+            io.copy(start, buffer, header.length);
         }
-        port.copy(header, buffer, 0);
+        io.copy(header, buffer, 0);
         let at = |offset, length| Piece {
             buffer,
             offset,
@@ -209,10 +209,10 @@ impl Stream {
 }
 
 /// The size of the FPDU whose bytes begin in `start` and go on in `more`, once two are there.
-fn fpdu_length(start: Piece, more: Piece, port: &impl Port) -> Option<u32> {
+fn fpdu_length(start: Piece, more: Piece, io: &impl AlignerIo) -> Option<u32> {
     let byte = |piece: Piece, index| {
         let (_, rest) = piece.split(index)?;
-        (rest.length > 0).then(|| port.first_byte(rest))
+        (rest.length > 0).then(|| io.first_byte(rest))
     };
     let nth = |index: u16| match index.checked_sub(start.length) {
         Some(index) => byte(more, index),

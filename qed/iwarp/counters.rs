@@ -43,12 +43,12 @@ impl Counters {
     /// Without a `manager`, the counters of what exists now are zero.
     pub(crate) fn read(&self, manager: Option<&Manager>) -> [u64; IWARP_COUNTERS.len()] {
         let held = |manager: &Manager| {
-            let engine = &manager.engine;
+            let rdma = &manager.rdma;
             manager.with_tables(|tables| {
                 [
                     tables.endpoints.iter().count() as u64,
-                    tables.spares.left(engine) as u64,
-                    engine.cids.in_use().into(),
+                    tables.spares.left(rdma) as u64,
+                    rdma.cids.in_use().into(),
                     self.held_buffers.get(),
                 ]
             })

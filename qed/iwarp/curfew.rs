@@ -4,7 +4,7 @@
 //!
 //! The core waits for each handshake to end. All but an outgoing SYN can be cut short.
 
-use super::{endpoint::Stage, qp_state::Ending, Manager};
+use super::{endpoint_state::Stage, qp_state::Ending, Manager};
 use crate::function::{Watch, Watcher};
 use kbase::{
     work::{Job, Work, Worker},
@@ -37,7 +37,7 @@ pub(super) fn start(manager: &Manager) -> Result<(Watch, Worker)> {
     };
     let curfew = Arc::new(curfew, GFP_KERNEL)?;
     let worker = curfew.timer.attach(curfew.clone())?;
-    Ok((manager.engine.function.watch(curfew)?, worker))
+    Ok((manager.rdma.function.watch(curfew)?, worker))
 }
 
 impl Watcher for Curfew {
@@ -87,7 +87,7 @@ impl Job for Curfew {
         });
         drop(tables);
         if is_stalled {
-            let hw = &manager.engine.function.hw;
+            let hw = &manager.rdma.function.hw;
             let _ = hw.halt(fmt!("an iWARP handshake holds up the unload"));
             manager.work.schedule();
         } else {

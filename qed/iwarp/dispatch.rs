@@ -3,11 +3,11 @@
 //! The connection job, which acts on the firmware's events and on SYNs for listeners, and tells consumers.
 
 use super::{
-    commands::{Frame, MPA_OFFLOAD, SEND_RTR},
-    endpoint::{Reaction, Stage},
+    endpoint_state::{Reaction, Stage},
     manager::{Endpoint, Flow, Tables},
-    mpa::{self, Terms},
+    mpa::{self, MpaParams},
     qp_state::{Ending, State},
+    ramrods::{Frame, MPA_OFFLOAD, SEND_RTR},
     request::Request,
     syn_queue::Incoming,
     Manager,
@@ -58,29 +58,29 @@ type Space = [u8; mpa::MAX_DATA];
 
 impl EventHandler for Manager {
     fn event(&self, event: &Event) {
-        let engine = &self.engine;
+        let rdma = &self.rdma;
         let handle = u64::from_le_bytes(event.data);
         match event.opcode {
             IWARP_EVENT_TYPE_ASYNC_CID_CLEANED => {
-                if let Some(index) = engine.index_of(handle as u32) {
-                    engine.releases.release(index);
+                if let Some(index) = rdma.index_of(handle as u32) {
+                    rdma.pending_cids.release(index);
                 }
             }
             IWARP_EVENT_TYPE_ASYNC_CQ_OVERFLOW => {
                 let cq = Handle::from_bytes(event.data);
                 let mut is_current = false;
-                engine.cqs.call(cq, |events| {
+                rdma.cqs.call(cq, |events| {
                     is_current = true;
                     events.error();
                 });
                 if is_current {
-                    self.post(Notice::CqOverflow(CqId(engine.cid(cq.index).0 as u16)));
+                    self.post(Notice::CqOverflow(CqId(rdma.cid(cq.index).0 as u16)));
                 }
             }
             IWARP_EVENT_TYPE_ASYNC_SRQ_LIMIT => {
-                engine.report_srq(event.data, SrqEvent::LimitReached);
+                rdma.report_srq(event.data, SrqEvent::LimitReached);
             }
-            IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY => engine.report_srq(event.data, SrqEvent::Empty),
+            IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Empty),
             opcode => self.post(Notice::Firmware {
                 opcode,
                 code: event.code,
@@ -101,7 +101,7 @@ impl Manager {
         let _scope = NoIo::enter();
         if self.inbox.lock().push(notice, GFP_KERNEL).is_err() {
             // Without the event its connection would never end.
-            let hw = &self.engine.function.hw;
+            let hw = &self.rdma.function.hw;
             let _ = hw.halt(fmt!("no memory for an iWARP event"));
         }
         self.work.schedule();
@@ -158,12 +158,12 @@ impl Manager {
                     &self.mpa_offload(endpoint, Frame::Request(qp.queues)),
                 );
                 // Only the event for a revision 2 reply says that the peer follows.
-                endpoint.terms.enhanced = false;
+                endpoint.params.enhanced = false;
                 qp.take(self, qp.state.offloaded());
                 return None;
             }
             Reaction::SendRtr => {
-                endpoint.terms.enhanced = true;
+                endpoint.params.enhanced = true;
                 let qp = tables.qps.get_mut(&endpoint.qp?.0)?;
                 // An abort may have crossed the reply.
                 if qp.state != State::Error {
@@ -191,7 +191,7 @@ impl Manager {
             Reaction::Rejected => {
                 // No event tells the revision of a reject, so take it to be the request's.
                 let data = endpoint.mailbox.received(space).unwrap_or_default();
-                let data = Terms::decode(true, data).map_or(data, |(_, rest)| rest);
+                let data = MpaParams::decode(true, data).map_or(data, |(_, rest)| rest);
                 match self.check_length(&endpoint.flow, data) {
                     Ok(private_data) => ConnectionEvent::Failed {
                         error: ECONNREFUSED,
@@ -212,9 +212,9 @@ impl Manager {
         result: Result,
         fault: Option<QpEvent>,
     ) -> Option<Report<'static>> {
-        let engine = &self.engine;
-        if let (Some(fault), Some(index)) = (fault, engine.index_of(endpoint.qp?.0)) {
-            engine.qps.call_at(index, |events| events.event(fault));
+        let rdma = &self.rdma;
+        if let (Some(fault), Some(index)) = (fault, rdma.index_of(endpoint.qp?.0)) {
+            rdma.qps.call_at(index, |events| events.event(fault));
         }
         Some(Report::Connection(
             endpoint.events.clone()?,
@@ -237,7 +237,7 @@ impl Manager {
                 _ => (State::Error, None),
             };
             qp.take(self, step);
-            qp.detach(&self.engine);
+            qp.detach(&self.rdma);
         }
         endpoint.events
     }
@@ -253,14 +253,14 @@ impl Manager {
         let events = origin.and_then(|origin| self.listener_events(origin));
         let enhanced = endpoint.mailbox.request_is_enhanced();
         let data = endpoint.mailbox.received(space);
-        let request = data.and_then(|data| Terms::decode(enhanced, data));
-        endpoint.terms = request.map_or(Terms::UNSTATED, |(terms, _)| terms);
+        let request = data.and_then(|data| MpaParams::decode(enhanced, data));
+        endpoint.params = request.map_or(MpaParams::UNSTATED, |(params, _)| params);
         let request = request.filter(|(_, data)| self.check_length(&endpoint.flow, data).is_ok());
         let (Some(events), Some((peer, private_data))) = (events, request) else {
             let _ = self.reject(endpoint, &[]);
             return None;
         };
-        let limits = &self.engine.attributes;
+        let limits = &self.rdma.attributes;
         let offer = Offer {
             ird: peer.ord.min(limits.max_ird.into()).into(),
             ord: peer.ird.min(limits.max_ord.into()).into(),
@@ -283,12 +283,12 @@ impl Manager {
             qp.deadline = None;
         }
         qp.take(self, qp.state.connected(true));
-        let ours = endpoint.terms;
+        let ours = endpoint.params;
         let reply = if active {
             let data = endpoint.mailbox.received(space);
-            data.and_then(|data| Terms::decode(ours.enhanced, data))
+            data.and_then(|data| MpaParams::decode(ours.enhanced, data))
         } else {
-            Some((Terms::UNSTATED, &[][..]))
+            Some((MpaParams::UNSTATED, &[][..]))
         };
         let check = |(peer, data)| Ok((peer, self.check_length(&endpoint.flow, data)?));
         let (peer, private_data) = match reply.ok_or(EPROTO).and_then(check) {
@@ -314,7 +314,7 @@ impl Manager {
             return Ok(data);
         }
         kbase::dev_warn_ratelimited!(
-            self.engine.function.hw.dev(),
+            self.rdma.function.hw.dev(),
             "{:?} sent {length} bytes of private data; iw_cm takes {MAX_PRIVATE_DATA}\n",
             peer
         );
@@ -337,10 +337,7 @@ fn decide(manager: &Manager, tables: &mut Tables, notice: &Notice) -> Option<(u6
             handle,
         } => {
             let stage = &mut tables.endpoints.get_mut(&handle)?.stage;
-            let (reaction, device) = (
-                stage.advance(opcode, code),
-                manager.engine.function.hw.dev(),
-            );
+            let (reaction, device) = (stage.advance(opcode, code), manager.rdma.function.hw.dev());
             kbase::debug::trace_connection(device, handle, opcode, code, stage.name());
             kbase::debug!(
                 Connection,
@@ -391,7 +388,7 @@ impl Job for Dispatcher {
         for notice in notices.drain_all() {
             manager.handle(|tables| decide(manager, tables, &notice));
         }
-        if manager.engine.function.hw.is_halted() {
+        if manager.rdma.function.hw.is_halted() {
             return manager.end_all();
         }
         let tables = &mut *manager.tables.lock();

@@ -3,8 +3,8 @@
 //! Listeners, and the connections that SYNs open for them.
 
 use super::{
+    listen_addr::ListenAddr,
     manager::{flow_of, Tables, VLAN_ID},
-    ports::Port,
     spares::{self, Parts},
     syn_queue::Incoming,
     Manager,
@@ -16,7 +16,7 @@ use kernel::{
 use qed_ops::*;
 
 /// The listener that a connection came through: its port, and its serial number.
-pub(super) type Origin = (Port, u64);
+pub(super) type Origin = (ListenAddr, u64);
 
 /// What the connection manager knows of a listener.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub(super) struct Listening {
 
 struct OpenListener {
     manager: Manager,
-    port: Port,
+    port: ListenAddr,
 }
 
 impl Listener for OpenListener {}
@@ -53,7 +53,7 @@ pub(super) fn start(
     spec: &ListenSpec,
     events: Arc<dyn ListenerEvents>,
 ) -> Result<impl Listener> {
-    let port = Port::new(spec.local, spec.vlan_tci & VLAN_ID, spec.is_afonly);
+    let port = ListenAddr::new(spec.local, spec.vlan_tci & VLAN_ID, spec.is_afonly);
     let node = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT)?;
     let listening = Listening {
         serial: manager.serial(),
@@ -71,7 +71,7 @@ pub(super) fn start(
     listeners.insert(node, port, listening);
     drop(listeners);
     if spec.hides_tcp {
-        let (dev, number) = (manager.engine.function.hw.dev(), spec.local.port());
+        let (dev, number) = (manager.rdma.function.hw.dev(), spec.local.port());
         dev_info!(
             dev,
             "an iWARP listener hides the kernel's TCP service on port {number}\n"
@@ -85,8 +85,8 @@ pub(super) fn start(
 
 impl Manager {
     /// Where the listener is that takes a SYN for `local`, if there is one.
-    pub(super) fn listener_for(&self, local: SocketAddr, vlan_tci: u16) -> Option<Port> {
-        let wanted = Port::new(local, vlan_tci & VLAN_ID, true);
+    pub(super) fn listener_for(&self, local: SocketAddr, vlan_tci: u16) -> Option<ListenAddr> {
+        let wanted = ListenAddr::new(local, vlan_tci & VLAN_ID, true);
         let listeners = self.listeners.lock();
         let port = wanted.find(|port| listeners.get(port).is_some())?;
         let hides_tcp = listeners.get(&port)?.hides_tcp;
@@ -141,11 +141,11 @@ impl Manager {
         }
         let has_room = listening.unanswered < listening.backlog
             && spares::is_within_share(listening.unanswered, tables.unanswered);
-        let spare = has_room.then(|| tables.spares.take(&self.engine)).flatten();
+        let spare = has_room.then(|| tables.spares.take(&self.rdma)).flatten();
         // However many spares other listeners hold, each can have one connection under way.
         let allocate = || {
             let parts = Parts::pooled(&self.mailboxes).ok()?;
-            Some((parts, self.engine.take_cids(1).ok()?))
+            Some((parts, self.rdma.take_cids(1).ok()?))
         };
         let Some(means) = spare.or_else(|| (listening.unanswered == 0).then(allocate).flatten())
         else {

@@ -8,22 +8,22 @@
 //! without the mutex.
 
 use super::{
-    commands::{self, Frame, Mailbox, Tcp, Window, TCP_OFFLOAD},
     counters::Counters,
     dispatch::{failure, Notice},
-    endpoint::Stage,
+    endpoint_state::Stage,
     listen::{self, Listening, Origin},
-    mpa::Terms,
+    listen_addr::ListenAddr,
+    mpa::MpaParams,
     overdue::Deadline,
-    ports::Port,
     qp::{self, QpEntry},
     qp_state::{Ending, State},
+    ramrods::{self, EndpointDma, Frame, Tcp, TcpWindow, TCP_OFFLOAD},
     request::ManagerLink,
     spares::{Parts, Spares},
     syn_queue::Incoming,
     table::Table,
 };
-use crate::{hw::Cid, ids::Id, rdma::Engine};
+use crate::{hw::Cid, ids::Id, rdma::RdmaResources};
 use core::{net::SocketAddr, ops::Deref};
 use kbase::{
     debug::at_most,
@@ -57,9 +57,9 @@ pub(super) struct Endpoint {
     pub(super) flow: Flow,
     /// Carries the connection until it moves to its QP. The firmware says when it is free.
     pub(super) tcp_cid: Cid,
-    pub(super) mailbox: Mailbox,
+    pub(super) mailbox: EndpointDma,
     /// Ours, except while `Offered`: then the peer's.
-    pub(super) terms: Terms,
+    pub(super) params: MpaParams,
     pub(super) qp: Option<Cid>,
     pub(super) events: Option<Arc<dyn ConnectionEvents>>,
     /// The listener whose backlog it counts against.
@@ -81,7 +81,7 @@ pub(super) struct Tables {
 
 #[pin_data]
 pub(crate) struct Shared {
-    pub(super) engine: Arc<Engine>,
+    pub(super) rdma: Arc<RdmaResources>,
     pub(super) netdev: NetDevRef,
     /// Triggers the job that empties `inbox`.
     pub(super) work: Work,
@@ -99,14 +99,14 @@ pub(crate) struct Shared {
     pub(super) tables: Mutex<Tables>,
     /// Apart from the tables, since every SYN is looked up here.
     #[pin]
-    pub(super) listeners: SpinLock<Table<Port, Listening>>,
+    pub(super) listeners: SpinLock<Table<ListenAddr, Listening>>,
     pub(super) link: ManagerLink,
     last_serial: Atomic<u64>,
     /// Whether new connections are refused, since the function is being unloaded.
     pub(super) is_closed: Atomic<bool>,
     pub(super) counters: Arc<Counters>,
     pub(super) mailboxes: Pool,
-    window: Window,
+    window: TcpWindow,
 }
 
 /// A reference to the connection manager.
@@ -145,19 +145,19 @@ impl Drop for Running {
 
 impl Manager {
     pub(super) fn new(
-        engine: &Arc<Engine>,
+        rdma: &Arc<RdmaResources>,
         netdev: &NetDevRef,
         counters: &Arc<Counters>,
         window: u32,
     ) -> Result<Self> {
-        let dma = &engine.function.hw.dma;
-        let mailboxes = dma.pool(c"qed_rs_iwarp", Mailbox::SIZE, 64)?;
-        let spares = Spares::new(engine, &mailboxes)?;
+        let dma = &rdma.function.hw.dma;
+        let mailboxes = dma.pool(c"qed_rs_iwarp", EndpointDma::SIZE, 64)?;
+        let spares = Spares::new(rdma, &mailboxes)?;
         let queue = Queue::for_reclaim(c"qed_rs_iwarp")?;
         let work = Work::new(&queue)?;
         counters.held_buffers.set(0);
         let shared = try_pin_init!(Shared {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             netdev: netdev.clone(),
             work,
             overdue: Work::new(&queue)?,
@@ -178,7 +178,7 @@ impl Manager {
             is_closed: Atomic::new(false),
             counters: counters.clone(),
             mailboxes,
-            window: Window::new(window),
+            window: TcpWindow::new(window),
         });
         Arc::pin_init(shared, GFP_KERNEL).map(Self)
     }
@@ -219,7 +219,7 @@ impl Manager {
         let qp = tables.qps.get_mut(&number).ok_or(EINVAL)?;
         if qp.is_spent {
             kbase::dev_warn_ratelimited!(
-                self.engine.function.hw.dev(),
+                self.rdma.function.hw.dev(),
                 "QP {number} cannot connect again: libqedr does not rewind its queues at a reset\n"
             );
         }
@@ -234,7 +234,7 @@ impl Manager {
 
     /// Checks what a consumer offers, and returns its IRD and ORD.
     pub(super) fn depths(&self, offer: &Offer<'_>) -> Result<(u16, u16)> {
-        let limits = &self.engine.attributes;
+        let limits = &self.rdma.attributes;
         at_most(
             "the private data's length",
             offer.private_data.len(),
@@ -260,15 +260,15 @@ impl Manager {
         if self.is_closed.load(Relaxed) {
             return Err(ENETDOWN);
         }
-        let engine = &self.engine;
+        let rdma = &self.rdma;
         let (flow, handle) = (flow_of(route), self.serial());
         parts.mailbox.handle = handle;
         let mut endpoint = Endpoint {
             stage: syn.map_or(Stage::Connecting, |_| Stage::Awaiting),
             flow,
-            tcp_cid: engine.cid(cid.get()),
+            tcp_cid: rdma.cid(cid.get()),
             mailbox: parts.mailbox,
-            terms: Terms::UNSTATED,
+            params: MpaParams::UNSTATED,
             qp: None,
             events: None,
             listener: None,
@@ -284,19 +284,19 @@ impl Manager {
             window: self.window,
             syn,
         };
-        let offload = commands::tcp_offload(engine, &endpoint.mailbox, &tcp)?;
+        let offload = ramrods::tcp_offload(rdma, &endpoint.mailbox, &tcp)?;
 
-        engine.releases.hold(cid.get(), &cid);
-        let spq = &engine.function.spq;
+        rdma.pending_cids.hold(cid.get(), &cid);
+        let spq = &rdma.function.spq;
         spq.run(TCP_OFFLOAD, endpoint.tcp_cid, &offload)
-            .inspect_err(|_| engine.releases.release(cid.get()))?;
+            .inspect_err(|_| rdma.pending_cids.release(cid.get()))?;
         tables
             .endpoints
             .insert(parts.endpoint_node, handle, endpoint);
         tables.flows.insert(parts.flow_node, flow, ());
         kbase::debug!(
             Connection,
-            engine.function.hw.dev(),
+            rdma.function.hw.dev(),
             "{handle} is between {local:?} and {remote:?}"
         );
         Ok(handle)
@@ -318,10 +318,10 @@ impl Manager {
         let Endpoint {
             mailbox,
             tcp_cid,
-            terms,
+            params,
             ..
         } = endpoint;
-        commands::mpa_offload(&self.engine, mailbox, *tcp_cid, self.window, terms, frame)
+        ramrods::mpa_offload(&self.rdma, mailbox, *tcp_cid, self.window, params, frame)
     }
 }
 
@@ -338,7 +338,7 @@ impl Manager {
         if route.local.port() == 0 || route.remote.port() == 0 {
             return Err(EINVAL);
         }
-        let engine = &self.engine;
+        let rdma = &self.rdma;
         // The host would answer with a reset, but over `lo`, where the firmware never sees it.
         let is_refused = route.next_hop == self.netdev.mac()
             && self.listener_for(route.remote, route.vlan_tci).is_none();
@@ -346,23 +346,23 @@ impl Manager {
             return self.on_queue(|| self.refuse(number, &*events));
         }
         // Made here, so that they are charged to the caller.
-        let parts = Parts::charged(&engine.function.hw.dma)?;
-        let cid = engine.take_cids(1);
+        let parts = Parts::charged(&rdma.function.hw.dma)?;
+        let cid = rdma.take_cids(1);
         self.with_tables(|tables| {
             self.idle_qp(tables, number)?;
             if tables.flows.get(&flow_of(route)).is_some() {
                 return Err(EADDRINUSE);
             }
             // With every QP in use, only the spare cids are left.
-            let spare = |error| tables.spares.free_cids(engine).next().cloned().ok_or(error);
+            let spare = |error| tables.spares.free_cids(rdma).next().cloned().ok_or(error);
             let means = (parts, cid.or_else(spare)?);
             let handle = self.open(tables, route, None, means, |endpoint| {
-                endpoint.terms = Terms::request(ird, ord);
+                endpoint.params = MpaParams::request(ird, ord);
                 endpoint.qp = Some(Cid(number.0));
                 endpoint.events = Some(events.clone());
                 endpoint
                     .mailbox
-                    .compose(&endpoint.terms, offer.private_data)
+                    .compose(&endpoint.params, offer.private_data)
             })?;
             self.idle_qp(tables, number)?.attach(handle);
             Ok(())

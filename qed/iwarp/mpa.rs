@@ -21,7 +21,7 @@ const ANY_RTR: u8 = MPA_RTR_TYPE_ZERO_SEND_AND_WRITE_AND_READ;
 
 /// What one side states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Terms {
+pub(super) struct MpaParams {
     /// Whether the frame is of revision 2. If not, the rest stays off the wire.
     pub(super) enhanced: bool,
     /// The acceptable ready-to-receive messages, as `MPA_RTR_TYPE_*` bits.
@@ -30,7 +30,7 @@ pub(super) struct Terms {
     pub(super) ord: u16,
 }
 
-impl Terms {
+impl MpaParams {
     /// A peer that has stated nothing. All ones mean "not negotiated" on the wire too.
     pub(super) const UNSTATED: Self = Self {
         enhanced: false,
@@ -39,7 +39,7 @@ impl Terms {
         ord: DEPTH,
     };
 
-    /// The terms of our request.
+    /// The params of our request.
     pub(super) fn request(ird: u16, ord: u16) -> Self {
         Self {
             enhanced: true,
@@ -50,7 +50,7 @@ impl Terms {
         }
     }
 
-    /// The terms of our reply to a peer that stated `self`.
+    /// The params of our reply to a peer that stated `self`.
     pub(super) fn reply(&self, ird: u16, ord: u16) -> Self {
         let may_read = self.rtr & MPA_RTR_TYPE_ZERO_READ != 0;
         Self {
@@ -60,7 +60,7 @@ impl Terms {
         }
     }
 
-    /// Splits received private data into the peer's terms and the consumer's part.
+    /// Splits received private data into the peer's params and the consumer's part.
     pub(super) fn decode(enhanced: bool, data: &[u8]) -> Option<(Self, &[u8])> {
         if data.len() > MAX_DATA {
             return None;
@@ -79,13 +79,13 @@ impl Terms {
             (true, MPA_RTR_TYPE_NONE) => ANY_RTR,
             (true, named) => named,
         };
-        let terms = Self {
+        let params = Self {
             enhanced,
             rtr,
             ird: ird & DEPTH,
             ord: ord & DEPTH,
         };
-        Some((terms, rest))
+        Some((params, rest))
     }
 
     /// The bytes that go before the consumer's private data, if any.

@@ -6,9 +6,9 @@
 //! code: that may mean that the peer was quicker, or that the ramrod has not run.
 
 use super::{
-    commands::ABORT_TCP_OFFLOAD,
     manager::Tables,
     qp_state::{Ending, State},
+    ramrods::ABORT_TCP_OFFLOAD,
     Manager,
 };
 use kbase::{work::Job, NoIo};
@@ -58,7 +58,7 @@ impl Manager {
 
     /// Takes back a passive connection that has no QP. It stays if the firmware gives a code.
     pub(super) fn withdraw(&self, tables: &mut Tables, handle: u64) {
-        let spq = &self.engine.function.spq;
+        let spq = &self.rdma.function.spq;
         let cid = tables
             .endpoints
             .get(&handle)
@@ -83,7 +83,7 @@ impl Job for Overdue {
                     qp.take(manager, (State::Error, Some(Ending::Abort)));
                 }
                 Some(Deadline::Halt(_)) => {
-                    let hw = &manager.engine.function.hw;
+                    let hw = &manager.rdma.function.hw;
                     hw.halt(fmt!("the connection of QP {} does not end", qp.cid.0));
                     manager.work.schedule();
                 }

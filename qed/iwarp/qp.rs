@@ -3,16 +3,16 @@
 //! iWARP queue pairs.
 
 use super::{
-    commands::command,
     overdue::Deadline,
     qp_state::{Ending, State, Step},
+    ramrods::command,
     Manager,
 };
 use crate::{
     hw::Cid,
     ids::Id,
-    init::Queue,
-    rdma::{write_page_list, Engine, Handlers, Registration},
+    init::PqKind,
+    rdma::{write_pbl, Handlers, RdmaResources, Registration},
     spq::Command,
 };
 use kbase::dma::{BusAddr, Coherent};
@@ -67,17 +67,17 @@ impl QpEntry {
         self.connected.store(true, Release);
     }
 
-    pub(super) fn detach(&mut self, engine: &Engine) {
+    pub(super) fn detach(&mut self, rdma: &RdmaResources) {
         (self.endpoint, self.deadline) = (None, None);
         self.connected.store(false, Release);
-        engine.function.hw.wake();
+        rdma.function.hw.wake();
     }
 
     /// Takes a step.
     pub(super) fn take(&mut self, manager: &Manager, (state, ending): Step) {
         let (from, function) = (
             core::mem::replace(&mut self.state, state),
-            &manager.engine.function,
+            &manager.rdma.function,
         );
         kbase::debug!(
             Qp,
@@ -131,7 +131,7 @@ impl QpEntry {
         command: Command<T>,
         data: &T,
     ) {
-        if !manager.engine.function.spq.submit(command, self.cid, data) {
+        if !manager.rdma.function.spq.submit(command, self.cid, data) {
             self.deadline = manager.start_clock(Deadline::CODE);
         }
     }
@@ -162,14 +162,14 @@ impl IwarpQp {
         spec: &QpSpec<'_>,
         events: Arc<dyn QpEvents>,
     ) -> Result<Self> {
-        let engine = &manager.engine;
-        let (create, queues) = describe(engine, spec)?;
-        let id = engine.take_cids(1)?;
-        let cid = engine.cid(id.get());
-        let events = Handlers::register(&engine.qps, id.get(), events)?;
+        let rdma = &manager.rdma;
+        let (create, queues) = describe(rdma, spec)?;
+        let id = rdma.take_cids(1)?;
+        let cid = rdma.cid(id.get());
+        let events = Handlers::register(&rdma.qps, id.get(), events)?;
         let connected = Arc::new(Atomic::new(false), GFP_KERNEL_ACCOUNT)?;
         let node = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT)?;
-        engine.function.spq.run(CREATE, cid, &create)?;
+        rdma.function.spq.run(CREATE, cid, &create)?;
 
         let entry = QpEntry {
             state: State::Idle(QpState::Reset),
@@ -200,28 +200,27 @@ impl IwarpQp {
     }
 
     fn destroy(&self) {
-        let engine = &self.manager.engine;
-        engine.releases.hold(self.id.get(), &self.id);
-        engine.function.spq.teardown(DESTROY, self.cid, &());
+        let rdma = &self.manager.rdma;
+        rdma.pending_cids.hold(self.id.get(), &self.id);
+        rdma.function.spq.teardown(DESTROY, self.cid, &());
     }
 
     /// No ramrod leads out of the error state, so this destroys the QP and creates it again.
     fn recreate(&self) -> Result {
-        let engine = &self.manager.engine;
+        let rdma = &self.manager.rdma;
         // The error state keeps connections and other ramrods away until the end.
         abort(&self.manager, self.cid);
         self.destroy();
         // Each failure from here on halts the device, since nothing could flush or destroy the QP.
-        (engine.releases.wait_for(self.id.get())).map_err(|_| {
-            engine
-                .function
+        (rdma.pending_cids.wait_for(self.id.get())).map_err(|_| {
+            rdma.function
                 .hw
                 .halt(fmt!("QP {} cannot be made again", self.cid.0))
         })?;
         let firmwares_part = IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET as usize;
         self.queues.fill(0, firmwares_part, 0)?;
-        engine.function.spq.teardown(CREATE, self.cid, &self.create);
-        engine.function.hw.check_running()?;
+        rdma.function.spq.teardown(CREATE, self.cid, &self.create);
+        rdma.function.hw.check_running()?;
         self.with_entry(|entry| {
             entry.state = State::Idle(QpState::Reset);
             Ok(())
@@ -266,7 +265,7 @@ impl Qp for IwarpQp {
 
 /// Aborts the connection of the QP `cid`, if any, and waits until its last event is delivered.
 pub(super) fn abort(manager: &Manager, cid: Cid) {
-    let hw = &manager.engine.function.hw;
+    let hw = &manager.rdma.function.hw;
     let connected = manager.with_tables(|tables| {
         let entry = tables.qps.get_mut(&cid.0)?;
         entry.end(manager, Ending::Abort);
@@ -297,13 +296,16 @@ impl Drop for IwarpQp {
 }
 
 /// The create command, and the memory in which a connection will find the QP's page lists.
-fn describe(engine: &Engine, spec: &QpSpec<'_>) -> Result<(IwarpCreateQpRamrodData, Coherent)> {
+fn describe(
+    rdma: &RdmaResources,
+    spec: &QpSpec<'_>,
+) -> Result<(IwarpCreateQpRamrodData, Coherent)> {
     let (send, rq, srq, receive_cq) = match (spec.send, spec.receive) {
         (Some(send), Some(ReceiveQueue::Own { pages, cq })) => (send, pages, None, cq),
         (Some(send), Some(ReceiveQueue::Shared { srq, cq })) => (send, &[][..], Some(srq), cq),
         _ => return Err(EOPNOTSUPP),
     };
-    let (function, limits) = (&engine.function, &engine.attributes);
+    let (function, limits) = (&rdma.function, &rdma.attributes);
     if send.pages.len() > limits.max_sq_pages as usize || rq.len() > limits.max_rq_pages as usize {
         return Err(EINVAL);
     }
@@ -311,7 +313,7 @@ fn describe(engine: &Engine, spec: &QpSpec<'_>) -> Result<(IwarpCreateQpRamrodDa
         .hw
         .dma
         .alloc_accounted(IWARP_SHARED_QUEUE_PAGE_SIZE as usize)?;
-    let write = |offset: u32, pages| write_page_list(&queues, offset as usize, pages);
+    let write = |offset: u32, pages| write_pbl(&queues, offset as usize, pages);
     write(IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET, send.pages)?;
     write(IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET, rq)?;
 
@@ -323,12 +325,12 @@ fn describe(engine: &Engine, spec: &QpSpec<'_>) -> Result<(IwarpCreateQpRamrodDa
         dpi: spec.dpi.0.into(),
         sq_num_pages: (send.pages.len() as u16).into(),
         rq_num_pages: (rq.len() as u16).into(),
-        srq_id: engine.qualified_srq(srq.unwrap_or(SrqId(0))),
-        cq_cid_for_sq: engine.qualified_cq(send.cq).into(),
-        cq_cid_for_rq: engine.qualified_cq(receive_cq).into(),
+        srq_id: rdma.qualified_srq(srq.unwrap_or(SrqId(0))),
+        cq_cid_for_sq: rdma.qualified_cq(send.cq).into(),
+        cq_cid_for_rq: rdma.qualified_cq(receive_cq).into(),
         qp_handle_for_cqe: spec.cqe_handle.into(),
-        physical_q0: function.contexts.pq(Queue::Offload(0)).into(),
-        physical_q1: function.contexts.pq(Queue::PureAck).into(),
+        physical_q0: function.contexts.pq(PqKind::Offload(0)).into(),
+        physical_q1: function.contexts.pq(PqKind::PureAck).into(),
         ..Default::default()
     };
     Ok((create, queues))

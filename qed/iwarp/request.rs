@@ -3,10 +3,10 @@
 //! Connection requests in the hands of a consumer, and the answers to them.
 
 use super::{
-    commands::{Frame, MPA_OFFLOAD},
-    endpoint::Stage,
+    endpoint_state::Stage,
     manager::{Endpoint, Tables},
     overdue::Deadline,
+    ramrods::{Frame, MPA_OFFLOAD},
     Manager,
 };
 use crate::hw::Cid;
@@ -43,11 +43,11 @@ impl ManagerLink {
 impl Manager {
     /// Rejects the request that `endpoint` has received.
     pub(super) fn reject(&self, endpoint: &mut Endpoint, private_data: &[u8]) -> Result {
-        endpoint.terms = endpoint.terms.reply(0, 0);
-        endpoint.mailbox.compose(&endpoint.terms, private_data)?;
+        endpoint.params = endpoint.params.reply(0, 0);
+        endpoint.mailbox.compose(&endpoint.params, private_data)?;
         endpoint.stage = Stage::Rejecting;
         let reject = self.mpa_offload(endpoint, Frame::Reject);
-        let spq = &self.engine.function.spq;
+        let spq = &self.rdma.function.spq;
         if !spq.submit(MPA_OFFLOAD, endpoint.tcp_cid, &reject) {
             endpoint.deadline = self.start_clock(Deadline::CODE);
         }
@@ -103,12 +103,12 @@ impl ConnectRequest for Request {
             let (ird, ord) = manager.depths(offer)?;
             let queues = manager.idle_qp(tables, qp)?.queues;
             let endpoint = self.endpoint(tables)?;
-            endpoint.terms = endpoint.terms.reply(ird, ord);
+            endpoint.params = endpoint.params.reply(ird, ord);
             endpoint
                 .mailbox
-                .compose(&endpoint.terms, offer.private_data)?;
+                .compose(&endpoint.params, offer.private_data)?;
             let accept = manager.mpa_offload(endpoint, Frame::Accept(queues));
-            manager.engine.function.hw.check_running()?;
+            manager.rdma.function.hw.check_running()?;
 
             endpoint.stage = Stage::Accepting;
             endpoint.qp = Some(Cid(qp.0));

@@ -5,16 +5,16 @@
 //! Each run is bounded: the device can fill only the buffers that it had at the last commit.
 
 use super::{
-    aligner::{Piece, Port, Progress, Segment, Stream},
-    buffers::{piece_of, Channel},
+    aligner::{AlignerIo, Piece, Progress, Segment, Stream},
     dispatch::Notice,
-    islands::{Islands, Links, Placement, Run},
-    shares::Shares,
+    isles::{Isles, Links, Placement, Run},
+    loopback::{piece_of, Ll2Loopback},
+    ooo_usage::OooUsage,
     Manager,
 };
 use crate::{
     ll2::{Completion, Frame, Role},
-    rdma::Engine,
+    rdma::RdmaResources,
 };
 use kbase::{
     work::{Job, Work},
@@ -41,26 +41,26 @@ const WINDOWS: u32 = 16;
 pub(super) struct Segments {
     manager: Manager,
     #[pin]
-    queues: Mutex<(Reorder, Realign)>,
+    queues: Mutex<(OooQueue, UnalignedQueue)>,
 }
 
 impl Segments {
     pub(super) fn new(manager: &Manager, window: u32, work: &Work) -> Result<Arc<Self>> {
-        let engine = &manager.engine;
-        let connections = engine.cids.count() as usize;
+        let rdma = &manager.rdma;
+        let connections = rdma.cids.count() as usize;
         // Sized for standard frames, because the MTU may fall while the queues run.
         let buffers = u16::try_from(WINDOWS * window / 1500)?;
-        let open = |role, buffers| Channel::open(&engine.function, role, buffers, work);
-        let reorder = Reorder {
-            islands: Islands::new(
+        let open = |role, buffers| Ll2Loopback::open(&rdma.function, role, buffers, work);
+        let ooo = OooQueue {
+            isles: Isles::new(
                 KVVec::from_elem(Links::default(), buffers.into(), GFP_KERNEL)?,
                 KVVec::from_elem(None, connections, GFP_KERNEL)?,
             ),
             frames: KVVec::from_elem(Piece::default(), buffers.into(), GFP_KERNEL)?,
-            shares: Shares::new(buffers, connections)?,
+            usage: OooUsage::new(buffers, connections)?,
             channel: open(Role::OutOfOrder, buffers)?,
         };
-        let realign = Realign {
+        let unaligned = UnalignedQueue {
             streams: KVVec::from_elem(Stream::default(), connections, GFP_KERNEL)?,
             blocked: None,
             // The firmware counts on two buffers here for each segment that it has put aside.
@@ -68,7 +68,7 @@ impl Segments {
         };
         let segments = pin_init!(Self {
             manager: manager.clone(),
-            queues <- new_mutex!((reorder, realign)),
+            queues <- new_mutex!((ooo, unaligned)),
         });
         Arc::pin_init(segments, GFP_KERNEL)
     }
@@ -77,47 +77,47 @@ impl Segments {
 impl Job for Segments {
     fn run(&self) {
         let _scope = NoIo::enter();
-        let (reorder, realign) = &mut *self.queues.lock();
-        reorder.run(&self.manager);
-        realign.run(&self.manager);
-        let held = reorder.channel.held() + realign.channel.held();
+        let (ooo, unaligned) = &mut *self.queues.lock();
+        ooo.run(&self.manager);
+        unaligned.run(&self.manager);
+        let held = ooo.channel.held() + unaligned.channel.held();
         self.manager.counters.held_buffers.set(held as u64);
     }
 }
 
 /// The place in the per-connection tables for a cid from the device; past the end if it is bad.
-fn connection(engine: &Engine, cid: u32) -> usize {
-    engine.index_of(cid).map_or(usize::MAX, |i| i as usize)
+fn connection(rdma: &RdmaResources, cid: u32) -> usize {
+    rdma.index_of(cid).map_or(usize::MAX, |i| i as usize)
 }
 
 /// Aborts the connection at `index`, whose stream the host cannot go on with.
 fn end_stream(manager: &Manager, index: usize, cause: fmt::Arguments<'_>) {
-    let engine = &manager.engine;
-    let qp = engine.cid(index as u32);
-    kbase::dev_warn_ratelimited!(engine.function.hw.dev(), "QP {}: {cause}; closing\n", qp.0);
+    let rdma = &manager.rdma;
+    let qp = rdma.cid(index as u32);
+    kbase::dev_warn_ratelimited!(rdma.function.hw.dev(), "QP {}: {cause}; closing\n", qp.0);
     manager.post(Notice::BrokenStream(qp));
 }
 
-struct Reorder {
-    channel: KBox<Channel>,
-    islands: Islands<KVVec<Links>, KVVec<Option<Run>>>,
+struct OooQueue {
+    channel: KBox<Ll2Loopback>,
+    isles: Isles<KVVec<Links>, KVVec<Option<Run>>>,
     /// The frame in each stored buffer.
     frames: KVVec<Piece>,
-    shares: Shares,
+    usage: OooUsage,
 }
 
-impl Reorder {
+impl OooQueue {
     fn run(&mut self, manager: &Manager) {
-        let engine = &manager.engine;
+        let rdma = &manager.rdma;
         self.channel.reclaim();
         while let Some(completion) = self.channel.poll() {
             match completion {
-                Completion::Frame(frame) => self.follow(engine, frame.opaque, Some(&frame)),
-                Completion::Notice(order) => self.follow(engine, order, None),
+                Completion::Frame(frame) => self.follow(rdma, frame.opaque, Some(&frame)),
+                Completion::Notice(order) => self.follow(rdma, order, None),
                 Completion::Flush(order) => {
                     let order: OooOpaque = transmute!(order);
                     if order.ooo_opcode == TCP_EVENT_DELETE_ISLES {
-                        self.discard(connection(engine, order.cid.get()), 1, usize::MAX);
+                        self.discard(connection(rdma, order.cid.get()), 1, usize::MAX);
                     }
                 }
                 Completion::Gsi(_) => {}
@@ -126,26 +126,26 @@ impl Reorder {
         let offloads =
             CORE_TX_BD_DATA_FORCE_VLAN_MODE.flag(true) | CORE_TX_BD_DATA_L4_PROTOCOL.flag(true);
         while self.channel.has_room() {
-            let Some(buffer) = self.islands.pop_ready() else {
+            let Some(buffer) = self.isles.pop_ready() else {
                 break;
             };
             if let Some(&frame) = self.frames.get(usize::from(buffer)) {
                 self.channel
                     .send(&[frame], IWARP_LL2_IN_ORDER_TX_QUEUE, offloads, 0);
             }
-            self.shares.remove(buffer);
+            self.usage.remove(buffer);
             self.channel.release(buffer);
         }
         self.channel.commit();
-        if let Some(index) = self.shares.choose_to_end() {
+        if let Some(index) = self.usage.choose_to_end() {
             end_stream(manager, index, fmt!("too many segments out of order"));
         }
     }
 
-    /// Does what the firmware orders: first the islands to drop, then where the frame goes.
-    fn follow(&mut self, engine: &Engine, order: [u8; 8], frame: Option<&Frame>) {
+    /// Does what the firmware orders: first the isles to drop, then where the frame goes.
+    fn follow(&mut self, rdma: &RdmaResources, order: [u8; 8], frame: Option<&Frame>) {
         let order: OooOpaque = transmute!(order);
-        let connection = connection(engine, order.cid.get());
+        let connection = connection(rdma, order.cid.get());
         self.discard(connection, order.drop_isle, order.drop_size.into());
         let Some(frame) = frame else {
             return;
@@ -161,32 +161,32 @@ impl Reorder {
             TCP_EVENT_JOIN => Some(Placement::Join(order.ooo_isle)),
             _ => None,
         };
-        let placed = placement.and_then(|at| self.islands.place(connection, at, frame.buffer));
+        let placed = placement.and_then(|at| self.isles.place(connection, at, frame.buffer));
         if placed.is_some() {
-            self.shares.add(connection, frame.buffer);
+            self.usage.add(connection, frame.buffer);
         } else {
-            let dev = engine.function.hw.dev();
+            let dev = rdma.function.hw.dev();
             kbase::dev_warn_ratelimited!(dev, "no place for an out-of-order segment\n");
             self.channel.release(frame.buffer);
         }
     }
 
     fn discard(&mut self, connection: usize, position: u8, count: usize) {
-        self.islands.discard(connection, position, count, |buffer| {
-            self.shares.remove(buffer);
+        self.isles.discard(connection, position, count, |buffer| {
+            self.usage.remove(buffer);
             self.channel.release(buffer);
         });
     }
 }
 
-struct Realign {
-    channel: KBox<Channel>,
+struct UnalignedQueue {
+    channel: KBox<Ll2Loopback>,
     streams: KVVec<Stream>,
     /// The segment that waits for room to send, with its connection. Later ones stay in the ring.
     blocked: Option<(usize, Segment)>,
 }
 
-impl Realign {
+impl UnalignedQueue {
     fn run(&mut self, manager: &Manager) {
         self.channel.reclaim();
         while let Some((index, mut segment)) = self.blocked.take().or_else(|| self.next(manager)) {
@@ -214,12 +214,12 @@ impl Realign {
 
     /// The next segment, after any flushes that come before it.
     fn next(&mut self, manager: &Manager) -> Option<(usize, Segment)> {
-        let engine = &manager.engine;
+        let rdma = &manager.rdma;
         loop {
             match self.channel.poll()? {
                 Completion::Frame(frame) => {
                     let about: UnalignedOpaqueData = transmute!(frame.opaque);
-                    let index = connection(engine, about.cid.get());
+                    let index = connection(rdma, about.cid.get());
                     if let Some(segment) = segment(&frame, &about) {
                         return Some((index, segment));
                     }
@@ -231,8 +231,7 @@ impl Realign {
                 }
                 Completion::Flush(about) => {
                     let about: UnalignedOpaqueData = transmute!(about);
-                    if let Some(stream) = self.streams.get_mut(connection(engine, about.cid.get()))
-                    {
+                    if let Some(stream) = self.streams.get_mut(connection(rdma, about.cid.get())) {
                         stream.reset(&mut *self.channel);
                     }
                 }

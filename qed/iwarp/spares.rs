@@ -4,10 +4,10 @@
 //! consumers cannot leave it without a cid.
 
 use super::{
-    commands::Mailbox,
     manager::{Endpoint, Flow},
+    ramrods::EndpointDma,
 };
-use crate::{ids::Id, rdma::Engine};
+use crate::{ids::Id, rdma::RdmaResources};
 use kbase::dma::{Coherent, Domain, Pool};
 use kernel::{
     alloc::{flags::GFP_KERNEL_ACCOUNT, Flags},
@@ -28,7 +28,7 @@ pub(super) fn is_within_share(own: usize, all: usize) -> bool {
 
 /// The memory of one endpoint.
 pub(super) struct Parts {
-    pub(super) mailbox: Mailbox,
+    pub(super) mailbox: EndpointDma,
     pub(super) endpoint_node: RBTreeNodeReservation<u64, Endpoint>,
     pub(super) flow_node: RBTreeNodeReservation<Flow, ()>,
 }
@@ -41,12 +41,12 @@ impl Parts {
 
     /// Charged to the current task. A page of the pool would stay charged after the connection.
     pub(super) fn charged(dma: &Domain) -> Result<Self> {
-        Self::new(dma.alloc_accounted(Mailbox::SIZE)?, GFP_KERNEL_ACCOUNT)
+        Self::new(dma.alloc_accounted(EndpointDma::SIZE)?, GFP_KERNEL_ACCOUNT)
     }
 
     fn new(mailbox: Coherent, flags: Flags) -> Result<Self> {
         Ok(Self {
-            mailbox: Mailbox::new(mailbox),
+            mailbox: EndpointDma::new(mailbox),
             endpoint_node: RBTreeNodeReservation::new(flags)?,
             flow_node: RBTreeNodeReservation::new(flags)?,
         })
@@ -55,18 +55,18 @@ impl Parts {
 
 pub(super) struct Spares {
     parts: KVVec<Parts>,
-    /// Each is in use while the engine waits for the firmware to release it.
+    /// Each is in use while the driver waits for the firmware to release it.
     cids: KVec<Arc<Id>>,
 }
 
 impl Spares {
-    pub(super) fn new(engine: &Engine, mailboxes: &Pool) -> Result<Self> {
+    pub(super) fn new(rdma: &RdmaResources, mailboxes: &Pool) -> Result<Self> {
         let mut spares = Self {
             parts: KVVec::with_capacity(SPARES, GFP_KERNEL)?,
             cids: KVec::with_capacity(SPARES, GFP_KERNEL)?,
         };
         for _ in 0..SPARES {
-            spares.cids.push(engine.take_cids(1)?, GFP_KERNEL)?;
+            spares.cids.push(rdma.take_cids(1)?, GFP_KERNEL)?;
         }
         spares.refill(mailboxes, 0)?;
         Ok(spares)
@@ -86,18 +86,21 @@ impl Spares {
         self.cids.clear();
     }
 
-    pub(super) fn take(&mut self, engine: &Engine) -> Option<(Parts, Arc<Id>)> {
-        let cid = self.free_cids(engine).next()?.clone();
+    pub(super) fn take(&mut self, rdma: &RdmaResources) -> Option<(Parts, Arc<Id>)> {
+        let cid = self.free_cids(rdma).next()?.clone();
         Some((self.parts.pop()?, cid))
     }
 
-    pub(super) fn free_cids<'a>(&'a self, engine: &'a Engine) -> impl Iterator<Item = &'a Arc<Id>> {
-        let is_free = |cid: &&Arc<Id>| !engine.releases.holds(cid.get());
+    pub(super) fn free_cids<'a>(
+        &'a self,
+        rdma: &'a RdmaResources,
+    ) -> impl Iterator<Item = &'a Arc<Id>> {
+        let is_free = |cid: &&Arc<Id>| !rdma.pending_cids.holds(cid.get());
         self.cids.iter().filter(is_free)
     }
 
     /// How many more SYNs can be taken now.
-    pub(super) fn left(&self, engine: &Engine) -> usize {
-        self.free_cids(engine).count().min(self.parts.len())
+    pub(super) fn left(&self, rdma: &RdmaResources) -> usize {
+        self.free_cids(rdma).count().min(self.parts.len())
     }
 }

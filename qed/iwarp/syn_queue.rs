@@ -7,9 +7,9 @@
 //! another task takes.
 
 use super::{
-    aligner::Port,
-    buffers::{piece_of, Channel},
-    ports,
+    aligner::AlignerIo,
+    listen_addr,
+    loopback::{piece_of, Ll2Loopback},
     syn::{self, Syn},
     Manager,
 };
@@ -31,7 +31,7 @@ const HEADERS: usize = 18 + 60 + TCP_HEADER;
 pub(super) struct Incoming {
     pub(super) syn: Syn,
     /// Where its listener was found.
-    pub(super) port: ports::Port,
+    pub(super) port: listen_addr::ListenAddr,
     header: [u8; TCP_HEADER],
     header_length: usize,
 }
@@ -42,7 +42,7 @@ impl Incoming {
         Ok(KVVec::with_capacity(BUFFERS.into(), GFP_KERNEL)?)
     }
 
-    fn new(syn: Syn, port: ports::Port, tcp_header: &[u8]) -> Option<Self> {
+    fn new(syn: Syn, port: listen_addr::ListenAddr, tcp_header: &[u8]) -> Option<Self> {
         let (mut header, header_length) = ([0; TCP_HEADER], tcp_header.len());
         header.get_mut(..header_length)?.copy_from_slice(tcp_header);
         Some(Self {
@@ -63,12 +63,12 @@ impl Incoming {
 pub(super) struct SynQueue {
     manager: Manager,
     #[pin]
-    channel: Mutex<KBox<Channel>>,
+    channel: Mutex<KBox<Ll2Loopback>>,
 }
 
 impl SynQueue {
     pub(super) fn new(manager: &Manager, work: &Work) -> Result<Arc<Self>> {
-        let channel = Channel::open(&manager.engine.function, Role::Syn, BUFFERS, work)?;
+        let channel = Ll2Loopback::open(&manager.rdma.function, Role::Syn, BUFFERS, work)?;
         let queue = pin_init!(Self {
             manager: manager.clone(),
             channel <- new_mutex!(channel),
@@ -77,7 +77,7 @@ impl SynQueue {
     }
 
     /// The SYN in `frame`, unless it is for the host's own stack.
-    fn for_a_listener(&self, channel: &Channel, frame: &Frame) -> Option<Incoming> {
+    fn for_a_listener(&self, channel: &Ll2Loopback, frame: &Frame) -> Option<Incoming> {
         let mut space = [0; HEADERS];
         let headers = channel.read(piece_of(frame), &mut space);
         let (syn, tcp_header) = syn::parse(headers, frame.length.into())?;
@@ -99,7 +99,7 @@ impl SynQueue {
 
 impl Job for SynQueue {
     fn run(&self) {
-        if self.manager.engine.function.hw.is_halted() {
+        if self.manager.rdma.function.hw.is_halted() {
             return;
         }
         let mut channel = self.channel.lock();

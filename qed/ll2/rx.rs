@@ -76,9 +76,9 @@ impl Rx {
     ) -> Result<Self> {
         let hw = &function.hw;
         let producers = if spec.role == Role::Syn {
-            let window = function.doorbell_layout.first_page;
-            let offset = window + (DQ_PWM_OFFSET_TCM_LL2_PROD_UPDATE << 3);
-            let doorbell = Doorbell::new(hw, offset, Width::Wide)?;
+            let first_dpi = function.doorbell_layout.dpi_start;
+            let offset = first_dpi + (DQ_PWM_OFFSET_TCM_LL2_PROD_UPDATE << 3);
+            let doorbell = Doorbell::new(hw, offset, Width::U64)?;
             Producers::Doorbell { doorbell, cid }
         } else {
             let offset =

@@ -26,24 +26,24 @@ impl ClassTable {
 
 /// Where one kind of traffic goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Lane {
+pub(crate) struct AppPriority {
     /// The firmware is to tag the traffic with `priority`.
     pub(crate) enforced: bool,
     pub(crate) priority: u8,
     pub(crate) class: u8,
 }
 
-pub(crate) struct Agreement {
+pub(crate) struct DcbxResults {
     pub(crate) is_operating: bool,
     /// One bit for each priority that has flow control.
     pub(crate) lossless: u8,
     /// All zero unless DCBX is in operation.
     pub(crate) table: ClassTable,
-    pub(crate) ethernet: Lane,
-    pub(crate) roce_v1: Lane,
-    pub(crate) roce_v2: Lane,
-    pub(crate) fcoe: Lane,
-    pub(crate) iscsi: Lane,
+    pub(crate) ethernet: AppPriority,
+    pub(crate) roce_v1: AppPriority,
+    pub(crate) roce_v2: AppPriority,
+    pub(crate) fcoe: AppPriority,
+    pub(crate) iscsi: AppPriority,
     /// The class of all RoCE traffic, if the switch names a priority for it.
     pub(crate) roce_class: Option<u8>,
     pub(crate) out_of_order_class: Option<u8>,
@@ -77,7 +77,7 @@ impl Selector {
     }
 }
 
-impl Agreement {
+impl DcbxResults {
     pub(super) fn new(results: &DcbxMib) -> Self {
         let DcbxFeatures { ets, app, pfc, .. } = &results.features;
         let version = DCBX_CONFIG_VERSION.get(results.flags);
@@ -94,28 +94,28 @@ impl Agreement {
                 .map(|entry| DCBX_APP_PRI_MAP.get(entry))
                 .rfind(|&priorities| priorities != 0)?;
             let priority = priorities.trailing_zeros() as u8;
-            Some(Lane {
+            Some(AppPriority {
                 enforced: true,
                 priority,
                 class: table.class_of(priority),
             })
         };
-        let default = |enforced| Lane {
+        let default = |enforced| AppPriority {
             enforced,
             ..named(&[DEFAULT]).unwrap_or_default()
         };
-        let lane = |selector| named(&[selector]).unwrap_or(default(operating));
+        let app = |selector| named(&[selector]).unwrap_or(default(operating));
         let out_of_order = DCBX_OOO_TC.get(ets.flags) as u8;
         Self {
             is_operating: operating,
             lossless: DCBX_PFC_PRI_EN_BITMAP.get(*pfc) as u8,
             table: if operating { table } else { ClassTable(0) },
             ethernet: default(false),
-            roce_v1: lane(ROCE_V1),
-            roce_v2: lane(ROCE_V2),
-            fcoe: lane(FCOE),
-            iscsi: lane(ISCSI),
-            roce_class: named(&[ROCE_V1, ROCE_V2]).map(|lane| lane.class),
+            roce_v1: app(ROCE_V1),
+            roce_v2: app(ROCE_V2),
+            fcoe: app(FCOE),
+            iscsi: app(ISCSI),
+            roce_class: named(&[ROCE_V1, ROCE_V2]).map(|app| app.class),
             out_of_order_class: (out_of_order != 0).then_some(out_of_order),
         }
     }

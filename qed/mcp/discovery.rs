@@ -9,7 +9,7 @@ use qed_hsi::{common::MAX_NUM_VFS_BB, mfw::*, reg};
 
 use super::{
     identity::{Identity, Mode},
-    resources::{Resources, Share},
+    resources::{PfPosition, Resources},
     shmem::{element, field},
     Bandwidth, LinkSettings, Mcp,
 };
@@ -29,13 +29,13 @@ pub(crate) enum Personality {
 
 /// What the adapter's settings allow the function.
 #[derive(Clone, Copy)]
-pub(crate) struct Offer {
+pub(crate) struct Capabilities {
     pub(crate) roce: bool,
     pub(crate) iwarp: bool,
     pub(crate) rate_limiters: bool,
 }
 
-impl Offer {
+impl Capabilities {
     /// What is `wanted` if that is allowed, or else the adapter's own choice.
     fn settle(self, wanted: Option<Personality>) -> Personality {
         match wanted {
@@ -51,7 +51,7 @@ impl Offer {
 /// Facts that hold for the length of one load.
 pub(crate) struct Info {
     pub(crate) personality: Personality,
-    pub(crate) offer: Offer,
+    pub(crate) capabilities: Capabilities,
     pub(crate) mac: [u8; 6],
     pub(crate) mtu: u16,
     /// The function's outer VLAN tag, or zero. It is passed on, but frames are not sorted by it.
@@ -86,13 +86,13 @@ fn unsupported(hw: &Hw, what: &str) -> Error {
 }
 
 /// Counts the functions of this engine that are not hidden.
-fn share_of_engine(hw: &Hw) -> Share {
+fn share_of_engine(hw: &Hw) -> PfPosition {
     let hidden = hw.read(reg::MISCS_REG_FUNCTION_HIDE);
     let pf = u32::from(hw.id.pf);
     // Function 0 cannot be hidden; its bit says whether the others mean anything.
     if hidden & 1 == 0 {
         let of = hw.chip.limits().pfs;
-        return Share { index: pf, of };
+        return PfPosition { index: pf, of };
     }
     let on_engine = match (hw.chip, hw.id.path) {
         (Chip::Ah, _) => 0xffff,
@@ -101,7 +101,7 @@ fn share_of_engine(hw: &Hw) -> Share {
     };
     let hidden = hidden & on_engine & !1;
     let hidden_before_us = hidden & !(u32::MAX << hw.id.abs_pf);
-    Share {
+    PfPosition {
         index: pf.saturating_sub(hidden_before_us.count_ones()),
         of: (on_engine & !hidden).count_ones(),
     }
@@ -197,12 +197,12 @@ impl Mcp {
         hw.health
             .note(fmt!("functions={}", share.of.saturating_mul(engines)));
         let resources = self.allocate_resources(share)?;
-        let offer = Offer {
+        let capabilities = Capabilities {
             roce,
             iwarp,
             rate_limiters: !resources.spare_limiters().is_empty(),
         };
-        let personality = offer.settle(wanted);
+        let personality = capabilities.settle(wanted);
         let filter_banks = self.filter_banks(ports_in_engine)?;
         let igu = Igu::claim(hw, resources.status_blocks, &vfs)?;
         let blocks = igu.blocks.len() as u32;
@@ -218,7 +218,7 @@ impl Mcp {
 
         let info = Info {
             personality,
-            offer,
+            capabilities,
             mac,
             mtu: self.configured_mtu().unwrap_or(DEFAULT_MTU),
             outer_vlan: self.outer_vlan(),

@@ -8,7 +8,7 @@ use kernel::prelude::*;
 use qed_hsi::mfw::*;
 
 use super::{
-    shmem::{element, field, Layout},
+    shmem::{element, field, Shmem},
     Mcp,
 };
 use crate::{health::Reset, hw::Hw};
@@ -25,7 +25,7 @@ pub(super) struct Seen {
 
 /// An event that concerns the layers above.
 #[derive(Clone, Copy)]
-pub(crate) enum Notice {
+pub(crate) enum MfwEvent {
     LinkChanged,
     BandwidthChanged,
     DcbxNegotiated,
@@ -33,7 +33,7 @@ pub(crate) enum Notice {
     StatisticsWanted,
 }
 
-impl Layout {
+impl Shmem {
     /// The firmware's own count, which may differ from ours.
     fn counter_dwords(&self) -> u32 {
         self.event_kinds.div_ceil(4)
@@ -59,7 +59,7 @@ impl Layout {
 
 impl Mcp {
     /// Passes over what happened before this load.
-    pub(super) fn forget_notices(&self) {
+    pub(super) fn forget_events(&self) {
         let shmem = self.shmem();
         *self.seen.lock() = Seen {
             counters: shmem.read_counters(&self.hw, shmem.counters()),
@@ -68,7 +68,7 @@ impl Mcp {
     }
 
     /// Handles and acknowledges every event since the last call.
-    pub(crate) fn take_notices(&self, mut handle: impl FnMut(Notice)) -> Result {
+    pub(crate) fn take_events(&self, mut handle: impl FnMut(MfwEvent)) -> Result {
         self.check_alive()?;
         let (hw, shmem, mut seen) = (&self.hw, self.shmem(), self.seen.lock());
         if seen.boot_count != shmem.boot_count {
@@ -102,18 +102,18 @@ impl Mcp {
     fn dispatch(
         &self,
         kind: u32,
-        handle: &mut impl FnMut(Notice),
+        handle: &mut impl FnMut(MfwEvent),
     ) -> Result<Option<(Reset, &'static str)>> {
         let no_statistics = |kind| self.notify(DRV_MSG_CODE_GET_STATS, kind);
         match kind {
-            MFW_DRV_MSG_LINK_CHANGE => handle(Notice::LinkChanged),
-            MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED => handle(Notice::DcbxNegotiated),
+            MFW_DRV_MSG_LINK_CHANGE => handle(MfwEvent::LinkChanged),
+            MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED => handle(MfwEvent::DcbxNegotiated),
             MFW_DRV_MSG_BW_UPDATE => {
-                handle(Notice::BandwidthChanged);
+                handle(MfwEvent::BandwidthChanged);
                 self.notify(DRV_MSG_CODE_BW_UPDATE_ACK, 0)?;
             }
             MFW_DRV_MSG_S_TAG_UPDATE => self.notify(DRV_MSG_CODE_S_TAG_UPDATE_ACK, 0)?,
-            MFW_DRV_MSG_GET_LAN_STATS => handle(Notice::StatisticsWanted),
+            MFW_DRV_MSG_GET_LAN_STATS => handle(MfwEvent::StatisticsWanted),
             MFW_DRV_MSG_GET_FCOE_STATS => no_statistics(DRV_MSG_CODE_STATS_TYPE_FCOE)?,
             MFW_DRV_MSG_GET_ISCSI_STATS => no_statistics(DRV_MSG_CODE_STATS_TYPE_ISCSI)?,
             MFW_DRV_MSG_GET_RDMA_STATS => no_statistics(DRV_MSG_CODE_STATS_TYPE_RDMA)?,

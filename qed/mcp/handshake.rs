@@ -70,7 +70,7 @@ impl Mcp {
             | DRV_MB_PARAM_FEATURE_SUPPORT_PORT_FEC_CONTROL
             | DRV_MB_PARAM_FEATURE_SUPPORT_FUNC_VLINK;
         self.notify(DRV_MSG_CODE_FEATURE_SUPPORT, features)?;
-        self.forget_notices();
+        self.forget_events();
         Ok(scope)
     }
 

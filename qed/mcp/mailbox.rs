@@ -7,7 +7,7 @@ use qed_hsi::{mfw::*, reg};
 use zerocopy::Immutable;
 
 use super::{
-    shmem::{field, Layout},
+    shmem::{field, Shmem},
     Mcp,
 };
 
@@ -54,7 +54,7 @@ impl Mcp {
     fn follow_restart(&self, sequence: &mut u16) -> Result {
         let hw = &self.hw;
         if self.has_restarted()? {
-            let shmem = Layout::find(hw, TIMEOUT).map_err(|_| {
+            let shmem = Shmem::find(hw, TIMEOUT).map_err(|_| {
                 hw.halt(fmt!(
                     "the management firmware does not come back from a restart"
                 ))

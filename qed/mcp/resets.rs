@@ -9,7 +9,7 @@ use kernel::{
 use qed_hsi::{mfw::*, reg};
 
 use super::{shmem::field, Mcp};
-use crate::health::{Past, Reset};
+use crate::health::{Reset, ResetState};
 
 const CHIP_RESET_TIMEOUT: Delta = Delta::from_secs(5);
 /// The C driver leaves the firmware so long between its announcement and the next command.
@@ -24,7 +24,7 @@ impl Mcp {
     /// A reset before the load was granted must not pass for one after it.
     pub(crate) fn note_chip_resets(&self) {
         let now = self.chip_resets();
-        self.hw.health.past.lock().chip_resets = Some(now);
+        self.hw.health.resets.lock().chip_resets = Some(now);
     }
 
     /// Has the chip reset if the last load's end calls for that, unless another function has seen to
@@ -32,10 +32,10 @@ impl Mcp {
     pub(crate) fn settle_chip_reset(&self) -> Result<bool> {
         let (
             hw,
-            Past {
+            ResetState {
                 owed, chip_resets, ..
             },
-        ) = (&self.hw, *self.hw.health.past.lock());
+        ) = (&self.hw, *self.hw.health.resets.lock());
         let is_done = || {
             self.check_alive().is_ok()
                 && chip_resets.is_some_and(|before| before != self.chip_resets())
@@ -52,9 +52,9 @@ impl Mcp {
         }
         let (was_reset, now) = (is_done(), self.chip_resets());
         hw.check_running()?;
-        let mut past = hw.health.past.lock();
-        past.chip_resets = Some(now);
-        past.owed = if was_reset {
+        let mut resets = hw.health.resets.lock();
+        resets.chip_resets = Some(now);
+        resets.owed = if was_reset {
             Reset::None
         } else {
             owed.min(Reset::Function)
@@ -67,12 +67,12 @@ impl Mcp {
         let hw = &self.hw;
         let is_known =
             self.command(DRV_MSG_CODE_INITIATE_PF_FLR, 0)?.code != FW_MSG_CODE_UNSUPPORTED;
-        let mut past = hw.health.past.lock();
-        past.mfw_resets = is_known;
+        let mut resets = hw.health.resets.lock();
+        resets.mfw_resets = is_known;
         if is_known {
-            past.owed = Reset::None;
-        } else if past.owed != Reset::None {
-            drop(past);
+            resets.owed = Reset::None;
+        } else if resets.owed != Reset::None {
+            drop(resets);
             // The halt resets it through PCI, if it can.
             return Err(hw.halt(fmt!("the management firmware cannot reset the function")));
         }

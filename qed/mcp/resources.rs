@@ -55,14 +55,14 @@ impl Resources {
 
 /// This function's place among those of its engine.
 #[derive(Clone, Copy)]
-pub(super) struct Share {
+pub(super) struct PfPosition {
     pub(super) index: u32,
     pub(super) of: u32,
 }
 
 impl Mcp {
     /// Asks for the function's resources. Firmware that has no opinion leaves an equal `share`.
-    pub(super) fn allocate_resources(&self, share: Share) -> Result<Resources> {
+    pub(super) fn allocate_resources(&self, share: PfPosition) -> Result<Resources> {
         let has_lock = self.lock(Lock::Allocation)?;
         self.hw
             .health
@@ -105,7 +105,7 @@ impl Mcp {
         Ok(true)
     }
 
-    fn read_resources(&self, share: Share) -> Result<Resources> {
+    fn read_resources(&self, share: PfPosition) -> Result<Resources> {
         let limits = self.hw.chip.limits();
         let grouped = |name, id, total, group| self.span(name, id, total, group, share);
         let span = |name, id, total| grouped(name, id, total, 1);
@@ -162,7 +162,7 @@ impl Mcp {
     }
 
     /// Our part of a resource of which the engine has `total`, in whole `group`s.
-    fn span(&self, name: &str, id: u32, total: u32, group: u32, share: Share) -> Result<Span> {
+    fn span(&self, name: &str, id: u32, total: u32, group: u32, share: PfPosition) -> Result<Span> {
         let round = |value: u32| value & !group.wrapping_sub(1);
         let Span { start, count } = self.noted(name, id)?.unwrap_or_else(|| {
             let count = round(total.checked_div(share.of).unwrap_or(0));

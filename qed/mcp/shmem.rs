@@ -30,7 +30,7 @@ pub(super) fn function_index(hw: &Hw) -> u32 {
 
 /// The addresses of this function's sections, until the firmware restarts.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct Shmem {
     /// Changes when the firmware restarts.
     pub(super) boot_count: u32,
     pub(super) mailbox: u32,
@@ -47,7 +47,7 @@ pub(super) struct Layout {
     pub(super) port_index: u8,
 }
 
-impl Layout {
+impl Shmem {
     /// Fails with `ETIMEDOUT` unless the firmware has its shared memory ready within `patience`.
     pub(super) fn find(hw: &Hw, patience: Delta) -> Result<Self> {
         let mut layout = None;

@@ -2,7 +2,7 @@
 
 //! The device as a whole: limits, port state, counters and doorbells.
 
-use kbase::doorbell::{Bell, Width};
+use kbase::doorbell::{DoorbellReg, Width};
 use kernel::prelude::*;
 
 /// The RDMA protocol of a port.
@@ -32,7 +32,7 @@ pub struct DeviceAttributes {
     /// The number of completion vectors.
     pub vectors: u16,
     /// Whether user space may send doorbell bursts (DPM).
-    pub doorbell_bursts: bool,
+    pub dpm: bool,
     /// Whether PCIe atomic operations reach host memory.
     pub atomics: bool,
     /// SGEs in a send, receive or shared receive request.
@@ -62,7 +62,7 @@ pub struct DeviceAttributes {
     /// Protection domains.
     pub max_pd: u32,
     /// Doorbell windows.
-    pub max_windows: u32,
+    pub max_dpis: u32,
     /// Bytes in a memory region.
     pub max_mr_size: u64,
     /// Bytes in a message.
@@ -148,7 +148,7 @@ pub const ROCE_ERRORS: [&CStr; 16] = [
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     /// Doorbell windows.
-    pub windows: u32,
+    pub dpis: u32,
     /// Protection domains.
     pub pds: u32,
     /// Completion queues.
@@ -163,12 +163,12 @@ pub struct Usage {
 
 /// The number of a doorbell window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dpi(pub u16);
+pub struct DpiId(pub u16);
 
 /// One user's part of the doorbell BAR.
-pub trait DoorbellWindow: Send + Sync {
+pub trait Dpi: Send + Sync {
     /// The number under which queues name this window.
-    fn dpi(&self) -> Dpi;
+    fn id(&self) -> DpiId;
 
     /// The window's physical address, for mapping it into user space.
     fn address(&self) -> u64;
@@ -177,8 +177,8 @@ pub trait DoorbellWindow: Send + Sync {
     fn size(&self) -> u32;
 
     /// How many writers can burst through the window at once.
-    fn writers(&self) -> u16;
+    fn wid_count(&self) -> u16;
 
     /// A doorbell of the window, which must outlive it. It is silent while the firmware is stopped.
-    fn bell(&self, offset: u32, width: Width) -> Result<Bell>;
+    fn register(&self, offset: u32, width: Width) -> Result<DoorbellReg>;
 }

@@ -92,7 +92,7 @@ pub trait RdmaOps: Send + Sync {
     fn netdev(&self) -> &NetDevRef;
 
     /// Takes a doorbell window. The RDMA driver takes the first for kernel consumers.
-    fn alloc_doorbell_window(&self) -> Result<KBox<dyn DoorbellWindow>>;
+    fn alloc_dpi(&self) -> Result<KBox<dyn Dpi>>;
 
     /// Takes a protection domain.
     fn alloc_pd(&self) -> Result<KBox<dyn Pd>>;

@@ -2,7 +2,7 @@
 
 //! Queue pairs.
 
-use crate::{BusAddr, CqId, Dpi, MacAddr, PdId, RemoteAccess, SrqId, XrcdId};
+use crate::{BusAddr, CqId, DpiId, MacAddr, PdId, RemoteAccess, SrqId, XrcdId};
 use kernel::prelude::*;
 
 /// The number of a queue pair, as peers and users know it.
@@ -64,7 +64,7 @@ pub struct QpSpec<'a> {
     /// The protection domain; an XRC target has none and passes 0.
     pub pd: PdId,
     /// The window through which it will be rung.
-    pub dpi: Dpi,
+    pub dpi: DpiId,
     /// The sending half.
     pub send: Option<SendQueue<'a>>,
     /// The receiving half.

@@ -2,7 +2,7 @@
 
 //! Completion queues and shared receive queues.
 
-use crate::{BusAddr, Dpi, PdId, XrcdId};
+use crate::{BusAddr, DpiId, PdId, XrcdId};
 use kernel::prelude::*;
 
 /// The size of each page of a queue.
@@ -20,7 +20,7 @@ pub struct CqSpec<'a> {
     /// The ring, which must outlive the handle. It holds one entry fewer than fit.
     pub pages: &'a [BusAddr],
     /// The window through which it will be rung.
-    pub dpi: Dpi,
+    pub dpi: DpiId,
     /// The completion vector.
     pub vector: u16,
     /// Whether it is made again when the firmware restarts, beginning at the ring's start.

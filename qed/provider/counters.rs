@@ -2,7 +2,7 @@
 
 //! The firmware's counters, summed over its runs so that they never go backwards.
 
-use crate::{rdma::Engine, roce};
+use crate::{rdma::RdmaResources, roce};
 use qed_ops::{Traffic, Transport, ROCE_ERRORS};
 
 #[derive(Clone, Copy, Default)]
@@ -13,11 +13,11 @@ pub(super) struct Reading {
 
 impl Reading {
     /// Returns `None` if the device has been halted, and so reads as anything.
-    fn of(engine: &Engine) -> Option<Self> {
-        let hw = &engine.function.hw;
+    fn of(rdma: &RdmaResources) -> Option<Self> {
+        let hw = &rdma.function.hw;
         let reading = Self {
-            traffic: engine.traffic(),
-            roce_errors: match engine.attributes.transport {
+            traffic: rdma.traffic(),
+            roce_errors: match rdma.attributes.transport {
                 Transport::Roce => roce::errors(hw),
                 Transport::Iwarp => Default::default(),
             },
@@ -52,12 +52,12 @@ pub(super) struct Counters {
 
 impl Counters {
     /// Begins a run. Whether a load clears the counters depends on what else uses the chip.
-    pub(super) fn restart(&mut self, engine: &Engine) {
-        self.last = Reading::of(engine);
+    pub(super) fn restart(&mut self, rdma: &RdmaResources) {
+        self.last = Reading::of(rdma);
     }
 
-    pub(super) fn update(&mut self, engine: &Engine) {
-        if let Some((old, new)) = self.last.as_mut().zip(Reading::of(engine)) {
+    pub(super) fn update(&mut self, rdma: &RdmaResources) {
+        if let Some((old, new)) = self.last.as_mut().zip(Reading::of(rdma)) {
             self.total.add(old, &new);
             *old = new;
         }

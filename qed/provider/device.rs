@@ -7,8 +7,8 @@
 use super::{
     counters::Counters,
     handles::{ListenerParams, QpHandle},
+    notifier::PortNotifier,
     objects::{Handle, Kind, Objects},
-    relay::Relay,
     run::Run,
     Loaded,
 };
@@ -17,7 +17,7 @@ use crate::{
     hw::{self, StopWatch, StopWatcher},
     ids::IdPool,
     iwarp,
-    rdma::{CqParams, KeyParams, Limits, Numbered, Pools, SrqParams, Window},
+    rdma::{CqParams, DpiRange, Limits, Numbered, Pools, SrqParams, TidParams},
     roce::{Datagrams, UdParams},
 };
 use kernel::{
@@ -44,7 +44,7 @@ enum Life {
 pub(super) struct Device {
     pools: Pools,
     objects: Arc<Objects>,
-    relay: Arc<Relay>,
+    notifier: Arc<PortNotifier>,
     dma: Domain,
     netdev: NetDevRef,
     /// Its ids are the rights to open the queue of each [`DatagramService`].
@@ -69,7 +69,7 @@ impl Device {
         let device = try_pin_init!(Self {
             pools: Pools::new(limits)?,
             objects: Objects::new()?,
-            relay: Relay::new(hw::map_doorbells(&function.hw.pci)?)?,
+            notifier: PortNotifier::new(hw::map_doorbells(&function.hw.pci)?)?,
             dma: function.hw.dma.clone(),
             netdev: netdev.clone(),
             datagram_services: IdPool::new(2)?,
@@ -104,7 +104,7 @@ impl Device {
         match (&*life, &function) {
             (Life::Closed, _) => return Ok(()),
             (Life::Running { run, .. }, Some(function))
-                if Arc::ptr_eq(&run.firmware.engine.function, function) =>
+                if Arc::ptr_eq(&run.firmware.rdma.function, function) =>
             {
                 return Ok(())
             }
@@ -118,25 +118,25 @@ impl Device {
     }
 
     fn start_firmware(&self, life: &mut Life, function: &Arc<Function>) -> Result {
-        let (objects, relay) = (&self.objects, &self.relay);
+        let (objects, notifier) = (&self.objects, &self.notifier);
         let _watches = (
-            function.watch(relay.clone())?,
-            function.hw.watch_stop(relay.clone())?,
+            function.watch(notifier.clone())?,
+            function.hw.watch_stop(notifier.clone())?,
         );
         let run = Run::new(function, &self.pools, &self.netdev, &self.iwarp_counters)?;
         let firmware = run.firmware.clone();
         *life = Life::Running { run, _watches };
-        self.counters.lock().restart(&firmware.engine);
+        self.counters.lock().restart(&firmware.rdma);
         objects.set_firmware(Some(firmware.clone()));
 
-        relay.report(PortEvent::Starting);
-        objects.restore(&firmware, &[Kind::Key, Kind::Cq, Kind::Srq])?;
+        notifier.report(PortEvent::Starting);
+        objects.restore(&firmware, &[Kind::Tid, Kind::Cq, Kind::Srq])?;
         // This rings doorbells, which must not reach a function that is being reset.
-        function.hw.while_running(|| relay.started())?;
+        function.hw.while_running(|| notifier.started())?;
         // Open before a connection request can arrive, whose consumer will create a QP.
         firmware.set_open(true);
         objects.restore(&firmware, &[Kind::Datagrams, Kind::UdQp, Kind::Listener])?;
-        relay.report(PortEvent::Ready);
+        notifier.report(PortEvent::Ready);
         Ok(())
     }
 
@@ -147,10 +147,10 @@ impl Device {
                 self.is_incomplete.store(true, Relaxed);
             }
             firmware.set_open(false);
-            self.relay.stopping();
-            self.counters.lock().update(&firmware.engine);
+            self.notifier.stopping();
+            self.counters.lock().update(&firmware.rdma);
             self.objects.stop_all(firmware);
-            self.relay.stopped();
+            self.notifier.stopped();
             self.objects.set_firmware(None);
         }
         *life = next;
@@ -173,7 +173,7 @@ impl Device {
     fn read_counters(&self) -> super::counters::Reading {
         let mut counters = self.counters.lock();
         if let Ok(firmware) = self.objects.firmware() {
-            counters.update(&firmware.engine);
+            counters.update(&firmware.rdma);
         }
         counters.total
     }
@@ -188,12 +188,12 @@ impl RdmaOps for Device {
         let firmware = self.objects.firmware().ok();
         PortAttributes {
             is_running: firmware.is_some(),
-            speed: firmware.map_or(0, |it| it.engine.function.link().speed_mbps),
+            speed: firmware.map_or(0, |it| it.rdma.function.link().speed_mbps),
         }
     }
 
     fn set_port_events(&self, events: Arc<dyn PortEvents>) {
-        self.relay.direct_to(Some(events));
+        self.notifier.direct_to(Some(events));
     }
 
     fn confirm_registration(&self) -> Result {
@@ -213,9 +213,9 @@ impl RdmaOps for Device {
         &self.netdev
     }
 
-    fn alloc_doorbell_window(&self) -> Result<KBox<dyn DoorbellWindow>> {
-        let window = Window::new(&self.pools, &self.relay.bar)?;
-        Ok(KBox::new(window, GFP_KERNEL_ACCOUNT)?)
+    fn alloc_dpi(&self) -> Result<KBox<dyn Dpi>> {
+        let dpi = DpiRange::new(&self.pools, &self.notifier.bar)?;
+        Ok(KBox::new(dpi, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn alloc_pd(&self) -> Result<KBox<dyn Pd>> {
@@ -227,7 +227,7 @@ impl RdmaOps for Device {
     }
 
     fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>> {
-        let key = KeyParams::new(&self.pools, spec)?;
+        let key = TidParams::new(&self.pools, spec)?;
         Ok(KBox::new(
             Handle::create(&self.objects, key)?,
             GFP_KERNEL_ACCOUNT,
@@ -258,7 +258,7 @@ impl RdmaOps for Device {
     fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>> {
         self.roce()?;
         self.check_ud()?;
-        let qp = UdParams::new(&self.objects.firmware()?.engine)?;
+        let qp = UdParams::new(&self.objects.firmware()?.rdma)?;
         Ok(KBox::new(
             Handle::create(&self.objects, qp)?,
             GFP_KERNEL_ACCOUNT,
@@ -287,7 +287,7 @@ impl RdmaOps for Device {
 
     fn copy(&self, from: BusAddr, to: BusAddr, len: u16) -> Result {
         let firmware = self.objects.firmware()?;
-        firmware.engine.function.hw.dmae_copy(from, to, len.into())
+        firmware.rdma.function.hw.dmae_copy(from, to, len.into())
     }
 
     fn iwarp(&self) -> Option<&dyn IwarpOps> {
@@ -305,7 +305,7 @@ impl RdmaOps for Device {
     fn usage(&self) -> Usage {
         let pools = &self.pools;
         Usage {
-            windows: pools.dpis.in_use(),
+            dpis: pools.dpis.in_use(),
             pds: pools.pds.in_use(),
             cqs: pools.cqs.in_use(),
             qps: self.objects.qps(),
@@ -316,7 +316,7 @@ impl RdmaOps for Device {
 
     fn stop(&self) {
         self.stop_firmware(&mut self.life.lock(), Life::Closed);
-        self.relay.direct_to(None);
+        self.notifier.direct_to(None);
     }
 }
 

@@ -7,28 +7,28 @@ use crate::{
     hw::Hw,
     ids::Id,
     iwarp::IwarpQp,
-    rdma::{CqParams, FirmwareCq, FirmwareKey, FirmwareSrq, KeyParams, SrqParams},
+    rdma::{CqParams, FirmwareCq, FirmwareSrq, FirmwareTid, SrqParams, TidParams},
     roce::{Datagrams, OpenDatagrams, RoceQp, RoceUdQp, UdParams},
 };
 use kernel::{prelude::*, sync::Arc};
 use qed_ops::*;
 
-impl Params for KeyParams {
-    type Live = FirmwareKey;
-    const KIND: Kind = Kind::Key;
+impl Params for TidParams {
+    type Live = FirmwareTid;
+    const KIND: Kind = Kind::Tid;
 
     fn is_lasting(&self) -> bool {
         self.is_lasting
     }
 
-    fn create(&self, firmware: &Firmware) -> Result<FirmwareKey> {
-        FirmwareKey::register(&firmware.engine, self)
+    fn create(&self, firmware: &Firmware) -> Result<FirmwareTid> {
+        FirmwareTid::register(&firmware.rdma, self)
     }
 }
 
-impl MemoryKey for Handle<KeyParams> {
+impl MemoryKey for Handle<TidParams> {
     fn key(&self) -> u32 {
-        KeyParams::key(self)
+        TidParams::key(self)
     }
 }
 
@@ -41,7 +41,7 @@ impl Params for CqParams {
     }
 
     fn create(&self, firmware: &Firmware) -> Result<FirmwareCq> {
-        FirmwareCq::create(&firmware.engine, self)
+        FirmwareCq::create(&firmware.rdma, self)
     }
 }
 
@@ -60,7 +60,7 @@ impl Params for SrqParams {
     }
 
     fn create(&self, firmware: &Firmware) -> Result<FirmwareSrq> {
-        FirmwareSrq::create(&firmware.engine, self)
+        FirmwareSrq::create(&firmware.rdma, self)
     }
 }
 
@@ -83,7 +83,7 @@ impl Params for Arc<Datagrams> {
     }
 
     fn create(&self, firmware: &Firmware) -> Result<OpenDatagrams> {
-        Datagrams::open(self, &firmware.engine.function)
+        Datagrams::open(self, &firmware.rdma.function)
     }
 }
 
@@ -127,7 +127,7 @@ impl Params for UdParams {
     }
 
     fn create(&self, firmware: &Firmware) -> Result<RoceUdQp> {
-        RoceUdQp::new(&firmware.engine, self)
+        RoceUdQp::new(&firmware.rdma, self)
     }
 }
 
@@ -153,15 +153,15 @@ struct LiveQp {
 
 impl LiveQp {
     fn new(firmware: &Firmware, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<Self> {
-        let engine = &firmware.engine;
+        let rdma = &firmware.rdma;
         if let Some(send) = spec.send {
-            engine.check_cq(send.cq)?;
+            rdma.check_cq(send.cq)?;
         }
         match spec.receive {
-            Some(ReceiveQueue::Own { cq, .. }) => engine.check_cq(cq)?,
+            Some(ReceiveQueue::Own { cq, .. }) => rdma.check_cq(cq)?,
             Some(ReceiveQueue::Shared { srq, cq }) => {
-                engine.check_cq(cq)?;
-                engine.check_srq(srq)?;
+                rdma.check_cq(cq)?;
+                rdma.check_srq(srq)?;
             }
             Some(ReceiveQueue::Xrc(_)) | None => {}
         }
@@ -169,11 +169,11 @@ impl LiveQp {
             qp: match &firmware.manager {
                 Some(manager) => FirmwareQp::Iwarp(IwarpQp::new(manager, spec, events)?),
                 None => FirmwareQp::Roce(KBox::new(
-                    RoceQp::new(engine, spec, events)?,
+                    RoceQp::new(rdma, spec, events)?,
                     GFP_KERNEL_ACCOUNT,
                 )?),
             },
-            hw: engine.function.hw.clone(),
+            hw: rdma.function.hw.clone(),
         })
     }
 

@@ -9,7 +9,7 @@
 //! is started to free memory. So stopping the firmware cannot end up waiting for I/O that goes
 //! through this port.
 
-use crate::{iwarp::Manager, rdma::Engine};
+use crate::{iwarp::Manager, rdma::RdmaResources};
 use core::ops::Deref;
 use kbase::NoIo;
 use kernel::{
@@ -24,7 +24,7 @@ use kernel::{
 
 /// One run of the RDMA firmware.
 pub(super) struct Firmware {
-    pub(super) engine: Arc<Engine>,
+    pub(super) rdma: Arc<RdmaResources>,
     /// Present if the port speaks iWARP.
     pub(super) manager: Option<Manager>,
     /// Whether verbs may use it.
@@ -32,9 +32,9 @@ pub(super) struct Firmware {
 }
 
 impl Firmware {
-    pub(super) fn new(engine: Arc<Engine>, manager: Option<Manager>) -> Self {
+    pub(super) fn new(rdma: Arc<RdmaResources>, manager: Option<Manager>) -> Self {
         Self {
-            engine,
+            rdma,
             manager,
             is_open: Atomic::new(false),
         }
@@ -45,14 +45,14 @@ impl Firmware {
     }
 
     fn is_usable(&self) -> bool {
-        self.is_open.load(Acquire) && !self.engine.function.hw.is_halted()
+        self.is_open.load(Acquire) && !self.rdma.function.hw.is_halted()
     }
 }
 
 /// The kinds of object. Each may refer to those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
-    Key,
+    Tid,
     Cq,
     Srq,
     Datagrams,
@@ -182,8 +182,8 @@ impl Objects {
     /// Takes every object out of the firmware, which must be closed to verbs.
     pub(super) fn stop_all(&self, firmware: &Firmware) {
         use Kind::*;
-        let hw = &firmware.engine.function.hw;
-        for kind in [Listener, Qp, UdQp, Datagrams, Srq, Cq, Key] {
+        let hw = &firmware.rdma.function.hw;
+        for kind in [Listener, Qp, UdQp, Datagrams, Srq, Cq, Tid] {
             let _ = self.for_each(kind, |object| {
                 object.stop(hw.is_halted());
                 Ok(())

@@ -7,7 +7,7 @@ use crate::{
     function::Function,
     hw::Cid,
     iwarp,
-    rdma::{Cnqs, Engine, Pools},
+    rdma::{Cnqs, Pools, RdmaResources},
     roce,
 };
 use kernel::{
@@ -49,20 +49,20 @@ impl Run {
     ) -> Result<Self> {
         // Allocated first: once the firmware runs, only a `Run` closes it.
         let firmware = UniqueArc::new_uninit(GFP_KERNEL)?;
-        let engine = Engine::new(function, pools)?;
-        let cnqs = Cnqs::new(&engine)?;
-        let (manager, services) = match engine.attributes.transport {
+        let rdma = RdmaResources::new(function, pools)?;
+        let cnqs = Cnqs::new(&rdma)?;
+        let (manager, services) = match rdma.attributes.transport {
             Transport::Roce => {
-                let _jobs = roce::start(&engine, &cnqs)?;
+                let _jobs = roce::start(&rdma, &cnqs)?;
                 (None, Services::Roce { _jobs })
             }
             Transport::Iwarp => {
-                let (manager, _jobs) = iwarp::start(&engine, &cnqs, netdev, counters)?;
+                let (manager, _jobs) = iwarp::start(&rdma, &cnqs, netdev, counters)?;
                 (Some(manager), Services::Iwarp { _jobs })
             }
         };
         Ok(Self {
-            firmware: firmware.write(Firmware::new(engine, manager)).into(),
+            firmware: firmware.write(Firmware::new(rdma, manager)).into(),
             services: Some(services),
             cnqs,
         })
@@ -71,31 +71,31 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        let engine = &self.firmware.engine;
-        let function = &engine.function;
+        let rdma = &self.firmware.rdma;
+        let function = &rdma.function;
         // The contexts of connections that the firmware still has must not be freed under it.
         let wait_for_all = || {
-            if engine.releases.wait_for_all().is_err() {
+            if rdma.pending_cids.wait_for_all().is_err() {
                 function
                     .hw
                     .halt(fmt!("the RDMA firmware cannot be stopped"));
             }
         };
-        if engine.attributes.transport == Transport::Iwarp {
+        if rdma.attributes.transport == Transport::Iwarp {
             // A handshake ends only while the firmware still sees its segments.
             wait_for_all();
         }
         function.contexts.stop_rdma_search();
-        if engine.attributes.transport == Transport::Roce {
+        if rdma.attributes.transport == Transport::Roce {
             roce::accept_v1(&function.hw, false);
         }
         wait_for_all();
         self.services = None;
-        let close = engine.command("RDMA_FUNC_CLOSE", RDMA_RAMROD_FUNC_CLOSE);
+        let close = rdma.command("RDMA_FUNC_CLOSE", RDMA_RAMROD_FUNC_CLOSE);
         function
             .spq
             .teardown(close, Cid(0), &self.cnqs.close_command());
         function.contexts.release_rdma_pages();
-        engine.releases.release_all();
+        rdma.pending_cids.release_all();
     }
 }

@@ -60,7 +60,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         // The modified EUI-64 of the permanent address.
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
         vectors: function.irq.rdma_blocks().min(function.cpus) as u16,
-        doorbell_bursts: settings.is_on(DOORBELL_BURSTS) && function.doorbell_layout.edpm,
+        dpm: settings.is_on(DOORBELL_BURSTS) && function.doorbell_layout.edpm,
         atomics: false,
         max_sge: RDMA_MAX_SGE_PER_SQ_WQE.min(RDMA_MAX_SGE_PER_RQ_WQE),
         max_inline: ROCE_REQ_MAX_INLINE_DATA_SIZE,
@@ -78,7 +78,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
             .min(settings.get(MAX_SRQS)),
         max_mr: function.contexts.task_count().saturating_sub(1),
         max_pd: RDMA_MAX_PDS,
-        max_windows: function.doorbell_layout.page_count,
+        max_dpis: function.doorbell_layout.dpi_count,
         max_mr_size: (1 << 40) - 1,
         max_message_size: RDMA_MAX_DATA_SIZE_IN_WQE,
         page_sizes: 0xffff_f000,

@@ -2,7 +2,7 @@
 
 //! Completion notification queues: one a vector, listing the armed CQs that have new entries.
 
-use super::{Engine, Handle, Handlers};
+use super::{Handle, Handlers, RdmaResources};
 use crate::{
     hw::Hw,
     irq::{Interrupts, Purpose, StatusBlock},
@@ -85,18 +85,18 @@ impl Drop for Cnqs {
 }
 
 impl Cnqs {
-    pub(crate) fn new(engine: &Engine) -> Result<Self> {
-        let function = &engine.function;
+    pub(crate) fn new(rdma: &RdmaResources) -> Result<Self> {
+        let function = &rdma.function;
         let (hw, resources) = (&function.hw, &function.info.resources);
         let mut this = Self {
             interrupts: function.irq.clone(),
             queues: KVec::new(),
             first: resources.cnqs.absolute(0)?.try_into()?,
         };
-        for index in 0..engine.attributes.vectors.into() {
+        for index in 0..rdma.attributes.vectors.into() {
             let cnq = try_pin_init!(Cnq {
                 hw: hw.clone(),
-                cqs: engine.cqs.clone(),
+                cqs: rdma.cqs.clone(),
                 block: function.irq.status_block(Purpose::Rdma(index))?,
                 ring: Ring::new(&hw.dma, ENTRIES, Paging::List)?,
                 queue_zone: resources.l2_queues.absolute(index)?.try_into()?,
@@ -110,8 +110,12 @@ impl Cnqs {
     }
 
     /// Fills in the part of the start command that both protocols share.
-    pub(crate) fn describe(&self, engine: &Engine, start: &mut RdmaInitFuncRamrodData) -> Result {
-        let contexts = &engine.function.contexts;
+    pub(crate) fn describe(
+        &self,
+        rdma: &RdmaResources,
+        start: &mut RdmaInitFuncRamrodData,
+    ) -> Result {
+        let contexts = &rdma.function.contexts;
         let header = &mut start.params_header;
         header.cnq_start_offset = self.first;
         header.num_cnqs = self.queues.len().try_into()?;

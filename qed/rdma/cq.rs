@@ -2,12 +2,12 @@
 
 //! Completion queues.
 
-use super::{take, Engine, Handlers, PageList, Pools, Registration};
+use super::{take, Handlers, Pbl, Pools, RdmaResources, Registration};
 use crate::{hw::Cid, ids::Id};
 use kbase::dma::Domain;
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::rdma::*;
-use qed_ops::{CqEvents, CqId, CqSpec, Dpi};
+use qed_ops::{CqEvents, CqId, CqSpec, DpiId};
 
 pub(super) const ENTRIES_PER_PAGE: u32 = RDMA_RING_PAGE_SIZE / 32;
 
@@ -16,8 +16,8 @@ pub(crate) struct CqParams {
     pub(crate) id: CqId,
     pub(crate) is_lasting: bool,
     index: Id,
-    pages: PageList,
-    dpi: Dpi,
+    pages: Pbl,
+    dpi: DpiId,
     vector: u16,
     events: Arc<dyn CqEvents>,
 }
@@ -32,7 +32,7 @@ impl CqParams {
         if spec.vector >= pools.limits.attributes.vectors {
             return Err(EINVAL);
         }
-        let pages = PageList::new(dma, spec.pages)?;
+        let pages = Pbl::new(dma, spec.pages)?;
         let index = take(&pools.cqs)?;
         Ok(Self {
             id: CqId((pools.limits.cids.start + index.get()).try_into()?),
@@ -48,16 +48,16 @@ impl CqParams {
 
 /// A completion queue that the firmware knows. Drop it before its [`CqParams`].
 pub(crate) struct FirmwareCq {
-    engine: Arc<Engine>,
+    rdma: Arc<RdmaResources>,
     cid: Cid,
     _events: Registration<dyn CqEvents>,
 }
 
 impl FirmwareCq {
-    pub(crate) fn create(engine: &Arc<Engine>, cq: &CqParams) -> Result<Self> {
-        let (function, index) = (&engine.function, cq.index.get());
-        engine.back_connections_up_to(index)?;
-        let events = Handlers::register(&engine.cqs, index, cq.events.clone())?;
+    pub(crate) fn create(rdma: &Arc<RdmaResources>, cq: &CqParams) -> Result<Self> {
+        let (function, index) = (&rdma.function, cq.index.get());
+        rdma.back_connections_up_to(index)?;
+        let events = Handlers::register(&rdma.cqs, index, cq.events.clone())?;
 
         let cnq = function.info.resources.cnqs.absolute(cq.vector.into())?;
         let create = RdmaCreateCqRamrodData {
@@ -68,15 +68,15 @@ impl FirmwareCq {
             dpi: cq.dpi.0.into(),
             cnq_id: cnq.try_into()?,
             // The toggle bit must flip each time the icid is reused within a load.
-            toggle_bit: !engine.cq_uses.of(index) & 1,
+            toggle_bit: !rdma.cq_uses.of(index) & 1,
             ..Default::default()
         };
-        let command = engine.command("CREATE_CQ", RDMA_RAMROD_CREATE_CQ);
-        let cid = engine.cid(index);
+        let command = rdma.command("CREATE_CQ", RDMA_RAMROD_CREATE_CQ);
+        let cid = rdma.cid(index);
         function.spq.run(command, cid, &create)?;
-        engine.cq_uses.add(index);
+        rdma.cq_uses.add(index);
         Ok(Self {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             cid,
             _events: events,
         })
@@ -86,11 +86,11 @@ impl FirmwareCq {
 impl Drop for FirmwareCq {
     fn drop(&mut self) {
         // The result counts notifications to wait for, but late ones just find a stale handle.
-        let engine = &self.engine;
+        let rdma = &self.rdma;
         let destroy = RdmaDestroyCqRamrodData {
-            output_params_addr: engine.discard.addr().get().into(),
+            output_params_addr: rdma.discard.addr().get().into(),
         };
-        let command = engine.command("DESTROY_CQ", RDMA_RAMROD_DESTROY_CQ);
-        engine.function.spq.teardown(command, self.cid, &destroy);
+        let command = rdma.command("DESTROY_CQ", RDMA_RAMROD_DESTROY_CQ);
+        rdma.function.spq.teardown(command, self.cid, &destroy);
     }
 }

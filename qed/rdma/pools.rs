@@ -72,7 +72,7 @@ impl Pools {
             cids: IdPool::new(limits.cids.end - limits.cids.start)?,
             pds: IdPool::new(attributes.max_pd)?,
             xrcds: IdPool::new(RDMA_MAX_XRC_SRQS)?,
-            dpis: IdPool::new(limits.doorbells.page_count)?,
+            dpis: IdPool::new(limits.doorbells.dpi_count)?,
             cqs: IdPool::new(attributes.max_cq)?,
             srqs: IdPool::new(attributes.max_srq)?,
             xrc_srqs: IdPool::new(limits.xrc_srqs)?,

@@ -2,7 +2,7 @@
 
 //! Shared receive queues.
 
-use super::{take, Engine, Handlers, PageList, Pools, Registration};
+use super::{take, Handlers, Pbl, Pools, RdmaResources, Registration};
 use crate::{hw::Cid, ids::Id, init::Element};
 use kbase::dma::{BusAddr, Domain};
 use kernel::{prelude::*, sync::Arc};
@@ -15,7 +15,7 @@ pub(crate) struct SrqParams {
     pub(crate) is_lasting: bool,
     index: Id,
     _place: Id,
-    pages: PageList,
+    pages: Pbl,
     pd: PdId,
     producers: BusAddr,
     xrc: Option<XrcSrq>,
@@ -29,7 +29,7 @@ impl SrqParams {
         spec: &SrqSpec<'_>,
         events: Arc<dyn SrqEvents>,
     ) -> Result<Self> {
-        let pages = PageList::new(dma, spec.pages)?;
+        let pages = Pbl::new(dma, spec.pages)?;
         let (pool, first) = match spec.xrc {
             Some(_) => (&pools.xrc_srqs, 0),
             None => (&pools.srqs, pools.limits.xrc_srqs),
@@ -54,16 +54,16 @@ impl SrqParams {
 
 /// A shared receive queue that the firmware knows. Drop it before its [`SrqParams`].
 pub(crate) struct FirmwareSrq {
-    engine: Arc<Engine>,
+    rdma: Arc<RdmaResources>,
     id: SrqId,
     _events: Registration<dyn SrqEvents>,
 }
 
 impl FirmwareSrq {
-    pub(crate) fn create(engine: &Arc<Engine>, srq: &SrqParams) -> Result<Self> {
-        let function = &engine.function;
+    pub(crate) fn create(rdma: &Arc<RdmaResources>, srq: &SrqParams) -> Result<Self> {
+        let function = &rdma.function;
         let mut create = RdmaSrqCreateRamrodData {
-            srq_id: engine.qualified_srq(srq.id),
+            srq_id: rdma.qualified_srq(srq.id),
             pd_id: srq.pd.0.into(),
             pbl_base_addr: srq.pages.address(),
             pages_in_srq_pbl: srq.pages.len(),
@@ -73,19 +73,19 @@ impl FirmwareSrq {
         };
         let mut element = Element::Srq(srq.index.get());
         if let Some(xrc) = srq.xrc {
-            engine.check_cq(xrc.cq)?;
+            rdma.check_cq(xrc.cq)?;
             element = Element::XrcSrq(srq.index.get());
             create.flags = RDMA_SRQ_CREATE_RAMROD_DATA_XRC_FLAG.flag(true);
             create.xrc_domain = xrc.xrcd.0.into();
-            create.xrc_srq_cq_cid = engine.qualified_cq(xrc.cq).into();
+            create.xrc_srq_cq_cid = rdma.qualified_cq(xrc.cq).into();
         }
         function.contexts.ensure(element)?;
-        let events = Handlers::register(&engine.srqs, srq.id.0.into(), srq.events.clone())?;
-        let command = engine.command("CREATE_SRQ", RDMA_RAMROD_CREATE_SRQ);
+        let events = Handlers::register(&rdma.srqs, srq.id.0.into(), srq.events.clone())?;
+        let command = rdma.command("CREATE_SRQ", RDMA_RAMROD_CREATE_SRQ);
         function.spq.run(command, Cid(0), &create)?;
 
         let created = Self {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             id: srq.id,
             _events: events,
         };
@@ -98,21 +98,21 @@ impl FirmwareSrq {
 
     pub(crate) fn set_limit(&self, limit: u32) -> Result {
         let modify = RdmaSrqModifyRamrodData {
-            srq_id: self.engine.qualified_srq(self.id),
+            srq_id: self.rdma.qualified_srq(self.id),
             wqe_limit: limit.into(),
         };
-        let command = self.engine.command("MODIFY_SRQ", RDMA_RAMROD_MODIFY_SRQ);
-        self.engine.function.spq.run(command, Cid(0), &modify)
+        let command = self.rdma.command("MODIFY_SRQ", RDMA_RAMROD_MODIFY_SRQ);
+        self.rdma.function.spq.run(command, Cid(0), &modify)
     }
 }
 
 impl Drop for FirmwareSrq {
     fn drop(&mut self) {
         let destroy = RdmaSrqDestroyRamrodData {
-            srq_id: self.engine.qualified_srq(self.id),
+            srq_id: self.rdma.qualified_srq(self.id),
             ..Default::default()
         };
-        let command = self.engine.command("DESTROY_SRQ", RDMA_RAMROD_DESTROY_SRQ);
-        self.engine.function.spq.teardown(command, Cid(0), &destroy);
+        let command = self.rdma.command("DESTROY_SRQ", RDMA_RAMROD_DESTROY_SRQ);
+        self.rdma.function.spq.teardown(command, Cid(0), &destroy);
     }
 }

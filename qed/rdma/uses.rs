@@ -5,9 +5,9 @@
 use kernel::{new_spinlock, prelude::*, sync::SpinLock};
 
 /// A wrapping count for each id.
-pub(super) struct Uses(Pin<KBox<SpinLock<KVVec<u8>>>>);
+pub(super) struct ReuseCounts(Pin<KBox<SpinLock<KVVec<u8>>>>);
 
-impl Uses {
+impl ReuseCounts {
     pub(super) fn new(ids: u32) -> Result<Self> {
         let counts = KVVec::from_elem(0, ids as usize, GFP_KERNEL)?;
         KBox::pin_init(new_spinlock!(counts), GFP_KERNEL).map(Self)

@@ -157,7 +157,7 @@ pub(crate) struct Datagrams {
 
 /// Keeps the firmware serving a [`Datagrams`].
 pub(crate) struct OpenDatagrams {
-    running: Option<ll2::Running>,
+    running: Option<ll2::Connection>,
     datagrams: Arc<Datagrams>,
     function: Arc<Function>,
     _watch: Watch,

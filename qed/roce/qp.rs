@@ -3,13 +3,13 @@
 //! Carries out what the state machine plans.
 
 use super::{
-    commands, dcqcn,
-    state::{Action, Half, Halves, Machine, Plan, Settings, Shape, Step},
+    dcqcn, ramrods,
+    state::{Action, Half, Halves, Machine, Plan, QpLimits, QpSettings, Step},
 };
 use crate::{
     hw::{Cid, Protocol},
     ids::Id,
-    rdma::{Engine, Handlers, PageList, Registration},
+    rdma::{Handlers, Pbl, RdmaResources, Registration},
     spq::Command,
 };
 use kbase::dma::Coherent;
@@ -36,14 +36,14 @@ const SCRATCH_PAGE: usize = RDMA_RING_PAGE_SIZE as usize;
 
 /// A RoCE queue pair. It keeps its two cids from creation to drop, whatever its state.
 pub(crate) struct RoceQp {
-    engine: Arc<Engine>,
+    rdma: Arc<RdmaResources>,
     machine: Pin<KBox<Mutex<Machine>>>,
     /// The create commands, as far as they do not depend on later settings.
     responder: RoceCreateQpRespRamrodData,
     requester: RoceCreateQpReqRamrodData,
     /// Allocated when a half is first created, so that an unconnected QP does not pay for it.
     scratch: [SetOnce<Coherent>; 2],
-    _pages: [Option<PageList>; 2],
+    _pages: [Option<Pbl>; 2],
     /// Goes before `cids`, whose next owner takes the same place in the table.
     _events: Registration<dyn QpEvents>,
     pub(crate) cids: Arc<Id>,
@@ -51,7 +51,7 @@ pub(crate) struct RoceQp {
 
 impl RoceQp {
     pub(crate) fn new(
-        engine: &Arc<Engine>,
+        rdma: &Arc<RdmaResources>,
         spec: &QpSpec<'_>,
         events: Arc<dyn QpEvents>,
     ) -> Result<Self> {
@@ -62,23 +62,23 @@ impl RoceQp {
         if halves == Halves::default() {
             return Err(EINVAL);
         }
-        let machine = Machine::new(Shape {
+        let machine = Machine::new(QpLimits {
             halves,
-            max_ird: engine.attributes.max_ird,
-            max_ord: engine.attributes.max_ord,
+            max_ird: rdma.attributes.max_ird,
+            max_ord: rdma.attributes.max_ord,
         });
-        let cids = engine.take_cids(2).or_else(|_| {
-            engine.releases.wait_for_all()?;
-            engine.take_cids(2)
+        let cids = rdma.take_cids(2).or_else(|_| {
+            rdma.pending_cids.wait_for_all()?;
+            rdma.take_cids(2)
         })?;
-        let events = Handlers::register(&engine.qps, cids.get(), events)?;
+        let events = Handlers::register(&rdma.qps, cids.get(), events)?;
 
-        let (mut responder, rq) = responder_of(engine, spec)?;
+        let (mut responder, rq) = responder_of(rdma, spec)?;
         responder.qp_handle_for_async = events.handle().raw().into();
-        let (mut requester, sq) = requester_of(engine, spec)?;
+        let (mut requester, sq) = requester_of(rdma, spec)?;
         requester.qp_handle_for_async = events.handle().raw().into();
         Ok(Self {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             machine: KBox::pin_init(new_mutex!(machine), GFP_KERNEL_ACCOUNT)?,
             responder,
             requester,
@@ -94,7 +94,7 @@ impl RoceQp {
     }
 
     fn cid(&self, half: Half) -> Cid {
-        self.engine.cid(self.index(half))
+        self.rdma.cid(self.index(half))
     }
 
     /// Runs a command. With `must`, a failure halts the device, which achieves the same end.
@@ -102,7 +102,7 @@ impl RoceQp {
     where
         T: IntoBytes + Immutable,
     {
-        let spq = &self.engine.function.spq;
+        let spq = &self.rdma.function.spq;
         if must {
             spq.teardown(command, self.cid(half), data);
             return Ok(());
@@ -110,10 +110,10 @@ impl RoceQp {
         spq.run(command, self.cid(half), data)
     }
 
-    fn run(&self, (action, half): Step, settings: &Settings, change: &QpChange) -> Result {
+    fn run(&self, (action, half): Step, settings: &QpSettings, change: &QpChange) -> Result {
         let must = action == Action::Fail;
         let mut settings = *settings;
-        if dcqcn::is_reaction_point(&self.engine.function) {
+        if dcqcn::is_reaction_point(&self.rdma.function) {
             settings.allow_ecn();
         }
         let settings = &settings;
@@ -121,12 +121,12 @@ impl RoceQp {
             (Action::Create, _) => self.create(half, settings),
             (Action::Destroy, _) => self.destroy(half),
             (_, Half::Responder) => {
-                let data = commands::modify_responder(action, settings, change);
+                let data = ramrods::modify_responder(action, settings, change);
                 let modify = command("MODIFY_RESPONDER", ROCE_RAMROD_MODIFY_QP);
                 self.send(modify, half, &data, must)
             }
             (_, Half::Requester) => {
-                let data = commands::modify_requester(action, settings, change);
+                let data = ramrods::modify_requester(action, settings, change);
                 let modify = command("MODIFY_REQUESTER", ROCE_RAMROD_MODIFY_QP);
                 self.send(modify, half, &data, must)
             }
@@ -136,31 +136,31 @@ impl RoceQp {
     fn scratch_address(&self, half: Half) -> Result<U64> {
         let page = self.scratch.get(half as usize).ok_or(EINVAL)?;
         if page.as_ref().is_none() {
-            page.populate(self.engine.function.hw.dma.alloc_accounted(SCRATCH_PAGE)?);
+            page.populate(self.rdma.function.hw.dma.alloc_accounted(SCRATCH_PAGE)?);
         }
         Ok(page.as_ref().ok_or(EINVAL)?.addr().get().into())
     }
 
-    fn create(&self, half: Half, settings: &Settings) -> Result {
+    fn create(&self, half: Half, settings: &QpSettings) -> Result {
         // After a reset the firmware may still be busy with the half's previous life.
-        self.engine.releases.wait_for(self.index(half))?;
-        let function = &self.engine.function;
-        let (mac, guid) = (function.info.mac, self.engine.attributes.guid);
+        self.rdma.pending_cids.wait_for(self.index(half))?;
+        let function = &self.rdma.function;
+        let (mac, guid) = (function.info.mac, self.rdma.attributes.guid);
         let settings = &match settings.has_peer() {
             true => *settings,
-            false => Settings::looped_back(mac, guid, self.number()),
+            false => QpSettings::looped_back(mac, guid, self.number()),
         };
         let class = function.class_of(settings.path.vlan_tci);
         let queues = function.contexts.roce_pqs(self.cid(half), class);
         match half {
             Half::Responder => {
-                let mut data = commands::create_responder(self.responder, settings, queues);
+                let mut data = ramrods::create_responder(self.responder, settings, queues);
                 data.irq_pbl_addr = self.scratch_address(half)?;
                 let create = command("CREATE_RESPONDER", ROCE_RAMROD_CREATE_QP);
                 self.send(create, half, &data, false)
             }
             Half::Requester => {
-                let mut data = commands::create_requester(self.requester, settings, queues);
+                let mut data = ramrods::create_requester(self.requester, settings, queues);
                 data.orq_pbl_addr = self.scratch_address(half)?;
                 let create = command("CREATE_REQUESTER", ROCE_RAMROD_CREATE_QP);
                 self.send(create, half, &data, false)
@@ -169,10 +169,10 @@ impl RoceQp {
     }
 
     fn destroy(&self, half: Half) -> Result {
-        self.engine.releases.hold(self.index(half), &self.cids);
+        self.rdma.pending_cids.hold(self.index(half), &self.cids);
         // The requester's data is the first field of the responder's.
         let data = RoceDestroyQpRespRamrodData {
-            output_params_addr: self.engine.discard.addr().get().into(),
+            output_params_addr: self.rdma.discard.addr().get().into(),
             ..Default::default()
         };
         let destroy = command("DESTROY_QP", ROCE_RAMROD_DESTROY_QP);
@@ -190,7 +190,7 @@ impl RoceQp {
                 });
                 return match undo.map(|undo| self.run(undo, &before.settings, change)) {
                     Some(Err(_)) => {
-                        let hw = &self.engine.function.hw;
+                        let hw = &self.rdma.function.hw;
                         Err(hw.halt(fmt!("QP {:#x} is half changed", self.number().0)))
                     }
                     _ => Err(error),
@@ -225,11 +225,7 @@ impl Qp for RoceQp {
         let mut machine = self.machine.lock();
         let plan = machine.plan(change)?;
         self.carry_out(&machine, &plan, change)?;
-        let (from, to, device) = (
-            machine.state,
-            plan.next.state,
-            self.engine.function.hw.dev(),
-        );
+        let (from, to, device) = (machine.state, plan.next.state, self.rdma.function.hw.dev());
         kbase::debug!(
             Qp,
             device,
@@ -248,14 +244,14 @@ impl Qp for RoceQp {
             sq_psn: machine.settings.sq_psn,
             draining: false,
         };
-        if self.engine.function.hw.is_halted() && machine.state != QpState::Reset {
+        if self.rdma.function.hw.is_halted() && machine.state != QpState::Reset {
             status.state = QpState::Error;
             return Ok(status);
         }
         if machine.live == Halves::default() {
             return Ok(status);
         }
-        let output = self.engine.function.hw.dma.alloc(size_of::<u64>())?;
+        let output = self.rdma.function.hw.dma.alloc(size_of::<u64>())?;
         let mut failed = false;
         if machine.live.responder {
             let answer: RoceQueryQpRespOutputParams = self.ask(Half::Responder, &output)?;
@@ -294,37 +290,37 @@ impl Drop for RoceQp {
 }
 
 fn responder_of(
-    engine: &Engine,
+    rdma: &RdmaResources,
     spec: &QpSpec<'_>,
-) -> Result<(RoceCreateQpRespRamrodData, Option<PageList>)> {
-    let function = &engine.function;
+) -> Result<(RoceCreateQpRespRamrodData, Option<Pbl>)> {
+    let function = &rdma.function;
     let mut data = RoceCreateQpRespRamrodData {
         pd: spec.pd.0.into(),
         dpi: spec.dpi.0.into(),
         irq_num_pages: 1,
         qp_handle_for_cqe: spec.cqe_handle.into(),
-        srq_id: engine.qualified_srq(SrqId(0)),
-        stats_counter_id: engine.stats_id,
+        srq_id: rdma.qualified_srq(SrqId(0)),
+        stats_counter_id: rdma.stats_id,
         ..Default::default()
     };
     let mut list = None;
     let kind = match spec.receive {
         None => 0,
         Some(ReceiveQueue::Own { pages, cq }) => {
-            let pages = list.insert(PageList::new(&function.hw.dma, pages)?);
+            let pages = list.insert(Pbl::new(&function.hw.dma, pages)?);
             data.rq_pbl_addr = pages.address();
             data.rq_num_pages = pages.len();
-            data.cq_cid = engine.qualified_cq(cq).into();
+            data.cq_cid = rdma.qualified_cq(cq).into();
             ROCE_CREATE_QP_RESP_RAMROD_DATA_E2E_FLOW_CONTROL_EN.flag(true)
         }
         Some(ReceiveQueue::Shared { srq, cq }) => {
-            data.srq_id = engine.qualified_srq(srq);
-            data.cq_cid = engine.qualified_cq(cq).into();
+            data.srq_id = rdma.qualified_srq(srq);
+            data.cq_cid = rdma.qualified_cq(cq).into();
             ROCE_CREATE_QP_RESP_RAMROD_DATA_SRQ_FLG.flag(true)
         }
         Some(ReceiveQueue::Xrc(xrcd)) => {
             data.xrc_domain = xrcd.0.into();
-            data.cq_cid = engine.qualified(Cid(0)).into();
+            data.cq_cid = rdma.qualified(Cid(0)).into();
             ROCE_CREATE_QP_RESP_RAMROD_DATA_XRC_FLAG.flag(true)
                 | ROCE_CREATE_QP_RESP_RAMROD_DATA_SRQ_FLG.flag(true)
         }
@@ -335,14 +331,14 @@ fn responder_of(
 }
 
 fn requester_of(
-    engine: &Engine,
+    rdma: &RdmaResources,
     spec: &QpSpec<'_>,
-) -> Result<(RoceCreateQpReqRamrodData, Option<PageList>)> {
-    let function = &engine.function;
+) -> Result<(RoceCreateQpReqRamrodData, Option<Pbl>)> {
+    let function = &rdma.function;
     let Some(send) = spec.send else {
         return Ok((Default::default(), None));
     };
-    let pages = PageList::new(&function.hw.dma, send.pages)?;
+    let pages = Pbl::new(&function.hw.dma, send.pages)?;
     let flags = ROCE_CREATE_QP_REQ_RAMROD_DATA_FMR_AND_RESERVED_EN.flag(spec.privileged)
         | ROCE_CREATE_QP_REQ_RAMROD_DATA_SIGNALED_COMP.flag(spec.signal_all)
         | ROCE_CREATE_QP_REQ_RAMROD_DATA_XRC_FLAG.flag(spec.receive.is_none());
@@ -354,9 +350,9 @@ fn requester_of(
         orq_num_pages: 1,
         sq_pbl_addr: pages.address(),
         sq_num_pages: pages.len(),
-        cq_cid: engine.qualified_cq(send.cq).into(),
+        cq_cid: rdma.qualified_cq(send.cq).into(),
         qp_handle_for_cqe: spec.cqe_handle.into(),
-        stats_counter_id: engine.stats_id,
+        stats_counter_id: rdma.stats_id,
         ..Default::default()
     };
     Ok((data, Some(pages)))

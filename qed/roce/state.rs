@@ -52,7 +52,7 @@ impl Halves {
 
 /// What the consumer has set so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Settings {
+pub(crate) struct QpSettings {
     pub(crate) access: RemoteAccess,
     pub(crate) pkey: u16,
     pub(crate) path: Path,
@@ -68,7 +68,7 @@ pub(crate) struct Settings {
     pub(crate) min_rnr_timer: u8,
 }
 
-impl Settings {
+impl QpSettings {
     fn with(&self, change: &QpChange) -> Self {
         Self {
             access: change.access.unwrap_or(self.access),
@@ -130,7 +130,7 @@ impl Settings {
 
 /// What a QP is, whatever its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shape {
+pub(crate) struct QpLimits {
     /// An XRC QP has only one.
     pub(crate) halves: Halves,
     pub(crate) max_ird: u8,
@@ -140,9 +140,9 @@ pub(crate) struct Shape {
 /// A QP between two changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Machine {
-    shape: Shape,
+    limits: QpLimits,
     pub(crate) state: QpState,
-    pub(crate) settings: Settings,
+    pub(crate) settings: QpSettings,
     /// The halves that exist in the firmware.
     pub(crate) live: Halves,
 }
@@ -160,11 +160,11 @@ impl Plan {
 }
 
 impl Machine {
-    pub(crate) fn new(shape: Shape) -> Self {
+    pub(crate) fn new(limits: QpLimits) -> Self {
         Self {
-            shape,
+            limits,
             state: QpState::Reset,
-            settings: Settings::default(),
+            settings: QpSettings::default(),
             live: Halves::default(),
         }
     }
@@ -182,7 +182,7 @@ impl Machine {
             second,
         ];
         let settings = match state {
-            QpState::Reset => Settings::default(),
+            QpState::Reset => QpSettings::default(),
             _ => self.settings.with(change),
         };
         let mut next = Self {
@@ -192,7 +192,7 @@ impl Machine {
         };
         self.check(&next)?;
 
-        let mut halves = self.shape.halves;
+        let mut halves = self.limits.halves;
         let steps = wanted.map(|step| {
             let (action, half) = step?;
             let live = next.live.of(half);
@@ -208,8 +208,8 @@ impl Machine {
 
     fn check(&self, next: &Self) -> Result {
         let new = &next.settings;
-        let in_range = new.ird <= self.shape.max_ird
-            && new.ord <= self.shape.max_ord
+        let in_range = new.ird <= self.limits.max_ird
+            && new.ord <= self.limits.max_ord
             && new.retry_count <= 7
             && new.rnr_retry_count <= 7
             && new.min_rnr_timer <= 31

@@ -6,7 +6,7 @@ use super::qp::number_of;
 use crate::{
     hw::{Cid, Protocol},
     ids::Id,
-    rdma::{Engine, Handlers, Registration},
+    rdma::{Handlers, RdmaResources, Registration},
     spq::Command,
 };
 use kernel::{prelude::*, sync::Arc};
@@ -34,30 +34,30 @@ pub(crate) struct UdParams {
 }
 
 impl UdParams {
-    pub(crate) fn new(engine: &Engine) -> Result<Self> {
-        let cids = engine.take_cids(2)?;
-        let number = number_of(engine.cid(cids.get()));
+    pub(crate) fn new(rdma: &RdmaResources) -> Result<Self> {
+        let cids = rdma.take_cids(2)?;
+        let number = number_of(rdma.cid(cids.get()));
         Ok(Self { number, cids })
     }
 }
 
 /// A UD QP that the firmware knows. Drop it before its [`UdParams`].
 pub(crate) struct RoceUdQp {
-    engine: Arc<Engine>,
+    rdma: Arc<RdmaResources>,
     cid: Cid,
     _counted: Registration<dyn QpEvents>,
 }
 
 impl RoceUdQp {
-    pub(crate) fn new(engine: &Arc<Engine>, qp: &UdParams) -> Result<Self> {
+    pub(crate) fn new(rdma: &Arc<RdmaResources>, qp: &UdParams) -> Result<Self> {
         let index = qp.cids.get();
-        engine.back_connections_up_to(index + 1)?;
+        rdma.back_connections_up_to(index + 1)?;
         let events: Arc<dyn QpEvents> = Arc::new(NoEvents, GFP_KERNEL)?;
-        let counted = Handlers::register(&engine.qps, index, events)?;
-        let cid = engine.cid(index);
-        engine.function.spq.run(CREATE, cid, &Default::default())?;
+        let counted = Handlers::register(&rdma.qps, index, events)?;
+        let cid = rdma.cid(index);
+        rdma.function.spq.run(CREATE, cid, &Default::default())?;
         Ok(Self {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             cid,
             _counted: counted,
         })
@@ -66,7 +66,7 @@ impl RoceUdQp {
 
 impl Drop for RoceUdQp {
     fn drop(&mut self) {
-        let spq = &self.engine.function.spq;
+        let spq = &self.rdma.function.spq;
         spq.teardown(DESTROY, self.cid, &Default::default());
     }
 }

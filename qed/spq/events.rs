@@ -13,10 +13,10 @@ use qed_hsi::{
     spq::{EventRingEntry, EVENT_RING_ENTRY_ASYNC},
 };
 
-use super::{ledger::SLOTS, Reply, Spq, QUEUE_ENTRIES};
+use super::{pending::SLOTS, Reply, Spq, QUEUE_ENTRIES};
 use crate::{
     hw::Protocol,
-    irq::{Hook, Interrupts, SlotHandler},
+    irq::{IndexHandler, Interrupts, SbIndex},
     listeners::{Listeners, Listening},
     ring::{Cursor, Paging, Ring},
 };
@@ -98,7 +98,7 @@ impl Consumer {
     }
 }
 
-impl SlotHandler for Consumer {
+impl IndexHandler for Consumer {
     /// Takes answers up to the first event, so that none overtakes it.
     fn advanced(&self, index: u16) -> bool {
         let mut cursor = self.cursor.lock();
@@ -135,7 +135,7 @@ impl SlotHandler for Consumer {
 
 /// The event queue. It holds memory that the device writes until it is unloaded or halted.
 pub(crate) struct EventQueue {
-    pub(super) hook: Hook,
+    pub(super) sb_index: SbIndex,
     pub(super) consumer: Arc<Consumer>,
     /// Where the firmware gathers ramrods. The host only provides the memory.
     pub(super) consolidation: Ring<[u8; 128]>,
@@ -155,7 +155,7 @@ impl EventQueue {
             GFP_KERNEL,
         )?;
         Ok(Self {
-            hook: interrupts.hook(consumer.clone())?,
+            sb_index: interrupts.claim_index(consumer.clone())?,
             consumer,
             consolidation: Ring::new(dma, 1, Paging::List)?,
         })

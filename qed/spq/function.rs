@@ -13,7 +13,7 @@ use qed_hsi::{
 use super::{Command, EventQueue, Spq};
 use crate::{
     hw::Protocol,
-    mcp::{Agreement, Info, Lane, Personality},
+    mcp::{AppPriority, DcbxResults, Info, Personality},
     ring::Cursor,
 };
 
@@ -34,7 +34,7 @@ impl EventQueue {
             event_ring_pbl_addr: ring.page_list().get().into(),
             event_ring_num_pages: ring.pages().try_into()?,
             event_ring_sb_id: block.into(),
-            event_ring_sb_index: self.hook.index(),
+            event_ring_sb_index: self.sb_index.index(),
             consolid_q_pbl_base_addr: self.consolidation.page_list().get().into(),
             consolid_q_num_pages: self.consolidation.pages().try_into()?,
             path_id: spq.hw.id.path,
@@ -76,28 +76,28 @@ impl EventQueue {
 
 impl Spq {
     /// Tells the firmware the priority and the traffic class of each protocol.
-    pub(crate) fn update_priorities(&self, agreement: &Agreement) -> Result {
-        let mode = |lane: Lane| match lane.enforced {
+    pub(crate) fn update_priorities(&self, results: &DcbxResults) -> Result {
+        let mode = |app: AppPriority| match app.enforced {
             true => UPDATE_DCB,
             false => DONT_UPDATE_DCB_DSCP,
         };
-        let settings = |lane: Lane| ProtocolDcbData {
-            dcb_enable_flag: lane.enforced.into(),
-            dcb_priority: lane.priority,
-            dcb_tc: lane.class,
+        let settings = |app: AppPriority| ProtocolDcbData {
+            dcb_enable_flag: app.enforced.into(),
+            dcb_priority: app.priority,
+            dcb_tc: app.class,
             ..Default::default()
         };
         let data = PfUpdateRamrodData {
-            update_eth_dcb_data_mode: mode(agreement.ethernet),
-            eth_dcb_data: settings(agreement.ethernet),
-            update_roce_dcb_data_mode: mode(agreement.roce_v1),
-            roce_dcb_data: settings(agreement.roce_v1),
-            update_rroce_dcb_data_mode: mode(agreement.roce_v2),
-            rroce_dcb_data: settings(agreement.roce_v2),
-            update_fcoe_dcb_data_mode: mode(agreement.fcoe),
-            fcoe_dcb_data: settings(agreement.fcoe),
-            update_iscsi_dcb_data_mode: mode(agreement.iscsi),
-            iscsi_dcb_data: settings(agreement.iscsi),
+            update_eth_dcb_data_mode: mode(results.ethernet),
+            eth_dcb_data: settings(results.ethernet),
+            update_roce_dcb_data_mode: mode(results.roce_v1),
+            roce_dcb_data: settings(results.roce_v1),
+            update_rroce_dcb_data_mode: mode(results.roce_v2),
+            rroce_dcb_data: settings(results.roce_v2),
+            update_fcoe_dcb_data_mode: mode(results.fcoe),
+            fcoe_dcb_data: settings(results.fcoe),
+            update_iscsi_dcb_data_mode: mode(results.iscsi),
+            iscsi_dcb_data: settings(results.iscsi),
             ..Default::default()
         };
         self.run(PF_UPDATE, self.cid(), &data)

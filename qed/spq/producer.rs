@@ -16,7 +16,7 @@ use qed_hsi::{
 };
 
 use super::{
-    ledger::{Ledger, SLOTS},
+    pending::{PendingRamrods, SLOTS},
     Reply, QUEUE_ENTRIES, TIMEOUT,
 };
 use crate::{
@@ -49,7 +49,7 @@ pub(super) struct Producer {
     /// Each with the length of what it holds. The rest is zero.
     data_pages: KVec<(Coherent, usize)>,
     doorbell: Doorbell,
-    ledger: KBox<Ledger<Outstanding>>,
+    pending: KBox<PendingRamrods<Outstanding>>,
 }
 
 impl Producer {
@@ -63,7 +63,10 @@ impl Producer {
             cursor: Cursor::default(),
             data_pages,
             doorbell: Doorbell::of(hw, cid)?,
-            ledger: KBox::write(KBox::new_uninit(GFP_KERNEL)?, const { Ledger::new() }),
+            pending: KBox::write(
+                KBox::new_uninit(GFP_KERNEL)?,
+                const { PendingRamrods::new() },
+            ),
         })
     }
 
@@ -73,7 +76,7 @@ impl Producer {
 
     /// Only one caller is told to drain the port for a ramrod.
     pub(super) fn due(&mut self) -> Due {
-        let Some(oldest) = self.ledger.oldest() else {
+        let Some(oldest) = self.pending.oldest() else {
             return Due::Wait(TIMEOUT);
         };
         let left = TIMEOUT - oldest.since.elapsed();
@@ -102,7 +105,7 @@ impl Server for Producer {
     type Answer = Reply;
 
     fn start(&mut self, ramrod: &Ramrod, data: &[u8]) -> Option<u16> {
-        let echo = self.ledger.post(|| Outstanding {
+        let echo = self.pending.post(|| Outstanding {
             name: ramrod.name,
             since: Instant::now(),
             has_had_drain: false,
@@ -131,6 +134,6 @@ impl Server for Producer {
     }
 
     fn finish(&mut self, echo: u16) {
-        self.ledger.complete(echo);
+        self.pending.complete(echo);
     }
 }

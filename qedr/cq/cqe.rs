@@ -2,10 +2,10 @@
 
 //! Completion queue entries.
 
-use crate::queue::ledger::{
-    Ledger,
+use crate::queue::pending::{
     Progress,
     Sink, //
+    WrConsumer,
 };
 use core::mem::offset_of;
 use krdma::{
@@ -59,11 +59,15 @@ pub(crate) enum Report {
 impl Report {
     /// Completes those of a work queue's requests that are over. `sink` is not full.
     #[inline(always)]
-    pub(crate) fn settle<Id>(self, ledger: &mut Ledger<Id>, sink: &mut impl Sink<Id>) -> Progress {
+    pub(crate) fn complete<Id>(
+        self,
+        consumer: &mut WrConsumer<Id>,
+        sink: &mut impl Sink<Id>,
+    ) -> Progress {
         match self {
-            Self::Through { end, status } => return ledger.settle(end, status, sink),
+            Self::Through { end, status } => return consumer.complete_up_to(end, status, sink),
             Self::Received(wc) => {
-                if let Some((id, _)) = ledger.retire() {
+                if let Some((id, _)) = consumer.retire() {
                     sink.push(id, wc);
                 }
             }

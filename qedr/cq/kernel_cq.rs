@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     doorbell::Doorbell,
-    queue::ledger::{
+    queue::pending::{
         Progress,
         Sink, //
     },
@@ -67,7 +67,7 @@ pub(crate) trait Source: Send {
     }
 
     /// Takes over flushing from firmware that has stopped.
-    fn abandon(&self) {}
+    fn flush_all(&self) {}
 }
 
 /// The completions of one QP.
@@ -135,9 +135,7 @@ impl KernelCq {
     pub(crate) fn poll(&self, out: &mut Completions<'_>) {
         let mut state = self.state.lock();
         // What the firmware wrote comes before what the driver flushes.
-        if self.poll_ring(&mut state, out) == Progress::Finished
-            && self.notifier.take_announcement()
-        {
+        if self.poll_ring(&mut state, out) == Progress::Finished && self.notifier.take_sw_cqe() {
             self.poll_software(&mut state, out);
         }
     }
@@ -173,7 +171,7 @@ impl KernelCq {
     fn poll_software(&self, state: &mut State, out: &mut Completions<'_>) {
         let mut sources = state.sources.values_mut();
         if sources.any(|source| source.complete_in_software(out) == Progress::Interrupted) {
-            self.notifier.keep_announcement();
+            self.notifier.note_sw_cqe();
         }
     }
 
@@ -184,19 +182,19 @@ impl KernelCq {
         self.doorbell
             .ring_consumer(state.consumed, self.notifier.arm_bits());
         if in_software && !report_missed {
-            self.notifier.announce_later();
+            self.notifier.signal_sw_cqe_later();
         }
         in_software || entry(&state.head).is_some()
     }
 
     /// Flushes every connected work queue, once the firmware has stopped.
-    pub(crate) fn abandon(&self) {
+    pub(crate) fn flush_all(&self) {
         self.state
             .lock()
             .sources
             .values()
-            .for_each(|source| source.abandon());
-        self.notifier.announce_later();
+            .for_each(|source| source.flush_all());
+        self.notifier.signal_sw_cqe_later();
     }
 
     /// Empties the ring for the firmware's next run. Requests that lose their entry are flushed.

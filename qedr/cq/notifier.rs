@@ -36,7 +36,7 @@ pub(crate) struct Notifier {
     /// The arm bits of the doorbell, or 0 once the event has been raised.
     armed: Atomic<u32>,
     /// Whether a work queue may have completions that are not in the ring.
-    announced: Atomic<bool>,
+    has_sw_cqe: Atomic<bool>,
     work: Work,
 }
 
@@ -45,13 +45,13 @@ impl Notifier {
         let notifier = Self {
             consumer,
             armed: Atomic::new(0),
-            announced: Atomic::new(false),
+            has_sw_cqe: Atomic::new(false),
             work: Work::new(queue)?,
         };
         Ok(Arc::new(notifier, GFP_KERNEL_ACCOUNT)?)
     }
 
-    /// Makes [`Self::announce_later`] work, until the result is dropped.
+    /// Makes [`Self::signal_sw_cqe_later`] work, until the result is dropped.
     pub(super) fn start_worker(this: &Arc<Self>) -> Result<Worker> {
         this.work.attach(this.clone())
     }
@@ -63,32 +63,32 @@ impl Notifier {
             Notify::Solicited => DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD,
         };
         self.armed.xchg(bits, Full);
-        self.announced.load(Relaxed)
+        self.has_sw_cqe.load(Relaxed)
     }
 
     pub(super) fn arm_bits(&self) -> u8 {
         self.armed.load(Relaxed) as u8
     }
 
-    /// Returns whether something was announced since the last call.
-    pub(super) fn take_announcement(&self) -> bool {
-        self.announced.load(Relaxed) && self.announced.xchg(false, Full)
+    /// Returns whether something was signalled since the last call.
+    pub(super) fn take_sw_cqe(&self) -> bool {
+        self.has_sw_cqe.load(Relaxed) && self.has_sw_cqe.xchg(false, Full)
     }
 
     /// Makes the next poll look outside the ring, without raising an event.
-    pub(super) fn keep_announcement(&self) {
-        self.announced.xchg(true, Full);
+    pub(super) fn note_sw_cqe(&self) {
+        self.has_sw_cqe.xchg(true, Full);
     }
 
     /// Tells of completions outside the ring, from an interrupt.
-    pub(crate) fn announce(&self) {
-        self.keep_announcement();
+    pub(crate) fn signal_sw_cqe(&self) {
+        self.note_sw_cqe();
         self.run();
     }
 
     /// Tells of completions outside the ring, from a verb: no handler may run inside one.
-    pub(crate) fn announce_later(&self) {
-        self.keep_announcement();
+    pub(crate) fn signal_sw_cqe_later(&self) {
+        self.note_sw_cqe();
         self.work.schedule();
     }
 }

@@ -104,7 +104,7 @@ pub(crate) struct UserCq {
     slots: usize,
     notifier: Arc<Notifier>,
     doorbell: SetOnce<Arc<Doorbell>>,
-    is_abandoned: Atomic<bool>,
+    is_flushing: Atomic<bool>,
     timer: Work,
     backoff: Backoff<LONGEST_PAUSE_MS>,
     #[pin]
@@ -118,7 +118,7 @@ impl UserCq {
             slots,
             notifier,
             doorbell: SetOnce::new(),
-            is_abandoned: Atomic::new(false),
+            is_flushing: Atomic::new(false),
             timer: Work::new(&Queue::system())?,
             backoff: Backoff::at_longest(),
             state <- new_mutex!(State { sources: RBTree::new(), tail: None }),
@@ -126,21 +126,21 @@ impl UserCq {
         Arc::pin_init(cq, GFP_KERNEL_ACCOUNT)
     }
 
-    /// Lets [`Self::abandon`] work until the result is dropped. Without a record it does nothing.
+    /// Lets [`Self::flush_all`] work until the result is dropped. Without a record it does nothing.
     pub(super) fn start_worker(this: &Arc<Self>, record: Option<&UserRecord>) -> Result<Worker> {
         if let Some(record) = record {
             this.doorbell.populate(record.doorbell().clone());
         }
         let worker = this.timer.attach(this.clone())?;
         // It may have been created on the firmware's last run or on the next: only a new one is safe.
-        (!this.is_abandoned.load(Relaxed))
+        (!this.is_flushing.load(Relaxed))
             .then_some(worker)
             .ok_or(EIO)
     }
 
     /// Takes over from firmware that has stopped. It does not sleep.
-    pub(crate) fn abandon(&self) {
-        self.is_abandoned.store(true, Relaxed);
+    pub(crate) fn flush_all(&self) {
+        self.is_flushing.store(true, Relaxed);
         self.timer
             .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
     }

@@ -4,7 +4,7 @@
 
 use super::{
     Mode,
-    Port,
+    UdShared,
     GRH_LEN,
     GSI_NUMBER, //
 };
@@ -12,7 +12,7 @@ use crate::{
     cq::Source,
     queue::{
         fifo::Fifo,
-        ledger::Progress, //
+        pending::Progress, //
     },
 };
 use kernel::{
@@ -51,19 +51,19 @@ struct State {
 
 #[pin_data]
 pub(super) struct Receiver {
-    port: Arc<Port>,
+    shared: Arc<UdShared>,
     #[pin]
     state: SpinLockIrq<State>,
 }
 
 impl Receiver {
-    pub(super) fn new(port: Arc<Port>, depth: u16) -> Result<Arc<Self>> {
+    pub(super) fn new(shared: Arc<UdShared>, depth: u16) -> Result<Arc<Self>> {
         let state = State {
             mode: Mode::Closed,
             pending: Fifo::new(depth.into())?,
         };
         let receiver = pin_init!(Self {
-            port,
+            shared,
             state <- new_spinlock_irq!(state),
         });
         Arc::pin_init(receiver, GFP_KERNEL)
@@ -75,7 +75,9 @@ impl Receiver {
         state.mode = state.mode.follow(next, true);
         match state.mode {
             Mode::Closed => state.pending.clear(),
-            Mode::Stopped if state.pending.len() > 0 => self.port.events.receive.announce_later(),
+            Mode::Stopped if state.pending.len() > 0 => {
+                self.shared.events.receive.signal_sw_cqe_later()
+            }
             _ => {}
         }
     }
@@ -85,10 +87,10 @@ impl Receiver {
         match state.mode {
             Mode::Closed => return Err(EINVAL),
             Mode::Open => {}
-            Mode::Stopped | Mode::Flushing => self.port.events.receive.announce_later(),
+            Mode::Stopped | Mode::Flushing => self.shared.events.receive.signal_sw_cqe_later(),
         }
         let added = self.add(state, chain);
-        self.port.packets().commit();
+        self.shared.packets().commit();
         added
     }
 
@@ -112,8 +114,8 @@ impl Receiver {
         let [sge] = sges else {
             return Err(EINVAL);
         };
-        let buffer = self.port.fragment(sge)?;
-        self.port.packets().post_receive(buffer)?;
+        let buffer = self.shared.fragment(sge)?;
+        self.shared.packets().post_receive(buffer)?;
         Ok(buffer)
     }
 
@@ -122,11 +124,11 @@ impl Receiver {
         let Ok(vacancy) = state.pending.vacancy() else {
             return Some(request);
         };
-        if self.port.packets().post_receive(request.buffer).is_err() {
+        if self.shared.packets().post_receive(request.buffer).is_err() {
             return Some(request);
         }
         vacancy.fill(request);
-        self.port.packets().commit();
+        self.shared.packets().commit();
         None
     }
 }
@@ -162,17 +164,17 @@ impl Source for Arc<Receiver> {
             if out.is_full() {
                 return Progress::Interrupted;
             }
-            let packet = state.mode.poll(|| self.port.packets().poll_receive());
+            let packet = state.mode.poll(|| self.shared.packets().poll_receive());
             if packet.is_none() && state.mode != Mode::Flushing {
                 break;
             }
             let mut request = state.pending.pop();
             // The MAD layer does not replace a buffer that fails, so any peer could use them all up.
-            if self.port.number() == GSI_NUMBER && packet.is_some_and(|packet| packet.truncated) {
+            if self.shared.number() == GSI_NUMBER && packet.is_some_and(|packet| packet.truncated) {
                 request = request.and_then(|request| self.offer_again(&mut state, request));
             }
             if let Some(Pending { id, buffer }) = request {
-                out.push(id, &self.port.qp, completion(packet, buffer.length));
+                out.push(id, &self.shared.qp, completion(packet, buffer.length));
             }
         }
         Progress::Finished

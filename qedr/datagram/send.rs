@@ -8,7 +8,7 @@ use super::{
         Header, //
     },
     Mode,
-    Port,
+    UdShared,
     GSI_NUMBER, //
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     provider::Device,
     queue::{
         fifo::Fifo,
-        ledger::Progress, //
+        pending::Progress, //
     },
 };
 use kernel::{
@@ -73,21 +73,21 @@ struct State {
 
 #[pin_data]
 pub(super) struct Sender {
-    port: Arc<Port>,
+    shared: Arc<UdShared>,
     signal_all: bool,
     #[pin]
     state: SpinLockIrq<State>,
 }
 
 impl Sender {
-    pub(super) fn new(port: Arc<Port>, depth: u16, signal_all: bool) -> Result<Arc<Self>> {
+    pub(super) fn new(shared: Arc<UdShared>, depth: u16, signal_all: bool) -> Result<Arc<Self>> {
         let state = State {
             mode: Mode::Closed,
             pending: Fifo::new(depth.into())?,
             settings: Settings::default(),
         };
         let sender = pin_init!(Self {
-            port,
+            shared,
             signal_all,
             state <- new_spinlock_irq!(state),
         });
@@ -105,7 +105,9 @@ impl Sender {
         state.mode = state.mode.follow(next, next == QpState::Rts);
         match state.mode {
             Mode::Closed => state.pending.clear(),
-            Mode::Stopped if state.pending.len() > 0 => self.port.events.send.announce_later(),
+            Mode::Stopped if state.pending.len() > 0 => {
+                self.shared.events.send.signal_sw_cqe_later()
+            }
             _ => {}
         }
     }
@@ -115,10 +117,10 @@ impl Sender {
         match state.mode {
             Mode::Closed => return Err(EINVAL),
             Mode::Open => {}
-            Mode::Stopped | Mode::Flushing => self.port.events.send.announce_later(),
+            Mode::Stopped | Mode::Flushing => self.shared.events.send.signal_sw_cqe_later(),
         }
         let added = self.add(state, chain);
-        self.port.packets().commit();
+        self.shared.packets().commit();
         added
     }
 
@@ -149,20 +151,20 @@ impl Sender {
             return Err(EINVAL);
         };
         let (sges, flags) = (request.sges(), request.flags());
-        if flags.contains(SendFlags::INLINE) || sges.len() > self.port.cap.max_send_sge as usize {
+        if flags.contains(SendFlags::INLINE) || sges.len() > self.shared.cap.max_send_sge as usize {
             return Err(EINVAL);
         }
         let mut payload = [Fragment::default(); DATAGRAM_MAX_FRAGMENTS];
         let mut payload_len = 0u16;
         for (fragment, sge) in payload.iter_mut().zip(sges) {
-            *fragment = self.port.fragment(sge)?;
+            *fragment = self.shared.fragment(sge)?;
             payload_len = payload_len.saturating_add(fragment.length);
         }
-        if payload_len > self.port.mtu().bytes() {
+        if payload_len > self.shared.mtu().bytes() {
             return Err(EINVAL);
         }
 
-        let source_qp = self.port.number();
+        let source_qp = self.shared.number();
         let path = path::between(ah, source_qp, remote_qpn);
         let datagram = Datagram {
             source_qp,
@@ -176,7 +178,7 @@ impl Sender {
             solicited: flags.contains(SendFlags::SOLICITED),
             payload_len,
         };
-        self.port.packets().post_send(&DatagramPacket {
+        self.shared.packets().post_send(&DatagramPacket {
             header: Header::new(&path, &datagram)?.as_bytes(),
             payload: &payload,
             flavor: path.flavor,
@@ -192,7 +194,7 @@ impl Source for Arc<Sender> {
             if out.is_full() {
                 return Progress::Interrupted;
             }
-            let sent = || self.port.packets().poll_send().then_some(());
+            let sent = || self.shared.packets().poll_send().then_some(());
             let status = match state.mode.poll(sent) {
                 Some(()) => WcStatus::Success,
                 None if state.mode == Mode::Flushing => WcStatus::Flushed,
@@ -206,7 +208,7 @@ impl Source for Arc<Sender> {
                     byte_len: 0,
                     extra: WcExtra::None,
                 };
-                out.push(pending.id, &self.port.qp, wc);
+                out.push(pending.id, &self.shared.qp, wc);
             }
         }
         Progress::Finished

@@ -10,9 +10,9 @@ use super::{
         WorkQueue,
         WorkRing, //
     },
-    Blueprint,
-    Owner,
     Pages, //
+    QpOwner,
+    QpParams,
 };
 use crate::{
     cq::{self, cqe::Side, Attachment, Cq},
@@ -22,11 +22,11 @@ use crate::{
     },
     provider::Device,
     queue::{
-        ledger::Request,
+        pending::Request,
         ring,
         wqe::{
             self,
-            ReceiveEntry, //
+            ReceiveWqe, //
         },
     },
     roster::Enrolled,
@@ -65,7 +65,7 @@ pub(crate) struct KernelQueues {
 }
 
 /// Sets up the rings and work queues of one QP.
-struct Builder<'a>(&'a Blueprint<'a>);
+struct Builder<'a>(&'a QpParams<'a>);
 
 impl Builder<'_> {
     fn ring(&self, requests: u32, elements_each: usize, max_pages: u32) -> Result<WorkRing> {
@@ -99,7 +99,7 @@ impl Builder<'_> {
     }
 
     fn send_rules(&self, signal_all: bool) -> SendRules {
-        let Blueprint { adapter, cap, .. } = self.0;
+        let QpParams { adapter, cap, .. } = self.0;
         SendRules {
             max_sge: cap.max_send_sge,
             max_inline: adapter.limits.max_inline,
@@ -115,41 +115,41 @@ impl Builder<'_> {
 }
 
 impl KernelQueues {
-    pub(super) fn new(blueprint: &Blueprint<'_>) -> Result<Self> {
-        let Blueprint {
+    pub(super) fn new(params: &QpParams<'_>) -> Result<Self> {
+        let QpParams {
             adapter, init, cap, ..
-        } = blueprint;
+        } = params;
         if init.qp_type != QpType::Rc {
             return Err(EOPNOTSUPP);
         }
         let (send_cq, receive_cq) = init.send_cq.zip(init.recv_cq).ok_or(EINVAL)?;
-        let (builder, limits) = (Builder(blueprint), &adapter.limits);
+        let (builder, limits) = (Builder(params), &adapter.limits);
 
         let send_size = wqe::max_send_elements(cap.max_send_sge, cap.max_inline_data);
         let send_ring = builder.ring(cap.max_send_wr, send_size, limits.max_sq_pages)?;
         let receive_size = cap.max_recv_sge.max(1) as usize;
         let receive_ring = || builder.ring(cap.max_recv_wr, receive_size, limits.max_rq_pages);
-        let receive_ring = blueprint.has_receive_ring.then(receive_ring).transpose()?;
+        let receive_ring = params.has_receive_ring.then(receive_ring).transpose()?;
         let pages = Pages {
             send: Some(ring::addresses(&send_ring)?),
             receive: receive_ring.as_deref().map(ring::addresses).transpose()?,
         };
         let handle = cq::new_handle();
-        let owner = Owner {
-            dpi: adapter.window.dpi(),
+        let owner = QpOwner {
+            dpi: adapter.dpi.id(),
             cqe_handle: handle,
             privileged: true,
             edpm_mode: false,
         };
-        let firmware = blueprint.create(&pages, owner)?;
+        let firmware = params.create(&pages, owner)?;
 
         let depth = cap.max_send_wr.saturating_mul(SEND_HEADROOM);
-        let bell = (Kind::Send, firmware.sq_icid());
-        let (sender, send_bell) = builder.work_queue(&send_ring, depth, send_cq, bell)?;
-        let bell = (Kind::Receive(adapter.transport()), firmware.rq_icid());
+        let register = (Kind::Send, firmware.sq_icid());
+        let (sender, send_bell) = builder.work_queue(&send_ring, depth, send_cq, register)?;
+        let register = (Kind::Receive(adapter.transport()), firmware.rq_icid());
         let receive = receive_ring.as_ref();
         let receive =
-            receive.map(|ring| builder.work_queue(ring, cap.max_recv_wr, receive_cq, bell));
+            receive.map(|ring| builder.work_queue(ring, cap.max_recv_wr, receive_cq, register));
         let (receiver, receive_bell) = receive.transpose()?.unzip();
         let send = sender.queue.clone();
         let receive = receiver.as_ref().map(|receiver| receiver.queue.clone());
@@ -206,10 +206,10 @@ impl KernelQueues {
                     sges if sges.len() > self.max_recv_sge => return Err(EINVAL),
                     // The usual case, which the compiler then knows the size of.
                     sges @ [_] => batch
-                        .push(&ReceiveEntry::new(sges), record)?
+                        .push(&ReceiveWqe::new(sges), record)?
                         .confirm(request.accept()),
                     sges => batch
-                        .push(&ReceiveEntry::new(sges), record)?
+                        .push(&ReceiveWqe::new(sges), record)?
                         .confirm(request.accept()),
                 }
             }

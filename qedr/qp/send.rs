@@ -6,17 +6,17 @@ use super::work_queue::Batch;
 use crate::{
     provider::Device,
     queue::{
-        ledger::{
-            Booking,
+        pending::{
             Request, //
+            WrSlot,
         },
         wqe::{
-            Gather,
-            Head,
             Inline,
             Payload,
             Registration,
-            SendEntry, //
+            SendWqe, //
+            SgeList,
+            WqeHeader,
         },
     },
 };
@@ -66,12 +66,12 @@ impl SendRules {
             return self.post_inline(request, batch);
         }
         let (sges, flags) = (request.sges(), request.flags());
-        let booking = match sges {
+        let slot = match sges {
             // The usual case, which the compiler then knows the size of.
-            [_] => self.push_transfer(transfer, sges, Gather(sges), flags, batch),
-            _ => self.push_transfer(transfer, sges, Gather(sges), flags, batch),
+            [_] => self.push_transfer(transfer, sges, SgeList(sges), flags, batch),
+            _ => self.push_transfer(transfer, sges, SgeList(sges), flags, batch),
         };
-        booking?.confirm(request.accept());
+        slot?.confirm(request.accept());
         Ok(())
     }
 
@@ -117,10 +117,10 @@ impl SendRules {
     #[inline(never)] // Their many operands would crowd a transfer's out of the registers.
     fn post_other(&self, request: SendRequest<'_, '_>, batch: &mut Batch) -> Result {
         let flags = request.flags();
-        let booking = match request.op()? {
+        let slot = match request.op()? {
             SendOp::LocalInv(key) => {
                 let work = (WcOpcode::LocalInvalidate, 0, flags);
-                self.push(Head::local_invalidate(key), Gather(&[]), work, batch)
+                self.push(WqeHeader::local_invalidate(key), SgeList(&[]), work, batch)
             }
             SendOp::RegMr {
                 mr,
@@ -130,7 +130,7 @@ impl SendRules {
                 length,
                 page_size,
             } => {
-                let head = Head::fast_register(&Registration {
+                let head = WqeHeader::fast_register(&Registration {
                     key,
                     access,
                     iova,
@@ -138,11 +138,11 @@ impl SendRules {
                     page_size,
                     page_list: mr.fast_page_list()?,
                 })?;
-                self.push(head, Gather(&[]), (WcOpcode::RegMr, 0, flags), batch)
+                self.push(head, SgeList(&[]), (WcOpcode::RegMr, 0, flags), batch)
             }
             _ => self.push_special_read(&request, batch),
         };
-        booking?.confirm(request.accept());
+        slot?.confirm(request.accept());
         Ok(())
     }
 
@@ -152,13 +152,13 @@ impl SendRules {
         &self,
         request: &SendRequest<'_, '_>,
         batch: &'a mut Batch,
-    ) -> Result<Booking<'a, WrId>> {
+    ) -> Result<WrSlot<'a, WrId>> {
         let sges = request.sges();
         let length = self.length(sges)?;
         let atomic_fits = self.atomics && sges.len() == 1 && length as usize == size_of::<u64>();
         let (head, opcode) = match request.op()? {
             SendOp::ReadWithInv(remote) => (
-                Head::read_and_invalidate(remote, length),
+                WqeHeader::read_and_invalidate(remote, length),
                 WcOpcode::RdmaRead,
             ),
             SendOp::CompareSwap {
@@ -166,16 +166,21 @@ impl SendRules {
                 compare,
                 swap,
             } if atomic_fits => (
-                Head::atomic(RDMA_SQ_REQ_TYPE_ATOMIC_CMP_AND_SWAP, remote, compare, swap),
+                WqeHeader::atomic(RDMA_SQ_REQ_TYPE_ATOMIC_CMP_AND_SWAP, remote, compare, swap),
                 WcOpcode::CompareSwap,
             ),
             SendOp::FetchAdd { remote, add } if atomic_fits => (
-                Head::atomic(RDMA_SQ_REQ_TYPE_ATOMIC_ADD, remote, 0, add),
+                WqeHeader::atomic(RDMA_SQ_REQ_TYPE_ATOMIC_ADD, remote, 0, add),
                 WcOpcode::FetchAdd,
             ),
             _ => return Err(EINVAL),
         };
-        self.push(head, Gather(sges), (opcode, length, request.flags()), batch)
+        self.push(
+            head,
+            SgeList(sges),
+            (opcode, length, request.flags()),
+            batch,
+        )
     }
 
     /// The bytes in `sges`, if the QP allows that many and that many buffers.
@@ -196,22 +201,22 @@ impl SendRules {
         payload: impl Payload,
         flags: SendFlags,
         batch: &'a mut Batch,
-    ) -> Result<Booking<'a, WrId>> {
+    ) -> Result<WrSlot<'a, WrId>> {
         let length = self.length(sges)?;
-        let head = Head::transfer(transfer.kind, transfer.remote, transfer.operand, length);
+        let head = WqeHeader::transfer(transfer.kind, transfer.remote, transfer.operand, length);
         self.push(head, payload, (transfer.opcode, length, flags), batch)
     }
 
     #[inline(always)]
     fn push<'a>(
         &self,
-        head: Head,
+        head: WqeHeader,
         payload: impl Payload,
         (opcode, byte_len, flags): (WcOpcode, u32, SendFlags),
         batch: &'a mut Batch,
-    ) -> Result<Booking<'a, WrId>> {
+    ) -> Result<WrSlot<'a, WrId>> {
         let flags = flags | self.implied_flags;
-        let entry = SendEntry::new(head, payload, flags, batch.previous_size());
+        let entry = SendWqe::new(head, payload, flags, batch.previous_size());
         let record = Request {
             signaled: flags.contains(SendFlags::SIGNALED),
             opcode,

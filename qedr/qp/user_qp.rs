@@ -4,9 +4,9 @@
 
 use super::{
     unrecorded::Unrecorded,
-    Blueprint,
-    Owner,
     Pages, //
+    QpOwner,
+    QpParams,
 };
 use crate::{
     abi,
@@ -19,8 +19,8 @@ use crate::{
     doorbell::{
         Doorbell,
         Kind,
+        SharedDpi,
         UserRecord,
-        Window,
         IWARP_WAKE_OFFSET, //
     },
     provider::User,
@@ -45,7 +45,7 @@ pub(super) struct UserQueues {
     _unrecorded: Option<Enrolled<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
     _rings: [Option<UserRing>; 2],
-    _window: Window,
+    _dpi: SharedDpi,
     is_roce: bool,
 }
 
@@ -74,8 +74,8 @@ impl Drop for UserQueues {
 }
 
 impl UserQueues {
-    pub(super) fn new(blueprint: &Blueprint<'_>, user: &User<'_>) -> Result<Self> {
-        let adapter = blueprint.adapter;
+    pub(super) fn new(params: &QpParams<'_>, user: &User<'_>) -> Result<Self> {
+        let adapter = params.adapter;
         let limits = &adapter.limits;
         let context = user.context();
         let request: abi::QpRequest = user.read(size_of::<abi::QpRequest>())?;
@@ -84,18 +84,18 @@ impl UserQueues {
             |buffer, max_pages: u32| UserRing::pin(user, buffer, max_pages as usize, Access::NONE);
         let send = pin(request.sq, limits.max_sq_pages)?;
         let receive = || pin(request.rq, limits.max_rq_pages);
-        let receive = blueprint.has_receive_ring.then(receive).transpose()?;
+        let receive = params.has_receive_ring.then(receive).transpose()?;
         let pages = Pages {
             send: Some(send.addresses()?),
             receive: receive.as_ref().map(UserRing::addresses).transpose()?,
         };
-        let owner = Owner {
-            dpi: context.window.dpi(),
+        let owner = QpOwner {
+            dpi: context.dpi.id(),
             cqe_handle: request.handle(),
             privileged: false,
             edpm_mode: context.edpm_mode,
         };
-        let firmware = Arc::new(blueprint.create(&pages, owner)?, GFP_KERNEL_ACCOUNT)?;
+        let firmware = Arc::new(params.create(&pages, owner)?, GFP_KERNEL_ACCOUNT)?;
 
         let send_record = UserRecord::new(adapter, user, Kind::Send, firmware.sq_icid())?;
         let mut response = abi::QpResponse {
@@ -123,7 +123,7 @@ impl UserQueues {
         if send_record.is_none() {
             let job = Unrecorded {
                 firmware: firmware.clone(),
-                events: blueprint.events.clone(),
+                events: params.events.clone(),
                 transport: adapter.transport(),
                 receives: receive.is_some() && receive_record.is_none(),
             };
@@ -137,8 +137,8 @@ impl UserQueues {
             cq.zip(record.as_ref()).map(attach).transpose()
         };
         let attachments = [
-            attach(blueprint.init.send_cq, Side::Send, &send_record)?,
-            attach(blueprint.init.recv_cq, Side::Receive, &receive_record)?,
+            attach(params.init.send_cq, Side::Send, &send_record)?,
+            attach(params.init.recv_cq, Side::Receive, &receive_record)?,
         ];
         user.restore_bar()?;
         user.write(&response)?;
@@ -149,13 +149,13 @@ impl UserQueues {
             _unrecorded: unrecorded,
             firmware,
             _rings: [Some(send), receive],
-            _window: context.window.clone(),
+            _dpi: context.dpi.clone(),
             is_roce: adapter.is_roce(),
         })
     }
 
     /// Repeats the receive doorbell, which the firmware ignored while it had no responder.
-    pub(super) fn announce_receives(&self, adapter: &Adapter) {
+    pub(super) fn replay_receive_doorbell(&self, adapter: &Adapter) {
         if let [_, Some(record)] = &self.records {
             record.replay(adapter);
         }

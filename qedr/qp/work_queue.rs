@@ -11,15 +11,15 @@ use crate::{
     },
     doorbell::Doorbell,
     queue::{
-        ledger::{
-            Booking,
-            Bookings,
-            Ledger,
+        pending::{
             Progress,
             Request, //
+            WrConsumer,
+            WrProducer,
+            WrSlot,
         },
         wqe::{
-            Entry,
+            Wqe,
             ELEMENT_WORDS, //
         },
     },
@@ -74,7 +74,7 @@ pub(super) struct WorkQueue {
 
 /// Takes requests, which then share one doorbell.
 pub(super) struct Batch {
-    bookings: Bookings<WrId>,
+    producer: WrProducer<WrId>,
     tail: Cursor<ELEMENT_WORDS>,
     previous_size: u8,
 }
@@ -87,15 +87,11 @@ impl Batch {
 
     /// Writes `entry` if there is room, and returns the place for its request's id.
     #[inline(always)]
-    pub(super) fn push(
-        &mut self,
-        entry: &impl Entry,
-        request: Request,
-    ) -> Result<Booking<'_, WrId>> {
-        let booking = self.bookings.book(request, entry.size())?;
+    pub(super) fn push(&mut self, entry: &impl Wqe, request: Request) -> Result<WrSlot<'_, WrId>> {
+        let slot = self.producer.reserve(request, entry.size())?;
         self.previous_size = entry.size();
         entry.write(|element| self.tail.append(element));
-        Ok(booking)
+        Ok(slot)
     }
 }
 
@@ -108,11 +104,11 @@ impl WorkQueue {
         qp: QpHandle,
         notifier: Arc<Notifier>,
     ) -> Result<Completer> {
-        let (bookings, ledger) = Ledger::new(depth, ring.entries())?;
+        let (producer, consumer) = WrConsumer::new(depth, ring.entries())?;
         let state = State {
             mode: Mode::Closed,
             batch: Batch {
-                bookings,
+                producer,
                 tail: Cursor::new(ring),
                 previous_size: 0,
             },
@@ -123,7 +119,11 @@ impl WorkQueue {
             state <- new_spinlock_irq!(state),
         });
         let queue = Arc::pin_init(queue, GFP_KERNEL)?;
-        Ok(Completer { queue, ledger, qp })
+        Ok(Completer {
+            queue,
+            consumer,
+            qp,
+        })
     }
 
     /// Posts what `fill` adds to a batch, even if it then fails.
@@ -133,9 +133,9 @@ impl WorkQueue {
         if state.mode == Mode::Closed {
             return Err(EINVAL);
         }
-        let before = state.batch.bookings.posted();
+        let before = state.batch.producer.posted();
         let result = fill(&mut state.batch);
-        if state.batch.bookings.posted() != before {
+        if state.batch.producer.posted() != before {
             self.hand_over(&state);
         }
         result
@@ -145,8 +145,8 @@ impl WorkQueue {
     #[inline(always)]
     fn hand_over(&self, state: &State) {
         match state.mode {
-            Mode::Offloaded => self.doorbell.ring_producer(state.batch.bookings.posted()),
-            Mode::Flushing => self.notifier.announce_later(),
+            Mode::Offloaded => self.doorbell.ring_producer(state.batch.producer.posted()),
+            Mode::Flushing => self.notifier.signal_sw_cqe_later(),
             Mode::Closed | Mode::Staging => {}
         }
     }
@@ -156,7 +156,7 @@ impl WorkQueue {
         let mut state = self.state.lock();
         if from.contains(&state.mode) {
             state.mode = mode;
-            if !state.batch.bookings.is_empty() {
+            if !state.batch.producer.is_empty() {
                 self.hand_over(&state);
             }
         }
@@ -172,7 +172,7 @@ impl WorkQueue {
     pub(super) fn reset(&self) {
         let State { mode, batch } = &mut *self.state.lock();
         *mode = Mode::Closed;
-        batch.bookings.reset();
+        batch.producer.reset();
         batch.tail = Cursor::new(batch.tail.ring());
         batch.previous_size = 0;
         self.doorbell.reset();
@@ -182,7 +182,7 @@ impl WorkQueue {
 /// The polling half of a work queue, which its completion queue owns and locks.
 pub(super) struct Completer {
     pub(super) queue: Arc<WorkQueue>,
-    ledger: Ledger<WrId>,
+    consumer: WrConsumer<WrId>,
     qp: QpHandle,
 }
 
@@ -191,22 +191,23 @@ impl Completer {
     #[inline(never)]
     fn complete_other(&mut self, cqe: &Cqe, out: &mut Completions<'_>) -> Progress {
         cqe.report()
-            .settle(&mut self.ledger, &mut QpSink(&self.qp, out))
+            .complete(&mut self.consumer, &mut QpSink(&self.qp, out))
     }
 }
 
 impl Source for Completer {
     fn complete(&mut self, cqe: &Cqe, out: &mut Completions<'_>) -> Progress {
         match cqe.sent_through() {
-            Some(end) => self
-                .ledger
-                .settle(end, WcStatus::Success, &mut QpSink(&self.qp, out)),
+            Some(end) => {
+                self.consumer
+                    .complete_up_to(end, WcStatus::Success, &mut QpSink(&self.qp, out))
+            }
             None => self.complete_other(cqe, out),
         }
     }
 
     fn forget_requests(&mut self) {
-        self.ledger.reset();
+        self.consumer.reset();
     }
 
     fn complete_in_software(&mut self, out: &mut Completions<'_>) -> Progress {
@@ -215,10 +216,10 @@ impl Source for Completer {
         if state.mode != Mode::Flushing {
             return Progress::Finished;
         }
-        self.ledger.flush(&mut QpSink(&self.qp, out))
+        self.consumer.flush(&mut QpSink(&self.qp, out))
     }
 
-    fn abandon(&self) {
+    fn flush_all(&self) {
         self.queue.state.lock().mode = Mode::Flushing;
     }
 }

@@ -49,21 +49,21 @@ pub(crate) struct Registration {
 }
 
 /// An entry for a ring.
-pub(crate) trait Entry {
+pub(crate) trait Wqe {
     /// How many elements it has.
     fn size(&self) -> u8;
     fn write(&self, put: impl FnMut(Element));
 }
 
 /// The elements of a send entry that come before its data.
-pub(crate) struct Head {
+pub(crate) struct WqeHeader {
     first: Element,
     second: Element,
     third: Element,
     len: u8,
 }
 
-impl Head {
+impl WqeHeader {
     fn of_two(first: Element, second: Element) -> Self {
         Self {
             first,
@@ -185,7 +185,7 @@ impl Inline {
 }
 
 /// What follows the head of a send entry.
-pub(crate) trait Payload: Entry {
+pub(crate) trait Payload: Wqe {
     const IS_INLINE: bool;
 }
 
@@ -193,7 +193,7 @@ impl Payload for Inline {
     const IS_INLINE: bool = true;
 }
 
-impl Entry for Inline {
+impl Wqe for Inline {
     fn size(&self) -> u8 {
         self.len as u8
     }
@@ -206,13 +206,13 @@ impl Entry for Inline {
 }
 
 /// The buffers of a send entry, of which the QP has allowed that many.
-pub(crate) struct Gather<'a>(pub(crate) &'a [Sge]);
+pub(crate) struct SgeList<'a>(pub(crate) &'a [Sge]);
 
-impl Payload for Gather<'_> {
+impl Payload for SgeList<'_> {
     const IS_INLINE: bool = false;
 }
 
-impl Entry for Gather<'_> {
+impl Wqe for SgeList<'_> {
     fn size(&self) -> u8 {
         self.0.len() as u8
     }
@@ -230,15 +230,15 @@ impl Entry for Gather<'_> {
 }
 
 /// An entry for a send queue.
-pub(crate) struct SendEntry<P> {
-    head: Head,
+pub(crate) struct SendWqe<P> {
+    head: WqeHeader,
     payload: P,
 }
 
-impl<P: Payload> SendEntry<P> {
+impl<P: Payload> SendWqe<P> {
     /// The entry that follows one of `previous_size` elements.
     #[inline(always)]
-    pub(crate) fn new(head: Head, payload: P, flags: SendFlags, previous_size: u8) -> Self {
+    pub(crate) fn new(head: WqeHeader, payload: P, flags: SendFlags, previous_size: u8) -> Self {
         let mut entry = Self { head, payload };
         let has_inline = P::IS_INLINE && entry.payload.size() != 0;
         entry.head.amend(RdmaSqSendWqe1st {
@@ -254,7 +254,7 @@ impl<P: Payload> SendEntry<P> {
     }
 }
 
-impl<P: Payload> Entry for SendEntry<P> {
+impl<P: Payload> Wqe for SendWqe<P> {
     fn size(&self) -> u8 {
         self.head.len.wrapping_add(self.payload.size())
     }
@@ -273,9 +273,9 @@ impl<P: Payload> Entry for SendEntry<P> {
 }
 
 /// An entry for a QP's own receive queue, with as many buffers as that allows.
-pub(crate) struct ReceiveEntry<'a>(&'a [Sge]);
+pub(crate) struct ReceiveWqe<'a>(&'a [Sge]);
 
-impl<'a> ReceiveEntry<'a> {
+impl<'a> ReceiveWqe<'a> {
     pub(crate) fn new(sges: &'a [Sge]) -> Self {
         // The firmware needs a buffer even where no data will come.
         const NOTHING: Sge = Sge {
@@ -287,7 +287,7 @@ impl<'a> ReceiveEntry<'a> {
     }
 }
 
-impl Entry for ReceiveEntry<'_> {
+impl Wqe for ReceiveWqe<'_> {
     fn size(&self) -> u8 {
         self.0.len() as u8
     }
@@ -307,12 +307,12 @@ impl Entry for ReceiveEntry<'_> {
 }
 
 /// An entry for a shared receive queue, whose completion will carry `tag`.
-pub(crate) struct SharedReceiveEntry<'a> {
+pub(crate) struct SrqWqe<'a> {
     pub(crate) tag: u64,
     pub(crate) sges: &'a [Sge],
 }
 
-impl Entry for SharedReceiveEntry<'_> {
+impl Wqe for SrqWqe<'_> {
     fn size(&self) -> u8 {
         (self.sges.len() as u8).wrapping_add(1)
     }

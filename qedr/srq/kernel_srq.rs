@@ -10,11 +10,11 @@ use crate::{
         Source, //
     },
     queue::{
-        ledger::Progress,
+        pending::Progress,
         ring,
         wqe::{
-            Entry,
-            SharedReceiveEntry,
+            SrqWqe,
+            Wqe,
             ELEMENT_WORDS, //
         },
     },
@@ -77,7 +77,7 @@ impl Producer {
 
     #[inline(always)]
     fn append(&mut self, tag: u64, sges: &[Sge]) {
-        let entry = SharedReceiveEntry { tag, sges };
+        let entry = SrqWqe { tag, sges };
         entry.write(|element| self.tail.append(element));
         self.requests = self.requests.wrapping_add(1);
         self.elements = self.elements.wrapping_add(entry.size().into());

@@ -6,15 +6,15 @@ use kernel::prelude::*;
 
 use super::{
     layout::*,
-    queues::{
-        Queue,
-        Queues, //
+    pqs::{
+        PqKind,
+        Pqs, //
     },
 };
 use crate::mcp::Personality;
 
-fn roce(lines: u32, pqs: u32) -> Result<Layout, Shortage> {
-    Layout::new(
+fn roce(lines: u32, pqs: u32) -> Result<IltLayout, Shortage> {
+    IltLayout::new(
         Personality::Roce,
         1,
         100..100 + lines,
@@ -24,8 +24,8 @@ fn roce(lines: u32, pqs: u32) -> Result<Layout, Shortage> {
     )
 }
 
-fn limited(pqs: u32, limiters: u32) -> Result<Queues, u32> {
-    Queues::new(Personality::Roce, 1, 8..8 + pqs, 40..40 + limiters, 0)
+fn limited(pqs: u32, limiters: u32) -> Result<Pqs, u32> {
+    Pqs::new(Personality::Roce, 1, 8..8 + pqs, 40..40 + limiters, 0)
 }
 
 #[kunit_tests(qed_context_layout)]
@@ -68,12 +68,12 @@ mod suite {
     #[test]
     fn traffic_classes_share_a_queue_when_queues_are_short() -> Result {
         let roomy = roce(2000, 13).map_err(|_| EINVAL)?.queues;
-        assert_eq!(roomy.number(Queue::Offload(3)), 0x200 + 8 + 8);
-        assert_eq!(roomy.number(Queue::LowLatency(3)), 0x200 + 8 + 12);
+        assert_eq!(roomy.number(PqKind::Offload(3)), 0x200 + 8 + 8);
+        assert_eq!(roomy.number(PqKind::LowLatency(3)), 0x200 + 8 + 12);
 
         let tight = roce(2000, 12).map_err(|_| EINVAL)?.queues;
-        assert_eq!(tight.number(Queue::Offload(3)), 0x200 + 8 + 5);
-        assert_eq!(tight.number(Queue::LowLatency(3)), 0x200 + 8 + 6);
+        assert_eq!(tight.number(PqKind::Offload(3)), 0x200 + 8 + 5);
+        assert_eq!(tight.number(PqKind::LowLatency(3)), 0x200 + 8 + 6);
 
         assert!(matches!(
             roce(2000, 6),

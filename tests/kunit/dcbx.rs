@@ -5,13 +5,13 @@
 use kernel::prelude::*;
 use qed_hsi::mfw::*;
 
-use super::dcbx::{Agreement, Lane};
+use super::dcbx::{AppPriority, DcbxResults};
 
 const ROCE_V2_ON_3: u32 = 0x12b7_3108;
 const DEFAULT_ON_1: u32 = 0x0000_1002;
 
 /// Priority 1 is in class 7, 3 in class 2, and 5 in class 1.
-fn agree(version: u32, count: u32, entries: &[u32]) -> Agreement {
+fn agree(version: u32, count: u32, entries: &[u32]) -> DcbxResults {
     let mut results = DcbxMib {
         flags: version,
         ..Default::default()
@@ -21,11 +21,11 @@ fn agree(version: u32, count: u32, entries: &[u32]) -> Agreement {
     for (slot, &entry) in results.features.app.app_pri_tbl.iter_mut().zip(entries) {
         slot.entry = entry;
     }
-    Agreement::new(&results)
+    DcbxResults::new(&results)
 }
 
-fn lane(enforced: bool, priority: u8, class: u8) -> Lane {
-    Lane {
+fn app(enforced: bool, priority: u8, class: u8) -> AppPriority {
+    AppPriority {
         enforced,
         priority,
         class,
@@ -38,11 +38,11 @@ mod suite {
 
     #[test]
     fn a_protocol_without_an_entry_takes_the_default() {
-        let agreement = agree(DCBX_CONFIG_VERSION_IEEE, 2, &[ROCE_V2_ON_3, DEFAULT_ON_1]);
-        assert_eq!(agreement.roce_v2, lane(true, 3, 2));
-        assert_eq!(agreement.roce_v1, lane(true, 1, 7));
-        assert_eq!(agreement.ethernet, lane(false, 1, 7));
-        assert_eq!(agreement.roce_class, Some(2));
+        let results = agree(DCBX_CONFIG_VERSION_IEEE, 2, &[ROCE_V2_ON_3, DEFAULT_ON_1]);
+        assert_eq!(results.roce_v2, app(true, 3, 2));
+        assert_eq!(results.roce_v1, app(true, 1, 7));
+        assert_eq!(results.ethernet, app(false, 1, 7));
+        assert_eq!(results.roce_class, Some(2));
     }
 
     #[test]
@@ -64,8 +64,8 @@ mod suite {
 
     #[test]
     fn without_dcbx_all_is_in_class_0() {
-        let agreement = agree(DCBX_CONFIG_VERSION_DISABLED, 0, &[]);
-        assert_eq!(agreement.table.class_of(3), 0);
-        assert_eq!(agreement.roce_v2, lane(false, 0, 0));
+        let results = agree(DCBX_CONFIG_VERSION_DISABLED, 0, &[]);
+        assert_eq!(results.table.class_of(3), 0);
+        assert_eq!(results.roce_v2, app(false, 0, 0));
     }
 }

@@ -7,16 +7,16 @@ use qed_hsi::iwarp::*;
 use qed_ops::{QpEvent, QpState};
 
 use super::{
-    commands::Window,
-    endpoint::{Reaction, Reaction::*, Stage},
-    mpa::Terms,
+    endpoint_state::{Reaction, Reaction::*, Stage},
+    mpa::MpaParams,
+    ooo_usage::OooUsage,
     qp_state::{
         Ending::{Abort, Close},
         State,
     },
+    ramrods::TcpWindow,
     receive_window,
     segments::segment,
-    shares::Shares,
 };
 use crate::{hw::Chip, ll2::Frame};
 
@@ -30,8 +30,8 @@ fn reaction(mut stage: Stage, opcode: u8, code: u8) -> Option<Reaction> {
     stage.advance(opcode, code)
 }
 
-fn peer(words: [u8; 4]) -> Result<Terms> {
-    Ok(Terms::decode(true, &words).ok_or(EINVAL)?.0)
+fn peer(words: [u8; 4]) -> Result<MpaParams> {
+    Ok(MpaParams::decode(true, &words).ok_or(EINVAL)?.0)
 }
 
 #[kunit_tests(qed_iwarp_connection)]
@@ -40,7 +40,7 @@ mod suite {
 
     #[test]
     fn a_request_offers_every_rtr_type() {
-        assert_eq!(Terms::request(8, 0).encode(), Some([0xc0, 8, 0xc0, 1]));
+        assert_eq!(MpaParams::request(8, 0).encode(), Some([0xc0, 8, 0xc0, 1]));
     }
 
     #[test]
@@ -68,7 +68,7 @@ mod suite {
     fn private_data_has_bounds() -> Result {
         let data = KVec::from_elem(0, 513, GFP_KERNEL)?;
         let rest = |enhanced, length| {
-            Terms::decode(enhanced, data.get(..length)?).map(|(_, rest)| rest.len())
+            MpaParams::decode(enhanced, data.get(..length)?).map(|(_, rest)| rest.len())
         };
         assert_eq!(
             [3, 4, 512, 513].map(|n| rest(true, n)),
@@ -78,7 +78,7 @@ mod suite {
             [0, 512, 513].map(|n| rest(false, n)),
             [Some(0), Some(512), None]
         );
-        assert_eq!(Terms::UNSTATED.reply(4, 4).encode(), None);
+        assert_eq!(MpaParams::UNSTATED.reply(4, 4).encode(), None);
         Ok(())
     }
 
@@ -232,7 +232,7 @@ mod suite {
 
     #[test]
     fn the_window_fits_sixteen_bits() {
-        let parts = |kib: u32| Window::new(kib * 1024);
+        let parts = |kib: u32| TcpWindow::new(kib * 1024);
         assert_eq!((parts(150).size, parts(150).scale), (38400, 2));
         assert_eq!((parts(90).size, parts(90).scale), (46080, 1));
     }
@@ -246,19 +246,19 @@ mod suite {
 
     #[test]
     fn the_largest_holder_goes_when_islands_take_every_buffer() -> Result {
-        let mut shares = Shares::new(4, 3)?;
+        let mut usage = OooUsage::new(4, 3)?;
         for (connection, buffer) in [(0, 0), (2, 1), (2, 2)] {
-            shares.add(connection, buffer);
-            assert_eq!(shares.choose_to_end(), None);
+            usage.add(connection, buffer);
+            assert_eq!(usage.choose_to_end(), None);
         }
-        shares.add(1, 3);
-        assert_eq!(shares.choose_to_end(), Some(2));
-        assert_eq!(shares.choose_to_end(), None);
+        usage.add(1, 3);
+        assert_eq!(usage.choose_to_end(), Some(2));
+        assert_eq!(usage.choose_to_end(), None);
         for buffer in [1, 2] {
-            shares.remove(buffer);
-            shares.add(1, buffer);
+            usage.remove(buffer);
+            usage.add(1, buffer);
         }
-        assert_eq!(shares.choose_to_end(), Some(1));
+        assert_eq!(usage.choose_to_end(), Some(1));
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 //! The frames that may open an iWARP connection, and the listeners that they reach.
 
-use super::{ports::Port, syn::parse};
+use super::{listen_addr::ListenAddr, syn::parse};
 use core::net::SocketAddr;
 use kernel::prelude::*;
 
@@ -58,13 +58,13 @@ mod suite {
 
     #[test]
     fn an_exact_address_comes_before_the_wildcard() {
-        let port = |address, vlan| Port::new(SocketAddr::from((address, 7174)), vlan, true);
+        let port = |address, vlan| ListenAddr::new(SocketAddr::from((address, 7174)), vlan, true);
         let (exact, other, any) = (
             port([192, 0, 2, 1], 7),
             port([192, 0, 2, 9], 7),
             port([0; 4], 7),
         );
-        let among = |open: &[Port], syn: Port| syn.find(|port| open.contains(port));
+        let among = |open: &[ListenAddr], syn: ListenAddr| syn.find(|port| open.contains(port));
         assert_eq!(among(&[any, exact], exact), Some(exact));
         assert_eq!(among(&[any, exact], other), Some(any));
         assert_eq!(among(&[exact], other), None);
@@ -73,14 +73,14 @@ mod suite {
         assert_eq!(among(&[exact], untagged), None);
         assert_eq!(among(&[any, exact], untagged), Some(any));
         let ipv6 = SocketAddr::from(([0x2001, 0xdb8, 0, 0, 0, 0, 0, 1], 7174));
-        assert_eq!(among(&[any], Port::new(ipv6, 0, true)), None);
+        assert_eq!(among(&[any], ListenAddr::new(ipv6, 0, true)), None);
     }
 
     #[test]
     fn the_ipv6_wildcard_takes_ipv4_last_and_only_if_it_may() {
-        let any = |is_afonly| Port::new(SocketAddr::from(([0u16; 8], 7174)), 0, is_afonly);
-        let ipv4 = |address: [u8; 4]| Port::new(SocketAddr::from((address, 7174)), 0, true);
-        let among = |open: &[Port]| ipv4([192, 0, 2, 1]).find(|port| open.contains(port));
+        let any = |is_afonly| ListenAddr::new(SocketAddr::from(([0u16; 8], 7174)), 0, is_afonly);
+        let ipv4 = |address: [u8; 4]| ListenAddr::new(SocketAddr::from((address, 7174)), 0, true);
+        let among = |open: &[ListenAddr]| ipv4([192, 0, 2, 1]).find(|port| open.contains(port));
         assert_eq!(among(&[any(false)]), Some(any(false)));
         assert_eq!(among(&[any(true)]), None);
         assert_eq!(among(&[any(false), ipv4([0; 4])]), Some(ipv4([0; 4])));

@@ -33,7 +33,7 @@ const TARGET: Remote = Remote {
 };
 
 /// Whether the entry consists of these little-endian words.
-fn holds(entry: &impl Entry, expected: &[[u32; 4]]) -> bool {
+fn holds(entry: &impl Wqe, expected: &[[u32; 4]]) -> bool {
     let (mut rest, mut is_same) = (expected.iter(), usize::from(entry.size()) == expected.len());
     entry.write(|element| {
         let words: [u32; 4] = zerocopy::transmute!(element);
@@ -63,9 +63,9 @@ mod suite {
 
     #[test]
     fn a_write_names_its_target_and_buffers() -> Result {
-        let head = Head::transfer(RDMA_SQ_REQ_TYPE_RDMA_WR_WITH_IMM, TARGET, 0x55, 0x100);
+        let head = WqeHeader::transfer(RDMA_SQ_REQ_TYPE_RDMA_WR_WITH_IMM, TARGET, 0x55, 0x100);
         let flags = SendFlags::SIGNALED | SendFlags::FENCE | SendFlags::SOLICITED;
-        let wqe = SendEntry::new(head, Gather(&[BUFFER]), flags, 6);
+        let wqe = SendWqe::new(head, SgeList(&[BUFFER]), flags, 6);
         let expected = [
             [0x55, 0x100, 0, 0x0603_0b04],
             [0x1000, 0x0a0b, 0x777, 0],
@@ -77,9 +77,9 @@ mod suite {
 
     #[test]
     fn inline_data_is_joined_and_reversed_in_eights() -> Result {
-        let head = Head::transfer(RDMA_SQ_REQ_TYPE_SEND, Remote { addr: 0, rkey: 0 }, 0, 10);
+        let head = WqeHeader::transfer(RDMA_SQ_REQ_TYPE_SEND, Remote { addr: 0, rkey: 0 }, 0, 10);
         let pieces: [&[u8]; 2] = [&[1, 2, 3], &[4, 5, 6, 7, 8, 9, 10]];
-        let wqe = SendEntry::new(head, Inline::new(pieces.into_iter())?, SendFlags::NONE, 0);
+        let wqe = SendWqe::new(head, Inline::new(pieces.into_iter())?, SendFlags::NONE, 0);
         let data = [0x0506_0708, 0x0102_0304, 0, 0x090a_0000];
         assert!(holds(&wqe, &[[0, 10, 0, 0x0003_1000], [0; 4], data]));
         Ok(())
@@ -108,15 +108,15 @@ mod suite {
             [0x9000, 0, 0x1234, 0x2_0009],
             [0x1200_1a09, 0x34, 0x8000, 7],
         ];
-        let wqe = SendEntry::new(
-            Head::fast_register(&region)?,
-            Gather(&[]),
+        let wqe = SendWqe::new(
+            WqeHeader::fast_register(&region)?,
+            SgeList(&[]),
             SendFlags::NONE,
             0,
         );
         assert!(holds(&wqe, &expected));
         region.length = 1 << 40;
-        assert!(Head::fast_register(&region).is_err());
+        assert!(WqeHeader::fast_register(&region).is_err());
         Ok(())
     }
 
@@ -124,8 +124,8 @@ mod suite {
     fn only_the_first_receive_buffer_carries_the_count() -> Result {
         let element = |flags| [0x5566_7788, 0x1122_3344, 0x100, flags];
         let expected = [element(0x08ab_cd01), element(0xab_cd01)];
-        assert!(holds(&ReceiveEntry::new(&[BUFFER; 2]), &expected));
-        assert!(holds(&ReceiveEntry::new(&[]), &[[0, 0, 0, 1 << 26]]));
+        assert!(holds(&ReceiveWqe::new(&[BUFFER; 2]), &expected));
+        assert!(holds(&ReceiveWqe::new(&[]), &[[0, 0, 0, 1 << 26]]));
         Ok(())
     }
 

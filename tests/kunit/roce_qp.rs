@@ -7,8 +7,8 @@ use qed_hsi::roce::*;
 use qed_ops::{Path, QpChange, QpNumber, QpState, QpState::*, RoceFlavor};
 
 use super::{
-    commands,
-    state::{Action::*, Half::*, Halves, Machine, Settings, Shape, Step},
+    ramrods,
+    state::{Action::*, Half::*, Halves, Machine, QpLimits, QpSettings, Step},
 };
 
 const STATES: [QpState; 6] = [Reset, Init, Rtr, Rts, Sqd, Error];
@@ -50,7 +50,7 @@ fn to(state: QpState) -> QpChange {
 
 /// A QP with the given halves, taken through the states in order as far as `last`.
 fn walked(responder: bool, requester: bool, last: QpState) -> Result<Machine> {
-    let mut qp = Machine::new(Shape {
+    let mut qp = Machine::new(QpLimits {
         halves: Halves {
             responder,
             requester,
@@ -215,11 +215,11 @@ mod suite {
 
     #[test]
     fn addresses_reach_the_firmware_as_numbers() {
-        let mut settings = Settings::default();
+        let mut settings = QpSettings::default();
         settings.path.destination_mac = [2, 0x11, 0x22, 0x33, 0x44, 0x55];
         settings.path.destination_gid = 0xffff_c000_0201_u128.to_be_bytes();
-        let words = |settings: &Settings| {
-            let data = commands::create_responder(Default::default(), settings, [0; 2]);
+        let words = |settings: &QpSettings| {
+            let data = ramrods::create_responder(Default::default(), settings, [0; 2]);
             let mac = data.remote_mac_addr.map(|word| word.get());
             (mac, data.dst_gid.map(|word| word.get()))
         };
@@ -237,7 +237,7 @@ mod suite {
             ..Default::default()
         };
         let flags = |action| {
-            let data = commands::modify_requester(action, &Settings::default(), &change);
+            let data = ramrods::modify_requester(action, &QpSettings::default(), &change);
             data.flags.get()
         };
         let retry = ROCE_MODIFY_QP_REQ_RAMROD_DATA_ERR_RETRY_CNT_FLG.flag(true);

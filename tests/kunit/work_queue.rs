@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Every posted request is settled once and in order, whatever the device reports.
+//! Every posted request is completed once and in order, whatever the device reports.
 
 use super::*;
 
@@ -27,20 +27,20 @@ impl Sink<u32> for Polled {
     }
 }
 
-fn post(bookings: &mut Bookings<u32>, id: u32, signaled: bool) -> Result {
+fn post(producer: &mut WrProducer<u32>, id: u32, signaled: bool) -> Result {
     let request = Request {
         signaled,
         opcode: WcOpcode::Send,
         byte_len: 0,
     };
-    bookings.book(request, 3).map(|booking| booking.confirm(id))
+    producer.reserve(request, 3).map(|slot| slot.confirm(id))
 }
 
 /// Requests 0 to 3, of which the odd ones are signalled.
-fn four_requests() -> Result<(Bookings<u32>, Ledger<u32>)> {
-    let (mut bookings, ledger) = Ledger::new(4, 256)?;
-    (0..4).try_for_each(|id| post(&mut bookings, id, id % 2 == 1))?;
-    Ok((bookings, ledger))
+fn four_requests() -> Result<(WrProducer<u32>, WrConsumer<u32>)> {
+    let (mut producer, consumer) = WrConsumer::new(4, 256)?;
+    (0..4).try_for_each(|id| post(&mut producer, id, id % 2 == 1))?;
+    Ok((producer, consumer))
 }
 
 #[kunit_tests(qedr_work_queue)]
@@ -50,31 +50,34 @@ mod suite {
 
     #[test]
     fn success_reports_only_signalled_requests() -> Result {
-        let ((bookings, mut ledger), mut out) = (four_requests()?, Polled::new(8)?);
-        assert_eq!(ledger.settle(4, Success, &mut out), Progress::Finished);
+        let ((producer, mut consumer), mut out) = (four_requests()?, Polled::new(8)?);
+        assert_eq!(
+            consumer.complete_up_to(4, Success, &mut out),
+            Progress::Finished
+        );
         assert_eq!(out.seen, [(1, Success), (3, Success)]);
-        assert!(bookings.is_empty());
+        assert!(producer.is_empty());
         Ok(())
     }
 
     #[test]
     fn an_error_belongs_to_the_last_request_signalled_or_not() -> Result {
-        let ((_, mut ledger), mut out) = (four_requests()?, Polled::new(8)?);
-        ledger.settle(3, RemoteAccess, &mut out);
+        let ((_, mut consumer), mut out) = (four_requests()?, Polled::new(8)?);
+        consumer.complete_up_to(3, RemoteAccess, &mut out);
         assert_eq!(out.seen, [(1, Success), (2, RemoteAccess)]);
         Ok(())
     }
 
     #[test]
     fn a_full_array_resumes_where_it_stopped() -> Result {
-        let ((_, mut ledger), mut out) = (four_requests()?, Polled::new(1)?);
+        let ((_, mut consumer), mut out) = (four_requests()?, Polled::new(1)?);
         assert_eq!(
-            ledger.settle(4, RetryExceeded, &mut out),
+            consumer.complete_up_to(4, RetryExceeded, &mut out),
             Progress::Interrupted
         );
         assert_eq!(out.seen.pop(), Some((1, Success)));
         assert_eq!(
-            ledger.settle(4, RetryExceeded, &mut out),
+            consumer.complete_up_to(4, RetryExceeded, &mut out),
             Progress::Finished
         );
         assert_eq!(out.seen, [(3, RetryExceeded)]);
@@ -83,14 +86,14 @@ mod suite {
 
     #[test]
     fn a_flush_crosses_the_end_of_the_ring_and_of_the_count() -> Result {
-        let ((mut bookings, mut ledger), mut out) = (Ledger::new(5, 256)?, Polled::new(8)?);
+        let ((mut producer, mut consumer), mut out) = (WrConsumer::new(5, 256)?, Polled::new(8)?);
         for _ in 0..65534 {
-            post(&mut bookings, 9, false)?;
-            ledger.retire();
+            post(&mut producer, 9, false)?;
+            consumer.retire();
         }
-        (0..4).try_for_each(|id| post(&mut bookings, id, false))?;
-        assert_eq!(bookings.posted(), 2);
-        ledger.flush(&mut out);
+        (0..4).try_for_each(|id| post(&mut producer, id, false))?;
+        assert_eq!(producer.posted(), 2);
+        consumer.flush(&mut out);
         assert_eq!(
             out.seen,
             [(0, Flushed), (1, Flushed), (2, Flushed), (3, Flushed)]
@@ -100,13 +103,16 @@ mod suite {
 
     #[test]
     fn a_count_that_is_stale_or_was_never_posted_changes_nothing() -> Result {
-        let ((_, mut ledger), mut out) = (four_requests()?, Polled::new(8)?);
-        ledger.settle(1, Success, &mut out);
+        let ((_, mut consumer), mut out) = (four_requests()?, Polled::new(8)?);
+        consumer.complete_up_to(1, Success, &mut out);
         for end in [0, 1, 5, 0x8000] {
-            assert_eq!(ledger.settle(end, Flushed, &mut out), Progress::Finished);
+            assert_eq!(
+                consumer.complete_up_to(end, Flushed, &mut out),
+                Progress::Finished
+            );
         }
         assert!(out.seen.is_empty());
-        assert_eq!(ledger.retire().map(|(id, _)| id), Some(1));
+        assert_eq!(consumer.retire().map(|(id, _)| id), Some(1));
         Ok(())
     }
 
@@ -115,22 +121,22 @@ mod suite {
         let (mut full, _ledger) = four_requests()?;
         assert_eq!(post(&mut full, 4, true), Err(ENOMEM));
 
-        let (mut narrow, mut ledger) = Ledger::new(4, 5)?;
+        let (mut narrow, mut consumer) = WrConsumer::new(4, 5)?;
         post(&mut narrow, 0, true)?;
         assert_eq!(post(&mut narrow, 1, true), Err(ENOMEM));
-        ledger.retire();
+        consumer.retire();
         assert_eq!(post(&mut narrow, 1, true), Ok(()));
         Ok(())
     }
 
     #[test]
     fn a_reset_queue_counts_from_zero_and_has_all_its_room() -> Result {
-        let ((mut bookings, mut ledger), mut out) = (four_requests()?, Polled::new(8)?);
-        bookings.reset();
-        ledger.reset();
-        assert_eq!(bookings.posted(), 0);
-        (4..8).try_for_each(|id| post(&mut bookings, id, true))?;
-        ledger.settle(1, Success, &mut out);
+        let ((mut producer, mut consumer), mut out) = (four_requests()?, Polled::new(8)?);
+        producer.reset();
+        consumer.reset();
+        assert_eq!(producer.posted(), 0);
+        (4..8).try_for_each(|id| post(&mut producer, id, true))?;
+        consumer.complete_up_to(1, Success, &mut out);
         assert_eq!(out.seen, [(4, Success)]);
         Ok(())
     }

@@ -78,7 +78,7 @@ impl Unclaimed {
 /// # Invariants
 ///
 /// The lent pointer owns a count of the `Arc`. While `has_entered` is set, it has also entered the
-/// anchor of `handle`.
+/// reference of `handle`.
 #[repr(C)]
 pub(super) struct Alias {
     /// Only `real_qp` is set. `iw_cm` passes it to us and to `ib_modify_qp`, which follows that.

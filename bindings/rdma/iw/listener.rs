@@ -22,7 +22,7 @@ use super::connection::Side;
 use super::port::ReservedPort;
 use super::{address, private_data, qps, IwConnection, IwOffer, IwProvider, Tables};
 use crate::device::{state, DeviceState};
-use crate::object::{errno, Anchor, Owner};
+use crate::object::{errno, Owner, Revocable};
 use crate::{sys, Provider};
 
 /// Longer than a peer waits for an MPA reply.
@@ -121,7 +121,7 @@ impl<P: Provider> Job for Tables<P> {
 
 /// Reports requests to a listener's consumer, from process context.
 pub struct IwListener<P: Provider> {
-    id: Arc<Anchor<sys::iw_cm_id, ()>>,
+    id: Arc<Revocable<sys::iw_cm_id, ()>>,
     tables: Arc<Tables<P>>,
 }
 
@@ -150,7 +150,7 @@ impl<P: Provider> IwListener<P> {
                 return;
             };
             event.provider_data = core::ptr::without_provenance_mut(key);
-            // SAFETY: The anchor keeps the id listening, and the core copies the private data.
+            // SAFETY: The reference keeps the id listening, and the core copies the private data.
             if unsafe { sys::rs_rdma_iw_report(id, &mut event) } != 0 {
                 drop(self.tables.take_request(key));
             }

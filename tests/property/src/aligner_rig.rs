@@ -2,8 +2,8 @@
 
 //! The aligner, on a queue that reads each packet as late as it can.
 
-use crate::aligner::{Piece, Port, Progress, Segment, Stream, BUFFER_SIZE, LARGE_SIZE};
-use crate::{holds::Holds, prelude::ENOMEM};
+use crate::aligner::{AlignerIo, Piece, Progress, Segment, Stream, BUFFER_SIZE, LARGE_SIZE};
+use crate::{buffer_refs::BufferRefs, prelude::ENOMEM};
 use fastrand::Rng;
 use std::collections::{BTreeSet, VecDeque};
 
@@ -16,9 +16,9 @@ pub struct Adapter {
     receive_buffers: usize,
     memory: Vec<Vec<u8>>,
     /// A buffer with no holds belongs to the device.
-    holds: Vec<u32>,
+    refs: Vec<u32>,
     /// The driver's account of the same, which makes the decisions.
-    account: Holds,
+    account: BufferRefs,
     ring: VecDeque<Vec<Piece>>,
     pub fpdus: [Vec<Vec<u8>>; CONNECTIONS],
     pub out_of_memory: bool,
@@ -30,8 +30,8 @@ impl Adapter {
         let mut adapter = Self {
             receive_buffers: receive_buffers.into(),
             memory: vec![vec![0; BUFFER_SIZE.into()]; receive_buffers.into()],
-            holds: vec![1; receive_buffers.into()],
-            account: Holds::new(receive_buffers).unwrap(),
+            refs: vec![1; receive_buffers.into()],
+            account: BufferRefs::new(receive_buffers).unwrap(),
             ring: VecDeque::new(),
             fpdus: Default::default(),
             out_of_memory: false,
@@ -82,7 +82,7 @@ impl Adapter {
     }
 }
 
-impl Port for Adapter {
+impl AlignerIo for Adapter {
     fn first_byte(&self, piece: Piece) -> u8 {
         self.read(piece)[0]
     }
@@ -115,12 +115,12 @@ impl Port for Adapter {
             let large = &self.holds[self.receive_buffers..];
             assert!(!large.contains(&0), "made while one is free");
             self.memory.push(vec![0xcc; LARGE_SIZE.into()]);
-            self.holds.push(0);
+            self.refs.push(0);
             Ok(())
         };
         let buffer = self.account.take_large(make).ok()?;
         self.cases.insert("large");
-        let holds = &mut self.holds[usize::from(buffer)];
+        let refs = &mut self.holds[usize::from(buffer)];
         assert_eq!(*holds, 0, "taken twice");
         *holds = 1;
         Some(buffer)
@@ -131,18 +131,18 @@ impl Port for Adapter {
     }
 
     fn hold(&mut self, buffer: u16) {
-        let holds = &mut self.holds[usize::from(buffer)];
+        let refs = &mut self.holds[usize::from(buffer)];
         assert_ne!(*holds, 0, "held after its return");
         *holds += 1;
         self.account.hold(buffer);
     }
 
     fn release(&mut self, buffer: u16) {
-        let holds = &mut self.holds[usize::from(buffer)];
+        let refs = &mut self.holds[usize::from(buffer)];
         *holds = holds.checked_sub(1).expect("returned twice");
         let is_due_back = *holds == 0 && usize::from(buffer) < self.receive_buffers;
         assert_eq!(self.account.release(buffer), Ok(is_due_back));
-        let held = self.holds.iter().filter(|&&holds| holds > 0);
+        let held = self.refs.iter().filter(|&&holds| holds > 0);
         assert_eq!(self.account.held(), held.count());
     }
 
@@ -226,6 +226,6 @@ impl Rig {
 
     pub fn expect_all_buffers_back(&mut self) {
         while self.adapter.complete() {}
-        assert!(self.adapter.holds.iter().all(|holds| *holds == 0));
+        assert!(self.adapter.refs.iter().all(|holds| *holds == 0));
     }
 }

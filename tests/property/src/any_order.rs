@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The islands, under an adapter that follows the sequence numbers.
+//! The isles, under an adapter that follows the sequence numbers.
 
 use crate::for_seeds;
-use crate::islands::{Islands, Links, Placement, Run};
+use crate::isles::{Isles, Links, Placement, Run};
 use std::{collections::HashSet, iter, mem, ops::Range};
 
 const SEGMENTS: u16 = 60;
@@ -11,8 +11,8 @@ const CONNECTIONS: u16 = 3;
 /// Segment `n` of connection `c` always arrives in buffer `c * SEGMENTS + n`.
 const BUFFERS: u16 = SEGMENTS * CONNECTIONS;
 
-fn store() -> Islands<Vec<Links>, Vec<Option<Run>>> {
-    Islands::new(
+fn store() -> Isles<Vec<Links>, Vec<Option<Run>>> {
+    Isles::new(
         vec![Links::default(); BUFFERS.into()],
         vec![None; CONNECTIONS.into()],
     )
@@ -56,7 +56,7 @@ impl Scoreboard {
 
 #[test]
 fn any_arrival_order_gives_the_stream() {
-    let mut islands = store();
+    let mut isles = store();
     let mut cases = HashSet::new();
     for_seeds(500, |rng| {
         let mut boards: Vec<_> = (0..CONNECTIONS)
@@ -70,25 +70,22 @@ fn any_arrival_order_gives_the_stream() {
             let board = &mut boards[usize::from(connection)];
             let placement = board.place(buffer % SEGMENTS);
             cases.insert(mem::discriminant(&placement));
-            assert_eq!(
-                islands.place(connection.into(), placement, buffer),
-                Some(())
-            );
+            assert_eq!(isles.place(connection.into(), placement, buffer), Some(()));
 
-            // Islands that the adapter gives up are sent again.
+            // Isles that the adapter gives up are sent again.
             if board.0.len() > 1 && rng.u8(..20) == 0 {
                 let first = rng.usize(1..board.0.len());
                 let count = rng.usize(1..=(board.0.len() - first).min(2));
                 let mut freed = Vec::new();
-                islands.discard(connection.into(), first as u8, count, |b| freed.push(b));
+                isles.discard(connection.into(), first as u8, count, |b| freed.push(b));
                 let lost = board.0.drain(first..first + count).flatten();
                 let lost: Vec<_> = lost.map(|n| connection * SEGMENTS + n).collect();
                 assert_eq!(freed, lost);
                 on_the_wire.extend(lost);
             }
-            delivered.extend(iter::from_fn(|| islands.pop_ready()).take(rng.usize(..3)));
+            delivered.extend(iter::from_fn(|| isles.pop_ready()).take(rng.usize(..3)));
         }
-        delivered.extend(iter::from_fn(|| islands.pop_ready()));
+        delivered.extend(iter::from_fn(|| isles.pop_ready()));
         delivered.sort_by_key(|buffer| buffer / SEGMENTS);
         assert_eq!(delivered, Vec::from_iter(0..BUFFERS));
     });
@@ -98,7 +95,7 @@ fn any_arrival_order_gives_the_stream() {
 #[test]
 fn instructions_that_make_no_sense_lose_no_buffer() {
     for_seeds(500, |rng| {
-        let mut islands = store();
+        let mut isles = store();
         let mut returned = Vec::new();
         for buffer in 0..BUFFERS {
             let connection = rng.usize(..=usize::from(CONNECTIONS));
@@ -110,17 +107,17 @@ fn instructions_that_make_no_sense_lose_no_buffer() {
                 Placement::Join,
             ];
             let placement = rng.choice(kinds).unwrap()(number);
-            if islands.place(connection, placement, buffer).is_none() {
+            if isles.place(connection, placement, buffer).is_none() {
                 returned.push(buffer);
             }
             if rng.u8(..10) == 0 {
-                islands.discard(connection, number, rng.usize(..3), |b| returned.push(b));
+                isles.discard(connection, number, rng.usize(..3), |b| returned.push(b));
             }
         }
         for connection in 0..CONNECTIONS.into() {
-            islands.discard(connection, 1, usize::MAX, |b| returned.push(b));
+            isles.discard(connection, 1, usize::MAX, |b| returned.push(b));
         }
-        returned.extend(iter::from_fn(|| islands.pop_ready()));
+        returned.extend(iter::from_fn(|| isles.pop_ready()));
         returned.sort_unstable();
         assert_eq!(returned, Vec::from_iter(0..BUFFERS));
     });

@@ -18,7 +18,7 @@ pub const TARGETS: [(&str, Target); 7] = [
     ("syn", &[iwarp::syn]),
     ("mpa", &[iwarp::mpa]),
     ("aligner", &[iwarp::aligner]),
-    ("islands", &[iwarp::islands]),
+    ("islands", &[iwarp::isles]),
     ("events", events::PROPERTIES),
     ("completions", completions::PROPERTIES),
 ];

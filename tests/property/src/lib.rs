@@ -12,28 +12,28 @@ extern crate self as qed_ops;
 
 #[path = "../../../qed/iwarp/aligner.rs"]
 mod aligner;
+#[path = "../../../qed/iwarp/buffer_refs.rs"]
+mod buffer_refs;
 #[path = "../../../qedr/cq/cqe.rs"]
 mod cqe;
-#[path = "../../../qed/iwarp/endpoint.rs"]
-mod endpoint;
+#[path = "../../../qed/iwarp/endpoint_state.rs"]
+mod endpoint_state;
 #[path = "../../../qed/ring/geometry.rs"]
 mod geometry;
-#[path = "../../../qed/iwarp/holds.rs"]
-mod holds;
 #[path = "../../../qed/init/image.rs"]
 mod image;
-#[path = "../../../qed/iwarp/islands.rs"]
-mod islands;
-#[path = "../../../qed/spq/ledger.rs"]
-mod ledger;
+#[path = "../../../qed/iwarp/isles.rs"]
+mod isles;
 #[path = "../../../qed/iwarp/mpa.rs"]
 mod mpa;
+#[path = "../../../qed/spq/pending.rs"]
+mod pending;
 #[path = "../../../qed/init/program.rs"]
 mod program;
 #[path = "../../../qedr/queue"]
 mod queue {
     pub mod fifo;
-    pub mod ledger;
+    pub mod pending;
 }
 #[path = "../../../qed/iwarp/syn.rs"]
 mod syn;

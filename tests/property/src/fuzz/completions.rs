@@ -3,7 +3,7 @@
 //! Completion entries, and what they do to a kernel consumer's requests.
 
 use crate::cqe::{Cqe, Report, WORDS};
-use crate::queue::ledger::{Ledger, Progress, Request, Sink};
+use crate::queue::pending::{Progress, Request, Sink, WrConsumer};
 use crate::tags::Tags;
 use crate::{Wc, WcOpcode, WcStatus};
 use arbitrary::{Result, Unstructured};
@@ -57,7 +57,7 @@ impl Sink<u32> for Polled {
 /// an entry completes has its status.
 fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
     let depth = input.int_in_range(1..=8)?;
-    let (mut bookings, mut ledger) = Ledger::new(depth, depth.into()).unwrap();
+    let (mut producer, mut consumer) = WrConsumer::new(depth, depth.into()).unwrap();
     let (mut posted, mut due) = (0, Vec::new());
     let mut polled = Polled::default();
     while !input.is_empty() {
@@ -67,8 +67,8 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
                 opcode: WcOpcode::Send,
                 byte_len: 0,
             };
-            if let Ok(booking) = bookings.book(request, 1) {
-                booking.confirm(posted);
+            if let Ok(slot) = producer.reserve(request, 1) {
+                slot.confirm(posted);
                 due.extend(signaled.then_some(posted));
                 posted += 1;
             }
@@ -78,7 +78,7 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
         let room = input.int_in_range(1..=4)?;
         let ends = (0..=depth).any(|_| {
             polled.room = room;
-            report.settle(&mut ledger, &mut polled) == Progress::Finished
+            report.complete(&mut consumer, &mut polled) == Progress::Finished
         });
         assert!(ends);
         if let (
@@ -91,8 +91,8 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
     }
     let completed = polled.ids.len();
     polled.room = u8::MAX;
-    assert_eq!(ledger.flush(&mut polled), Progress::Finished);
-    assert!(bookings.is_empty());
+    assert_eq!(consumer.flush(&mut polled), Progress::Finished);
+    assert!(producer.is_empty());
     assert!(polled.ids.is_sorted_by(|earlier, later| earlier < later));
     assert!(due.iter().all(|id| polled.ids.binary_search(id).is_ok()));
     Ok(completed)

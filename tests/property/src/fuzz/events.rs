@@ -2,9 +2,9 @@
 
 //! What the firmware reports: ring indexes, answers to ramrods, and iWARP events.
 
-use crate::endpoint::{Reaction, Stage};
+use crate::endpoint_state::{Reaction, Stage};
 use crate::geometry::{Cursor, Geometry, Paging, PAGE_BYTES};
-use crate::ledger::{Ledger, SLOTS};
+use crate::pending::{PendingRamrods, SLOTS};
 use crate::prelude::EPROTO;
 use arbitrary::{Result, Unstructured};
 use std::collections::BTreeMap;
@@ -33,7 +33,7 @@ fn indexes(input: &mut Unstructured<'_>) -> Result<usize> {
 
 /// A ramrod is completed once, by its own echo, and no two share a slot.
 fn answers(input: &mut Unstructured<'_>) -> Result<usize> {
-    let mut ledger = Ledger::new();
+    let mut pending = PendingRamrods::new();
     let (mut outstanding, mut completed) = (BTreeMap::new(), 0);
     for serial in 0u32.. {
         if input.is_empty() {
@@ -43,13 +43,13 @@ fn answers(input: &mut Unstructured<'_>) -> Result<usize> {
             let right = outstanding.keys().nth(usize::from(echo) % (2 * SLOTS));
             let echo = right.copied().unwrap_or(echo);
             completed += usize::from(outstanding.contains_key(&echo));
-            assert_eq!(ledger.complete(echo), outstanding.remove(&echo));
-        } else if let Some(echo) = ledger.post(|| serial) {
+            assert_eq!(pending.complete(echo), outstanding.remove(&echo));
+        } else if let Some(echo) = pending.post(|| serial) {
             let slot = |echo: &u16| usize::from(*echo) % SLOTS;
             assert!(outstanding.keys().all(|other| slot(other) != slot(&echo)));
             outstanding.insert(echo, serial);
         }
-        assert_eq!(ledger.oldest().as_deref(), outstanding.values().min());
+        assert_eq!(pending.oldest().as_deref(), outstanding.values().min());
     }
     Ok(completed)
 }

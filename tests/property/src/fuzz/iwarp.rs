@@ -5,8 +5,8 @@
 use crate::aligner::MAX_FPDU;
 use crate::aligner_rig::{Rig, CONNECTIONS, LONGEST_PAYLOAD};
 use crate::any_frame::random_syn;
-use crate::islands::{Islands, Links, Placement};
-use crate::mpa::{Terms, MAX_DATA};
+use crate::isles::{Isles, Links, Placement};
+use crate::mpa::{MpaParams, MAX_DATA};
 use arbitrary::{Result, Unstructured};
 use fastrand::Rng;
 use std::iter;
@@ -31,12 +31,12 @@ pub fn syn(input: &mut Unstructured<'_>) -> Result<usize> {
     Ok(1)
 }
 
-/// Terms survive the wire, and a reply asks for no more than the peer has offered.
+/// MPA parameters survive the wire, and a reply asks for no more than the peer has offered.
 pub fn mpa(input: &mut Unstructured<'_>) -> Result<usize> {
     let (enhanced, ird, ord): (bool, u8, u8) = input.arbitrary()?;
     let data = input.bytes(input.len())?;
     let header = if enhanced { 4 } else { 0 };
-    let decoded = Terms::decode(enhanced, data);
+    let decoded = MpaParams::decode(enhanced, data);
     assert_eq!(decoded.is_some(), (header..=MAX_DATA).contains(&data.len()));
     let Some((peer, private)) = decoded else {
         return Ok(0);
@@ -44,10 +44,10 @@ pub fn mpa(input: &mut Unstructured<'_>) -> Result<usize> {
     assert_eq!(private, &data[header..]);
     let reply = peer.reply(ird.into(), ord.into());
     assert!(reply.ord <= peer.ird && reply.rtr & !peer.rtr == 0);
-    for terms in [peer, reply] {
-        assert_eq!(terms.encode().is_some(), enhanced);
-        if let Some(bytes) = terms.encode() {
-            assert_eq!(Terms::decode(true, &bytes), Some((terms, &[][..])));
+    for params in [peer, reply] {
+        assert_eq!(params.encode().is_some(), enhanced);
+        if let Some(bytes) = params.encode() {
+            assert_eq!(MpaParams::decode(true, &bytes), Some((params, &[][..])));
         }
     }
     Ok(1)
@@ -89,10 +89,10 @@ pub fn aligner(input: &mut Unstructured<'_>) -> Result<usize> {
 }
 
 /// Whatever the firmware asks for, each buffer comes back exactly once.
-pub fn islands(input: &mut Unstructured<'_>) -> Result<usize> {
+pub fn isles(input: &mut Unstructured<'_>) -> Result<usize> {
     const BUFFERS: u16 = 32;
     let links = vec![Links::default(); BUFFERS.into()];
-    let mut islands = Islands::new(links, vec![None; CONNECTIONS]);
+    let mut isles = Isles::new(links, vec![None; CONNECTIONS]);
     let (mut free, mut placed) = (Vec::from_iter(0..BUFFERS), 0);
     while !input.is_empty() {
         // The last connection does not exist.
@@ -105,25 +105,25 @@ pub fn islands(input: &mut Unstructured<'_>) -> Result<usize> {
             4 => Placement::Left(number),
             5 => Placement::Join(number),
             6 => {
-                islands.discard(connection, number, (verb / 8).into(), |b| free.push(b));
+                isles.discard(connection, number, (verb / 8).into(), |b| free.push(b));
                 continue;
             }
             _ => {
-                free.extend(islands.pop_ready());
+                free.extend(isles.pop_ready());
                 continue;
             }
         };
         if let Some(&buffer) = free.last() {
-            if islands.place(connection, placement, buffer).is_some() {
+            if isles.place(connection, placement, buffer).is_some() {
                 free.pop();
                 placed += 1;
             }
         }
     }
     for connection in 0..CONNECTIONS {
-        islands.discard(connection, 1, usize::MAX, |b| free.push(b));
+        isles.discard(connection, 1, usize::MAX, |b| free.push(b));
     }
-    free.extend(iter::from_fn(|| islands.pop_ready()));
+    free.extend(iter::from_fn(|| isles.pop_ready()));
     free.sort_unstable();
     assert_eq!(free, Vec::from_iter(0..BUFFERS));
     Ok(placed)

@@ -7,19 +7,19 @@ use kernel::prelude::*;
 use zerocopy::little_endian::{U16, U64};
 
 /// A list in memory of its own, which is charged to the current task.
-pub(crate) struct PageList {
+pub(crate) struct Pbl {
     memory: Coherent,
     len: u16,
 }
 
-impl PageList {
+impl Pbl {
     pub(crate) fn new(dma: &Domain, pages: &[BusAddr]) -> Result<Self> {
         let len = u16::try_from(pages.len())?;
         if len == 0 {
             return Err(EINVAL);
         }
         let memory = dma.alloc_accounted(pages.len() * size_of::<U64>())?;
-        write_page_list(&memory, 0, pages)?;
+        write_pbl(&memory, 0, pages)?;
         Ok(Self { memory, len })
     }
 
@@ -33,7 +33,7 @@ impl PageList {
 }
 
 /// Writes a list at `offset` in `memory`.
-pub(crate) fn write_page_list(memory: &Coherent, offset: usize, pages: &[BusAddr]) -> Result {
+pub(crate) fn write_pbl(memory: &Coherent, offset: usize, pages: &[BusAddr]) -> Result {
     let offsets = (offset..).step_by(size_of::<U64>());
     offsets
         .zip(pages)

@@ -16,9 +16,9 @@ use zerocopy::Immutable;
 
 use super::Hw;
 
-const WINDOW_BASE_REGISTER: u32 =
+const PTT_BASE_REGISTER: u32 =
     PXP_PF_WINDOW_ADMIN_PER_PF_START + offset_of!(PxpPttEntry, offset) as u32;
-const WINDOW_PRETEND_REGISTER: u32 =
+const PTT_PRETEND_REGISTER: u32 =
     PXP_PF_WINDOW_ADMIN_PER_PF_START + offset_of!(PxpPttEntry, pretend) as u32;
 
 /// The function whose copy of a per-function register is meant.
@@ -28,9 +28,9 @@ pub(crate) enum Pretend {
     Vf(u8),
 }
 
-/// What the movable window was last set to.
+/// What the movable PTT was last set to.
 #[derive(Default)]
-pub(super) struct Window {
+pub(super) struct Ptt {
     base: Option<u32>,
     function: Option<Pretend>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Registers<'a>(&'a Hw);
 
 impl Registers<'_> {
     pub(super) fn read(&self, addr: u32) -> u32 {
-        self.0.read_through(&mut self.0.window.lock(), addr)
+        self.0.read_through(&mut self.0.ptt.lock(), addr)
     }
 
     pub(super) fn read_struct<T: FromBytes + IntoBytes>(&self, addr: u32) -> T {
@@ -49,8 +49,8 @@ impl Registers<'_> {
 
     pub(super) fn write(&self, addr: u32, value: u32) {
         let hw = self.0;
-        let mut window = hw.window.lock();
-        hw.store(hw.aim(&mut window, Pretend::Pf(hw.id.pf), addr), value);
+        let mut ptt = hw.ptt.lock();
+        hw.store(hw.select(&mut ptt, Pretend::Pf(hw.id.pf), addr), value);
     }
 }
 
@@ -71,22 +71,22 @@ fn gather<T: FromBytes + IntoBytes>(mut addr: u32, read: impl Fn(u32) -> u32) ->
 impl Hw {
     /// Only for the holder of `stopping`, and only before any reset.
     pub(super) fn registers_if_answering(&self) -> Option<Registers<'_>> {
-        // Someone else may have reset the function, and the window with it.
-        *self.window.lock() = Window::default();
+        // Someone else may have reset the function, and the PTT with it.
+        *self.ptt.lock() = Ptt::default();
         let answers = self.is_reachable() && self.load(PXP_PF_ME_OPAQUE_ADDR) != u32::MAX;
         answers.then_some(Registers(self))
     }
 
     pub(crate) fn read(&self, addr: u32) -> u32 {
-        let mut window = self.window.lock();
+        let mut ptt = self.ptt.lock();
         match self.closed.load(Relaxed) {
             true => 0,
-            false => self.read_through(&mut window, addr),
+            false => self.read_through(&mut ptt, addr),
         }
     }
 
-    fn read_through(&self, window: &mut Window, addr: u32) -> u32 {
-        self.load(self.aim(window, Pretend::Pf(self.id.pf), addr))
+    fn read_through(&self, ptt: &mut Ptt, addr: u32) -> u32 {
+        self.load(self.select(ptt, Pretend::Pf(self.id.pf), addr))
     }
 
     pub(crate) fn write(&self, addr: u32, value: u32) {
@@ -94,11 +94,11 @@ impl Hw {
     }
 
     pub(crate) fn write_as(&self, who: Pretend, addr: u32, value: u32) {
-        let mut window = self.window.lock();
+        let mut ptt = self.ptt.lock();
         if !self.closed.load(Relaxed) {
-            self.store(self.aim(&mut window, who, addr), value);
-            // The next driver may take the window to be the function's own.
-            self.pretend(&mut window, Pretend::Pf(self.id.pf));
+            self.store(self.select(&mut ptt, who, addr), value);
+            // The next driver may take the PTT to be the function's own.
+            self.pretend(&mut ptt, Pretend::Pf(self.id.pf));
         }
     }
 
@@ -162,25 +162,25 @@ impl Hw {
         kbase::dev_err_ratelimited!(self.dev(), "write outside a BAR, at {offset:#x}\n");
     }
 
-    /// Makes the window show `addr` of `who`, and returns where in BAR 0 it then lies.
-    fn aim(&self, window: &mut Window, who: Pretend, addr: u32) -> u32 {
-        self.pretend(window, who);
-        let offset = window.base.and_then(|base| addr.checked_sub(base));
+    /// Makes the PTT show `addr` of `who`, and returns where in BAR 0 it then lies.
+    fn select(&self, ptt: &mut Ptt, who: Pretend, addr: u32) -> u32 {
+        self.pretend(ptt, who);
+        let offset = ptt.base.and_then(|base| addr.checked_sub(base));
         let offset = match offset {
             Some(offset) if offset < PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE => offset,
             _ => {
-                self.store(WINDOW_BASE_REGISTER, addr >> 2);
-                window.base = Some(addr);
+                self.store(PTT_BASE_REGISTER, addr >> 2);
+                ptt.base = Some(addr);
                 0
             }
         };
         PXP_EXTERNAL_BAR_PF_WINDOW_START.wrapping_add(offset)
     }
 
-    /// At its first use the window may be anybody's.
-    fn pretend(&self, window: &mut Window, who: Pretend) {
-        if window.function.replace(who) != Some(who) {
-            self.store(WINDOW_PRETEND_REGISTER, self.pretend_command(who));
+    /// At its first use the PTT may be anybody's.
+    fn pretend(&self, ptt: &mut Ptt, who: Pretend) {
+        if ptt.function.replace(who) != Some(who) {
+            self.store(PTT_PRETEND_REGISTER, self.pretend_command(who));
         }
     }
 

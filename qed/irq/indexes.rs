@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The slots of the default status block, and who serves each.
+//! The indexes of the default status block, and who serves each.
 
 use kernel::{
     new_mutex, new_spinlock_irq,
@@ -13,22 +13,22 @@ use super::{Interrupts, StatusBlock};
 use crate::ids::{Id, IdPool};
 
 /// The user of one slot.
-pub(crate) trait SlotHandler: Send + Sync {
+pub(crate) trait IndexHandler: Send + Sync {
     /// Called in the interrupt with the slot's new value. Says whether work remains for the thread.
     fn advanced(&self, index: u16) -> bool;
 
-    /// Does that work. Meanwhile no slot's [`SlotHandler::advanced`] is called.
+    /// Does that work. Meanwhile no slot's [`IndexHandler::advanced`] is called.
     fn finish(&self, _index: u16) {}
 }
 
 struct User {
-    handler: Arc<dyn SlotHandler>,
+    handler: Arc<dyn IndexHandler>,
     seen: u16,
     unfinished: bool,
 }
 
 #[pin_data]
-pub(super) struct Slots {
+pub(super) struct Indexes {
     numbers: Arc<IdPool>,
     #[pin]
     users: SpinLockIrq<[Option<User>; PIS_PER_SB as usize]>,
@@ -37,7 +37,7 @@ pub(super) struct Slots {
     finishing: Mutex<()>,
 }
 
-impl Slots {
+impl Indexes {
     pub(super) fn new() -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             numbers: IdPool::new(PIS_PER_SB)?,
@@ -46,7 +46,7 @@ impl Slots {
         })
     }
 
-    /// Serves the slots that have moved, and says whether [`Slots::finish`] has to follow.
+    /// Serves the indexes that have moved, and says whether [`Indexes::finish`] has to follow.
     pub(super) fn serve(&self, block: &StatusBlock) -> bool {
         let mut unfinished = false;
         for (user, slot) in self.users.lock().iter_mut().zip(0..) {
@@ -68,7 +68,7 @@ impl Slots {
         }
     }
 
-    fn take_unfinished(&self) -> Option<(Arc<dyn SlotHandler>, u16)> {
+    fn take_unfinished(&self) -> Option<(Arc<dyn IndexHandler>, u16)> {
         let mut users = self.users.lock();
         let user = users.iter_mut().flatten().find(|user| user.unfinished)?;
         user.unfinished = false;
@@ -84,29 +84,29 @@ impl Slots {
 }
 
 /// A slot of the default status block. Once it is dropped, its handler neither runs nor will run.
-pub(crate) struct Hook {
+pub(crate) struct SbIndex {
     interrupts: Arc<Interrupts>,
     slot: Id,
 }
 
 impl Interrupts {
     /// Takes a free slot, whose value is zero.
-    pub(crate) fn hook(self: &Arc<Self>, handler: Arc<dyn SlotHandler>) -> Result<Hook> {
-        let hook = Hook {
+    pub(crate) fn claim_index(self: &Arc<Self>, handler: Arc<dyn IndexHandler>) -> Result<SbIndex> {
+        let claimed = SbIndex {
             interrupts: self.clone(),
-            slot: IdPool::alloc(&self.slots.numbers)?,
+            slot: IdPool::alloc(&self.indexes.numbers)?,
         };
         let user = User {
             handler,
             seen: 0,
             unfinished: false,
         };
-        self.slots.replace(hook.index(), Some(user));
-        Ok(hook)
+        self.indexes.replace(claimed.index(), Some(user));
+        Ok(claimed)
     }
 }
 
-impl Hook {
+impl SbIndex {
     pub(crate) fn index(&self) -> u8 {
         self.slot.get() as u8
     }
@@ -116,9 +116,9 @@ impl Hook {
     }
 }
 
-impl Drop for Hook {
+impl Drop for SbIndex {
     fn drop(&mut self) {
-        self.interrupts.slots.replace(self.index(), None);
+        self.interrupts.indexes.replace(self.index(), None);
         // The next user of the slot counts from zero.
         self.interrupts.default_block.clear_slot(self.index());
     }

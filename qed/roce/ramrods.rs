@@ -2,7 +2,7 @@
 
 //! The data of the commands that create and change the halves of a QP.
 
-use super::state::{Action, Settings};
+use super::state::{Action, QpSettings};
 use qed_hsi::roce::*;
 use qed_ops::{MacAddr, Path, QpChange, RoceFlavor};
 use zerocopy::little_endian::{U16, U32};
@@ -10,7 +10,7 @@ use zerocopy::little_endian::{U16, U32};
 /// Completes `create`, which holds what was known when the QP was made.
 pub(super) fn create_responder(
     create: RoceCreateQpRespRamrodData,
-    settings: &Settings,
+    settings: &QpSettings,
     [regular, low_latency]: [u16; 2],
 ) -> RoceCreateQpRespRamrodData {
     let (path, access) = (&settings.path, settings.access);
@@ -45,7 +45,7 @@ pub(super) fn create_responder(
 /// Completes `create`, which holds what was known when the QP was made.
 pub(super) fn create_requester(
     create: RoceCreateQpReqRamrodData,
-    settings: &Settings,
+    settings: &QpSettings,
     [regular, low_latency]: [u16; 2],
 ) -> RoceCreateQpReqRamrodData {
     let path = &settings.path;
@@ -79,7 +79,7 @@ pub(super) fn create_requester(
 /// The values come from `settings`; `change` says which of them count.
 pub(super) fn modify_responder(
     action: Action,
-    settings: &Settings,
+    settings: &QpSettings,
     change: &QpChange,
 ) -> RoceModifyQpRespRamrodData {
     let (path, access) = (&settings.path, settings.access);
@@ -111,7 +111,7 @@ pub(super) fn modify_responder(
 /// The values come from `settings`; `change` says which of them count.
 pub(super) fn modify_requester(
     action: Action,
-    settings: &Settings,
+    settings: &QpSettings,
     change: &QpChange,
 ) -> RoceModifyQpReqRamrodData {
     let path = &settings.path;

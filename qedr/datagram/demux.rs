@@ -61,8 +61,8 @@ const BUFFER_LEN: u16 = GRH_LEN + 4096;
 /// The adapter copies whole, aligned words.
 pub(super) const COPY_UNIT: u16 = 4;
 
-/// What passes between one QP and the switch.
-pub(super) struct Mail {
+/// What passes between one QP and the demux.
+pub(super) struct UdRxState {
     /// Whether packets go in and out.
     pub(super) open: bool,
     pub(super) buffers: Fifo<Fragment>,
@@ -72,33 +72,33 @@ pub(super) struct Mail {
 }
 
 #[pin_data]
-pub(super) struct Mailbox {
+pub(super) struct UdRxQueue {
     events: Arc<Events>,
     #[pin]
-    pub(super) mail: SpinLockIrq<Mail>,
+    pub(super) rx: SpinLockIrq<UdRxState>,
 }
 
-impl Mailbox {
+impl UdRxQueue {
     pub(super) fn new(depth: u16, events: Arc<Events>) -> Result<Arc<Self>> {
-        let mail = Mail {
+        let rx = UdRxState {
             open: false,
             buffers: Fifo::new(depth.into())?,
             received: Fifo::new(depth.into())?,
             sent: 0,
         };
-        let mailbox = pin_init!(Self {
+        let rx_queue = pin_init!(Self {
             events,
-            mail <- new_spinlock_irq!(mail),
+            rx <- new_spinlock_irq!(rx),
         });
-        Arc::pin_init(mailbox, GFP_KERNEL)
+        Arc::pin_init(rx_queue, GFP_KERNEL)
     }
 }
 
 struct Routes {
     /// By the low half of the QP's number.
-    members: RBTree<u16, Arc<Mailbox>>,
+    endpoints: RBTree<u16, Arc<UdRxQueue>>,
     /// The sender of each packet in the queue.
-    senders: Fifo<Arc<Mailbox>>,
+    senders: Fifo<Arc<UdRxQueue>>,
 }
 
 struct Trigger(Work);
@@ -118,7 +118,7 @@ impl DatagramEvents for Trigger {
 }
 
 #[pin_data]
-pub(super) struct Switch {
+pub(super) struct UdDemux {
     /// Dropped before `buffers`.
     packets: KBox<dyn DatagramQueue>,
     buffers: KVec<Coherent>,
@@ -137,14 +137,14 @@ fn whole(buffer: &Coherent) -> Fragment {
     }
 }
 
-impl Switch {
+impl UdDemux {
     fn new(ops: &Arc<dyn RdmaOps>) -> Result<Arc<Self>> {
         let mut buffers = KVec::new();
         for _ in 0..BUFFERS {
             buffers.push(ops.dma().alloc(BUFFER_LEN.into())?, GFP_KERNEL)?;
         }
         let routes = Routes {
-            members: RBTree::new(),
+            endpoints: RBTree::new(),
             senders: Fifo::new(SEND_DEPTH.into())?,
         };
         let spec = DatagramSpec {
@@ -154,7 +154,7 @@ impl Switch {
         };
         let work = Work::new(&Queue::for_reclaim(c"qedr_rs_ud")?)?;
         let packets = ops.open_datagrams(&spec, Arc::new(Trigger(work.clone()), GFP_KERNEL)?)?;
-        let switch = pin_init!(Self {
+        let demux = pin_init!(Self {
             packets,
             buffers,
             next: Atomic::new(0),
@@ -162,29 +162,29 @@ impl Switch {
             work,
             routes <- new_spinlock_irq!(routes),
         });
-        let switch = Arc::<Self>::pin_init(switch, GFP_KERNEL)?;
-        for buffer in &switch.buffers {
-            switch.packets.post_receive(whole(buffer))?;
+        let demux = Arc::<Self>::pin_init(demux, GFP_KERNEL)?;
+        for buffer in &demux.buffers {
+            demux.packets.post_receive(whole(buffer))?;
         }
-        switch.commit();
-        Ok(switch)
+        demux.commit();
+        Ok(demux)
     }
 
-    pub(super) fn add(&self, number: QpNumber, mailbox: &Arc<Mailbox>) -> Result {
-        let node = RBTreeNode::new(number.0 as u16, mailbox.clone(), GFP_KERNEL)?;
-        self.routes.lock().members.insert(node);
+    pub(super) fn add(&self, number: QpNumber, rx_queue: &Arc<UdRxQueue>) -> Result {
+        let node = RBTreeNode::new(number.0 as u16, rx_queue.clone(), GFP_KERNEL)?;
+        self.routes.lock().endpoints.insert(node);
         Ok(())
     }
 
     pub(super) fn remove(&self, number: QpNumber) {
-        let node = self.routes.lock().members.remove_node(&(number.0 as u16));
+        let node = self.routes.lock().endpoints.remove_node(&(number.0 as u16));
         drop(node);
     }
 
-    /// Adds a packet, unless the mailbox has been closed: its QP is about to flush the request.
-    pub(super) fn post_send(&self, from: &Arc<Mailbox>, packet: &DatagramPacket<'_>) -> Result {
+    /// Adds a packet, unless the RX queue has been closed: its QP is about to flush the request.
+    pub(super) fn post_send(&self, from: &Arc<UdRxQueue>, packet: &DatagramPacket<'_>) -> Result {
         let mut routes = self.routes.lock();
-        if from.mail.lock().open {
+        if from.rx.lock().open {
             let vacancy = routes.senders.vacancy()?;
             self.packets.post_send(packet)?;
             vacancy.fill(from.clone());
@@ -196,28 +196,28 @@ impl Switch {
         self.packets.commit();
     }
 
-    /// Lets no more packets into or out of `mailbox`. Some may be under way until [`Self::settle`].
-    pub(super) fn close(&self, mailbox: &Mailbox) {
+    /// Lets no more packets into or out of `rx_queue`. Some may be under way until [`Self::wait_idle`].
+    pub(super) fn close(&self, rx_queue: &UdRxQueue) {
         let _no_post_under_way = self.routes.lock();
-        mailbox.mail.lock().open = false;
+        rx_queue.rx.lock().open = false;
     }
 
     /// Waits until the packets that are being sent or copied now have reached their mailboxes.
-    pub(super) fn settle(&self) {
+    pub(super) fn wait_idle(&self) {
         self.packets.wait_sent();
         self.work.schedule();
         self.work.flush();
     }
 
-    fn next_sender(&self) -> Option<Arc<Mailbox>> {
+    fn next_sender(&self) -> Option<Arc<UdRxQueue>> {
         let mut routes = self.routes.lock();
         self.packets.poll_send().then(|| routes.senders.pop())?
     }
 
     /// Copies a packet to its QP. Without a QP or a receive request it is dropped.
     fn deliver(&self, mut packet: DatagramReceived, from: &Coherent) -> Option<()> {
-        let members = |routes: &Routes| routes.members.get(&packet.destination).cloned();
-        let mailbox = members(&self.routes.lock()).filter(|_| !packet.truncated)?;
+        let endpoints = |routes: &Routes| routes.endpoints.get(&packet.destination).cloned();
+        let rx_queue = endpoints(&self.routes.lock()).filter(|_| !packet.truncated)?;
         let payload_len = header::payload_len(&from.read(0).ok()?, packet.length)?;
         let len = GRH_LEN.checked_add(payload_len)?;
         let padding = len.wrapping_neg() % COPY_UNIT;
@@ -225,20 +225,20 @@ impl Switch {
         // What is there may be left from another QP's packet.
         from.fill(len.into(), padding.into(), 0).ok()?;
 
-        let mail = mailbox.mail.lock();
-        let to = *mail.buffers.front().filter(|_| mail.open)?;
-        drop(mail);
+        let rx = rx_queue.rx.lock();
+        let to = *rx.buffers.front().filter(|_| rx.open)?;
+        drop(rx);
         packet.length = payload_len;
         packet.truncated = words > to.length;
         if !packet.truncated {
             // This fails if the firmware has stopped. The request then waits for another packet.
             self.ops.copy(from.addr(), to.address, words).ok()?;
         }
-        let mut mail = mailbox.mail.lock();
-        mail.buffers.pop()?;
-        mail.received.vacancy().ok()?.fill(packet);
-        drop(mail);
-        mailbox.events.received();
+        let mut rx = rx_queue.rx.lock();
+        rx.buffers.pop()?;
+        rx.received.vacancy().ok()?.fill(packet);
+        drop(rx);
+        rx_queue.events.received();
         Some(())
     }
 
@@ -256,14 +256,14 @@ impl Switch {
     }
 }
 
-impl Job for Switch {
+impl Job for UdDemux {
     /// Takes a queue's worth at most, so that it ends under any load. More come with an event.
     fn run(&self) {
-        for mailbox in (0..SEND_DEPTH).map_while(|_| self.next_sender()) {
-            let mut mail = mailbox.mail.lock();
-            mail.sent = mail.sent.saturating_add(1);
-            drop(mail);
-            mailbox.events.sent();
+        for rx_queue in (0..SEND_DEPTH).map_while(|_| self.next_sender()) {
+            let mut rx = rx_queue.rx.lock();
+            rx.sent = rx.sent.saturating_add(1);
+            drop(rx);
+            rx_queue.events.sent();
         }
         if (0..BUFFERS).map_while(|_| self.sort_one()).count() > 0 {
             self.commit();
@@ -272,56 +272,56 @@ impl Job for Switch {
 }
 
 /// Fields drop in order: the job ends, and then the queue closes.
-struct Running {
+struct ActiveDemux {
     _worker: Worker,
-    switch: Arc<Switch>,
+    demux: Arc<UdDemux>,
     /// The part of [`SEND_DEPTH`] that no QP has been promised.
     free: u16,
 }
 
-/// Holds a port's switch for as long as the port has a UD QP.
+/// Holds a port's demux for as long as the port has a UD QP.
 #[pin_data]
-pub(crate) struct SwitchSlot {
+pub(crate) struct UdDemuxSlot {
     #[pin]
-    running: Mutex<Option<Running>>,
+    running: Mutex<Option<ActiveDemux>>,
 }
 
-impl SwitchSlot {
+impl UdDemuxSlot {
     pub(crate) fn new() -> Result<Arc<Self>> {
         Arc::pin_init(pin_init!(Self { running <- new_mutex!(None) }), GFP_KERNEL)
     }
 }
 
-/// Room in the switch for a number of packets. The last seat to go closes the switch, so other
+/// Room in the demux for a number of packets. The last credits to go closes the demux, so other
 /// references to that must be dropped first.
-pub(super) struct Seat {
-    slot: Arc<SwitchSlot>,
+pub(super) struct SendCredits {
+    slot: Arc<UdDemuxSlot>,
     depth: u16,
 }
 
-impl Seat {
+impl SendCredits {
     /// Fails with `ENOMEM` if other QPs have the room. `depth` is not zero.
-    pub(super) fn take(adapter: &Adapter, depth: u16) -> Result<(Self, Arc<Switch>)> {
+    pub(super) fn take(adapter: &Adapter, depth: u16) -> Result<(Self, Arc<UdDemux>)> {
         kbase::debug::at_most("max_send_wr", depth, SEND_DEPTH)?;
-        let slot = adapter.ud_switch.clone();
-        let mut guard = adapter.ud_switch.running.lock();
+        let slot = adapter.ud_demux.clone();
+        let mut guard = adapter.ud_demux.running.lock();
         let running = match &mut *guard {
             Some(running) => running,
             empty => {
-                let switch = Switch::new(&adapter.ops)?;
-                empty.insert(Running {
-                    _worker: switch.work.attach(switch.clone())?,
-                    switch,
+                let demux = UdDemux::new(&adapter.ops)?;
+                empty.insert(ActiveDemux {
+                    _worker: demux.work.attach(demux.clone())?,
+                    demux,
                     free: SEND_DEPTH,
                 })
             }
         };
         running.free = running.free.checked_sub(depth).ok_or(ENOMEM)?;
-        Ok((Self { slot, depth }, running.switch.clone()))
+        Ok((Self { slot, depth }, running.demux.clone()))
     }
 }
 
-impl Drop for Seat {
+impl Drop for SendCredits {
     fn drop(&mut self) {
         self.slot.running.lock().take_if(|running| {
             running.free = running.free.saturating_add(self.depth);

@@ -5,28 +5,28 @@
 //! A burst goes out with the priority in its QP's context, which may then be out of date. Programs
 //! need not know: the chip takes a burst that it refuses as a plain doorbell.
 
-use crate::{function::Watcher, rdma::Engine};
+use crate::{function::Watcher, rdma::RdmaResources};
 use kernel::sync::{
     atomic::{Atomic, Relaxed},
     Arc,
 };
 use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
 
-pub(super) struct Bursts {
-    engine: Arc<Engine>,
+pub(super) struct EdpmSwitch {
+    rdma: Arc<RdmaResources>,
     suspended: Atomic<bool>,
 }
 
-impl Bursts {
-    pub(super) fn new(engine: &Arc<Engine>) -> Self {
+impl EdpmSwitch {
+    pub(super) fn new(rdma: &Arc<RdmaResources>) -> Self {
         Self {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             suspended: Atomic::new(false),
         }
     }
 
     fn suspend(&self, suspend: bool) {
-        let function = &self.engine.function;
+        let function = &self.rdma.function;
         // On a small BAR they are off for good. Watchers are called one at a time.
         if function.doorbell_layout.edpm && self.suspended.load(Relaxed) != suspend {
             self.suspended.store(suspend, Relaxed);
@@ -35,13 +35,13 @@ impl Bursts {
     }
 }
 
-impl Watcher for Bursts {
+impl Watcher for EdpmSwitch {
     fn dcbx_changed(&self) {
-        self.suspend(self.engine.qps.len() > 0);
+        self.suspend(self.rdma.qps.len() > 0);
     }
 }
 
-impl Drop for Bursts {
+impl Drop for EdpmSwitch {
     fn drop(&mut self) {
         self.suspend(false);
     }

@@ -21,12 +21,12 @@ struct Held {
 }
 
 /// Keeps each such cid out of its pool until the firmware's event.
-pub(crate) struct Releases {
+pub(crate) struct PendingCids {
     hw: Arc<Hw>,
     held: Pin<KBox<SpinLock<Held>>>,
 }
 
-impl Releases {
+impl PendingCids {
     pub(super) fn new(hw: &Arc<Hw>, cids: u32) -> Result<Self> {
         let held = Held {
             ids: KVVec::from_elem(None, cids as usize, GFP_KERNEL)?,
@@ -39,7 +39,7 @@ impl Releases {
         })
     }
 
-    /// Holds `id` until [`Releases::release`] of `index`, one of its cids.
+    /// Holds `id` until [`PendingCids::release`] of `index`, one of its cids.
     ///
     /// Call it before the command that leads to the event, which may overtake the caller.
     pub(crate) fn hold(&self, index: u32, id: &Arc<Id>) {

@@ -15,7 +15,7 @@ use kernel::{
 use qed_ops::{PortEvent, PortEvents};
 
 #[pin_data]
-pub(super) struct Relay {
+pub(super) struct PortNotifier {
     /// The RDMA driver's own mapping, whose doorbells ring only while the firmware runs.
     pub(super) bar: Arc<DoorbellBar>,
     /// Whether the RDMA driver has yet to hear that the present run has stopped.
@@ -24,14 +24,14 @@ pub(super) struct Relay {
     events: SpinLock<Option<Arc<dyn PortEvents>>>,
 }
 
-impl Relay {
+impl PortNotifier {
     pub(super) fn new(bar: Arc<DoorbellBar>) -> Result<Arc<Self>> {
-        let relay = pin_init!(Self {
+        let notifier = pin_init!(Self {
             bar,
             is_running: Atomic::new(false),
             events <- new_spinlock!(None),
         });
-        Arc::pin_init(relay, GFP_KERNEL)
+        Arc::pin_init(notifier, GFP_KERNEL)
     }
 
     pub(super) fn direct_to(&self, events: Option<Arc<dyn PortEvents>>) {
@@ -60,14 +60,14 @@ impl Relay {
     }
 }
 
-impl StopWatcher for Relay {
+impl StopWatcher for PortNotifier {
     fn stopping(&self) {
         self.bar.silence();
         self.report(PortEvent::Stopping);
     }
 }
 
-impl Watcher for Relay {
+impl Watcher for PortNotifier {
     fn doorbells_lost(&self) {
         self.report(PortEvent::DoorbellsLost);
     }

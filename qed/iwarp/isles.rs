@@ -2,8 +2,8 @@
 
 //! Stores TCP segments that came early, until the gap before them closes. Free of I/O.
 //!
-//! An island is a run of adjacent segments. The firmware does the sequence arithmetic, and names
-//! a connection's islands by position, from 1. All lists are threaded through one table with an
+//! An isle is a run of adjacent segments. The firmware does the sequence arithmetic, and names
+//! a connection's isles by position, from 1. All lists are threaded through one table with an
 //! entry for each buffer, so nothing is allocated and nothing can run out.
 
 #![deny(clippy::arithmetic_side_effects)]
@@ -15,13 +15,13 @@ use core::ops::DerefMut;
 pub(super) enum Placement {
     /// It is in order, but must not overtake those that are.
     InOrder,
-    /// It is a new island at this position.
+    /// It is a new isle at this position.
     New(u8),
-    /// It follows this island.
+    /// It follows this isle.
     Right(u8),
-    /// It precedes this island.
+    /// It precedes this isle.
     Left(u8),
-    /// It closes the gap after this island, where 0 is the data in order.
+    /// It closes the gap after this isle, where 0 is the data in order.
     Join(u8),
 }
 
@@ -37,19 +37,19 @@ pub(super) struct Run {
 pub(super) struct Links {
     /// The next buffer, unless this is the last of its run.
     next: u16,
-    /// In the first buffer of an island: the next island.
-    next_island: Option<Run>,
+    /// In the first buffer of an isle: the next isle.
+    next_isle: Option<Run>,
 }
 
-/// The islands of all connections, and the segments that are ready to go back.
-pub(super) struct Islands<L, F> {
+/// The isles of all connections, and the segments that are ready to go back.
+pub(super) struct Isles<L, F> {
     links: L,
-    /// Each connection's first island.
+    /// Each connection's first isle.
     firsts: F,
     ready: Option<Run>,
 }
 
-impl<L, F> Islands<L, F>
+impl<L, F> Isles<L, F>
 where
     L: DerefMut<Target = [Links]>,
     F: DerefMut<Target = [Option<Run>]>,
@@ -74,12 +74,12 @@ where
             Placement::InOrder => return self.make_ready(new),
             Placement::New(position) => (position, new),
             Placement::Right(position) => {
-                let island = self.remove(connection, position)?;
-                (position, self.join(island, new)?)
+                let isle = self.remove(connection, position)?;
+                (position, self.join(isle, new)?)
             }
             Placement::Left(position) => {
-                let island = self.remove(connection, position)?;
-                (position, self.join(new, island)?)
+                let isle = self.remove(connection, position)?;
+                (position, self.join(new, isle)?)
             }
             Placement::Join(position) => {
                 let right = self.remove(connection, position.checked_add(1)?)?;
@@ -91,11 +91,11 @@ where
             }
         };
         let after = self.link_to(connection, position)?.replace(run);
-        self.links.get_mut(usize::from(run.first))?.next_island = after;
+        self.links.get_mut(usize::from(run.first))?.next_isle = after;
         Some(())
     }
 
-    /// Drops up to `count` islands from `position` on, and passes their buffers to `free`.
+    /// Drops up to `count` isles from `position` on, and passes their buffers to `free`.
     pub(super) fn discard(
         &mut self,
         connection: usize,
@@ -104,11 +104,11 @@ where
         mut free: impl FnMut(u16),
     ) {
         for _ in 0..count {
-            let mut island = self.remove(connection, position);
-            if island.is_none() {
+            let mut isle = self.remove(connection, position);
+            if isle.is_none() {
                 return;
             }
-            while let Some(buffer) = pop(&self.links, &mut island) {
+            while let Some(buffer) = pop(&self.links, &mut isle) {
                 free(buffer);
             }
         }
@@ -136,13 +136,13 @@ where
     }
 
     fn remove(&mut self, connection: usize, position: u8) -> Option<Run> {
-        let island = (*self.link_to(connection, position)?)?;
-        let after = self.links.get(usize::from(island.first))?.next_island;
+        let isle = (*self.link_to(connection, position)?)?;
+        let after = self.links.get(usize::from(isle.first))?.next_isle;
         *self.link_to(connection, position)? = after;
-        Some(island)
+        Some(isle)
     }
 
-    /// The link that leads to the island at `position`, or would if there were one.
+    /// The link that leads to the isle at `position`, or would if there were one.
     fn link_to(&mut self, connection: usize, position: u8) -> Option<&mut Option<Run>> {
         let first = self.firsts.get_mut(connection)?;
         if position.checked_sub(1)? == 0 {
@@ -150,9 +150,9 @@ where
         }
         let mut before = (*first)?;
         for _ in 2..position {
-            before = self.links.get(usize::from(before.first))?.next_island?;
+            before = self.links.get(usize::from(before.first))?.next_isle?;
         }
-        Some(&mut self.links.get_mut(usize::from(before.first))?.next_island)
+        Some(&mut self.links.get_mut(usize::from(before.first))?.next_isle)
     }
 }
 

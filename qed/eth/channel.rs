@@ -2,11 +2,11 @@
 
 //! A receive and a transmit queue that share a status block, an interrupt and a NAPI instance.
 
-use super::{rx::RxRing, state::Settings, tx::TxRing, vport::Vport};
+use super::{rx::RxRing, state::NetdevSettings, tx::TxRing, vport::Vport};
 use crate::{
     function::Function,
     hw::{Cid, Protocol},
-    init::{OwnedCid, Queue},
+    init::{OwnedCid, PqKind},
     irq::{Purpose, StatusBlock},
     spq::{Command, Spq},
 };
@@ -120,7 +120,7 @@ impl<T: IntoBytes + Immutable> Drop for Started<T> {
 }
 
 /// A running queue pair. The fields are in the order of their teardown.
-pub(super) struct QueuePair {
+pub(super) struct Channel {
     _tx: Started<()>,
     /// The answer to this one comes on the receive ring, which must still be polled.
     _rx: Started<RxQueueStopRamrodData>,
@@ -129,14 +129,14 @@ pub(super) struct QueuePair {
     _cids: [OwnedCid; 2],
 }
 
-impl QueuePair {
+impl Channel {
     #[inline(never)] // Or its ramrods would share a frame with the vport's.
     pub(super) fn start(
         function: &Arc<Function>,
         interface: &Interface,
         vport: &Vport,
         index: u16,
-        settings: &Settings,
+        settings: &NetdevSettings,
     ) -> Result<Self> {
         let Function {
             hw, contexts, spq, ..
@@ -177,7 +177,7 @@ impl QueuePair {
             sb_index: TX_SLOT,
             vport_id: vport.id(),
             stats_counter_id: vport.id(),
-            qm_pq_id: contexts.pq(Queue::Eth(TRAFFIC_CLASS)).into(),
+            qm_pq_id: contexts.pq(PqKind::Eth(TRAFFIC_CLASS)).into(),
             ..tx.describe()
         };
 

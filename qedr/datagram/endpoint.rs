@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A UD queue pair's share of the switch, made to look like a packet queue of its own.
+//! A UD queue pair's share of the demux, made to look like a packet queue of its own.
 
 use super::{
-    switch::{
-        Mailbox,
-        Seat,
-        Switch,
+    demux::{
+        SendCredits,
+        UdDemux,
+        UdRxQueue,
         COPY_UNIT, //
     },
     Events,
@@ -28,24 +28,24 @@ use qed_ops::{
 };
 
 /// Fields drop in order: the packet queue closes after the firmware's last UD QP has gone.
-pub(super) struct Member {
-    mailbox: Arc<Mailbox>,
+pub(super) struct UdEndpoint {
+    rx_queue: Arc<UdRxQueue>,
     firmware: KBox<dyn UdQp>,
-    switch: Arc<Switch>,
-    _seat: Seat,
+    demux: Arc<UdDemux>,
+    _credits: SendCredits,
 }
 
-impl Member {
+impl UdEndpoint {
     pub(super) fn new(adapter: &Adapter, spec: &DatagramSpec, events: Arc<Events>) -> Result<Self> {
-        let (seat, switch) = Seat::take(adapter, spec.send_depth)?;
-        let member = Self {
-            mailbox: Mailbox::new(spec.receive_depth, events)?,
+        let (credits, demux) = SendCredits::take(adapter, spec.send_depth)?;
+        let endpoint = Self {
+            rx_queue: UdRxQueue::new(spec.receive_depth, events)?,
             firmware: adapter.ops.create_ud_qp()?,
-            switch,
-            _seat: seat,
+            demux,
+            _credits: credits,
         };
-        member.switch.add(member.number(), &member.mailbox)?;
-        Ok(member)
+        endpoint.demux.add(endpoint.number(), &endpoint.rx_queue)?;
+        Ok(endpoint)
     }
 
     pub(super) fn number(&self) -> QpNumber {
@@ -54,57 +54,57 @@ impl Member {
 
     /// Follows the QP into `state`. For a reset or an error, it has been stopped.
     pub(super) fn follow(&self, state: QpState) {
-        let mut mail = self.mailbox.mail.lock();
-        mail.open = matches!(state, QpState::Rtr | QpState::Rts);
+        let mut rx = self.rx_queue.rx.lock();
+        rx.open = matches!(state, QpState::Rtr | QpState::Rts);
         if state == QpState::Reset {
-            mail.buffers.clear();
-            mail.received.clear();
-            mail.sent = 0;
+            rx.buffers.clear();
+            rx.received.clear();
+            rx.sent = 0;
         }
     }
 }
 
-impl DatagramQueue for Member {
+impl DatagramQueue for UdEndpoint {
     fn post_send(&self, packet: &DatagramPacket<'_>) -> Result {
-        self.switch.post_send(&self.mailbox, packet)
+        self.demux.post_send(&self.rx_queue, packet)
     }
 
     fn post_receive(&self, buffer: Fragment) -> Result {
         if buffer.address.get().checked_rem(COPY_UNIT.into()) != Some(0) {
             return Err(EINVAL);
         }
-        self.mailbox.mail.lock().buffers.vacancy()?.fill(buffer);
+        self.rx_queue.rx.lock().buffers.vacancy()?.fill(buffer);
         Ok(())
     }
 
     fn commit(&self) {
-        self.switch.commit();
+        self.demux.commit();
     }
 
     fn poll_send(&self) -> bool {
-        let mut mail = self.mailbox.mail.lock();
-        let left = mail.sent.checked_sub(1);
-        mail.sent = left.unwrap_or(0);
+        let mut rx = self.rx_queue.rx.lock();
+        let left = rx.sent.checked_sub(1);
+        rx.sent = left.unwrap_or(0);
         left.is_some()
     }
 
     fn poll_receive(&self) -> Option<DatagramReceived> {
-        self.mailbox.mail.lock().received.pop()
+        self.rx_queue.rx.lock().received.pop()
     }
 
     fn wait_sent(&self) {
-        self.switch.settle();
+        self.demux.wait_idle();
     }
 
     fn stop(&self) {
-        self.switch.close(&self.mailbox);
+        self.demux.close(&self.rx_queue);
         self.wait_sent();
     }
 }
 
-impl Drop for Member {
+impl Drop for UdEndpoint {
     fn drop(&mut self) {
-        self.switch.remove(self.number());
+        self.demux.remove(self.number());
         self.stop();
     }
 }

@@ -2,14 +2,14 @@
 
 //! How many out-of-order buffers each connection has. Free of I/O.
 //!
-//! The segment that closes a gap needs a buffer too. So once islands have taken all, no connection
+//! The segment that closes a gap needs a buffer too. So once isles have taken all, no connection
 //! with a gap can move, and one has to go.
 
 #![deny(clippy::arithmetic_side_effects)]
 
 use kernel::prelude::*;
 
-pub(super) struct Shares {
+pub(super) struct OooUsage {
     /// By buffer.
     owners: KVVec<Option<usize>>,
     /// By connection.
@@ -19,7 +19,7 @@ pub(super) struct Shares {
     leaving: Option<usize>,
 }
 
-impl Shares {
+impl OooUsage {
     pub(super) fn new(buffers: u16, connections: usize) -> Result<Self> {
         Ok(Self {
             owners: KVVec::from_elem(None, buffers.into(), GFP_KERNEL)?,

@@ -41,27 +41,27 @@ pub(crate) enum Progress {
     Interrupted,
 }
 
-/// The posting end of a ledger. It shares no lock with the polling end.
-pub(crate) struct Bookings<Id> {
+/// The posting end of a consumer. It shares no lock with the polling end.
+pub(crate) struct WrProducer<Id> {
     pending: Producer<(Id, Request)>,
     /// The channel's count at the last reset.
     origin: u32,
 }
 
-/// Room for a request, in the ledger and in the ring.
-pub(crate) struct Booking<'a, Id> {
+/// Room for a request, in the consumer and in the ring.
+pub(crate) struct WrSlot<'a, Id> {
     place: Reservation<'a, (Id, Request)>,
     request: Request,
 }
 
-impl<Id> Booking<'_, Id> {
+impl<Id> WrSlot<'_, Id> {
     #[inline(always)]
     pub(crate) fn confirm(self, id: Id) {
         self.place.fill((id, self.request));
     }
 }
 
-impl<Id> Bookings<Id> {
+impl<Id> WrProducer<Id> {
     pub(crate) fn is_empty(&self) -> bool {
         self.pending.is_empty()
     }
@@ -71,38 +71,38 @@ impl<Id> Bookings<Id> {
         self.pending.pushed().wrapping_sub(self.origin) as u16
     }
 
-    /// Fails with `ENOMEM` unless the ledger has room, and the ring has for `elements`.
+    /// Fails with `ENOMEM` unless the consumer has room, and the ring has for `elements`.
     #[inline(always)]
-    pub(crate) fn book(&mut self, request: Request, elements: u8) -> Result<Booking<'_, Id>> {
+    pub(crate) fn reserve(&mut self, request: Request, elements: u8) -> Result<WrSlot<'_, Id>> {
         let place = self.pending.reserve(elements)?;
-        Ok(Booking { place, request })
+        Ok(WrSlot { place, request })
     }
 
-    /// Counts from zero again. [`Ledger::reset`] must follow before the next request.
+    /// Counts from zero again. [`WrConsumer::reset`] must follow before the next request.
     pub(crate) fn reset(&mut self) {
         self.origin = self.pending.pushed();
     }
 }
 
 /// The polling end.
-pub(crate) struct Ledger<Id> {
+pub(crate) struct WrConsumer<Id> {
     pending: Consumer<(Id, Request)>,
     /// The channel's count at the last reset.
     origin: u32,
 }
 
-impl<Id> Ledger<Id> {
-    /// A ledger for `depth` requests, on a ring of `elements`.
-    pub(crate) fn new(depth: u16, elements: usize) -> Result<(Bookings<Id>, Self)> {
+impl<Id> WrConsumer<Id> {
+    /// A consumer for `depth` requests, on a ring of `elements`.
+    pub(crate) fn new(depth: u16, elements: usize) -> Result<(WrProducer<Id>, Self)> {
         let (pending, polled) = channel(depth, elements.try_into()?)?;
-        let ledger = Self {
+        let consumer = Self {
             pending: polled,
             origin: 0,
         };
-        Ok((Bookings { pending, origin: 0 }, ledger))
+        Ok((WrProducer { pending, origin: 0 }, consumer))
     }
 
-    fn settled(&self) -> u16 {
+    fn completed(&self) -> u16 {
         self.pending.popped().wrapping_sub(self.origin) as u16
     }
 
@@ -115,15 +115,15 @@ impl<Id> Ledger<Id> {
     /// Settles every request before number `end`.
     ///
     /// A flush applies to them all. Any other `status` is that of the last, and the others have
-    /// succeeded. An `end` that was never posted, or is settled already, changes nothing.
+    /// succeeded. An `end` that was never posted, or is completed already, changes nothing.
     #[inline(always)]
-    pub(crate) fn settle(
+    pub(crate) fn complete_up_to(
         &mut self,
         end: u16,
         status: WcStatus,
         sink: &mut impl Sink<Id>,
     ) -> Progress {
-        let due = u32::from(end.wrapping_sub(self.settled()));
+        let due = u32::from(end.wrapping_sub(self.completed()));
         if due > self.pending.waiting() {
             return Progress::Finished;
         }
@@ -154,8 +154,8 @@ impl<Id> Ledger<Id> {
 
     /// Settles every request as flushed.
     pub(crate) fn flush(&mut self, sink: &mut impl Sink<Id>) -> Progress {
-        let end = self.settled().wrapping_add(self.pending.waiting() as u16);
-        self.settle(end, WcStatus::Flushed, sink)
+        let end = self.completed().wrapping_add(self.pending.waiting() as u16);
+        self.complete_up_to(end, WcStatus::Flushed, sink)
     }
 
     /// Forgets all requests, and counts from zero again.

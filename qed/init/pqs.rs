@@ -23,7 +23,7 @@ const CLASSES: u8 = NUM_PHYS_TCS_4PORT_K2 as u8;
 
 /// What a queue is for. A `u8` is a traffic class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Queue {
+pub(crate) enum PqKind {
     /// One of those that have a rate limiter each, for DCQCN. They replace the two RDMA kinds.
     Limited(u32),
     Eth(u8),
@@ -47,16 +47,16 @@ pub(crate) struct Classes {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Physical {
+pub(super) struct Pq {
     pub(super) id: u32,
-    pub(super) kind: Queue,
+    pub(super) kind: PqKind,
     pub(super) class: u32,
     pub(super) limiter: Option<u32>,
 }
 
 /// A run of queues with consecutive ids.
 #[derive(Clone, Copy)]
-pub(super) struct Queues {
+pub(super) struct Pqs {
     first: u32,
     personality: Personality,
     /// How many traffic classes have RDMA queues of their own.
@@ -68,7 +68,7 @@ pub(super) struct Queues {
     vfs: u32,
 }
 
-impl Queues {
+impl Pqs {
     /// Lays the queues out in `granted`, or returns how many it takes at least.
     ///
     /// If there are `limiters`, RoCE gets as many rate-limited queues as fit.
@@ -111,21 +111,21 @@ impl Queues {
     }
 
     /// Every queue, in the order of their ids.
-    pub(super) fn iter(self) -> impl Iterator<Item = Queue> {
-        let (tcp, offload, low_latency): (&[Queue], u8, u8) = match self.personality {
+    pub(super) fn iter(self) -> impl Iterator<Item = PqKind> {
+        let (tcp, offload, low_latency): (&[PqKind], u8, u8) = match self.personality {
             Personality::Ethernet => (&[], 0, 0),
             Personality::Roce => (&[], self.rdma_classes, self.rdma_classes),
-            Personality::Iwarp => (&[Queue::OutOfOrder, Queue::PureAck], self.rdma_classes, 0),
+            Personality::Iwarp => (&[PqKind::OutOfOrder, PqKind::PureAck], self.rdma_classes, 0),
         };
         // The firmware expects the rate-limited ones first.
         (0..self.limiters)
-            .map(Queue::Limited)
-            .chain((0..CLASSES).map(Queue::Eth))
-            .chain(iter::once(Queue::Loopback))
+            .map(PqKind::Limited)
+            .chain((0..CLASSES).map(PqKind::Eth))
+            .chain(iter::once(PqKind::Loopback))
             .chain(tcp.iter().copied())
-            .chain((0..offload).map(Queue::Offload))
-            .chain((0..low_latency).map(Queue::LowLatency))
-            .chain((0..self.vfs).map(|_| Queue::Virtual))
+            .chain((0..offload).map(PqKind::Offload))
+            .chain((0..low_latency).map(PqKind::LowLatency))
+            .chain((0..self.vfs).map(|_| PqKind::Virtual))
     }
 
     pub(super) fn count(self) -> u32 {
@@ -142,43 +142,41 @@ impl Queues {
     }
 
     /// Every queue, as the queue manager sees it.
-    pub(super) fn physical(self, classes: Classes) -> impl Iterator<Item = Physical> {
+    pub(super) fn physical(self, classes: Classes) -> impl Iterator<Item = Pq> {
         let offload = move |own: u8| classes.offload.unwrap_or(own).into();
         let out_of_order = match self.four_ports {
             true => DCBX_TCP_OOO_K2_4PORT_TC,
             false => DCBX_TCP_OOO_TC,
         };
-        (self.first..)
-            .zip(self.iter())
-            .map(move |(id, kind)| Physical {
-                id,
-                kind,
-                class: match kind {
-                    Queue::Eth(class) => class.into(),
-                    Queue::Offload(class) | Queue::LowLatency(class) => offload(class),
-                    Queue::PureAck | Queue::Limited(_) => offload(0),
-                    Queue::Loopback => PURE_LB_TC,
-                    Queue::OutOfOrder => classes.out_of_order.map_or(out_of_order, Into::into),
-                    Queue::Virtual => 0,
-                },
-                limiter: match kind {
-                    Queue::Limited(index) => Some(self.first_limiter + index),
-                    // Not one of ours, but the queue never carries anything.
-                    Queue::Virtual => Some(0),
-                    _ => None,
-                },
-            })
+        (self.first..).zip(self.iter()).map(move |(id, kind)| Pq {
+            id,
+            kind,
+            class: match kind {
+                PqKind::Eth(class) => class.into(),
+                PqKind::Offload(class) | PqKind::LowLatency(class) => offload(class),
+                PqKind::PureAck | PqKind::Limited(_) => offload(0),
+                PqKind::Loopback => PURE_LB_TC,
+                PqKind::OutOfOrder => classes.out_of_order.map_or(out_of_order, Into::into),
+                PqKind::Virtual => 0,
+            },
+            limiter: match kind {
+                PqKind::Limited(index) => Some(self.first_limiter + index),
+                // Not one of ours, but the queue never carries anything.
+                PqKind::Virtual => Some(0),
+                _ => None,
+            },
+        })
     }
 
     /// The number by which contexts and ramrods name `queue`.
     ///
     /// A class without a queue of its own shares that of class 0, and a kind that this
     /// personality lacks shares the function's first queue.
-    pub(super) fn number(self, queue: Queue) -> u16 {
+    pub(super) fn number(self, queue: PqKind) -> u16 {
         let class_0 = match queue {
-            Queue::Offload(_) => Queue::Offload(0),
-            Queue::LowLatency(_) => Queue::LowLatency(0),
-            _ => Queue::Eth(0),
+            PqKind::Offload(_) => PqKind::Offload(0),
+            PqKind::LowLatency(_) => PqKind::LowLatency(0),
+            _ => PqKind::Eth(0),
         };
         let find = |wanted| self.iter().position(|queue| queue == wanted);
         let index = find(queue).or_else(|| find(class_0)).unwrap_or(0);
@@ -189,8 +187,8 @@ impl Queues {
     pub(super) fn of_roce_qp(self, index: u32, class: u8) -> [u16; 2] {
         // The firmware finds the limiter to slow down by the same rule.
         let queues = match index.checked_rem(self.limiters) {
-            Some(limiter) => [Queue::Limited(limiter); 2],
-            None => [Queue::Offload(class), Queue::LowLatency(class)],
+            Some(limiter) => [PqKind::Limited(limiter); 2],
+            None => [PqKind::Offload(class), PqKind::LowLatency(class)],
         };
         queues.map(|queue| self.number(queue))
     }

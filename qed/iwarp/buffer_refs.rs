@@ -6,7 +6,7 @@
 
 use kernel::prelude::*;
 
-pub(super) struct Holds {
+pub(super) struct BufferRefs {
     receive_buffers: u16,
     counts: KVVec<u16>,
     /// How many receive buffers have a hold.
@@ -15,7 +15,7 @@ pub(super) struct Holds {
     free_large: KVVec<u16>,
 }
 
-impl Holds {
+impl BufferRefs {
     /// Each receive buffer starts with one hold.
     pub(super) fn new(receive_buffers: u16) -> Result<Self> {
         Ok(Self {

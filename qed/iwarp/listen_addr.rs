@@ -7,20 +7,20 @@ use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 /// Where a listener listens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Port {
+pub(super) struct ListenAddr {
     address: IpAddr,
     number: u16,
     vlan_id: u16,
     is_dual_stack: bool,
 }
 
-impl Key for Port {
+impl Key for ListenAddr {
     fn spread(&self) -> usize {
         self.number.into()
     }
 }
 
-impl Port {
+impl ListenAddr {
     /// A wildcard address covers every VLAN. `::` also covers IPv4, unless `is_afonly`.
     pub(super) fn new(local: SocketAddr, vlan_id: u16, is_afonly: bool) -> Self {
         let address = local.ip();

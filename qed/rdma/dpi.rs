@@ -4,12 +4,12 @@
 
 use super::{take, Pools};
 use crate::ids::Id;
-use kbase::doorbell::{Bell, DoorbellBar, Width};
+use kbase::doorbell::{DoorbellBar, DoorbellReg, Width};
 use kernel::{prelude::*, sync::Arc};
-use qed_ops::{DoorbellWindow, Dpi};
+use qed_ops::{Dpi, DpiId};
 
 /// One user's part of the doorbell BAR.
-pub(crate) struct Window {
+pub(crate) struct DpiRange {
     bar: Arc<DoorbellBar>,
     start: u32,
     size: u32,
@@ -17,24 +17,24 @@ pub(crate) struct Window {
     id: Id,
 }
 
-impl Window {
+impl DpiRange {
     pub(crate) fn new(pools: &Pools, bar: &Arc<DoorbellBar>) -> Result<Self> {
         let layout = &pools.limits.doorbells;
         let id = take(&pools.dpis)?;
-        let start = layout.first_page + id.get() * layout.page_size;
+        let start = layout.dpi_start + id.get() * layout.dpi_size;
         Ok(Self {
             bar: bar.clone(),
             start,
-            size: layout.page_size,
+            size: layout.dpi_size,
             wid_count: layout.wid_count,
             id,
         })
     }
 }
 
-impl DoorbellWindow for Window {
-    fn dpi(&self) -> Dpi {
-        Dpi(self.id.get() as u16)
+impl Dpi for DpiRange {
+    fn id(&self) -> DpiId {
+        DpiId(self.id.get() as u16)
     }
 
     fn address(&self) -> u64 {
@@ -45,14 +45,14 @@ impl DoorbellWindow for Window {
         self.size
     }
 
-    fn writers(&self) -> u16 {
+    fn wid_count(&self) -> u16 {
         self.wid_count
     }
 
-    fn bell(&self, offset: u32, width: Width) -> Result<Bell> {
+    fn register(&self, offset: u32, width: Width) -> Result<DoorbellReg> {
         if offset >= self.size {
             return Err(EINVAL);
         }
-        Bell::new(&self.bar, (self.start + offset) as usize, width)
+        DoorbellReg::new(&self.bar, (self.start + offset) as usize, width)
     }
 }

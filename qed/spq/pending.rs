@@ -11,13 +11,13 @@
 pub(super) const SLOTS: usize = 64;
 
 /// Keeps a `T` for each outstanding ramrod.
-pub(super) struct Ledger<T> {
+pub(super) struct PendingRamrods<T> {
     slots: [Option<T>; SLOTS],
     oldest: u16,
     next: u16,
 }
 
-impl<T> Ledger<T> {
+impl<T> PendingRamrods<T> {
     pub(super) const fn new() -> Self {
         Self {
             slots: [const { None }; SLOTS],

@@ -6,8 +6,8 @@
 //! that it uses, and the last release posts the buffer again.
 
 use super::{
-    aligner::{Piece, Port, BUFFER_SIZE, LARGE_SIZE, MAX_FPDU},
-    holds::Holds,
+    aligner::{AlignerIo, Piece, BUFFER_SIZE, LARGE_SIZE, MAX_FPDU},
+    buffer_refs::BufferRefs,
     MAX_MSS,
 };
 use crate::{
@@ -93,13 +93,13 @@ impl Memory {
 }
 
 /// A running queue with its buffers.
-pub(super) struct Channel {
+pub(super) struct Ll2Loopback {
     /// Comes first, so that the device has stopped when the buffers go.
-    _running: ll2::Running,
+    _running: ll2::Connection,
     rx: Rx,
     tx: Tx,
     memory: Memory,
-    holds: Holds,
+    refs: BufferRefs,
     /// A ring with the buffers of each packet in flight.
     sent: KVVec<[Option<u16>; MAX_PIECES]>,
     oldest: usize,
@@ -107,7 +107,7 @@ pub(super) struct Channel {
     scratch: KVVec<u8>,
 }
 
-impl Channel {
+impl Ll2Loopback {
     /// Opens the queue with `count` buffers. Its progress triggers `work`.
     ///
     /// It is boxed because its callers are deep in a probe, and would keep several copies.
@@ -119,7 +119,7 @@ impl Channel {
     ) -> Result<KBox<Self>> {
         let place = KBox::new_uninit(GFP_KERNEL)?;
         let memory = Memory::new(&function.hw.dma, count)?;
-        let holds = Holds::new(count)?;
+        let refs = BufferRefs::new(count)?;
         let sent = KVVec::from_elem([None; MAX_PIECES], TX_FRAGMENTS, GFP_KERNEL)?;
         let scratch = KVVec::from_elem(0, BUFFER_SIZE.into(), GFP_KERNEL)?;
         let spec = ll2::Spec {
@@ -142,7 +142,7 @@ impl Channel {
                 rx,
                 tx,
                 memory,
-                holds,
+                refs,
                 sent,
                 oldest: 0,
                 in_flight: 0,
@@ -217,7 +217,7 @@ impl Channel {
 
     /// How many buffers the device cannot use now.
     pub(super) fn held(&self) -> usize {
-        self.holds.held()
+        self.refs.held()
     }
 
     fn fragment(&self, piece: Piece) -> Fragment {
@@ -237,7 +237,7 @@ impl Channel {
     }
 }
 
-impl Port for Channel {
+impl AlignerIo for Ll2Loopback {
     fn first_byte(&self, piece: Piece) -> u8 {
         self.read(piece, &mut [0]).first().copied().unwrap_or(0)
     }
@@ -260,19 +260,19 @@ impl Port for Channel {
     }
 
     fn take_large(&mut self) -> Option<u16> {
-        self.holds.take_large(|| self.memory.add_large()).ok()
+        self.refs.take_large(|| self.memory.add_large()).ok()
     }
 
     fn is_short(&self) -> bool {
-        self.holds.is_short()
+        self.refs.is_short()
     }
 
     fn hold(&mut self, buffer: u16) {
-        self.holds.hold(buffer);
+        self.refs.hold(buffer);
     }
 
     fn release(&mut self, buffer: u16) {
-        let is_due_back = self.holds.release(buffer);
+        let is_due_back = self.refs.release(buffer);
         kbase::log::warn_on(is_due_back.is_err());
         if is_due_back == Ok(true) {
             let whole = self.fragment(Piece {

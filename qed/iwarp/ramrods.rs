@@ -3,13 +3,13 @@
 //! The commands that set up a connection, and the memory that they share with the firmware.
 
 use super::{
-    mpa::{self, Terms},
+    mpa::{self, MpaParams},
     MAX_MSS, MIN_MSS,
 };
 use crate::{
     hw::{Cid, Protocol},
-    init::Queue,
-    rdma::Engine,
+    init::PqKind,
+    rdma::RdmaResources,
     settings::IWARP_KEEPALIVE,
     spq::Command,
 };
@@ -40,14 +40,14 @@ pub(super) const ABORT_TCP_OFFLOAD: Command<()> =
 const MIN_KEEPALIVE_MS: u32 = 1000;
 
 /// A connection's DMA memory.
-pub(super) struct Mailbox {
+pub(super) struct EndpointDma {
     memory: Coherent,
     /// What the connection's events carry.
     pub(super) handle: u64,
     outgoing: u16,
 }
 
-impl Mailbox {
+impl EndpointDma {
     const INCOMING: usize = 0;
     const OUTGOING: usize = mpa::MAX_DATA;
     const RESULT: usize = 2 * mpa::MAX_DATA;
@@ -75,8 +75,8 @@ impl Mailbox {
     }
 
     /// Sets the private data of the next MPA frame.
-    pub(super) fn compose(&mut self, terms: &Terms, private_data: &[u8]) -> Result {
-        let header = terms.encode();
+    pub(super) fn compose(&mut self, params: &MpaParams, private_data: &[u8]) -> Result {
+        let header = params.encode();
         let header = header.as_slice().as_flattened();
         let length = header.len() + private_data.len();
         if length > mpa::MAX_DATA {
@@ -109,12 +109,12 @@ impl Mailbox {
 
 /// The TCP receive window, as a 16-bit size and a shift.
 #[derive(Clone, Copy)]
-pub(super) struct Window {
+pub(super) struct TcpWindow {
     pub(super) size: u16,
     pub(super) scale: u8,
 }
 
-impl Window {
+impl TcpWindow {
     pub(super) fn new(bytes: u32) -> Self {
         let scale = u16::BITS.saturating_sub(bytes.leading_zeros());
         Self {
@@ -130,14 +130,14 @@ pub(super) struct Tcp<'a> {
     pub(super) mac: MacAddr,
     pub(super) mtu: u32,
     pub(super) keepalive: Keepalive,
-    pub(super) window: Window,
+    pub(super) window: TcpWindow,
     /// On the passive side, the TCP header of the peer's SYN.
     pub(super) syn: Option<&'a [u8]>,
 }
 
 pub(super) fn tcp_offload(
-    engine: &Engine,
-    mailbox: &Mailbox,
+    rdma: &RdmaResources,
+    mailbox: &EndpointDma,
     tcp: &Tcp<'_>,
 ) -> Result<IwarpTcpOffloadRamrodData> {
     let route = tcp.route;
@@ -161,7 +161,7 @@ pub(super) fn tcp_offload(
         remote_mac_addr_hi,
         vlan_id: route.vlan_tci.into(),
         flags: (TCP_OFFLOAD_PARAMS_OPT2_TS_EN.flag(true)
-            | TCP_OFFLOAD_PARAMS_OPT2_KA_EN.flag(engine.function.settings.is_on(IWARP_KEEPALIVE)))
+            | TCP_OFFLOAD_PARAMS_OPT2_KA_EN.flag(rdma.function.settings.is_on(IWARP_KEEPALIVE)))
         .into(),
         ip_version,
         local_ip: ip_words(route.local.ip()),
@@ -181,22 +181,22 @@ pub(super) fn tcp_offload(
     };
     if let Some(header) = tcp.syn {
         // With a copy, half-open connections cannot use up the buffers of the SYN queue.
-        mailbox.memory.write_bytes(Mailbox::SYN, header)?;
-        let address = mailbox.memory.addr().offset(Mailbox::SYN);
+        mailbox.memory.write_bytes(EndpointDma::SYN, header)?;
+        let address = mailbox.memory.addr().offset(EndpointDma::SYN);
         params.connect_mode = TCP_CONNECT_PASSIVE;
         params.syn_ip_payload_length = (header.len() as u16).into();
         params.syn_phy_addr_lo = address.lo().into();
         params.syn_phy_addr_hi = address.hi().into();
     }
-    let contexts = &engine.function.contexts;
+    let contexts = &rdma.function.contexts;
     Ok(IwarpTcpOffloadRamrodData {
         tcp: params,
         iwarp: IwarpOffloadParams {
-            incoming_ulp_buffer: mailbox.buffer(Mailbox::INCOMING, mpa::MAX_DATA as u16),
-            async_eqe_output_buf: mailbox.address(Mailbox::RESULT),
+            incoming_ulp_buffer: mailbox.buffer(EndpointDma::INCOMING, mpa::MAX_DATA as u16),
+            async_eqe_output_buf: mailbox.address(EndpointDma::RESULT),
             handle_for_async: mailbox.handle.into(),
-            physical_q0: contexts.pq(Queue::Offload(0)).into(),
-            physical_q1: contexts.pq(Queue::PureAck).into(),
+            physical_q0: contexts.pq(PqKind::Offload(0)).into(),
+            physical_q1: contexts.pq(PqKind::PureAck).into(),
             mpa_mode: MPA_NEGOTIATION_TYPE_ENHANCED,
             ..Default::default()
         },
@@ -213,11 +213,11 @@ pub(super) enum Frame {
 }
 
 pub(super) fn mpa_offload(
-    engine: &Engine,
-    mailbox: &Mailbox,
+    rdma: &RdmaResources,
+    mailbox: &EndpointDma,
     tcp_cid: Cid,
-    window: Window,
-    terms: &Terms,
+    window: TcpWindow,
+    params: &MpaParams,
     frame: Frame,
 ) -> IwarpMpaOffloadRamrodData {
     let (side, queues) = match frame {
@@ -230,26 +230,26 @@ pub(super) fn mpa_offload(
             crc_needed: 1,
             reject: queues.is_none().into(),
             out_rq: MpaRqParams {
-                ird: u32::from(terms.ird).into(),
-                ord: u32::from(terms.ord).into(),
+                ird: u32::from(params.ird).into(),
+                ord: u32::from(params.ord).into(),
             },
-            outgoing_ulp_buffer: mailbox.buffer(Mailbox::OUTGOING, mailbox.outgoing),
+            outgoing_ulp_buffer: mailbox.buffer(EndpointDma::OUTGOING, mailbox.outgoing),
             ..Default::default()
         },
-        tcp_cid: engine.qualified(tcp_cid).into(),
-        mode: if terms.enhanced {
+        tcp_cid: rdma.qualified(tcp_cid).into(),
+        mode: if params.enhanced {
             MPA_NEGOTIATION_TYPE_ENHANCED
         } else {
             MPA_NEGOTIATION_TYPE_BASIC
         },
         tcp_connect_side: side,
-        rtr_pref: IWARP_MPA_OFFLOAD_RAMROD_DATA_RTR_SUPPORTED.val(terms.rtr),
-        incoming_ulp_buffer: mailbox.buffer(Mailbox::INCOMING, mpa::MAX_DATA as u16),
-        async_eqe_output_buf: mailbox.address(Mailbox::RESULT),
+        rtr_pref: IWARP_MPA_OFFLOAD_RAMROD_DATA_RTR_SUPPORTED.val(params.rtr),
+        incoming_ulp_buffer: mailbox.buffer(EndpointDma::INCOMING, mpa::MAX_DATA as u16),
+        async_eqe_output_buf: mailbox.address(EndpointDma::RESULT),
         handle_for_async: mailbox.handle.into(),
         shared_queue_addr: queues.unwrap_or_default().get().into(),
         rcv_wnd: window.size.into(),
-        stats_counter_id: engine.stats_id,
+        stats_counter_id: rdma.stats_id,
         ..Default::default()
     }
 }

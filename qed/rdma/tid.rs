@@ -2,7 +2,7 @@
 
 //! Memory keys.
 
-use super::{Engine, Pools};
+use super::{Pools, RdmaResources};
 use crate::{
     hw::Cid,
     ids::{Id, IdPool},
@@ -24,14 +24,14 @@ const DRAIN_TIME: Delta = Delta::from_millis(1020);
 const RESTING_TIDS: u32 = 192;
 
 /// What the firmware is told of a key: a task id, and the memory.
-pub(crate) struct KeyParams {
+pub(crate) struct TidParams {
     /// Only kernel consumers have keys without pages, and they keep them in pools.
     pub(crate) is_lasting: bool,
     register: RdmaRegisterTidRamrodData,
     tid: Id,
 }
 
-impl KeyParams {
+impl TidParams {
     pub(crate) fn new(pools: &Pools, spec: &MemorySpec) -> Result<Self> {
         let mut register = describe(spec, &pools.limits.attributes)?;
         let tid = IdPool::alloc_in_turn(&pools.tids, RESTING_TIDS).map_err(|_| ENOMEM)?;
@@ -48,30 +48,30 @@ impl KeyParams {
     }
 }
 
-/// A key that the firmware knows. Drop it before its [`KeyParams`].
-pub(crate) struct FirmwareKey {
-    engine: Arc<Engine>,
+/// A key that the firmware knows. Drop it before its [`TidParams`].
+pub(crate) struct FirmwareTid {
+    rdma: Arc<RdmaResources>,
     key: u32,
 }
 
-impl FirmwareKey {
-    pub(crate) fn register(engine: &Arc<Engine>, key: &KeyParams) -> Result<Self> {
-        let function = &engine.function;
+impl FirmwareTid {
+    pub(crate) fn register(rdma: &Arc<RdmaResources>, key: &TidParams) -> Result<Self> {
+        let function = &rdma.function;
         function.contexts.ensure(Element::Task(key.tid.get()))?;
-        let command = engine.command("REGISTER_MR", RDMA_RAMROD_REGISTER_MR);
+        let command = rdma.command("REGISTER_MR", RDMA_RAMROD_REGISTER_MR);
         function.spq.run(command, Cid(0), &key.register)?;
         Ok(Self {
-            engine: engine.clone(),
+            rdma: rdma.clone(),
             key: key.key(),
         })
     }
 }
 
-impl Drop for FirmwareKey {
+impl Drop for FirmwareTid {
     fn drop(&mut self) {
-        let function = &self.engine.function;
+        let function = &self.rdma.function;
         let command = self
-            .engine
+            .rdma
             .command("DEREGISTER_MR", RDMA_RAMROD_DEREGISTER_MR);
         let deregister = RdmaDeregisterTidRamrodData {
             itid: (self.key >> 8).into(),
