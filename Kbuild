@@ -13,11 +13,11 @@ crates := hsi/qed_hsi bindings/base/kbase bindings/net/knet bindings/rdma/krdma 
 
 # A module that checks the kernel verbs of any RDMA device, for the lab.
 ifdef CONFIG_RDMA_CONSUMER_TEST
-crates += bindings/consumer/kconsumer tests/e2e/consumer/rdma_consumer
+crates += bindings/testing/consumer/kconsumer tests/e2e/consumer/rdma_consumer
 uses-rdma_consumer := kconsumer
 obj-m += rdma_consumer.o
-rdma_consumer-y := tests/e2e/consumer/rdma_consumer.o bindings/consumer/kconsumer.o \
-		   bindings/consumer/shims.o
+rdma_consumer-y := tests/e2e/consumer/rdma_consumer.o bindings/testing/consumer/kconsumer.o \
+		   bindings/testing/consumer/shims.o
 endif
 
 uses-knet	:= kbase

@@ -40,7 +40,7 @@ use kernel::{
     prelude::*,
     sync::{Arc, Mutex},
 };
-use knet::{Config, Interface, NetDevRef, Offloads, Queues};
+use knet::{Config, Interface, NetDevRef, Offload, Queues};
 use state::State;
 
 const MTU_RANGE: RangeInclusive<u16> = 46..=9600;
@@ -102,14 +102,14 @@ impl Port {
             max_pairs,
             ring_entries: RING_ENTRIES,
             counters: &counters::NAMES,
-            offloads: Offloads::SCATTER_GATHER
-                | Offloads::TX_CHECKSUM
-                | Offloads::RX_CHECKSUM
-                | Offloads::TCP_SEGMENTATION
-                | Offloads::RX_HASH
-                | Offloads::TX_VLAN
-                | Offloads::RX_VLAN
-                | Offloads::VLAN_FILTER,
+            offloads: Offload::ScatterGather
+                | Offload::TxChecksum
+                | Offload::RxChecksum
+                | Offload::TcpSegmentation
+                | Offload::RxHash
+                | Offload::TxVlan
+                | Offload::RxVlan
+                | Offload::VlanFilter,
         };
         let host = Host {
             interface: Interface::new(&hw.pci, &config)?,

@@ -12,11 +12,13 @@ mod snapshot;
 pub(crate) mod sources;
 mod waits;
 
+use crate::health::Health;
 use kbase::{
     dma::Domain,
     doorbell::DoorbellBar,
     mmio::{Caching, Mmio},
     pci,
+    registry::{Members, Registry, SleepingRegistry},
     sync::WaitQueue,
 };
 use kernel::{
@@ -27,20 +29,14 @@ use kernel::{
 };
 use qed_hsi::common::{PXP_PF_ME_CONCRETE_ADDR, PXP_PF_ME_OPAQUE_ADDR};
 
-use crate::{
-    health::Health,
-    listeners::{Entries, Listeners},
-};
-
 pub(crate) use chip::{Chip, Cid, FunctionId, Protocol};
 pub(crate) use dmae::{Attempt, Transfer};
 pub(crate) use doorbell::{Doorbell, Doorbells};
-pub(crate) use halt::{StopWatch, StopWatcher};
+pub(crate) use halt::{HaltObserver, Observing};
 pub(crate) use igu::Igu;
 pub(crate) use ptt::Pretend;
-pub(crate) use snapshot::{Testimony, Witness};
+
 pub(crate) use sources::Source;
-pub(crate) use waits::{Dismissal, Sleepers};
 
 const REGISTER_BAR: u32 = 0;
 const DOORBELL_BAR: u32 = 2;
@@ -71,11 +67,10 @@ pub(crate) struct Hw {
     closed: Atomic<bool>,
     /// The device does no more DMA.
     halted: Atomic<bool>,
-    sleepers: Arc<Listeners<Arc<dyn Sleepers>>>,
+
     #[pin]
     waiters: WaitQueue,
-    stop_watchers: Arc<Listeners<Arc<dyn StopWatcher>>>,
-    witnesses: Arc<Listeners<Arc<dyn Witness>>>,
+    observers: SleepingRegistry<dyn HaltObserver>,
     pub(crate) health: Arc<Health>,
 }
 
@@ -83,7 +78,7 @@ impl Hw {
     /// Maps the function. Fails with `EIO` if it does not answer.
     pub(crate) fn new(dma: &Domain, chip: Chip, health: &Arc<Health>) -> Result<Arc<Self>> {
         let pci = dma.function();
-        let sleepers = Listeners::new(new_mutex!(Entries::default()))?;
+
         pci.restore_if_lost();
         let registers = pci.map_bar(REGISTER_BAR, Caching::Uncached)?;
         let opaque = registers.read32(PXP_PF_ME_OPAQUE_ADDR as usize)?;
@@ -93,8 +88,7 @@ impl Hw {
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
         let doorbells = Doorbells::new(map_doorbells(pci)?)?;
         let dmae = dmae::DmaeChannel::new(dma)?;
-        let stop_watchers = Listeners::new(new_mutex!(Entries::default()))?;
-        let witnesses = Listeners::new(new_mutex!(Entries::default()))?;
+        let observers = Registry::new(new_mutex!(Members::default()))?;
 
         Arc::pin_init(
             pin_init!(Self {
@@ -110,10 +104,7 @@ impl Hw {
                 stopping <- new_mutex!(()),
                 closed: Atomic::new(false),
                 halted: Atomic::new(false),
-                sleepers,
-                waiters <- WaitQueue::new(),
-                stop_watchers,
-                witnesses,
+                waiters <- WaitQueue::new(), observers,
                 health: health.clone(),
             }),
             GFP_KERNEL,

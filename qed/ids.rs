@@ -5,171 +5,124 @@
 #![deny(clippy::arithmetic_side_effects)]
 
 use core::ops::Range;
-
 use kernel::{
+    bitmap::BitmapVec,
     new_spinlock_irq,
     prelude::*,
     sync::{Arc, SpinLockIrq},
 };
 
-const WORD_BITS: u32 = u64::BITS;
-
-struct Bitmap {
-    words: KVVec<u64>,
-    /// Every word before this one is full.
-    first_open: usize,
+struct State {
+    taken: BitmapVec,
+    /// No id below this one is free.
+    lowest_free: u32,
     in_use: u32,
     /// Where [`IdPool::alloc_in_turn`] goes on.
     turn: u32,
 }
 
-impl Bitmap {
-    fn word_of(id: u32) -> usize {
-        (id / WORD_BITS) as usize
+impl State {
+    fn free_from(&self, start: u32) -> Option<u32> {
+        // A hardened kernel panics for a start beyond the end.
+        let start = Some(start as usize).filter(|&start| start < self.taken.len())?;
+        self.taken.next_zero_bit(start).map(|id| id as u32)
     }
 
-    /// The bits of `run`, which lies within one word.
-    fn mask_of(run: &Range<u32>) -> u64 {
-        run.clone().fold(0, |mask, id| mask | 1 << (id % WORD_BITS))
+    fn is_free(&self, id: u32) -> bool {
+        self.free_from(id) == Some(id)
     }
 
-    /// The start of the lowest free run of `len` ids that is aligned to `len`.
-    fn find(&mut self, len: u32) -> Option<u32> {
-        while self.words.get(self.first_open) == Some(&u64::MAX) {
-            self.first_open = self.first_open.checked_add(1)?;
+    /// The lowest free run of `len` ids that starts at a multiple of `len`.
+    fn find(&mut self, len: u32) -> Option<Range<u32>> {
+        self.lowest_free = self.free_from(self.lowest_free)?;
+        let mut free = self.lowest_free;
+        loop {
+            let start = free.checked_next_multiple_of(len)?;
+            let run = start..start.checked_add(len)?;
+            if run.clone().all(|id| id == free || self.is_free(id)) {
+                return Some(run);
+            }
+            free = self.free_from(run.end)?;
         }
-        let mask = Self::mask_of(&(0..len));
-        let mut words = self.words.iter().zip(0u32..).skip(self.first_open);
-        words.find_map(|(&word, index)| {
-            let mut starts = (0..WORD_BITS).step_by(len as usize);
-            let bit = starts.find(|bit| word & mask << bit == 0)?;
-            index.checked_mul(WORD_BITS)?.checked_add(bit)
-        })
-    }
-
-    /// The lowest free id from `start` on.
-    fn find_from(&self, start: u32) -> Option<u32> {
-        let first = Self::word_of(start);
-        let mut words = self
-            .words
-            .iter()
-            .zip(0u32..)
-            .skip(first.max(self.first_open));
-        words.find_map(|(&word, index)| {
-            let skipped = if index as usize == first {
-                !(u64::MAX << (start % WORD_BITS))
-            } else {
-                0
-            };
-            let bit = Some((word | skipped).trailing_ones()).filter(|&bit| bit < WORD_BITS)?;
-            index.checked_mul(WORD_BITS)?.checked_add(bit)
-        })
-    }
-
-    fn take(&mut self, run: &Range<u32>) -> Result {
-        let mask = Self::mask_of(run);
-        let word = self.words.get_mut(Self::word_of(run.start)).ok_or(EINVAL)?;
-        if *word & mask != 0 {
-            return Err(EBUSY);
-        }
-        *word |= mask;
-        self.in_use = self.in_use.saturating_add(mask.count_ones());
-        Ok(())
-    }
-
-    fn release(&mut self, run: &Range<u32>) {
-        let (index, mask) = (Self::word_of(run.start), Self::mask_of(run));
-        if let Some(word) = self.words.get_mut(index) {
-            *word &= !mask;
-        }
-        self.first_open = self.first_open.min(index);
-        self.in_use = self.in_use.saturating_sub(mask.count_ones());
     }
 }
 
-/// The ids `0..count`. All but [`IdPool::new`] may be called in any context.
+/// A range of ids. All but making one may be done in any context.
 ///
 /// The lowest free id goes first, which keeps the device's context memory small.
-#[pin_data]
-pub(crate) struct IdPool {
-    count: u32,
-    #[pin]
-    bitmap: SpinLockIrq<Bitmap>,
-}
+#[derive(Clone)]
+pub(crate) struct IdPool(Arc<SpinLockIrq<State>>);
 
 impl IdPool {
-    pub(crate) fn new(count: u32) -> Result<Arc<Self>> {
-        let bitmap = Bitmap {
-            words: KVVec::from_elem(0, count.div_ceil(WORD_BITS) as usize, GFP_KERNEL)?,
-            first_open: 0,
+    pub(crate) fn new(ids: Range<u32>) -> Result<Self> {
+        let mut taken = BitmapVec::new(ids.end as usize, GFP_KERNEL)?;
+        (0..ids.start.min(ids.end)).for_each(|id| taken.set_bit(id as usize));
+        let state = State {
+            taken,
+            lowest_free: 0,
             in_use: 0,
             turn: 0,
         };
-        Arc::pin_init(
-            pin_init!(Self { count, bitmap <- new_spinlock_irq!(bitmap) }),
-            GFP_KERNEL,
-        )
+        Arc::pin_init(new_spinlock_irq!(state), GFP_KERNEL).map(Self)
     }
 
     /// Takes one id. Fails with `ENOSPC` if none is left.
-    pub(crate) fn alloc(this: &Arc<Self>) -> Result<Id> {
-        Self::alloc_run(this, 1)
+    pub(crate) fn alloc(&self) -> Result<Id> {
+        self.alloc_run(1)
     }
 
     /// The same, but it goes round `spare` more ids than are in use, so that a freed one rests a while.
-    pub(crate) fn alloc_in_turn(this: &Arc<Self>, spare: u32) -> Result<Id> {
-        let mut bitmap = this.bitmap.lock();
-        let end = bitmap.in_use.saturating_add(spare).min(this.count);
-        let start = bitmap
-            .find_from(bitmap.turn)
-            .filter(|&id| id < end)
-            .or_else(|| bitmap.find(1));
-        let run = start.and_then(|start| this.run(start, 1)).ok_or(ENOSPC)?;
-        bitmap.turn = run.end;
-        Self::take(this, &mut bitmap, run)
+    pub(crate) fn alloc_in_turn(&self, spare: u32) -> Result<Id> {
+        let mut state = self.0.lock();
+        let next = state
+            .free_from(state.turn)
+            .filter(|&id| id < state.in_use.saturating_add(spare));
+        let id = next
+            .or_else(|| state.free_from(state.lowest_free))
+            .ok_or(ENOSPC)?;
+        state.turn = id.saturating_add(1);
+        let run = id..state.turn;
+        Ok(self.take(&mut state, run))
     }
 
-    /// Takes `len` adjacent ids, the first a multiple of `len`, which is a power of two up to 64.
-    pub(crate) fn alloc_run(this: &Arc<Self>, len: u32) -> Result<Id> {
-        if !len.is_power_of_two() || len > WORD_BITS {
-            return Err(EINVAL);
-        }
-        let mut bitmap = this.bitmap.lock();
-        let run = bitmap.find(len).and_then(|start| this.run(start, len));
-        Self::take(this, &mut bitmap, run.ok_or(ENOSPC)?)
+    /// Takes `len` adjacent ids, the first a multiple of `len`.
+    pub(crate) fn alloc_run(&self, len: u32) -> Result<Id> {
+        let mut state = self.0.lock();
+        let run = state.find(len).ok_or(ENOSPC)?;
+        Ok(self.take(&mut state, run))
     }
 
-    /// Takes a given id. Fails with `EBUSY` if it is taken.
-    pub(crate) fn claim(this: &Arc<Self>, id: u32) -> Result<Id> {
-        let run = this.run(id, 1).ok_or(EINVAL)?;
-        Self::take(this, &mut this.bitmap.lock(), run)
+    /// Takes a given id. Fails with `EBUSY` unless it is free.
+    pub(crate) fn claim(&self, id: u32) -> Result<Id> {
+        let mut state = self.0.lock();
+        let is_free = state.is_free(id);
+        is_free
+            .then(|| self.take(&mut state, id..id.saturating_add(1)))
+            .ok_or(EBUSY)
     }
 
-    pub(crate) fn count(&self) -> u32 {
-        self.count
+    /// One more than the highest id.
+    pub(crate) fn end(&self) -> u32 {
+        self.0.lock().taken.len() as u32
     }
 
     pub(crate) fn in_use(&self) -> u32 {
-        self.bitmap.lock().in_use
+        self.0.lock().in_use
     }
 
-    fn run(&self, start: u32, len: u32) -> Option<Range<u32>> {
-        let end = start.checked_add(len)?;
-        (end <= self.count).then_some(start..end)
-    }
-
-    fn take(this: &Arc<Self>, bitmap: &mut Bitmap, run: Range<u32>) -> Result<Id> {
-        bitmap.take(&run)?;
-        Ok(Id {
-            pool: this.clone(),
+    fn take(&self, state: &mut State, run: Range<u32>) -> Id {
+        run.clone().for_each(|id| state.taken.set_bit(id as usize));
+        state.in_use = state.in_use.saturating_add(run.len() as u32);
+        Id {
+            pool: self.clone(),
             run,
-        })
+        }
     }
 }
 
 /// An id, or a run of them, that returns to its pool when dropped.
 pub(crate) struct Id {
-    pool: Arc<IdPool>,
+    pool: IdPool,
     run: Range<u32>,
 }
 
@@ -182,7 +135,12 @@ impl Id {
 
 impl Drop for Id {
     fn drop(&mut self) {
-        self.pool.bitmap.lock().release(&self.run);
+        let mut state = self.pool.0.lock();
+        self.run
+            .clone()
+            .for_each(|id| state.taken.clear_bit(id as usize));
+        state.lowest_free = state.lowest_free.min(self.run.start);
+        state.in_use = state.in_use.saturating_sub(self.run.len() as u32);
     }
 }
 

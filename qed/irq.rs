@@ -46,7 +46,7 @@ pub(crate) struct Interrupts {
     vectors: Vectors,
     /// The blocks on vectors 1 and up, and which of them are taken.
     blocks: KVec<BlockId>,
-    taken: Arc<IdPool>,
+    taken: IdPool,
     ethernet_blocks: u32,
     rdma_blocks: u32,
     default_block: StatusBlock,
@@ -77,7 +77,7 @@ impl Interrupts {
                 hw: hw.clone(),
                 vectors,
                 blocks,
-                taken: IdPool::new(usable)?,
+                taken: IdPool::new(0..usable)?,
                 ethernet_blocks: usable - rdma_blocks,
                 rdma_blocks,
                 default_block: StatusBlock::for_slow_path(hw, info.igu.default_block)?,
@@ -131,7 +131,7 @@ impl Interrupts {
             _ => return Err(EINVAL),
         };
         let block = *self.blocks.get(index as usize).ok_or(EINVAL)?;
-        StatusBlock::for_queues(&self.hw, block, IdPool::claim(&self.taken, index)?)
+        StatusBlock::for_queues(&self.hw, block, self.taken.claim(index)?)
     }
 
     pub(crate) fn default_block(&self) -> &StatusBlock {

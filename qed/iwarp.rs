@@ -95,7 +95,7 @@ pub(crate) fn start(
     let running = manager::Running::new(&manager);
     let handler = Arc::new(manager.clone(), GFP_KERNEL)?;
     let services = Services {
-        _events: function.spq.subscribe(Protocol::Iwarp, handler.clone())?,
+        _events: function.spq.subscribe(handler.clone())?,
         _watch: function.watch(handler)?,
         _curfew: curfew::start(&manager)?,
         _overdue: manager

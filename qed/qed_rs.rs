@@ -24,7 +24,6 @@ mod ids;
 mod init;
 mod irq;
 mod iwarp;
-mod listeners;
 mod ll2;
 mod mcp;
 mod provider;
@@ -43,6 +42,9 @@ mod calls_tests;
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/channel.rs"]
 mod channel_tests;
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/registry.rs"]
+mod registry_tests;
 
 kernel::module_driver!(<T>, kbase::pci::Adapter<T>, {
     type: driver::Driver,

@@ -35,6 +35,7 @@ use crate::{
 };
 use kbase::dma::Coherent;
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::{
         atomic::{Acquire, Atomic, Release},
@@ -58,7 +59,7 @@ pub(crate) struct RdmaResources {
     /// The first cid of the protocol. CQs and QPs count from it independently.
     first_cid: u32,
     /// The cids of QPs and TCP connections.
-    pub(crate) cids: Arc<IdPool>,
+    pub(crate) cids: IdPool,
     /// The cids of destroyed objects that the firmware has yet to let go of.
     pub(crate) pending_cids: PendingCids,
     /// By the index of the QP's first cid.
@@ -77,7 +78,7 @@ pub(crate) struct RdmaResources {
 impl RdmaResources {
     pub(crate) fn new(function: &Arc<Function>, pools: &Pools) -> Result<Arc<Self>> {
         let (contexts, attributes) = (&function.contexts, pools.limits.attributes);
-        let cid_count = pools.cids.count();
+        let cid_count = pools.cids.end();
         // The firmware loads the reserved key's context, though the key is never registered.
         contexts.ensure(Element::Task(RDMA_RESERVED_LKEY))?;
 
@@ -136,7 +137,7 @@ impl RdmaResources {
 
     /// Takes `count` adjacent cids and backs their contexts with memory.
     pub(crate) fn take_cids(&self, count: u32) -> Result<Arc<Id>> {
-        let id = IdPool::alloc_run(&self.cids, count).map_err(|_| ENOMEM)?;
+        let id = self.cids.alloc_run(count).map_err(|_| ENOMEM)?;
         self.back_connections_up_to(id.get() + count - 1)?;
         Ok(Arc::new(id, GFP_KERNEL_ACCOUNT)?)
     }
@@ -196,8 +197,9 @@ fn protocol_of(transport: Transport) -> Protocol {
 }
 
 /// Takes an id. Verbs report a used-up resource as `ENOMEM`.
-fn take(pool: &Arc<IdPool>) -> Result<Id> {
-    IdPool::alloc(pool).map_err(|_| kbase::refuse!(ENOMEM, "all {} ids are in use", pool.count()))
+fn take(pool: &IdPool) -> Result<Id> {
+    pool.alloc()
+        .map_err(|_| kbase::refuse!(ENOMEM, "all {} ids are in use", pool.end()))
 }
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]

@@ -59,7 +59,7 @@ pub(crate) fn start(rdma: &Arc<RdmaResources>, cnqs: &Cnqs) -> Result<Services> 
     }
     let events = Arc::new(Events(rdma.clone()), GFP_KERNEL)?;
     let services = Services {
-        _events: function.spq.subscribe(Protocol::Roce, events)?,
+        _events: function.spq.subscribe(events)?,
         _edpm: function.watch(Arc::new(edpm::EdpmSwitch::new(rdma), GFP_KERNEL)?)?,
         _limiters: dcqcn::Limiters::start(function)?,
     };
@@ -82,6 +82,10 @@ pub(crate) fn accept_v1(hw: &Hw, accept: bool) {
 struct Events(Arc<RdmaResources>);
 
 impl EventHandler for Events {
+    fn protocol(&self) -> Protocol {
+        Protocol::Roce
+    }
+
     fn event(&self, event: &Event) {
         let rdma = &self.0;
         let handle = Handle::from_bytes(event.data);

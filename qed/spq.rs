@@ -8,11 +8,16 @@ mod function;
 mod pending;
 mod producer;
 
+use crate::{
+    hw::{Cid, HaltObserver, Hw, Observing, Protocol},
+    mcp::Mcp,
+    ring::PAGE_BYTES,
+};
 use core::marker::PhantomData;
-
 use kbase::{
     calls::Calls,
     debug::{self, Area},
+    registry::{Members, Registry, SleepingRegistry},
 };
 use kernel::{
     new_mutex,
@@ -20,16 +25,9 @@ use kernel::{
     sync::Arc,
     time::{Delta, Instant, Monotonic},
 };
+use producer::{Due, Producer, Ramrod};
 use qed_hsi::{init::*, spq::RamrodHeader};
 use zerocopy::{FromZeros, Immutable};
-
-use crate::{
-    hw::{Cid, Dismissal, Hw, Protocol, Sleepers},
-    listeners::{Entries, Listeners},
-    mcp::Mcp,
-    ring::PAGE_BYTES,
-};
-use producer::{Due, Producer, Ramrod};
 
 pub(crate) use events::{Event, EventHandler, EventQueue, Subscription};
 
@@ -72,8 +70,8 @@ pub(crate) struct Reply {
     pub(crate) code: u8,
 }
 
-impl Sleepers for Calls<Producer> {
-    fn dismiss(&self) {
+impl HaltObserver for Calls<Producer> {
+    fn dma_ended(&self) {
         self.close();
     }
 }
@@ -84,8 +82,8 @@ pub(crate) struct Spq {
     mcp: Arc<Mcp>,
     cid: Cid,
     calls: Arc<Calls<Producer>>,
-    _dismissal: Dismissal,
-    subscribers: Arc<Listeners<events::Subscriber>>,
+    _observing: Observing,
+    subscribers: SleepingRegistry<dyn EventHandler>,
 }
 
 impl Spq {
@@ -97,9 +95,9 @@ impl Spq {
             hw: hw.clone(),
             mcp: mcp.clone(),
             cid,
-            _dismissal: hw.dismiss_on_halt(calls.clone())?,
+            _observing: hw.observe(calls.clone())?,
             calls,
-            subscribers: Listeners::new(new_mutex!(Entries::default()))?,
+            subscribers: Registry::new(new_mutex!(Members::default()))?,
         };
         Ok(Arc::new(spq, GFP_KERNEL)?)
     }

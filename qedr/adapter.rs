@@ -3,43 +3,21 @@
 //! The port as a whole: what all verbs objects share, and the limits that they keep to.
 
 use crate::{
-    cq::{
-        KernelCq,
-        UserCq, //
-    },
+    cq::{KernelCq, UserCq},
     datagram::UdDemuxSlot,
-    doorbell::{
-        Doorbells,
-        SharedDpi, //
-    },
+    doorbell::{Doorbells, SharedDpi},
     mr,
     quota::Quotas,
-    roster::Roster,
-    srq::KernelSrq, //
+    srq::KernelSrq,
 };
 use kbase::{
-    work::Queue, //
+    registry::{Members, Registry},
+    work::{Queue, Worker},
 };
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
-use krdma::{
-    DeviceAttr,
-    DeviceCaps,
-    Link,
-    Mtu,
-    PortAttr, //
-};
-use qed_hsi::{
-    rdma::RDMA_RING_PAGE_SIZE,
-    roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE, //
-};
-use qed_ops::{
-    DeviceAttributes,
-    RdmaOps,
-    Transport, //
-};
+use kernel::{new_spinlock, prelude::*, sync::Arc};
+use krdma::{DeviceAttr, DeviceCaps, Link, Mtu, PortAttr};
+use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE};
+use qed_ops::{DeviceAttributes, RdmaOps, Transport};
 
 /// `PortInfo:VLCap` for eight lanes, one for each Ethernet priority.
 const EIGHT_LANES: u8 = 4;
@@ -50,9 +28,10 @@ pub(crate) struct Adapter {
     /// Raises the events that `ib_drain_qp` waits for, which storage needs when memory is short.
     pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Doorbells>,
-    pub(crate) kernel_cqs: Arc<Roster<KernelCq>>,
-    pub(crate) user_cqs: Arc<Roster<UserCq>>,
-    pub(crate) kernel_srqs: Arc<Roster<KernelSrq>>,
+    _record_watcher: Worker,
+    pub(crate) kernel_cqs: Registry<KernelCq>,
+    pub(crate) user_cqs: Registry<UserCq>,
+    pub(crate) kernel_srqs: Registry<KernelSrq>,
     pub(crate) ud_demux: Arc<UdDemuxSlot>,
     pub(crate) quotas: Quotas,
     pub(crate) limits: DeviceAttributes,
@@ -69,13 +48,15 @@ impl Adapter {
         let send_bytes = limits.max_sq_pages.saturating_mul(RDMA_RING_PAGE_SIZE);
         let send_requests = send_bytes / ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE;
         limits.max_wqe = limits.max_wqe.min(send_requests);
+        let (doorbells, _record_watcher) = Doorbells::new()?;
         Ok(Self {
             dpi: Arc::new(ops.alloc_dpi()?, GFP_KERNEL)?,
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
-            doorbells: Doorbells::new()?,
-            kernel_cqs: Roster::new()?,
-            user_cqs: Roster::new()?,
-            kernel_srqs: Roster::new()?,
+            doorbells,
+            _record_watcher,
+            kernel_cqs: Registry::new(new_spinlock!(Members::default()))?,
+            user_cqs: Registry::new(new_spinlock!(Members::default()))?,
+            kernel_srqs: Registry::new(new_spinlock!(Members::default()))?,
             ud_demux: UdDemuxSlot::new()?,
             quotas: Quotas::new(&limits)?,
             limits,

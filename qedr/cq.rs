@@ -22,44 +22,22 @@ pub(crate) use user_cq::{
 use crate::{
     abi,
     adapter::Adapter,
-    doorbell::{
-        Doorbell,
-        Kind,
-        UserRecord, //
-    },
+    doorbell::{Doorbell, Kind, UserRecord},
     provider::User,
-    queue::ring::{
-        self,
-        UserRing, //
-    },
+    queue::ring::{self, UserRing},
     quota::Charge,
-    roster::Enrolled,
 };
-use kbase::debug::at_most;
-use kbase::{
-    dma::Ring,
-    work::Worker, //
-};
+use kbase::{debug::at_most, dma::Ring, registry::Registered, work::Worker};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
+        atomic::{Atomic, Relaxed},
+        Arc,
     },
 };
-use krdma::{
-    Access,
-    CqInit,
-    NewCq, //
-};
-use qed_ops::{
-    CqId,
-    CqSpec,
-    MAX_QUEUE_PAGES, //
-};
+use krdma::{Access, CqInit, NewCq};
+use qed_ops::{CqId, CqSpec, MAX_QUEUE_PAGES};
 
 /// Fields drop in order: the doorbell record, the firmware's queue, and last its memory.
 pub(crate) enum Cq {
@@ -67,14 +45,14 @@ pub(crate) enum Cq {
         _record: Option<UserRecord>,
         firmware: KBox<dyn qed_ops::Cq>,
         _worker: Worker,
-        queue: Enrolled<UserCq>,
+        queue: Registered<UserCq>,
         _charge: Charge,
     },
     Kernel {
-        _doorbell: Enrolled<Doorbell>,
+        _doorbell: Registered<Doorbell>,
         firmware: KBox<dyn qed_ops::Cq>,
         _worker: Worker,
-        queue: Enrolled<KernelCq>,
+        queue: Registered<KernelCq>,
     },
 }
 
@@ -113,8 +91,8 @@ impl Cq {
         let ring = UserRing::pin(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
         let pages = ring.addresses()?;
         let queue = UserCq::new(ring, slots, notifier.clone())?;
-        // Enrolled before the firmware has it, so that no stop of the firmware can miss it.
-        let queue = Enrolled::new(&adapter.user_cqs, queue)?;
+        // Registered before the firmware has it, so that no stop of the firmware can miss it.
+        let queue = adapter.user_cqs.add(queue, GFP_KERNEL_ACCOUNT)?;
         let spec = CqSpec {
             pages: &pages,
             dpi: user.context().dpi.id(),
@@ -160,7 +138,7 @@ impl Cq {
         // The local reference keeps the ring until the firmware has let go, should this fail.
         let queue = KernelCq::new(&ring, doorbell.clone(), notifier)?;
         let cq = Self::Kernel {
-            queue: Enrolled::new(&adapter.kernel_cqs, queue)?,
+            queue: adapter.kernel_cqs.add(queue, GFP_KERNEL_ACCOUNT)?,
             _doorbell: doorbell,
             firmware,
             _worker: worker,

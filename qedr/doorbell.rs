@@ -6,41 +6,23 @@ mod recovery;
 
 pub(crate) use recovery::Doorbells;
 
-use crate::{
-    adapter::Adapter,
-    provider::User,
-    roster::Enrolled, //
-};
-use kbase::doorbell::{
-    DoorbellReg,
-    Width, //
+use crate::{adapter::Adapter, provider::User};
+use kbase::{
+    doorbell::{DoorbellReg, Width},
+    registry::Registered,
 };
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_spinlock_irq,
     prelude::*,
     sync::{
-        atomic::{
-            Acquire,
-            Atomic,
-            Release, //
-        },
-        Arc,
-        SpinLockIrq, //
+        atomic::{Acquire, Atomic, Release},
+        Arc, SpinLockIrq,
     },
 };
-use krdma::{
-    MmapEntry,
-    SharedPage, //
-};
-use qed_hsi::{
-    common::*,
-    queue::*, //
-};
-use qed_ops::{
-    CqId,
-    Dpi,
-    Transport, //
-};
+use krdma::{MmapEntry, SharedPage};
+use qed_hsi::{common::*, queue::*};
+use qed_ops::{CqId, Dpi, Transport};
 
 /// A DPI, held by all that may ring through it.
 pub(crate) type SharedDpi = Arc<KBox<dyn Dpi>>;
@@ -98,6 +80,15 @@ enum Record {
     User(SharedPage),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replay {
+    Idle,
+    /// A process's record was replayed with this value, and a newer one may be overdue.
+    Watching(u64),
+    /// The queue is gone, and its CID may be another's.
+    Retired,
+}
+
 /// The doorbell of one queue.
 #[pin_data]
 pub(crate) struct Doorbell {
@@ -107,18 +98,16 @@ pub(crate) struct Doorbell {
     kind: Kind,
     icid: u16,
     record: Record,
-    /// A process's record as it was last replayed, for as long as a newer one may be overdue.
-    ///
     /// A replay holds the lock from reading to ringing. If it were preempted in between, the
     /// producer could move on by half its range, and the old value would look new.
     #[pin]
-    replayed: SpinLockIrq<Option<u64>>,
+    replay: SpinLockIrq<Replay>,
     _dpi: SharedDpi,
 }
 
 impl Doorbell {
     /// A doorbell that the driver rings.
-    pub(crate) fn new(adapter: &Adapter, kind: Kind, icid: u16) -> Result<Enrolled<Self>> {
+    pub(crate) fn new(adapter: &Adapter, kind: Kind, icid: u16) -> Result<Registered<Self>> {
         let record = Record::Kernel(Atomic::new(0));
         Self::enrol(adapter, &adapter.dpi, kind, icid, record)
     }
@@ -129,7 +118,7 @@ impl Doorbell {
         kind: Kind,
         icid: u16,
         record: Record,
-    ) -> Result<Enrolled<Self>> {
+    ) -> Result<Registered<Self>> {
         let wakes = kind == Kind::Receive(Transport::Iwarp);
         let wake = wakes.then(|| dpi.register(IWARP_WAKE_OFFSET, Width::U32));
         let wake = wake.transpose()?;
@@ -140,7 +129,7 @@ impl Doorbell {
             kind,
             icid,
             record,
-            replayed <- new_spinlock_irq!(None),
+            replay <- new_spinlock_irq!(Replay::Idle),
             _dpi: dpi.clone(),
         });
         adapter
@@ -164,33 +153,44 @@ impl Doorbell {
 
     /// Forgets the last value, as the firmware does when a QP is reset.
     pub(crate) fn reset(&self) {
-        let mut replayed = self.replayed.lock();
-        *replayed = None;
+        let mut replay = self.replay.lock();
+        if *replay != Replay::Retired {
+            *replay = Replay::Idle;
+        }
         match &self.record {
             Record::Kernel(last) => last.store(0, Release),
             Record::User(page) => page.write_u64(0),
         }
     }
 
+    pub(crate) fn retire(&self) {
+        *self.replay.lock() = Replay::Retired;
+    }
+
     /// Rings the last value again. The firmware is assumed to ignore one that it has passed.
-    ///
-    /// Returns whether a newer record may be overdue.
-    fn replay(&self) -> bool {
-        let mut replayed = self.replayed.lock();
-        let value = self.recorded();
-        self.repeat(value);
-        *replayed = matches!(self.record, Record::User(_)).then_some(value);
-        replayed.is_some()
+    fn replay(&self) {
+        let mut replay = self.replay.lock();
+        if *replay != Replay::Retired {
+            let value = self.recorded();
+            self.repeat(value);
+            if let Record::User(_) = self.record {
+                *replay = Replay::Watching(value);
+            }
+        }
     }
 
     /// Rings a record that has changed since its replay. Returns whether it has yet to change.
     fn replay_if_changed(&self) -> bool {
-        let mut replayed = self.replayed.lock();
+        let mut replay = self.replay.lock();
+        let Replay::Watching(old) = *replay else {
+            return false;
+        };
         let value = self.recorded();
-        if replayed.take_if(|old| *old != value).is_some() {
+        if value != old {
+            *replay = Replay::Idle;
             self.repeat(value);
         }
-        replayed.is_some()
+        value == old
     }
 
     fn repeat(&self, value: u64) {
@@ -249,7 +249,7 @@ impl Doorbell {
 
 /// The page in which a process notes what it last wrote to one doorbell.
 pub(crate) struct UserRecord {
-    doorbell: Enrolled<Doorbell>,
+    doorbell: Registered<Doorbell>,
     mapping: MmapEntry,
 }
 
@@ -293,5 +293,11 @@ impl UserRecord {
     /// The mmap offset of a record, as the ABI gives it.
     pub(crate) fn offset(record: &Option<Self>) -> u64 {
         record.as_ref().map_or(0, |record| record.mapping.offset())
+    }
+}
+
+impl Drop for UserRecord {
+    fn drop(&mut self) {
+        self.doorbell.retire();
     }
 }

@@ -5,36 +5,23 @@
 use crate::{
     adapter::Adapter,
     bar::Bar,
-    cq::{
-        KernelCq,
-        UserCq, //
-    },
+    cq::{KernelCq, UserCq},
     doorbell::Doorbells,
-    roster::Roster,
-    srq::KernelSrq, //
+    srq::KernelSrq,
 };
-use kernel::sync::{
-    Arc,
-    SetOnce, //
-};
-use krdma::{
-    DeviceEvent,
-    DeviceHandle, //
-};
-use qed_ops::{
-    NetDevRef,
-    PortEvent,
-    PortEvents, //
-};
+use kbase::registry::Registry;
+use kernel::sync::{Arc, SetOnce};
+use krdma::{DeviceEvent, DeviceHandle};
+use qed_ops::{NetDevRef, PortEvent, PortEvents};
 
 pub(crate) struct PortWatcher {
     consumers: SetOnce<DeviceHandle>,
     netdev: NetDevRef,
     bar: Arc<Bar>,
     doorbells: Arc<Doorbells>,
-    kernel_cqs: Arc<Roster<KernelCq>>,
-    user_cqs: Arc<Roster<UserCq>>,
-    kernel_srqs: Arc<Roster<KernelSrq>>,
+    kernel_cqs: Registry<KernelCq>,
+    user_cqs: Registry<UserCq>,
+    kernel_srqs: Registry<KernelSrq>,
 }
 
 impl PortWatcher {

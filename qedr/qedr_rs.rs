@@ -32,7 +32,6 @@ mod provider;
 mod qp;
 mod queue;
 mod quota;
-mod roster;
 mod srq;
 
 use binding::Binding;

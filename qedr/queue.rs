@@ -2,7 +2,6 @@
 
 //! What send, receive and completion queues are made of.
 
-pub(crate) mod fifo;
 pub(crate) mod pending;
 pub(crate) mod ring;
 pub(crate) mod wqe;

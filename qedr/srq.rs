@@ -13,48 +13,22 @@ pub(crate) use kernel_srq::{
 use crate::{
     abi,
     adapter::Adapter,
-    provider::{
-        Device,
-        User, //
-    },
+    provider::{Device, User},
     queue::ring::UserRing,
     quota::Charge,
-    roster::Enrolled,
 };
-use kbase::{
-    debug::at_most,
-    dma::BusAddr,
-    refuse, //
-};
+use kbase::{debug::at_most, dma::BusAddr, refuse, registry::Registered};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
+        atomic::{Atomic, Relaxed},
+        Arc,
     },
 };
-use krdma::{
-    Access,
-    NewSrq,
-    SrqAttr,
-    SrqHandle,
-    SrqInit,
-    SrqModify,
-    Umem, //
-};
+use krdma::{Access, NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify, Umem};
 use qed_hsi::rdma::RdmaSrqProducers;
-use qed_ops::{
-    SrqEvent,
-    SrqEvents,
-    SrqId,
-    SrqSpec,
-    XrcSrq,
-    MAX_QUEUE_PAGES,
-    QUEUE_PAGE_SIZE, //
-};
+use qed_ops::{SrqEvent, SrqEvents, SrqId, SrqSpec, XrcSrq, MAX_QUEUE_PAGES, QUEUE_PAGE_SIZE};
 
 struct Events {
     consumer: SrqHandle,
@@ -83,7 +57,7 @@ enum Backing {
         ring: UserRing,
         producers: Producers,
     },
-    Kernel(Enrolled<KernelSrq>),
+    Kernel(Registered<KernelSrq>),
 }
 
 /// The counts that a process updates in place of a doorbell.
@@ -151,7 +125,7 @@ impl Srq {
             None if init.xrc.is_some() => return Err(EOPNOTSUPP),
             None => {
                 let queue = KernelSrq::new(adapter, sizes)?;
-                Backing::Kernel(Enrolled::new(&adapter.kernel_srqs, queue)?)
+                Backing::Kernel(adapter.kernel_srqs.add(queue, GFP_KERNEL_ACCOUNT)?)
             }
         };
         let events = Events {

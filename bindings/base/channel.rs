@@ -4,6 +4,9 @@
 //!
 //! Each item has a weight, and the queue limits both the number of items and their total weight.
 //! Only making it allocates.
+//!
+//! The atomics are Rust's own: each of the kernel crate's is a call into C, and these are used for
+//! every request. C never touches them.
 
 use core::{
     cell::UnsafeCell,

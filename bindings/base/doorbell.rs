@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! Doorbells in a write-combining BAR. Any context may ring them.
+//!
+//! The atomics are Rust's own: each of the kernel crate's is a call into C, and these are used for
+//! every request. C never touches them.
 
 use crate::{
     mmio::{Caching, Mmio, PhysAddr},

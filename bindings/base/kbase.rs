@@ -16,21 +16,26 @@ pub mod cpu;
 pub mod debug;
 pub mod dma;
 pub mod doorbell;
+pub mod fifo;
 pub mod irq;
 pub mod log;
 pub mod mmio;
 pub mod netdev;
 pub mod pci;
+pub mod registry;
 pub mod sync;
 pub mod work;
 pub mod zlib;
 
 mod reclaim;
+#[path = "../sys.rs"]
 mod sys;
 
 pub use reclaim::NoIo;
 
 use kernel::time::Delta;
+
+const __LOG_PREFIX: &[u8] = b"qed_rs\0";
 
 /// Whether the current task is ending, and so runs none of its own code again.
 pub fn task_is_exiting() -> bool {

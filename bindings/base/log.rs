@@ -27,7 +27,8 @@ fn warn(place: &Location<'_>) {
     unsafe { sys::rs_base_warn(file.as_ptr(), file.len(), place.line()) };
 }
 
-/// Admits ten events in each five seconds, as `printk_ratelimited()` does.
+/// Admits ten events in each five seconds, as `printk_ratelimited()` does. That function's state
+/// has a spinlock, which Rust cannot initialise in a static.
 pub struct RateLimit {
     period: Atomic<i64>,
     events: Atomic<u64>,
@@ -50,7 +51,10 @@ impl RateLimit {
         // SAFETY: Any context but an NMI may read the clock, and no wrapper runs code in one.
         let period = unsafe { sys::ktime_get() } / Self::PERIOD_NS;
         if self.period.xchg(period, Relaxed) != period {
-            self.events.store(0, Relaxed);
+            let suppressed = self.events.xchg(0, Relaxed).saturating_sub(Self::BURST);
+            if suppressed > 0 {
+                kernel::pr_warn!("{suppressed} messages like the next were suppressed\n");
+            }
         }
         self.events.fetch_add(1, Relaxed) < Self::BURST
     }

@@ -77,14 +77,6 @@ impl Queue {
         Ok(Self(Some(Arc::new(queue, GFP_KERNEL)?)))
     }
 
-    /// Waits for what is queued now. The shared queue is never flushed.
-    pub fn flush(&self) {
-        if let Some(queue) = &self.0 {
-            // SAFETY: The queue is valid by its invariant.
-            unsafe { sys::__flush_workqueue(queue.raw.as_ptr().cast()) };
-        }
-    }
-
     /// Null stands for the shared queue.
     fn as_raw(&self) -> *mut sys::workqueue_struct {
         self.0.as_ref().map_or(ptr::null_mut(), |q| q.raw.as_ptr())

@@ -36,8 +36,3 @@ impl Inflater {
         usize::try_from(written).map_err(|_| EINVAL)
     }
 }
-
-/// [`Inflater::inflate`] for a single stream.
-pub fn inflate(input: &[u8], output: &mut [u8]) -> Result<usize> {
-    Inflater::new()?.inflate(input, output)
-}

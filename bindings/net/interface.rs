@@ -3,11 +3,7 @@
 //! The `struct net_device` of an Ethernet port.
 
 use crate::{log::DEFAULT_TOPICS, napi, ops::Ops, stats::Traffic, sys, tx::Sink, NetDevRef};
-use core::{
-    cell::UnsafeCell,
-    ops::{BitOr, RangeInclusive},
-    ptr::NonNull,
-};
+use core::{cell::UnsafeCell, ops::RangeInclusive, ptr::NonNull};
 use kbase::pci::Function;
 use kernel::{
     prelude::*,
@@ -17,36 +13,32 @@ use kernel::{
 /// An Ethernet address.
 pub type Mac = [u8; 6];
 
-/// What a device does for the stack.
-#[derive(Clone, Copy)]
-pub struct Offloads(u64);
+kernel::impl_flags!(
+    /// What a device does for the stack.
+    #[derive(Clone, Copy)]
+    pub struct Offloads(u64);
 
-impl Offloads {
-    /// It sends packets of several segments, from any address.
-    pub const SCATTER_GATHER: Self = Self(sys::RS_NET_F_SG | sys::RS_NET_F_HIGHDMA);
-    /// It computes TCP and UDP checksums, over IPv4 and over IPv6 without extension headers.
-    pub const TX_CHECKSUM: Self = Self(sys::RS_NET_F_TX_CHECKSUM);
-    /// It verifies TCP and UDP checksums.
-    pub const RX_CHECKSUM: Self = Self(sys::RS_NET_F_RX_CHECKSUM);
-    /// It cuts TCP packets of under 64 KiB into frames, wherever it can compute their checksums.
-    pub const TCP_SEGMENTATION: Self = Self(sys::RS_NET_F_TSO);
-    /// It reports a hash of each frame's flow.
-    pub const RX_HASH: Self = Self(sys::RS_NET_F_RX_HASH);
-    /// It inserts 802.1Q tags.
-    pub const TX_VLAN: Self = Self(sys::RS_NET_F_TX_VLAN);
-    /// It always strips 802.1Q tags.
-    pub const RX_VLAN: Self = Self(sys::RS_NET_F_RX_VLAN);
-    /// It always drops the frames of VLANs that the stack has not asked for.
-    pub const VLAN_FILTER: Self = Self(sys::RS_NET_F_VLAN_FILTER);
-}
-
-impl BitOr for Offloads {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+    /// One of the [`Offloads`].
+    #[derive(Clone, Copy)]
+    pub enum Offload {
+        /// It sends packets of several segments, from any address.
+        ScatterGather = sys::RS_NET_F_SG | sys::RS_NET_F_HIGHDMA,
+        /// It computes TCP and UDP checksums, over IPv4 and over IPv6 without extension headers.
+        TxChecksum = sys::RS_NET_F_TX_CHECKSUM,
+        /// It verifies TCP and UDP checksums.
+        RxChecksum = sys::RS_NET_F_RX_CHECKSUM,
+        /// It cuts TCP packets of under 64 KiB into frames, wherever it can compute their checksums.
+        TcpSegmentation = sys::RS_NET_F_TSO,
+        /// It reports a hash of each frame's flow.
+        RxHash = sys::RS_NET_F_RX_HASH,
+        /// It inserts 802.1Q tags.
+        TxVlan = sys::RS_NET_F_TX_VLAN,
+        /// It always strips 802.1Q tags.
+        RxVlan = sys::RS_NET_F_RX_VLAN,
+        /// It always drops the frames of VLANs that the stack has not asked for.
+        VlanFilter = sys::RS_NET_F_VLAN_FILTER,
     }
-}
+);
 
 /// What an interface starts with.
 #[derive(Clone)]

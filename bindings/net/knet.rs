@@ -9,7 +9,6 @@
 pub mod devlink;
 
 mod ethtool;
-mod fifo;
 mod interface;
 mod log;
 mod napi;
@@ -17,12 +16,13 @@ mod ops;
 mod rx;
 mod skb;
 mod stats;
+#[path = "../sys.rs"]
 mod sys;
 mod tx;
 mod uppers;
 
 pub use ethtool::{Ethtool, Line, Link, Medium, Pause, Queues, Rss, Speed, Speeds};
-pub use interface::{Config, Interface, Mac, Offloads};
+pub use interface::{Config, Interface, Mac, Offload, Offloads};
 pub use kbase::netdev::NetDevRef;
 pub use log::Topic;
 pub use napi::{Napi, NapiHandle, Netpoll, Poll, Receiver};

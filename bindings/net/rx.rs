@@ -2,9 +2,12 @@
 
 //! Receive buffers, from a page pool, and the frames made of them.
 
-use crate::{fifo::Fifo, skb::Skb, sys, Receiver};
+use crate::{skb::Skb, sys, Receiver};
 use core::ptr::NonNull;
-use kbase::dma::{BusAddr, Domain};
+use kbase::{
+    dma::{BusAddr, Domain},
+    fifo::Fifo,
+};
 use kernel::{error::from_err_ptr, page::PAGE_SIZE, prelude::*};
 
 const HEADROOM: u32 = sys::RS_NET_HEADROOM;

@@ -2,11 +2,12 @@
 
 //! Transmit queues: mapping, flow control and completion.
 
-use crate::{fifo::Fifo, interface::Shared, skb::Skb, stats::Traffic, sys, Interface, Netpoll};
+use crate::{interface::Shared, skb::Skb, stats::Traffic, sys, Interface, Netpoll};
 use core::{cell::UnsafeCell, mem, ptr::NonNull};
 use kbase::{
     cfi,
     dma::{BusAddr, Domain},
+    fifo::Fifo,
 };
 use kernel::{error::to_result, prelude::*, types::ScopeGuard};
 

@@ -25,6 +25,7 @@ mod provider;
 mod qp;
 mod qp_attr;
 mod srq;
+#[path = "../sys.rs"]
 mod sys;
 mod sysfs;
 mod umem;

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! Driver state attached to the core's objects, and references that do not outlive them.
+//!
+//! The atomics are Rust's own: each of the kernel crate's is a call into C, and these are used for
+//! every request. C never touches them.
 
-use core::ptr::NonNull;
-use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-
-use kernel::prelude::*;
-use kernel::sync::{Arc, Completion};
-use kernel::types::Opaque;
+use core::{
+    ptr::NonNull,
+    sync::atomic::{AtomicU64, AtomicUsize, Ordering},
+};
+use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
+    prelude::*,
+    sync::{Arc, Completion},
+    types::Opaque,
+};
 
 /// An object of the core, `C`, followed by our state `T`.
 ///

@@ -4,7 +4,16 @@
 //!
 //! Lock order: `wanted` or `doorbell_checks`, then the list of watchers.
 
-use kbase::work::{Queue, Work};
+use crate::{
+    hw::Hw,
+    init,
+    irq::AttentionHandler,
+    mcp::{Info, Link, LinkChoice, LinkSettings, Mcp, MfwEvent},
+};
+use kbase::{
+    registry::{Members, Registry, SleepingRegistered, SleepingRegistry},
+    work::{Queue, Work},
+};
 use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
@@ -13,16 +22,7 @@ use kernel::{
         Arc, Mutex, SpinLockIrq,
     },
 };
-
 use qed_hsi::{eth::*, iro::*, reg::*};
-
-use crate::{
-    hw::Hw,
-    init,
-    irq::AttentionHandler,
-    listeners::{Entries, Listeners, Listening},
-    mcp::{Info, Link, LinkChoice, LinkSettings, Mcp, MfwEvent},
-};
 
 /// A rate above that of any link. At the line's own rate the limiter would cost throughput.
 const UNLIMITED_MBPS: u32 = 100_000;
@@ -51,7 +51,7 @@ pub(crate) trait Watcher: Send + Sync {
 }
 
 /// Once this is dropped, its watcher neither runs nor will run.
-pub(crate) type Watch = Listening<Arc<dyn Watcher>>;
+pub(crate) type Watch = SleepingRegistered<dyn Watcher>;
 
 #[pin_data]
 pub(super) struct Monitor {
@@ -63,7 +63,7 @@ pub(super) struct Monitor {
     wanted: Mutex<bool>,
     #[pin]
     link: SpinLockIrq<Link>,
-    watchers: Arc<Listeners<Arc<dyn Watcher>>>,
+    watchers: SleepingRegistry<dyn Watcher>,
     unloading: Atomic<bool>,
     pub(super) dcbx_negotiated: Work,
     pub(super) watchdog: Work,
@@ -83,7 +83,7 @@ impl Monitor {
                 settings: info.link_settings,
                 wanted <- new_mutex!(false),
                 link <- new_spinlock_irq!(Link::default()),
-                watchers: Listeners::new(new_mutex!(Entries::default()))?,
+                watchers: Registry::new(new_mutex!(Members::default()))?,
                 unloading: Atomic::new(false),
                 dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
                 watchdog: Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?,
@@ -99,7 +99,7 @@ impl Monitor {
     }
 
     pub(super) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
-        Listeners::add(&self.watchers, watcher)
+        self.watchers.add(watcher, GFP_KERNEL)
     }
 
     pub(super) fn set_link(&self, choice: LinkChoice, up: bool) -> Result {

@@ -2,17 +2,18 @@
 
 //! The doorbell BAR.
 
-use kbase::doorbell::{DoorbellBar, DoorbellReg, Width};
+use super::{Cid, Hw};
+use kbase::{
+    doorbell::{DoorbellBar, DoorbellReg, Width},
+    registry::{Members, Registered, Registry},
+};
 use kernel::{
-    new_mutex, new_spinlock_irq,
+    new_spinlock, new_spinlock_irq,
     prelude::*,
     sync::{Arc, SpinLockIrq},
     time::Delta,
 };
 use qed_hsi::reg::*;
-
-use super::{Cid, Hw};
-use crate::listeners::{Entries, Listeners, Listening};
 
 /// What was last written to one doorbell.
 #[pin_data]
@@ -25,12 +26,12 @@ struct Record {
 /// The doorbell BAR. Ringing may be done in any context.
 pub(crate) struct Doorbells {
     pub(crate) bar: Arc<DoorbellBar>,
-    records: Arc<Listeners<Arc<Record>>>,
+    records: Registry<Record>,
 }
 
 impl Doorbells {
     pub(super) fn new(bar: Arc<DoorbellBar>) -> Result<Self> {
-        let records = Listeners::new(new_mutex!(Entries::default()))?;
+        let records = Registry::new(new_spinlock!(Members::default()))?;
         Ok(Self { bar, records })
     }
 
@@ -64,11 +65,8 @@ impl Hw {
     }
 }
 
-/// A doorbell that is rung again if the chip drops it. Creating and dropping one sleep.
-pub(crate) struct Doorbell {
-    record: Arc<Record>,
-    _listed: Listening<Arc<Record>>,
-}
+/// A doorbell that is rung again if the chip drops it. Create and drop it in process context.
+pub(crate) struct Doorbell(Registered<Record>);
 
 impl Doorbell {
     pub(crate) fn new(hw: &Hw, offset: u32, width: Width) -> Result<Self> {
@@ -77,10 +75,7 @@ impl Doorbell {
             pin_init!(Record { register, last <- new_spinlock_irq!(None) }),
             GFP_KERNEL,
         )?;
-        Ok(Self {
-            _listed: Listeners::add(&hw.doorbells.records, record.clone())?,
-            record,
-        })
+        hw.doorbells.records.add(record, GFP_KERNEL).map(Self)
     }
 
     /// The doorbell of a connection.
@@ -91,8 +86,8 @@ impl Doorbell {
     pub(crate) fn ring(&self, value: impl Into<u64>) {
         let value = value.into();
         // Rung under the lock, so that a repeat cannot overtake it with an older value.
-        let mut last = self.record.last.lock();
+        let mut last = self.0.last.lock();
         *last = Some(value);
-        self.record.register.ring(value);
+        self.0.register.ring(value);
     }
 }

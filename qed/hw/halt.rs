@@ -2,6 +2,9 @@
 
 //! Stopping the device, so that its memory can be freed whatever state the firmware is in.
 
+use super::Hw;
+use crate::health::{Reset, Text};
+use kbase::registry::SleepingRegistered;
 use kernel::{
     fmt,
     prelude::*,
@@ -13,27 +16,29 @@ use kernel::{
 };
 use qed_hsi::reg::*;
 
-use super::Hw;
-use crate::{
-    health::Reset,
-    listeners::{Listeners, Listening},
-};
-
 /// How long the chip gets to end its scans and the requests that it has under way.
 const SETTLE: Delta = Delta::from_millis(100);
 
-/// Has its own way to the doorbell BAR, which must not be written while the function is reset.
-pub(crate) trait StopWatcher: Send + Sync {
-    /// The device is about to be stopped. Called in process context; it must not use the device.
-    fn stopping(&self);
+/// A layer above that takes part in a halt. Its methods may sleep, and must not use the device.
+pub(crate) trait HaltObserver: Send + Sync {
+    /// The device is about to be stopped. The doorbell BAR must not be written during the reset.
+    fn stopping(&self) {}
+
+    /// The device does no more DMA, and so will answer nothing.
+    fn dma_ended(&self) {}
+
+    /// Adds to a report on the device.
+    fn describe(&self, _out: &mut Text) {}
 }
 
-/// Once this is dropped, its watcher neither runs nor will run.
-pub(crate) type StopWatch = Listening<Arc<dyn StopWatcher>>;
+/// Once this is dropped, its observer neither runs nor will run.
+pub(crate) type Observing = SleepingRegistered<dyn HaltObserver>;
 
 impl Hw {
-    pub(crate) fn watch_stop(&self, watcher: Arc<dyn StopWatcher>) -> Result<StopWatch> {
-        Listeners::add(&self.stop_watchers, watcher)
+    /// Fails with `EIO` if the halt has come already.
+    pub(crate) fn observe(&self, observer: Arc<dyn HaltObserver>) -> Result<Observing> {
+        let observing = self.observers.add(observer, GFP_KERNEL)?;
+        self.check_running().map(|()| observing)
     }
 
     /// Logs `cause`, stops the device and asks for recovery. Returns the error to pass on.
@@ -104,11 +109,12 @@ impl Hw {
         self.closed.store(true, Relaxed);
         drop(ptt);
         self.doorbells.bar.silence();
-        self.stop_watchers.for_each(|watcher| watcher.stopping());
+        self.observers.for_each(|observer| observer.stopping());
 
         how();
         self.halted.store(true, Release);
-        self.end_waits();
+        self.waiters.wake_all();
+        self.observers.for_each(|observer| observer.dma_ended());
     }
 
     fn stop_by_force(&self, reset: Reset, cause: fmt::Arguments<'_>) {

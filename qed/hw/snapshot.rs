@@ -2,14 +2,10 @@
 
 //! What the chip's registers say of its state, for a report. Reading them changes nothing.
 
-use kernel::{prelude::*, sync::Arc};
-use qed_hsi::{init::*, reg::*};
-
 use super::{ptt::Registers, sources::SOURCE_REGISTERS, Hw, Source};
-use crate::{
-    health::Text,
-    listeners::{Listeners, Listening},
-};
+use crate::health::Text;
+use kernel::prelude::*;
+use qed_hsi::{init::*, reg::*};
 
 const STORMS: [(char, u32); 6] = [
     ('T', TSEM_REG_FAST_MEMORY),
@@ -24,19 +20,7 @@ const RAM_LINE_BYTES: u32 = 8;
 /// More than an assertion has.
 const ASSERTION_DWORDS: usize = 8;
 
-/// A layer above that has something to add to a report. It must not use the device.
-pub(crate) trait Witness: Send + Sync {
-    fn describe(&self, out: &mut Text);
-}
-
-/// Once this is dropped, its witness neither runs nor will run.
-pub(crate) type Testimony = Listening<Arc<dyn Witness>>;
-
 impl Hw {
-    pub(crate) fn add_witness(&self, witness: Arc<dyn Witness>) -> Result<Testimony> {
-        Listeners::add(&self.witnesses, witness)
-    }
-
     /// Describes a device that runs. Fails with `EIO` if it has been stopped.
     pub(crate) fn describe(&self, out: &mut Text) -> Result {
         self.while_running(|| self.snapshot(out))
@@ -44,7 +28,7 @@ impl Hw {
 
     /// Call it under `stopping`.
     pub(super) fn snapshot(&self, out: &mut Text) {
-        self.witnesses.for_each(|witness| witness.describe(out));
+        self.observers.for_each(|observer| observer.describe(out));
         let Some(registers) = self.registers_if_answering() else {
             return out.add("pci", fmt!("the adapter does not answer register reads"));
         };

@@ -2,26 +2,14 @@
 
 //! Waiting for the device. A halt ends every wait.
 
+use super::Hw;
 use kernel::{
     prelude::*,
-    sync::Arc,
     time::{delay::fsleep, Delta, Instant, Monotonic},
 };
 
-use super::Hw;
-use crate::listeners::{Listeners, Listening};
-
 /// The key of the waits that concern no single connection.
 const NO_CONNECTION: usize = usize::MAX;
-
-/// Threads that sleep for the device elsewhere than in [`Hw::wait`].
-pub(crate) trait Sleepers: Send + Sync {
-    /// The device has been halted.
-    fn dismiss(&self);
-}
-
-/// Until this is dropped, a halt dismisses its sleepers.
-pub(crate) type Dismissal = Listening<Arc<dyn Sleepers>>;
 
 impl Hw {
     /// Sleeps and asks again until `done`. Only for state whose change raises no interrupt.
@@ -75,17 +63,6 @@ impl Hw {
     /// Wakes only those that wait for this connection. Any context.
     pub(crate) fn wake_connection(&self, number: u32) {
         self.waiters.wake(number as usize);
-    }
-
-    /// Fails with `EIO` if the halt has come already.
-    pub(crate) fn dismiss_on_halt(&self, sleepers: Arc<dyn Sleepers>) -> Result<Dismissal> {
-        let dismissal = Listeners::add(&self.sleepers, sleepers)?;
-        self.check_running().map(|()| dismissal)
-    }
-
-    pub(super) fn end_waits(&self) {
-        self.waiters.wake_all();
-        self.sleepers.for_each(|sleepers| sleepers.dismiss());
     }
 
     fn wait_for_key(&self, key: usize, timeout: Delta, mut done: impl FnMut() -> bool) -> Result {

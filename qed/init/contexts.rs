@@ -2,46 +2,28 @@
 
 //! The host memory in which the adapter keeps its contexts, and the ids that index it.
 
+use super::{
+    layout::{
+        IltLayout, CONNECTIONS_PER_LINE, CONNECTION_SIZE, LINE_SIZE, SRQS_PER_LINE, TASKS_PER_LINE,
+        *,
+    },
+    pqs::PqKind,
+    searcher::FreeList,
+};
+use crate::{
+    hw::{Attempt, Cid, Hw, Protocol, Transfer},
+    ids::{Id, IdPool},
+    mcp::{Info, Personality},
+};
 use core::ops::Range;
-
 use kbase::dma::Coherent;
 use kernel::{
     new_spinlock,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLock, //
-    },
+    sync::{Arc, SpinLock},
 };
 use qed_hsi::reg::*;
-use zerocopy::{
-    little_endian::U32,
-    Immutable,
-    IntoBytes, //
-};
-
-use super::{
-    layout::*,
-    pqs::PqKind,
-    searcher::FreeList, //
-};
-use crate::{
-    hw::{
-        Attempt,
-        Cid,
-        Hw,
-        Protocol,
-        Transfer, //
-    },
-    ids::{
-        Id,
-        IdPool, //
-    },
-    mcp::{
-        Info,
-        Personality, //
-    },
-};
+use zerocopy::{little_endian::U32, Immutable, IntoBytes};
 
 /// An ILT entry is the page's number in 4 KiB units, and this bit.
 const ILT_VALID: u64 = 1 << 52;
@@ -101,8 +83,8 @@ pub(crate) struct Contexts {
     hw: Arc<Hw>,
     pub(super) layout: IltLayout,
     pub(super) searcher: FreeList,
-    core_cids: Arc<IdPool>,
-    eth_cids: Arc<IdPool>,
+    core_cids: IdPool,
+    eth_cids: IdPool,
     #[pin]
     table: SpinLock<Table>,
 }
@@ -135,8 +117,8 @@ impl Contexts {
             try_pin_init!(Self {
                 hw: hw.clone(),
                 searcher: FreeList::new(&hw.dma, layout.searcher_entries())?,
-                core_cids: IdPool::new(layout.cids(Protocol::Core).len() as u32)?,
-                eth_cids: IdPool::new(layout.cids(Protocol::Eth).len() as u32)?,
+                core_cids: IdPool::new(0..layout.cids(Protocol::Core).len() as u32)?,
+                eth_cids: IdPool::new(0..layout.cids(Protocol::Eth).len() as u32)?,
                 layout,
                 table <- new_spinlock!(table),
             }),
@@ -195,7 +177,7 @@ impl Contexts {
         };
         Ok(OwnedCid {
             first: self.cids(protocol).start,
-            index: IdPool::alloc(pool)?,
+            index: pool.alloc()?,
         })
     }
 

@@ -29,7 +29,7 @@ struct User {
 
 #[pin_data]
 pub(super) struct Indexes {
-    numbers: Arc<IdPool>,
+    numbers: IdPool,
     #[pin]
     users: SpinLockIrq<[Option<User>; PIS_PER_SB as usize]>,
     /// Held while handlers run in the thread.
@@ -40,7 +40,7 @@ pub(super) struct Indexes {
 impl Indexes {
     pub(super) fn new() -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
-            numbers: IdPool::new(PIS_PER_SB)?,
+            numbers: IdPool::new(0..PIS_PER_SB)?,
             users <- new_spinlock_irq!([const { None }; PIS_PER_SB as usize]),
             finishing <- new_mutex!(()),
         })
@@ -94,7 +94,7 @@ impl Interrupts {
     pub(crate) fn claim_index(self: &Arc<Self>, handler: Arc<dyn IndexHandler>) -> Result<SbIndex> {
         let claimed = SbIndex {
             interrupts: self.clone(),
-            slot: IdPool::alloc(&self.indexes.numbers)?,
+            slot: self.indexes.numbers.alloc()?,
         };
         let user = User {
             handler,

@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     health::Text,
-    hw::{Testimony, Witness},
+    hw::{HaltObserver, Observing},
 };
 
 #[pin_data]
@@ -75,7 +75,7 @@ impl ThreadedHandler for Vector {
     }
 }
 
-impl Witness for Vector {
+impl HaltObserver for Vector {
     fn describe(&self, out: &mut Text) {
         let state = match (
             self.with_thread.load(Relaxed),
@@ -91,7 +91,7 @@ impl Witness for Vector {
 
 /// Vector 0, requested. It holds memory that the device writes until it is unloaded or halted.
 pub(crate) struct SlowPath {
-    _testimony: Testimony,
+    _observing: Observing,
     irq: Irq,
     vector: Arc<Vector>,
 }
@@ -113,9 +113,9 @@ impl SlowPath {
         let name = interrupts.hw.pci.name();
         let vectors = &interrupts.vectors;
         let irq = vectors.request_threaded(0, fmt!("qed_rs-{}-slow", name), vector.clone())?;
-        let _testimony = interrupts.hw.add_witness(vector.clone())?;
+        let _observing = interrupts.hw.observe(vector.clone())?;
         Ok(Self {
-            _testimony,
+            _observing,
             irq,
             vector,
         })

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     function::Watcher,
-    hw::Cid,
+    hw::{Cid, Protocol},
     rdma::Handle,
     spq::{Event, EventHandler},
 };
@@ -57,6 +57,10 @@ enum Report<'a> {
 type Space = [u8; mpa::MAX_DATA];
 
 impl EventHandler for Manager {
+    fn protocol(&self) -> Protocol {
+        Protocol::Iwarp
+    }
+
     fn event(&self, event: &Event) {
         let rdma = &self.rdma;
         let handle = u64::from_le_bytes(event.data);

@@ -47,7 +47,7 @@ pub(super) struct Segments {
 impl Segments {
     pub(super) fn new(manager: &Manager, window: u32, work: &Work) -> Result<Arc<Self>> {
         let rdma = &manager.rdma;
-        let connections = rdma.cids.count() as usize;
+        let connections = rdma.cids.end() as usize;
         // Sized for standard frames, because the MTU may fall while the queues run.
         let buffers = u16::try_from(WINDOWS * window / 1500)?;
         let open = |role, buffers| Ll2Loopback::open(&rdma.function, role, buffers, work);

@@ -14,13 +14,14 @@ use super::{
 };
 use crate::{
     function::{Function, Watch},
-    hw::{self, StopWatch, StopWatcher},
+    hw::{self, HaltObserver, Observing},
     ids::IdPool,
     iwarp,
     rdma::{CqParams, DpiRange, Limits, Numbered, Pools, SrqParams, TidParams},
     roce::{Datagrams, UdParams},
 };
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
     prelude::*,
     sync::{
@@ -33,7 +34,7 @@ use qed_ops::*;
 enum Life {
     Running {
         run: Run,
-        _watches: (Watch, StopWatch),
+        _watches: (Watch, Observing),
     },
     Stopped,
     /// The RDMA driver is done with the device.
@@ -48,7 +49,7 @@ pub(super) struct Device {
     dma: Domain,
     netdev: NetDevRef,
     /// Its ids are the rights to open the queue of each [`DatagramService`].
-    datagram_services: Arc<IdPool>,
+    datagram_services: IdPool,
     /// Whether consumers may have missed objects that they make only once, such as QP 1.
     is_incomplete: Atomic<bool>,
     /// Whether the RDMA driver's probe has ended well.
@@ -72,7 +73,7 @@ impl Device {
             notifier: PortNotifier::new(hw::map_doorbells(&function.hw.pci)?)?,
             dma: function.hw.dma.clone(),
             netdev: netdev.clone(),
-            datagram_services: IdPool::new(2)?,
+            datagram_services: IdPool::new(0..2)?,
             is_incomplete: Atomic::new(false),
             is_registered: Atomic::new(false),
             life <- new_mutex!(Life::Stopped),
@@ -121,7 +122,7 @@ impl Device {
         let (objects, notifier) = (&self.objects, &self.notifier);
         let _watches = (
             function.watch(notifier.clone())?,
-            function.hw.watch_stop(notifier.clone())?,
+            function.hw.observe(notifier.clone())?,
         );
         let run = Run::new(function, &self.pools, &self.netdev, &self.iwarp_counters)?;
         let firmware = run.firmware.clone();
@@ -274,8 +275,7 @@ impl RdmaOps for Device {
         if spec.service == DatagramService::Ud {
             self.check_ud()?;
         }
-        let claim =
-            IdPool::claim(&self.datagram_services, spec.service as u32).map_err(|_| EBUSY)?;
+        let claim = self.datagram_services.claim(spec.service as u32)?;
         let queue = Datagrams::new(&self.dma, claim, spec, events)
             .and_then(|queue| Handle::create(&self.objects, queue));
         // The MAD layer asks only once, and without QP 1 no connection can be made.
@@ -310,7 +310,7 @@ impl RdmaOps for Device {
             cqs: pools.cqs.in_use(),
             qps: self.objects.qps(),
             srqs: pools.srqs.in_use() + pools.xrc_srqs.in_use(),
-            keys: pools.tids.in_use() - 1,
+            keys: pools.tids.in_use(),
         }
     }
 

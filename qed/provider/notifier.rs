@@ -2,7 +2,7 @@
 
 //! Passes the firmware's starts and stops, and the function's news, on to the RDMA driver.
 
-use crate::{function::Watcher, hw::StopWatcher};
+use crate::{function::Watcher, hw::HaltObserver};
 use kbase::doorbell::DoorbellBar;
 use kernel::{
     new_spinlock,
@@ -60,7 +60,7 @@ impl PortNotifier {
     }
 }
 
-impl StopWatcher for PortNotifier {
+impl HaltObserver for PortNotifier {
     fn stopping(&self) {
         self.bar.silence();
         self.report(PortEvent::Stopping);

@@ -7,14 +7,10 @@
 
 use super::{attributes, protocol_of};
 use crate::{
-    function::Function,
-    ids::{Id, IdPool},
-    init::DoorbellLayout,
-    mcp::Personality,
-    settings::KERNEL_UD,
+    function::Function, ids::IdPool, init::DoorbellLayout, mcp::Personality, settings::KERNEL_UD,
 };
 use core::ops::Range;
-use kernel::{prelude::*, sync::Arc};
+use kernel::prelude::*;
 use qed_hsi::rdma::{RDMA_MAX_XRC_SRQS, RDMA_RESERVED_LKEY};
 use qed_ops::{DeviceAttributes, Transport};
 
@@ -51,34 +47,32 @@ impl Limits {
 pub(crate) struct Pools {
     pub(crate) limits: Limits,
     /// Of QPs and TCP connections.
-    pub(super) cids: Arc<IdPool>,
-    pub(crate) pds: Arc<IdPool>,
-    pub(super) xrcds: Arc<IdPool>,
-    pub(crate) dpis: Arc<IdPool>,
-    pub(crate) cqs: Arc<IdPool>,
-    pub(crate) srqs: Arc<IdPool>,
-    pub(crate) xrc_srqs: Arc<IdPool>,
-    pub(crate) tids: Arc<IdPool>,
+    pub(super) cids: IdPool,
+    pub(crate) pds: IdPool,
+    pub(super) xrcds: IdPool,
+    pub(crate) dpis: IdPool,
+    pub(crate) cqs: IdPool,
+    pub(crate) srqs: IdPool,
+    pub(crate) xrc_srqs: IdPool,
+    pub(crate) tids: IdPool,
     /// One for each SRQ of either kind.
-    pub(super) srq_places: Arc<IdPool>,
-    _reserved_tid: Id,
+    pub(super) srq_places: IdPool,
 }
 
 impl Pools {
     pub(crate) fn new(limits: Limits) -> Result<Self> {
         let attributes = &limits.attributes;
-        let tids = IdPool::new(attributes.max_mr + 1)?;
+
         Ok(Self {
-            cids: IdPool::new(limits.cids.end - limits.cids.start)?,
-            pds: IdPool::new(attributes.max_pd)?,
-            xrcds: IdPool::new(RDMA_MAX_XRC_SRQS)?,
-            dpis: IdPool::new(limits.doorbells.dpi_count)?,
-            cqs: IdPool::new(attributes.max_cq)?,
-            srqs: IdPool::new(attributes.max_srq)?,
-            xrc_srqs: IdPool::new(limits.xrc_srqs)?,
-            srq_places: IdPool::new(attributes.max_srq)?,
-            _reserved_tid: IdPool::claim(&tids, RDMA_RESERVED_LKEY)?,
-            tids,
+            cids: IdPool::new(0..limits.cids.end - limits.cids.start)?,
+            pds: IdPool::new(0..attributes.max_pd)?,
+            xrcds: IdPool::new(0..RDMA_MAX_XRC_SRQS)?,
+            dpis: IdPool::new(0..limits.doorbells.dpi_count)?,
+            cqs: IdPool::new(0..attributes.max_cq)?,
+            srqs: IdPool::new(0..attributes.max_srq)?,
+            xrc_srqs: IdPool::new(0..limits.xrc_srqs)?,
+            srq_places: IdPool::new(0..attributes.max_srq)?,
+            tids: IdPool::new(RDMA_RESERVED_LKEY + 1..attributes.max_mr + 1)?,
             limits,
         })
     }

@@ -34,7 +34,7 @@ impl SrqParams {
             Some(_) => (&pools.xrc_srqs, 0),
             None => (&pools.srqs, pools.limits.xrc_srqs),
         };
-        let limit = pools.srq_places.count();
+        let limit = pools.srq_places.end();
         let _place = take(&pools.srq_places)
             .map_err(|_| kbase::refuse!(ENOMEM, "all {limit} SRQs are in use; see max_srqs"))?;
         let index = take(pool)?;

@@ -3,11 +3,7 @@
 //! Memory keys.
 
 use super::{Pools, RdmaResources};
-use crate::{
-    hw::Cid,
-    ids::{Id, IdPool},
-    init::Element,
-};
+use crate::{hw::Cid, ids::Id, init::Element};
 use kernel::{
     prelude::*,
     sync::Arc,
@@ -34,7 +30,7 @@ pub(crate) struct TidParams {
 impl TidParams {
     pub(crate) fn new(pools: &Pools, spec: &MemorySpec) -> Result<Self> {
         let mut register = describe(spec, &pools.limits.attributes)?;
-        let tid = IdPool::alloc_in_turn(&pools.tids, RESTING_TIDS).map_err(|_| ENOMEM)?;
+        let tid = pools.tids.alloc_in_turn(RESTING_TIDS).map_err(|_| ENOMEM)?;
         register.itid = tid.get().into();
         Ok(Self {
             is_lasting: !matches!(spec.kind, MemoryKind::Pages { .. }),

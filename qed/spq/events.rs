@@ -2,6 +2,13 @@
 
 //! The event queue.
 
+use super::{pending::SLOTS, Reply, Spq, QUEUE_ENTRIES};
+use crate::{
+    hw::Protocol,
+    irq::{IndexHandler, Interrupts, SbIndex},
+    ring::{Cursor, Paging, Ring},
+};
+use kbase::registry::SleepingRegistered;
 use kernel::{
     new_spinlock_irq,
     prelude::*,
@@ -13,14 +20,6 @@ use qed_hsi::{
     spq::{EventRingEntry, EVENT_RING_ENTRY_ASYNC},
 };
 
-use super::{pending::SLOTS, Reply, Spq, QUEUE_ENTRIES};
-use crate::{
-    hw::Protocol,
-    irq::{IndexHandler, Interrupts, SbIndex},
-    listeners::{Listeners, Listening},
-    ring::{Cursor, Paging, Ring},
-};
-
 /// Something that the firmware reports unasked. None of it has been checked.
 pub(crate) struct Event {
     pub(crate) opcode: u8,
@@ -30,21 +29,16 @@ pub(crate) struct Event {
 
 /// The receiver of one protocol's events. It runs in the slow path's thread.
 pub(crate) trait EventHandler: Send + Sync {
+    fn protocol(&self) -> Protocol;
     fn event(&self, event: &Event);
 }
 
-pub(super) type Subscriber = (Protocol, Arc<dyn EventHandler>);
-
 /// Once this is dropped, its handler neither runs nor will run.
-pub(crate) type Subscription = Listening<Subscriber>;
+pub(crate) type Subscription = SleepingRegistered<dyn EventHandler>;
 
 impl Spq {
-    pub(crate) fn subscribe(
-        &self,
-        protocol: Protocol,
-        handler: Arc<dyn EventHandler>,
-    ) -> Result<Subscription> {
-        Listeners::add(&self.subscribers, (protocol, handler))
+    pub(crate) fn subscribe(&self, handler: Arc<dyn EventHandler>) -> Result<Subscription> {
+        self.subscribers.add(handler, GFP_KERNEL)
     }
 
     /// Says whether the entry was a ramrod's answer. Any context.
@@ -66,8 +60,8 @@ impl Spq {
             .journal
             .event(protocol_id, opcode, code, u64::from_le_bytes(data));
         let mut delivered = false;
-        self.subscribers.for_each(|(protocol, handler)| {
-            if protocol.id() == protocol_id {
+        self.subscribers.for_each(|handler| {
+            if handler.protocol().id() == protocol_id {
                 handler.event(&event);
                 delivered = true;
             }

@@ -6,51 +6,25 @@
 //! its own, and each packet is copied from there. The adapter does that, since a consumer names its
 //! buffers by bus address.
 
-use super::{
-    header,
-    Events,
-    GRH_LEN, //
-};
-use crate::{
-    adapter::Adapter,
-    queue::fifo::Fifo, //
-};
+use super::{header, Events, GRH_LEN};
+use crate::adapter::Adapter;
 use kbase::{
     dma::Coherent,
-    work::{
-        Job,
-        Queue,
-        Work,
-        Worker, //
-    },
+    fifo::Fifo,
+    work::{Job, Queue, Work, Worker},
 };
 use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
-    rbtree::{
-        RBTree,
-        RBTreeNode, //
-    },
+    rbtree::{RBTree, RBTreeNode},
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        Mutex,
-        SpinLockIrq, //
+        atomic::{Atomic, Relaxed},
+        Arc, Mutex, SpinLockIrq,
     },
 };
 use qed_ops::{
-    DatagramEvents,
-    DatagramPacket,
-    DatagramQueue,
-    DatagramReceived,
-    DatagramService,
-    DatagramSpec,
-    Fragment,
-    QpNumber,
-    RdmaOps, //
+    DatagramEvents, DatagramPacket, DatagramQueue, DatagramReceived, DatagramService, DatagramSpec,
+    Fragment, QpNumber, RdmaOps,
 };
 
 /// Send requests of all QPs together.
@@ -211,7 +185,9 @@ impl UdDemux {
 
     fn next_sender(&self) -> Option<Arc<UdRxQueue>> {
         let mut routes = self.routes.lock();
-        self.packets.poll_send().then(|| routes.senders.pop())?
+        self.packets
+            .poll_send()
+            .then(|| routes.senders.pop_front())?
     }
 
     /// Copies a packet to its QP. Without a QP or a receive request it is dropped.
@@ -226,7 +202,7 @@ impl UdDemux {
         from.fill(len.into(), padding.into(), 0).ok()?;
 
         let rx = rx_queue.rx.lock();
-        let to = *rx.buffers.front().filter(|_| rx.open)?;
+        let to = *rx.buffers.get(0).filter(|_| rx.open)?;
         drop(rx);
         packet.length = payload_len;
         packet.truncated = words > to.length;
@@ -235,7 +211,7 @@ impl UdDemux {
             self.ops.copy(from.addr(), to.address, words).ok()?;
         }
         let mut rx = rx_queue.rx.lock();
-        rx.buffers.pop()?;
+        rx.buffers.pop_front()?;
         rx.received.vacancy().ok()?.fill(packet);
         drop(rx);
         rx_queue.events.received();

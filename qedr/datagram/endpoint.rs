@@ -89,7 +89,7 @@ impl DatagramQueue for UdEndpoint {
     }
 
     fn poll_receive(&self) -> Option<DatagramReceived> {
-        self.rx_queue.rx.lock().received.pop()
+        self.rx_queue.rx.lock().received.pop_front()
     }
 
     fn wait_sent(&self) {

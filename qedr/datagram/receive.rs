@@ -2,42 +2,16 @@
 
 //! The receiving half of a datagram QP.
 
-use super::{
-    Mode,
-    UdShared,
-    GRH_LEN,
-    GSI_NUMBER, //
-};
-use crate::{
-    cq::Source,
-    queue::{
-        fifo::Fifo,
-        pending::Progress, //
-    },
-};
+use super::{Mode, UdShared, GRH_LEN, GSI_NUMBER};
+use crate::{cq::Source, queue::pending::Progress};
+use kbase::fifo::Fifo;
 use kernel::{
     new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::{Arc, SpinLockIrq},
 };
-use krdma::{
-    Completions,
-    QpState,
-    RecvChain,
-    Sge,
-    Wc,
-    WcExtra,
-    WcOpcode,
-    WcStatus,
-    WrId, //
-};
-use qed_ops::{
-    DatagramReceived,
-    Fragment, //
-};
+use krdma::{Completions, QpState, RecvChain, Sge, Wc, WcExtra, WcOpcode, WcStatus, WrId};
+use qed_ops::{DatagramReceived, Fragment};
 
 struct Pending {
     id: WrId,
@@ -75,7 +49,7 @@ impl Receiver {
         state.mode = state.mode.follow(next, true);
         match state.mode {
             Mode::Closed => state.pending.clear(),
-            Mode::Stopped if state.pending.len() > 0 => {
+            Mode::Stopped if !state.pending.is_empty() => {
                 self.shared.events.receive.signal_sw_cqe_later()
             }
             _ => {}
@@ -160,7 +134,7 @@ fn completion(packet: Option<DatagramReceived>, capacity: u16) -> Wc {
 impl Source for Arc<Receiver> {
     fn complete_in_software(&mut self, out: &mut Completions<'_>) -> Progress {
         let mut state = self.state.lock();
-        while state.pending.len() > 0 {
+        while !state.pending.is_empty() {
             if out.is_full() {
                 return Progress::Interrupted;
             }
@@ -168,7 +142,7 @@ impl Source for Arc<Receiver> {
             if packet.is_none() && state.mode != Mode::Flushing {
                 break;
             }
-            let mut request = state.pending.pop();
+            let mut request = state.pending.pop_front();
             // The MAD layer does not replace a buffer that fails, so any peer could use them all up.
             if self.shared.number() == GSI_NUMBER && packet.is_some_and(|packet| packet.truncated) {
                 request = request.and_then(|request| self.offer_again(&mut state, request));

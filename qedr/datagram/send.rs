@@ -3,50 +3,21 @@
 //! The sending half of a datagram QP.
 
 use super::{
-    header::{
-        Datagram,
-        Header, //
-    },
-    Mode,
-    UdShared,
-    GSI_NUMBER, //
+    header::{Datagram, Header},
+    Mode, UdShared, GSI_NUMBER,
 };
-use crate::{
-    cq::Source,
-    path,
-    provider::Device,
-    queue::{
-        fifo::Fifo,
-        pending::Progress, //
-    },
-};
+use crate::{cq::Source, path, provider::Device, queue::pending::Progress};
+use kbase::fifo::Fifo;
 use kernel::{
     new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::{Arc, SpinLockIrq},
 };
 use krdma::{
-    Completions,
-    QpState,
-    QpStatus,
-    SendChain,
-    SendFlags,
-    SendOp,
-    SendWr,
-    Wc,
-    WcExtra,
-    WcOpcode,
-    WcStatus,
-    WrId, //
+    Completions, QpState, QpStatus, SendChain, SendFlags, SendOp, SendWr, Wc, WcExtra, WcOpcode,
+    WcStatus, WrId,
 };
-use qed_ops::{
-    DatagramPacket,
-    Fragment,
-    DATAGRAM_MAX_FRAGMENTS, //
-};
+use qed_ops::{DatagramPacket, Fragment, DATAGRAM_MAX_FRAGMENTS};
 
 /// The Q_Key of every packet from QP 1.
 const GSI_QKEY: u32 = 0x8001_0000;
@@ -105,7 +76,7 @@ impl Sender {
         state.mode = state.mode.follow(next, next == QpState::Rts);
         match state.mode {
             Mode::Closed => state.pending.clear(),
-            Mode::Stopped if state.pending.len() > 0 => {
+            Mode::Stopped if !state.pending.is_empty() => {
                 self.shared.events.send.signal_sw_cqe_later()
             }
             _ => {}
@@ -190,7 +161,7 @@ impl Sender {
 impl Source for Arc<Sender> {
     fn complete_in_software(&mut self, out: &mut Completions<'_>) -> Progress {
         let mut state = self.state.lock();
-        while state.pending.len() > 0 {
+        while !state.pending.is_empty() {
             if out.is_full() {
                 return Progress::Interrupted;
             }
@@ -201,7 +172,7 @@ impl Source for Arc<Sender> {
                 None => break,
             };
             let reported = |pending: &Pending| pending.signaled || status != WcStatus::Success;
-            if let Some(pending) = state.pending.pop().filter(reported) {
+            if let Some(pending) = state.pending.pop_front().filter(reported) {
                 let wc = Wc {
                     status,
                     opcode: WcOpcode::Send,

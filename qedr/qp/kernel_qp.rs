@@ -4,55 +4,36 @@
 
 use super::{
     send::SendRules,
-    work_queue::{
-        Completer,
-        Mode,
-        WorkQueue,
-        WorkRing, //
-    },
-    Pages, //
-    QpOwner,
-    QpParams,
+    work_queue::{Completer, Mode, WorkQueue, WorkRing},
+    Pages, QpOwner, QpParams,
 };
 use crate::{
     cq::{self, cqe::Side, Attachment, Cq},
-    doorbell::{
-        Doorbell,
-        Kind, //
-    },
+    doorbell::{Doorbell, Kind},
     provider::Device,
     queue::{
         pending::Request,
         ring,
-        wqe::{
-            self,
-            ReceiveWqe, //
-        },
+        wqe::{self, ReceiveWqe},
     },
-    roster::Enrolled,
     srq::SharedReceiver,
 };
-use kbase::dma::Ring;
+use kbase::{dma::Ring, registry::Registered};
 use kernel::{
     prelude::*,
-    sync::atomic::{Atomic, Relaxed},
-    sync::Arc, //
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
 };
-use krdma::{
-    QpState,
-    QpType,
-    RecvChain,
-    SendChain,
-    SendFlags,
-    WcOpcode, //
-};
+use krdma::{QpState, QpType, RecvChain, SendChain, SendFlags, WcOpcode};
 
 /// iSER posts more send requests than it asks room for. They are taken while the ring holds them.
 const SEND_HEADROOM: u32 = 3;
 
 /// Fields drop in order: the doorbell records, the firmware's QP, its completions, its memory.
 pub(crate) struct KernelQueues {
-    _doorbells: [Option<Enrolled<Doorbell>>; 2],
+    _doorbells: [Option<Registered<Doorbell>>; 2],
     pub(super) firmware: KBox<dyn qed_ops::Qp>,
     attachments: [Attachment; 2],
     send: Arc<WorkQueue>,
@@ -79,7 +60,7 @@ impl Builder<'_> {
         depth: u32,
         cq: &Cq,
         (kind, icid): (Kind, u16),
-    ) -> Result<(Completer, Enrolled<Doorbell>)> {
+    ) -> Result<(Completer, Registered<Doorbell>)> {
         let adapter = self.0.adapter;
         let doorbell = Doorbell::new(adapter, kind, icid)?;
         let completer = WorkQueue::create(

@@ -2,47 +2,25 @@
 
 //! The queues of a QP that a process drives through libqedr.
 
-use super::{
-    unrecorded::Unrecorded,
-    Pages, //
-    QpOwner,
-    QpParams,
-};
+use super::{unrecorded::Unrecorded, Pages, QpOwner, QpParams};
 use crate::{
     abi,
     adapter::Adapter,
-    cq::{
-        cqe::Side,
-        Cq,
-        UserAttachment, //
-    },
-    doorbell::{
-        Doorbell,
-        Kind,
-        SharedDpi,
-        UserRecord,
-        IWARP_WAKE_OFFSET, //
-    },
+    cq::{cqe::Side, Cq, UserAttachment},
+    doorbell::{Doorbell, Kind, SharedDpi, UserRecord, IWARP_WAKE_OFFSET},
     provider::User,
     queue::ring::UserRing,
-    roster::Enrolled,
 };
-use kbase::work::Worker;
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
+use kbase::{registry::Registered, work::Worker};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::Access;
-use qed_ops::{
-    QpChange,
-    QpState, //
-};
+use qed_ops::{QpChange, QpState};
 
 /// Fields drop in order: doorbell recovery, the firmware's QP, and last its memory.
 pub(super) struct UserQueues {
     attachments: [Option<UserAttachment>; 2],
     records: [Option<UserRecord>; 2],
-    _unrecorded: Option<Enrolled<Worker>>,
+    _unrecorded: Option<Registered<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
     _rings: [Option<UserRing>; 2],
     _dpi: SharedDpi,

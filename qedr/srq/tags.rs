@@ -5,7 +5,7 @@
 //! The firmware hands back whatever name it was given. A kernel consumer's own id is a pointer, so
 //! the firmware gets a slot number and a generation instead.
 
-use crate::queue::fifo::Fifo;
+use kbase::fifo::Fifo;
 use kernel::prelude::*;
 
 /// One step of the generation, which lies above the slot number.
@@ -38,7 +38,7 @@ impl<Id> Tags<Id> {
 
     /// Calls `write` with a fresh tag, or fails with `ENOMEM` if all are in use.
     pub(crate) fn issue(&mut self, write: impl FnOnce(u64) -> Result<Id>) -> Result {
-        let index = self.free.pop().ok_or(ENOMEM)?;
+        let index = self.free.pop_front().ok_or(ENOMEM)?;
         let slot = self.slots.get_mut(index).ok_or(ENOMEM)?;
         slot.tag = slot.tag.wrapping_add(GENERATION);
         match write(slot.tag) {

@@ -7,6 +7,6 @@ set -eu
 cd "$(dirname "$0")/../.."
 release=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 # A build inside a kernel tree leaves generated files among the sources.
-digest=$(find bindings/base bindings/net bindings/rdma hsi qed qedr \
+digest=$(find bindings/base bindings/net bindings/rdma bindings/sys.rs hsi qed qedr \
 	\( -name '*.rs' -o -name '*.[ch]' \) ! -name '*generated*' | LC_ALL=C sort | xargs cat | sha256sum)
 printf '%s+%.7s\n' "$release" "$digest"

@@ -18,6 +18,8 @@ mod buffer_refs;
 mod cqe;
 #[path = "../../../qed/iwarp/endpoint_state.rs"]
 mod endpoint_state;
+#[path = "../../../bindings/base/fifo.rs"]
+mod fifo;
 #[path = "../../../qed/ring/geometry.rs"]
 mod geometry;
 #[path = "../../../qed/init/image.rs"]
@@ -32,7 +34,6 @@ mod pending;
 mod program;
 #[path = "../../../qedr/queue"]
 mod queue {
-    pub mod fifo;
     pub mod pending;
 }
 #[path = "../../../qed/iwarp/syn.rs"]

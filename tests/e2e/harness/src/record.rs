@@ -37,9 +37,10 @@ const NAMED_INPUTS: &[&str] = &[
 /// Only a run with our modules depends on these.
 const MODULE_INPUTS: &[&str] = &[
     "bindings/base",
-    "bindings/consumer",
     "bindings/net",
     "bindings/rdma",
+    "bindings/sys.rs",
+    "bindings/testing/consumer",
     "qed",
     "qedr",
     "tests/bench",

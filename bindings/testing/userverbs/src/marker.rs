@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Instructions that do nothing, but tell the plugin in `bindings/counter` what to count.
+//! Instructions that do nothing, but tell the plugin in `bindings/testing/counter` what to count.
 
 use std::arch::asm;
 

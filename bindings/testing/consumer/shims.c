@@ -6,7 +6,7 @@
 
 #include "sys.h"
 
-/* NOPs, which tell the plugin in bindings/counter what to count. */
+/* NOPs, which tell the plugin in bindings/testing/counter what to count. */
 enum marker { BEGIN, END, ABANDON };
 #ifdef CONFIG_X86
 #define MARK(marker) asm volatile(".byte 0x0f, 0x1f, 0x80, %c0, 0x44, 0x45, 0x51" :: "i"(marker) : "memory")

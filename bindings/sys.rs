@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The C side: what bindgen makes of `sys.h`, over the kernel crate's own bindings.
+//! The C side: what bindgen makes of a crate's `sys.h`, over the kernel crate's own bindings.
 
 #![allow(
     clippy::all,

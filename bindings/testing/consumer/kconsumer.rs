@@ -10,12 +10,12 @@ mod cm;
 mod cpus;
 mod cq;
 mod device;
-#[path = "../rdma/macros.rs"]
+#[path = "../../rdma/macros.rs"]
 mod macros;
 mod memory;
 mod qp;
 mod srq;
-#[path = "../rdma/sys.rs"]
+#[path = "../../sys.rs"]
 mod sys;
 mod wc;
 mod wr;
