@@ -118,7 +118,9 @@ struct Rings {
 }
 
 /// Keeps a queue running. Once it is dropped, the device has let go of all buffers.
-pub(crate) struct Connection {
+pub(crate) struct Connection<M> {
+    /// The buffers that the driver itself provides.
+    pub(crate) memory: M,
     function: Arc<Function>,
     connection: OwnedCid,
     queue_id: u8,
@@ -126,7 +128,7 @@ pub(crate) struct Connection {
     _rings: Arc<Rings>,
 }
 
-impl Drop for Connection {
+impl<M> Drop for Connection<M> {
     fn drop(&mut self) {
         let (spq, cid) = (&self.function.spq, self.connection.cid());
         if self.tx_started {
@@ -142,12 +144,16 @@ impl Drop for Connection {
 }
 
 /// Starts a queue, with no receive buffers yet.
-pub(crate) fn open(function: &Arc<Function>, spec: Spec) -> Result<(Connection, Rx, Tx)> {
+pub(crate) fn open<M>(
+    function: &Arc<Function>,
+    spec: Spec,
+    memory: M,
+) -> Result<(Connection<M>, Rx, Tx)> {
     let dma = &function.hw.dma;
     let rings = Rings {
         rx_buffers: Ring::new(dma, spec.rx_buffers + 1, Paging::Linked)?,
-        rx_completions: Ring::new(dma, spec.rx_buffers + 1, Paging::List)?,
-        tx: Ring::new(dma, spec.tx_fragments + 1, Paging::List)?,
+        rx_completions: Ring::new(dma, spec.rx_buffers + 1, Paging::Pbl)?,
+        tx: Ring::new(dma, spec.tx_fragments + 1, Paging::Pbl)?,
         rx_slot: slot(function, &spec, |progress| progress.received())?,
         tx_slot: slot(function, &spec, |progress| progress.sent())?,
     };
@@ -163,6 +169,7 @@ pub(crate) fn open(function: &Arc<Function>, spec: Spec) -> Result<(Connection, 
     let start = rx_start(function, &rings, &spec, queue_id);
     function.spq.run(RX_START, cid, &start)?;
     let mut running = Connection {
+        memory,
         function: function.clone(),
         connection,
         queue_id,
@@ -179,7 +186,7 @@ fn rx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreRxSta
     let gsi = matches!(spec.role, Role::Gsi | Role::Ud);
     CoreRxStartRamrodData {
         bd_base: rings.rx_buffers.first_page().get().into(),
-        cqe_pbl_addr: rings.rx_completions.page_list().get().into(),
+        cqe_pbl_addr: rings.rx_completions.pbl().get().into(),
         num_of_pbl_pages: rings.rx_completions.pages().into(),
         mtu: spec.mtu.into(),
         sb_id: f.irq.default_block_id().into(),
@@ -207,7 +214,7 @@ fn tx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreTxSta
     };
     let stats_id = spec.role.stats_id(f, queue_id);
     CoreTxStartRamrodData {
-        pbl_base_addr: rings.tx.page_list().get().into(),
+        pbl_base_addr: rings.tx.pbl().get().into(),
         pbl_size: rings.tx.pages().into(),
         mtu: spec.tx_mtu.into(),
         sb_id: f.irq.default_block_id().into(),

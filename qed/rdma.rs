@@ -5,22 +5,19 @@
 mod attributes;
 mod cnq;
 mod cq;
-mod domain;
-mod dpi;
+
 mod handlers;
-mod pbl;
+
 mod pending_cids;
 mod pools;
 mod srq;
 mod tid;
-mod uses;
 
 pub(crate) use cnq::Cnqs;
 pub(crate) use cq::{CqParams, FirmwareCq};
-pub(crate) use domain::Numbered;
-pub(crate) use dpi::DpiRange;
+
 pub(crate) use handlers::{Handle, Handlers, Registration};
-pub(crate) use pbl::{write_pbl, Pbl};
+
 pub(crate) use pending_cids::PendingCids;
 pub(crate) use pools::{Limits, Pools};
 pub(crate) use srq::{FirmwareSrq, SrqParams};
@@ -48,9 +45,9 @@ use qed_hsi::{
     reg::{BAR0_MAP_REG_PSDM_RAM, BAR0_MAP_REG_TSDM_RAM},
     spq::{RdmaRcvStats, RdmaSentStats},
 };
-use qed_ops::{
-    CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, SrqId, Traffic, Transport,
-};
+use qed_ops::{CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, SrqId, Transport};
+
+pub(crate) const TRAFFIC: [&CStr; 4] = [c"tx_bytes", c"tx_packets", c"rx_bytes", c"rx_packets"];
 
 /// The resources of one run of the RDMA firmware. Every live object holds a reference.
 pub(crate) struct RdmaResources {
@@ -70,7 +67,8 @@ pub(crate) struct RdmaResources {
     pub(crate) discard: Coherent,
     /// The statistics counter of all QPs.
     pub(crate) stats_id: u8,
-    cq_uses: uses::ReuseCounts,
+    /// The toggle bit that each CQ's ICID last had. It must flip each time the ICID is reused.
+    cq_toggles: KVVec<Atomic<bool>>,
     /// The connections below this index have their context memory.
     backed_connections: Atomic<u32>,
 }
@@ -82,6 +80,10 @@ impl RdmaResources {
         // The firmware loads the reserved key's context, though the key is never registered.
         contexts.ensure(Element::Task(RDMA_RESERVED_LKEY))?;
 
+        let mut cq_toggles = KVVec::with_capacity(attributes.max_cq as usize, GFP_KERNEL)?;
+        for _ in 0..attributes.max_cq {
+            cq_toggles.push(Atomic::new(false), GFP_KERNEL)?;
+        }
         let rdma = Self {
             function: function.clone(),
             first_cid: pools.limits.cids.start,
@@ -92,7 +94,7 @@ impl RdmaResources {
             srqs: Handlers::new(contexts.srq_count())?,
             discard: function.hw.dma.alloc(size_of::<u64>())?,
             stats_id: function.info.resources.rdma_stats.absolute(0)?.try_into()?,
-            cq_uses: uses::ReuseCounts::new(attributes.max_cq)?,
+            cq_toggles,
             backed_connections: Atomic::new(0),
             attributes,
         };
@@ -174,18 +176,20 @@ impl RdmaResources {
         self.srqs.call_at(id.into(), |events| events.event(event));
     }
 
-    pub(crate) fn traffic(&self) -> Traffic {
+    /// The counts that [`TRAFFIC`] names.
+    pub(crate) fn traffic(&self) -> [u64; TRAFFIC.len()] {
         let (hw, id) = (&self.function.hw, self.stats_id.into());
         let sent: RdmaSentStats =
             hw.read_struct(BAR0_MAP_REG_PSDM_RAM + IRO_PSTORM_RDMA_QUEUE_STAT.at(id));
         let received: RdmaRcvStats =
             hw.read_struct(BAR0_MAP_REG_TSDM_RAM + IRO_TSTORM_RDMA_QUEUE_STAT.at(id));
-        Traffic {
-            sent_bytes: sent.sent_bytes.get(),
-            sent_packets: sent.sent_pkts.get(),
-            received_bytes: received.rcv_bytes.get(),
-            received_packets: received.rcv_pkts.get(),
-        }
+        [
+            sent.sent_bytes,
+            sent.sent_pkts,
+            received.rcv_bytes,
+            received.rcv_pkts,
+        ]
+        .map(u64::from)
     }
 }
 
@@ -197,7 +201,7 @@ fn protocol_of(transport: Transport) -> Protocol {
 }
 
 /// Takes an id. Verbs report a used-up resource as `ENOMEM`.
-fn take(pool: &IdPool) -> Result<Id> {
+pub(crate) fn take(pool: &IdPool) -> Result<Id> {
     pool.alloc()
         .map_err(|_| kbase::refuse!(ENOMEM, "all {} ids are in use", pool.end()))
 }

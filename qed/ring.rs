@@ -8,19 +8,19 @@
 mod geometry;
 
 use core::marker::PhantomData;
-
-use kbase::dma::{BusAddr, Coherent, Domain};
+use geometry::Geometry;
+use kbase::dma::{BusAddr, Coherent, Domain, Pages};
 use kernel::prelude::*;
+use qed_ops::Pbl;
 use zerocopy::{little_endian::U64, Immutable};
 
-use geometry::Geometry;
 pub(crate) use geometry::{Cursor, Paging, PAGE_BYTES};
 
 /// A ring of `T`. All but creating and dropping it may be done in any context.
 pub(crate) struct Ring<T> {
     geometry: Geometry,
-    pages: KVec<Coherent>,
-    page_list: Option<Coherent>,
+    pages: Pages,
+    pbl: Option<Pbl>,
     entries: PhantomData<fn(T) -> T>,
 }
 
@@ -28,23 +28,13 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
     /// Allocates a zeroed ring of at least `min_entries`.
     pub(crate) fn new(dma: &Domain, min_entries: usize, paging: Paging) -> Result<Self> {
         let geometry = Geometry::new(size_of::<T>(), min_entries, paging).ok_or(EINVAL)?;
-        let mut pages = KVec::with_capacity(geometry.pages().into(), GFP_KERNEL)?;
-        for _ in 0..geometry.pages() {
-            pages.push(dma.alloc(PAGE_BYTES)?, GFP_KERNEL)?;
-        }
-
-        let address = |page: &Coherent| U64::new(page.addr().get());
-        let page_list = match paging {
-            Paging::List => {
-                let list = dma.alloc(pages.len() * size_of::<U64>())?;
-                for (index, page) in pages.iter().enumerate() {
-                    list.write_at(index, &address(page))?;
-                }
-                Some(list)
-            }
+        let count = usize::from(geometry.pages());
+        let pages = Pages::new(dma, count * PAGE_BYTES, count)?;
+        let pbl = match paging {
+            Paging::Pbl => Some(Pbl::of_queue(dma, &pages)?),
             Paging::Linked => {
                 for (page, next) in pages.iter().zip(pages.iter().cycle().skip(1)) {
-                    page.write(geometry.link_offset(), &address(next))?;
+                    page.write(geometry.link_offset(), &U64::new(next.addr().get()))?;
                 }
                 None
             }
@@ -52,7 +42,7 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         Ok(Self {
             geometry,
             pages,
-            page_list,
+            pbl,
             entries: PhantomData,
         })
     }
@@ -69,10 +59,9 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         self.pages.first().map(Coherent::addr).unwrap_or_default()
     }
 
-    /// The table of pages of a [`Paging::List`] ring.
-    pub(crate) fn page_list(&self) -> BusAddr {
-        let list = self.page_list.as_ref();
-        list.map(Coherent::addr).unwrap_or_default()
+    /// The PBL of a [`Paging::Pbl`] ring.
+    pub(crate) fn pbl(&self) -> BusAddr {
+        self.pbl.as_ref().map(Pbl::address).unwrap_or_default()
     }
 
     /// Writes `entry` at `cursor`, moves on, and returns the slot written.
@@ -107,7 +96,7 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         self.geometry.free(producer, consumer)
     }
 
-    /// How many entries of a [`Paging::List`] ring the device is ahead of `consumer`, or `None`
+    /// How many entries of a [`Paging::Pbl`] ring the device is ahead of `consumer`, or `None`
     /// if it cannot have reached `device_index`.
     pub(crate) fn pending(&self, consumer: Cursor, device_index: u16) -> Option<usize> {
         self.geometry.pending(consumer, device_index)

@@ -12,7 +12,7 @@ mod state;
 mod ud;
 
 pub(crate) use datagram::{Datagrams, OpenDatagrams};
-pub(crate) use errors::errors;
+pub(crate) use errors::{errors, ROCE_ERRORS};
 pub(crate) use qp::RoceQp;
 pub(crate) use ud::{RoceUdQp, UdParams};
 
@@ -109,7 +109,7 @@ impl EventHandler for Events {
                 rdma.cqs.call(handle, |events| events.error());
             }
             ROCE_ASYNC_EVENT_SRQ_LIMIT => rdma.report_srq(event.data, SrqEvent::LimitReached),
-            ROCE_ASYNC_EVENT_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Empty),
+            ROCE_ASYNC_EVENT_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Error),
             other => kbase::dev_warn_ratelimited!(
                 rdma.function.hw.dev(),
                 "unexpected RoCE event {}\n",

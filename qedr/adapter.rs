@@ -3,43 +3,94 @@
 //! The port as a whole: what all verbs objects share, and the limits that they keep to.
 
 use crate::{
-    cq::{KernelCq, UserCq},
-    datagram::UdDemuxSlot,
-    doorbell::{Doorbells, SharedDpi},
-    mr,
+    bar::Bar,
+    doorbell::{Doorbell, Doorbells, Kind, Record},
     quota::Quotas,
-    srq::KernelSrq,
 };
 use kbase::{
-    registry::{Members, Registry},
+    registry::{Members, Registered, Registry},
     work::{Queue, Worker},
 };
-use kernel::{new_spinlock, prelude::*, sync::Arc};
-use krdma::{DeviceAttr, DeviceCaps, Link, Mtu, PortAttr};
+use kernel::{
+    new_spinlock,
+    prelude::*,
+    sync::{atomic::Atomic, Arc, SetOnce},
+};
+use krdma::{DeviceAttr, DeviceCaps, DeviceEvent, DeviceHandle, Link, Mtu, PortAttr};
 use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE};
-use qed_ops::{DeviceAttributes, RdmaOps, Transport};
+use qed_ops::{DeviceAttributes, Dpi, PortEvent, PortEvents, RdmaOps, Transport};
+
+/// The most pages in a fast registration: the largest table. No driver has made two levels work.
+pub(crate) const MAX_FAST_PAGES: u32 = 8192;
 
 /// `PortInfo:VLCap` for eight lanes, one for each Ethernet priority.
 const EIGHT_LANES: u8 = 4;
 
+/// A CQ or an SRQ that has a part in a restart of the firmware. No method sleeps.
+pub(crate) trait Restartable: Send + Sync {
+    /// The firmware has stopped, so the driver has to flush what it leaves behind.
+    fn flush_all(&self) {}
+
+    /// The queue is about to be made again, and will begin at the start of its ring.
+    fn rewind(&self) {}
+}
+
 pub(crate) struct Adapter {
     /// The DPI of kernel consumers.
-    pub(crate) dpi: SharedDpi,
+    pub(crate) dpi: Arc<Dpi>,
     /// Raises the events that `ib_drain_qp` waits for, which storage needs when memory is short.
     pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Doorbells>,
     _record_watcher: Worker,
-    pub(crate) kernel_cqs: Registry<KernelCq>,
-    pub(crate) user_cqs: Registry<UserCq>,
-    pub(crate) kernel_srqs: Registry<KernelSrq>,
-    pub(crate) ud_demux: Arc<UdDemuxSlot>,
+    pub(crate) cqs: Registry<dyn Restartable>,
+    pub(crate) srqs: Registry<dyn Restartable>,
+    pub(crate) bar: Arc<Bar>,
+    /// Set once the device is registered.
+    pub(crate) consumers: SetOnce<DeviceHandle>,
     pub(crate) quotas: Quotas,
     pub(crate) limits: DeviceAttributes,
     pub(crate) ops: Arc<dyn RdmaOps>,
 }
 
+/// Takes the queues, and the consumers, through each stop and start of the firmware.
+impl PortEvents for Adapter {
+    fn event(&self, event: PortEvent) {
+        let report = |event| {
+            self.consumers
+                .as_ref()
+                .into_iter()
+                .for_each(|all| all.event(event))
+        };
+        let netdev = self.ops.netdev();
+        match event {
+            PortEvent::DoorbellsLost => self.doorbells.recover(),
+            PortEvent::Stopping => self.bar.stop(),
+            PortEvent::Stopped => {
+                self.doorbells.forget_dead_queues();
+                self.cqs.for_each(|cq| cq.flush_all());
+                report(DeviceEvent::Fatal);
+            }
+            PortEvent::Starting => {
+                // CQs first, so that no old CQE can complete a receive that is posted again.
+                self.cqs.for_each(|cq| cq.rewind());
+                self.srqs.for_each(|srq| srq.rewind());
+            }
+            PortEvent::Started => {
+                // This arms again the CQs that were armed.
+                self.doorbells.recover();
+                self.bar.start();
+            }
+            // The core has seen the carrier come back, perhaps before the port could take verbs.
+            PortEvent::Ready if netdev.is_running() && netdev.has_carrier() => {
+                report(DeviceEvent::PortActive)
+            }
+            PortEvent::Ready => {}
+        }
+    }
+}
+
 impl Adapter {
-    pub(crate) fn new(ops: Arc<dyn RdmaOps>) -> Result<Self> {
+    pub(crate) fn new(ops: Arc<dyn RdmaOps>, bar: Arc<Bar>) -> Result<Self> {
         let mut limits = *ops.attributes();
         // Consumers expect powers of two, and offer a peer their own depth as its limit.
         limits.max_ord = 1 << limits.max_ord.checked_ilog2().ok_or(EINVAL)?;
@@ -54,14 +105,25 @@ impl Adapter {
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
             doorbells,
             _record_watcher,
-            kernel_cqs: Registry::new(new_spinlock!(Members::default()))?,
-            user_cqs: Registry::new(new_spinlock!(Members::default()))?,
-            kernel_srqs: Registry::new(new_spinlock!(Members::default()))?,
-            ud_demux: UdDemuxSlot::new()?,
+            cqs: Registry::new(new_spinlock!(Members::default()))?,
+            srqs: Registry::new(new_spinlock!(Members::default()))?,
+            bar,
+            consumers: SetOnce::new(),
             quotas: Quotas::new(&limits)?,
             limits,
             ops,
         })
+    }
+
+    /// A doorbell that the driver rings.
+    pub(crate) fn doorbell(&self, kind: Kind, icid: u16) -> Result<Registered<Doorbell>> {
+        Doorbell::new(
+            &self.doorbells,
+            &self.dpi,
+            kind,
+            icid,
+            Record::Kernel(Atomic::new(0)),
+        )
     }
 
     pub(crate) fn transport(&self) -> Transport {
@@ -127,7 +189,7 @@ impl Adapter {
             max_srq: limits.max_srq,
             max_srq_wr: self.max_srq_requests(),
             max_srq_sge: limits.max_sge,
-            max_fast_reg_page_list_len: mr::MAX_FAST_PAGES,
+            max_fast_reg_page_list_len: MAX_FAST_PAGES,
             max_pkeys: self.is_roce().into(),
             local_ca_ack_delay: limits.ack_delay,
         }

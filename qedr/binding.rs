@@ -2,28 +2,11 @@
 
 //! The life of one RDMA device, from its registration to its removal.
 
-use crate::{
-    abi,
-    adapter::Adapter,
-    bar::Bar,
-    port_events::PortWatcher,
-    provider::Device, //
-};
+use crate::{abi, adapter::Adapter, bar::Bar, datagram::UdDemuxSlot, provider::Device};
 use kbase::work::Worker;
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
-use krdma::{
-    BarAccess,
-    DeviceConfig,
-    Registration, //
-};
-use qed_ops::{
-    RdmaFunction,
-    RdmaOps,
-    Transport, //
-};
+use kernel::{prelude::*, sync::Arc};
+use krdma::{DeviceConfig, Registration};
+use qed_ops::{RdmaFunction, RdmaOps, Transport};
 
 const GID_TABLE_LEN: u16 = 128;
 
@@ -48,12 +31,11 @@ impl Binding {
     pub(crate) fn new(function: &dyn RdmaFunction) -> Result<Self> {
         let (bar, _unmapper) = Bar::new()?;
         let firmware = StartedFirmware(function.start()?);
-        let adapter = Adapter::new(firmware.0.clone())?;
+        let adapter = Arc::new(Adapter::new(firmware.0.clone(), bar)?, GFP_KERNEL)?;
         // Before the registration, during which consumers already create objects.
-        let watcher = Arc::new(PortWatcher::new(&adapter, &bar), GFP_KERNEL)?;
-        firmware.0.set_port_events(watcher.clone());
-        let registration = register(adapter, &bar.access)?;
-        watcher.report_to(registration.handle());
+        firmware.0.set_port_events(adapter.clone());
+        let registration = register(&adapter)?;
+        adapter.consumers.populate(registration.handle());
         firmware.0.confirm_registration()?;
         Ok(Self {
             _registration: registration,
@@ -63,8 +45,8 @@ impl Binding {
     }
 }
 
-fn register(adapter: Adapter, bar_access: &Arc<BarAccess>) -> Result<Registration<Device>> {
-    let (ops, limits) = (adapter.ops.clone(), adapter.limits);
+fn register(adapter: &Arc<Adapter>) -> Result<Registration<Device>> {
+    let (ops, limits) = (&adapter.ops, &adapter.limits);
     let [major, minor, revision, build] = limits.fw_version;
     let (protocol, register): (_, fn(&DeviceConfig<'_>, _) -> _) = match limits.transport {
         Transport::Roce => ("RoCE", Registration::new),
@@ -75,7 +57,7 @@ fn register(adapter: Adapter, bar_access: &Arc<BarAccess>) -> Result<Registratio
             module: kernel::module::this_module::<crate::LocalModule>(),
             dma: ops.dma(),
             netdev: ops.netdev(),
-            bar_access,
+            bar_access: &adapter.bar.access,
             name: c"qedr%d",
             driver_id: abi::DRIVER_ID,
             abi_version: abi::VERSION,
@@ -93,6 +75,9 @@ fn register(adapter: Adapter, bar_access: &Arc<BarAccess>) -> Result<Registratio
             local_dma_lkey: Some(limits.reserved_lkey),
             gid_table_len: GID_TABLE_LEN,
         },
-        Device(adapter),
+        Device {
+            adapter: adapter.clone(),
+            ud_demux: UdDemuxSlot::new()?,
+        },
     )
 }

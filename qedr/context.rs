@@ -3,32 +3,20 @@
 //! A process's context, and protection domains.
 
 use crate::{
-    abi::{
-        self,
-        dpm,
-        wants, //
-    },
+    abi::{self, dpm, wants},
     adapter::Adapter,
-    doorbell::SharedDpi,
-    provider::User,
     queue::wqe,
-    quota::Charge, //
+    quota::Charge,
 };
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
-use krdma::{
-    MmapEntry,
-    Udata, //
-};
-use qed_ops::{
-    PdId,
-    Transport, //
-};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
+use krdma::{MmapEntry, Udata};
+use qed_ops::{Dpi, Owned, PdId, Transport};
+
+/// A command from a process.
+pub(crate) type User<'a> = krdma::User<'a, Context>;
 
 pub(crate) struct Context {
-    pub(crate) dpi: SharedDpi,
+    pub(crate) dpi: Arc<Dpi>,
     /// Whether the library notes its doorbells for recovery.
     pub(crate) keeps_records: bool,
     /// Whether the library sends bursts in the newer format.
@@ -44,12 +32,16 @@ impl Context {
 
         let charge = adapter.quotas.contexts.charge()?;
         let dpi = Arc::new(adapter.ops.alloc_dpi()?, GFP_KERNEL_ACCOUNT)?;
-        let mapping = udata.mmap_io(dpi.address(), dpi.size() as usize, dpi.clone())?;
+        let mapping = udata.mmap_io(
+            dpi.bar.phys().0.saturating_add(dpi.start.into()),
+            dpi.size as usize,
+            dpi.clone(),
+        )?;
 
         let limits = &adapter.limits;
         let mut response = abi::ContextResponse {
             db_pa: mapping.offset(),
-            db_size: dpi.size(),
+            db_size: dpi.size,
             max_send_wr: limits.max_wqe,
             max_recv_wr: limits.max_wqe,
             max_srq_wr: adapter.max_srq_requests(),
@@ -63,7 +55,7 @@ impl Context {
                 Transport::Iwarp => dpm::IWARP_LEGACY,
             },
             wids_enabled: 1,
-            wid_count: dpi.wid_count(),
+            wid_count: dpi.wid_count,
             ..Default::default()
         };
         if flags & wants::DPM_SIZES != 0 {
@@ -85,19 +77,19 @@ impl Context {
 }
 
 pub(crate) struct Pd {
-    firmware: KBox<dyn qed_ops::Pd>,
+    firmware: Owned<PdId>,
     _charge: Charge,
 }
 
 impl Pd {
     pub(crate) fn id(&self) -> PdId {
-        self.firmware.id()
+        self.firmware.id
     }
 }
 
 pub(crate) fn alloc_pd(adapter: &Adapter, user: Option<&User<'_>>) -> Result<Pd> {
     let pd = Pd {
-        _charge: adapter.quotas.pds.charge_any(user)?,
+        _charge: adapter.quotas.pds.charge_any(user.is_some())?,
         firmware: adapter.ops.alloc_pd()?,
     };
     if let Some(user) = user {

@@ -21,13 +21,19 @@ pub(crate) use user_cq::{
 
 use crate::{
     abi,
-    adapter::Adapter,
-    doorbell::{Doorbell, Kind, UserRecord},
-    provider::User,
-    queue::ring::{self, UserRing},
+    adapter::{Adapter, Restartable},
+    context::User,
+    doorbell::{Doorbell, Kind},
     quota::Charge,
+    user_pages::UserPages,
+    user_record::UserRecord,
 };
-use kbase::{debug::at_most, dma::Ring, registry::Registered, work::Worker};
+use kbase::{
+    debug::at_most,
+    dma::{Cursor, Pages},
+    registry::Registered,
+    work::Worker,
+};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
@@ -37,23 +43,26 @@ use kernel::{
     },
 };
 use krdma::{Access, CqInit, NewCq};
-use qed_ops::{CqId, CqSpec, MAX_QUEUE_PAGES};
+use qed_ops::{CqId, CqSpec, Owned, MAX_QUEUE_PAGES};
 
-/// Fields drop in order: the doorbell record, the firmware's queue, and last its memory.
-pub(crate) enum Cq {
+enum Owner {
     User {
+        queue: Arc<UserCq>,
         _record: Option<UserRecord>,
-        firmware: KBox<dyn qed_ops::Cq>,
-        _worker: Worker,
-        queue: Registered<UserCq>,
-        _charge: Charge,
     },
     Kernel {
+        queue: Arc<KernelCq>,
         _doorbell: Registered<Doorbell>,
-        firmware: KBox<dyn qed_ops::Cq>,
-        _worker: Worker,
-        queue: Registered<KernelCq>,
     },
+}
+
+pub(crate) struct Cq {
+    /// Dropped first: doorbell recovery must not ring an ICID that has been freed.
+    owner: Owner,
+    firmware: Owned<CqId>,
+    _worker: Worker,
+    _registered: Registered<dyn Restartable>,
+    _charge: Charge,
 }
 
 impl Cq {
@@ -88,31 +97,33 @@ impl Cq {
         let slots = usize::try_from(buffer.len)? / cqe::SIZE;
         at_most("the number of slots that the ring needs", min_slots, slots)?;
         let charge = adapter.quotas.cqs.charge()?;
-        let ring = UserRing::pin(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
-        let pages = ring.addresses()?;
-        let queue = UserCq::new(ring, slots, notifier.clone())?;
+        let ring = UserPages::pin_ring(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
+        let queue = UserCq::new(ring.clone(), slots, notifier.clone())?;
         // Registered before the firmware has it, so that no stop of the firmware can miss it.
-        let queue = adapter.user_cqs.add(queue, GFP_KERNEL_ACCOUNT)?;
+        let _registered = adapter.cqs.add(queue.clone(), GFP_KERNEL_ACCOUNT)?;
         let spec = CqSpec {
-            pages: &pages,
-            dpi: user.context().dpi.id(),
+            ring,
+            dpi: user.context().dpi.clone(),
             vector,
             is_lasting: false,
         };
-        let firmware = adapter.ops.create_cq(&spec, notifier)?;
-        let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id().0)?;
+        let firmware = adapter.ops.create_cq(spec, notifier)?;
+        let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id.0)?;
         user.restore_bar()?;
         user.write(&abi::CqResponse {
             db_offset: Kind::Completion.offset(),
-            icid: firmware.id().0,
+            icid: firmware.id.0,
             reserved: 0,
             db_rec_addr: UserRecord::offset(&record),
         })?;
-        let cq = Self::User {
+        let cq = Self {
             _worker: UserCq::start_worker(&queue, record.as_ref())?,
-            _record: record,
+            owner: Owner::User {
+                queue,
+                _record: record,
+            },
             firmware,
-            queue,
+            _registered,
             _charge: charge,
         };
         Ok((cq, slots))
@@ -124,46 +135,51 @@ impl Cq {
         vector: u16,
         notifier: Arc<Notifier>,
     ) -> Result<(Self, usize)> {
-        let ring = Ring::new(adapter.ops.dma(), min_slots, MAX_QUEUE_PAGES)?;
-        let (pages, slots) = (ring::addresses(&ring)?, ring.entries());
+        let ring = Pages::new(
+            adapter.ops.dma(),
+            min_slots.saturating_mul(cqe::SIZE),
+            MAX_QUEUE_PAGES,
+        )?;
+        let ring = Arc::new(ring, GFP_KERNEL)?;
+        let head = Cursor::new(&ring);
+        let slots = head.entries();
         let spec = CqSpec {
-            pages: &pages,
-            dpi: adapter.dpi.id(),
+            ring,
+            dpi: adapter.dpi.clone(),
             vector,
             is_lasting: true,
         };
-        let firmware = adapter.ops.create_cq(&spec, notifier.clone())?;
-        let doorbell = Doorbell::new(adapter, Kind::Completion, firmware.id().0)?;
-        let worker = Notifier::start_worker(&notifier)?;
-        // The local reference keeps the ring until the firmware has let go, should this fail.
-        let queue = KernelCq::new(&ring, doorbell.clone(), notifier)?;
-        let cq = Self::Kernel {
-            queue: adapter.kernel_cqs.add(queue, GFP_KERNEL_ACCOUNT)?,
-            _doorbell: doorbell,
+        let firmware = adapter.ops.create_cq(spec, notifier.clone())?;
+        let _doorbell = adapter.doorbell(Kind::Completion, firmware.id.0)?;
+        let _worker = Notifier::start_worker(&notifier)?;
+        let queue = KernelCq::new(head, _doorbell.clone(), notifier)?;
+        let cq = Self {
+            _registered: adapter.cqs.add(queue.clone(), GFP_KERNEL)?,
+            owner: Owner::Kernel { queue, _doorbell },
             firmware,
-            _worker: worker,
+            _worker,
+            _charge: Charge::default(),
         };
         Ok((cq, slots))
     }
 
     pub(crate) fn id(&self) -> CqId {
-        let (Self::User { firmware, .. } | Self::Kernel { firmware, .. }) = self;
-        firmware.id()
+        self.firmware.id
     }
 
     /// The queue itself, unless a process owns it.
     pub(crate) fn kernel(&self) -> Result<&Arc<KernelCq>> {
-        match self {
-            Self::Kernel { queue, .. } => Ok(queue),
-            Self::User { .. } => Err(EINVAL),
+        match &self.owner {
+            Owner::Kernel { queue, .. } => Ok(queue),
+            Owner::User { .. } => Err(EINVAL),
         }
     }
 
     /// The queue itself, if a process owns it.
     pub(crate) fn user(&self) -> Result<&Arc<UserCq>> {
-        match self {
-            Self::User { queue, .. } => Ok(queue),
-            Self::Kernel { .. } => Err(EINVAL),
+        match &self.owner {
+            Owner::User { queue, .. } => Ok(queue),
+            Owner::Kernel { .. } => Err(EINVAL),
         }
     }
 }

@@ -14,48 +14,23 @@ pub(crate) use demux::UdDemuxSlot;
 
 use crate::{
     adapter::Adapter,
-    cq::{
-        self,
-        cqe::Side,
-        Attachment,
-        Notifier, //
-    },
-    provider::Device,
-    qp::change,
+    cq::{self, cqe::Side, Attachment, Notifier},
+    mr::Mr,
+    qp::{change, QpInit},
 };
 use endpoint::UdEndpoint;
-use kbase::debug::at_most;
-use kbase::dma::BusAddr;
+use kbase::{debug::at_most, dma::BusAddr};
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{
-        Arc,
-        Mutex, //
-    },
+    sync::{Arc, Mutex},
 };
 use krdma::{
-    Mtu,
-    QpCap,
-    QpHandle,
-    QpInit,
-    QpModify,
-    QpState,
-    QpStatus,
-    QpType,
-    RecvChain,
-    SendChain,
-    Sge, //
+    AhAttr, Mtu, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain, SendChain, Sge,
 };
 use qed_ops::{
-    DatagramEvents,
-    DatagramQueue,
-    DatagramService,
-    DatagramSpec,
-    Fragment,
-    NetDevRef,
-    DATAGRAM_MAX_DEPTH,
-    DATAGRAM_MAX_FRAGMENTS, //
+    DatagramEvents, DatagramHandle, DatagramQueue, DatagramService, DatagramSpec, Fragment,
+    NetDevRef, DATAGRAM_MAX_DEPTH, DATAGRAM_MAX_FRAGMENTS,
 };
 use receive::Receiver;
 use send::Sender;
@@ -120,7 +95,7 @@ impl DatagramEvents for Events {
 
 enum Ll2Queue {
     /// QP 1 has a packet queue to itself.
-    Own(KBox<dyn DatagramQueue>),
+    Own(KBox<dyn DatagramHandle>),
     Shared(UdEndpoint),
 }
 
@@ -137,7 +112,7 @@ struct UdShared {
 impl UdShared {
     fn packets(&self) -> &dyn DatagramQueue {
         match &self.ll2 {
-            Ll2Queue::Own(queue) => &**queue,
+            Ll2Queue::Own(handle) => handle.queue(),
             Ll2Queue::Shared(endpoint) => endpoint,
         }
     }
@@ -177,7 +152,11 @@ pub(crate) struct DatagramQp {
 }
 
 impl DatagramQp {
-    pub(crate) fn new(adapter: &Adapter, init: &QpInit<'_, Device>) -> Result<Pin<KBox<Self>>> {
+    pub(crate) fn new(
+        adapter: &Adapter,
+        demux: &Arc<UdDemuxSlot>,
+        init: &QpInit<'_>,
+    ) -> Result<Pin<KBox<Self>>> {
         if !adapter.is_roce() || init.srq.is_some() {
             return Err(EOPNOTSUPP);
         }
@@ -201,18 +180,20 @@ impl DatagramQp {
             },
             send_depth: u16::try_from(cap.max_send_wr.max(1))?,
             receive_depth: u16::try_from(cap.max_recv_wr.max(1))?,
+            own_buffers: None,
         };
         let events = Events {
             send: send_cq.notifier.clone(),
             receive: receive_cq.notifier.clone(),
         };
         let events = Arc::new(events, GFP_KERNEL)?;
+        let (send_depth, receive_depth) = (spec.send_depth, spec.receive_depth);
         let ll2 = match spec.service {
             DatagramService::Gsi => {
-                Ll2Queue::Own(adapter.ops.open_datagrams(&spec, events.clone())?)
+                Ll2Queue::Own(adapter.ops.open_datagrams(spec, events.clone())?)
             }
             DatagramService::Ud => {
-                Ll2Queue::Shared(UdEndpoint::new(adapter, &spec, events.clone())?)
+                Ll2Queue::Shared(UdEndpoint::new(adapter, demux, &spec, events.clone())?)
             }
         };
         let shared = UdShared {
@@ -224,8 +205,8 @@ impl DatagramQp {
             netdev: adapter.ops.netdev().clone(),
         };
         let shared = Arc::new(shared, GFP_KERNEL)?;
-        let sender = Sender::new(shared.clone(), spec.send_depth, init.signal_all)?;
-        let receiver = Receiver::new(shared.clone(), spec.receive_depth)?;
+        let sender = Sender::new(shared.clone(), send_depth, init.signal_all)?;
+        let receiver = Receiver::new(shared.clone(), receive_depth)?;
 
         let handle = cq::new_handle();
         let attachments = [
@@ -259,9 +240,8 @@ impl DatagramQp {
             (Some(QpState::Reset), Ll2Queue::Own(_)) if attributes.state != QpState::Reset => {
                 return Err(EOPNOTSUPP);
             }
-            (Some(QpState::Error), _) | (Some(QpState::Reset), Ll2Queue::Shared(_)) => {
-                self.shared.packets().stop();
-            }
+            (Some(QpState::Error), Ll2Queue::Own(handle)) => handle.stop(),
+            (Some(QpState::Error | QpState::Reset), Ll2Queue::Shared(endpoint)) => endpoint.stop(),
             _ => {}
         }
         attributes.apply(request);
@@ -282,7 +262,7 @@ impl DatagramQp {
     }
 
     #[inline(never)] // Kept out of the connected QPs' fast path.
-    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Device>) -> Result {
+    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
         self.sender.post(chain)
     }
 

@@ -6,7 +6,6 @@ mod recovery;
 
 pub(crate) use recovery::Doorbells;
 
-use crate::{adapter::Adapter, provider::User};
 use kbase::{
     doorbell::{DoorbellReg, Width},
     registry::Registered,
@@ -20,12 +19,9 @@ use kernel::{
         Arc, SpinLockIrq,
     },
 };
-use krdma::{MmapEntry, SharedPage};
+use krdma::SharedPage;
 use qed_hsi::{common::*, queue::*};
 use qed_ops::{CqId, Dpi, Transport};
-
-/// A DPI, held by all that may ring through it.
-pub(crate) type SharedDpi = Arc<KBox<dyn Dpi>>;
 
 /// Which doorbell of a DPI.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +71,7 @@ pub(crate) fn consumer_value(cq: CqId, consumed: u32, arm: u8) -> u64 {
 }
 
 /// Where the last value is kept. Zero means that the doorbell has not been rung.
-enum Record {
+pub(crate) enum Record {
     Kernel(Atomic<u64>),
     User(SharedPage),
 }
@@ -102,19 +98,13 @@ pub(crate) struct Doorbell {
     /// producer could move on by half its range, and the old value would look new.
     #[pin]
     replay: SpinLockIrq<Replay>,
-    _dpi: SharedDpi,
+    _dpi: Arc<Dpi>,
 }
 
 impl Doorbell {
-    /// A doorbell that the driver rings.
-    pub(crate) fn new(adapter: &Adapter, kind: Kind, icid: u16) -> Result<Registered<Self>> {
-        let record = Record::Kernel(Atomic::new(0));
-        Self::enrol(adapter, &adapter.dpi, kind, icid, record)
-    }
-
-    fn enrol(
-        adapter: &Adapter,
-        dpi: &SharedDpi,
+    pub(crate) fn new(
+        all: &Doorbells,
+        dpi: &Arc<Dpi>,
         kind: Kind,
         icid: u16,
         record: Record,
@@ -132,9 +122,7 @@ impl Doorbell {
             replay <- new_spinlock_irq!(Replay::Idle),
             _dpi: dpi.clone(),
         });
-        adapter
-            .doorbells
-            .add(Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?)
+        all.add(Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?)
     }
 
     #[inline(always)]
@@ -223,7 +211,7 @@ impl Doorbell {
         (data.value.get(), data.agg_flags != 0)
     }
 
-    fn recorded(&self) -> u64 {
+    pub(crate) fn recorded(&self) -> u64 {
         match &self.record {
             Record::Kernel(last) => last.load(Acquire),
             Record::User(page) => u64::from_le(page.read_u64()),
@@ -244,60 +232,5 @@ impl Doorbell {
         if let Some(wake) = &self.wake {
             wake.ring(producer_value(self.icid, DQ_TCM_IWARP_POST_RQ_CF_CMD as u16).into());
         }
-    }
-}
-
-/// The page in which a process notes what it last wrote to one doorbell.
-pub(crate) struct UserRecord {
-    doorbell: Registered<Doorbell>,
-    mapping: MmapEntry,
-}
-
-impl UserRecord {
-    /// Returns `None` if the process's library keeps no record, or only one that bursts bypass.
-    pub(crate) fn new(
-        adapter: &Adapter,
-        user: &User<'_>,
-        kind: Kind,
-        icid: u16,
-    ) -> Result<Option<Self>> {
-        let context = user.context();
-        if !context.keeps_records || (kind == Kind::Send && adapter.limits.dpm) {
-            return Ok(None);
-        }
-        let (mapping, page) = user.mmap_page()?;
-        let record = Record::User(page);
-        Ok(Some(Self {
-            doorbell: Doorbell::enrol(adapter, &context.dpi, kind, icid, record)?,
-            mapping,
-        }))
-    }
-
-    pub(crate) fn doorbell(&self) -> &Arc<Doorbell> {
-        &self.doorbell
-    }
-
-    pub(crate) fn replay(&self, adapter: &Adapter) {
-        adapter.doorbells.replay(&self.doorbell);
-    }
-
-    pub(crate) fn has_rung(&self) -> bool {
-        self.doorbell.recorded() != 0
-    }
-
-    /// libqedr leaves its record as it is when it resets a QP.
-    pub(crate) fn reset(&self) {
-        self.doorbell.reset();
-    }
-
-    /// The mmap offset of a record, as the ABI gives it.
-    pub(crate) fn offset(record: &Option<Self>) -> u64 {
-        record.as_ref().map_or(0, |record| record.mapping.offset())
-    }
-}
-
-impl Drop for UserRecord {
-    fn drop(&mut self) {
-        self.doorbell.retire();
     }
 }

@@ -3,55 +3,15 @@
 //! iWARP connections: joins the core's connection manager to the adapter's.
 
 use crate::{
-    provider::{
-        AnyQp,
-        Device, //
-    },
+    provider::{AnyQp, Device},
     qp::Handshake,
 };
 use core::net::SocketAddr;
-use kernel::{
-    alloc::flags::GFP_KERNEL_ACCOUNT,
-    prelude::*,
-    sync::Arc, //
-};
-use krdma::{
-    IwConnection,
-    IwListen,
-    IwListener,
-    IwOffer,
-    IwProvider,
-    IwRequest,
-    IwRoute, //
-};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
+use krdma::{ConnParams, IwConnection, IwListener, IwProvider, IwRequest, ListenSpec, Route};
 use qed_ops::{
-    ConnectRequest,
-    ConnectionEvent,
-    ConnectionEvents,
-    IwarpOps,
-    ListenSpec,
-    Listener,
-    ListenerEvents,
-    Offer,
-    QpNumber,
-    Route, //
+    ConnectRequest, ConnectionEvent, ConnectionEvents, IwarpOps, ListenerEvents, Owned, QpNumber,
 };
-
-fn to_adapter<'a>(offer: &IwOffer<'a>) -> Offer<'a> {
-    Offer {
-        ird: offer.ird,
-        ord: offer.ord,
-        private_data: offer.private_data,
-    }
-}
-
-fn to_consumer<'a>(offer: &Offer<'a>) -> IwOffer<'a> {
-    IwOffer {
-        ird: offer.ird,
-        ord: offer.ord,
-        private_data: offer.private_data,
-    }
-}
 
 struct Connection {
     consumer: IwConnection,
@@ -76,7 +36,7 @@ impl ConnectionEvents for Connection {
         match event {
             ConnectionEvent::Established(offer) => {
                 self.handshake.iter().for_each(Handshake::established);
-                self.consumer.established(&to_consumer(&offer));
+                self.consumer.established(&offer);
             }
             ConnectionEvent::Failed {
                 error,
@@ -94,9 +54,9 @@ impl ConnectionEvents for Connection {
 struct Request(KBox<dyn ConnectRequest>);
 
 impl IwRequest<Device> for Request {
-    fn accept(&self, qp: &AnyQp, offer: &IwOffer<'_>, consumer: IwConnection) -> Result {
+    fn accept(&self, qp: &AnyQp, offer: &ConnParams<'_>, consumer: IwConnection) -> Result {
         let (qp, events) = Connection::on(qp, consumer)?;
-        self.0.accept(qp, &to_adapter(offer), events)
+        self.0.accept(qp, offer, events)
     }
 
     fn reject(&self, private_data: &[u8]) -> Result {
@@ -112,42 +72,35 @@ impl ListenerEvents for Requests {
         request: KBox<dyn ConnectRequest>,
         local: SocketAddr,
         remote: SocketAddr,
-        offer: &Offer<'_>,
+        offer: &ConnParams<'_>,
     ) {
         // Without memory the request is dropped, which rejects it.
         if let Ok(request) = KBox::new(Request(request), GFP_KERNEL) {
-            self.0.request(request, local, remote, &to_consumer(offer));
+            self.0.request(request, local, remote, offer);
         }
     }
 }
 
 impl Device {
     fn iwarp(&self) -> Result<&dyn IwarpOps> {
-        self.0.ops.iwarp().ok_or(EOPNOTSUPP)
+        self.adapter.ops.iwarp().ok_or(EOPNOTSUPP)
     }
 }
 
 impl IwProvider for Device {
-    type Listener = KBox<dyn Listener>;
+    type Listener = Owned<()>;
 
     fn connect(
         &self,
         qp: &AnyQp,
-        route: &IwRoute,
-        offer: &IwOffer<'_>,
+        route: &Route,
+        offer: &ConnParams<'_>,
         consumer: IwConnection,
     ) -> Result {
-        let route = Route {
-            local: route.local,
-            remote: route.remote,
-            next_hop: route.next_hop,
-            vlan_tci: route.vlan_tci,
-            tos: route.tos,
-        };
         let (qp, events) = Connection::on(qp, consumer)?;
         self.iwarp()?
-            .connect(qp, &route, &to_adapter(offer), events)
-            .map_err(|error| self.0.connection_error(error))
+            .connect(qp, route, offer, events)
+            .map_err(|error| self.adapter.connection_error(error))
     }
 
     fn abort(&self, qp: &AnyQp) {
@@ -156,16 +109,8 @@ impl IwProvider for Device {
         }
     }
 
-    fn listen(&self, spec: &IwListen, consumer: IwListener<Self>) -> Result<Self::Listener> {
-        let spec = ListenSpec {
-            local: spec.local,
-            is_afonly: spec.is_afonly,
-            hides_tcp: spec.hides_tcp,
-            vlan_tci: spec.vlan_tci,
-            tos: spec.tos,
-            backlog: spec.backlog,
-        };
+    fn listen(&self, spec: &ListenSpec, consumer: IwListener<Self>) -> Result<Self::Listener> {
         let events = Arc::new(Requests(consumer), GFP_KERNEL)?;
-        self.iwarp()?.listen(&spec, events)
+        self.iwarp()?.listen(spec, events)
     }
 }

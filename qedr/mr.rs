@@ -2,55 +2,29 @@
 
 //! Memory regions.
 
-pub(crate) mod layout;
-mod page_list;
-
 use crate::{
-    adapter::Adapter,
-    context::Pd,
-    provider::User,
-    quota::Charge, //
+    adapter::{Adapter, MAX_FAST_PAGES},
+    context::{Pd, User},
+    quota::Charge,
+    user_pages::UserPages,
 };
-use kbase::{
-    debug::at_most,
-    dma::BusAddr,
-    refuse, //
-};
-use kernel::prelude::*;
-use krdma::{
-    Access,
-    Details,
-    MappedSg,
-    NewMr,
-    SgList,
-    Umem,
-    UserRegion, //
-};
-use page_list::PageList;
-use qed_ops::{
-    MemoryKey,
-    MemoryKind,
-    MemorySpec,
-    RemoteAccess, //
-};
-
-/// The most pages in a fast registration: the largest table. No driver has made two levels work.
-pub(crate) const MAX_FAST_PAGES: u32 = 8192;
+use kbase::{debug::at_most, dma::BusAddr, refuse};
+use kernel::{prelude::*, sync::Arc};
+use krdma::{Access, Details, MappedSg, NewMr, SgList, UserRegion};
+use qed_ops::{DmaPages, MemoryKey, MemoryKind, MemorySpec, Owned, Pbl, PblLayout, RemoteAccess};
 
 enum Backing {
     User {
-        pages: PageList,
+        layout: PblLayout,
         page_size: u64,
-        _memory: Umem,
         _charge: Charge,
     },
-    Fast(PageList),
+    Fast(Arc<Pbl>),
     Dma,
 }
 
 pub(crate) struct Mr {
-    /// Dropped first: the firmware lets go before the memory is unpinned.
-    _key: KBox<dyn MemoryKey>,
+    _key: Owned<MemoryKey>,
     backing: Backing,
 }
 
@@ -70,14 +44,14 @@ impl Mr {
         kind: MemoryKind,
         backing: Backing,
     ) -> Result<NewMr<Self>> {
-        let key = adapter.ops.register_memory(&MemorySpec {
+        let key = adapter.ops.register_memory(MemorySpec {
             pd: pd.id(),
             kind,
             local_write: access.contains(Access::LOCAL_WRITE),
             remote: remote_access(access),
         })?;
         Ok(NewMr {
-            key: key.key(),
+            key: key.id.0,
             mr: Self { _key: key, backing },
         })
     }
@@ -119,22 +93,17 @@ impl Mr {
                 region.start
             )
         })?;
-        let mut blocks = memory.blocks(page_size)?;
-        let pages = PageList::new(adapter.ops.dma(), blocks.len())?;
-        let mut filler = pages.filler()?;
-        blocks.try_for_each(|page| filler.push(page))?;
-
+        let pages = UserPages::new(memory, page_size)?;
+        let backing = Backing::User {
+            layout: PblLayout::for_region(pages.count())?,
+            page_size,
+            _charge: charge,
+        };
         let kind = MemoryKind::Pages {
             iova: region.iova,
             length: region.length,
             page_shift: page_size.trailing_zeros() as u8,
-            table: pages.table(),
-        };
-        let backing = Backing::User {
             pages,
-            page_size,
-            _memory: memory,
-            _charge: charge,
         };
         Self::register(adapter, pd, region.access, kind, backing)
     }
@@ -149,51 +118,52 @@ impl Mr {
         max_pages: u32,
     ) -> Result<NewMr<Self>> {
         at_most("max_num_sg", max_pages, MAX_FAST_PAGES)?;
-        let pages = PageList::new(adapter.ops.dma(), max_pages as usize)?;
-        let kind = MemoryKind::FastRegistration {
-            two_level: pages.table().two_level,
-            table_shift: pages.table().table_shift,
-        };
-        Self::register(adapter, pd, Access::NONE, kind, Backing::Fast(pages))
+        let pbl = Pbl::new(
+            adapter.ops.dma(),
+            PblLayout::for_region(max_pages as usize)?,
+        )?;
+        let pbl = Arc::new(pbl, GFP_KERNEL)?;
+        let kind = MemoryKind::FastRegistration(pbl.clone());
+        Self::register(adapter, pd, Access::NONE, kind, Backing::Fast(pbl))
     }
 
     pub(crate) fn describe(&self, out: &mut Details<'_>) -> Result {
-        match &self.backing {
+        let layout = match &self.backing {
             Backing::User {
-                pages, page_size, ..
+                layout, page_size, ..
             } => {
                 out.text(c"kind", c"user")?;
                 out.number(c"page_size", *page_size)?;
-                pages.describe(out)
+                layout
             }
-            Backing::Fast(pages) => {
+            Backing::Fast(pbl) => {
                 out.text(c"kind", c"fast")?;
-                pages.describe(out)
+                pbl.layout()
             }
-            Backing::Dma => out.text(c"kind", c"dma"),
-        }
+            Backing::Dma => return out.text(c"kind", c"dma"),
+        };
+        out.number(c"list_bytes", layout.bytes() as u64)
     }
 
-    fn fast_pages(&self) -> Result<&PageList> {
+    /// The PBL of a fast-registration region.
+    pub(crate) fn fast_pbl(&self) -> Result<&Pbl> {
         match &self.backing {
-            Backing::Fast(pages) => Ok(pages),
+            Backing::Fast(pbl) => Ok(pbl),
             Backing::User { .. } | Backing::Dma => Err(EINVAL),
         }
     }
 
-    /// Where the firmware finds the pages of a fast-registration region.
-    pub(crate) fn fast_page_list(&self) -> Result<BusAddr> {
-        Ok(self.fast_pages()?.table().base)
-    }
-
     /// Fills a fast-registration region with as much of `list` as fits.
     pub(crate) fn map(&self, adapter: &Adapter, list: SgList<'_>) -> Result<MappedSg> {
-        let pages = self.fast_pages()?;
         let page_size = u64::from(list.page_size());
         if !page_size.is_power_of_two() || page_size & adapter.limits.page_sizes == 0 {
             return Err(refuse!(EINVAL, "there are no pages of {page_size} bytes"));
         }
-        let mut filler = pages.filler()?;
-        list.for_each_page(move |page| filler.push(BusAddr::new(page)))
+        let mut pbl = self.fast_pbl()?.writer()?;
+        list.for_each_page(move |page| pbl.push(BusAddr::new(page)))
     }
 }
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/pbl.rs"]
+mod tests;

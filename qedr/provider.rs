@@ -4,25 +4,21 @@
 
 use crate::{
     adapter::Adapter,
-    context::{
-        self,
-        Context,
-        Pd, //
-    },
-    counters,
+    context::{self, Context, Pd, User},
     cq::Cq,
-    datagram::DatagramQp,
+    datagram::{DatagramQp, UdDemuxSlot},
     mr::Mr,
-    qp::Qp,
+    qp::{Qp, QpInit},
     srq::Srq,
 };
-use kernel::prelude::*;
+use kernel::{prelude::*, sync::Arc};
 use krdma::*;
+use qed_ops::{Owned, XrcdId};
 
-/// A command from a process.
-pub(crate) type User<'a> = krdma::User<'a, Device>;
-
-pub(crate) struct Device(pub(crate) Adapter);
+pub(crate) struct Device {
+    pub(crate) adapter: Arc<Adapter>,
+    pub(crate) ud_demux: Arc<UdDemuxSlot>,
+}
 
 pub(crate) enum AnyQp {
     Connected(Pin<KBox<Qp>>),
@@ -37,30 +33,29 @@ impl Provider for Device {
     type Ah = AhAttr;
     type Mr = Mr;
     type Srq = Srq;
-    type Xrcd = KBox<dyn qed_ops::Xrcd>;
+    type Xrcd = Owned<XrcdId>;
 
     fn query_device(&self) -> DeviceAttr {
-        self.0.query_device()
+        self.adapter.query_device()
     }
 
     fn query_port(&self, link: Link) -> PortAttr {
-        self.0.query_port(link)
+        self.adapter.query_port(link)
     }
 
-    fn counter_names(&self) -> &'static [&'static CStr] {
-        counters::names(&self.0)
+    fn counters(&self, visit: &mut dyn FnMut(&'static CStr, u64)) {
+        self.adapter.ops.counters(visit);
     }
 
-    fn read_counters(&self, values: &mut [u64]) -> Result {
-        counters::read(&self.0, values);
-        Ok(())
+    fn traffic(&self) -> Traffic {
+        self.adapter.ops.traffic()
     }
 
-    fn traffic(&self) -> Result<Traffic> {
-        Ok(counters::traffic(&self.0))
-    }
-
-    fn describe(&self, resource: Resource<'_, Self>, out: &mut Details<'_>) -> Result {
+    fn describe(
+        &self,
+        resource: Resource<'_, AnyQp, Cq, Srq, Mr>,
+        out: &mut Details<'_>,
+    ) -> Result {
         match resource {
             Resource::Qp(AnyQp::Connected(qp)) => qp.describe(out),
             Resource::Qp(_) => out.text(c"queues", c"ll2"),
@@ -75,15 +70,15 @@ impl Provider for Device {
     }
 
     fn alloc_context(&self, udata: &Udata<'_>) -> Result<Context> {
-        Context::new(&self.0, udata)
+        Context::new(&self.adapter, udata)
     }
 
     fn alloc_pd(&self, user: Option<&User<'_>>) -> Result<Pd> {
-        context::alloc_pd(&self.0, user)
+        context::alloc_pd(&self.adapter, user)
     }
 
     fn alloc_xrcd(&self) -> Result<Self::Xrcd> {
-        self.0.ops.alloc_xrcd()
+        self.adapter.ops.alloc_xrcd()
     }
 
     fn create_ah(&self, _pd: &Pd, attr: &AhAttr) -> Result<AhAttr> {
@@ -91,7 +86,7 @@ impl Provider for Device {
     }
 
     fn create_cq(&self, init: CqInit, user: Option<&User<'_>>) -> Result<NewCq<Cq>> {
-        Cq::new(&self.0, init, user).map_err(|error| self.0.connection_error(error))
+        Cq::new(&self.adapter, init, user).map_err(|error| self.adapter.connection_error(error))
     }
 
     #[inline(always)]
@@ -103,17 +98,17 @@ impl Provider for Device {
         cq.kernel().map(|cq| cq.arm(on, report_missed))
     }
 
-    fn create_qp(&self, init: QpInit<'_, Self>, user: Option<&User<'_>>) -> Result<NewQp<AnyQp>> {
+    fn create_qp(&self, init: QpInit<'_>, user: Option<&User<'_>>) -> Result<NewQp<AnyQp>> {
         if matches!(init.qp_type, QpType::Gsi | QpType::Ud) && user.is_none() {
-            let qp = DatagramQp::new(&self.0, &init)?;
+            let qp = DatagramQp::new(&self.adapter, &self.ud_demux, &init)?;
             return Ok(NewQp {
                 number: qp.number(),
                 qp: AnyQp::Datagram(qp),
                 cap: init.cap,
             });
         }
-        let (qp, cap) =
-            Qp::new(&self.0, &init, user).map_err(|error| self.0.connection_error(error))?;
+        let (qp, cap) = Qp::new(&self.adapter, &init, user)
+            .map_err(|error| self.adapter.connection_error(error))?;
         Ok(NewQp {
             number: qp.number().0,
             qp: AnyQp::Connected(qp),
@@ -123,8 +118,8 @@ impl Provider for Device {
 
     fn modify_qp(&self, qp: &AnyQp, change: &QpModify) -> Result {
         match qp {
-            AnyQp::Connected(qp) => qp.modify(&self.0, change),
-            AnyQp::Datagram(qp) => qp.modify(&self.0, change),
+            AnyQp::Connected(qp) => qp.modify(&self.adapter, change),
+            AnyQp::Datagram(qp) => qp.modify(&self.adapter, change),
         }
     }
 
@@ -136,7 +131,7 @@ impl Provider for Device {
     }
 
     #[inline(always)]
-    fn post_send(&self, qp: &AnyQp, requests: &mut SendChain<'_, Self>) -> Result {
+    fn post_send(&self, qp: &AnyQp, requests: &mut SendChain<'_, Mr, AhAttr>) -> Result {
         match qp {
             AnyQp::Connected(qp) => qp.kernel()?.post_send(requests),
             AnyQp::Datagram(qp) => qp.post_send(requests),
@@ -152,23 +147,27 @@ impl Provider for Device {
     }
 
     fn reg_user_mr(&self, pd: &Pd, region: UserRegion, user: &User<'_>) -> Result<NewMr<Mr>> {
-        Mr::for_user(&self.0, pd, region, user)
+        Mr::for_user(&self.adapter, pd, region, user)
     }
 
     fn get_dma_mr(&self, pd: &Pd, access: Access) -> Result<NewMr<Mr>> {
-        Mr::for_dma(&self.0, pd, access)
+        Mr::for_dma(&self.adapter, pd, access)
     }
 
     fn alloc_mr(&self, pd: &Pd, max_pages: u32) -> Result<NewMr<Mr>> {
-        Mr::for_fast_registration(&self.0, pd, max_pages)
+        Mr::for_fast_registration(&self.adapter, pd, max_pages)
     }
 
     fn map_mr_sg(&self, mr: &Mr, list: SgList<'_>) -> Result<MappedSg> {
-        mr.map(&self.0, list)
+        mr.map(&self.adapter, list)
     }
 
-    fn create_srq(&self, init: SrqInit<'_, Self>, user: Option<&User<'_>>) -> Result<NewSrq<Srq>> {
-        Srq::new(&self.0, init, user)
+    fn create_srq(
+        &self,
+        init: SrqInit<'_, Pd, Cq, Self::Xrcd>,
+        user: Option<&User<'_>>,
+    ) -> Result<NewSrq<Srq>> {
+        Srq::new(&self.adapter, init, user)
     }
 
     fn modify_srq(&self, srq: &Srq, change: SrqModify) -> Result {

@@ -20,19 +20,21 @@ mod backoff;
 mod bar;
 mod binding;
 mod context;
-mod counters;
+
 mod cq;
 mod datagram;
 mod doorbell;
 mod iw_cm;
 mod mr;
 mod path;
-mod port_events;
+
 mod provider;
 mod qp;
 mod queue;
 mod quota;
 mod srq;
+mod user_pages;
+mod user_record;
 
 use binding::Binding;
 use kernel::{

@@ -15,59 +15,34 @@ mod work_queue;
 
 use crate::{
     adapter::Adapter,
-    provider::{
-        Device,
-        User, //
-    },
+    context::{Pd, User},
+    cq::Cq,
     quota::Charge,
+    srq::Srq,
 };
 use events::Events;
 use handshake::Flusher;
-pub(crate) use handshake::Handshake;
-use kbase::{
-    debug::at_most,
-    dma::BusAddr,
-    refuse,
-    work::Worker, //
-};
+use kbase::{debug::at_most, refuse, work::Worker};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
     prelude::*,
-    sync::{
-        Arc,
-        Mutex, //
-    },
+    sync::{Arc, Mutex},
 };
 use kernel_qp::KernelQueues;
-use krdma::{
-    Details,
-    QpCap,
-    QpInit,
-    QpModify,
-    QpState,
-    QpStatus,
-    QpType, //
-};
-use qed_ops::{
-    DpiId,
-    PdId,
-    QpNumber,
-    QpSpec,
-    ReceiveQueue,
-    SendQueue, //
-};
+use krdma::{Details, QpCap, QpModify, QpState, QpStatus, QpType};
+use qed_ops::{DmaPages, Dpi, Owned, PdId, QpNumber, QpSpec, ReceiveQueue, SendQueue, XrcdId};
 use user_qp::UserQueues;
 
-/// The rings that a QP has, as lists of pages.
-#[derive(Default)]
-struct Pages {
-    send: Option<KVVec<BusAddr>>,
-    receive: Option<KVVec<BusAddr>>,
-}
+pub(crate) use handshake::Handshake;
+
+pub(crate) type QpInit<'a> = krdma::QpInit<'a, Pd, Cq, Srq, Owned<XrcdId>>;
 
 /// What differs between the owners of a QP, as the firmware sees it.
 struct QpOwner {
-    dpi: DpiId,
+    send_ring: Option<Arc<dyn DmaPages>>,
+    receive_ring: Option<Arc<dyn DmaPages>>,
+    dpi: Arc<Dpi>,
     cqe_handle: u64,
     privileged: bool,
     edpm_mode: bool,
@@ -76,7 +51,7 @@ struct QpOwner {
 /// A checked request for a QP.
 struct QpParams<'a> {
     adapter: &'a Adapter,
-    init: &'a QpInit<'a, Device>,
+    init: &'a QpInit<'a>,
     /// The sizes asked for, with zeros for a queue that the QP lacks.
     cap: QpCap,
     has_receive_ring: bool,
@@ -84,7 +59,7 @@ struct QpParams<'a> {
 }
 
 impl<'a> QpParams<'a> {
-    fn new(adapter: &'a Adapter, init: &'a QpInit<'a, Device>) -> Result<Self> {
+    fn new(adapter: &'a Adapter, init: &'a QpInit<'a>) -> Result<Self> {
         let (sends, has_receive_ring) = match init.qp_type {
             QpType::Rc => (true, init.srq.is_none()),
             QpType::XrcInitiator if adapter.is_roce() => (true, false),
@@ -127,29 +102,30 @@ impl<'a> QpParams<'a> {
 
     fn create_target(&self) -> Result<KBox<dyn qed_ops::Qp>> {
         let owner = QpOwner {
-            dpi: self.adapter.dpi.id(),
+            send_ring: None,
+            receive_ring: None,
+            dpi: self.adapter.dpi.clone(),
             cqe_handle: 0,
             privileged: false,
             edpm_mode: false,
         };
-        self.create(&Pages::default(), owner)
+        self.create(owner)
     }
 
-    /// Creates the firmware's QP, which must be dropped before the memory behind `pages`.
-    fn create(&self, pages: &Pages, owner: QpOwner) -> Result<KBox<dyn qed_ops::Qp>> {
+    fn create(&self, owner: QpOwner) -> Result<KBox<dyn qed_ops::Qp>> {
         let init = self.init;
-        let send = match &pages.send {
-            Some(pages) => Some(SendQueue {
-                pages,
+        let send = match owner.send_ring {
+            Some(ring) => Some(SendQueue {
+                ring,
                 cq: init.send_cq.ok_or(EINVAL)?.id(),
             }),
             None => None,
         };
-        let receive = match (init.qp_type, &pages.receive) {
+        let receive = match (init.qp_type, owner.receive_ring) {
             (QpType::XrcInitiator, _) => None,
-            (QpType::XrcTarget, _) => Some(ReceiveQueue::Xrc(init.xrcd.ok_or(EINVAL)?.id())),
-            (_, Some(pages)) => Some(ReceiveQueue::Own {
-                pages,
+            (QpType::XrcTarget, _) => Some(ReceiveQueue::Xrc(init.xrcd.ok_or(EINVAL)?.id)),
+            (_, Some(ring)) => Some(ReceiveQueue::Own {
+                ring,
                 cq: init.recv_cq.ok_or(EINVAL)?.id(),
             }),
             (_, None) => Some(ReceiveQueue::Shared {
@@ -167,7 +143,7 @@ impl<'a> QpParams<'a> {
             privileged: owner.privileged,
             edpm_mode: owner.edpm_mode,
         };
-        self.adapter.ops.create_qp(&spec, self.events.clone())
+        self.adapter.ops.create_qp(spec, self.events.clone())
     }
 }
 
@@ -195,14 +171,14 @@ pub(crate) struct Qp {
 impl Qp {
     pub(crate) fn new(
         adapter: &Adapter,
-        init: &QpInit<'_, Device>,
+        init: &QpInit<'_>,
         user: Option<&User<'_>>,
     ) -> Result<(Pin<KBox<Self>>, QpCap)> {
         let params = QpParams::new(adapter, init)?;
         let charge = match (user, init.qp_type) {
             // Only a process has XRC targets, though the core does not say which.
             (None, QpType::XrcTarget) => adapter.quotas.qps.charge()?,
-            _ => adapter.quotas.qps.charge_any(user)?,
+            _ => adapter.quotas.qps.charge_any(user.is_some())?,
         };
         let queues = match user {
             _ if init.qp_type == QpType::XrcTarget => Queues::XrcTarget(params.create_target()?),
@@ -251,13 +227,13 @@ impl Qp {
     }
 
     pub(crate) fn number(&self) -> QpNumber {
-        self.firmware().number()
+        self.firmware().ids().number
     }
 
     pub(crate) fn describe(&self, out: &mut Details<'_>) -> Result {
         let QpStatus { cap, .. } = *self.attributes.lock();
-        out.number(c"sq_icid", self.firmware().sq_icid())?;
-        out.number(c"rq_icid", self.firmware().rq_icid())?;
+        out.number(c"sq_icid", self.firmware().ids().sq_icid)?;
+        out.number(c"rq_icid", self.firmware().ids().rq_icid)?;
         out.number(c"sq_depth", cap.max_send_wr)?;
         out.number(c"rq_depth", cap.max_recv_wr)
     }
@@ -276,7 +252,7 @@ impl Qp {
     }
 
     fn modify_iwarp(&self, flusher: &Flusher, mut change: qed_ops::QpChange) -> Result {
-        let is_reset = change.state == Some(qed_ops::QpState::Reset);
+        let is_reset = change.state == Some(QpState::Reset);
         change.rewind = is_reset
             && match &self.queues {
                 Queues::Kernel(_) => true,
@@ -291,7 +267,7 @@ impl Qp {
         if change.rewind {
             flusher.reset();
             rewinding.inspect(|queues| queues.rewind_iwarp());
-        } else if change.state == Some(qed_ops::QpState::Error) {
+        } else if change.state == Some(QpState::Error) {
             self.kernel().into_iter().for_each(KernelQueues::fail_iwarp);
             flusher.fail();
         }
@@ -317,7 +293,7 @@ impl Qp {
             ord: firmware_limits.max_ord,
         };
         let request = &change::fit(request, &bounds)?;
-        let mut change = change::translate(request, &attributes, self.number())?;
+        let mut change = change::translate(request, &attributes, self.number());
         // The driver flushes a kernel consumer's queues itself, but not those of a process.
         change.create_missing = matches!(self.queues, Queues::User(_));
         match &self.flusher {
@@ -356,7 +332,7 @@ impl Qp {
         let attributes = self.attributes.lock();
         let live = self.firmware().query()?;
         Ok(QpStatus {
-            state: change::consumer_state(live.state),
+            state: live.state,
             sq_draining: live.draining,
             rq_psn: live.rq_psn,
             sq_psn: live.sq_psn,

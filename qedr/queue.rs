@@ -3,7 +3,6 @@
 //! What send, receive and completion queues are made of.
 
 pub(crate) mod pending;
-pub(crate) mod ring;
 pub(crate) mod wqe;
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]

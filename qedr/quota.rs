@@ -2,15 +2,11 @@
 
 //! Keeps a part of each kind of object from ordinary users, for kernel consumers and for root.
 
-use crate::provider::User;
 use kernel::{
     prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
+        atomic::{Atomic, Relaxed},
+        Arc,
     },
 };
 use qed_ops::DeviceAttributes;
@@ -47,12 +43,13 @@ impl Quota {
     }
 
     /// The same for an object that may be a kernel consumer's.
-    pub(crate) fn charge_any(&self, user: Option<&User<'_>>) -> Result<Charge> {
-        user.map_or(Ok(Charge(None)), |_| self.charge())
+    pub(crate) fn charge_any(&self, is_users: bool) -> Result<Charge> {
+        is_users.then(|| self.charge()).unwrap_or(Ok(Charge(None)))
     }
 }
 
 /// An object's part of a [`Quota`]. Drop it after the object.
+#[derive(Default)]
 pub(crate) struct Charge(Option<Arc<Atomic<u32>>>);
 
 impl Drop for Charge {

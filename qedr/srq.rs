@@ -12,10 +12,11 @@ pub(crate) use kernel_srq::{
 
 use crate::{
     abi,
-    adapter::Adapter,
-    provider::{Device, User},
-    queue::ring::UserRing,
+    adapter::{Adapter, Restartable},
+    context::{Pd, User},
+    cq::Cq,
     quota::Charge,
+    user_pages::UserPages,
 };
 use kbase::{debug::at_most, dma::BusAddr, refuse, registry::Registered};
 use kernel::{
@@ -28,7 +29,10 @@ use kernel::{
 };
 use krdma::{Access, NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify, Umem};
 use qed_hsi::rdma::RdmaSrqProducers;
-use qed_ops::{SrqEvent, SrqEvents, SrqId, SrqSpec, XrcSrq, MAX_QUEUE_PAGES, QUEUE_PAGE_SIZE};
+use qed_ops::{
+    DmaBuffer, DmaPages, Owned, SrqEvent, SrqEvents, SrqId, SrqSpec, XrcSrq, XrcdId,
+    MAX_QUEUE_PAGES, QUEUE_PAGE_SIZE,
+};
 
 struct Events {
     consumer: SrqHandle,
@@ -38,26 +42,15 @@ struct Events {
 
 impl SrqEvents for Events {
     fn event(&self, event: SrqEvent) {
-        self.consumer.event(match event {
-            SrqEvent::LimitReached => {
-                self.limit.store(0, Relaxed);
-                krdma::SrqEvent::LimitReached
-            }
-            SrqEvent::Empty => krdma::SrqEvent::Error,
-        });
+        if event == SrqEvent::LimitReached {
+            self.limit.store(0, Relaxed);
+        }
+        self.consumer.event(event);
     }
 
     fn armed_limit(&self) -> u32 {
         self.limit.load(Relaxed)
     }
-}
-
-enum Backing {
-    User {
-        ring: UserRing,
-        producers: Producers,
-    },
-    Kernel(Registered<KernelSrq>),
 }
 
 /// The counts that a process updates in place of a doorbell.
@@ -66,38 +59,37 @@ struct Producers {
     _memory: Umem,
 }
 
-impl Backing {
-    fn pin(user: &User<'_>) -> Result<Self> {
-        const SIZE: u64 = size_of::<RdmaSrqProducers>() as u64;
-        const PAGE: u64 = QUEUE_PAGE_SIZE as u64;
-        let request: abi::SrqRequest = user.read(size_of::<abi::SrqRequest>())?;
-        // Alignment keeps the counts within one page.
-        if request.producers_addr % SIZE != 0 {
-            return Err(EINVAL);
-        }
-        let ring = UserRing::pin(user, request.ring, MAX_QUEUE_PAGES, Access::NONE)?;
-        let memory = user.pin(request.producers_addr, SIZE, Access::NONE)?;
-        let page = memory.blocks(PAGE)?.next().ok_or(EFAULT)?;
-        let producers = Producers {
-            address: page.offset((request.producers_addr % PAGE) as usize),
-            _memory: memory,
-        };
-        Ok(Self::User { ring, producers })
-    }
-
-    /// The pages of the ring, and the address of the producer counts.
-    fn addresses(&self) -> Result<(KVVec<BusAddr>, BusAddr)> {
-        match self {
-            Self::User { ring, producers } => Ok((ring.addresses()?, producers.address)),
-            Self::Kernel(queue) => queue.addresses(),
-        }
+impl DmaBuffer for Producers {
+    fn address(&self) -> BusAddr {
+        self.address
     }
 }
 
+/// A ring, and its producer counts.
+type Memory = (Arc<dyn DmaPages>, Arc<dyn DmaBuffer>);
+
+fn pin(user: &User<'_>) -> Result<Memory> {
+    const SIZE: u64 = size_of::<RdmaSrqProducers>() as u64;
+    const PAGE: u64 = QUEUE_PAGE_SIZE as u64;
+    let request: abi::SrqRequest = user.read(size_of::<abi::SrqRequest>())?;
+    // Alignment keeps the counts within one page.
+    if request.producers_addr % SIZE != 0 {
+        return Err(EINVAL);
+    }
+    let ring = UserPages::pin_ring(user, request.ring, MAX_QUEUE_PAGES, Access::NONE)?;
+    let memory = user.pin(request.producers_addr, SIZE, Access::NONE)?;
+    let page = memory.blocks(PAGE)?.next().ok_or(EFAULT)?;
+    let producers = Producers {
+        address: page.offset((request.producers_addr % PAGE) as usize),
+        _memory: memory,
+    };
+    Ok((ring, Arc::new(producers, GFP_KERNEL_ACCOUNT)?))
+}
+
 pub(crate) struct Srq {
-    /// Dropped before the memory in `backing`.
     firmware: KBox<dyn qed_ops::Srq>,
-    backing: Backing,
+    /// `None` if a process owns the queue.
+    kernel: Option<(Arc<KernelSrq>, Registered<dyn Restartable>)>,
     events: Arc<Events>,
     sizes: SrqAttr,
     _charge: Charge,
@@ -106,7 +98,7 @@ pub(crate) struct Srq {
 impl Srq {
     pub(crate) fn new(
         adapter: &Adapter,
-        init: SrqInit<'_, Device>,
+        init: SrqInit<'_, Pd, Cq, Owned<XrcdId>>,
         user: Option<&User<'_>>,
     ) -> Result<NewSrq<Self>> {
         let limits = &adapter.limits;
@@ -119,13 +111,15 @@ impl Srq {
         if at_most("max_wr", sizes.max_wr, adapter.max_srq_requests())? == 0 {
             return Err(refuse!(EINVAL, "max_wr is 0"));
         }
-        let charge = adapter.quotas.srqs.charge_any(user)?;
-        let backing = match user {
-            Some(user) => Backing::pin(user)?,
+        let charge = adapter.quotas.srqs.charge_any(user.is_some())?;
+        let mut kernel = None;
+        let (ring, producers): Memory = match user {
+            Some(user) => pin(user)?,
             None if init.xrc.is_some() => return Err(EOPNOTSUPP),
             None => {
                 let queue = KernelSrq::new(adapter, sizes)?;
-                Backing::Kernel(adapter.kernel_srqs.add(queue, GFP_KERNEL_ACCOUNT)?)
+                kernel = Some((queue.clone(), adapter.srqs.add(queue.clone(), GFP_KERNEL)?));
+                (queue.ring.clone(), queue.producers.clone())
             }
         };
         let events = Events {
@@ -133,18 +127,18 @@ impl Srq {
             limit: Atomic::new(0),
         };
         let events = Arc::new(events, GFP_KERNEL_ACCOUNT)?;
-        let (pages, producers) = backing.addresses()?;
+
         let spec = SrqSpec {
             pd: init.pd.id(),
-            pages: &pages,
+            ring,
             producers,
             xrc: init.xrc.map(|(xrcd, cq)| XrcSrq {
-                xrcd: xrcd.id(),
+                xrcd: xrcd.id,
                 cq: cq.id(),
             }),
             is_lasting: user.is_none(),
         };
-        let firmware = adapter.ops.create_srq(&spec, events.clone())?;
+        let firmware = adapter.ops.create_srq(spec, events.clone())?;
         let SrqId(number) = firmware.id();
         if let Some(user) = user {
             user.write(&abi::SrqResponse {
@@ -155,7 +149,7 @@ impl Srq {
         Ok(NewSrq {
             srq: Self {
                 firmware,
-                backing,
+                kernel,
                 events,
                 sizes,
                 _charge: charge,
@@ -171,10 +165,7 @@ impl Srq {
 
     /// The queue itself, unless a process owns it.
     pub(crate) fn kernel(&self) -> Result<&Arc<KernelSrq>> {
-        match &self.backing {
-            Backing::Kernel(queue) => Ok(queue),
-            Backing::User { .. } => Err(EINVAL),
-        }
+        self.kernel.as_ref().map(|(queue, _)| queue).ok_or(EINVAL)
     }
 
     pub(crate) fn modify(&self, change: SrqModify) -> Result {

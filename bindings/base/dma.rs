@@ -7,7 +7,7 @@ mod ring;
 mod words;
 
 pub use coherent::{Coherent, Pool};
-pub use ring::{Cursor, Ring};
+pub use ring::{Cursor, Pages};
 pub use words::WordWriter;
 
 use crate::pci::Function;

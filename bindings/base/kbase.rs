@@ -22,6 +22,7 @@ pub mod log;
 pub mod mmio;
 pub mod netdev;
 pub mod pci;
+pub mod rdma;
 pub mod registry;
 pub mod sync;
 pub mod work;

@@ -2,14 +2,8 @@
 
 //! Address vectors and address handles.
 
-use kernel::error::to_result;
-use kernel::prelude::*;
-
-use crate::device::{provider, PORT};
-use crate::domain::PdObject;
-use crate::macros::c_enum;
-use crate::object::{errno, Object};
-use crate::{sys, Provider};
+use crate::{attr::PORT, macros::c_enum, object::Object, sys};
+use kernel::{error::to_result, prelude::*};
 
 c_enum! {
     /// The headers that carry RoCE packets: a GRH, or UDP over either version of IP.
@@ -107,43 +101,4 @@ impl AhAttr {
     }
 }
 
-pub(crate) type AhObject<P> = Object<sys::ib_ah, <P as Provider>::Ah>;
-
-pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
-    ops.size_ib_ah = AhObject::<P>::SIZE;
-    ops.create_ah = Some(create::<P>);
-    ops.destroy_ah = Some(destroy::<P>);
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `create_ah` of a device of `P`'s.
-unsafe extern "C" fn create<P: Provider>(
-    ah: *mut sys::ib_ah,
-    init: *mut sys::rdma_ah_init_attr,
-    _: *mut sys::ib_udata,
-) -> c_int {
-    errno(|| {
-        // SAFETY: The core passes a new handle in a live PD of `P`'s, and holds the source GID.
-        let (driver, pd, attr) = unsafe {
-            (
-                provider::<P>((*ah).device),
-                PdObject::<P>::state((*ah).pd),
-                AhAttr::read(&*(*init).ah_attr)?,
-            )
-        };
-        let state = driver.create_ah(pd, &attr)?;
-        // SAFETY: The core allocated `size_ib_ah` bytes and has not published them.
-        unsafe { AhObject::<P>::attach(ah, state) };
-        Ok(())
-    })
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `destroy_ah` of a device of `P`'s.
-unsafe extern "C" fn destroy<P: Provider>(ah: *mut sys::ib_ah, _flags: u32) -> c_int {
-    // SAFETY: This is the last use of a handle that `create` set up.
-    drop(unsafe { AhObject::<P>::detach(ah) });
-    0
-}
+pub(crate) type AhObject<A> = Object<sys::ib_ah, A>;

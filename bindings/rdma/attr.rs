@@ -171,3 +171,6 @@ impl PortAttr {
         out.set_ip_gids(1);
     }
 }
+
+/// The number of the only port.
+pub(crate) const PORT: u32 = 1;

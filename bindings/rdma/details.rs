@@ -2,29 +2,20 @@
 
 //! What a driver adds to the objects that `rdma resource -dd` lists.
 
+use crate::sys;
 use core::marker::PhantomData;
-
-use kernel::error::to_result;
-use kernel::prelude::*;
-
-use crate::cq::CqObject;
-use crate::device::provider;
-use crate::mr::MrObject;
-use crate::object::errno;
-use crate::qp::QpObject;
-use crate::srq::SrqObject;
-use crate::{sys, Provider};
+use kernel::{error::to_result, prelude::*};
 
 /// An object that is being listed.
-pub enum Resource<'a, P: Provider> {
+pub enum Resource<'a, Qp, Cq, Srq, Mr> {
     /// A queue pair.
-    Qp(&'a P::Qp),
+    Qp(&'a Qp),
     /// A completion queue.
-    Cq(&'a P::Cq),
+    Cq(&'a Cq),
     /// A shared receive queue.
-    Srq(&'a P::Srq),
+    Srq(&'a Srq),
     /// A memory region.
-    Mr(&'a P::Mr),
+    Mr(&'a Mr),
 }
 
 /// Named values about one object. Any user can read them, so they must hold no address or key.
@@ -32,7 +23,10 @@ pub enum Resource<'a, P: Provider> {
 /// # Invariants
 ///
 /// The pointer is to a netlink message that is ours to extend for `'a`.
-pub struct Details<'a>(*mut sys::sk_buff, PhantomData<&'a mut sys::sk_buff>);
+pub struct Details<'a>(
+    pub(crate) *mut sys::sk_buff,
+    pub(crate) PhantomData<&'a mut sys::sk_buff>,
+);
 
 impl Details<'_> {
     /// Adds a number. Pass its error on: the core then tries again in a new message.
@@ -48,56 +42,3 @@ impl Details<'_> {
         to_result(unsafe { sys::rdma_nl_put_driver_string(self.0, name, value) })
     }
 }
-
-pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
-    ops.fill_res_qp_entry = Some(qp::<P>);
-    ops.fill_res_cq_entry = Some(cq::<P>);
-    ops.fill_res_srq_entry = Some(srq::<P>);
-    ops.fill_res_mr_entry = Some(mr::<P>);
-}
-
-/// # Safety
-///
-/// `message` is the caller's to extend, and `device` is a registered one of `P`'s.
-unsafe fn fill<P: Provider>(
-    message: *mut sys::sk_buff,
-    device: *mut sys::ib_device,
-    resource: Resource<'_, P>,
-) -> c_int {
-    // SAFETY: By the caller's promise.
-    let (driver, table) = unsafe { (provider::<P>(device), sys::rs_rdma_details_start(message)) };
-    errno(|| {
-        if table.is_null() {
-            return Err(EMSGSIZE);
-        }
-        // After an error the core takes the object's whole entry out again.
-        driver.describe(resource, &mut Details(message, PhantomData))?;
-        // SAFETY: The table was started in this message, which has only grown.
-        unsafe { sys::rs_rdma_details_end(message, table) };
-        Ok(())
-    })
-}
-
-macro_rules! fill_verb {
-    ($name:ident, $core:ident, $object:ident, $variant:ident) => {
-        /// # Safety
-        ///
-        /// Only for the core to call, as a `fill_res_*_entry` of a device of `P`'s.
-        unsafe extern "C" fn $name<P: Provider>(
-            message: *mut sys::sk_buff,
-            object: *mut sys::$core,
-        ) -> c_int {
-            // SAFETY: The core lists an object only after creating it, and waits for the listing
-            // before it destroys it.
-            unsafe {
-                let resource = Resource::$variant(&$object::<P>::state(object).driver);
-                fill::<P>(message, (*object).device, resource)
-            }
-        }
-    };
-}
-
-fill_verb!(qp, ib_qp, QpObject, Qp);
-fill_verb!(cq, ib_cq, CqObject, Cq);
-fill_verb!(srq, ib_srq, SrqObject, Srq);
-fill_verb!(mr, ib_mr, MrObject, Mr);

@@ -2,28 +2,28 @@
 
 //! Registration of a device, and the verbs that concern all of it.
 
-use core::marker::PhantomData;
-use core::ptr::NonNull;
-
-use kbase::cfi;
-use kbase::dma::Domain;
-use kbase::netdev::NetDevRef;
-use kernel::error::to_result;
-use kernel::fmt;
-use kernel::prelude::*;
-use kernel::str::CString;
-use kernel::sync::atomic::Relaxed;
-use kernel::sync::Arc;
-
-use crate::bar::BarAccess;
-use crate::counters::Counters;
-use crate::macros::c_enum;
-use crate::object::{Object, Owner, Revocable};
-use crate::sysfs::Attributes;
-use crate::{ah, counters, cq, details, domain, iw, mmap, mr, qp, srq, sys, user, Link, Provider};
-
-/// The number of the only port.
-pub(crate) const PORT: u32 = 1;
+use crate::{
+    attr::PORT,
+    bar::BarAccess,
+    counters::Counters,
+    iw::{self, IwProvider},
+    macros::c_enum,
+    object::{Owner, Revocable},
+    provider::Provider,
+    state::{state, DeviceObject, DeviceState, Transport},
+    sys,
+    sysfs::Attributes,
+    verbs,
+};
+use core::{marker::PhantomData, ptr::NonNull};
+use kbase::{dma::Domain, netdev::NetDevRef};
+use kernel::{
+    error::to_result,
+    fmt,
+    prelude::*,
+    str::CString,
+    sync::{atomic::Relaxed, Arc},
+};
 
 /// What is fixed when a device is registered.
 pub struct DeviceConfig<'a> {
@@ -62,7 +62,7 @@ c_enum! {
     DeviceEvent {
         Fatal = IB_EVENT_DEVICE_FATAL,
         PortActive = IB_EVENT_PORT_ACTIVE,
-        PortError = IB_EVENT_PORT_ERR,
+
     }
 }
 
@@ -77,53 +77,6 @@ impl DeviceHandle {
             // SAFETY: The reference keeps the device registered, and the event is one for a device.
             .with(|device| unsafe { sys::rs_rdma_device_event(device, event as u32, PORT) });
     }
-}
-
-/// What a transport fixes about the port.
-#[derive(Clone, Copy)]
-pub(crate) struct Transport {
-    pub(crate) node_type: u32,
-    pub(crate) core_caps: u32,
-    pub(crate) gids: u16,
-    pub(crate) pkeys: u16,
-    pub(crate) mad_size: u32,
-}
-
-pub(crate) struct DeviceState<P: Provider> {
-    _sweeper: kbase::work::Worker,
-    pub(crate) iwarp: Arc<iw::Tables<P>>,
-    pub(crate) driver: P,
-    pub(crate) netdev: NetDevRef,
-    /// Keeps the function bound while consumers map memory for it, and processes map its BARs.
-    pub(crate) dma: Domain,
-    pub(crate) bar_access: Arc<BarAccess>,
-    pub(crate) counters: Counters,
-    transport: Transport,
-    firmware: CString,
-    local_dma_lkey: bool,
-    attributes: Pin<KBox<Attributes>>,
-}
-
-/// The state is boxed because the core frees a device lazily, and aligns it only as `kmalloc` does.
-type DeviceObject<P> = Object<sys::ib_device, KBox<DeviceState<P>>>;
-
-/// # Safety
-///
-/// `device` belongs to a `Registration<P>` that exists for `'a`. That holds for the device of any
-/// running verb, since unregistering waits for the verbs and destroys every object.
-#[inline]
-pub(crate) unsafe fn state<'a, P: Provider>(device: *mut sys::ib_device) -> &'a DeviceState<P> {
-    // SAFETY: By the caller's promise.
-    unsafe { DeviceObject::<P>::state(device) }
-}
-
-/// # Safety
-///
-/// As for [`state`].
-#[inline]
-pub(crate) unsafe fn provider<'a, P: Provider>(device: *mut sys::ib_device) -> &'a P {
-    // SAFETY: By the caller's promise.
-    &unsafe { state::<P>(device) }.driver
 }
 
 /// A device that is not registered.
@@ -178,14 +131,11 @@ impl<P: Provider> Registration<P> {
             pkeys: 1,
             mad_size: sys::IB_MGMT_MAD_SIZE,
         };
-        Self::register(config, provider, transport, |ops| {
-            ops.query_pkey = Some(query_pkey);
-            domain::install_xrcd::<P>(ops);
-        })
+        Self::register(config, provider, transport, verbs::install_roce::<P>)
     }
 
     /// `install` adds the transport's verbs for `P`.
-    pub(crate) fn register(
+    fn register(
         config: &DeviceConfig<'_>,
         provider: P,
         transport: Transport,
@@ -199,7 +149,7 @@ impl<P: Provider> Registration<P> {
         let device = Allocation::new(DeviceState {
             _sweeper,
             iwarp,
-            counters: Counters::new(provider.counter_names())?,
+            counters: Counters::new(|visit| provider.counters(visit))?,
             driver: provider,
             netdev: config.netdev.clone(),
             dma: config.dma.clone(),
@@ -236,12 +186,6 @@ impl<P: Provider> Registration<P> {
         Ok(Self { events, device })
     }
 
-    /// The driver's side of the device.
-    pub fn provider(&self) -> &P {
-        // SAFETY: The device is ours.
-        unsafe { provider(self.device.0.as_ptr()) }
-    }
-
     /// A handle for reporting events.
     pub fn handle(&self) -> DeviceHandle {
         DeviceHandle(self.events.0.clone())
@@ -274,114 +218,20 @@ fn operations<P: Provider>(
     ops.driver_id = config.driver_id;
     ops.uverbs_abi_ver = config.abi_version;
     ops.device_group = state.attributes.group();
-    ops.query_device = Some(query_device::<P>);
-    ops.query_port = Some(query_port::<P>);
-    ops.get_port_immutable = Some(port_immutable::<P>);
-    ops.get_link_layer = Some(cfi::as_generated(
-        link_layer as unsafe extern "C" fn(_, _) -> _,
-    ));
-    ops.get_dev_fw_str = Some(firmware_text::<P>);
-    if !state.counters.is_empty() {
-        counters::install::<P>(&mut ops);
-    }
-    details::install::<P>(&mut ops);
-    user::install::<P>(&mut ops);
-    mmap::install(&mut ops);
-    domain::install_pd::<P>(&mut ops);
-    cq::install::<P>(&mut ops);
-    qp::install::<P>(&mut ops);
-    srq::install::<P>(&mut ops);
-    ah::install::<P>(&mut ops);
-    mr::install::<P>(&mut ops);
+    verbs::install::<P>(&mut ops);
     Ok(ops)
 }
 
-/// # Safety
-///
-/// Only for the core to call, as `query_device` of a device of `P`'s.
-unsafe extern "C" fn query_device<P: Provider>(
-    device: *mut sys::ib_device,
-    attr: *mut sys::ib_device_attr,
-    udata: *mut sys::ib_udata,
-) -> c_int {
-    // SAFETY: The core passes one of `P`'s devices and zeroed attributes for us to fill.
-    let (state, attr) = unsafe { (state::<P>(device), &mut *attr) };
-    state.driver.query_device().write(attr);
-    if state.local_dma_lkey {
-        attr.kernel_cap_flags = sys::IBK_LOCAL_DMA_LKEY.into();
+impl<P: IwProvider> Registration<P> {
+    /// Registers an iWARP device. Verbs may be called before this returns.
+    pub fn new_iwarp(config: &DeviceConfig<'_>, provider: P) -> Result<Self> {
+        let transport = Transport {
+            node_type: sys::RDMA_NODE_RNIC,
+            core_caps: sys::RS_RDMA_PORT_IWARP,
+            gids: 1,
+            pkeys: 0,
+            mad_size: 0,
+        };
+        Self::register(config, provider, transport, verbs::install_iwarp::<P>)
     }
-    // SAFETY: `udata` is null or the running command's.
-    unsafe { sys::rs_rdma_no_udata_io(udata) }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `query_port` of a device of `P`'s.
-unsafe extern "C" fn query_port<P: Provider>(
-    device: *mut sys::ib_device,
-    _port: u32,
-    attr: *mut sys::ib_port_attr,
-) -> c_int {
-    // SAFETY: The core passes one of `P`'s devices and initialised attributes for us to fill.
-    let (state, attr) = unsafe { (state::<P>(device), &mut *attr) };
-    let link = Link {
-        up: state.netdev.is_running() && state.netdev.has_carrier(),
-        mtu: state.netdev.mtu(),
-    };
-    state.driver.query_port(link).write(attr);
-    attr.gid_tbl_len = state.transport.gids.into();
-    attr.pkey_tbl_len = state.transport.pkeys;
-    0
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `get_port_immutable` of a device of `P`'s.
-unsafe extern "C" fn port_immutable<P: Provider>(
-    device: *mut sys::ib_device,
-    _port: u32,
-    out: *mut sys::ib_port_immutable,
-) -> c_int {
-    // SAFETY: The core passes one of `P`'s devices and an output for us to write.
-    unsafe {
-        let transport = state::<P>(device).transport;
-        out.write(sys::ib_port_immutable {
-            pkey_tbl_len: transport.pkeys.into(),
-            gid_tbl_len: transport.gids.into(),
-            core_cap_flags: transport.core_caps,
-            max_mad_size: transport.mad_size,
-        });
-    }
-    0
-}
-
-extern "C" fn link_layer(_device: *mut sys::ib_device, _port: u32) -> cfi::rdma_link_layer {
-    cfi::rdma_link_layer(sys::IB_LINK_LAYER_ETHERNET)
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `get_dev_fw_str` of a device of `P`'s.
-unsafe extern "C" fn firmware_text<P: Provider>(device: *mut sys::ib_device, out: *mut c_char) {
-    // SAFETY: The core passes one of `P`'s devices and a buffer for a firmware version.
-    unsafe { sys::rs_rdma_copy_fw_str(out, state::<P>(device).firmware.as_char_ptr()) }
-}
-
-/// RoCE has one partition: the default one, with full membership.
-///
-/// # Safety
-///
-/// Only for the core to call, as `query_pkey`.
-unsafe extern "C" fn query_pkey(
-    _device: *mut sys::ib_device,
-    _port: u32,
-    index: u16,
-    pkey: *mut u16,
-) -> c_int {
-    if index != 0 {
-        return EINVAL.to_errno();
-    }
-    // SAFETY: The output is ours to write.
-    unsafe { pkey.write(0xffff) };
-    0
 }

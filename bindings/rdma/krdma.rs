@@ -15,7 +15,7 @@ mod counters;
 mod cq;
 mod details;
 mod device;
-mod domain;
+
 mod iw;
 mod macros;
 mod mmap;
@@ -25,28 +25,31 @@ mod provider;
 mod qp;
 mod qp_attr;
 mod srq;
+mod state;
 #[path = "../sys.rs"]
 mod sys;
 mod sysfs;
 mod umem;
 mod user;
+mod verbs;
 mod wc;
 mod wr;
 
 pub use ah::{AhAttr, Network};
 pub use attr::{DeviceAttr, DeviceCaps, Link, Mtu, PortAttr};
 pub use bar::BarAccess;
-pub use counters::Traffic;
+
 pub use cq::{CqHandle, CqInit, NewCq, Notify};
 pub use details::{Details, Resource};
 pub use device::{DeviceConfig, DeviceEvent, DeviceHandle, Registration};
-pub use iw::{IwConnection, IwListen, IwListener, IwOffer, IwProvider, IwRequest, IwRoute};
+pub use iw::{IwConnection, IwListener, IwProvider, IwRequest};
+pub use kbase::rdma::{ConnParams, ListenSpec, QpEvent, QpState, Route, SrqEvent, Traffic};
 pub use mmap::{MmapEntry, SharedPage};
 pub use mr::{Access, MappedSg, NewMr, SgList, UserRegion};
 pub use provider::Provider;
-pub use qp::{NewQp, QpEvent, QpHandle, QpInit};
-pub use qp_attr::{QpCap, QpModify, QpState, QpStatus, QpType};
-pub use srq::{NewSrq, SrqAttr, SrqEvent, SrqHandle, SrqInit, SrqModify};
+pub use qp::{NewQp, QpHandle, QpInit};
+pub use qp_attr::{QpCap, QpModify, QpStatus, QpType};
+pub use srq::{NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify};
 pub use umem::{Blocks, Umem};
 pub use user::{may_use_reserves, Udata, User};
 pub use wc::{Completions, Wc, WcExtra, WcOpcode, WcStatus};

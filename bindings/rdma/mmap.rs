@@ -2,17 +2,23 @@
 
 //! Memory that a process maps through its context.
 
-use kernel::error::to_result;
-use kernel::page::{Page, PAGE_SHIFT, PAGE_SIZE};
-use kernel::prelude::*;
-use kernel::rbtree::{RBTree, RBTreeNodeReservation};
-use kernel::sync::atomic::{Atomic, Relaxed};
-use kernel::sync::{new_mutex, Arc, Mutex};
-use kernel::types::Opaque;
-
-use crate::bar::{BarAccess, Restored};
-use crate::object::errno;
-use crate::sys;
+use crate::{
+    bar::{BarAccess, Restored},
+    object::errno,
+    sys,
+};
+use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
+    error::to_result,
+    page::{Page, PAGE_SHIFT, PAGE_SIZE},
+    prelude::*,
+    rbtree::{RBTree, RBTreeNodeReservation},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        new_mutex, Arc, Mutex,
+    },
+    types::Opaque,
+};
 
 /// A page that a process may write at any time.
 #[derive(Clone)]

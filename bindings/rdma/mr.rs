@@ -2,19 +2,13 @@
 
 //! Memory regions.
 
+use crate::{
+    macros::c_flags,
+    object::{errno, Object},
+    sys,
+};
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
-use core::ptr;
-
-use kbase::cfi;
-use kernel::prelude::*;
-use kernel::types::Opaque;
-
-use crate::device::provider;
-use crate::domain::PdObject;
-use crate::macros::c_flags;
-use crate::object::{errno, Object};
-use crate::{sys, Provider, User};
+use kernel::{prelude::*, types::Opaque};
 
 c_flags! {
     /// What may be done to memory, or through a queue pair.
@@ -59,13 +53,13 @@ struct MrHead {
 }
 
 #[repr(C)]
-pub(crate) struct MrState<P: Provider> {
-    sink: Opaque<*mut c_void>,
-    pub(crate) driver: P::Mr,
+pub(crate) struct MrState<M> {
+    pub(crate) sink: Opaque<*mut c_void>,
+    pub(crate) driver: M,
 }
 
 /// Unlike the other objects, the driver allocates this one.
-pub(crate) type MrObject<P> = Object<sys::ib_mr, MrState<P>>;
+pub(crate) type MrObject<M> = Object<sys::ib_mr, MrState<M>>;
 
 /// A DMA-mapped scatterlist that a consumer wants in a fast-registration region.
 ///
@@ -73,15 +67,15 @@ pub(crate) type MrObject<P> = Object<sys::ib_mr, MrState<P>>;
 ///
 /// The fields are the arguments of a `map_mr_sg` verb that runs for all of `'a`.
 pub struct SgList<'a> {
-    mr: *mut sys::ib_mr,
-    list: *mut sys::scatterlist,
-    entries: c_int,
-    offset: *mut c_uint,
-    _verb: PhantomData<&'a mut sys::ib_mr>,
+    pub(crate) mr: *mut sys::ib_mr,
+    pub(crate) list: *mut sys::scatterlist,
+    pub(crate) entries: c_int,
+    pub(crate) offset: *mut c_uint,
+    pub(crate) _verb: PhantomData<&'a mut sys::ib_mr>,
 }
 
 /// How much of an [`SgList`] fitted into the region.
-pub struct MappedSg(c_int);
+pub struct MappedSg(pub(crate) c_int);
 
 impl SgList<'_> {
     /// The page size that the consumer chose.
@@ -120,134 +114,4 @@ unsafe extern "C" fn set_page<F: FnMut(u64) -> Result>(mr: *mut sys::ib_mr, addr
         &mut *field.read().cast::<F>()
     };
     errno(|| sink(address))
-}
-
-pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
-    ops.reg_user_mr = Some(reg_user::<P>);
-    ops.get_dma_mr = Some(get_dma::<P>);
-    ops.alloc_mr = Some(cfi::as_generated(
-        alloc::<P> as unsafe extern "C" fn(_, _, _) -> _,
-    ));
-    ops.map_mr_sg = Some(map_sg::<P>);
-    ops.dereg_mr = Some(dereg::<P>);
-}
-
-/// Allocates a region in `pd` and has `verb` fill it in.
-///
-/// # Safety
-///
-/// `pd` is a live PD of `P`'s.
-unsafe fn create<P: Provider>(
-    pd: *mut sys::ib_pd,
-    verb: impl FnOnce(&P, &P::Pd) -> Result<NewMr<P::Mr>>,
-) -> *mut sys::ib_mr {
-    // A stricter alignment would move the state away from where `MrHead` expects it.
-    const { assert!(align_of::<MrState<P>>() <= align_of::<sys::ib_mr>()) };
-    // SAFETY: By the caller's promise.
-    let (driver, pd) = unsafe { (provider::<P>((*pd).device), PdObject::<P>::state(pd)) };
-    let create = || -> Result<_> {
-        let memory = KBox::<MrObject<P>>::new_uninit(GFP_KERNEL_ACCOUNT | __GFP_ZERO)?;
-        let new = verb(driver, pd)?;
-        let mr = KBox::into_raw(memory).cast::<sys::ib_mr>();
-        let state = MrState {
-            sink: Opaque::new(ptr::null_mut()),
-            driver: new.mr,
-        };
-        // SAFETY: `mr` is a new, zeroed `MrObject`.
-        unsafe {
-            (*mr).lkey = new.key;
-            (*mr).rkey = new.key;
-            MrObject::<P>::attach(mr, state);
-        }
-        Ok(mr)
-    };
-    create().unwrap_or_else(|error| crate::object::failed("making a region", error).to_ptr())
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `reg_user_mr` of a device of `P`'s.
-unsafe extern "C" fn reg_user<P: Provider>(
-    pd: *mut sys::ib_pd,
-    start: u64,
-    length: u64,
-    iova: u64,
-    access: c_int,
-    dmah: *mut sys::ib_dmah,
-    udata: *mut sys::ib_udata,
-) -> *mut sys::ib_mr {
-    // SAFETY: The core passes the command's data, if any.
-    let (Some(user), true) = (unsafe { User::new(udata) }, dmah.is_null()) else {
-        return EOPNOTSUPP.to_ptr();
-    };
-    let region = UserRegion {
-        start,
-        length,
-        iova,
-        access: Access(access as u32),
-    };
-    // SAFETY: The core passes a live PD of `P`'s.
-    unsafe { create::<P>(pd, |driver, pd| driver.reg_user_mr(pd, region, &user)) }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `get_dma_mr` of a device of `P`'s.
-unsafe extern "C" fn get_dma<P: Provider>(pd: *mut sys::ib_pd, access: c_int) -> *mut sys::ib_mr {
-    let access = Access(access as u32);
-    // SAFETY: The core passes a live PD of `P`'s.
-    unsafe { create::<P>(pd, |driver, pd| driver.get_dma_mr(pd, access)) }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `alloc_mr` of a device of `P`'s.
-unsafe extern "C" fn alloc<P: Provider>(
-    pd: *mut sys::ib_pd,
-    cfi::ib_mr_type(kind): cfi::ib_mr_type,
-    max_pages: u32,
-) -> *mut sys::ib_mr {
-    if kind != sys::IB_MR_TYPE_MEM_REG {
-        return EINVAL.to_ptr();
-    }
-    // SAFETY: The core passes a live PD of `P`'s.
-    unsafe { create::<P>(pd, |driver, pd| driver.alloc_mr(pd, max_pages)) }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `map_mr_sg` of a device of `P`'s.
-unsafe extern "C" fn map_sg<P: Provider>(
-    mr: *mut sys::ib_mr,
-    list: *mut sys::scatterlist,
-    entries: c_int,
-    offset: *mut c_uint,
-) -> c_int {
-    // SAFETY: The core passes a live MR of `P`'s.
-    let (driver, state) = unsafe { (provider::<P>((*mr).device), MrObject::<P>::state(mr)) };
-    let list = SgList {
-        mr,
-        list,
-        entries,
-        offset,
-        _verb: PhantomData,
-    };
-    match driver.map_mr_sg(&state.driver, list) {
-        Ok(mapped) => mapped.0.min(entries),
-        Err(error) => error.to_errno(),
-    }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `dereg_mr` of a device of `P`'s.
-unsafe extern "C" fn dereg<P: Provider>(mr: *mut sys::ib_mr, _: *mut sys::ib_udata) -> c_int {
-    // SAFETY: This is the last use of an MR that `create` allocated.
-    let (driver, state) = unsafe {
-        let parts = (provider::<P>((*mr).device), MrObject::<P>::detach(mr));
-        drop(KBox::from_raw(mr.cast::<MaybeUninit<MrObject<P>>>()));
-        parts
-    };
-    driver.dereg_mr(state.driver);
-    0
 }

@@ -2,13 +2,21 @@
 
 //! What an RDMA driver implements.
 
-use kernel::prelude::*;
-
 use crate::{
-    Access, AhAttr, Completions, CqInit, Details, DeviceAttr, Link, MappedSg, NewCq, NewMr, NewQp,
-    NewSrq, Notify, PortAttr, QpInit, QpModify, QpStatus, RecvChain, Resource, SendChain, SgList,
-    SrqAttr, SrqInit, SrqModify, Traffic, Udata, User, UserRegion,
+    ah::AhAttr,
+    attr::{DeviceAttr, Link, PortAttr},
+    cq::{CqInit, NewCq, Notify},
+    details::{Details, Resource},
+    mr::{Access, MappedSg, NewMr, SgList, UserRegion},
+    qp::{NewQp, QpInit},
+    qp_attr::{QpModify, QpStatus},
+    srq::{NewSrq, SrqAttr, SrqInit, SrqModify},
+    user::{Udata, User},
+    wc::Completions,
+    wr::{RecvChain, SendChain},
 };
+use kbase::rdma::Traffic;
+use kernel::prelude::*;
 
 /// The verbs of a single-port RDMA device on Ethernet.
 ///
@@ -39,37 +47,32 @@ pub trait Provider: Send + Sync + Sized + 'static {
     /// Describes the port, whose network interface is in the state `link`.
     fn query_port(&self, link: Link) -> PortAttr;
 
-    /// The names of the port's counters in `rdma statistic` and sysfs. Called once.
-    fn counter_names(&self) -> &'static [&'static CStr] {
-        &[]
-    }
-
-    /// Reads the counters, in the order of their names.
-    fn read_counters(&self, _values: &mut [u64]) -> Result {
-        Err(EOPNOTSUPP)
-    }
+    /// Gives the name and value of each counter in `rdma statistic` and sysfs. There is at least one,
+    /// and the names and their order never change.
+    fn counters(&self, visit: &mut dyn FnMut(&'static CStr, u64));
 
     /// Reads the traffic for the port's `counters` folder in sysfs.
-    fn traffic(&self) -> Result<Traffic> {
-        Err(EOPNOTSUPP)
-    }
+    fn traffic(&self) -> Traffic;
 
     /// Adds the driver's view of an object to `rdma resource -dd`.
-    fn describe(&self, _resource: Resource<'_, Self>, _out: &mut Details<'_>) -> Result {
-        Ok(())
-    }
+    fn describe(
+        &self,
+        resource: Resource<'_, Self::Qp, Self::Cq, Self::Srq, Self::Mr>,
+        out: &mut Details<'_>,
+    ) -> Result;
 
     /// Opens the device for a process.
     fn alloc_context(&self, udata: &Udata<'_>) -> Result<Self::Context>;
 
     /// Allocates a protection domain. `user` is `None` for a kernel consumer, here and below.
-    fn alloc_pd(&self, user: Option<&User<'_, Self>>) -> Result<Self::Pd>;
+    fn alloc_pd(&self, user: Option<&User<'_, Self::Context>>) -> Result<Self::Pd>;
 
     /// Creates a completion queue.
-    fn create_cq(&self, init: CqInit, user: Option<&User<'_, Self>>) -> Result<NewCq<Self::Cq>>;
-
-    /// Destroys a completion queue. Its [`CqHandle`](crate::CqHandle) is already inert.
-    fn destroy_cq(&self, _cq: Self::Cq) {}
+    fn create_cq(
+        &self,
+        init: CqInit,
+        user: Option<&User<'_, Self::Context>>,
+    ) -> Result<NewCq<Self::Cq>>;
 
     /// Moves completions of a kernel CQ into `out` until it is full. Must not sleep.
     fn poll_cq(&self, cq: &Self::Cq, out: &mut Completions<'_>) -> Result;
@@ -82,8 +85,8 @@ pub trait Provider: Send + Sync + Sized + 'static {
     /// Creates a queue pair.
     fn create_qp(
         &self,
-        init: QpInit<'_, Self>,
-        user: Option<&User<'_, Self>>,
+        init: QpInit<'_, Self::Pd, Self::Cq, Self::Srq, Self::Xrcd>,
+        user: Option<&User<'_, Self::Context>>,
     ) -> Result<NewQp<Self::Qp>>;
 
     /// Changes the state or attributes of a queue pair.
@@ -92,13 +95,10 @@ pub trait Provider: Send + Sync + Sized + 'static {
     /// Returns the state and attributes of a queue pair.
     fn query_qp(&self, qp: &Self::Qp) -> Result<QpStatus>;
 
-    /// Destroys a queue pair. Its [`QpHandle`](crate::QpHandle) is already inert.
-    fn destroy_qp(&self, _qp: Self::Qp) {}
-
     /// Posts a kernel consumer's send requests. Must not sleep.
     ///
     /// An error is reported against the first request that was not accepted.
-    fn post_send(&self, qp: &Self::Qp, requests: &mut SendChain<'_, Self>) -> Result;
+    fn post_send(&self, qp: &Self::Qp, requests: &mut SendChain<'_, Self::Mr, Self::Ah>) -> Result;
 
     /// Posts a kernel consumer's receive requests, in the manner of [`Self::post_send`].
     fn post_recv(&self, qp: &Self::Qp, requests: &mut RecvChain<'_>) -> Result;
@@ -111,54 +111,34 @@ pub trait Provider: Send + Sync + Sized + 'static {
         &self,
         pd: &Self::Pd,
         region: UserRegion,
-        user: &User<'_, Self>,
+        user: &User<'_, Self::Context>,
     ) -> Result<NewMr<Self::Mr>>;
 
     /// Creates a region whose addresses are bus addresses.
     fn get_dma_mr(&self, pd: &Self::Pd, access: Access) -> Result<NewMr<Self::Mr>>;
 
     /// Creates an empty region for fast registration of up to `max_pages` pages.
-    fn alloc_mr(&self, _pd: &Self::Pd, _max_pages: u32) -> Result<NewMr<Self::Mr>> {
-        Err(EOPNOTSUPP)
-    }
+    fn alloc_mr(&self, pd: &Self::Pd, max_pages: u32) -> Result<NewMr<Self::Mr>>;
 
     /// Fills the page list of a fast-registration region. Must not sleep.
-    fn map_mr_sg(&self, _mr: &Self::Mr, _list: SgList<'_>) -> Result<MappedSg> {
-        Err(EOPNOTSUPP)
-    }
-
-    /// Destroys a memory region.
-    fn dereg_mr(&self, _mr: Self::Mr) {}
+    fn map_mr_sg(&self, mr: &Self::Mr, list: SgList<'_>) -> Result<MappedSg>;
 
     /// Creates a shared receive queue.
     fn create_srq(
         &self,
-        _init: SrqInit<'_, Self>,
-        _user: Option<&User<'_, Self>>,
-    ) -> Result<NewSrq<Self::Srq>> {
-        Err(EOPNOTSUPP)
-    }
+        init: SrqInit<'_, Self::Pd, Self::Cq, Self::Xrcd>,
+        user: Option<&User<'_, Self::Context>>,
+    ) -> Result<NewSrq<Self::Srq>>;
 
     /// Changes the size or limit of a shared receive queue.
-    fn modify_srq(&self, _srq: &Self::Srq, _change: SrqModify) -> Result {
-        Err(EOPNOTSUPP)
-    }
+    fn modify_srq(&self, srq: &Self::Srq, change: SrqModify) -> Result;
 
     /// Returns the size and limit of a shared receive queue.
-    fn query_srq(&self, _srq: &Self::Srq) -> Result<SrqAttr> {
-        Err(EOPNOTSUPP)
-    }
-
-    /// Destroys a shared receive queue. Its [`SrqHandle`](crate::SrqHandle) is already inert.
-    fn destroy_srq(&self, _srq: Self::Srq) {}
+    fn query_srq(&self, srq: &Self::Srq) -> Result<SrqAttr>;
 
     /// Posts to a kernel consumer's shared receive queue, in the manner of [`Self::post_send`].
-    fn post_srq_recv(&self, _srq: &Self::Srq, _requests: &mut RecvChain<'_>) -> Result {
-        Err(EOPNOTSUPP)
-    }
+    fn post_srq_recv(&self, srq: &Self::Srq, requests: &mut RecvChain<'_>) -> Result;
 
     /// Allocates an XRC domain. RoCE only.
-    fn alloc_xrcd(&self) -> Result<Self::Xrcd> {
-        Err(EOPNOTSUPP)
-    }
+    fn alloc_xrcd(&self) -> Result<Self::Xrcd>;
 }

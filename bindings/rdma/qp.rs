@@ -2,33 +2,28 @@
 
 //! Queue pairs.
 
-use kernel::prelude::*;
-use kernel::sync::atomic::{Atomic, Relaxed};
-use kernel::sync::Arc;
-
-use crate::cq::{CqObject, CqState};
-use crate::device::provider;
-use crate::domain::{PdObject, XrcdObject};
-use crate::macros::c_enum;
-use crate::object::{errno, Object, Owner, QueueId, Revocable};
-use crate::srq::SrqObject;
-use crate::wr::posted;
-use crate::{sys, Provider, QpCap, QpModify, QpType, RecvChain, SendChain, User};
+use crate::{
+    object::{QueueId, Revocable},
+    qp_attr::{QpCap, QpType},
+    sys,
+};
+use kbase::rdma::QpEvent;
+use kernel::{prelude::*, sync::Arc};
 
 /// A request for a queue pair. XRC queue pairs lack some of the objects.
-pub struct QpInit<'a, P: Provider> {
+pub struct QpInit<'a, Pd, Cq, Srq, Xrcd> {
     /// The service.
     pub qp_type: QpType,
     /// The protection domain.
-    pub pd: Option<&'a P::Pd>,
+    pub pd: Option<&'a Pd>,
     /// Where sends complete.
-    pub send_cq: Option<&'a P::Cq>,
+    pub send_cq: Option<&'a Cq>,
     /// Where receives complete.
-    pub recv_cq: Option<&'a P::Cq>,
+    pub recv_cq: Option<&'a Cq>,
     /// Where receives come from, if not from a queue of its own.
-    pub srq: Option<&'a P::Srq>,
+    pub srq: Option<&'a Srq>,
     /// The domain of an XRC target.
-    pub xrcd: Option<&'a P::Xrcd>,
+    pub xrcd: Option<&'a Xrcd>,
     /// The least sizes.
     pub cap: QpCap,
     /// Whether every send completes, signalled or not.
@@ -47,22 +42,17 @@ pub struct NewQp<T> {
     pub cap: QpCap,
 }
 
-c_enum! {
-    /// An asynchronous event on a queue pair.
-    QpEvent {
-        Fatal = IB_EVENT_QP_FATAL,
-        InvalidRequest = IB_EVENT_QP_REQ_ERR,
-        AccessError = IB_EVENT_QP_ACCESS_ERR,
-        Established = IB_EVENT_COMM_EST,
-        SqDrained = IB_EVENT_SQ_DRAINED,
-        LastWqeReached = IB_EVENT_QP_LAST_WQE_REACHED,
-    }
-}
+static_assert!(QpEvent::Fatal as u32 == sys::IB_EVENT_QP_FATAL);
+static_assert!(QpEvent::InvalidRequest as u32 == sys::IB_EVENT_QP_REQ_ERR);
+static_assert!(QpEvent::AccessError as u32 == sys::IB_EVENT_QP_ACCESS_ERR);
+static_assert!(QpEvent::Established as u32 == sys::IB_EVENT_COMM_EST);
+static_assert!(QpEvent::SqDrained as u32 == sys::IB_EVENT_SQ_DRAINED);
+static_assert!(QpEvent::LastWqeReached as u32 == sys::IB_EVENT_QP_LAST_WQE_REACHED);
 
 /// The work queues of a queue pair, each with the address of the CQ that it completes on.
 pub(crate) struct Queues {
-    send: (QueueId, usize),
-    recv: (QueueId, usize),
+    pub(crate) send: (QueueId, usize),
+    pub(crate) recv: (QueueId, usize),
 }
 
 impl Queues {
@@ -85,216 +75,5 @@ impl QpHandle {
         self.0
             // SAFETY: The reference keeps the QP alive, and the event is one for a QP.
             .with(|qp| unsafe { sys::rs_rdma_qp_event(qp, event as u32) });
-    }
-}
-
-pub(crate) struct QpState<P: Provider> {
-    owner: Owner<sys::ib_qp, Queues>,
-    /// Whether `owner` waits for the first `modify`.
-    is_unopened: Atomic<bool>,
-    sq_sig_type: sys::ib_sig_type,
-    pub(crate) driver: P::Qp,
-}
-
-impl<P: Provider> QpState<P> {
-    pub(crate) fn handle(&self) -> QpHandle {
-        QpHandle(self.owner.0.clone())
-    }
-}
-
-pub(crate) type QpObject<P> = Object<sys::ib_qp, QpState<P>>;
-
-pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
-    ops.size_ib_qp = QpObject::<P>::SIZE;
-    ops.create_qp = Some(create::<P>);
-    ops.modify_qp = Some(modify::<P>);
-    ops.query_qp = Some(query::<P>);
-    ops.destroy_qp = Some(destroy::<P>);
-    ops.post_send = Some(post_send::<P>);
-    ops.post_recv = Some(post_recv::<P>);
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `create_qp` of a device of `P`'s.
-pub(crate) unsafe extern "C" fn create<P: Provider>(
-    qp: *mut sys::ib_qp,
-    attr: *mut sys::ib_qp_init_attr,
-    udata: *mut sys::ib_udata,
-) -> c_int {
-    errno(|| {
-        // SAFETY: The core passes a new QP on one of `P`'s devices, attributes for us to update,
-        // and the command's data if any.
-        let (driver, attr, user) =
-            unsafe { (provider::<P>((*qp).device), &mut *attr, User::new(udata)) };
-        let qp_type = QpType::try_from(attr.qp_type).map_err(|_| EOPNOTSUPP)?;
-        if attr.create_flags != 0 || !attr.rwq_ind_tbl.is_null() {
-            return Err(EOPNOTSUPP);
-        }
-        // SAFETY: The objects that a QP is created from are absent, or alive and of its device.
-        let (pd, send_cq, recv_cq, srq, xrcd) = unsafe {
-            (
-                PdObject::<P>::optional((*qp).pd),
-                CqObject::<P>::optional(attr.send_cq),
-                CqObject::<P>::optional(attr.recv_cq),
-                SrqObject::<P>::optional(attr.srq),
-                match qp_type {
-                    QpType::XrcTarget => XrcdObject::<P>::optional(attr.xrcd),
-                    _ => None,
-                },
-            )
-        };
-        let recv_queue = srq.map_or_else(QueueId::new, |srq| srq.queue);
-        let queues = Queues {
-            send: (QueueId::new(), attr.send_cq.addr()),
-            recv: (recv_queue, attr.recv_cq.addr()),
-        };
-        // SAFETY: The core frees the QP after we fail, or after `destroy`; both drop the owner.
-        let owner = unsafe { Owner::closed(qp, queues) }?;
-        let init = QpInit {
-            qp_type,
-            pd,
-            send_cq: send_cq.map(|cq| &cq.driver),
-            recv_cq: recv_cq.map(|cq| &cq.driver),
-            srq: srq.map(|srq| &srq.driver),
-            xrcd,
-            cap: QpCap::read(&attr.cap),
-            signal_all: attr.sq_sig_type == sys::IB_SIGNAL_ALL_WR,
-            handle: QpHandle(owner.0.clone()),
-        };
-        let new = driver.create_qp(init, user.as_ref())?;
-        new.cap.write(&mut attr.cap);
-        // The core goes on setting up an XRC target's events after this verb.
-        let opens_later = qp_type == QpType::XrcTarget;
-        let state = QpState {
-            owner,
-            sq_sig_type: attr.sq_sig_type,
-            is_unopened: Atomic::new(opens_later),
-            driver: new.qp,
-        };
-        // SAFETY: The core allocated `size_ib_qp` bytes and has not published them.
-        unsafe {
-            (*qp).qp_num = new.number;
-            QpObject::<P>::attach(qp, state);
-            if !opens_later {
-                QpObject::<P>::state(qp).owner.open();
-            }
-        }
-        [send_cq, recv_cq]
-            .into_iter()
-            .flatten()
-            .for_each(CqState::open);
-        Ok(())
-    })
-}
-
-/// # Safety
-///
-/// `qp` is a QP of `P`'s that is alive for `'a`.
-#[inline]
-unsafe fn parts<'a, P: Provider>(qp: *mut sys::ib_qp) -> (&'a P, &'a QpState<P>) {
-    // SAFETY: By the caller's promise.
-    unsafe { (provider::<P>((*qp).device), QpObject::<P>::state(qp)) }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `modify_qp` of a device of `P`'s.
-unsafe extern "C" fn modify<P: Provider>(
-    qp: *mut sys::ib_qp,
-    attr: *mut sys::ib_qp_attr,
-    mask: c_int,
-    _: *mut sys::ib_udata,
-) -> c_int {
-    errno(|| {
-        // SAFETY: These are the verb's arguments, for a live QP of `P`'s.
-        let ((driver, state), change) =
-            unsafe { (parts::<P>(qp), QpModify::read(&*attr, mask as u32)?) };
-        // Only once: `iw_cm` or a handler may call this while `destroy` waits on the revoked reference.
-        if state.is_unopened.xchg(false, Relaxed) {
-            state.owner.open();
-        }
-        driver.modify_qp(&state.driver, &change)
-    })
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `query_qp` of a device of `P`'s.
-unsafe extern "C" fn query<P: Provider>(
-    qp: *mut sys::ib_qp,
-    attr: *mut sys::ib_qp_attr,
-    _mask: c_int,
-    init: *mut sys::ib_qp_init_attr,
-) -> c_int {
-    errno(|| {
-        // SAFETY: The core passes a live QP of `P`'s.
-        let (driver, state) = unsafe { parts::<P>(qp) };
-        let status = driver.query_qp(&state.driver)?;
-        // SAFETY: Both outputs are ours to write, and zero is valid for them.
-        unsafe {
-            attr.write_bytes(0, 1);
-            status.write(&mut *attr);
-            init.write_bytes(0, 1);
-            let init = &mut *init;
-            status.cap.write(&mut init.cap);
-            init.sq_sig_type = state.sq_sig_type;
-            init.qp_type = (*qp).qp_type;
-            init.send_cq = (*qp).send_cq;
-            init.recv_cq = (*qp).recv_cq;
-            init.srq = (*qp).srq;
-        }
-        Ok(())
-    })
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `destroy_qp` of a device of `P`'s.
-pub(crate) unsafe extern "C" fn destroy<P: Provider>(
-    qp: *mut sys::ib_qp,
-    _: *mut sys::ib_udata,
-) -> c_int {
-    // SAFETY: The core passes a live QP of `P`'s.
-    let (driver, state) = unsafe { parts::<P>(qp) };
-    state.owner.0.revoke();
-    // SAFETY: No handler is left to use the QP, so this is its last use.
-    driver.destroy_qp(unsafe { QpObject::<P>::detach(qp) }.driver);
-    0
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `post_send` of a device of `P`'s.
-unsafe extern "C" fn post_send<P: Provider>(
-    qp: *mut sys::ib_qp,
-    head: *const sys::ib_send_wr,
-    bad: *mut *const sys::ib_send_wr,
-) -> c_int {
-    // SAFETY: The core passes a live QP of `P`'s, the list being posted to it and a place for the
-    // refused request. User space cannot reach this verb: it is not in `uverbs_cmd_mask`.
-    unsafe {
-        let (driver, state) = parts::<P>(qp);
-        let datagram = matches!((*qp).qp_type, sys::IB_QPT_GSI | sys::IB_QPT_UD);
-        let mut chain = SendChain::new(head, state.owner.0.extra.send.0, datagram);
-        let result = driver.post_send(&state.driver, &mut chain);
-        posted(result, chain.head, bad)
-    }
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `post_recv` of a device of `P`'s.
-unsafe extern "C" fn post_recv<P: Provider>(
-    qp: *mut sys::ib_qp,
-    head: *const sys::ib_recv_wr,
-    bad: *mut *const sys::ib_recv_wr,
-) -> c_int {
-    // SAFETY: As in `post_send`.
-    unsafe {
-        let (driver, state) = parts::<P>(qp);
-        let mut chain = RecvChain::new(head, state.owner.0.extra.recv.0);
-        let result = driver.post_recv(&state.driver, &mut chain);
-        posted(result, chain.head, bad)
     }
 }

@@ -2,11 +2,15 @@
 
 //! The attributes of a queue pair.
 
+use crate::{
+    ah::AhAttr,
+    attr::{Mtu, PORT},
+    macros::c_enum,
+    mr::Access,
+    sys,
+};
+use kbase::rdma::QpState;
 use kernel::prelude::*;
-
-use crate::device::PORT;
-use crate::macros::c_enum;
-use crate::{sys, Access, AhAttr, Mtu};
 
 c_enum! {
     /// The service that a queue pair gives.
@@ -20,17 +24,18 @@ c_enum! {
     }
 }
 
-c_enum! {
-    /// The state of a queue pair.
-    QpState {
-        Reset = IB_QPS_RESET,
-        Init = IB_QPS_INIT,
-        Rtr = IB_QPS_RTR,
-        Rts = IB_QPS_RTS,
-        Sqd = IB_QPS_SQD,
-        Sqe = IB_QPS_SQE,
-        Error = IB_QPS_ERR,
-    }
+static_assert!(QpState::Reset as u32 == sys::IB_QPS_RESET);
+static_assert!(QpState::Init as u32 == sys::IB_QPS_INIT);
+static_assert!(QpState::Rtr as u32 == sys::IB_QPS_RTR);
+static_assert!(QpState::Rts as u32 == sys::IB_QPS_RTS);
+static_assert!(QpState::Sqd as u32 == sys::IB_QPS_SQD);
+static_assert!(QpState::Sqe as u32 == sys::IB_QPS_SQE);
+static_assert!(QpState::Error as u32 == sys::IB_QPS_ERR);
+
+fn qp_state(raw: u32) -> Result<QpState> {
+    use QpState::*;
+    let states = [Reset, Init, Rtr, Rts, Sqd, Sqe, Error];
+    states.get(raw as usize).copied().ok_or(EINVAL)
 }
 
 /// The sizes of a queue pair. The fields are those of `struct ib_qp_cap`.
@@ -109,7 +114,7 @@ impl QpModify {
         let roce_path = has(sys::IB_QP_AV) && attr.ah_attr.type_ == sys::RDMA_AH_ATTR_TYPE_ROCE;
         Ok(Self {
             state: has(sys::IB_QP_STATE)
-                .then(|| attr.qp_state.try_into())
+                .then(|| qp_state(attr.qp_state))
                 .transpose()?,
             en_sqd_async_notify: has(sys::IB_QP_EN_SQD_ASYNC_NOTIFY)
                 .then(|| attr.en_sqd_async_notify != 0),

@@ -2,15 +2,15 @@
 
 //! Pinned memory of a process.
 
+use crate::{mr::Access, sys};
 use core::marker::PhantomData;
-
 use kbase::dma::{BusAddr, Domain};
-use kernel::device::Device;
-use kernel::error::{from_err_ptr, to_result};
-use kernel::prelude::*;
-use kernel::sync::aref::ARef;
-
-use crate::{sys, Access};
+use kernel::{
+    device::Device,
+    error::{from_err_ptr, to_result},
+    prelude::*,
+    sync::aref::ARef,
+};
 
 /// User memory that is pinned and mapped for the device. Dropping it may sleep.
 ///

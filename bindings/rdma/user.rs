@@ -2,19 +2,16 @@
 
 //! A process's context, and the driver data that travels with its commands.
 
-use core::marker::PhantomData;
-use core::ops::Deref;
-
+use crate::{
+    mmap::{Mappings, MmapEntry, SharedPage},
+    mr::Access,
+    sys,
+    umem::Umem,
+};
+use core::{marker::PhantomData, ops::Deref};
 use kbase::dma::Domain;
-use kernel::error::to_result;
-use kernel::prelude::*;
-use kernel::sync::Arc;
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, error::to_result, prelude::*, sync::Arc};
 use zerocopy::Immutable;
-
-use crate::device::state;
-use crate::mmap::{Mappings, MmapEntry, SharedPage};
-use crate::object::{errno, Object};
-use crate::{sys, Access, Provider, Umem};
 
 /// The driver's part of a command from user space.
 ///
@@ -23,11 +20,11 @@ use crate::{sys, Access, Provider, Umem};
 /// `udata` belongs to a command that the current task is running on `context` for all of `'a`, and
 /// `mappings` and `dma` are that context's and its device's.
 pub struct Udata<'a> {
-    udata: *mut sys::ib_udata,
-    context: *mut sys::ib_ucontext,
-    mappings: &'a Arc<Mappings>,
-    dma: &'a Domain,
-    _command: PhantomData<&'a sys::ib_udata>,
+    pub(crate) udata: *mut sys::ib_udata,
+    pub(crate) context: *mut sys::ib_ucontext,
+    pub(crate) mappings: &'a Arc<Mappings>,
+    pub(crate) dma: &'a Domain,
+    pub(crate) _command: PhantomData<&'a sys::ib_udata>,
 }
 
 impl Udata<'_> {
@@ -100,106 +97,22 @@ pub fn may_use_reserves() -> bool {
 }
 
 /// A command from a process that has opened the device.
-pub struct User<'a, P: Provider> {
-    udata: Udata<'a>,
-    context: &'a P::Context,
+pub struct User<'a, C> {
+    pub(crate) udata: Udata<'a>,
+    pub(crate) context: &'a C,
 }
 
-impl<'a, P: Provider> User<'a, P> {
-    /// # Safety
-    ///
-    /// `udata` is null, or the argument of a create verb of `P` that runs for all of `'a`.
-    pub(crate) unsafe fn new(udata: *mut sys::ib_udata) -> Option<Self> {
-        if udata.is_null() {
-            return None;
-        }
-        // SAFETY: A verb's `udata` is embedded in the command's attribute bundle.
-        let context = unsafe { sys::rs_rdma_udata_context(udata) };
-        // SAFETY: The core sets the context of a command that creates an object, and it outlives
-        // the command.
-        let (device, state) = unsafe {
-            (
-                state::<P>((*context).device),
-                ContextObject::<P>::state(context),
-            )
-        };
-        Some(Self {
-            udata: Udata {
-                udata,
-                context,
-                mappings: &state.mappings,
-                dma: &device.dma,
-                _command: PhantomData,
-            },
-            context: &state.driver,
-        })
-    }
-
+impl<'a, C> User<'a, C> {
     /// The process's context.
-    pub fn context(&self) -> &'a P::Context {
+    pub fn context(&self) -> &'a C {
         self.context
     }
 }
 
-impl<'a, P: Provider> Deref for User<'a, P> {
+impl<'a, C> Deref for User<'a, C> {
     type Target = Udata<'a>;
 
     fn deref(&self) -> &Udata<'a> {
         &self.udata
     }
 }
-
-struct ContextState<P: Provider> {
-    driver: P::Context,
-    mappings: Arc<Mappings>,
-}
-
-type ContextObject<P> = Object<sys::ib_ucontext, ContextState<P>>;
-
-pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
-    ops.size_ib_ucontext = ContextObject::<P>::SIZE;
-    ops.alloc_ucontext = Some(alloc::<P>);
-    ops.dealloc_ucontext = Some(dealloc::<P>);
-    ops.disassociate_ucontext = Some(disassociate);
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `alloc_ucontext` of a device of `P`'s.
-unsafe extern "C" fn alloc<P: Provider>(
-    context: *mut sys::ib_ucontext,
-    udata: *mut sys::ib_udata,
-) -> c_int {
-    errno(|| {
-        // SAFETY: The core has set the new context's device, which is one of `P`'s.
-        let device = unsafe { state::<P>((*context).device) };
-        let mappings = Mappings::new(&device.bar_access)?;
-        let driver = device
-            .driver
-            .alloc_context(&Udata {
-                udata,
-                context,
-                mappings: &mappings,
-                dma: &device.dma,
-                _command: PhantomData,
-            })
-            .inspect_err(|_| mappings.remove_all())?;
-        // SAFETY: The core allocated `size_ib_ucontext` bytes and has not published them.
-        unsafe { ContextObject::<P>::attach(context, ContextState { driver, mappings }) };
-        Ok(())
-    })
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `dealloc_ucontext` of a device of `P`'s.
-unsafe extern "C" fn dealloc<P: Provider>(context: *mut sys::ib_ucontext) {
-    // SAFETY: This is the last use of a context that `alloc` set up.
-    let state = unsafe { ContextObject::<P>::detach(context) };
-    drop(state.driver);
-    state.mappings.remove_all();
-}
-
-/// The core revokes the mappings itself. That this verb exists lets it do so at unbind, rather than
-/// wait for every process to close the device.
-extern "C" fn disassociate(_context: *mut sys::ib_ucontext) {}

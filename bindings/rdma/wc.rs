@@ -2,11 +2,8 @@
 
 //! Work completions for kernel consumers.
 
+use crate::{attr::PORT, macros::c_enum, qp::QpHandle, sys, wr::WrId};
 use core::marker::PhantomData;
-
-use crate::device::PORT;
-use crate::macros::c_enum;
-use crate::{sys, QpHandle, WrId};
 
 c_enum! {
     /// How a request ended.

@@ -9,16 +9,15 @@
 //! }
 //! ```
 
-use core::marker::PhantomData;
-use core::slice;
-
+use crate::{
+    ah::AhObject,
+    macros::c_flags,
+    mr::{Access, MrObject},
+    object::QueueId,
+    sys,
+};
+use core::{marker::PhantomData, slice};
 use kernel::prelude::*;
-
-use crate::ah::AhObject;
-use crate::macros::c_flags;
-use crate::mr::MrObject;
-use crate::object::QueueId;
-use crate::{sys, Access, Provider};
 
 /// The right to complete one request, through [`Completions::push`](crate::Completions::push).
 ///
@@ -81,7 +80,7 @@ pub struct Remote {
 
 /// What a send request asks for. Immediate data is a number in the CPU's byte order.
 #[allow(missing_docs)]
-pub enum SendOp<'a, P: Provider> {
+pub enum SendOp<'a, M, A> {
     Send,
     SendWithImm(u32),
     SendWithInv(u32),
@@ -100,9 +99,9 @@ pub enum SendOp<'a, P: Provider> {
         add: u64,
     },
     LocalInv(u32),
-    /// Fast registration of the pages last given to [`Provider::map_mr_sg`].
+    /// Fast registration of the pages last given to `map_mr_sg`.
     RegMr {
-        mr: &'a P::Mr,
+        mr: &'a M,
         key: u32,
         access: Access,
         iova: u64,
@@ -111,7 +110,7 @@ pub enum SendOp<'a, P: Provider> {
     },
     /// A send on a datagram queue pair, which supports nothing else.
     Datagram {
-        ah: &'a P::Ah,
+        ah: &'a A,
         remote_qpn: u32,
         remote_qkey: u32,
     },
@@ -126,15 +125,15 @@ struct Unaligned<T>(T);
 /// # Invariants
 ///
 /// `head` is null or starts a list that a consumer is posting, for all of `'a`, to the queue `queue`
-/// of a QP of `P`'s. `datagram` says whether that QP is a datagram one.
-pub struct SendChain<'a, P: Provider> {
+/// of a QP whose device's regions are `M` and whose address handles are `A`. `datagram` says whether that QP is a datagram one.
+pub struct SendChain<'a, M, A> {
     pub(crate) head: *const sys::ib_send_wr,
     queue: QueueId,
     datagram: bool,
-    _list: PhantomData<&'a P>,
+    _list: PhantomData<&'a (M, A)>,
 }
 
-impl<'a, P: Provider> SendChain<'a, P> {
+impl<'a, M, A> SendChain<'a, M, A> {
     /// # Safety
     ///
     /// The arguments satisfy the invariants.
@@ -149,7 +148,7 @@ impl<'a, P: Provider> SendChain<'a, P> {
 
     /// The first request that is not yet accepted.
     #[inline]
-    pub fn front(&mut self) -> Option<SendWr<'_, 'a, P>> {
+    pub fn front(&mut self) -> Option<SendWr<'_, 'a, M, A>> {
         (!self.head.is_null()).then_some(SendWr(self))
     }
 }
@@ -160,9 +159,9 @@ impl<'a, P: Provider> SendChain<'a, P> {
 /// # Invariants
 ///
 /// The chain's `head` is not null.
-pub struct SendWr<'c, 'a, P: Provider>(&'c mut SendChain<'a, P>);
+pub struct SendWr<'c, 'a, M, A>(&'c mut SendChain<'a, M, A>);
 
-impl<P: Provider> SendWr<'_, '_, P> {
+impl<M, A> SendWr<'_, '_, M, A> {
     #[inline]
     fn header(&self) -> &Unaligned<sys::ib_send_wr> {
         // SAFETY: By the invariants.
@@ -180,7 +179,7 @@ impl<P: Provider> SendWr<'_, '_, P> {
 
     /// The operation, or `EINVAL` for one that [`SendOp`] does not have.
     #[inline(always)] // Its match then merges with the driver's.
-    pub fn op(&self) -> Result<SendOp<'_, P>> {
+    pub fn op(&self) -> Result<SendOp<'_, M, A>> {
         let header = self.header();
         // SAFETY: Both members are 32-bit integers; this is only called for opcodes that set one.
         let key = || unsafe { header.0.ex.invalidate_rkey };
@@ -213,7 +212,7 @@ impl<P: Provider> SendWr<'_, '_, P> {
                 unsafe {
                     let wr = self.extended::<sys::ib_reg_wr>();
                     SendOp::RegMr {
-                        mr: &MrObject::<P>::state(wr.0.mr).driver,
+                        mr: &MrObject::<M>::state(wr.0.mr).driver,
                         key: wr.0.key,
                         access: Access(wr.0.access as u32),
                         iova: (*wr.0.mr).iova,
@@ -227,7 +226,7 @@ impl<P: Provider> SendWr<'_, '_, P> {
     }
 
     #[inline]
-    fn datagram(&self) -> Result<SendOp<'_, P>> {
+    fn datagram(&self) -> Result<SendOp<'_, M, A>> {
         if self.header().0.opcode != sys::IB_WR_SEND {
             return Err(EINVAL);
         }
@@ -235,7 +234,7 @@ impl<P: Provider> SendWr<'_, '_, P> {
         unsafe {
             let wr = self.extended::<sys::ib_ud_wr>();
             Ok(SendOp::Datagram {
-                ah: AhObject::<P>::optional(wr.0.ah).ok_or(EINVAL)?,
+                ah: AhObject::<A>::optional(wr.0.ah).ok_or(EINVAL)?,
                 remote_qpn: wr.0.remote_qpn,
                 remote_qkey: wr.0.remote_qkey,
             })
@@ -294,7 +293,7 @@ impl<P: Provider> SendWr<'_, '_, P> {
 }
 
 #[inline]
-fn atomic<'a, P: Provider>(wr: &Unaligned<sys::ib_atomic_wr>) -> SendOp<'a, P> {
+fn atomic<'a, M, A>(wr: &Unaligned<sys::ib_atomic_wr>) -> SendOp<'a, M, A> {
     let remote = Remote {
         addr: wr.0.remote_addr,
         rkey: wr.0.rkey,

@@ -64,7 +64,7 @@ impl RxRing {
             buffers: RxBuffers::new(&hw.dma, buffers.into(), frame_len)?,
             descriptors: Ring::new(&hw.dma, entries, Paging::Linked)?,
             next_descriptor: Cursor::default(),
-            completions: Ring::new(&hw.dma, entries, Paging::List)?,
+            completions: Ring::new(&hw.dma, entries, Paging::Pbl)?,
             next_completion: Cursor::default(),
             zone,
         };
@@ -80,7 +80,7 @@ impl RxRing {
                 .into(),
             bd_base: self.descriptors.first_page().get().into(),
             num_of_pbl_pages: self.completions.pages().into(),
-            cqe_pbl_addr: self.completions.page_list().get().into(),
+            cqe_pbl_addr: self.completions.pbl().get().into(),
             ..Default::default()
         }
     }

@@ -27,7 +27,7 @@ impl TxRing {
         // One stays unused, so that a full ring does not look empty.
         let entries = usize::from(descriptors) + 1;
         Ok(Self {
-            ring: Ring::new(&hw.dma, entries, Paging::List)?,
+            ring: Ring::new(&hw.dma, entries, Paging::Pbl)?,
             producer: Cursor::default(),
             consumer: Cursor::default(),
             doorbell: Some(Doorbell::of(hw, cid)?),
@@ -39,7 +39,7 @@ impl TxRing {
     pub(super) fn describe(&self) -> TxQueueStartRamrodData {
         TxQueueStartRamrodData {
             pbl_size: self.ring.pages().into(),
-            pbl_base_addr: self.ring.page_list().get().into(),
+            pbl_base_addr: self.ring.pbl().get().into(),
             ..Default::default()
         }
     }

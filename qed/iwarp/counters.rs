@@ -3,8 +3,10 @@
 //! What the host's share of iWARP holds, and how often it has met trouble.
 
 use super::Manager;
-use kernel::sync::atomic::{Atomic, Relaxed};
-use qed_ops::IWARP_COUNTERS;
+use kernel::{
+    prelude::*,
+    sync::atomic::{Atomic, Relaxed},
+};
 
 /// A number that the jobs write and anyone reads.
 pub(super) struct Counter(Atomic<u64>);
@@ -41,7 +43,7 @@ pub(crate) struct Counters {
 
 impl Counters {
     /// Without a `manager`, the counters of what exists now are zero.
-    pub(crate) fn read(&self, manager: Option<&Manager>) -> [u64; IWARP_COUNTERS.len()] {
+    pub(crate) fn read(&self, manager: Option<&Manager>) -> [(&'static CStr, u64); 8] {
         let held = |manager: &Manager| {
             let rdma = &manager.rdma;
             manager.with_tables(|tables| {
@@ -55,14 +57,14 @@ impl Counters {
         };
         let [connections, spares, cids, buffers] = manager.map(held).unwrap_or_default();
         [
-            connections,
-            spares,
-            cids,
-            buffers,
-            self.syns_over_backlog.get(),
-            self.syns_repeated.get(),
-            self.aligner_stalls.get(),
-            self.oversize_fpdus.get(),
+            (c"connections", connections),
+            (c"spare_endpoints", spares),
+            (c"cids", cids),
+            (c"held_buffers", buffers),
+            (c"syns_over_backlog", self.syns_over_backlog.get()),
+            (c"syns_repeated", self.syns_repeated.get()),
+            (c"aligner_stalls", self.aligner_stalls.get()),
+            (c"oversize_fpdus", self.oversize_fpdus.get()),
         ]
     }
 }

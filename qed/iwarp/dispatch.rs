@@ -50,7 +50,12 @@ impl Notice {
 /// What to tell a consumer once the tables are unlocked.
 enum Report<'a> {
     Connection(Arc<dyn ConnectionEvents>, ConnectionEvent<'a>),
-    Request(Arc<dyn ListenerEvents>, u64, [SocketAddr; 2], Offer<'a>),
+    Request(
+        Arc<dyn ListenerEvents>,
+        u64,
+        [SocketAddr; 2],
+        ConnParams<'a>,
+    ),
 }
 
 /// Holds the peer's private data while a report is made.
@@ -84,7 +89,7 @@ impl EventHandler for Manager {
             IWARP_EVENT_TYPE_ASYNC_SRQ_LIMIT => {
                 rdma.report_srq(event.data, SrqEvent::LimitReached);
             }
-            IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Empty),
+            IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Error),
             opcode => self.post(Notice::Firmware {
                 opcode,
                 code: event.code,
@@ -265,7 +270,7 @@ impl Manager {
             return None;
         };
         let limits = &self.rdma.attributes;
-        let offer = Offer {
+        let offer = ConnParams {
             ird: peer.ord.min(limits.max_ird.into()).into(),
             ord: peer.ird.min(limits.max_ord.into()).into(),
             private_data,
@@ -303,7 +308,7 @@ impl Manager {
                 return None;
             }
         };
-        let event = ConnectionEvent::Established(Offer {
+        let event = ConnectionEvent::Established(ConnParams {
             ird: ours.ird.into(),
             ord: ours.ord.min(peer.ird).into(),
             private_data,

@@ -37,8 +37,6 @@ struct OpenListener {
     port: ListenAddr,
 }
 
-impl Listener for OpenListener {}
-
 impl Drop for OpenListener {
     fn drop(&mut self) {
         let manager = &self.manager;
@@ -52,7 +50,7 @@ pub(super) fn start(
     manager: &Manager,
     spec: &ListenSpec,
     events: Arc<dyn ListenerEvents>,
-) -> Result<impl Listener> {
+) -> Result<impl Send + Sync + Unpin> {
     let port = ListenAddr::new(spec.local, spec.vlan_tci & VLAN_ID, spec.is_afonly);
     let node = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT)?;
     let listening = Listening {

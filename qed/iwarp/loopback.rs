@@ -94,11 +94,9 @@ impl Memory {
 
 /// A running queue with its buffers.
 pub(super) struct Ll2Loopback {
-    /// Comes first, so that the device has stopped when the buffers go.
-    _running: ll2::Connection,
+    ll2: ll2::Connection<Memory>,
     rx: Rx,
     tx: Tx,
-    memory: Memory,
     refs: BufferRefs,
     /// A ring with the buffers of each packet in flight.
     sent: KVVec<[Option<u16>; MAX_PIECES]>,
@@ -134,14 +132,13 @@ impl Ll2Loopback {
             tx_fragments: TX_FRAGMENTS,
             progress: Arc::new(work.clone(), GFP_KERNEL)?,
         };
-        let (running, rx, tx) = ll2::open(function, spec)?;
+        let (ll2, rx, tx) = ll2::open(function, spec, memory)?;
         let mut channel = KBox::write(
             place,
             Self {
-                _running: running,
+                ll2,
                 rx,
                 tx,
-                memory,
                 refs,
                 sent,
                 oldest: 0,
@@ -212,7 +209,7 @@ impl Ll2Loopback {
 
     /// Copies out as much of `piece` as fits in `space`.
     pub(super) fn read<'a>(&self, piece: Piece, space: &'a mut [u8]) -> &'a [u8] {
-        self.memory.read(piece, space).unwrap_or_default()
+        self.ll2.memory.read(piece, space).unwrap_or_default()
     }
 
     /// How many buffers the device cannot use now.
@@ -221,7 +218,7 @@ impl Ll2Loopback {
     }
 
     fn fragment(&self, piece: Piece) -> Fragment {
-        let place = self.memory.locate(piece.buffer, piece.offset);
+        let place = self.ll2.memory.locate(piece.buffer, piece.offset);
         Fragment {
             address: place.map_or_else(Default::default, |(block, at)| block.addr().offset(at)),
             length: piece.length,
@@ -243,8 +240,8 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn copy(&mut self, from: Piece, buffer: u16, offset: u16) {
-        let bytes = self.memory.read(from, &mut self.scratch);
-        let target = self.memory.locate(buffer, offset);
+        let bytes = self.ll2.memory.read(from, &mut self.scratch);
+        let target = self.ll2.memory.locate(buffer, offset);
         let written = bytes
             .zip(target)
             .map(|(bytes, (block, at))| block.write_bytes(at, bytes));
@@ -252,7 +249,7 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn size(&self, buffer: u16) -> u16 {
-        if buffer < self.memory.count {
+        if buffer < self.ll2.memory.count {
             BUFFER_SIZE
         } else {
             LARGE_SIZE
@@ -260,7 +257,7 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn take_large(&mut self) -> Option<u16> {
-        self.refs.take_large(|| self.memory.add_large()).ok()
+        self.refs.take_large(|| self.ll2.memory.add_large()).ok()
     }
 
     fn is_short(&self) -> bool {

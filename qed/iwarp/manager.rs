@@ -233,7 +233,7 @@ impl Manager {
     }
 
     /// Checks what a consumer offers, and returns its IRD and ORD.
-    pub(super) fn depths(&self, offer: &Offer<'_>) -> Result<(u16, u16)> {
+    pub(super) fn depths(&self, offer: &ConnParams<'_>) -> Result<(u16, u16)> {
         let limits = &self.rdma.attributes;
         at_most(
             "the private data's length",
@@ -331,7 +331,7 @@ impl Manager {
         &self,
         number: QpNumber,
         route: &Route,
-        offer: &Offer<'_>,
+        offer: &ConnParams<'_>,
         events: Arc<dyn ConnectionEvents>,
     ) -> Result {
         let (ird, ord) = self.depths(offer)?;
@@ -373,8 +373,8 @@ impl Manager {
         &self,
         spec: &ListenSpec,
         events: Arc<dyn ListenerEvents>,
-    ) -> Result<KBox<dyn Listener>> {
-        Ok(KBox::new(listen::start(self, spec, events)?, GFP_KERNEL)?)
+    ) -> Result<Owned<()>> {
+        Owned::new((), listen::start(self, spec, events)?)
     }
 
     pub(crate) fn abort(&self, qp: QpNumber) {

@@ -12,10 +12,13 @@ use crate::{
     hw::Cid,
     ids::Id,
     init::PqKind,
-    rdma::{write_pbl, Handlers, RdmaResources, Registration},
+    rdma::{Handlers, RdmaResources, Registration},
     spq::Command,
 };
-use kbase::dma::{BusAddr, Coherent};
+use kbase::{
+    debug::at_most,
+    dma::{BusAddr, Coherent},
+};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
@@ -28,7 +31,8 @@ use kernel::{
 };
 use qed_hsi::iwarp::*;
 use qed_ops::{
-    CqId, Qp, QpChange, QpEvents, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId,
+    CqId, DmaPages, PblWriter, Qp, QpChange, QpEvents, QpIds, QpNumber, QpSpec, QpState, QpStatus,
+    ReceiveQueue, SrqId,
 };
 use zerocopy::Immutable;
 
@@ -157,11 +161,7 @@ pub(crate) struct IwarpQp {
 }
 
 impl IwarpQp {
-    pub(crate) fn new(
-        manager: &Manager,
-        spec: &QpSpec<'_>,
-        events: Arc<dyn QpEvents>,
-    ) -> Result<Self> {
+    pub(crate) fn new(manager: &Manager, spec: &QpSpec, events: Arc<dyn QpEvents>) -> Result<Self> {
         let rdma = &manager.rdma;
         let (create, queues) = describe(rdma, spec)?;
         let id = rdma.take_cids(1)?;
@@ -229,16 +229,13 @@ impl IwarpQp {
 }
 
 impl Qp for IwarpQp {
-    fn number(&self) -> QpNumber {
-        QpNumber(self.cid.0)
-    }
-
-    fn sq_icid(&self) -> u16 {
-        self.cid.0 as u16
-    }
-
-    fn rq_icid(&self) -> u16 {
-        self.cid.0 as u16
+    fn ids(&self) -> QpIds {
+        let icid = self.cid.0 as u16;
+        QpIds {
+            number: QpNumber(self.cid.0),
+            sq_icid: icid,
+            rq_icid: icid,
+        }
     }
 
     fn modify(&self, change: &QpChange) -> Result {
@@ -296,35 +293,47 @@ impl Drop for IwarpQp {
 }
 
 /// The create command, and the memory in which a connection will find the QP's page lists.
-fn describe(
-    rdma: &RdmaResources,
-    spec: &QpSpec<'_>,
-) -> Result<(IwarpCreateQpRamrodData, Coherent)> {
-    let (send, rq, srq, receive_cq) = match (spec.send, spec.receive) {
-        (Some(send), Some(ReceiveQueue::Own { pages, cq })) => (send, pages, None, cq),
-        (Some(send), Some(ReceiveQueue::Shared { srq, cq })) => (send, &[][..], Some(srq), cq),
+fn describe(rdma: &RdmaResources, spec: &QpSpec) -> Result<(IwarpCreateQpRamrodData, Coherent)> {
+    let (send, rq, srq, receive_cq) = match (&spec.send, &spec.receive) {
+        (Some(send), Some(ReceiveQueue::Own { ring, cq })) => (send, Some(ring), None, *cq),
+        (Some(send), Some(ReceiveQueue::Shared { srq, cq })) => (send, None, Some(*srq), *cq),
         _ => return Err(EOPNOTSUPP),
     };
     let (function, limits) = (&rdma.function, &rdma.attributes);
-    if send.pages.len() > limits.max_sq_pages as usize || rq.len() > limits.max_rq_pages as usize {
-        return Err(EINVAL);
-    }
     let queues = function
         .hw
         .dma
         .alloc_accounted(IWARP_SHARED_QUEUE_PAGE_SIZE as usize)?;
-    let write = |offset: u32, pages| write_pbl(&queues, offset as usize, pages);
-    write(IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET, send.pages)?;
-    write(IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET, rq)?;
+    let write_pbl = |ring: &Arc<dyn DmaPages>, offset: u32, max_pages: u32| -> Result<u16> {
+        let pages = at_most(
+            "the ring's number of pages",
+            ring.count(),
+            max_pages as usize,
+        )?;
+        ring.list(&mut PblWriter::within(&queues, offset as usize, pages)?)?;
+        Ok(pages as u16)
+    };
+    let sq_pages = write_pbl(
+        &send.ring,
+        IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET,
+        limits.max_sq_pages,
+    )?;
+    let rq_pages = rq.map_or(Ok(0), |ring| {
+        write_pbl(
+            ring,
+            IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET,
+            limits.max_rq_pages,
+        )
+    })?;
 
     let create = IwarpCreateQpRamrodData {
         flags: IWARP_CREATE_QP_RAMROD_DATA_FMR_AND_RESERVED_EN.flag(spec.privileged)
             | IWARP_CREATE_QP_RAMROD_DATA_SIGNALED_COMP.flag(spec.signal_all)
             | IWARP_CREATE_QP_RAMROD_DATA_SRQ_FLG.flag(srq.is_some()),
         pd: spec.pd.0.into(),
-        dpi: spec.dpi.0.into(),
-        sq_num_pages: (send.pages.len() as u16).into(),
-        rq_num_pages: (rq.len() as u16).into(),
+        dpi: spec.dpi.number.id.0.into(),
+        sq_num_pages: sq_pages.into(),
+        rq_num_pages: rq_pages.into(),
         srq_id: rdma.qualified_srq(srq.unwrap_or(SrqId(0))),
         cq_cid_for_sq: rdma.qualified_cq(send.cq).into(),
         cq_cid_for_rq: rdma.qualified_cq(receive_cq).into(),

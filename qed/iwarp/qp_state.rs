@@ -42,7 +42,7 @@ impl State {
         use QpState::{Init, Reset, Rtr, Rts};
         Ok(match (self, to) {
             (State::Idle(_), Reset | Init | Rtr | Rts) => (State::Idle(to), None),
-            (State::Failing | State::Error, Rts) => return Err(EINVAL),
+            (State::Failing | State::Error, Rts) | (_, QpState::Sqe) => return Err(EINVAL),
             (_, Init | Rtr | Rts) => (self, None),
             (_, QpState::Sqd) => self.end(Ending::Close),
             (_, QpState::Error | Reset) => self.end(Ending::Abort),

@@ -98,7 +98,12 @@ impl Request {
 }
 
 impl ConnectRequest for Request {
-    fn accept(&self, qp: QpNumber, offer: &Offer<'_>, events: Arc<dyn ConnectionEvents>) -> Result {
+    fn accept(
+        &self,
+        qp: QpNumber,
+        offer: &ConnParams<'_>,
+        events: Arc<dyn ConnectionEvents>,
+    ) -> Result {
         self.answer(|manager, tables| {
             let (ird, ord) = manager.depths(offer)?;
             let queues = manager.idle_qp(tables, qp)?.queues;

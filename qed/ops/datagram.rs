@@ -2,8 +2,8 @@
 
 //! The raw packet queues behind QP 1 and UD queue pairs.
 
-use crate::{BusAddr, MacAddr, QpNumber, RoceFlavor};
-use kernel::prelude::*;
+use crate::{BusAddr, MacAddr, RoceFlavor};
+use kernel::{prelude::*, sync::Arc};
 
 /// The most header bytes in a packet.
 pub const DATAGRAM_MAX_HEADER: usize = 128;
@@ -19,7 +19,7 @@ pub const DATAGRAM_MAX_DEPTH: u16 = 4096;
 pub enum DatagramService {
     /// Those for QP 1.
     Gsi,
-    /// Those for any [`UdQp`].
+    /// Those for any UD QP.
     Ud,
 }
 
@@ -31,6 +31,8 @@ pub struct DatagramSpec {
     pub send_depth: u16,
     /// Buffers posted and not yet polled.
     pub receive_depth: u16,
+    /// The receive buffers, if they are the RDMA driver's own. The queue keeps them while it runs.
+    pub own_buffers: Option<Arc<dyn Send + Sync>>,
 }
 
 /// A piece of mapped memory.
@@ -83,7 +85,7 @@ pub trait DatagramEvents: Send + Sync {
     fn received(&self);
 }
 
-/// A queue. Each direction finishes in posting order. Only `wait_sent`, `stop` and dropping sleep.
+/// A queue. Each direction finishes in posting order. No method sleeps.
 pub trait DatagramQueue: Send + Sync {
     /// Adds a packet. Fails with `ENOMEM` if the queue is full.
     ///
@@ -102,16 +104,16 @@ pub trait DatagramQueue: Send + Sync {
 
     /// Takes the oldest buffer, if it is finished.
     fn poll_receive(&self) -> Option<DatagramReceived>;
+}
+
+/// The owner of a queue. Dropping it stops the queue.
+pub trait DatagramHandle: Send + Sync {
+    /// The queue.
+    fn queue(&self) -> &dyn DatagramQueue;
 
     /// Waits until the device has let go of the packets added so far, if need be by halting it.
     fn wait_sent(&self);
 
     /// Makes the device let go of all packets and buffers. Later ones never finish.
     fn stop(&self);
-}
-
-/// A number under which the [`DatagramService::Ud`] queue receives packets.
-pub trait UdQp: Send + Sync {
-    /// The number.
-    fn number(&self) -> QpNumber;
 }

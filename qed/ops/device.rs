@@ -2,8 +2,9 @@
 
 //! The device as a whole: limits, port state, counters and doorbells.
 
-use kbase::doorbell::{DoorbellReg, Width};
-use kernel::prelude::*;
+use crate::Owned;
+use kbase::doorbell::{DoorbellBar, DoorbellReg, Width};
+use kernel::{prelude::*, sync::Arc};
 
 /// The RDMA protocol of a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,74 +112,31 @@ pub trait PortEvents: Send + Sync {
     fn event(&self, event: PortEvent);
 }
 
-/// RDMA traffic through the port.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Traffic {
-    /// Bytes sent.
-    pub sent_bytes: u64,
-    /// Packets sent.
-    pub sent_packets: u64,
-    /// Bytes received.
-    pub received_bytes: u64,
-    /// Packets received.
-    pub received_packets: u64,
-}
-
-/// The error counters of a RoCE port. Where other drivers have one too, it has their name.
-pub const ROCE_ERRORS: [&CStr; 16] = [
-    c"silent_drops",
-    c"rnr_naks_sent",
-    c"retransmits",
-    c"icrc_errors",
-    c"implied_nak_seq_err",
-    c"duplicate_request",
-    c"local_ack_timeout_err",
-    c"out_of_sequence",
-    c"packet_seq_err",
-    c"rnr_nak_retry_err",
-    c"resp_remote_access_errors",
-    c"req_cqe_error",
-    c"req_remote_access_errors",
-    c"req_remote_invalid_request",
-    c"resp_cqe_error",
-    c"resp_local_length_error",
-];
-
-/// Objects in use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// Doorbell windows.
-    pub dpis: u32,
-    /// Protection domains.
-    pub pds: u32,
-    /// Completion queues.
-    pub cqs: u32,
-    /// Queue pairs.
-    pub qps: u32,
-    /// Shared receive queues, XRC included.
-    pub srqs: u32,
-    /// Memory keys.
-    pub keys: u32,
-}
-
-/// The number of a doorbell window.
+/// The number of a [`Dpi`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DpiId(pub u16);
 
-/// One user's part of the doorbell BAR.
-pub trait Dpi: Send + Sync {
-    /// The number under which queues name this window.
-    fn id(&self) -> DpiId;
+/// A DPI (doorbell page index): one user's part of the doorbell BAR. The device takes a queue's
+/// doorbells only through the DPI that it was created with.
+pub struct Dpi {
+    /// The number under which queues name it.
+    pub number: Owned<DpiId>,
+    /// The BAR. Its doorbells do nothing while the firmware is stopped.
+    pub bar: Arc<DoorbellBar>,
+    /// Where it starts in the BAR.
+    pub start: u32,
+    /// Its size in bytes.
+    pub size: u32,
+    /// How many WIDs it has: parts through each of which one CPU can write a DPM doorbell.
+    pub wid_count: u16,
+}
 
-    /// The window's physical address, for mapping it into user space.
-    fn address(&self) -> u64;
-
-    /// The window's size in bytes.
-    fn size(&self) -> u32;
-
-    /// How many writers can burst through the window at once.
-    fn wid_count(&self) -> u16;
-
-    /// A doorbell of the window, which must outlive it. It is silent while the firmware is stopped.
-    fn register(&self, offset: u32, width: Width) -> Result<DoorbellReg>;
+impl Dpi {
+    /// The doorbell at `offset`.
+    pub fn register(&self, offset: u32, width: Width) -> Result<DoorbellReg> {
+        if offset >= self.size {
+            return Err(EINVAL);
+        }
+        DoorbellReg::new(&self.bar, self.start as usize + offset as usize, width)
+    }
 }

@@ -2,27 +2,16 @@
 
 //! Protection domains and memory keys.
 
-use crate::BusAddr;
+use crate::{DmaPages, Pbl};
+use kernel::sync::Arc;
 
 /// The number of a protection domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PdId(pub u16);
 
-/// A protection domain.
-pub trait Pd: Send + Sync {
-    /// Its number.
-    fn id(&self) -> PdId;
-}
-
 /// The number of an XRC domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct XrcdId(pub u16);
-
-/// An XRC domain.
-pub trait Xrcd: Send + Sync {
-    /// Its number.
-    fn id(&self) -> XrcdId;
-}
 
 /// What a peer may do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,19 +24,7 @@ pub struct RemoteAccess {
     pub atomic: bool,
 }
 
-/// The table that lists a region's pages. It must outlive the key.
-#[derive(Clone, Copy, Debug)]
-pub struct PageTable {
-    /// The table, or the directory of tables.
-    pub base: BusAddr,
-    /// Whether `base` is a directory.
-    pub two_level: bool,
-    /// The size of one table, as a power of two.
-    pub table_shift: u8,
-}
-
 /// What a key stands for.
-#[derive(Clone, Copy, Debug)]
 pub enum MemoryKind {
     /// A fixed list of pages.
     Pages {
@@ -58,21 +35,15 @@ pub enum MemoryKind {
         /// The page size, as a power of two.
         page_shift: u8,
         /// The pages.
-        table: PageTable,
+        pages: Arc<dyn DmaPages>,
     },
-    /// Nothing, until a fast-registration request fills it.
-    FastRegistration {
-        /// Whether those requests will name a directory of tables.
-        two_level: bool,
-        /// The size of one table, as a power of two.
-        table_shift: u8,
-    },
+    /// Nothing, until a fast-registration WQE names the pages in this PBL.
+    FastRegistration(Arc<Pbl>),
     /// All bus addresses.
     Dma,
 }
 
 /// A memory region to register.
-#[derive(Clone, Copy, Debug)]
 pub struct MemorySpec {
     /// The domain whose QPs may use the key.
     pub pd: PdId,
@@ -84,8 +55,6 @@ pub struct MemorySpec {
     pub remote: RemoteAccess,
 }
 
-/// A registered memory region.
-pub trait MemoryKey: Send + Sync {
-    /// The local and remote key. Its low byte is 0.
-    fn key(&self) -> u32;
-}
+/// The local and remote key of a region. Its low byte is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryKey(pub u32);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! What the PCI driver offers to the RDMA driver: traits and plain types, nothing more.
+//! What the PCI driver offers to the RDMA driver: traits, plain types, and the PBL that both fill.
 //!
-//! Every firmware object is an owned handle. Dropping it destroys the object and may sleep. Once
-//! the drop returns, the device no longer touches the object's memory and the object's event
-//! handler neither runs nor will run. If the firmware does not answer, the device is halted
-//! first, so the promise holds then too.
+//! Every firmware object is an owned handle, which holds the memory that the device may touch through
+//! it. Dropping the handle destroys the object, may sleep, and only then lets go of that memory. After
+//! that the object's event handler neither runs nor will run. If the firmware does not answer, the
+//! device is halted first, so the promise holds then too.
 //!
 //! The firmware stops at a recovery or a reload, and then starts again. Doorbell windows and
 //! domains are only numbers, and stay valid. Kernel keys, lasting CQs and SRQs, packet queues with
@@ -21,6 +21,7 @@ mod datagram;
 mod device;
 mod iwarp;
 mod memory;
+mod pbl;
 mod qp;
 mod queue;
 
@@ -28,15 +29,17 @@ pub use datagram::*;
 pub use device::*;
 pub use iwarp::*;
 pub use memory::*;
+pub use pbl::*;
 pub use qp::*;
 pub use queue::*;
 
 pub use kbase::{
     dma::{BusAddr, Domain},
     netdev::NetDevRef,
+    rdma::{ConnParams, ListenSpec, QpEvent, QpState, Route, SrqEvent, Traffic},
 };
 
-use kernel::{auxiliary, prelude::*, sync::Arc};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, auxiliary, prelude::*, sync::Arc};
 
 /// The module half of the auxiliary device's name.
 pub const AUX_MODULE: &CStr = c"qed_rs";
@@ -45,6 +48,21 @@ pub const AUX_NAME: &CStr = c"rdma";
 
 /// An Ethernet address, in wire order.
 pub type MacAddr = [u8; 6];
+
+/// An object of which its user needs only the number. Dropping it destroys the object.
+pub struct Owned<I> {
+    /// The number.
+    pub id: I,
+    _object: KBox<dyn Send + Sync>,
+}
+
+impl<I> Owned<I> {
+    /// Charged to the current task.
+    pub fn new(id: I, object: impl Send + Sync + 'static) -> Result<Self> {
+        let _object = KBox::new(object, GFP_KERNEL_ACCOUNT)?;
+        Ok(Self { id, _object })
+    }
+}
 
 /// The registration data of the auxiliary device.
 pub struct Payload {
@@ -92,35 +110,35 @@ pub trait RdmaOps: Send + Sync {
     fn netdev(&self) -> &NetDevRef;
 
     /// Takes a doorbell window. The RDMA driver takes the first for kernel consumers.
-    fn alloc_dpi(&self) -> Result<KBox<dyn Dpi>>;
+    fn alloc_dpi(&self) -> Result<Dpi>;
 
     /// Takes a protection domain.
-    fn alloc_pd(&self) -> Result<KBox<dyn Pd>>;
+    fn alloc_pd(&self) -> Result<Owned<PdId>>;
 
     /// Takes an XRC domain.
-    fn alloc_xrcd(&self) -> Result<KBox<dyn Xrcd>>;
+    fn alloc_xrcd(&self) -> Result<Owned<XrcdId>>;
 
     /// Takes a key and tells the firmware what it stands for.
-    fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>>;
+    fn register_memory(&self, spec: MemorySpec) -> Result<Owned<MemoryKey>>;
 
     /// Creates a completion queue.
-    fn create_cq(&self, spec: &CqSpec<'_>, events: Arc<dyn CqEvents>) -> Result<KBox<dyn Cq>>;
+    fn create_cq(&self, spec: CqSpec, events: Arc<dyn CqEvents>) -> Result<Owned<CqId>>;
 
     /// Creates a shared receive queue.
-    fn create_srq(&self, spec: &SrqSpec<'_>, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>>;
+    fn create_srq(&self, spec: SrqSpec, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>>;
 
     /// Creates a queue pair, in the reset state.
-    fn create_qp(&self, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>>;
+    fn create_qp(&self, spec: QpSpec, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>>;
 
     /// Creates a UD queue pair. RoCE only.
-    fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>>;
+    fn create_ud_qp(&self) -> Result<Owned<QpNumber>>;
 
     /// Opens a packet queue. RoCE only, and one at a time for each service.
     fn open_datagrams(
         &self,
-        spec: &DatagramSpec,
+        spec: DatagramSpec,
         events: Arc<dyn DatagramEvents>,
-    ) -> Result<KBox<dyn DatagramQueue>>;
+    ) -> Result<KBox<dyn DatagramHandle>>;
 
     /// Has the adapter copy `len` bytes of mapped memory. All three values are multiples of four.
     fn copy(&self, from: BusAddr, to: BusAddr, len: u16) -> Result;
@@ -131,11 +149,8 @@ pub trait RdmaOps: Send + Sync {
     /// Reads the port's RDMA traffic counters.
     fn traffic(&self) -> Traffic;
 
-    /// Reads the counters that [`ROCE_ERRORS`] names, which are zero on iWARP.
-    fn roce_errors(&self) -> [u32; ROCE_ERRORS.len()];
-
-    /// How many objects of each kind exist.
-    fn usage(&self) -> Usage;
+    /// Gives the name and value of each of the port's counters, always in the same order.
+    fn counters(&self, visit: &mut dyn FnMut(&'static CStr, u64));
 
     /// Stops the firmware for good, and releases its interrupts.
     fn stop(&self);

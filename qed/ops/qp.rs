@@ -2,49 +2,39 @@
 
 //! Queue pairs.
 
-use crate::{BusAddr, CqId, DpiId, MacAddr, PdId, RemoteAccess, SrqId, XrcdId};
-use kernel::prelude::*;
+use crate::{CqId, DmaPages, Dpi, MacAddr, PdId, RemoteAccess, SrqId, XrcdId};
+use kbase::rdma::{QpEvent, QpState};
+use kernel::{prelude::*, sync::Arc};
 
 /// The number of a queue pair, as peers and users know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct QpNumber(pub u32);
 
-/// The states of a queue pair.
-///
-/// On iWARP, `Reset`, `Init` and `Rtr` all mean idle, and `Sqd` means closing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum QpState {
-    /// Just created, or wiped.
-    #[default]
-    Reset,
-    /// Takes receive requests.
-    Init,
-    /// Ready to receive.
-    Rtr,
-    /// Ready to send.
-    Rts,
-    /// The send queue is draining or drained.
-    Sqd,
-    /// Failed; work is flushed.
-    Error,
+/// The numbers of a QP.
+#[derive(Clone, Copy, Debug)]
+pub struct QpIds {
+    /// As peers and users know it.
+    pub number: QpNumber,
+    /// The ICID that send doorbells carry.
+    pub sq_icid: u16,
+    /// The ICID that receive doorbells carry.
+    pub rq_icid: u16,
 }
 
 /// The sending half of a queue pair.
-#[derive(Clone, Copy)]
-pub struct SendQueue<'a> {
-    /// The ring, which must outlive the handle.
-    pub pages: &'a [BusAddr],
+pub struct SendQueue {
+    /// The ring.
+    pub ring: Arc<dyn DmaPages>,
     /// Where requests complete.
     pub cq: CqId,
 }
 
 /// The receiving half of a queue pair.
-#[derive(Clone, Copy)]
-pub enum ReceiveQueue<'a> {
+pub enum ReceiveQueue {
     /// A queue of its own.
     Own {
-        /// The ring, which must outlive the handle.
-        pages: &'a [BusAddr],
+        /// The ring.
+        ring: Arc<dyn DmaPages>,
         /// Where requests complete.
         cq: CqId,
     },
@@ -60,15 +50,15 @@ pub enum ReceiveQueue<'a> {
 }
 
 /// A queue pair to create. An XRC initiator has only `send`, an XRC target only `receive`.
-pub struct QpSpec<'a> {
+pub struct QpSpec {
     /// The protection domain; an XRC target has none and passes 0.
     pub pd: PdId,
-    /// The window through which it will be rung.
-    pub dpi: DpiId,
+    /// The DPI through which it will be rung.
+    pub dpi: Arc<Dpi>,
     /// The sending half.
-    pub send: Option<SendQueue<'a>>,
+    pub send: Option<SendQueue>,
     /// The receiving half.
-    pub receive: Option<ReceiveQueue<'a>>,
+    pub receive: Option<ReceiveQueue>,
     /// The value that the device copies into each completion entry.
     pub cqe_handle: u64,
     /// Whether every send request completes, signalled or not.
@@ -116,7 +106,10 @@ pub struct Path {
     pub udp_source_port: u16,
 }
 
-/// A change to a queue pair. `None` keeps a value. iWARP looks only at `state` and `rewind`.
+/// A change to a QP. `None` keeps a value.
+///
+/// iWARP looks only at `state` and `rewind`. To it `Reset`, `Init` and `Rtr` all mean idle, and `Sqd`
+/// means closing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QpChange {
     /// The next state.
@@ -170,23 +163,6 @@ pub struct QpStatus {
     pub draining: bool,
 }
 
-/// An event on a queue pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum QpEvent {
-    /// The first packet arrived in `Rtr`.
-    Established,
-    /// The send queue has drained.
-    SqDrained,
-    /// The failed QP will take no more requests from its shared receive queue.
-    LastWqeReached,
-    /// The peer sent an invalid request.
-    InvalidRequest,
-    /// The peer broke an access rule.
-    AccessError,
-    /// The QP failed for another reason.
-    Fatal,
-}
-
 /// The receiver of a queue pair's events.
 pub trait QpEvents: Send + Sync {
     /// Must not sleep.
@@ -195,14 +171,8 @@ pub trait QpEvents: Send + Sync {
 
 /// A queue pair. It may be dropped in any state.
 pub trait Qp: Send + Sync {
-    /// Its number, which it keeps until it is dropped.
-    fn number(&self) -> QpNumber;
-
-    /// The id that send doorbells carry.
-    fn sq_icid(&self) -> u16;
-
-    /// The id that receive doorbells carry.
-    fn rq_icid(&self) -> u16;
+    /// Its numbers, which it keeps until it is dropped.
+    fn ids(&self) -> QpIds;
 
     /// Applies all of `change` or, on failure, none of it.
     ///

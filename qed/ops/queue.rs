@@ -2,8 +2,9 @@
 
 //! Completion queues and shared receive queues.
 
-use crate::{BusAddr, DpiId, PdId, XrcdId};
-use kernel::prelude::*;
+use crate::{BusAddr, DmaPages, Dpi, PdId, XrcdId};
+use kbase::{dma::Coherent, rdma::SrqEvent};
+use kernel::{prelude::*, sync::Arc};
 
 /// The size of each page of a queue.
 pub const QUEUE_PAGE_SIZE: usize = 4096;
@@ -16,11 +17,11 @@ pub const MAX_QUEUE_PAGES: usize = 65535;
 pub struct CqId(pub u16);
 
 /// A completion queue to create.
-pub struct CqSpec<'a> {
-    /// The ring, which must outlive the handle. It holds one entry fewer than fit.
-    pub pages: &'a [BusAddr],
-    /// The window through which it will be rung.
-    pub dpi: DpiId,
+pub struct CqSpec {
+    /// The ring. It holds one CQE fewer than fit.
+    pub ring: Arc<dyn DmaPages>,
+    /// The DPI through which it will be rung.
+    pub dpi: Arc<Dpi>,
     /// The completion vector.
     pub vector: u16,
     /// Whether it is made again when the firmware restarts, beginning at the ring's start.
@@ -36,12 +37,6 @@ pub trait CqEvents: Send + Sync {
     fn error(&self);
 }
 
-/// A completion queue.
-pub trait Cq: Send + Sync {
-    /// Its number.
-    fn id(&self) -> CqId;
-}
-
 /// The number of a shared receive queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SrqId(pub u16);
@@ -55,27 +50,30 @@ pub struct XrcSrq {
     pub cq: CqId,
 }
 
+/// Contiguous memory that stays mapped for the device for as long as the value lives.
+pub trait DmaBuffer: Send + Sync {
+    /// Its first byte.
+    fn address(&self) -> BusAddr;
+}
+
+impl DmaBuffer for Coherent {
+    fn address(&self) -> BusAddr {
+        self.addr()
+    }
+}
+
 /// A shared receive queue to create.
-pub struct SrqSpec<'a> {
+pub struct SrqSpec {
     /// The protection domain.
     pub pd: PdId,
-    /// The ring, which must outlive the handle.
-    pub pages: &'a [BusAddr],
-    /// Where the device reads the producers; must outlive the handle.
-    pub producers: BusAddr,
+    /// The ring.
+    pub ring: Arc<dyn DmaPages>,
+    /// Where the device reads how much has been posted.
+    pub producers: Arc<dyn DmaBuffer>,
     /// Set for an XRC queue.
     pub xrc: Option<XrcSrq>,
     /// Whether it is made again when the firmware restarts, beginning at the ring's start.
     pub is_lasting: bool,
-}
-
-/// An event on a shared receive queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SrqEvent {
-    /// Fewer requests remain than the limit.
-    LimitReached,
-    /// A message found no request.
-    Empty,
 }
 
 /// The receiver of a shared receive queue's events.

@@ -2,12 +2,15 @@
 
 //! The firmware's counters, summed over its runs so that they never go backwards.
 
-use crate::{rdma::RdmaResources, roce};
-use qed_ops::{Traffic, Transport, ROCE_ERRORS};
+use crate::{
+    rdma::{RdmaResources, TRAFFIC},
+    roce::{self, ROCE_ERRORS},
+};
+use qed_ops::Transport;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Reading {
-    pub(super) traffic: Traffic,
+    pub(super) traffic: [u64; TRAFFIC.len()],
     pub(super) roce_errors: [u32; ROCE_ERRORS.len()],
 }
 
@@ -23,23 +26,6 @@ impl Reading {
             },
         };
         hw.check_running().ok().map(|()| reading)
-    }
-
-    /// Adds what was counted from `old` to `new`.
-    fn add(&mut self, old: &Self, new: &Self) {
-        let mut add = |field: fn(&mut Traffic) -> &mut u64| {
-            let [mut old, mut new] = [old.traffic, new.traffic];
-            let total = field(&mut self.traffic);
-            *total = total.wrapping_add(field(&mut new).wrapping_sub(*field(&mut old)));
-        };
-        add(|traffic| &mut traffic.sent_bytes);
-        add(|traffic| &mut traffic.sent_packets);
-        add(|traffic| &mut traffic.received_bytes);
-        add(|traffic| &mut traffic.received_packets);
-        let errors = old.roce_errors.iter().zip(new.roce_errors);
-        for (total, (old, new)) in self.roce_errors.iter_mut().zip(errors) {
-            *total = total.wrapping_add(new.wrapping_sub(*old));
-        }
     }
 }
 
@@ -57,9 +43,27 @@ impl Counters {
     }
 
     pub(super) fn update(&mut self, rdma: &RdmaResources) {
-        if let Some((old, new)) = self.last.as_mut().zip(Reading::of(rdma)) {
-            self.total.add(old, &new);
-            *old = new;
+        let Some((old, new)) = self.last.as_mut().zip(Reading::of(rdma)) else {
+            return;
+        };
+        for ((total, old), new) in self
+            .total
+            .traffic
+            .iter_mut()
+            .zip(old.traffic)
+            .zip(new.traffic)
+        {
+            *total = total.wrapping_add(new.wrapping_sub(old));
         }
+        for ((total, old), new) in self
+            .total
+            .roce_errors
+            .iter_mut()
+            .zip(old.roce_errors)
+            .zip(new.roce_errors)
+        {
+            *total = total.wrapping_add(new.wrapping_sub(old));
+        }
+        *old = new;
     }
 }

@@ -6,9 +6,9 @@
 
 use super::{
     counters::Counters,
-    handles::{ListenerParams, QpHandle},
+    handles::{Ll2Handle, QpHandle, SrqHandle},
     notifier::PortNotifier,
-    objects::{Handle, Kind, Objects},
+    objects::{DeviceMemory, Firmware, Handle, Kind, Objects},
     run::Run,
     Loaded,
 };
@@ -17,8 +17,11 @@ use crate::{
     hw::{self, HaltObserver, Observing},
     ids::IdPool,
     iwarp,
-    rdma::{CqParams, DpiRange, Limits, Numbered, Pools, SrqParams, TidParams},
-    roce::{Datagrams, UdParams},
+    rdma::{
+        self, CqParams, FirmwareCq, FirmwareSrq, FirmwareTid, Limits, Pools, SrqParams, TidParams,
+        TRAFFIC,
+    },
+    roce::{Datagrams, RoceUdQp, UdParams, ROCE_ERRORS},
 };
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
@@ -44,7 +47,8 @@ enum Life {
 #[pin_data]
 pub(super) struct Device {
     pools: Pools,
-    objects: Arc<Objects>,
+    #[pin]
+    objects: Objects,
     notifier: Arc<PortNotifier>,
     dma: Domain,
     netdev: NetDevRef,
@@ -69,7 +73,7 @@ impl Device {
     ) -> Result<Arc<Self>> {
         let device = try_pin_init!(Self {
             pools: Pools::new(limits)?,
-            objects: Objects::new()?,
+            objects <- Objects::new(),
             notifier: PortNotifier::new(hw::map_doorbells(&function.hw.pci)?)?,
             dma: function.hw.dma.clone(),
             netdev: netdev.clone(),
@@ -157,17 +161,13 @@ impl Device {
         *life = next;
     }
 
-    fn check_ud(&self) -> Result {
-        match self.limits().kernel_ud {
-            true => Ok(()),
-            false => Err(kbase::refuse!(EOPNOTSUPP, "kernel_ud is off")),
-        }
-    }
-
-    fn roce(&self) -> Result {
-        match self.attributes().transport {
-            Transport::Roce => Ok(()),
-            Transport::Iwarp => Err(EOPNOTSUPP),
+    fn check_service(&self, service: DatagramService) -> Result {
+        match (self.attributes().transport, service) {
+            (Transport::Iwarp, _) => Err(EOPNOTSUPP),
+            (_, DatagramService::Ud) if !self.limits().kernel_ud => {
+                Err(kbase::refuse!(EOPNOTSUPP, "kernel_ud is off"))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -214,75 +214,120 @@ impl RdmaOps for Device {
         &self.netdev
     }
 
-    fn alloc_dpi(&self) -> Result<KBox<dyn Dpi>> {
-        let dpi = DpiRange::new(&self.pools, &self.notifier.bar)?;
-        Ok(KBox::new(dpi, GFP_KERNEL_ACCOUNT)?)
+    fn alloc_dpi(&self) -> Result<Dpi> {
+        let (layout, id) = (&self.limits().doorbells, rdma::take(&self.pools.dpis)?);
+        Ok(Dpi {
+            bar: self.notifier.bar.clone(),
+            start: layout.dpi_start + id.get() * layout.dpi_size,
+            size: layout.dpi_size,
+            wid_count: layout.wid_count,
+            number: Owned::new(DpiId(id.get() as u16), id)?,
+        })
     }
 
-    fn alloc_pd(&self) -> Result<KBox<dyn Pd>> {
-        Ok(KBox::new(Numbered::pd(&self.pools)?, GFP_KERNEL_ACCOUNT)?)
+    fn alloc_pd(&self) -> Result<Owned<PdId>> {
+        let id = rdma::take(&self.pools.pds)?;
+        Owned::new(PdId(id.get() as u16), id)
     }
 
-    fn alloc_xrcd(&self) -> Result<KBox<dyn Xrcd>> {
-        Ok(KBox::new(Numbered::xrcd(&self.pools)?, GFP_KERNEL_ACCOUNT)?)
+    fn alloc_xrcd(&self) -> Result<Owned<XrcdId>> {
+        let id = rdma::take(&self.pools.xrcds)?;
+        Owned::new(XrcdId(id.get() as u16), id)
     }
 
-    fn register_memory(&self, spec: &MemorySpec) -> Result<KBox<dyn MemoryKey>> {
-        let key = TidParams::new(&self.pools, spec)?;
-        Ok(KBox::new(
-            Handle::create(&self.objects, key)?,
-            GFP_KERNEL_ACCOUNT,
-        )?)
+    fn register_memory(&self, spec: MemorySpec) -> Result<Owned<MemoryKey>> {
+        let tid = TidParams::new(&self.pools, &self.dma, &spec)?;
+        // Only kernel consumers have keys without pages, and they keep them in pools.
+        let (mut memory, mut is_lasting) = (DeviceMemory::default(), true);
+        match spec.kind {
+            MemoryKind::Pages { pages, .. } => {
+                (memory._pages, is_lasting) = ([Some(pages), None], false)
+            }
+            MemoryKind::FastRegistration(pbl) => memory._other = Some(pbl),
+            MemoryKind::Dma => {}
+        }
+        let key = MemoryKey(tid.key());
+        let create = move |firmware: &Firmware| FirmwareTid::register(&firmware.rdma, &tid);
+        Owned::new(
+            key,
+            Handle::create(&self.objects, Kind::Tid, is_lasting, memory, create)?,
+        )
     }
 
-    fn create_cq(&self, spec: &CqSpec<'_>, events: Arc<dyn CqEvents>) -> Result<KBox<dyn Cq>> {
-        let cq = CqParams::new(&self.pools, &self.dma, spec, events)?;
-        Ok(KBox::new(
-            Handle::create(&self.objects, cq)?,
-            GFP_KERNEL_ACCOUNT,
-        )?)
+    fn create_cq(&self, spec: CqSpec, events: Arc<dyn CqEvents>) -> Result<Owned<CqId>> {
+        let cq = CqParams::new(&self.pools, &self.dma, &spec, events)?;
+        let memory = DeviceMemory {
+            _pages: [Some(spec.ring), None],
+            _dpi: Some(spec.dpi),
+            ..Default::default()
+        };
+        let (id, create) = (cq.id, move |firmware: &Firmware| {
+            FirmwareCq::create(&firmware.rdma, &cq)
+        });
+        Owned::new(
+            id,
+            Handle::create(&self.objects, Kind::Cq, spec.is_lasting, memory, create)?,
+        )
     }
 
-    fn create_srq(&self, spec: &SrqSpec<'_>, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>> {
-        let srq = SrqParams::new(&self.pools, &self.dma, spec, events)?;
-        Ok(KBox::new(
-            Handle::create(&self.objects, srq)?,
-            GFP_KERNEL_ACCOUNT,
-        )?)
+    fn create_srq(&self, spec: SrqSpec, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>> {
+        let srq = SrqParams::new(&self.pools, &self.dma, &spec, events)?;
+        let memory = DeviceMemory {
+            _pages: [Some(spec.ring), None],
+            _producers: Some(spec.producers),
+            ..Default::default()
+        };
+        let (id, create) = (srq.id, move |firmware: &Firmware| {
+            FirmwareSrq::create(&firmware.rdma, &srq)
+        });
+        let handle = Handle::create(&self.objects, Kind::Srq, spec.is_lasting, memory, create)?;
+        Ok(KBox::new(SrqHandle(id, handle), GFP_KERNEL_ACCOUNT)?)
     }
 
-    fn create_qp(&self, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>> {
+    fn create_qp(&self, spec: QpSpec, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>> {
         let qp = QpHandle::new(&self.objects, self.attributes().transport, spec, events)?;
         Ok(KBox::new(qp, GFP_KERNEL_ACCOUNT)?)
     }
 
-    fn create_ud_qp(&self) -> Result<KBox<dyn UdQp>> {
-        self.roce()?;
-        self.check_ud()?;
+    fn create_ud_qp(&self) -> Result<Owned<QpNumber>> {
+        self.check_service(DatagramService::Ud)?;
         let qp = UdParams::new(&self.objects.firmware()?.rdma)?;
-        Ok(KBox::new(
-            Handle::create(&self.objects, qp)?,
-            GFP_KERNEL_ACCOUNT,
-        )?)
+        let (number, create) = (qp.number, move |firmware: &Firmware| {
+            RoceUdQp::new(&firmware.rdma, &qp)
+        });
+        Owned::new(
+            number,
+            Handle::create(&self.objects, Kind::UdQp, true, Default::default(), create)?,
+        )
     }
 
     fn open_datagrams(
         &self,
-        spec: &DatagramSpec,
+        spec: DatagramSpec,
         events: Arc<dyn DatagramEvents>,
-    ) -> Result<KBox<dyn DatagramQueue>> {
-        self.roce()?;
-        if spec.service == DatagramService::Ud {
-            self.check_ud()?;
-        }
-        let claim = self.datagram_services.claim(spec.service as u32)?;
-        let queue = Datagrams::new(&self.dma, claim, spec, events)
-            .and_then(|queue| Handle::create(&self.objects, queue));
+    ) -> Result<KBox<dyn DatagramHandle>> {
+        let service = spec.service;
+        self.check_service(service)?;
+        let claim = self.datagram_services.claim(service as u32)?;
+        let open = || -> Result<_> {
+            let queue = Datagrams::new(&self.dma, claim, spec, events)?;
+            let own = queue.clone();
+            let create = move |firmware: &Firmware| Datagrams::open(&own, &firmware.rdma.function);
+            let handle = Handle::create(
+                &self.objects,
+                Kind::Datagrams,
+                true,
+                Default::default(),
+                create,
+            )?;
+            Ok(KBox::new(Ll2Handle(queue, handle), GFP_KERNEL)?)
+        };
+        let handle = open();
         // The MAD layer asks only once, and without QP 1 no connection can be made.
-        if queue.is_err() && spec.service == DatagramService::Gsi {
+        if handle.is_err() && service == DatagramService::Gsi {
             self.is_incomplete.store(true, Relaxed);
         }
-        Ok(KBox::new(queue?, GFP_KERNEL)?)
+        Ok(handle?)
     }
 
     fn copy(&self, from: BusAddr, to: BusAddr, len: u16) -> Result {
@@ -295,22 +340,44 @@ impl RdmaOps for Device {
     }
 
     fn traffic(&self) -> Traffic {
-        self.read_counters().traffic
+        let [sent_bytes, sent_packets, received_bytes, received_packets] =
+            self.read_counters().traffic;
+        Traffic {
+            sent_bytes,
+            sent_packets,
+            received_bytes,
+            received_packets,
+        }
     }
 
-    fn roce_errors(&self) -> [u32; ROCE_ERRORS.len()] {
-        self.read_counters().roce_errors
-    }
-
-    fn usage(&self) -> Usage {
-        let pools = &self.pools;
-        Usage {
-            dpis: pools.dpis.in_use(),
-            pds: pools.pds.in_use(),
-            cqs: pools.cqs.in_use(),
-            qps: self.objects.qps(),
-            srqs: pools.srqs.in_use() + pools.xrc_srqs.in_use(),
-            keys: pools.tids.in_use(),
+    fn counters(&self, visit: &mut dyn FnMut(&'static CStr, u64)) {
+        let (pools, objects, reading) = (&self.pools, &self.objects, self.read_counters());
+        TRAFFIC
+            .into_iter()
+            .zip(reading.traffic)
+            .for_each(|(name, value)| visit(name, value));
+        for (name, in_use) in [
+            (c"doorbell_windows", pools.dpis.in_use()),
+            (c"pds", pools.pds.in_use()),
+            (c"cqs", pools.cqs.in_use()),
+            (c"qps", objects.count(Kind::Qp) + objects.count(Kind::UdQp)),
+            (c"srqs", pools.srq_places.in_use()),
+            (c"mrs", pools.tids.in_use()),
+        ] {
+            visit(name, in_use.into());
+        }
+        if self.attributes().transport == Transport::Roce {
+            ROCE_ERRORS
+                .into_iter()
+                .zip(reading.roce_errors)
+                .for_each(|(name, value)| visit(name, value.into()));
+        } else {
+            let firmware = objects.any_firmware();
+            let manager = firmware.as_ref().and_then(|it| it.manager.as_ref());
+            self.iwarp_counters
+                .read(manager)
+                .into_iter()
+                .for_each(|(name, value)| visit(name, value));
         }
     }
 
@@ -325,7 +392,7 @@ impl IwarpOps for Device {
         &self,
         qp: QpNumber,
         route: &Route,
-        offer: &Offer<'_>,
+        offer: &ConnParams<'_>,
         events: Arc<dyn ConnectionEvents>,
     ) -> Result {
         let firmware = self.objects.firmware()?;
@@ -333,18 +400,22 @@ impl IwarpOps for Device {
         manager.connect(qp, route, offer, events)
     }
 
-    fn listen(
-        &self,
-        spec: &ListenSpec,
-        events: Arc<dyn ListenerEvents>,
-    ) -> Result<KBox<dyn Listener>> {
+    fn listen(&self, spec: &ListenSpec, events: Arc<dyn ListenerEvents>) -> Result<Owned<()>> {
         let spec = *spec;
-        let listener = Handle::new(&self.objects, ListenerParams { spec, events })?;
-        match listener.start_from_params() {
-            // It listens from the next start on. rdma_cm would not ask again.
-            Ok(()) | Err(EIO) => Ok(KBox::new(listener, GFP_KERNEL)?),
-            Err(error) => Err(error),
-        }
+        let create = move |firmware: &Firmware| {
+            let manager = firmware.manager.as_ref().ok_or(EOPNOTSUPP)?;
+            manager.listen(&spec, events.clone())
+        };
+        Owned::new(
+            (),
+            Handle::create(
+                &self.objects,
+                Kind::Listener,
+                true,
+                Default::default(),
+                create,
+            )?,
+        )
     }
 
     fn abort(&self, qp: QpNumber) {
@@ -352,11 +423,5 @@ impl IwarpOps for Device {
         if let Some(manager) = firmware.as_ref().and_then(|it| it.manager.as_ref()) {
             manager.abort(qp);
         }
-    }
-
-    fn counters(&self) -> [u64; IWARP_COUNTERS.len()] {
-        let firmware = self.objects.any_firmware();
-        let manager = firmware.as_ref().and_then(|it| it.manager.as_ref());
-        self.iwarp_counters.read(manager)
     }
 }

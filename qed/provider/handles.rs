@@ -1,160 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Each kind of handle of `qed_ops`: what outlasts the firmware, and what the handle does when dead.
+//! The handles of `qed_ops` that have methods, and what each does once its object is dead.
 
-use super::objects::{Firmware, Handle, Kind, Objects, Params};
+use super::objects::{DeviceMemory, Firmware, Handle, Kind, Objects};
 use crate::{
     hw::Hw,
     ids::Id,
     iwarp::IwarpQp,
-    rdma::{CqParams, FirmwareCq, FirmwareSrq, FirmwareTid, SrqParams, TidParams},
-    roce::{Datagrams, OpenDatagrams, RoceQp, RoceUdQp, UdParams},
+    rdma::FirmwareSrq,
+    roce::{Datagrams, OpenDatagrams, RoceQp},
 };
-use kernel::{prelude::*, sync::Arc};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use qed_ops::*;
 
-impl Params for TidParams {
-    type Live = FirmwareTid;
-    const KIND: Kind = Kind::Tid;
+pub(super) struct SrqHandle<F>(pub(super) SrqId, pub(super) Handle<FirmwareSrq, F>);
 
-    fn is_lasting(&self) -> bool {
-        self.is_lasting
-    }
-
-    fn create(&self, firmware: &Firmware) -> Result<FirmwareTid> {
-        FirmwareTid::register(&firmware.rdma, self)
-    }
-}
-
-impl MemoryKey for Handle<TidParams> {
-    fn key(&self) -> u32 {
-        TidParams::key(self)
-    }
-}
-
-impl Params for CqParams {
-    type Live = FirmwareCq;
-    const KIND: Kind = Kind::Cq;
-
-    fn is_lasting(&self) -> bool {
-        self.is_lasting
-    }
-
-    fn create(&self, firmware: &Firmware) -> Result<FirmwareCq> {
-        FirmwareCq::create(&firmware.rdma, self)
-    }
-}
-
-impl Cq for Handle<CqParams> {
-    fn id(&self) -> CqId {
-        self.id
-    }
-}
-
-impl Params for SrqParams {
-    type Live = FirmwareSrq;
-    const KIND: Kind = Kind::Srq;
-
-    fn is_lasting(&self) -> bool {
-        self.is_lasting
-    }
-
-    fn create(&self, firmware: &Firmware) -> Result<FirmwareSrq> {
-        FirmwareSrq::create(&firmware.rdma, self)
-    }
-}
-
-impl Srq for Handle<SrqParams> {
+impl<F: Send + Sync> Srq for SrqHandle<F> {
     fn id(&self) -> SrqId {
-        self.id
+        self.0
     }
 
     fn set_limit(&self, limit: u32) -> Result {
-        self.with(|srq| srq.ok_or(EIO)?.set_limit(limit))
+        self.1.with(|srq| srq.ok_or(EIO)?.set_limit(limit))
     }
 }
 
-impl Params for Arc<Datagrams> {
-    type Live = OpenDatagrams;
-    const KIND: Kind = Kind::Datagrams;
+pub(super) struct Ll2Handle<F>(
+    pub(super) Arc<Datagrams>,
+    pub(super) Handle<OpenDatagrams, F>,
+);
 
-    fn is_lasting(&self) -> bool {
-        true
-    }
-
-    fn create(&self, firmware: &Firmware) -> Result<OpenDatagrams> {
-        Datagrams::open(self, &firmware.rdma.function)
-    }
-}
-
-impl DatagramQueue for Handle<Arc<Datagrams>> {
-    fn post_send(&self, packet: &DatagramPacket<'_>) -> Result {
-        Datagrams::post_send(self, packet)
-    }
-
-    fn post_receive(&self, buffer: Fragment) -> Result {
-        Datagrams::post_receive(self, buffer)
-    }
-
-    fn commit(&self) {
-        Datagrams::commit(self);
-    }
-
-    fn poll_send(&self) -> bool {
-        Datagrams::poll_send(self)
-    }
-
-    fn poll_receive(&self) -> Option<DatagramReceived> {
-        Datagrams::poll_receive(self)
+impl<F: Send + Sync> DatagramHandle for Ll2Handle<F> {
+    fn queue(&self) -> &dyn DatagramQueue {
+        &*self.0
     }
 
     fn wait_sent(&self) {
-        self.with(|open| open.map(OpenDatagrams::wait_sent));
+        self.1.with(|open| open.map(OpenDatagrams::wait_sent));
     }
 
     fn stop(&self) {
-        self.keep_unsent();
-        self.close();
-    }
-}
-
-impl Params for UdParams {
-    type Live = RoceUdQp;
-    const KIND: Kind = Kind::UdQp;
-
-    fn is_lasting(&self) -> bool {
-        true
-    }
-
-    fn create(&self, firmware: &Firmware) -> Result<RoceUdQp> {
-        RoceUdQp::new(&firmware.rdma, self)
-    }
-}
-
-impl UdQp for Handle<UdParams> {
-    fn number(&self) -> QpNumber {
-        self.number
+        self.0.keep_unsent();
+        self.1.close();
     }
 }
 
 /// A connected QP dies with the firmware, which holds the state of its connection.
-struct Connected(Transport);
-
-enum FirmwareQp {
-    /// Boxed, since it is several times as large.
-    Roce(KBox<RoceQp>),
-    Iwarp(IwarpQp),
+pub(super) struct QpHandle {
+    handle: Handle<LiveQp, fn(&Firmware) -> Result<LiveQp>>,
+    transport: Transport,
+    ids: QpIds,
+    _cids: Arc<Id>,
 }
 
 struct LiveQp {
-    qp: FirmwareQp,
+    qp: KBox<dyn Qp>,
+    cids: Arc<Id>,
     hw: Arc<Hw>,
 }
 
 impl LiveQp {
-    fn new(firmware: &Firmware, spec: &QpSpec<'_>, events: Arc<dyn QpEvents>) -> Result<Self> {
+    fn new(firmware: &Firmware, spec: &QpSpec, events: Arc<dyn QpEvents>) -> Result<Self> {
         let rdma = &firmware.rdma;
-        if let Some(send) = spec.send {
+        if let Some(send) = &spec.send {
             rdma.check_cq(send.cq)?;
         }
         match spec.receive {
@@ -165,66 +73,53 @@ impl LiveQp {
             }
             Some(ReceiveQueue::Xrc(_)) | None => {}
         }
+        let (cids, qp): (_, KBox<dyn Qp>) = match &firmware.manager {
+            Some(manager) => {
+                let qp = KBox::new(IwarpQp::new(manager, spec, events)?, GFP_KERNEL_ACCOUNT)?;
+                (qp.id.clone(), qp)
+            }
+            None => {
+                let qp = KBox::new(RoceQp::new(rdma, spec, events)?, GFP_KERNEL_ACCOUNT)?;
+                (qp.cids.clone(), qp)
+            }
+        };
         Ok(Self {
-            qp: match &firmware.manager {
-                Some(manager) => FirmwareQp::Iwarp(IwarpQp::new(manager, spec, events)?),
-                None => FirmwareQp::Roce(KBox::new(
-                    RoceQp::new(rdma, spec, events)?,
-                    GFP_KERNEL_ACCOUNT,
-                )?),
-            },
+            qp,
+            cids,
             hw: rdma.function.hw.clone(),
         })
     }
-
-    fn parts(&self) -> (&dyn Qp, &Arc<Id>) {
-        match &self.qp {
-            FirmwareQp::Roce(qp) => (&**qp, &qp.cids),
-            FirmwareQp::Iwarp(qp) => (qp, &qp.id),
-        }
-    }
-}
-
-impl Params for Connected {
-    type Live = LiveQp;
-    const KIND: Kind = Kind::Qp;
-
-    fn is_lasting(&self) -> bool {
-        false
-    }
-
-    fn create(&self, _: &Firmware) -> Result<LiveQp> {
-        Err(EIO)
-    }
-}
-
-pub(super) struct QpHandle {
-    handle: Handle<Connected>,
-    number: QpNumber,
-    sq_icid: u16,
-    rq_icid: u16,
-    _cids: Arc<Id>,
 }
 
 impl QpHandle {
     pub(super) fn new(
-        objects: &Arc<Objects>,
+        objects: &Objects,
         transport: Transport,
-        spec: &QpSpec<'_>,
+        spec: QpSpec,
         events: Arc<dyn QpEvents>,
     ) -> Result<Self> {
-        let handle = Handle::new(objects, Connected(transport))?;
-        handle.start(|firmware| LiveQp::new(firmware, spec, events))?;
-        let ids = |(qp, cids): (&dyn Qp, &Arc<Id>)| {
-            (qp.number(), qp.sq_icid(), qp.rq_icid(), cids.clone())
+        let receive_ring = match &spec.receive {
+            Some(ReceiveQueue::Own { ring, .. }) => Some(ring.clone()),
+            _ => None,
         };
-        let ids = handle.with(|live| live.map(LiveQp::parts).map(ids));
-        let (number, sq_icid, rq_icid, _cids) = ids.ok_or(EIO)?;
+        let memory = DeviceMemory {
+            _pages: [
+                spec.send.as_ref().map(|send| send.ring.clone()),
+                receive_ring,
+            ],
+            _dpi: Some(spec.dpi.clone()),
+            ..Default::default()
+        };
+        let never: fn(&Firmware) -> Result<LiveQp> = |_| Err(EIO);
+        let handle = Handle::new(objects, Kind::Qp, false, memory, never)?;
+        handle.start(objects, |firmware| LiveQp::new(firmware, &spec, events))?;
+        let (ids, _cids) = handle
+            .with(|live| live.map(|live| (live.qp.ids(), live.cids.clone())))
+            .ok_or(EIO)?;
         Ok(Self {
             handle,
-            number,
-            sq_icid,
-            rq_icid,
+            transport,
+            ids,
             _cids,
         })
     }
@@ -235,7 +130,7 @@ impl QpHandle {
             let Some(live) = live.filter(|live| !live.hw.is_halted()) else {
                 return when_dead;
             };
-            match verb(live.parts().0) {
+            match verb(&*live.qp) {
                 Err(_) if live.hw.is_halted() => when_dead,
                 outcome => outcome,
             }
@@ -244,22 +139,14 @@ impl QpHandle {
 }
 
 impl Qp for QpHandle {
-    fn number(&self) -> QpNumber {
-        self.number
-    }
-
-    fn sq_icid(&self) -> u16 {
-        self.sq_icid
-    }
-
-    fn rq_icid(&self) -> u16 {
-        self.rq_icid
+    fn ids(&self) -> QpIds {
+        self.ids
     }
 
     fn modify(&self, change: &QpChange) -> Result {
         // `ib_drain_qp` and `rdma_disconnect` give up if they cannot take the QP down.
         let is_taken_down = matches!(
-            (change.state, self.handle.0),
+            (change.state, self.transport),
             (Some(QpState::Error), _) | (Some(QpState::Sqd), Transport::Iwarp)
         );
         self.run(is_taken_down.then_some(()).ok_or(ENETDOWN), |qp| {
@@ -275,24 +162,3 @@ impl Qp for QpHandle {
         self.run(Ok(failed), |qp| qp.query())
     }
 }
-
-pub(super) struct ListenerParams {
-    pub(super) spec: ListenSpec,
-    pub(super) events: Arc<dyn ListenerEvents>,
-}
-
-impl Params for ListenerParams {
-    type Live = KBox<dyn Listener>;
-    const KIND: Kind = Kind::Listener;
-
-    fn is_lasting(&self) -> bool {
-        true
-    }
-
-    fn create(&self, firmware: &Firmware) -> Result<Self::Live> {
-        let manager = firmware.manager.as_ref().ok_or(EOPNOTSUPP)?;
-        manager.listen(&self.spec, self.events.clone())
-    }
-}
-
-impl Listener for Handle<ListenerParams> {}

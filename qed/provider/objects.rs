@@ -10,17 +10,20 @@
 //! through this port.
 
 use crate::{iwarp::Manager, rdma::RdmaResources};
-use core::ops::Deref;
-use kbase::NoIo;
+use kbase::{
+    registry::{Members, Registered, Registry},
+    NoIo,
+};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex, new_spinlock,
     prelude::*,
-    rbtree::{RBTree, RBTreeNode},
     sync::{
         atomic::{Acquire, Atomic, Release},
         Arc, Mutex, SpinLock,
     },
 };
+use qed_ops::{DmaBuffer, DmaPages, Dpi};
 
 /// One run of the RDMA firmware.
 pub(super) struct Firmware {
@@ -50,7 +53,7 @@ impl Firmware {
 }
 
 /// The kinds of object. Each may refer to those before it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Tid,
     Cq,
@@ -61,18 +64,6 @@ pub(super) enum Kind {
     Listener,
 }
 
-/// The part of an object that outlasts the firmware.
-pub(super) trait Params: Send + Sync + 'static {
-    /// The other part. Dropping it destroys the object in the firmware.
-    type Live: Send + Unpin;
-    const KIND: Kind;
-
-    /// Whether the object is made again after a restart.
-    fn is_lasting(&self) -> bool;
-
-    fn create(&self, firmware: &Firmware) -> Result<Self::Live>;
-}
-
 enum State<L> {
     Live(L),
     Stopped,
@@ -80,11 +71,27 @@ enum State<L> {
     Closed,
 }
 
+/// What the device may touch through an object. Only its [`Handle`] holds that, since unpinning a
+/// process's pages can wait for I/O, and so must not be left to a recovery.
+#[derive(Default)]
+pub(super) struct DeviceMemory {
+    pub(super) _pages: [Option<Arc<dyn DmaPages>>; 2],
+    pub(super) _other: Option<Arc<dyn Send + Sync>>,
+    pub(super) _producers: Option<Arc<dyn DmaBuffer>>,
+    pub(super) _dpi: Option<Arc<Dpi>>,
+}
+
+/// Puts an object into the firmware. Dropping the result takes it out again.
+pub(super) trait Create<L>: Fn(&Firmware) -> Result<L> + Send + Sync + 'static {}
+impl<L, F: Fn(&Firmware) -> Result<L> + Send + Sync + 'static> Create<L> for F {}
+
 #[pin_data]
-struct Object<P: Params> {
-    params: P,
+struct Object<L, F> {
+    create: F,
+    /// Whether the object is made again after a restart.
+    is_lasting: bool,
     #[pin]
-    state: Mutex<State<P::Live>>,
+    state: Mutex<State<L>>,
 }
 
 trait AnyObject: Send + Sync {
@@ -92,10 +99,10 @@ trait AnyObject: Send + Sync {
     fn restore(&self, firmware: &Firmware) -> Result;
 }
 
-impl<P: Params> AnyObject for Object<P> {
+impl<L: Send + Unpin, F: Create<L>> AnyObject for Object<L, F> {
     fn stop(&self, is_halted: bool) {
         // The lock's holder may get no CPU, and a halted device has let go of everything.
-        let state = match is_halted && !self.params.is_lasting() {
+        let state = match is_halted && !self.is_lasting {
             true => self.state.try_lock(),
             false => Some(self.state.lock()),
         };
@@ -105,52 +112,38 @@ impl<P: Params> AnyObject for Object<P> {
     }
 
     fn restore(&self, firmware: &Firmware) -> Result {
-        if self.params.is_lasting() {
+        if self.is_lasting {
             let mut state = self.state.lock();
             if matches!(*state, State::Stopped) {
-                *state = State::Live(self.params.create(firmware)?);
+                *state = State::Live((self.create)(firmware)?);
             }
         }
         Ok(())
     }
 }
 
-/// An object's kind and address.
-type Key = (Kind, usize);
-
-struct Table {
-    firmware: Option<Arc<Firmware>>,
-    objects: RBTree<Key, Arc<dyn AnyObject>>,
-    qps: u32,
-}
-
 #[pin_data]
 pub(super) struct Objects {
     #[pin]
-    table: SpinLock<Table>,
+    firmware: SpinLock<Option<Arc<Firmware>>>,
+    by_kind: [Registry<dyn AnyObject>; Kind::Listener as usize + 1],
 }
 
 impl Objects {
-    pub(super) fn new() -> Result<Arc<Self>> {
-        let table = Table {
-            firmware: None,
-            objects: RBTree::new(),
-            qps: 0,
-        };
-        Arc::pin_init(
-            pin_init!(Self { table <- new_spinlock!(table) }),
-            GFP_KERNEL,
-        )
+    pub(super) fn new() -> impl PinInit<Self, Error> {
+        try_pin_init!(Self { firmware <- new_spinlock!(None),
+        by_kind <- pin_init::init_array_from_fn(|_| Registry::new(new_spinlock!(Members::default()))),
+        })
     }
 
     pub(super) fn set_firmware(&self, firmware: Option<Arc<Firmware>>) {
-        let last = core::mem::replace(&mut self.table.lock().firmware, firmware);
+        let last = core::mem::replace(&mut *self.firmware.lock(), firmware);
         drop(last);
     }
 
     /// The firmware, even while it starts or stops.
     pub(super) fn any_firmware(&self) -> Option<Arc<Firmware>> {
-        self.table.lock().firmware.clone()
+        self.firmware.lock().clone()
     }
 
     /// The firmware, or `EIO` if verbs cannot use it now.
@@ -158,99 +151,95 @@ impl Objects {
         self.any_firmware().filter(|it| it.is_usable()).ok_or(EIO)
     }
 
-    /// Queue pairs, dead ones included.
-    pub(super) fn qps(&self) -> u32 {
-        self.table.lock().qps
-    }
-
-    /// Calls `visit` for each object of `kind`, without the table's lock.
-    fn for_each(&self, kind: Kind, visit: impl Fn(&dyn AnyObject) -> Result) -> Result {
-        let first_from = |address| {
-            let table = self.table.lock();
-            let cursor = table.objects.cursor_lower_bound(&(kind, address))?;
-            let (&(found, address), object) = cursor.current();
-            (found == kind).then(|| (address, object.clone()))
-        };
-        let mut from = 0;
-        while let Some((address, object)) = first_from(from) {
-            visit(&*object)?;
-            from = address + 1;
-        }
-        Ok(())
+    /// The objects of `kind`, dead ones included.
+    pub(super) fn count(&self, kind: Kind) -> u32 {
+        self.by_kind.get(kind as usize).map_or(0, Registry::count)
     }
 
     /// Takes every object out of the firmware, which must be closed to verbs.
     pub(super) fn stop_all(&self, firmware: &Firmware) {
-        use Kind::*;
-        let hw = &firmware.rdma.function.hw;
-        for kind in [Listener, Qp, UdQp, Datagrams, Srq, Cq, Tid] {
-            let _ = self.for_each(kind, |object| {
-                object.stop(hw.is_halted());
-                Ok(())
-            });
+        for object in self.by_kind.iter().rev().flat_map(Registry::iter) {
+            object.stop(firmware.rdma.function.hw.is_halted());
         }
     }
 
     /// Makes the lasting objects of `kinds` again.
     pub(super) fn restore(&self, firmware: &Firmware, kinds: &[Kind]) -> Result {
-        let restore = |&kind| self.for_each(kind, |object| object.restore(firmware));
-        kinds.iter().try_for_each(restore)
+        let registries = kinds
+            .iter()
+            .filter_map(|&kind| self.by_kind.get(kind as usize));
+        registries
+            .flat_map(Registry::iter)
+            .try_for_each(|object| object.restore(firmware))
     }
 }
 
-/// An object as its owner holds it. Dropping it destroys the object.
-pub(super) struct Handle<P: Params> {
-    objects: Arc<Objects>,
-    object: Arc<Object<P>>,
+/// An object as its owner holds it. Its `Drop` destroys the object before any field goes.
+pub(super) struct Handle<L: Unpin, F> {
+    object: Arc<Object<L, F>>,
+    kind: Kind,
+    _registered: Registered<dyn AnyObject>,
+    _memory: DeviceMemory,
 }
 
-impl<P: Params> Handle<P> {
+impl<L: Send + Unpin + 'static, F: Create<L>> Handle<L, F> {
     /// Adds an object that is not in the firmware yet.
     ///
     /// Only after this may a verb look whether the firmware is open. A stop or a start that comes
     /// in between then finds the object.
-    pub(super) fn new(objects: &Arc<Objects>, params: P) -> Result<Self> {
-        let object = pin_init!(Object::<P> {
-            params,
-            state <- new_mutex!(State::Stopped),
-        });
-        let this = Self {
-            objects: objects.clone(),
-            object: Arc::pin_init(object, GFP_KERNEL_ACCOUNT)?,
-        };
-        let object: Arc<dyn AnyObject> = this.object.clone();
-        let node = RBTreeNode::new(this.key(), object, GFP_KERNEL_ACCOUNT)?;
-        let mut table = objects.table.lock();
-        table.objects.insert(node);
-        table.qps += Self::QPS;
-        Ok(this)
+    pub(super) fn new(
+        objects: &Objects,
+        kind: Kind,
+        is_lasting: bool,
+        _memory: DeviceMemory,
+        create: F,
+    ) -> Result<Self> {
+        let object =
+            pin_init!(Object::<L, F> { create, is_lasting, state <- new_mutex!(State::Stopped) });
+        let object: Arc<Object<L, F>> = Arc::pin_init(object, GFP_KERNEL_ACCOUNT)?;
+        let registry = objects.by_kind.get(kind as usize).ok_or(EINVAL)?;
+        Ok(Self {
+            _registered: registry.add(object.clone(), GFP_KERNEL_ACCOUNT)?,
+            object,
+            kind,
+            _memory,
+        })
     }
-
-    const QPS: u32 = matches!(P::KIND, Kind::Qp | Kind::UdQp) as u32;
 
     /// Adds an object, and creates it in the firmware.
-    pub(super) fn create(objects: &Arc<Objects>, params: P) -> Result<Self> {
-        let this = Self::new(objects, params)?;
-        this.start_from_params()?;
-        Ok(this)
-    }
-
-    pub(super) fn start_from_params(&self) -> Result {
-        self.start(|firmware| self.object.params.create(firmware))
+    pub(super) fn create(
+        objects: &Objects,
+        kind: Kind,
+        is_lasting: bool,
+        memory: DeviceMemory,
+        create: F,
+    ) -> Result<Self> {
+        let this = Self::new(objects, kind, is_lasting, memory, create)?;
+        match this.start(objects, &this.object.create) {
+            // It listens from the next start on. rdma_cm would not ask again.
+            Err(EIO) if kind == Kind::Listener => Ok(this),
+            outcome => outcome.map(|()| this),
+        }
     }
 
     /// Has `create` put the object into the firmware, unless a restart has just done that.
-    pub(super) fn start(&self, create: impl FnOnce(&Firmware) -> Result<P::Live>) -> Result {
+    pub(super) fn start(
+        &self,
+        objects: &Objects,
+        create: impl FnOnce(&Firmware) -> Result<L>,
+    ) -> Result {
         let _no_io = NoIo::enter();
         let mut state = self.object.state.lock();
         if matches!(*state, State::Stopped) {
-            *state = State::Live(create(&*self.objects.firmware()?)?);
+            *state = State::Live(create(&*objects.firmware()?)?);
         }
         Ok(())
     }
+}
 
+impl<L: Unpin, F> Handle<L, F> {
     /// Calls `f` with the firmware's part, or with `None` if the object is dead.
-    pub(super) fn with<R>(&self, f: impl FnOnce(Option<&P::Live>) -> R) -> R {
+    pub(super) fn with<R>(&self, f: impl FnOnce(Option<&L>) -> R) -> R {
         let _no_io = NoIo::enter();
         match &*self.object.state.lock() {
             State::Live(live) => f(Some(live)),
@@ -264,31 +253,15 @@ impl<P: Params> Handle<P> {
         let mut state = self.object.state.lock();
         let last = core::mem::replace(&mut *state, State::Closed);
         // A listener is not in the firmware, so a restart need not wait for its process.
-        if P::KIND == Kind::Listener {
+        if self.kind == Kind::Listener {
             drop(state);
         }
         drop(last);
     }
-
-    fn key(&self) -> Key {
-        (P::KIND, Arc::as_ptr(&self.object).addr())
-    }
 }
 
-impl<P: Params> Deref for Handle<P> {
-    type Target = P;
-
-    fn deref(&self) -> &P {
-        &self.object.params
-    }
-}
-
-impl<P: Params> Drop for Handle<P> {
+impl<L: Unpin, F> Drop for Handle<L, F> {
     fn drop(&mut self) {
         self.close();
-        let mut table = self.objects.table.lock();
-        if table.objects.remove(&self.key()).is_some() {
-            table.qps -= Self::QPS;
-        }
     }
 }

@@ -98,7 +98,7 @@ impl Cnqs {
                 hw: hw.clone(),
                 cqs: rdma.cqs.clone(),
                 block: function.irq.status_block(Purpose::Rdma(index))?,
-                ring: Ring::new(&hw.dma, ENTRIES, Paging::List)?,
+                ring: Ring::new(&hw.dma, ENTRIES, Paging::Pbl)?,
                 queue_zone: resources.l2_queues.absolute(index)?.try_into()?,
                 consumer <- new_spinlock_irq!(Cursor::default()),
             });
@@ -127,7 +127,7 @@ impl Cnqs {
                 sb_num: cnq.block.id().into(),
                 sb_index: PRODUCER_SLOT,
                 num_pbl_pages: cnq.ring.pages().try_into()?,
-                pbl_base_addr: cnq.ring.page_list().get().into(),
+                pbl_base_addr: cnq.ring.pbl().get().into(),
                 queue_zone_num: cnq.queue_zone.into(),
                 ..Default::default()
             };

@@ -2,21 +2,23 @@
 
 //! Completion queues.
 
-use super::{take, Handlers, Pbl, Pools, RdmaResources, Registration};
+use super::{take, Handlers, Pools, RdmaResources, Registration};
 use crate::{hw::Cid, ids::Id};
 use kbase::dma::Domain;
-use kernel::{prelude::*, sync::Arc};
+use kernel::{
+    prelude::*,
+    sync::{atomic::Relaxed, Arc},
+};
 use qed_hsi::rdma::*;
-use qed_ops::{CqEvents, CqId, CqSpec, DpiId};
+use qed_ops::{CqEvents, CqId, CqSpec, DpiId, Pbl};
 
 pub(super) const ENTRIES_PER_PAGE: u32 = RDMA_RING_PAGE_SIZE / 32;
 
 /// What the firmware is told of a completion queue, on each load that has it.
 pub(crate) struct CqParams {
     pub(crate) id: CqId,
-    pub(crate) is_lasting: bool,
     index: Id,
-    pages: Pbl,
+    pbl: Pbl,
     dpi: DpiId,
     vector: u16,
     events: Arc<dyn CqEvents>,
@@ -26,27 +28,26 @@ impl CqParams {
     pub(crate) fn new(
         pools: &Pools,
         dma: &Domain,
-        spec: &CqSpec<'_>,
+        spec: &CqSpec,
         events: Arc<dyn CqEvents>,
     ) -> Result<Self> {
         if spec.vector >= pools.limits.attributes.vectors {
             return Err(EINVAL);
         }
-        let pages = Pbl::new(dma, spec.pages)?;
+        let pbl = Pbl::of_queue(dma, &*spec.ring)?;
         let index = take(&pools.cqs)?;
         Ok(Self {
             id: CqId((pools.limits.cids.start + index.get()).try_into()?),
-            is_lasting: spec.is_lasting,
             index,
-            pages,
-            dpi: spec.dpi,
+            pbl,
+            dpi: spec.dpi.number.id,
             vector: spec.vector,
             events,
         })
     }
 }
 
-/// A completion queue that the firmware knows. Drop it before its [`CqParams`].
+/// A completion queue that the firmware knows.
 pub(crate) struct FirmwareCq {
     rdma: Arc<RdmaResources>,
     cid: Cid,
@@ -60,21 +61,24 @@ impl FirmwareCq {
         let events = Handlers::register(&rdma.cqs, index, cq.events.clone())?;
 
         let cnq = function.info.resources.cnqs.absolute(cq.vector.into())?;
+        let (pages, toggle) = (
+            cq.pbl.layout().pages as u16,
+            rdma.cq_toggles.get(index as usize).ok_or(EINVAL)?,
+        );
         let create = RdmaCreateCqRamrodData {
             cq_handle: events.handle().raw().into(),
-            pbl_addr: cq.pages.address(),
-            pbl_num_pages: cq.pages.len(),
-            max_cqes: (u32::from(cq.pages.len().get()) * ENTRIES_PER_PAGE - 1).into(),
+            pbl_addr: cq.pbl.address().get().into(),
+            pbl_num_pages: pages.into(),
+            max_cqes: (u32::from(pages) * ENTRIES_PER_PAGE - 1).into(),
             dpi: cq.dpi.0.into(),
             cnq_id: cnq.try_into()?,
-            // The toggle bit must flip each time the icid is reused within a load.
-            toggle_bit: !rdma.cq_uses.of(index) & 1,
+            toggle_bit: (!toggle.load(Relaxed)).into(),
             ..Default::default()
         };
         let command = rdma.command("CREATE_CQ", RDMA_RAMROD_CREATE_CQ);
         let cid = rdma.cid(index);
         function.spq.run(command, cid, &create)?;
-        rdma.cq_uses.add(index);
+        toggle.store(create.toggle_bit != 0, Relaxed);
         Ok(Self {
             rdma: rdma.clone(),
             cid,

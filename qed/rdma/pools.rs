@@ -49,14 +49,14 @@ pub(crate) struct Pools {
     /// Of QPs and TCP connections.
     pub(super) cids: IdPool,
     pub(crate) pds: IdPool,
-    pub(super) xrcds: IdPool,
+    pub(crate) xrcds: IdPool,
     pub(crate) dpis: IdPool,
     pub(crate) cqs: IdPool,
     pub(crate) srqs: IdPool,
     pub(crate) xrc_srqs: IdPool,
     pub(crate) tids: IdPool,
     /// One for each SRQ of either kind.
-    pub(super) srq_places: IdPool,
+    pub(crate) srq_places: IdPool,
 }
 
 impl Pools {

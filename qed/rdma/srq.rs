@@ -2,20 +2,20 @@
 
 //! Shared receive queues.
 
-use super::{take, Handlers, Pbl, Pools, RdmaResources, Registration};
+use super::{take, Handlers, Pools, RdmaResources, Registration};
 use crate::{hw::Cid, ids::Id, init::Element};
 use kbase::dma::{BusAddr, Domain};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::rdma::*;
-use qed_ops::{PdId, SrqEvents, SrqId, SrqSpec, XrcSrq, QUEUE_PAGE_SIZE};
+use qed_ops::{Pbl, PdId, SrqEvents, SrqId, SrqSpec, XrcSrq, QUEUE_PAGE_SIZE};
 
 /// What the firmware is told of a shared receive queue, on each load that has it.
 pub(crate) struct SrqParams {
     pub(crate) id: SrqId,
-    pub(crate) is_lasting: bool,
+
     index: Id,
     _place: Id,
-    pages: Pbl,
+    pbl: Pbl,
     pd: PdId,
     producers: BusAddr,
     xrc: Option<XrcSrq>,
@@ -26,10 +26,10 @@ impl SrqParams {
     pub(crate) fn new(
         pools: &Pools,
         dma: &Domain,
-        spec: &SrqSpec<'_>,
+        spec: &SrqSpec,
         events: Arc<dyn SrqEvents>,
     ) -> Result<Self> {
-        let pages = Pbl::new(dma, spec.pages)?;
+        let pbl = Pbl::of_queue(dma, &*spec.ring)?;
         let (pool, first) = match spec.xrc {
             Some(_) => (&pools.xrc_srqs, 0),
             None => (&pools.srqs, pools.limits.xrc_srqs),
@@ -40,19 +40,18 @@ impl SrqParams {
         let index = take(pool)?;
         Ok(Self {
             id: SrqId((first + index.get()).try_into()?),
-            is_lasting: spec.is_lasting,
             index,
             _place,
-            pages,
+            pbl,
             pd: spec.pd,
-            producers: spec.producers,
+            producers: spec.producers.address(),
             xrc: spec.xrc,
             events,
         })
     }
 }
 
-/// A shared receive queue that the firmware knows. Drop it before its [`SrqParams`].
+/// A shared receive queue that the firmware knows.
 pub(crate) struct FirmwareSrq {
     rdma: Arc<RdmaResources>,
     id: SrqId,
@@ -65,8 +64,8 @@ impl FirmwareSrq {
         let mut create = RdmaSrqCreateRamrodData {
             srq_id: rdma.qualified_srq(srq.id),
             pd_id: srq.pd.0.into(),
-            pbl_base_addr: srq.pages.address(),
-            pages_in_srq_pbl: srq.pages.len(),
+            pbl_base_addr: srq.pbl.address().get().into(),
+            pages_in_srq_pbl: (srq.pbl.layout().pages as u16).into(),
             page_size: (QUEUE_PAGE_SIZE as u16).into(),
             producers_addr: srq.producers.get().into(),
             ..Default::default()

@@ -10,7 +10,7 @@ use kernel::{
     time::{delay::fsleep, Delta},
 };
 use qed_hsi::rdma::*;
-use qed_ops::{DeviceAttributes, MemoryKind, MemorySpec};
+use qed_ops::{DeviceAttributes, Domain, MemoryKind, MemorySpec, Pbl, PblLayout};
 
 /// The management firmware drains the port for a second, and does not say when it is done.
 const DRAIN_TIME: Delta = Delta::from_millis(1020);
@@ -21,21 +21,20 @@ const RESTING_TIDS: u32 = 192;
 
 /// What the firmware is told of a key: a task id, and the memory.
 pub(crate) struct TidParams {
-    /// Only kernel consumers have keys without pages, and they keep them in pools.
-    pub(crate) is_lasting: bool,
     register: RdmaRegisterTidRamrodData,
     tid: Id,
+    _pbl: Option<Pbl>,
 }
 
 impl TidParams {
-    pub(crate) fn new(pools: &Pools, spec: &MemorySpec) -> Result<Self> {
-        let mut register = describe(spec, &pools.limits.attributes)?;
+    pub(crate) fn new(pools: &Pools, dma: &Domain, spec: &MemorySpec) -> Result<Self> {
+        let (mut register, _pbl) = describe(dma, spec, &pools.limits.attributes)?;
         let tid = pools.tids.alloc_in_turn(RESTING_TIDS).map_err(|_| ENOMEM)?;
         register.itid = tid.get().into();
         Ok(Self {
-            is_lasting: !matches!(spec.kind, MemoryKind::Pages { .. }),
             register,
             tid,
+            _pbl,
         })
     }
 
@@ -44,7 +43,7 @@ impl TidParams {
     }
 }
 
-/// A key that the firmware knows. Drop it before its [`TidParams`].
+/// A key that the firmware knows.
 pub(crate) struct FirmwareTid {
     rdma: Arc<RdmaResources>,
     key: u32,
@@ -100,8 +99,12 @@ fn size_code(shift: u8) -> Result<u8> {
         .ok_or(EINVAL)
 }
 
-/// The register command, but for the key.
-fn describe(spec: &MemorySpec, limits: &DeviceAttributes) -> Result<RdmaRegisterTidRamrodData> {
+/// The register ramrod's data, but for the TID, and the PBL of a fixed list of pages.
+fn describe(
+    dma: &Domain,
+    spec: &MemorySpec,
+    limits: &DeviceAttributes,
+) -> Result<(RdmaRegisterTidRamrodData, Option<Pbl>)> {
     let mut data = RdmaRegisterTidRamrodData {
         pd: spec.pd.0.into(),
         ..Default::default()
@@ -111,39 +114,39 @@ fn describe(spec: &MemorySpec, limits: &DeviceAttributes) -> Result<RdmaRegister
         | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_READ.flag(spec.remote.read)
         | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_WRITE.flag(spec.remote.write)
         | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_ATOMIC.flag(spec.remote.atomic);
-    let (tid_type, table_shift) = match spec.kind {
+    let mut own_pbl = None;
+    let (tid_type, layout) = match spec.kind {
         MemoryKind::Pages {
             iova,
             length,
             page_shift,
-            table,
+            ref pages,
         } => {
             if length > limits.max_mr_size {
                 return Err(EINVAL);
             }
-            flags |= RDMA_REGISTER_TID_RAMROD_DATA_PAGE_SIZE_LOG.val(size_code(page_shift)?.into())
-                | RDMA_REGISTER_TID_RAMROD_DATA_TWO_LEVEL_PBL.flag(table.two_level);
+            flags |= RDMA_REGISTER_TID_RAMROD_DATA_PAGE_SIZE_LOG.val(size_code(page_shift)?.into());
+            let pbl = own_pbl.insert(Pbl::new(dma, PblLayout::for_region(pages.count())?)?);
+            pages.list(&mut pbl.writer()?)?;
             data.va = iova.into();
             data.length_hi = (length >> 32) as u8;
             data.length_lo = (length as u32).into();
-            data.pbl_base = table.base.get().into();
-            (RDMA_TID_REGISTERED_MR, table.table_shift)
+            data.pbl_base = pbl.address().get().into();
+            (RDMA_TID_REGISTERED_MR, *pbl.layout())
         }
-        MemoryKind::FastRegistration {
-            two_level,
-            table_shift,
-        } => {
-            flags |= RDMA_REGISTER_TID_RAMROD_DATA_PHY_MR.flag(true)
-                | RDMA_REGISTER_TID_RAMROD_DATA_TWO_LEVEL_PBL.flag(two_level);
-            (RDMA_TID_FMR, table_shift)
+        MemoryKind::FastRegistration(ref pbl) => {
+            flags |= RDMA_REGISTER_TID_RAMROD_DATA_PHY_MR.flag(true);
+            (RDMA_TID_FMR, *pbl.layout())
         }
         MemoryKind::Dma => {
             data.flags2 = RDMA_REGISTER_TID_RAMROD_DATA_DMA_MR.flag(true);
-            (RDMA_TID_REGISTERED_MR, 12)
+            (RDMA_TID_REGISTERED_MR, PblLayout::for_region(0)?)
         }
     };
-    data.flags = flags.into();
+    data.flags =
+        (flags | RDMA_REGISTER_TID_RAMROD_DATA_TWO_LEVEL_PBL.flag(layout.leaves != 0)).into();
     data.flags1 = RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE.val(tid_type)
-        | RDMA_REGISTER_TID_RAMROD_DATA_PBL_PAGE_SIZE_LOG.val(size_code(table_shift)?);
-    Ok(data)
+        | RDMA_REGISTER_TID_RAMROD_DATA_PBL_PAGE_SIZE_LOG
+            .val(size_code(layout.table_size.trailing_zeros() as u8)?);
+    Ok((data, own_pbl))
 }

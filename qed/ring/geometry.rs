@@ -15,8 +15,8 @@ const LINK_BYTES: usize = 16;
 /// How the device gets from one page to the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Paging {
-    /// By a table of page addresses.
-    List,
+    /// By a PBL.
+    Pbl,
     /// By a link at the end of each page, which takes up indexes as entries would.
     Linked,
 }
@@ -66,7 +66,7 @@ impl Geometry {
         }
         let indexes_per_page = NonZeroUsize::new(PAGE_BYTES.checked_div(entry_bytes)?)?;
         let link_indexes = match paging {
-            Paging::List => 0,
+            Paging::Pbl => 0,
             Paging::Linked => LINK_BYTES.div_ceil(entry_bytes),
         };
         let entries_per_page =

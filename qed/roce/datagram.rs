@@ -11,8 +11,10 @@ use crate::{
     ids::Id,
     ll2::{self, Completion, Destination, Packet, Role, Rx, Tx},
 };
-use core::ops::Range;
-use kbase::dma::{Coherent, Domain};
+use kbase::{
+    dma::{Coherent, Domain},
+    fifo::Fifo,
+};
 use kernel::{
     new_spinlock_irq,
     prelude::*,
@@ -83,9 +85,8 @@ struct Queues {
     posted: usize,
     finished: usize,
     polled: usize,
-    /// A ring of the receive buffers, and which of all so far are posted and not yet polled.
-    buffers: KVVec<Fragment>,
-    waiting: Range<usize>,
+    /// The receive buffers that are posted and not yet polled.
+    buffers: Fifo<Fragment>,
 }
 
 impl Queues {
@@ -101,11 +102,6 @@ impl Queues {
             self.finished = self.posted;
         }
         self.finished
-    }
-
-    fn buffer(&mut self, number: usize) -> Result<&mut Fragment> {
-        let slot = number.checked_rem(self.buffers.len()).ok_or(EINVAL)?;
-        self.buffers.get_mut(slot).ok_or(EINVAL)
     }
 
     fn running(&mut self) -> Option<&mut Ll2> {
@@ -130,9 +126,9 @@ impl Queues {
     fn move_to(&mut self, ll2: &mut Option<Ll2>) -> Result {
         self.finished = self.posted;
         let rx = &mut ll2.as_mut().ok_or(EINVAL)?.rx;
-        for number in self.waiting.clone() {
-            rx.post(*self.buffer(number)?, 0)?;
-        }
+        self.buffers
+            .iter()
+            .try_for_each(|buffer| rx.post(*buffer, 0))?;
         core::mem::swap(&mut self.ll2, ll2);
         self.commit();
         Ok(())
@@ -153,11 +149,12 @@ pub(crate) struct Datagrams {
     receive_depth: usize,
     events: Arc<dyn DatagramEvents>,
     _claim: Id,
+    _own_buffers: Option<Arc<dyn Send + Sync>>,
 }
 
 /// Keeps the firmware serving a [`Datagrams`].
 pub(crate) struct OpenDatagrams {
-    running: Option<ll2::Connection>,
+    running: Option<ll2::Connection<Arc<Datagrams>>>,
     datagrams: Arc<Datagrams>,
     function: Arc<Function>,
     _watch: Watch,
@@ -195,7 +192,7 @@ impl Datagrams {
     pub(crate) fn new(
         dma: &Domain,
         claim: Id,
-        spec: &DatagramSpec,
+        spec: DatagramSpec,
         events: Arc<dyn DatagramEvents>,
     ) -> Result<Arc<Self>> {
         let depths = 1..=DATAGRAM_MAX_DEPTH;
@@ -209,8 +206,7 @@ impl Datagrams {
             posted: 0,
             finished: 0,
             polled: 0,
-            buffers: KVVec::from_elem(Fragment::default(), receive_depth, GFP_KERNEL)?,
-            waiting: 0..0,
+            buffers: Fifo::new(receive_depth)?,
         };
         let datagrams = try_pin_init!(Self {
             queues <- new_spinlock_irq!(queues),
@@ -223,7 +219,7 @@ impl Datagrams {
             send_depth,
             receive_depth,
             events,
-            _claim: claim,
+            _claim: claim, _own_buffers: spec.own_buffers,
         });
         Arc::pin_init(datagrams, GFP_KERNEL)
     }
@@ -245,7 +241,7 @@ impl Datagrams {
             tx_fragments: this.send_depth * (1 + TRAILING_FRAGMENTS),
             progress: notifier,
         };
-        let (running, rx, tx) = ll2::open(function, queue)?;
+        let (running, rx, tx) = ll2::open(function, queue, this.clone())?;
         // Freeing either queue sleeps, so it happens outside the lock.
         let mut ll2 = Some(Ll2 {
             state: Ll2State::Running,
@@ -283,8 +279,10 @@ impl Datagrams {
         }
         list.get(..count).ok_or(EINVAL)
     }
+}
 
-    pub(crate) fn post_send(&self, packet: &DatagramPacket<'_>) -> Result {
+impl DatagramQueue for Datagrams {
+    fn post_send(&self, packet: &DatagramPacket<'_>) -> Result {
         if packet.header.len() > DATAGRAM_MAX_HEADER {
             return Err(EINVAL);
         }
@@ -326,32 +324,29 @@ impl Datagrams {
         Ok(())
     }
 
-    pub(crate) fn post_receive(&self, buffer: Fragment) -> Result {
+    fn post_receive(&self, buffer: Fragment) -> Result {
         let mut queues = self.queues.lock();
-        if queues.waiting.len() == self.receive_depth {
+        if queues.buffers.room() == 0 {
             return Err(ENOMEM);
         }
         if let Some(ll2) = queues.running() {
             ll2.rx.post(buffer, 0)?;
         }
-        let number = queues.waiting.end;
-        *queues.buffer(number)? = buffer;
-        queues.waiting.end += 1;
-        Ok(())
+        queues.buffers.push(buffer).map_err(|_| ENOMEM)
     }
 
-    pub(crate) fn commit(&self) {
+    fn commit(&self) {
         self.queues.lock().commit();
     }
 
-    pub(crate) fn poll_send(&self) -> bool {
+    fn poll_send(&self) -> bool {
         let mut queues = self.queues.lock();
         let finished = queues.count_finished() > queues.polled;
         queues.polled += usize::from(finished);
         finished
     }
 
-    pub(crate) fn poll_receive(&self) -> Option<DatagramReceived> {
+    fn poll_receive(&self) -> Option<DatagramReceived> {
         let mut queues = self.queues.lock();
         let rx = &mut queues.ll2.as_mut()?.rx;
         let packet = core::iter::from_fn(|| rx.poll()).find_map(|completion| match completion {
@@ -363,6 +358,6 @@ impl Datagrams {
             }),
             Completion::Notice(_) | Completion::Flush(_) => None,
         })?;
-        queues.waiting.next().map(|_| packet)
+        queues.buffers.pop_front().map(|_| packet)
     }
 }

@@ -3,8 +3,28 @@
 //! The firmware's counts of what went wrong on the function's QPs.
 
 use crate::hw::Hw;
+use kernel::prelude::*;
 use qed_hsi::{iro::*, reg::*, roce::*};
-use qed_ops::ROCE_ERRORS;
+
+/// The error counters of a RoCE port. Where other drivers have one too, it has their name.
+pub(crate) const ROCE_ERRORS: [&CStr; 16] = [
+    c"silent_drops",
+    c"rnr_naks_sent",
+    c"retransmits",
+    c"icrc_errors",
+    c"implied_nak_seq_err",
+    c"duplicate_request",
+    c"local_ack_timeout_err",
+    c"out_of_sequence",
+    c"packet_seq_err",
+    c"rnr_nak_retry_err",
+    c"resp_remote_access_errors",
+    c"req_cqe_error",
+    c"req_remote_access_errors",
+    c"req_remote_invalid_request",
+    c"resp_cqe_error",
+    c"resp_local_length_error",
+];
 
 /// The counts, in the order of [`ROCE_ERRORS`].
 pub(crate) fn errors(hw: &Hw) -> [u32; ROCE_ERRORS.len()] {

@@ -9,17 +9,20 @@ use super::{
 use crate::{
     hw::{Cid, Protocol},
     ids::Id,
-    rdma::{Handlers, Pbl, RdmaResources, Registration},
+    rdma::{Handlers, RdmaResources, Registration},
     spq::Command,
 };
 use kbase::dma::Coherent;
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
     prelude::*,
     sync::{Arc, Mutex, SetOnce},
 };
 use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::*};
-use qed_ops::{Qp, QpChange, QpEvents, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId};
+use qed_ops::{
+    Pbl, Qp, QpChange, QpEvents, QpIds, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId,
+};
 use zerocopy::{little_endian::U64, FromBytes, Immutable, IntoBytes};
 
 const fn command<T>(name: &'static str, id: u8) -> Command<T> {
@@ -43,7 +46,7 @@ pub(crate) struct RoceQp {
     requester: RoceCreateQpReqRamrodData,
     /// Allocated when a half is first created, so that an unconnected QP does not pay for it.
     scratch: [SetOnce<Coherent>; 2],
-    _pages: [Option<Pbl>; 2],
+    _pbls: [Option<Pbl>; 2],
     /// Goes before `cids`, whose next owner takes the same place in the table.
     _events: Registration<dyn QpEvents>,
     pub(crate) cids: Arc<Id>,
@@ -52,7 +55,7 @@ pub(crate) struct RoceQp {
 impl RoceQp {
     pub(crate) fn new(
         rdma: &Arc<RdmaResources>,
-        spec: &QpSpec<'_>,
+        spec: &QpSpec,
         events: Arc<dyn QpEvents>,
     ) -> Result<Self> {
         let halves = Halves {
@@ -83,7 +86,7 @@ impl RoceQp {
             responder,
             requester,
             scratch: [SetOnce::new(), SetOnce::new()],
-            _pages: [rq, sq],
+            _pbls: [rq, sq],
             _events: events,
             cids,
         })
@@ -148,7 +151,7 @@ impl RoceQp {
         let (mac, guid) = (function.info.mac, self.rdma.attributes.guid);
         let settings = &match settings.has_peer() {
             true => *settings,
-            false => QpSettings::looped_back(mac, guid, self.number()),
+            false => QpSettings::looped_back(mac, guid, self.ids().number),
         };
         let class = function.class_of(settings.path.vlan_tci);
         let queues = function.contexts.roce_pqs(self.cid(half), class);
@@ -191,7 +194,7 @@ impl RoceQp {
                 return match undo.map(|undo| self.run(undo, &before.settings, change)) {
                     Some(Err(_)) => {
                         let hw = &self.rdma.function.hw;
-                        Err(hw.halt(fmt!("QP {:#x} is half changed", self.number().0)))
+                        Err(hw.halt(fmt!("QP {:#x} is half changed", self.ids().number.0)))
                     }
                     _ => Err(error),
                 };
@@ -209,16 +212,13 @@ impl RoceQp {
 }
 
 impl Qp for RoceQp {
-    fn number(&self) -> QpNumber {
-        number_of(self.cid(Half::Responder))
-    }
-
-    fn sq_icid(&self) -> u16 {
-        self.cid(Half::Requester).0 as u16
-    }
-
-    fn rq_icid(&self) -> u16 {
-        self.cid(Half::Responder).0 as u16
+    fn ids(&self) -> QpIds {
+        let (responder, requester) = (self.cid(Half::Responder), self.cid(Half::Requester));
+        QpIds {
+            number: number_of(responder),
+            sq_icid: requester.0 as u16,
+            rq_icid: responder.0 as u16,
+        }
     }
 
     fn modify(&self, change: &QpChange) -> Result {
@@ -230,7 +230,7 @@ impl Qp for RoceQp {
             Qp,
             device,
             "{:#x} goes from {from:?} to {to:?}",
-            self.number().0
+            self.ids().number.0
         );
         *machine = plan.next;
         Ok(())
@@ -291,12 +291,12 @@ impl Drop for RoceQp {
 
 fn responder_of(
     rdma: &RdmaResources,
-    spec: &QpSpec<'_>,
+    spec: &QpSpec,
 ) -> Result<(RoceCreateQpRespRamrodData, Option<Pbl>)> {
     let function = &rdma.function;
     let mut data = RoceCreateQpRespRamrodData {
         pd: spec.pd.0.into(),
-        dpi: spec.dpi.0.into(),
+        dpi: spec.dpi.number.id.0.into(),
         irq_num_pages: 1,
         qp_handle_for_cqe: spec.cqe_handle.into(),
         srq_id: rdma.qualified_srq(SrqId(0)),
@@ -306,10 +306,10 @@ fn responder_of(
     let mut list = None;
     let kind = match spec.receive {
         None => 0,
-        Some(ReceiveQueue::Own { pages, cq }) => {
-            let pages = list.insert(Pbl::new(&function.hw.dma, pages)?);
-            data.rq_pbl_addr = pages.address();
-            data.rq_num_pages = pages.len();
+        Some(ReceiveQueue::Own { ref ring, cq }) => {
+            let pbl = list.insert(Pbl::of_queue(&function.hw.dma, &**ring)?);
+            data.rq_pbl_addr = pbl.address().get().into();
+            data.rq_num_pages = (ring.count() as u16).into();
             data.cq_cid = rdma.qualified_cq(cq).into();
             ROCE_CREATE_QP_RESP_RAMROD_DATA_E2E_FLOW_CONTROL_EN.flag(true)
         }
@@ -332,13 +332,13 @@ fn responder_of(
 
 fn requester_of(
     rdma: &RdmaResources,
-    spec: &QpSpec<'_>,
+    spec: &QpSpec,
 ) -> Result<(RoceCreateQpReqRamrodData, Option<Pbl>)> {
     let function = &rdma.function;
-    let Some(send) = spec.send else {
+    let Some(send) = &spec.send else {
         return Ok((Default::default(), None));
     };
-    let pages = Pbl::new(&function.hw.dma, send.pages)?;
+    let pbl = Pbl::of_queue(&function.hw.dma, &*send.ring)?;
     let flags = ROCE_CREATE_QP_REQ_RAMROD_DATA_FMR_AND_RESERVED_EN.flag(spec.privileged)
         | ROCE_CREATE_QP_REQ_RAMROD_DATA_SIGNALED_COMP.flag(spec.signal_all)
         | ROCE_CREATE_QP_REQ_RAMROD_DATA_XRC_FLAG.flag(spec.receive.is_none());
@@ -346,14 +346,14 @@ fn requester_of(
         flags: flags.into(),
         flags2: ROCE_CREATE_QP_REQ_RAMROD_DATA_EDPM_MODE.flag(spec.edpm_mode),
         pd: spec.pd.0.into(),
-        dpi: spec.dpi.0.into(),
+        dpi: spec.dpi.number.id.0.into(),
         orq_num_pages: 1,
-        sq_pbl_addr: pages.address(),
-        sq_num_pages: pages.len(),
+        sq_pbl_addr: pbl.address().get().into(),
+        sq_num_pages: (send.ring.count() as u16).into(),
         cq_cid: rdma.qualified_cq(send.cq).into(),
         qp_handle_for_cqe: spec.cqe_handle.into(),
         stats_counter_id: rdma.stats_id,
         ..Default::default()
     };
-    Ok((data, Some(pages)))
+    Ok((data, Some(pbl)))
 }

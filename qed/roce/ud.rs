@@ -41,7 +41,7 @@ impl UdParams {
     }
 }
 
-/// A UD QP that the firmware knows. Drop it before its [`UdParams`].
+/// A UD QP that the firmware knows.
 pub(crate) struct RoceUdQp {
     rdma: Arc<RdmaResources>,
     cid: Cid,

@@ -139,7 +139,7 @@ impl EventQueue {
     /// Allocates a queue with room for every ramrod's completion and for `events` more.
     pub(crate) fn new(spq: &Arc<Spq>, interrupts: &Arc<Interrupts>, events: u32) -> Result<Self> {
         let dma = &spq.hw.dma;
-        let ring = Ring::new(dma, QUEUE_ENTRIES + events as usize, Paging::List)?;
+        let ring = Ring::new(dma, QUEUE_ENTRIES + events as usize, Paging::Pbl)?;
         let consumer = Arc::pin_init(
             pin_init!(Consumer {
                 spq: spq.clone(),
@@ -151,7 +151,7 @@ impl EventQueue {
         Ok(Self {
             sb_index: interrupts.claim_index(consumer.clone())?,
             consumer,
-            consolidation: Ring::new(dma, 1, Paging::List)?,
+            consolidation: Ring::new(dma, 1, Paging::Pbl)?,
         })
     }
 }

@@ -31,11 +31,11 @@ impl EventQueue {
     pub(crate) fn start_function(&self, info: &Info, block: u16) -> Result {
         let (spq, ring) = (&self.consumer.spq, &self.consumer.ring);
         let data = PfStartRamrodData {
-            event_ring_pbl_addr: ring.page_list().get().into(),
+            event_ring_pbl_addr: ring.pbl().get().into(),
             event_ring_num_pages: ring.pages().try_into()?,
             event_ring_sb_id: block.into(),
             event_ring_sb_index: self.sb_index.index(),
-            consolid_q_pbl_base_addr: self.consolidation.page_list().get().into(),
+            consolid_q_pbl_base_addr: self.consolidation.pbl().get().into(),
             consolid_q_num_pages: self.consolidation.pages().try_into()?,
             path_id: spq.hw.id.path,
             personality: match info.personality {

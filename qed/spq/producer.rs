@@ -59,7 +59,7 @@ impl Producer {
             data_pages.push((hw.dma.alloc(PAGE_BYTES)?, 0), GFP_KERNEL)?;
         }
         Ok(Self {
-            ring: Ring::new(&hw.dma, QUEUE_ENTRIES, Paging::List)?,
+            ring: Ring::new(&hw.dma, QUEUE_ENTRIES, Paging::Pbl)?,
             cursor: Cursor::default(),
             data_pages,
             doorbell: Doorbell::of(hw, cid)?,

@@ -5,48 +5,25 @@
 //! Lock order: the completion queue, then a work queue.
 
 use super::{
-    cqe::{
-        self,
-        Cqe,
-        QueueName,
-        Side, //
-    },
+    cqe::{self, Cqe, QueueName, Side},
     Notifier,
 };
 use crate::{
+    adapter::Restartable,
     doorbell::Doorbell,
-    queue::pending::{
-        Progress,
-        Sink, //
-    },
+    queue::pending::{Progress, Sink},
 };
-use kbase::dma::{
-    Cursor,
-    Ring, //
-};
+use kbase::dma::Cursor;
 use kernel::{
     new_spinlock_irq,
     prelude::*,
-    rbtree::{
-        RBTree,
-        RBTreeNode, //
-    },
+    rbtree::{RBTree, RBTreeNode},
     sync::{
-        barrier::{
-            dma_mb,
-            Read, //
-        },
-        Arc,
-        SpinLockIrq, //
+        barrier::{dma_mb, Read},
+        Arc, SpinLockIrq,
     },
 };
-use krdma::{
-    Completions,
-    Notify,
-    QpHandle,
-    Wc,
-    WrId, //
-};
+use krdma::{Completions, Notify, QpHandle, Wc, WrId};
 
 /// A work queue that completes on a [`KernelCq`]. No method sleeps.
 pub(crate) trait Source: Send {
@@ -114,12 +91,12 @@ pub(crate) struct KernelCq {
 
 impl KernelCq {
     pub(super) fn new(
-        ring: &Arc<Ring<{ cqe::WORDS }>>,
+        head: Place,
         doorbell: Arc<Doorbell>,
         notifier: Arc<Notifier>,
     ) -> Result<Arc<Self>> {
         let state = State {
-            head: Cursor::new(ring),
+            head,
             consumed: 0,
             sources: RBTree::new(),
         };
@@ -156,7 +133,7 @@ impl KernelCq {
             state.head.advance();
             state.consumed = state.consumed.wrapping_add(1);
             // Only a faulty device gets further than a lap before it hears of the consumer.
-            if state.consumed.wrapping_sub(consumed) as usize > state.head.ring().entries() {
+            if state.consumed.wrapping_sub(consumed) as usize > state.head.entries() {
                 break;
             }
         }
@@ -186,9 +163,10 @@ impl KernelCq {
         }
         in_software || entry(&state.head).is_some()
     }
+}
 
-    /// Flushes every connected work queue, once the firmware has stopped.
-    pub(crate) fn flush_all(&self) {
+impl Restartable for KernelCq {
+    fn flush_all(&self) {
         self.state
             .lock()
             .sources
@@ -197,12 +175,12 @@ impl KernelCq {
         self.notifier.signal_sw_cqe_later();
     }
 
-    /// Empties the ring for the firmware's next run. Requests that lose their entry are flushed.
-    pub(crate) fn rewind(&self) {
+    /// Empties the ring. Requests that lose their CQE are flushed.
+    fn rewind(&self) {
         let mut state = self.state.lock();
-        let mut place = Cursor::new(state.head.ring());
+        let mut place = Place::new(state.head.ring());
         (state.head, state.consumed) = (place.clone(), 0);
-        for _ in 0..place.ring().entries() {
+        for _ in 0..place.entries() {
             place.write_word(cqe::LAST_WORD, 0);
             place.advance();
         }
@@ -239,7 +217,7 @@ impl Attachment {
             return;
         };
         let mut place = head.clone();
-        for _ in 0..head.ring().entries() {
+        for _ in 0..head.entries() {
             let Some(cqe) = entry(&place) else { break };
             if cqe.owner() == self.key {
                 source.discard(&cqe);

@@ -7,53 +7,27 @@
 //! The process may write anything to the ring and the records, and then harms only itself.
 
 use super::{
-    cqe::{
-        self,
-        Cqe,
-        QueueName,
-        Report,
-        Side, //
-    },
+    cqe::{self, Cqe, QueueName, Report, Side},
     Notifier,
 };
 use crate::{
-    backoff::Backoff,
-    doorbell::{
-        Doorbell,
-        UserRecord, //
-    },
-    queue::ring::UserRing,
+    adapter::Restartable, backoff::Backoff, doorbell::Doorbell, user_pages::UserPages,
+    user_record::UserRecord,
 };
-use kbase::work::{
-    Job,
-    Queue,
-    Work,
-    Worker, //
-};
+use kbase::work::{Job, Queue, Work, Worker};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
     prelude::*,
     rbtree::RBTree,
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        barrier::{
-            smp_mb,
-            Full,
-            Write, //
-        },
-        Arc,
-        Mutex,
-        SetOnce, //
+        atomic::{Atomic, Relaxed},
+        barrier::{smp_mb, Full, Write},
+        Arc, Mutex, SetOnce,
     },
     time::Delta,
 };
-use qed_ops::{
-    CqEvents,
-    QUEUE_PAGE_SIZE, //
-};
+use qed_ops::{CqEvents, QUEUE_PAGE_SIZE};
 
 /// The longest pause between two looks at the records. Before the first, it lets a process that has
 /// just rung a doorbell record it.
@@ -100,7 +74,7 @@ struct State {
 
 #[pin_data]
 pub(crate) struct UserCq {
-    ring: UserRing,
+    ring: Arc<UserPages>,
     slots: usize,
     notifier: Arc<Notifier>,
     doorbell: SetOnce<Arc<Doorbell>>,
@@ -112,7 +86,11 @@ pub(crate) struct UserCq {
 }
 
 impl UserCq {
-    pub(super) fn new(ring: UserRing, slots: usize, notifier: Arc<Notifier>) -> Result<Arc<Self>> {
+    pub(super) fn new(
+        ring: Arc<UserPages>,
+        slots: usize,
+        notifier: Arc<Notifier>,
+    ) -> Result<Arc<Self>> {
         let cq = try_pin_init!(Self {
             ring,
             slots,
@@ -138,13 +116,6 @@ impl UserCq {
             .ok_or(EIO)
     }
 
-    /// Takes over from firmware that has stopped. It does not sleep.
-    pub(crate) fn flush_all(&self) {
-        self.is_flushing.store(true, Relaxed);
-        self.timer
-            .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
-    }
-
     fn polled(&self) -> u32 {
         let doorbell = self.doorbell.as_ref();
         doorbell.map_or(0, |doorbell| doorbell.recorded_consumer().0)
@@ -153,7 +124,7 @@ impl UserCq {
     fn read(&self, slot: usize) -> Result<Cqe> {
         let mut entry = Cqe([0; cqe::WORDS]);
         let offset = slot.saturating_mul(cqe::SIZE);
-        self.ring.memory().read(offset, entry.0.as_mut_bytes())?;
+        self.ring.memory.read(offset, entry.0.as_mut_bytes())?;
         Ok(entry)
     }
 
@@ -205,7 +176,7 @@ impl UserCq {
         let write = |toggle| {
             let entry = Cqe::flush(source.handle, source.side, end, toggle);
             let offset = tail.slot.saturating_mul(cqe::SIZE);
-            self.ring.memory().write(offset, entry.0.as_bytes())
+            self.ring.memory.write(offset, entry.0.as_bytes())
         };
         // The toggle bit makes the entry valid, so it changes last.
         write(!tail.toggle)?;
@@ -237,6 +208,14 @@ impl UserCq {
             written = written.saturating_add(1);
         }
         Ok(written)
+    }
+}
+
+impl Restartable for UserCq {
+    fn flush_all(&self) {
+        self.is_flushing.store(true, Relaxed);
+        self.timer
+            .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
     }
 }
 

@@ -23,8 +23,8 @@ use kernel::{
     },
 };
 use qed_ops::{
-    DatagramEvents, DatagramPacket, DatagramQueue, DatagramReceived, DatagramService, DatagramSpec,
-    Fragment, QpNumber, RdmaOps,
+    DatagramEvents, DatagramHandle, DatagramPacket, DatagramReceived, DatagramService,
+    DatagramSpec, Fragment, QpNumber, RdmaOps,
 };
 
 /// Send requests of all QPs together.
@@ -93,9 +93,8 @@ impl DatagramEvents for Trigger {
 
 #[pin_data]
 pub(super) struct UdDemux {
-    /// Dropped before `buffers`.
-    packets: KBox<dyn DatagramQueue>,
-    buffers: KVec<Coherent>,
+    ll2: KBox<dyn DatagramHandle>,
+    buffers: Arc<KVec<Coherent>>,
     /// The buffer that is filled next. Only the job uses it.
     next: Atomic<usize>,
     ops: Arc<dyn RdmaOps>,
@@ -117,6 +116,7 @@ impl UdDemux {
         for _ in 0..BUFFERS {
             buffers.push(ops.dma().alloc(BUFFER_LEN.into())?, GFP_KERNEL)?;
         }
+        let buffers = Arc::new(buffers, GFP_KERNEL)?;
         let routes = Routes {
             endpoints: RBTree::new(),
             senders: Fifo::new(SEND_DEPTH.into())?,
@@ -125,11 +125,11 @@ impl UdDemux {
             service: DatagramService::Ud,
             send_depth: SEND_DEPTH,
             receive_depth: BUFFERS,
+            own_buffers: Some(buffers.clone()),
         };
         let work = Work::new(&Queue::for_reclaim(c"qedr_rs_ud")?)?;
-        let packets = ops.open_datagrams(&spec, Arc::new(Trigger(work.clone()), GFP_KERNEL)?)?;
-        let demux = pin_init!(Self {
-            packets,
+        let ll2 = ops.open_datagrams(spec, Arc::new(Trigger(work.clone()), GFP_KERNEL)?)?;
+        let demux = pin_init!(Self { ll2,
             buffers,
             next: Atomic::new(0),
             ops: ops.clone(),
@@ -137,8 +137,8 @@ impl UdDemux {
             routes <- new_spinlock_irq!(routes),
         });
         let demux = Arc::<Self>::pin_init(demux, GFP_KERNEL)?;
-        for buffer in &demux.buffers {
-            demux.packets.post_receive(whole(buffer))?;
+        for buffer in demux.buffers.iter() {
+            demux.ll2.queue().post_receive(whole(buffer))?;
         }
         demux.commit();
         Ok(demux)
@@ -160,14 +160,14 @@ impl UdDemux {
         let mut routes = self.routes.lock();
         if from.rx.lock().open {
             let vacancy = routes.senders.vacancy()?;
-            self.packets.post_send(packet)?;
+            self.ll2.queue().post_send(packet)?;
             vacancy.fill(from.clone());
         }
         Ok(())
     }
 
     pub(super) fn commit(&self) {
-        self.packets.commit();
+        self.ll2.queue().commit();
     }
 
     /// Lets no more packets into or out of `rx_queue`. Some may be under way until [`Self::wait_idle`].
@@ -178,14 +178,15 @@ impl UdDemux {
 
     /// Waits until the packets that are being sent or copied now have reached their mailboxes.
     pub(super) fn wait_idle(&self) {
-        self.packets.wait_sent();
+        self.ll2.wait_sent();
         self.work.schedule();
         self.work.flush();
     }
 
     fn next_sender(&self) -> Option<Arc<UdRxQueue>> {
         let mut routes = self.routes.lock();
-        self.packets
+        self.ll2
+            .queue()
             .poll_send()
             .then(|| routes.senders.pop_front())?
     }
@@ -220,7 +221,7 @@ impl UdDemux {
 
     /// Sorts the oldest packet and gives its buffer back. Returns `None` if there was none.
     fn sort_one(&self) -> Option<()> {
-        let packet = self.packets.poll_receive()?;
+        let packet = self.ll2.queue().poll_receive()?;
         let index = self.next.fetch_add(1, Relaxed);
         let buffer = self.buffers.get(index.checked_rem(self.buffers.len())?)?;
         self.deliver(packet, buffer);
@@ -228,7 +229,7 @@ impl UdDemux {
         // a packet may claim up to a GRH's length more than it has.
         let used = packet.length.saturating_add(GRH_LEN).min(BUFFER_LEN);
         buffer.fill(0, used.into(), 0).ok()?;
-        self.packets.post_receive(whole(buffer)).ok()
+        self.ll2.queue().post_receive(whole(buffer)).ok()
     }
 }
 
@@ -277,10 +278,13 @@ pub(super) struct SendCredits {
 
 impl SendCredits {
     /// Fails with `ENOMEM` if other QPs have the room. `depth` is not zero.
-    pub(super) fn take(adapter: &Adapter, depth: u16) -> Result<(Self, Arc<UdDemux>)> {
+    pub(super) fn take(
+        adapter: &Adapter,
+        slot: &Arc<UdDemuxSlot>,
+        depth: u16,
+    ) -> Result<(Self, Arc<UdDemux>)> {
         kbase::debug::at_most("max_send_wr", depth, SEND_DEPTH)?;
-        let slot = adapter.ud_demux.clone();
-        let mut guard = adapter.ud_demux.running.lock();
+        let mut guard = slot.running.lock();
         let running = match &mut *guard {
             Some(running) => running,
             empty => {
@@ -293,7 +297,13 @@ impl SendCredits {
             }
         };
         running.free = running.free.checked_sub(depth).ok_or(ENOMEM)?;
-        Ok((Self { slot, depth }, running.demux.clone()))
+        Ok((
+            Self {
+                slot: slot.clone(),
+                depth,
+            },
+            running.demux.clone(),
+        ))
     }
 }
 

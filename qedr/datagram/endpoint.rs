@@ -3,41 +3,32 @@
 //! A UD queue pair's share of the demux, made to look like a packet queue of its own.
 
 use super::{
-    demux::{
-        SendCredits,
-        UdDemux,
-        UdRxQueue,
-        COPY_UNIT, //
-    },
+    demux::{SendCredits, UdDemux, UdDemuxSlot, UdRxQueue, COPY_UNIT},
     Events,
 };
 use crate::adapter::Adapter;
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::{prelude::*, sync::Arc};
 use krdma::QpState;
 use qed_ops::{
-    DatagramPacket,
-    DatagramQueue,
-    DatagramReceived,
-    DatagramSpec,
-    Fragment,
-    QpNumber,
-    UdQp, //
+    DatagramPacket, DatagramQueue, DatagramReceived, DatagramSpec, Fragment, Owned, QpNumber,
 };
 
 /// Fields drop in order: the packet queue closes after the firmware's last UD QP has gone.
 pub(super) struct UdEndpoint {
     rx_queue: Arc<UdRxQueue>,
-    firmware: KBox<dyn UdQp>,
+    firmware: Owned<QpNumber>,
     demux: Arc<UdDemux>,
     _credits: SendCredits,
 }
 
 impl UdEndpoint {
-    pub(super) fn new(adapter: &Adapter, spec: &DatagramSpec, events: Arc<Events>) -> Result<Self> {
-        let (credits, demux) = SendCredits::take(adapter, spec.send_depth)?;
+    pub(super) fn new(
+        adapter: &Adapter,
+        slot: &Arc<UdDemuxSlot>,
+        spec: &DatagramSpec,
+        events: Arc<Events>,
+    ) -> Result<Self> {
+        let (credits, demux) = SendCredits::take(adapter, slot, spec.send_depth)?;
         let endpoint = Self {
             rx_queue: UdRxQueue::new(spec.receive_depth, events)?,
             firmware: adapter.ops.create_ud_qp()?,
@@ -49,7 +40,12 @@ impl UdEndpoint {
     }
 
     pub(super) fn number(&self) -> QpNumber {
-        self.firmware.number()
+        self.firmware.id
+    }
+
+    pub(super) fn stop(&self) {
+        self.demux.close(&self.rx_queue);
+        self.demux.wait_idle();
     }
 
     /// Follows the QP into `state`. For a reset or an error, it has been stopped.
@@ -90,15 +86,6 @@ impl DatagramQueue for UdEndpoint {
 
     fn poll_receive(&self) -> Option<DatagramReceived> {
         self.rx_queue.rx.lock().received.pop_front()
-    }
-
-    fn wait_sent(&self) {
-        self.demux.wait_idle();
-    }
-
-    fn stop(&self) {
-        self.demux.close(&self.rx_queue);
-        self.wait_sent();
     }
 }
 

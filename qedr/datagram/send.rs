@@ -6,7 +6,7 @@ use super::{
     header::{Datagram, Header},
     Mode, UdShared, GSI_NUMBER,
 };
-use crate::{cq::Source, path, provider::Device, queue::pending::Progress};
+use crate::{cq::Source, mr::Mr, path, queue::pending::Progress};
 use kbase::fifo::Fifo;
 use kernel::{
     new_spinlock_irq,
@@ -14,8 +14,8 @@ use kernel::{
     sync::{Arc, SpinLockIrq},
 };
 use krdma::{
-    Completions, QpState, QpStatus, SendChain, SendFlags, SendOp, SendWr, Wc, WcExtra, WcOpcode,
-    WcStatus, WrId,
+    AhAttr, Completions, QpState, QpStatus, SendChain, SendFlags, SendOp, SendWr, Wc, WcExtra,
+    WcOpcode, WcStatus, WrId,
 };
 use qed_ops::{DatagramPacket, Fragment, DATAGRAM_MAX_FRAGMENTS};
 
@@ -83,7 +83,7 @@ impl Sender {
         }
     }
 
-    pub(super) fn post(&self, chain: &mut SendChain<'_, Device>) -> Result {
+    pub(super) fn post(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
         let state = &mut *self.state.lock();
         match state.mode {
             Mode::Closed => return Err(EINVAL),
@@ -95,7 +95,7 @@ impl Sender {
         added
     }
 
-    fn add(&self, state: &mut State, chain: &mut SendChain<'_, Device>) -> Result {
+    fn add(&self, state: &mut State, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
         while let Some(request) = chain.front() {
             let vacancy = state.pending.vacancy()?;
             // A failed QP flushes any request: `ib_drain_sq` posts an RDMA write.
@@ -112,7 +112,7 @@ impl Sender {
         Ok(())
     }
 
-    fn transmit(&self, request: &SendWr<'_, '_, Device>, settings: &Settings) -> Result {
+    fn transmit(&self, request: &SendWr<'_, '_, Mr, AhAttr>, settings: &Settings) -> Result {
         let SendOp::Datagram {
             ah,
             remote_qpn,

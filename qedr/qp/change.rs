@@ -83,14 +83,10 @@ pub(crate) fn fit(request: &QpModify, bounds: &Bounds) -> Result<QpModify> {
 }
 
 /// The change for a `request` from [`fit`], on the QP `number` whose attributes are `current`.
-pub(crate) fn translate(
-    request: &QpModify,
-    current: &QpStatus,
-    number: QpNumber,
-) -> Result<QpChange> {
+pub(crate) fn translate(request: &QpModify, current: &QpStatus, number: QpNumber) -> QpChange {
     let peer = request.dest_qp_num.unwrap_or(current.dest_qp_num);
-    Ok(QpChange {
-        state: request.state.map(firmware_state).transpose()?,
+    QpChange {
+        state: request.state,
         access: request.access.map(remote_access),
         pkey: request.pkey_index.map(|_| path::DEFAULT_PKEY),
         path: request.ah.map(|ah| path::between(&ah, number.0, peer)),
@@ -107,29 +103,6 @@ pub(crate) fn translate(
         notify_drained: request.en_sqd_async_notify == Some(true),
         create_missing: false,
         rewind: false,
-    })
-}
-
-fn firmware_state(state: QpState) -> Result<qed_ops::QpState> {
-    Ok(match state {
-        QpState::Reset => qed_ops::QpState::Reset,
-        QpState::Init => qed_ops::QpState::Init,
-        QpState::Rtr => qed_ops::QpState::Rtr,
-        QpState::Rts => qed_ops::QpState::Rts,
-        QpState::Sqd => qed_ops::QpState::Sqd,
-        QpState::Error => qed_ops::QpState::Error,
-        QpState::Sqe => return Err(EINVAL),
-    })
-}
-
-pub(super) fn consumer_state(state: qed_ops::QpState) -> QpState {
-    match state {
-        qed_ops::QpState::Reset => QpState::Reset,
-        qed_ops::QpState::Init => QpState::Init,
-        qed_ops::QpState::Rtr => QpState::Rtr,
-        qed_ops::QpState::Rts => QpState::Rts,
-        qed_ops::QpState::Sqd => QpState::Sqd,
-        qed_ops::QpState::Error => QpState::Error,
     }
 }
 

@@ -2,30 +2,17 @@
 
 //! Asynchronous events of a queue pair.
 
-use kbase::work::{
-    Job,
-    Queue,
-    Work,
-    Worker, //
-};
+use kbase::work::{Job, Queue, Work, Worker};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
+        atomic::{Atomic, Relaxed},
+        Arc,
     },
 };
-use krdma::{
-    QpHandle,
-    QpState, //
-};
-use qed_ops::{
-    QpEvent,
-    QpEvents, //
-};
+use krdma::{QpHandle, QpState};
+use qed_ops::{QpEvent, QpEvents};
 
 /// The event that a QP on a shared receive queue owes its consumer when it fails.
 ///
@@ -82,20 +69,16 @@ impl Job for Events {
     fn run(&self) {
         let last_wqe = self.last_wqe.as_ref();
         if last_wqe.is_some_and(|last| !last.reported.xchg(true, Relaxed)) {
-            self.consumer.event(krdma::QpEvent::LastWqeReached);
+            self.consumer.event(QpEvent::LastWqeReached);
         }
     }
 }
 
 impl QpEvents for Events {
     fn event(&self, event: QpEvent) {
-        self.consumer.event(match event {
-            QpEvent::Established => krdma::QpEvent::Established,
-            QpEvent::SqDrained => krdma::QpEvent::SqDrained,
-            QpEvent::InvalidRequest => krdma::QpEvent::InvalidRequest,
-            QpEvent::AccessError => krdma::QpEvent::AccessError,
-            QpEvent::Fatal => krdma::QpEvent::Fatal,
-            QpEvent::LastWqeReached => return self.run(),
-        });
+        match event {
+            QpEvent::LastWqeReached => self.run(),
+            event => self.consumer.event(event),
+        }
     }
 }

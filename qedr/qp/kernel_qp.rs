@@ -4,21 +4,20 @@
 
 use super::{
     send::SendRules,
-    work_queue::{Completer, Mode, WorkQueue, WorkRing},
-    Pages, QpOwner, QpParams,
+    work_queue::{Completer, Mode, WorkQueue},
+    QpOwner, QpParams,
 };
 use crate::{
     cq::{self, cqe::Side, Attachment, Cq},
     doorbell::{Doorbell, Kind},
-    provider::Device,
+    mr::Mr,
     queue::{
         pending::Request,
-        ring,
-        wqe::{self, ReceiveWqe},
+        wqe::{self, ReceiveWqe, ELEMENT_SIZE},
     },
     srq::SharedReceiver,
 };
-use kbase::{dma::Ring, registry::Registered};
+use kbase::{dma::Pages, registry::Registered};
 use kernel::{
     prelude::*,
     sync::{
@@ -26,12 +25,13 @@ use kernel::{
         Arc,
     },
 };
-use krdma::{QpState, QpType, RecvChain, SendChain, SendFlags, WcOpcode};
+use krdma::{AhAttr, QpState, QpType, RecvChain, SendChain, SendFlags, WcOpcode};
 
 /// iSER posts more send requests than it asks room for. They are taken while the ring holds them.
 const SEND_HEADROOM: u32 = 3;
 
-/// Fields drop in order: the doorbell records, the firmware's QP, its completions, its memory.
+/// Fields drop in order. Doorbell recovery must not ring a freed ICID, and CQEs can be purged only
+/// once the firmware writes no more.
 pub(crate) struct KernelQueues {
     _doorbells: [Option<Registered<Doorbell>>; 2],
     pub(super) firmware: KBox<dyn qed_ops::Qp>,
@@ -49,20 +49,25 @@ pub(crate) struct KernelQueues {
 struct Builder<'a>(&'a QpParams<'a>);
 
 impl Builder<'_> {
-    fn ring(&self, requests: u32, elements_each: usize, max_pages: u32) -> Result<WorkRing> {
+    fn ring(&self, requests: u32, elements_each: usize, max_pages: u32) -> Result<Arc<Pages>> {
         let elements = elements_each.saturating_mul(requests as usize);
-        Ring::new(self.0.adapter.ops.dma(), elements, max_pages as usize)
+        let pages = Pages::new(
+            self.0.adapter.ops.dma(),
+            elements.saturating_mul(ELEMENT_SIZE),
+            max_pages as usize,
+        )?;
+        Ok(Arc::new(pages, GFP_KERNEL)?)
     }
 
     fn work_queue(
         &self,
-        ring: &WorkRing,
+        ring: &Arc<Pages>,
         depth: u32,
         cq: &Cq,
         (kind, icid): (Kind, u16),
     ) -> Result<(Completer, Registered<Doorbell>)> {
         let adapter = self.0.adapter;
-        let doorbell = Doorbell::new(adapter, kind, icid)?;
+        let doorbell = adapter.doorbell(kind, icid)?;
         let completer = WorkQueue::create(
             ring,
             u16::try_from(depth.clamp(1, adapter.limits.max_wqe))?,
@@ -111,23 +116,21 @@ impl KernelQueues {
         let receive_size = cap.max_recv_sge.max(1) as usize;
         let receive_ring = || builder.ring(cap.max_recv_wr, receive_size, limits.max_rq_pages);
         let receive_ring = params.has_receive_ring.then(receive_ring).transpose()?;
-        let pages = Pages {
-            send: Some(ring::addresses(&send_ring)?),
-            receive: receive_ring.as_deref().map(ring::addresses).transpose()?,
-        };
         let handle = cq::new_handle();
         let owner = QpOwner {
-            dpi: adapter.dpi.id(),
+            send_ring: Some(send_ring.clone()),
+            receive_ring: receive_ring.clone().map(|ring| ring as _),
+            dpi: adapter.dpi.clone(),
             cqe_handle: handle,
             privileged: true,
             edpm_mode: false,
         };
-        let firmware = params.create(&pages, owner)?;
+        let firmware = params.create(owner)?;
 
         let depth = cap.max_send_wr.saturating_mul(SEND_HEADROOM);
-        let register = (Kind::Send, firmware.sq_icid());
+        let register = (Kind::Send, firmware.ids().sq_icid);
         let (sender, send_bell) = builder.work_queue(&send_ring, depth, send_cq, register)?;
-        let register = (Kind::Receive(adapter.transport()), firmware.rq_icid());
+        let register = (Kind::Receive(adapter.transport()), firmware.ids().rq_icid);
         let receive = receive_ring.as_ref();
         let receive =
             receive.map(|ring| builder.work_queue(ring, cap.max_recv_wr, receive_cq, register));
@@ -160,7 +163,7 @@ impl KernelQueues {
     }
 
     #[inline(always)]
-    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Device>) -> Result {
+    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
         let [usual, failed] = &self.rules;
         let rules = match self.has_failed.load(Relaxed) {
             true => failed,

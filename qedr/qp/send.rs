@@ -4,33 +4,15 @@
 
 use super::work_queue::Batch;
 use crate::{
-    provider::Device,
+    mr::Mr,
     queue::{
-        pending::{
-            Request, //
-            WrSlot,
-        },
-        wqe::{
-            Inline,
-            Payload,
-            Registration,
-            SendWqe, //
-            SgeList,
-            WqeHeader,
-        },
+        pending::{Request, WrSlot},
+        wqe::{Inline, Payload, Registration, SendWqe, SgeList, WqeHeader},
     },
 };
 use kbase::debug::at_most;
 use kernel::prelude::*;
-use krdma::{
-    Remote,
-    SendFlags,
-    SendOp,
-    SendWr,
-    Sge,
-    WcOpcode,
-    WrId, //
-};
+use krdma::{AhAttr, Remote, SendFlags, SendOp, SendWr, Sge, WcOpcode, WrId};
 use qed_hsi::queue::*;
 
 /// What one QP's send requests may be.
@@ -44,7 +26,7 @@ pub(super) struct SendRules {
     pub(super) atomics: bool,
 }
 
-type SendRequest<'c, 'a> = SendWr<'c, 'a, Device>;
+type SendRequest<'c, 'a> = SendWr<'c, 'a, Mr, AhAttr>;
 
 /// A send, write or read, less its data.
 struct Transfer {
@@ -76,7 +58,7 @@ impl SendRules {
     }
 
     #[inline(always)]
-    fn transfer(&self, op: SendOp<'_, Device>) -> Option<Transfer> {
+    fn transfer(&self, op: SendOp<'_, Mr, AhAttr>) -> Option<Transfer> {
         use WcOpcode::{RdmaRead, RdmaWrite, Send};
         const NOWHERE: Remote = Remote { addr: 0, rkey: 0 };
         let (kind, operand, remote, opcode) = match op {
@@ -136,7 +118,7 @@ impl SendRules {
                     iova,
                     length,
                     page_size,
-                    page_list: mr.fast_page_list()?,
+                    pbl: mr.fast_pbl()?.address(),
                 })?;
                 self.push(head, SgeList(&[]), (WcOpcode::RegMr, 0, flags), batch)
             }

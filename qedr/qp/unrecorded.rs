@@ -32,7 +32,7 @@ impl Unrecorded {
         match (self.transport, state) {
             (_, QpState::Error) => false,
             // The firmware takes an iWARP QP's doorbells from its creation on.
-            (Transport::Iwarp, _) | (_, QpState::Rts | QpState::Sqd) => true,
+            (Transport::Iwarp, _) | (_, QpState::Rts | QpState::Sqd | QpState::Sqe) => true,
             (_, QpState::Rtr) => self.receives,
             (_, QpState::Reset | QpState::Init) => false,
         }
@@ -52,6 +52,6 @@ impl Job for Unrecorded {
             ..Default::default()
         });
         self.events.event(QpEvent::Fatal);
-        self.events.enter(krdma::QpState::Error);
+        self.events.enter(QpState::Error);
     }
 }

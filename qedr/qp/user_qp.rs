@@ -2,28 +2,28 @@
 
 //! The queues of a QP that a process drives through libqedr.
 
-use super::{unrecorded::Unrecorded, Pages, QpOwner, QpParams};
+use super::{unrecorded::Unrecorded, QpOwner, QpParams};
 use crate::{
     abi,
     adapter::Adapter,
+    context::User,
     cq::{cqe::Side, Cq, UserAttachment},
-    doorbell::{Doorbell, Kind, SharedDpi, UserRecord, IWARP_WAKE_OFFSET},
-    provider::User,
-    queue::ring::UserRing,
+    doorbell::{Doorbell, Kind, IWARP_WAKE_OFFSET},
+    user_pages::UserPages,
+    user_record::UserRecord,
 };
 use kbase::{registry::Registered, work::Worker};
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::Access;
 use qed_ops::{QpChange, QpState};
 
-/// Fields drop in order: doorbell recovery, the firmware's QP, and last its memory.
+/// The records drop before the firmware's QP: doorbell recovery must not ring a freed ICID.
 pub(super) struct UserQueues {
     attachments: [Option<UserAttachment>; 2],
     records: [Option<UserRecord>; 2],
     _unrecorded: Option<Registered<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
-    _rings: [Option<UserRing>; 2],
-    _dpi: SharedDpi,
+
     is_roce: bool,
 }
 
@@ -58,36 +58,37 @@ impl UserQueues {
         let context = user.context();
         let request: abi::QpRequest = user.read(size_of::<abi::QpRequest>())?;
 
-        let pin =
-            |buffer, max_pages: u32| UserRing::pin(user, buffer, max_pages as usize, Access::NONE);
+        let pin = |buffer, max_pages: u32| {
+            UserPages::pin_ring(user, buffer, max_pages as usize, Access::NONE)
+        };
         let send = pin(request.sq, limits.max_sq_pages)?;
         let receive = || pin(request.rq, limits.max_rq_pages);
         let receive = params.has_receive_ring.then(receive).transpose()?;
-        let pages = Pages {
-            send: Some(send.addresses()?),
-            receive: receive.as_ref().map(UserRing::addresses).transpose()?,
-        };
+        let has_receive_ring = receive.is_some();
         let owner = QpOwner {
-            dpi: context.dpi.id(),
+            send_ring: Some(send),
+            receive_ring: receive.map(|ring| ring as _),
+            dpi: context.dpi.clone(),
             cqe_handle: request.handle(),
             privileged: false,
             edpm_mode: context.edpm_mode,
         };
-        let firmware = Arc::new(params.create(&pages, owner)?, GFP_KERNEL_ACCOUNT)?;
+        let firmware = Arc::new(params.create(owner)?, GFP_KERNEL_ACCOUNT)?;
+        let ids = firmware.ids();
 
-        let send_record = UserRecord::new(adapter, user, Kind::Send, firmware.sq_icid())?;
+        let send_record = UserRecord::new(adapter, user, Kind::Send, ids.sq_icid)?;
         let mut response = abi::QpResponse {
-            qp_id: firmware.number().0,
+            qp_id: ids.number.0,
             atomic_supported: limits.atomics.into(),
-            sq_icid: firmware.sq_icid(),
+            sq_icid: ids.sq_icid,
             sq_db_offset: Kind::Send.offset(),
             sq_db_rec_addr: UserRecord::offset(&send_record),
             ..Default::default()
         };
         let mut receive_record = None;
-        if receive.is_some() {
+        if has_receive_ring {
             let kind = Kind::Receive(adapter.transport());
-            response.rq_icid = firmware.rq_icid();
+            response.rq_icid = ids.rq_icid;
             response.rq_db_offset = kind.offset();
             response.rq_db2_offset = if adapter.is_roce() {
                 0
@@ -103,7 +104,7 @@ impl UserQueues {
                 firmware: firmware.clone(),
                 events: params.events.clone(),
                 transport: adapter.transport(),
-                receives: receive.is_some() && receive_record.is_none(),
+                receives: has_receive_ring && receive_record.is_none(),
             };
             let job = Arc::new(job, GFP_KERNEL_ACCOUNT)?;
             unrecorded = Some(adapter.doorbells.add_unrecorded(job)?);
@@ -126,8 +127,7 @@ impl UserQueues {
             records: [send_record, receive_record],
             _unrecorded: unrecorded,
             firmware,
-            _rings: [Some(send), receive],
-            _dpi: context.dpi.clone(),
+
             is_roce: adapter.is_roce(),
         })
     }
@@ -135,7 +135,7 @@ impl UserQueues {
     /// Repeats the receive doorbell, which the firmware ignored while it had no responder.
     pub(super) fn replay_receive_doorbell(&self, adapter: &Adapter) {
         if let [_, Some(record)] = &self.records {
-            record.replay(adapter);
+            adapter.doorbells.replay(record.doorbell());
         }
     }
 
@@ -147,11 +147,20 @@ impl UserQueues {
     /// Whether the records show that nothing has been posted.
     pub(super) fn is_unused(&self) -> bool {
         let [send, _] = &self.records;
-        send.is_some() && !self.records.iter().flatten().any(UserRecord::has_rung)
+        send.is_some()
+            && !self
+                .records
+                .iter()
+                .flatten()
+                .any(|record| record.doorbell().recorded() != 0)
     }
 
     pub(super) fn forget_doorbells(&self) {
-        self.records.iter().flatten().for_each(UserRecord::reset);
+        // libqedr leaves its records as they are when it resets a QP.
+        self.records
+            .iter()
+            .flatten()
+            .for_each(|record| record.doorbell().reset());
         (self.attachments.iter().flatten()).for_each(UserAttachment::reset);
     }
 }

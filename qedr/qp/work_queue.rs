@@ -3,47 +3,20 @@
 //! A kernel consumer's send queue or receive queue.
 
 use crate::{
-    cq::{
-        cqe::Cqe,
-        Notifier,
-        QpSink,
-        Source, //
-    },
+    cq::{cqe::Cqe, Notifier, QpSink, Source},
     doorbell::Doorbell,
     queue::{
-        pending::{
-            Progress,
-            Request, //
-            WrConsumer,
-            WrProducer,
-            WrSlot,
-        },
-        wqe::{
-            Wqe,
-            ELEMENT_WORDS, //
-        },
+        pending::{Progress, Request, WrConsumer, WrProducer, WrSlot},
+        wqe::{Wqe, ELEMENT_WORDS},
     },
 };
-use kbase::dma::{
-    Cursor,
-    Ring, //
-};
+use kbase::dma::{Cursor, Pages};
 use kernel::{
     new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::{Arc, SpinLockIrq},
 };
-use krdma::{
-    Completions,
-    QpHandle,
-    WcStatus,
-    WrId, //
-};
-
-pub(super) type WorkRing = Arc<Ring<ELEMENT_WORDS>>;
+use krdma::{Completions, QpHandle, WcStatus, WrId};
 
 /// What becomes of a posted request.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,18 +71,19 @@ impl Batch {
 impl WorkQueue {
     /// Returns the other half, which holds this one.
     pub(super) fn create(
-        ring: &WorkRing,
+        ring: &Arc<Pages>,
         depth: u16,
         doorbell: Arc<Doorbell>,
         qp: QpHandle,
         notifier: Arc<Notifier>,
     ) -> Result<Completer> {
-        let (producer, consumer) = WrConsumer::new(depth, ring.entries())?;
+        let tail = Cursor::new(ring);
+        let (producer, consumer) = WrConsumer::new(depth, tail.entries())?;
         let state = State {
             mode: Mode::Closed,
             batch: Batch {
                 producer,
-                tail: Cursor::new(ring),
+                tail,
                 previous_size: 0,
             },
         };

@@ -18,7 +18,7 @@ use qed_hsi::{
 use zerocopy::transmute;
 
 /// Bytes in an element of a send, receive or shared receive ring.
-const ELEMENT_SIZE: usize = size_of::<Element>();
+pub(crate) const ELEMENT_SIZE: usize = size_of::<Element>();
 pub(crate) const ELEMENT_WORDS: usize = 2;
 pub(crate) type Element = [u64; ELEMENT_WORDS];
 
@@ -45,7 +45,7 @@ pub(crate) struct Registration {
     pub(crate) iova: u64,
     pub(crate) length: u64,
     pub(crate) page_size: u32,
-    pub(crate) page_list: BusAddr,
+    pub(crate) pbl: BusAddr,
 }
 
 /// An entry for a ring.
@@ -157,7 +157,7 @@ impl WqeHeader {
             reserved3: 0,
             length_hi: u8::try_from(region.length >> 32)?,
             length_lo: (region.length as u32).into(),
-            pbl_addr: region.page_list.get().into(),
+            pbl_addr: region.pbl.get().into(),
         };
         Ok(Self::of_two(transmute!(first), transmute!(second)))
     }

@@ -4,52 +4,28 @@
 
 use super::tags::Tags;
 use crate::{
-    adapter::Adapter,
+    adapter::{Adapter, Restartable},
     cq::{
         cqe::{Cqe, Report},
-        Source, //
+        Source,
     },
     queue::{
         pending::Progress,
-        ring,
-        wqe::{
-            SrqWqe,
-            Wqe,
-            ELEMENT_WORDS, //
-        },
+        wqe::{SrqWqe, Wqe, ELEMENT_SIZE, ELEMENT_WORDS},
     },
 };
 use core::mem::offset_of;
-use kbase::dma::{
-    BusAddr,
-    Coherent,
-    Cursor,
-    Ring, //
-};
+use kbase::dma::{Coherent, Cursor, Pages};
 use kernel::{
     new_spinlock_irq,
     prelude::*,
     sync::{
-        barrier::{
-            dma_mb,
-            Write, //
-        },
-        Arc,
-        SpinLockIrq, //
+        barrier::{dma_mb, Write},
+        Arc, SpinLockIrq,
     },
 };
-use krdma::{
-    Completions,
-    QpHandle,
-    RecvChain,
-    Sge,
-    SrqAttr,
-    WrId, //
-};
-use qed_hsi::rdma::{
-    RdmaSrqProducers,
-    RDMA_MAX_SGE_PER_RQ_WQE, //
-};
+use krdma::{Completions, QpHandle, RecvChain, Sge, SrqAttr, WrId};
+use qed_hsi::rdma::{RdmaSrqProducers, RDMA_MAX_SGE_PER_RQ_WQE};
 use qed_ops::MAX_QUEUE_PAGES;
 
 /// A request. Its buffers are kept for when the firmware restarts, since the ring forgets them.
@@ -67,7 +43,7 @@ struct Producer {
 }
 
 impl Producer {
-    fn new(ring: &Arc<Ring<ELEMENT_WORDS>>) -> Self {
+    fn new(ring: &Arc<Pages>) -> Self {
         Self {
             tail: Cursor::new(ring),
             requests: 0,
@@ -91,8 +67,8 @@ struct State {
 
 #[pin_data]
 pub(crate) struct KernelSrq {
-    ring: Arc<Ring<ELEMENT_WORDS>>,
-    producers: Coherent,
+    pub(super) ring: Arc<Pages>,
+    pub(super) producers: Arc<Coherent>,
     max_sge: usize,
     #[pin]
     state: SpinLockIrq<State>,
@@ -106,8 +82,11 @@ impl KernelSrq {
         let elements = max_sge
             .saturating_add(1)
             .saturating_mul(sizes.max_wr as usize);
-        let ring = Ring::new(dma, elements, MAX_QUEUE_PAGES)?;
-        let producers = dma.alloc(size_of::<RdmaSrqProducers>())?;
+        let ring = Arc::new(
+            Pages::new(dma, elements.saturating_mul(ELEMENT_SIZE), MAX_QUEUE_PAGES)?,
+            GFP_KERNEL,
+        )?;
+        let producers = Arc::new(dma.alloc(size_of::<RdmaSrqProducers>())?, GFP_KERNEL)?;
         let state = State {
             tags: Tags::new(sizes.max_wr)?,
             producer: Producer::new(&ring),
@@ -119,10 +98,6 @@ impl KernelSrq {
             state <- new_spinlock_irq!(state),
         });
         Arc::pin_init(srq, GFP_KERNEL)
-    }
-
-    pub(super) fn addresses(&self) -> Result<(KVVec<BusAddr>, BusAddr)> {
-        Ok((ring::addresses(&self.ring)?, self.producers.addr()))
     }
 
     pub(crate) fn post(&self, chain: &mut RecvChain<'_>) -> Result {
@@ -147,18 +122,6 @@ impl KernelSrq {
         Ok(())
     }
 
-    /// Writes the ring anew for the firmware's next run, with each request that has not completed.
-    pub(crate) fn rewind(&self) {
-        let state = &mut *self.state.lock();
-        state.producer = Producer::new(&self.ring);
-        for (tag, posted) in state.tags.outstanding() {
-            let sges = posted.sges.get(..posted.count).unwrap_or_default();
-            state.producer.append(tag, sges);
-        }
-        // It fails only for an offset beyond the buffer.
-        let _ = self.publish(state);
-    }
-
     /// There is no doorbell: the firmware may read the counts at any time, the requests' first.
     fn publish(&self, state: &State) -> Result {
         dma_mb(Write);
@@ -171,6 +134,20 @@ impl KernelSrq {
             offset_of!(RdmaSrqProducers, wqe_prod),
             &state.producer.requests.to_le(),
         )
+    }
+}
+
+impl Restartable for KernelSrq {
+    /// Writes the ring anew, with each request that has not completed.
+    fn rewind(&self) {
+        let state = &mut *self.state.lock();
+        state.producer = Producer::new(&self.ring);
+        for (tag, posted) in state.tags.outstanding() {
+            let sges = posted.sges.get(..posted.count).unwrap_or_default();
+            state.producer.append(tag, sges);
+        }
+        // It fails only for an offset beyond the buffer.
+        let _ = self.publish(state);
     }
 }
 

@@ -12,7 +12,11 @@ fn translated(edit: impl FnOnce(&mut QpModify)) -> Result<QpChange> {
     };
     let mut request = QpModify::default();
     edit(&mut request);
-    translate(&fit(&request, &bounds)?, &QpStatus::default(), QpNumber(2))
+    Ok(translate(
+        &fit(&request, &bounds)?,
+        &QpStatus::default(),
+        QpNumber(2),
+    ))
 }
 
 #[kunit_tests(qedr_qp_change)]

@@ -102,7 +102,7 @@ mod suite {
             iova: 0x9000,
             length: 0x12_0000_0034,
             page_size: 1 << 21,
-            page_list: BusAddr::new(0x7_0000_8000),
+            pbl: BusAddr::new(0x7_0000_8000),
         };
         let expected = [
             [0x9000, 0, 0x1234, 0x2_0009],

@@ -21,9 +21,9 @@ mod suite {
     #[test]
     fn a_ring_is_made_of_whole_pages() -> Result {
         let shape = |ring: Geometry| (ring.pages(), ring.capacity());
-        assert_eq!(shape(ring(16, 0, Paging::List)?), (1, 256));
-        assert_eq!(shape(ring(16, 256, Paging::List)?), (1, 256));
-        assert_eq!(shape(ring(16, 257, Paging::List)?), (2, 512));
+        assert_eq!(shape(ring(16, 0, Paging::Pbl)?), (1, 256));
+        assert_eq!(shape(ring(16, 256, Paging::Pbl)?), (1, 256));
+        assert_eq!(shape(ring(16, 257, Paging::Pbl)?), (2, 512));
         assert_eq!(shape(ring(8, 511, Paging::Linked)?), (2, 1020));
         assert_eq!(shape(ring(32, 1, Paging::Linked)?), (1, 127));
         Ok(())
@@ -31,11 +31,11 @@ mod suite {
 
     #[test]
     fn a_ring_that_16_bits_cannot_index_is_refused() {
-        assert!(ring(16, 255 * 256, Paging::List).is_ok());
-        assert!(ring(16, 255 * 256 + 1, Paging::List).is_err());
-        assert!(ring(16, usize::MAX, Paging::List).is_err());
+        assert!(ring(16, 255 * 256, Paging::Pbl).is_ok());
+        assert!(ring(16, 255 * 256 + 1, Paging::Pbl).is_err());
+        assert!(ring(16, usize::MAX, Paging::Pbl).is_err());
         for entry_bytes in [0, 24, 8192] {
-            assert!(ring(entry_bytes, 1, Paging::List).is_err());
+            assert!(ring(entry_bytes, 1, Paging::Pbl).is_err());
         }
     }
 
@@ -54,7 +54,7 @@ mod suite {
 
     #[test]
     fn slot_and_index_wrap_independently() -> Result {
-        let ring = ring(16, 3 * 256, Paging::List)?;
+        let ring = ring(16, 3 * 256, Paging::Pbl)?;
         let cursor = after(&ring, 65_536 + 5);
         assert_eq!((cursor.index(), cursor.slot()), (5, 261));
         assert_eq!(ring.locate(cursor), (1, 80));
@@ -74,7 +74,7 @@ mod suite {
 
     #[test]
     fn an_index_that_the_device_cannot_have_reached_is_refused() -> Result {
-        let ring = ring(16, 256, Paging::List)?;
+        let ring = ring(16, 256, Paging::Pbl)?;
         let consumer = after(&ring, 65_530);
         assert_eq!(ring.pending(consumer, 65_530), Some(0));
         assert_eq!(ring.pending(consumer, 250), Some(256));

@@ -2,30 +2,34 @@
 
 //! Rings of coherent pages, for the paths on which a bounds check for each entry shows.
 
-use super::{BusAddr, Coherent, Domain};
+use super::{Coherent, Domain};
+use core::ops::Deref;
 use kernel::{prelude::*, sync::Arc};
 
 const PAGE_BYTES: usize = 4096;
 
-/// A ring of entries of `N` words, in pages of 4 KiB. Drop it with interrupts on.
+/// The pages of a ring, of 4 KiB each. Drop them with interrupts on.
 ///
 /// # Invariants
 ///
 /// There is at least one page. Each has `PAGE_BYTES`, and starts on a multiple of that.
-pub struct Ring<const N: usize> {
+pub struct Pages {
     pages: KVVec<Coherent>,
 }
 
-impl<const N: usize> Ring<N> {
-    /// How many entries a page holds.
-    pub const PER_PAGE: usize = {
-        assert!(PAGE_BYTES % size_of::<[u64; N]>() == 0);
-        PAGE_BYTES / size_of::<[u64; N]>()
-    };
+impl Deref for Pages {
+    type Target = [Coherent];
 
-    /// A zeroed ring of at least `entries`, or `EINVAL` if that takes more than `max_pages`. Sleeps.
-    pub fn new(domain: &Domain, entries: usize, max_pages: usize) -> Result<Arc<Self>> {
-        let count = entries.div_ceil(Self::PER_PAGE).max(1);
+    #[inline]
+    fn deref(&self) -> &[Coherent] {
+        &self.pages
+    }
+}
+
+impl Pages {
+    /// Zeroed pages for at least `bytes`, or `EINVAL` if that takes more than `max_pages`. Sleeps.
+    pub fn new(domain: &Domain, bytes: usize, max_pages: usize) -> Result<Self> {
+        let count = bytes.div_ceil(PAGE_BYTES).max(1);
         if count > max_pages {
             return Err(EINVAL);
         }
@@ -34,17 +38,7 @@ impl<const N: usize> Ring<N> {
             // INVARIANT: The DMA API aligns a buffer to at least the processor's page.
             pages.push(domain.alloc(PAGE_BYTES)?, GFP_KERNEL)?;
         }
-        Ok(Arc::new(Self { pages }, GFP_KERNEL)?)
-    }
-
-    /// How many entries it holds.
-    pub fn entries(&self) -> usize {
-        self.pages.len() * Self::PER_PAGE
-    }
-
-    /// The addresses to give to the device.
-    pub fn addresses(&self) -> impl ExactSizeIterator<Item = BusAddr> + '_ {
-        self.pages.iter().map(Coherent::addr)
+        Ok(Self { pages })
     }
 
     fn start_of(&self, page: usize) -> Option<*mut u64> {
@@ -57,14 +51,14 @@ impl<const N: usize> Ring<N> {
     }
 }
 
-/// A place in a [`Ring`]. Each word is copied in one access.
+/// A place in a ring of entries of `N` words. Each word is copied in one access.
 ///
 /// # Invariants
 ///
 /// `entry` starts an entry in the page of `ring` that has the number `page`.
 #[derive(Clone)]
 pub struct Cursor<const N: usize> {
-    ring: Arc<Ring<N>>,
+    ring: Arc<Pages>,
     page: usize,
     entry: *mut u64,
     odd_lap: bool,
@@ -76,7 +70,8 @@ unsafe impl<const N: usize> Send for Cursor<N> {}
 
 impl<const N: usize> Cursor<N> {
     /// The first entry, in the first lap.
-    pub fn new(ring: &Arc<Ring<N>>) -> Self {
+    pub fn new(ring: &Arc<Pages>) -> Self {
+        const { assert!(PAGE_BYTES % size_of::<[u64; N]>() == 0) };
         Self {
             ring: ring.clone(),
             page: 0,
@@ -86,8 +81,13 @@ impl<const N: usize> Cursor<N> {
     }
 
     /// The ring that it goes round.
-    pub fn ring(&self) -> &Arc<Ring<N>> {
+    pub fn ring(&self) -> &Arc<Pages> {
         &self.ring
+    }
+
+    /// How many entries the ring holds.
+    pub fn entries(&self) -> usize {
+        self.ring.len() * (PAGE_BYTES / size_of::<[u64; N]>())
     }
 
     /// Whether this is the first lap, or the third, and so on.

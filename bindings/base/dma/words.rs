@@ -18,16 +18,17 @@ pub struct WordWriter<'a> {
 }
 
 impl<'a> WordWriter<'a> {
-    /// Room for the first `count` words of `buffer`, or for as many as it has.
+    /// Room for `count` words from byte `offset` of `buffer`, or for as many as it has there.
     #[inline]
-    pub fn new(buffer: &'a Coherent, count: usize) -> Result<Self> {
-        let next = buffer.as_ptr().cast::<u64>();
+    pub fn new(buffer: &'a Coherent, offset: usize, count: usize) -> Result<Self> {
+        let room = buffer.len().checked_sub(offset).ok_or(EINVAL)?;
+        let next = buffer.as_ptr().wrapping_add(offset).cast::<u64>();
         if !next.is_aligned() {
             return Err(EINVAL);
         }
         Ok(Self {
             next,
-            end: next.wrapping_add(count.min(buffer.len() / size_of::<u64>())),
+            end: next.wrapping_add(count.min(room / size_of::<u64>())),
             _buffer: PhantomData,
         })
     }

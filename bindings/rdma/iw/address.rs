@@ -2,53 +2,12 @@
 
 //! Socket addresses, and the way to a peer.
 
-use core::net::{IpAddr, SocketAddr};
-
-use kbase::netdev::NetDevRef;
-use kernel::error::to_result;
-use kernel::prelude::*;
-
 use crate::sys;
+use core::net::{IpAddr, SocketAddr};
+use kbase::{netdev::NetDevRef, rdma::Route};
+use kernel::{error::to_result, prelude::*};
 
-/// The way to a peer. The ports are those on the wire, which `iwpmd` may have changed.
-#[derive(Clone, Copy, Debug)]
-pub struct IwRoute {
-    /// This end.
-    pub local: SocketAddr,
-    /// The other end.
-    pub remote: SocketAddr,
-    /// The next hop's Ethernet address; the interface's own for a connection to this host.
-    pub next_hop: [u8; 6],
-    /// The VLAN id and priority, or 0 for no tag.
-    pub vlan_tci: u16,
-    /// The TOS or traffic class.
-    pub tos: u8,
-}
-
-impl IwRoute {
-    /// Looks up the route and the neighbour, in the namespace of `netdev`.
-    ///
-    /// # Safety
-    ///
-    /// `id` is the argument of the running `iw_connect` verb.
-    pub(super) unsafe fn resolve(id: *mut sys::iw_cm_id, netdev: &NetDevRef) -> Result<Self> {
-        let (mut next_hop, mut vlan_tci) = ([0; 6], 0);
-        // SAFETY: The id and the interface are alive, and the outputs are large enough.
-        unsafe {
-            let (netdev, mac) = (netdev.as_ptr().cast(), next_hop.as_mut_ptr());
-            to_result(sys::rs_rdma_iw_resolve(id, netdev, mac, &mut vlan_tci))?;
-            Ok(Self {
-                local: read(&(*id).m_local_addr)?,
-                remote: read(&(*id).m_remote_addr)?,
-                next_hop,
-                vlan_tci,
-                tos: (*id).tos,
-            })
-        }
-    }
-}
-
-pub(super) fn read(storage: &sys::__kernel_sockaddr_storage) -> Result<SocketAddr> {
+pub(crate) fn read(storage: &sys::__kernel_sockaddr_storage) -> Result<SocketAddr> {
     let mut plain = sys::rs_rdma_ip_port {
         ip: [0; 16],
         port: 0,
@@ -63,7 +22,7 @@ pub(super) fn read(storage: &sys::__kernel_sockaddr_storage) -> Result<SocketAdd
     Ok(SocketAddr::new(ip, plain.port))
 }
 
-pub(super) fn write(address: SocketAddr, storage: &mut sys::__kernel_sockaddr_storage) {
+pub(crate) fn write(address: SocketAddr, storage: &mut sys::__kernel_sockaddr_storage) {
     let mut plain = sys::rs_rdma_ip_port {
         ip: [0; 16],
         port: address.port(),
@@ -75,4 +34,25 @@ pub(super) fn write(address: SocketAddr, storage: &mut sys::__kernel_sockaddr_st
     }
     // SAFETY: Both are valid, and the storage holds any kind of address.
     unsafe { sys::rs_rdma_sockaddr_write(&plain, storage) }
+}
+
+/// Looks up the route and the neighbour, in the namespace of `netdev`.
+///
+/// # Safety
+///
+/// `id` is the argument of the running `iw_connect` verb.
+pub(crate) unsafe fn resolve(id: *mut sys::iw_cm_id, netdev: &NetDevRef) -> Result<Route> {
+    let (mut next_hop, mut vlan_tci) = ([0; 6], 0);
+    // SAFETY: The id and the interface are alive, and the outputs are large enough.
+    unsafe {
+        let (netdev, mac) = (netdev.as_ptr().cast(), next_hop.as_mut_ptr());
+        to_result(sys::rs_rdma_iw_resolve(id, netdev, mac, &mut vlan_tci))?;
+        Ok(Route {
+            local: read(&(*id).m_local_addr)?,
+            remote: read(&(*id).m_remote_addr)?,
+            next_hop,
+            vlan_tci,
+            tos: (*id).tos,
+        })
+    }
 }

@@ -9,22 +9,25 @@
 //! `iw_cm_disconnect` goes on using its pointer while the last event gives the reference back. So an
 //! alias also lasts until its QP is destroyed or lent again.
 
-use kernel::prelude::*;
-use kernel::rbtree::{RBTree, RBTreeNodeReservation};
-use kernel::sync::atomic::{Atomic, Full, Relaxed};
-use kernel::sync::{new_spinlock_irq, Arc, SpinLockIrq};
-use kernel::types::Opaque;
-
-use crate::{sys, QpHandle};
+use crate::{qp::QpHandle, sys};
+use kernel::{
+    prelude::*,
+    rbtree::{RBTree, RBTreeNodeReservation},
+    sync::{
+        atomic::{Atomic, Full, Relaxed},
+        new_spinlock_irq, Arc, SpinLockIrq,
+    },
+    types::Opaque,
+};
 
 /// A QP, and the aliases of it that may still be read.
-pub(super) struct Aliased {
+pub(crate) struct Aliased {
     handle: QpHandle,
     aliases: KVec<Arc<Alias>>,
 }
 
 impl Aliased {
-    pub(super) fn new(handle: QpHandle) -> Self {
+    pub(crate) fn new(handle: QpHandle) -> Self {
         let aliases = KVec::new();
         Self { handle, aliases }
     }
@@ -34,19 +37,19 @@ impl Aliased {
 ///
 /// `iw_cm` gets a QP just before `iw_connect` or `iw_accept`, but passes them only its number.
 #[derive(Clone)]
-pub(super) struct Unclaimed(Arc<SpinLockIrq<RBTree<usize, Arc<Alias>>>>);
+pub(crate) struct Unclaimed(Arc<SpinLockIrq<RBTree<usize, Arc<Alias>>>>);
 
 fn current_task() -> usize {
     current!().as_ptr().addr()
 }
 
 impl Unclaimed {
-    pub(super) fn new() -> Result<Self> {
+    pub(crate) fn new() -> Result<Self> {
         Arc::pin_init(new_spinlock_irq!(RBTree::new()), GFP_KERNEL).map(Self)
     }
 
     /// A pointer that keeps the QP set up, unless that is being destroyed. Does not sleep.
-    pub(super) fn lend(
+    pub(crate) fn lend(
         &self,
         Aliased { handle, aliases }: &mut Aliased,
     ) -> Result<*mut sys::ib_qp> {
@@ -70,7 +73,7 @@ impl Unclaimed {
     }
 
     /// The alias that was lent for the verb that this task is running.
-    pub(super) fn claim(&self) -> Result<Arc<Alias>> {
+    pub(crate) fn claim(&self) -> Result<Arc<Alias>> {
         self.0.lock().remove(&current_task()).ok_or(EINVAL)
     }
 }
@@ -80,10 +83,10 @@ impl Unclaimed {
 /// The lent pointer owns a count of the `Arc`. While `has_entered` is set, it has also entered the
 /// reference of `handle`.
 #[repr(C)]
-pub(super) struct Alias {
+pub(crate) struct Alias {
     /// Only `real_qp` is set. `iw_cm` passes it to us and to `ib_modify_qp`, which follows that.
     core: Opaque<sys::ib_qp>,
-    pub(super) handle: QpHandle,
+    pub(crate) handle: QpHandle,
     has_entered: Atomic<bool>,
     unclaimed: Unclaimed,
 }
@@ -95,14 +98,14 @@ unsafe impl Sync for Alias {}
 
 impl Alias {
     /// The value of the lent pointer.
-    pub(super) fn as_lent(self: &Arc<Self>) -> *mut sys::ib_qp {
+    pub(crate) fn as_lent(self: &Arc<Self>) -> *mut sys::ib_qp {
         Arc::as_ptr(self).cast_mut().cast()
     }
 
     /// # Safety
     ///
     /// `lent` is from [`Unclaimed::lend`], and is not used again.
-    pub(super) unsafe fn take_back(lent: *mut sys::ib_qp) {
+    pub(crate) unsafe fn take_back(lent: *mut sys::ib_qp) {
         // SAFETY: By the invariants.
         let alias = unsafe { Arc::<Self>::from_raw(lent.cast()) };
         // SAFETY: By the caller's promise.
@@ -119,7 +122,7 @@ impl Alias {
     /// # Safety
     ///
     /// The lent pointer will be used only for [`Self::take_back`].
-    pub(super) unsafe fn abandon(&self) {
+    pub(crate) unsafe fn abandon(&self) {
         if self.has_entered.xchg(false, Full) {
             // SAFETY: By the invariants, and the caller's promise.
             unsafe { self.handle.0.leave() }

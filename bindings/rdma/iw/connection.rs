@@ -2,24 +2,22 @@
 
 //! One connection, from `connect` or `accept` to its last event.
 
-use kernel::alloc::flags::GFP_KERNEL_ACCOUNT;
-use kernel::prelude::*;
-use kernel::sync::{new_spinlock, Arc, SpinLock};
-
-use super::accepts::Accept;
-use super::port::ReservedPort;
-use super::{qps, IwOffer, IwProvider, IwRoute};
-use crate::device::state;
-use crate::object::errno;
+use super::{accepts::Accept, params::cm_event, port::ReservedPort};
 use crate::sys;
+use kbase::rdma::ConnParams;
+use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
+    prelude::*,
+    sync::{new_spinlock, Arc, SpinLock},
+};
 
-const NOTHING: IwOffer<'static> = IwOffer {
+const NOTHING: ConnParams<'static> = ConnParams {
     ird: 0,
     ord: 0,
     private_data: &[],
 };
 
-pub(super) enum Side {
+pub(crate) enum Side {
     Active,
     Passive(Accept),
 }
@@ -50,18 +48,18 @@ unsafe impl Send for Inner {}
 
 impl Inner {
     /// Fails only if the private data cannot be copied: the core has room for all our events.
-    fn report(&self, kind: sys::iw_cm_event_type, status: Result, offer: &IwOffer<'_>) -> bool {
-        let mut event = offer.event(kind, status);
+    fn report(&self, kind: sys::iw_cm_event_type, status: Result, offer: &ConnParams<'_>) -> bool {
+        let mut event = cm_event(offer, kind, status);
         // SAFETY: The id is alive, and the callers keep to the order of events. The core copies the
         // private data of a reply, and no other event has any.
         unsafe { sys::rs_rdma_iw_report(self.id, &mut event) == 0 }
     }
 
-    fn conclude(&mut self, status: Result, offer: &IwOffer<'_>) {
+    fn conclude(&mut self, status: Result, offer: &ConnParams<'_>) {
         if self.stage != Stage::Pending {
             return;
         }
-        let bare = IwOffer {
+        let bare = ConnParams {
             private_data: &[],
             ..*offer
         };
@@ -84,7 +82,7 @@ impl Inner {
     }
 
     fn end(&mut self, status: Result, private_data: &[u8]) {
-        let offer = IwOffer {
+        let offer = ConnParams {
             private_data,
             ..NOTHING
         };
@@ -121,7 +119,7 @@ impl IwConnection {
     /// # Safety
     ///
     /// `id` is the argument of the running `iw_connect` or `iw_accept` verb, as `side` says.
-    pub(super) unsafe fn begin(
+    pub(crate) unsafe fn begin(
         id: *mut sys::iw_cm_id,
         side: Side,
         port: ReservedPort,
@@ -153,7 +151,7 @@ impl IwConnection {
     }
 
     /// The connection is up. Private data reaches only the active side.
-    pub fn established(&self, offer: &IwOffer<'_>) {
+    pub fn established(&self, offer: &ConnParams<'_>) {
         self.0.lock().conclude(Ok(()), offer);
     }
 
@@ -188,29 +186,4 @@ impl Drop for IwConnection {
     fn drop(&mut self) {
         self.0.lock().let_go();
     }
-}
-
-pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
-    ops.iw_connect = Some(connect::<P>);
-}
-
-/// # Safety
-///
-/// Only for the core to call, as `iw_connect` of a device of `P`'s.
-unsafe extern "C" fn connect<P: IwProvider>(
-    id: *mut sys::iw_cm_id,
-    params: *mut sys::iw_cm_conn_param,
-) -> c_int {
-    // SAFETY: These are the verb's arguments, for one of `P`'s devices.
-    errno(|| unsafe {
-        let (device, offer) = (state::<P>((*id).device), IwOffer::read(&*params));
-        let alias = device.iwarp.unclaimed.claim()?;
-        let port = ReservedPort::for_caller(id, &device.netdev)?;
-        let route = IwRoute::resolve(id, &device.netdev)?;
-        qps::with::<P>(&alias, |qp| {
-            IwConnection::begin(id, Side::Active, port, |connection| {
-                device.driver.connect(qp, &route, &offer, connection)
-            })
-        })
-    })
 }

@@ -41,7 +41,7 @@ impl Drop for Socket {
 
 /// Sockets that are bound to the port, and do nothing else. Dropping them sleeps.
 #[derive(Default)]
-pub(super) struct ReservedPort(KVec<Socket>);
+pub(crate) struct ReservedPort(KVec<Socket>);
 
 impl ReservedPort {
     /// A wildcard gets a socket for `netdev` and for each of its VLANs. One for all interfaces would
@@ -53,7 +53,7 @@ impl ReservedPort {
     /// # Safety
     ///
     /// `id` is the argument of the running `iw_create_listen` verb.
-    pub(super) unsafe fn for_listener(
+    pub(crate) unsafe fn for_listener(
         id: *mut sys::iw_cm_id,
         netdev: &NetDevRef,
         local: SocketAddr,
@@ -87,7 +87,7 @@ impl ReservedPort {
     /// # Safety
     ///
     /// `id` is the argument of the running `iw_connect` verb.
-    pub(super) unsafe fn for_caller(id: *mut sys::iw_cm_id, netdev: &NetDevRef) -> Result<Self> {
+    pub(crate) unsafe fn for_caller(id: *mut sys::iw_cm_id, netdev: &NetDevRef) -> Result<Self> {
         let mut port = Self::default();
         // SAFETY: The id and the interface are alive, and the shim gives a new socket or an error.
         unsafe {

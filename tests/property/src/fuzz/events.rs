@@ -14,7 +14,7 @@ pub const PROPERTIES: super::Target = &[indexes, answers, connection];
 /// No index leads outside the ring, or onto a link.
 fn indexes(input: &mut Unstructured<'_>) -> Result<usize> {
     let entry_bytes = 8 << input.int_in_range(0..=4)?;
-    let paging = *input.choose(&[Paging::List, Paging::Linked])?;
+    let paging = *input.choose(&[Paging::Pbl, Paging::Linked])?;
     let ring = Geometry::new(entry_bytes, input.int_in_range(0..=1000)?, paging).unwrap();
     let (mut cursor, mut entries) = (Cursor::default(), 0);
     while !input.is_empty() {

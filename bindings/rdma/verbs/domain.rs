@@ -2,11 +2,14 @@
 
 //! Protection domains and XRC domains.
 
+use super::context::user;
+use crate::{
+    object::{errno, Object},
+    provider::Provider,
+    state::provider,
+    sys,
+};
 use kernel::prelude::*;
-
-use crate::device::provider;
-use crate::object::{errno, Object};
-use crate::{sys, Provider, User};
 
 pub(crate) type PdObject<P> = Object<sys::ib_pd, <P as Provider>::Pd>;
 pub(crate) type XrcdObject<P> = Object<sys::ib_xrcd, <P as Provider>::Xrcd>;
@@ -32,7 +35,7 @@ unsafe extern "C" fn alloc_pd<P: Provider>(
 ) -> c_int {
     errno(|| {
         // SAFETY: The core passes a new PD on one of `P`'s devices, and the command's data if any.
-        let (driver, user) = unsafe { (provider::<P>((*pd).device), User::new(udata)) };
+        let (driver, user) = unsafe { (provider::<P>((*pd).device), user::<P>(udata)) };
         let state = driver.alloc_pd(user.as_ref())?;
         // SAFETY: The core allocated `size_ib_pd` bytes and has not published them.
         unsafe { PdObject::<P>::attach(pd, state) };

@@ -2,19 +2,18 @@
 
 //! The references that `iw_cm` holds on queue pairs, which it finds by number.
 
+use super::qp::{self, QpObject};
+use crate::{
+    iw::{
+        alias::{Alias, Aliased},
+        IwProvider,
+    },
+    provider::Provider,
+    state::state,
+    sys,
+};
 use core::ptr;
-
-use kernel::alloc::flags::GFP_KERNEL_ACCOUNT;
-use kernel::prelude::*;
-use kernel::rbtree::{RBTree, RBTreeNodeReservation};
-
-use super::alias::{Alias, Aliased};
-use super::IwProvider;
-use crate::device::state;
-use crate::qp::{self, QpObject};
-use crate::{sys, Provider};
-
-pub(super) type Numbers = RBTree<u32, Aliased>;
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, rbtree::RBTreeNodeReservation};
 
 pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
     ops.create_qp = Some(create::<P>);

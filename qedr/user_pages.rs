@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+//! Memory of a process that the device uses: rings, and the pages of regions.
+
+use crate::abi::UserBuffer;
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
+use krdma::{Access, Udata, Umem};
+use qed_ops::{DmaPages, PblWriter, QUEUE_PAGE_SIZE};
+
+/// Pinned pages of a process.
+pub(crate) struct UserPages {
+    pub(crate) memory: Umem,
+    page_size: u64,
+    count: usize,
+}
+
+impl UserPages {
+    pub(crate) fn new(memory: Umem, page_size: u64) -> Result<Arc<Self>> {
+        let count = memory.blocks(page_size)?.len();
+        Ok(Arc::new(
+            Self {
+                memory,
+                page_size,
+                count,
+            },
+            GFP_KERNEL_ACCOUNT,
+        )?)
+    }
+
+    /// Pins a ring, which must be at most `max_pages` whole pages.
+    pub(crate) fn pin_ring(
+        udata: &Udata<'_>,
+        buffer: UserBuffer,
+        max_pages: usize,
+        access: Access,
+    ) -> Result<Arc<Self>> {
+        const PAGE: u64 = QUEUE_PAGE_SIZE as u64;
+        let whole_pages = (buffer.addr | buffer.len) % PAGE == 0;
+        if !whole_pages || !(1..=max_pages as u64).contains(&(buffer.len / PAGE)) {
+            return Err(EINVAL);
+        }
+        Self::new(udata.pin(buffer.addr, buffer.len, access)?, PAGE)
+    }
+}
+
+impl DmaPages for UserPages {
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn list(&self, pbl: &mut PblWriter<'_>) -> Result {
+        self.memory
+            .blocks(self.page_size)?
+            .try_for_each(|page| pbl.push(page))
+    }
+}
