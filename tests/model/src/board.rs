@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::mcp::Mfw;
+use crate::mcp::MfwRelease;
 use crate::resources::{Grant, Resource};
 use crate::settings::Load;
 use qed_hsi::common::*;
@@ -51,7 +51,7 @@ pub struct Board {
     pub second_share: bool,
     /// Shares that are neither, by [`Resource`].
     pub grants: [Grant; Resource::ALL.len()],
-    pub mfw: Mfw,
+    pub mfw: MfwRelease,
     /// Whether the function can be reset through PCI.
     pub has_flr: bool,
 }
@@ -69,7 +69,7 @@ impl Default for Board {
             has_equal_shares: false,
             second_share: false,
             grants: [Grant::Usual; Resource::ALL.len()],
-            mfw: Mfw::NEW,
+            mfw: MfwRelease::NEW,
             has_flr: true,
         }
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! What every block of the model shares: host memory, registers, time and the ways out.
+//! What every block of the model shares: host memory, registers, time and the outputs.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -10,7 +10,7 @@ use qed_hsi::reg::DORQ_REG_PF_OVFL_STICKY;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::dcqcn::Dcqcn;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::grc::Grc;
 use crate::irq::errors::Errors;
 use crate::memory::{Fault, Memory, Rights};
@@ -45,7 +45,7 @@ pub enum Output {
     Wire(Vec<u8>),
     /// Receives a frame as if from the wire, whatever the state of the link.
     LoopBack(Vec<u8>),
-    /// Receives a frame without offering it to the engine.
+    /// Receives a frame without offering it to the RDMA firmware.
     Ethernet(Vec<u8>),
 }
 
@@ -54,7 +54,7 @@ pub struct Chip {
     pub settings: Settings,
     pub dcqcn: Dcqcn,
     pub errors: Errors,
-    /// How far the management firmware has moved the sections of its shared memory.
+    /// How far the MFW has moved the sections of its shared memory.
     pub shmem_shift: u32,
     /// Until when the doorbell queue holds entries from before its overflow.
     pub(crate) doorbells_drain_until: Option<Instant>,
@@ -62,7 +62,7 @@ pub struct Chip {
     pub now: Instant,
     pub memory: Memory,
     pub violations: Violations,
-    /// Many frames wait for the wire. The engine is polled again when they have gone.
+    /// Many frames wait for the wire. The RDMA firmware is polled again once they are sent.
     pub wire_congested: bool,
     pub(crate) scheduler: Scheduler,
     /// The echo of the running ramrod, if `ramrod-code` has picked it.
@@ -147,16 +147,17 @@ impl Chip {
         })
     }
 
-    /// The address of a byte of a ring whose pages are listed at `page_list`.
-    pub fn in_pages(&self, page_list: u64, offset: u64) -> Result<u64> {
-        let page: u64 = self.read(page_list.wrapping_add(offset / PAGE_SIZE * 8))?;
+    /// The address of a byte of a ring. Its PBL (page buffer list), at `pbl`, has the bus address of
+    /// each page.
+    pub fn in_pages(&self, pbl: u64, offset: u64) -> Result<u64> {
+        let page: u64 = self.read(pbl.wrapping_add(offset / PAGE_SIZE * 8))?;
         Ok(page.wrapping_add(offset % PAGE_SIZE))
     }
 
     /// Checks that every page of a ring is mapped.
-    pub fn check_pages(&self, page_list: u64, pages: u64) -> Result {
+    pub fn check_pages(&self, pbl: u64, pages: u64) -> Result {
         (0..pages).try_for_each(|page| {
-            let address = self.in_pages(page_list, page * PAGE_SIZE)?;
+            let address = self.in_pages(pbl, page * PAGE_SIZE)?;
             self.check_mapped(address, PAGE_SIZE as usize, Rights::ALL)
         })
     }

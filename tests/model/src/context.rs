@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The driver's tables: which connection ids exist, where the ILT puts their contexts in host
-//! memory, and which physical queues are mapped.
+//! The driver's tables: which CIDs exist, where the ILT (internal lookup table) puts their
+//! contexts in host memory, and which physical queues are mapped.
 
 use std::ops::RangeInclusive;
 
@@ -121,7 +121,7 @@ impl Chip {
         Ok(address)
     }
 
-    /// The address of the context of an RDMA task (a memory key), which must be mapped.
+    /// The address of the context of a TID, which must be mapped.
     pub fn task_context(&self, tid: u32) -> Result<u64> {
         let parameters = self.grc.get(CDU_REG_SEGMENT1_PARAMS);
         let size = (parameters >> CDU_REG_SEGMENT1_PARAMS_T1_TID_SIZE_SHIFT) * 8;

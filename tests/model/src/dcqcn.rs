@@ -11,7 +11,7 @@ use qed_hsi::spq::RlUpdateRamrodData;
 
 use crate::chip::Chip;
 use crate::context::QM_TX_PQ_MAP;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;

@@ -2,15 +2,14 @@
 
 //! A strict model of a FastLinQ QL41000 function. See Documentation/model.md.
 
-pub mod bench;
+pub mod bad_entry;
 pub mod board;
-pub mod chance;
 pub mod chip;
 pub mod context;
 pub mod dcqcn;
-pub mod engine;
 pub mod eth;
-pub mod flaw;
+pub mod firmware;
+pub mod fixture;
 pub mod function;
 pub mod grc;
 pub mod init;
@@ -29,3 +28,4 @@ pub mod server;
 pub mod settings;
 pub mod trace;
 pub mod violation;
+pub mod wire_faults;

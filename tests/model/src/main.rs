@@ -87,7 +87,7 @@ fn run(options: Options) -> Result<u64> {
         .iter()
         .try_for_each(|setting| settings.apply(setting))?;
     anyhow::ensure!(
-        settings.incident.is_none(),
+        settings.injection.is_none(),
         "a setting that makes something happen once can only be given while the model runs"
     );
     let (Some(socket), Some(firmware), false) =
@@ -117,8 +117,8 @@ fn run(options: Options) -> Result<u64> {
         settings,
         trace,
         wire: options.wire.is_some().then_some(wire),
-        make_engine: |chip| Box::new(rdma::Firmware::new(chip)),
-        engine_counters: [rdma::COUNTERS, iwarp::COUNTERS].concat(),
+        make_rdma: |chip| Box::new(rdma::Firmware::new(chip)),
+        rdma_counters: [rdma::COUNTERS, iwarp::COUNTERS].concat(),
     }));
     if let Some(path) = &options.wire {
         let connected =

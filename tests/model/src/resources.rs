@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The share of the chip that the management firmware grants to the function.
+//! The share of the chip that the MFW grants to the function.
 //!
 //! No small share starts at zero, so that a driver which confuses relative and absolute ids is caught.
 
@@ -34,7 +34,7 @@ pub enum Resource {
     StatusBlock,
 }
 
-/// What the management firmware says of a resource.
+/// What the MFW says of a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grant {
     Usual,

@@ -14,11 +14,11 @@ use anyhow::{anyhow, bail, Context, Result};
 
 pub use self::timing::Timing;
 use self::values::*;
+use crate::bad_entry::BadEntry;
 use crate::board::Board;
-use crate::engine::{Ramrod, Ring};
-use crate::flaw::Flaw;
+use crate::firmware::{Ramrod, RingKind};
 use crate::irq::errors::Source;
-use crate::mcp::dcbx::Terms;
+use crate::mcp::dcbx::DcbxResult;
 use crate::mcp::messages;
 use crate::pci::DOORBELL_BAR_SIZE;
 
@@ -52,10 +52,10 @@ pub enum Occupant {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Incident {
+pub enum Injection {
     LateDma,
-    FlawedEvent(Flaw),
-    FlawedEntry(Ring, Flaw),
+    FlawedEvent(BadEntry),
+    PostBadEntry(RingKind, BadEntry),
     Unplug,
     Replug,
     Attention(Source),
@@ -64,7 +64,7 @@ pub enum Incident {
     /// One bit for each kind.
     Messages(u32),
     McpRestart,
-    DcbxChange(Terms),
+    DcbxChange(DcbxResult),
 }
 
 /// Picks out ramrods.
@@ -136,12 +136,12 @@ pub struct Settings {
     pub timers_stuck: bool,
     /// The first block that the init operations poll never says that it is ready.
     pub init_poll_stuck: bool,
-    /// A diagnostic tool has left the first register window pretending to be another function.
-    pub window_stale: bool,
+    /// A diagnostic tool has left the first PTT entry pretending to be another function.
+    pub ptt_stale: bool,
     /// A load that leaves the engine running finds the registers as the last one left them.
     pub registers_kept: bool,
     pub link_flaps: bool,
-    /// Destroying a half of a QP that is not in the error state is a violation.
+    /// Destroying a requester or responder that is not in the error state is a violation.
     pub refuses_live_destroy: bool,
     pub takes_many_srqs: bool,
     /// How many a vport can have, if other functions have left fewer than its share.
@@ -160,7 +160,7 @@ pub struct Settings {
     /// The doorbell queue overflows at each multiple of this, unless it is 0.
     pub doorbell_overflow: u64,
     /// Set by the keys that ask for something to happen once, and cleared when it has.
-    pub incident: Option<Incident>,
+    pub injection: Option<Injection>,
 }
 
 impl Settings {
@@ -188,7 +188,7 @@ impl Settings {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        use {Incident::*, Load::*};
+        use {Injection::*, Load::*};
         if self.set_card(key, value)? {
             return Ok(());
         }
@@ -205,7 +205,7 @@ impl Settings {
                 let timings = [("brisk", Timing::brisk()), ("instant", Timing::default())];
                 self.timing = choice(value, &timings)?;
             }
-            "doorbell-overflow" if value == "silent" => self.incident = Some(SilentOverflow),
+            "doorbell-overflow" if value == "silent" => self.injection = Some(SilentOverflow),
             "doorbell-overflow" => self.doorbell_overflow = number(value, 0..=u64::MAX)?,
             "mfw-message" => {
                 let kind =
@@ -213,12 +213,12 @@ impl Settings {
                 let kinds = value
                     .split(',')
                     .try_fold(0, |all, name| kind(name).map(|bit: u32| all | bit));
-                self.incident = Some(Messages(kinds?));
+                self.injection = Some(Messages(kinds?));
             }
             "storms" => self.storms_hung = switch(value, "running", "hung")?,
             "timers" => self.timers_stuck = switch(value, "normal", "stuck")?,
             "init-poll" => self.init_poll_stuck = switch(value, "normal", "stuck")?,
-            "window" => self.window_stale = switch(value, "clean", "stale")?,
+            "window" => self.ptt_stale = switch(value, "clean", "stale")?,
             "registers" => self.registers_kept = switch(value, "cleared", "kept")?,
             "link-flap" => self.link_flaps = switch(value, "no", "yes")?,
             "live-destroy" => self.refuses_live_destroy = switch(value, "allowed", "refused")?,
@@ -227,12 +227,12 @@ impl Settings {
             "ecn-mark" => self.ecn_mark = percent(value)?,
             "ramrod-code" => self.ramrod_code = ramrods(value)?,
             "dcbx" => {
-                let terms = [
-                    ("change", Terms::OneClass),
-                    ("pfc", Terms::Lossless),
-                    ("pfc-roce", Terms::LosslessRoce),
+                let result = [
+                    ("change", DcbxResult::OneClass),
+                    ("pfc", DcbxResult::Lossless),
+                    ("pfc-roce", DcbxResult::LosslessRoce),
                 ];
-                self.incident = Some(DcbxChange(choice(value, &terms)?));
+                self.injection = Some(DcbxChange(choice(value, &result)?));
             }
             "pause" if value == "none" => self.paused = None,
             "pause" => self.paused = Some(number(value, 0..=7)?),
@@ -260,7 +260,7 @@ impl Settings {
                 ],
             )? {
                 Some(silent) => self.mcp_silent = silent,
-                None => self.incident = Some(McpRestart),
+                None => self.injection = Some(McpRestart),
             },
             "drop" => self.drop = percent(value)?,
             "swap" => self.swap = percent(value)?,
@@ -276,12 +276,12 @@ impl Settings {
             // It only leaves its line in the trace.
             "phase" => {}
             "seed" => self.seed = number(value, 0..=u64::MAX)?,
-            "late-dma" => self.incident = Some(choice(value, &[("once", LateDma)])?),
-            "eq" => self.incident = Some(FlawedEvent(flaw(value)?)),
-            "cnq" => self.incident = Some(FlawedEntry(Ring::Notification, flaw(value)?)),
-            "cq" => self.incident = Some(FlawedEntry(Ring::Completion, flaw(value)?)),
-            "ll2" => self.incident = Some(FlawedEntry(Ring::Packet, flaw(value)?)),
-            "slot" => self.incident = Some(choice(value, &[("full", Replug), ("empty", Unplug)])?),
+            "late-dma" => self.injection = Some(choice(value, &[("once", LateDma)])?),
+            "eq" => self.injection = Some(FlawedEvent(bad_entry(value)?)),
+            "cnq" => self.injection = Some(PostBadEntry(RingKind::Cnq, bad_entry(value)?)),
+            "cq" => self.injection = Some(PostBadEntry(RingKind::Cq, bad_entry(value)?)),
+            "ll2" => self.injection = Some(PostBadEntry(RingKind::Ll2, bad_entry(value)?)),
+            "slot" => self.injection = Some(choice(value, &[("full", Replug), ("empty", Unplug)])?),
             "interrupts" => {
                 self.interrupts_lost = choice(value, &[("normal", false), ("lost", true)])?;
             }
@@ -309,7 +309,7 @@ impl Settings {
                     ("parity", Attention(Source::Parity)),
                     ("timers", Attention(Source::Timers)),
                 ];
-                self.incident = Some(choice(value, &causes)?);
+                self.injection = Some(choice(value, &causes)?);
             }
             "ramrod-hang" => self.ramrod_hang = ramrods(value)?,
             "ramrod-fail" => self.ramrod_fail = ramrods(value)?,

@@ -17,7 +17,7 @@ use self::rx::RxQueue;
 use self::tx::TxQueue;
 use self::vport::Vport;
 use crate::chip::Chip;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::packet::{Mac, ETHERNET_HEADER};
 use crate::require;
 use crate::resources::Resource;

@@ -92,8 +92,8 @@ impl Rss {
 fn toeplitz(key: &[u32; 10], input: &[u8]) -> u32 {
     let set_bits = (0..8 * input.len()).filter(|bit| input[bit / 8] & (0x80 >> (bit % 8)) != 0);
     set_bits.fold(0, |hash, bit| {
-        let window = (u64::from(key[bit / 32]) << 32) | u64::from(key[bit / 32 + 1]);
-        hash ^ (window << (bit % 32) >> 32) as u32
+        let key_bits = (u64::from(key[bit / 32]) << 32) | u64::from(key[bit / 32 + 1]);
+        hash ^ (key_bits << (bit % 32) >> 32) as u32
     })
 }
 

@@ -13,7 +13,7 @@ use super::count_frame;
 use super::rss::Hash;
 use super::vport::Vport;
 use crate::chip::{Chip, PAGE_SIZE};
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::grc::Storm;
 use crate::packet::{vlan_tag, without_vlan_tag, Ip, ETHERNET_HEADER, TCP, UDP, VLAN_TAG};
 use crate::require;

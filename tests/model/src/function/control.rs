@@ -5,7 +5,7 @@
 use anyhow::{bail, ensure, Result};
 use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
 
-use super::{Function, News};
+use super::{Function, NeighbourMessage};
 use crate::board::Board;
 use crate::mcp::shmem;
 use crate::settings::Settings;
@@ -76,7 +76,7 @@ impl Function {
             seed,
             board,
             storms_hung,
-            window_stale,
+            ptt_stale,
             timing,
             ..
         } = self.chip.settings;
@@ -103,16 +103,16 @@ impl Function {
             self.random.seed(self.chip.settings.seed);
         }
         if self.chip.settings.storms_hung != storms_hung {
-            self.tell(News::StormsHung(!storms_hung));
+            self.notify_neighbour(NeighbourMessage::StormsHung(!storms_hung));
         }
-        if self.chip.settings.window_stale && !window_stale {
-            self.windows.leave_pretending(self.chip.settings.board);
+        if self.chip.settings.ptt_stale && !ptt_stale {
+            self.translation.leave_pretending(self.chip.settings.board);
         }
         if self.chip.settings.timing.noise != timing.noise {
             self.plan_noise();
         }
-        if let Some(incident) = self.chip.settings.incident.take() {
-            self.provoke(incident)?;
+        if let Some(injection) = self.chip.settings.injection.take() {
+            self.inject(injection)?;
         }
         shmem::set_doorbell_bar(&mut self.chip.grc, &self.chip.settings);
         self.mcp.follow_link(&mut self.chip);
@@ -134,7 +134,7 @@ impl Function {
         if let Some(reading) = reading {
             return Ok(reading);
         }
-        let mut known = COUNTERS.iter().chain(&self.engine_counters);
+        let mut known = COUNTERS.iter().chain(&self.rdma_counters);
         match known.find(|known| known.replace('_', "-") == name) {
             Some(known) => Ok(self.chip.counter(known)),
             None => bail!("no counter '{counter}'; Documentation/model.md lists them"),

@@ -59,7 +59,7 @@ impl Function {
         let is_held = self.chip.settings.dmae_held;
         let session = self.session.as_mut().filter(|_| !is_held);
         if let Some(channel) = session.and_then(|session| session.held_dmae.take()) {
-            // A failure is on record, and the missing completion tells the driver.
+            // A violation is already recorded, and the missing completion tells the driver.
             let _ = self.run_dmae(channel);
         }
     }

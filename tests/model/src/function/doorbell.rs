@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! BAR 2: a word for each connection, then a window for each RDMA user.
+//! BAR 2: a word for each CID, then a DPI for each RDMA user.
 
 use qed_hsi::common::{PROTOCOLID_CORE, PROTOCOLID_ETH};
 use qed_hsi::reg::*;
 
 use super::Function;
 use crate::chip::PAGE_SIZE;
-use crate::engine::Doorbell;
+use crate::firmware::Doorbell;
 use crate::mcp::State;
 use crate::require;
-use crate::settings::Incident;
+use crate::settings::Injection;
 use crate::violation::Result;
 
 impl Function {
@@ -19,7 +19,7 @@ impl Function {
         let period = self.chip.settings.doorbell_overflow;
         if self.chip.counter("doorbells").checked_rem(period) == Some(0) {
             // Without a driver there is nothing to overflow.
-            let _ = self.provoke(Incident::DoorbellOverflow);
+            let _ = self.inject(Injection::DoorbellOverflow);
             self.poll();
         }
         if self.chip.grc.get(DORQ_REG_PF_OVFL_STICKY) != 0 {
@@ -28,7 +28,7 @@ impl Function {
             && !self.chip.settings.storms_hung
             && self.mcp.state() != State::Recovering
         {
-            // A failure is on record, and a posted write has no one to tell.
+            // A violation is already recorded, and a posted write has no one to tell.
             let _ = self.ring(offset, data);
             self.poll();
         }
@@ -63,7 +63,7 @@ impl Function {
         }
         let rung = self.with_firmware(|firmware, chip| match ethernet {
             Some((cid, value)) => firmware.ethernet.doorbell(chip, cid, value),
-            None => firmware.engine.doorbell(chip, doorbell),
+            None => firmware.rdma.doorbell(chip, doorbell),
         });
         rung.unwrap_or_else(|| {
             Err(self.chip.violation(
@@ -85,12 +85,12 @@ impl Function {
         bytes[..len].copy_from_slice(data);
         let value = u64::from_le_bytes(bytes);
 
-        let first_window = u64::from(chip.grc.get(DORQ_REG_PF_MIN_ADDR_REG1)) * PAGE_SIZE;
+        let first_dpi = u64::from(chip.grc.get(DORQ_REG_PF_MIN_ADDR_REG1)) * PAGE_SIZE;
         let shift = |register| chip.grc.get(register) & 0xf;
-        if let Some(within) = u64::from(offset).checked_sub(first_window) {
+        if let Some(within) = u64::from(offset).checked_sub(first_dpi) {
             let size = PAGE_SIZE << shift(DORQ_REG_PF_DPI_BIT_SHIFT);
             let (dpi, offset) = ((within / size) as u16, (within % size) as u32);
-            return Ok(Doorbell::Window {
+            return Ok(Doorbell::Dpi {
                 dpi,
                 offset,
                 len,

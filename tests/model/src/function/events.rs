@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The event queue, which carries completions and asynchronous events to the driver.
+//! The event queue (EQ), which carries completions and asynchronous events to the driver.
 
 use qed_hsi::iro::IRO_USTORM_EQE_CONS_GTT;
 use qed_hsi::spq::{EventRingEntry, PfStartRamrodData, EVENT_RING_ENTRY_ASYNC};
@@ -14,7 +14,7 @@ use crate::violation::Result;
 const ENTRY_SIZE: u64 = size_of::<EventRingEntry>() as u64;
 
 pub struct EventQueue {
-    page_list: u64,
+    pbl: u64,
     capacity: u64,
     status_block: u16,
     slot: u8,
@@ -26,12 +26,12 @@ impl EventQueue {
     pub fn new(chip: &Chip, igu: &Igu, start: &PfStartRamrodData) -> Result<Self> {
         let (status_block, slot) = (start.event_ring_sb_id.get(), start.event_ring_sb_index);
         igu.check_block(chip, status_block, slot)?;
-        let (page_list, pages) = (start.event_ring_pbl_addr.get(), start.event_ring_num_pages);
+        let (pbl, pages) = (start.event_ring_pbl_addr.get(), start.event_ring_num_pages);
         require!(chip, pages != 0, "pf-start", "the event queue has no pages");
-        chip.check_pages(page_list, pages.into())?;
+        chip.check_pages(pbl, pages.into())?;
         let capacity = u64::from(pages) * PAGE_SIZE / ENTRY_SIZE;
         Ok(Self {
-            page_list,
+            pbl,
             capacity,
             status_block,
             slot,
@@ -60,7 +60,7 @@ impl EventQueue {
             data: event.data,
             ..Default::default()
         };
-        let address = chip.in_pages(self.page_list, self.produced % self.capacity * ENTRY_SIZE)?;
+        let address = chip.in_pages(self.pbl, self.produced % self.capacity * ENTRY_SIZE)?;
         chip.write(address, &entry)?;
         self.produced += 1;
         chip.count("events");

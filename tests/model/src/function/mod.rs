@@ -6,16 +6,16 @@ mod control;
 mod dmae;
 mod doorbell;
 mod events;
-mod incidents;
+mod injection;
 mod neighbour;
 mod port;
 mod qm_commands;
 mod ramrod_data;
 mod ramrods;
+mod register_bar;
 mod registers;
 mod resets;
 mod slow_path;
-mod windows;
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
@@ -27,14 +27,14 @@ use qed_hsi::reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER;
 
 pub use self::control::COUNTERS;
 use self::events::EventQueue;
-pub use self::neighbour::News;
+pub use self::neighbour::NeighbourMessage;
+use self::register_bar::TranslationTables;
+pub use self::register_bar::GTT_ENTRIES;
 use self::slow_path::SlowPath;
-use self::windows::Windows;
-pub use self::windows::GLOBAL_WINDOWS;
+use crate::bad_entry::History;
 use crate::chip::{Chip, Event, Output};
-use crate::engine::Engine;
 use crate::eth::Ethernet;
-use crate::flaw::History;
+use crate::firmware::RdmaFirmware;
 use crate::grc::Grc;
 use crate::init::{FirmwareFile, InitChecker};
 use crate::irq::{self, Igu, Vectors};
@@ -53,8 +53,8 @@ pub struct Config {
     pub trace: Trace,
     /// Takes the frames that leave the port.
     pub wire: Option<Sender<Vec<u8>>>,
-    pub make_engine: fn(&Chip) -> Box<dyn Engine>,
-    pub engine_counters: Vec<&'static str>,
+    pub make_rdma: fn(&Chip) -> Box<dyn RdmaFirmware>,
+    pub rdma_counters: Vec<&'static str>,
 }
 
 /// What exists from `LOAD_REQ` until the unload or a reset.
@@ -73,8 +73,8 @@ struct Session {
 /// What exists from `PF_START` until `PF_STOP`.
 struct Firmware {
     ethernet: Ethernet,
-    engine: Box<dyn Engine>,
-    engine_due: Option<Instant>,
+    rdma: Box<dyn RdmaFirmware>,
+    rdma_due: Option<Instant>,
     looped_frames: VecDeque<Vec<u8>>,
 }
 
@@ -83,17 +83,17 @@ pub struct Function {
     pub trace: Trace,
     mac: Mac,
     file: Arc<FirmwareFile>,
-    make_engine: fn(&Chip) -> Box<dyn Engine>,
-    engine_counters: Vec<&'static str>,
+    make_rdma: fn(&Chip) -> Box<dyn RdmaFirmware>,
+    rdma_counters: Vec<&'static str>,
     config: ConfigSpace,
     vectors: Vectors,
-    windows: Windows,
+    translation: TranslationTables,
     /// What the driver wrote while pretending to be another function.
     foreign_registers: HashMap<(u16, u32), u32>,
     mcp: Mcp,
     session: Option<Session>,
     wire: Option<Sender<Vec<u8>>>,
-    neighbour: Option<Sender<News>>,
+    neighbour: Option<Sender<NeighbourMessage>>,
     /// Its number, once it has said so.
     neighbours_function: Option<u32>,
     load_lock: neighbour::LoadLock,
@@ -124,11 +124,11 @@ impl Function {
             trace: config.trace,
             mcp: Mcp::new(config.firmware.version),
             file: Arc::new(config.firmware),
-            make_engine: config.make_engine,
-            engine_counters: config.engine_counters,
+            make_rdma: config.make_rdma,
+            rdma_counters: config.rdma_counters,
             config: ConfigSpace::new(board),
             vectors: Vectors::default(),
-            windows: Windows::new(board),
+            translation: TranslationTables::new(board),
             foreign_registers: HashMap::new(),
             session: None,
             wire: config.wire,
@@ -155,9 +155,9 @@ impl Function {
         shmem::publish(grc, settings.board, self.mac);
         irq::assign_status_blocks(grc, settings.board);
         self.config.offer_virtual_functions(settings.board);
-        self.windows = Windows::new(settings.board);
-        if settings.window_stale {
-            self.windows.leave_pretending(settings.board);
+        self.translation = TranslationTables::new(settings.board);
+        if settings.ptt_stale {
+            self.translation.leave_pretending(settings.board);
         }
         self.chip.shmem_shift = 0;
     }
@@ -221,7 +221,7 @@ impl Function {
                         .violation("handshake", "the driver left without PF_STOP");
                 }
                 self.session = None;
-                self.tell(News::Unloaded);
+                self.notify_neighbour(NeighbourMessage::Unloaded);
             }
             Effect::Reset => self.reset_firmware(),
             Effect::Drain(time) => {
@@ -255,9 +255,9 @@ impl Function {
             Load::Function => "function-loads",
         });
         let function = self.chip.settings.board.function;
-        self.tell(News::Loaded { function });
+        self.notify_neighbour(NeighbourMessage::Loaded { function });
         self.foreign_registers.clear();
-        self.windows.begin_load(granted);
+        self.translation.begin_load(granted);
         self.plan_noise();
         self.session = Some(Session {
             init,
@@ -281,7 +281,7 @@ impl Function {
             self.noise_due,
             session.and_then(|session| session.igu.next_due),
             working.and_then(|session| session.slow_path.next_due()),
-            firmware.and_then(|firmware| firmware.engine_due),
+            firmware.and_then(|firmware| firmware.rdma_due),
             looped.then_some(self.chip.now),
             session
                 .and(self.overtaken.as_ref())
@@ -307,20 +307,20 @@ impl Function {
         if self.drains_until.is_some() {
             self.with_firmware(|firmware, chip| firmware.ethernet.drain(chip));
         }
-        // A failure is on record.
+        // A violation is already recorded.
         self.with_firmware(|firmware, chip| firmware.ethernet.poll(chip));
-        self.poll_engine();
+        self.poll_rdma();
     }
 
-    fn poll_engine(&mut self) {
-        self.with_firmware(|firmware, chip| firmware.engine_due = firmware.engine.poll(chip));
+    fn poll_rdma(&mut self) {
+        self.with_firmware(|firmware, chip| firmware.rdma_due = firmware.rdma.poll(chip));
         self.settle();
     }
 
     /// Carries out what the blocks have asked for, and then interrupts.
     fn settle(&mut self) {
         while let Some(output) = self.chip.outputs.pop_front() {
-            // A failure is on record, and must not hold up the other outputs.
+            // A violation is already recorded, and must not hold up the other outputs.
             let _ = self.carry_out(output);
         }
         let Some(Session { igu, .. }) = self.session.as_mut().filter(|_| self.chip.bus_master)

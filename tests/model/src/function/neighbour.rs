@@ -16,7 +16,7 @@ use super::Function;
 use crate::context::QM_TX_PQ_MAP;
 use crate::grc::Storm;
 use crate::irq::errors::Source;
-use crate::mcp::dcbx::Terms;
+use crate::mcp::dcbx::DcbxResult;
 use crate::mcp::State;
 use crate::settings::Load;
 
@@ -33,8 +33,9 @@ const SHARED_TABLES: [Range<u32>; 6] = [
     table(CAU_REG_PI_MEMORY, MAX_SB_PER_PATH_K2 * PIS_PER_SB, 4),
 ];
 
+/// What one model tells the other about its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum News {
+pub enum NeighbourMessage {
     Loaded {
         function: u32,
     },
@@ -48,17 +49,17 @@ pub enum News {
     },
     WantsLoadLock,
     PassesLoadLock,
-    /// The resource locks that it holds now.
+    /// The resource locks that the sender holds now.
     Locks(u32),
     ChipReset,
     StormsHung(bool),
     Raised(Source),
     Cleared(Source),
     QmCommand(Period),
-    Negotiated(Terms),
+    Negotiated(DcbxResult),
 }
 
-/// The management firmware locks the engine from a load request to the load's end. Here one model has
+/// The MFW locks the engine from a load request to the load's end. Here one model has
 /// the lock, and passes it on when the other asks.
 #[derive(Default)]
 pub(super) struct LoadLock {
@@ -68,27 +69,27 @@ pub(super) struct LoadLock {
     pub(super) is_awaited: bool,
 }
 
-impl From<News> for [u32; 3] {
-    fn from(news: News) -> Self {
-        match news {
-            News::Unloaded => [0; 3],
-            News::Loaded { function } => [1, function, 0],
-            News::Wrote { address, value } => [2, address, value],
-            News::Joined { function } => [3, function, 0],
-            News::WantsLoadLock => [4, 0, 0],
-            News::PassesLoadLock => [5, 0, 0],
-            News::Locks(locks) => [6, locks, 0],
-            News::ChipReset => [7, 0, 0],
-            News::StormsHung(are_hung) => [8, are_hung.into(), 0],
-            News::Raised(source) => [9, source as u32, 0],
-            News::Cleared(source) => [10, source as u32, 0],
-            News::QmCommand(Period { start, end }) => [11, start, end],
-            News::Negotiated(terms) => [12, terms as u32, 0],
+impl From<NeighbourMessage> for [u32; 3] {
+    fn from(message: NeighbourMessage) -> Self {
+        match message {
+            NeighbourMessage::Unloaded => [0; 3],
+            NeighbourMessage::Loaded { function } => [1, function, 0],
+            NeighbourMessage::Wrote { address, value } => [2, address, value],
+            NeighbourMessage::Joined { function } => [3, function, 0],
+            NeighbourMessage::WantsLoadLock => [4, 0, 0],
+            NeighbourMessage::PassesLoadLock => [5, 0, 0],
+            NeighbourMessage::Locks(locks) => [6, locks, 0],
+            NeighbourMessage::ChipReset => [7, 0, 0],
+            NeighbourMessage::StormsHung(are_hung) => [8, are_hung.into(), 0],
+            NeighbourMessage::Raised(source) => [9, source as u32, 0],
+            NeighbourMessage::Cleared(source) => [10, source as u32, 0],
+            NeighbourMessage::QmCommand(Period { start, end }) => [11, start, end],
+            NeighbourMessage::Negotiated(result) => [12, result as u32, 0],
         }
     }
 }
 
-impl From<[u32; 3]> for News {
+impl From<[u32; 3]> for NeighbourMessage {
     fn from(words: [u32; 3]) -> Self {
         match words {
             [1, function, _] => Self::Loaded { function },
@@ -102,7 +103,7 @@ impl From<[u32; 3]> for News {
             [9, source, _] => Self::Raised(Source::ALL[source as usize]),
             [10, source, _] => Self::Cleared(Source::ALL[source as usize]),
             [11, start, end] => Self::QmCommand(Period { start, end }),
-            [12, terms, _] => Self::Negotiated(Terms::ALL[terms as usize]),
+            [12, result, _] => Self::Negotiated(DcbxResult::ALL[result as usize]),
             _ => Self::Unloaded,
         }
     }
@@ -113,58 +114,58 @@ fn is_shared(address: u32) -> bool {
 }
 
 impl Function {
-    pub fn join(&mut self, neighbour: Sender<News>) {
+    pub fn join(&mut self, neighbour: Sender<NeighbourMessage>) {
         self.neighbour = Some(neighbour);
         let function = self.chip.settings.board.function;
-        self.tell(News::Joined { function });
+        self.notify_neighbour(NeighbourMessage::Joined { function });
     }
 
-    pub fn hear(&mut self, news: News) {
+    pub fn handle_neighbour(&mut self, message: NeighbourMessage) {
         let board = self.chip.settings.board;
         // What is left to load beside the other tells how much the two share.
         let apart = self
             .neighbours_function
             .map(|function| board.load_beside(function));
-        match news {
-            News::Locks(locks) => self.mcp.neighbours_locks = locks,
-            News::ChipReset => self.undergo_chip_reset(),
-            News::StormsHung(_)
-            | News::Raised(_)
-            | News::Cleared(_)
-            | News::QmCommand(_)
-            | News::Wrote { .. }
+        match message {
+            NeighbourMessage::Locks(locks) => self.mcp.neighbours_locks = locks,
+            NeighbourMessage::ChipReset => self.apply_chip_reset(),
+            NeighbourMessage::StormsHung(_)
+            | NeighbourMessage::Raised(_)
+            | NeighbourMessage::Cleared(_)
+            | NeighbourMessage::QmCommand(_)
+            | NeighbourMessage::Wrote { .. }
                 if apart == Some(Load::Engine) => {}
-            News::StormsHung(are_hung) => self.chip.settings.storms_hung = are_hung,
-            News::Raised(source) => self.undergo_error(source),
-            News::Cleared(source) => self.chip.errors.clear(source),
-            News::QmCommand(period) => self.hear_qm_command(period),
-            News::Negotiated(terms) if apart == Some(Load::Function) => {
-                self.mcp.renegotiate_dcbx(&mut self.chip, terms);
+            NeighbourMessage::StormsHung(are_hung) => self.chip.settings.storms_hung = are_hung,
+            NeighbourMessage::Raised(source) => self.apply_error(source),
+            NeighbourMessage::Cleared(source) => self.chip.errors.clear(source),
+            NeighbourMessage::QmCommand(period) => self.note_neighbours_qm_command(period),
+            NeighbourMessage::Negotiated(result) if apart == Some(Load::Function) => {
+                self.mcp.renegotiate_dcbx(&mut self.chip, result);
             }
-            News::Negotiated(_) => {}
-            News::Loaded { function } => {
+            NeighbourMessage::Negotiated(_) => {}
+            NeighbourMessage::Loaded { function } => {
                 // Without us, it has loaded the engine.
                 if self.session.is_none() && apart != Some(Load::Engine) {
                     self.restart_engine();
                 }
                 self.mcp.running_neighbour = Some(function);
             }
-            News::Unloaded => self.mcp.running_neighbour = None,
-            News::Wrote { address, value } if is_shared(address) => {
+            NeighbourMessage::Unloaded => self.mcp.running_neighbour = None,
+            NeighbourMessage::Wrote { address, value } if is_shared(address) => {
                 self.chip.count("neighbour-writes");
                 self.chip.grc.set(address, value);
             }
-            News::Wrote { .. } => {}
-            News::Joined { function } => {
+            NeighbourMessage::Wrote { .. } => {}
+            NeighbourMessage::Joined { function } => {
                 self.neighbours_function = Some(function);
                 self.load_lock.is_here = self.chip.settings.board.function < function;
                 self.serve_load_lock();
             }
-            News::WantsLoadLock => {
+            NeighbourMessage::WantsLoadLock => {
                 self.load_lock.is_wanted_there = true;
                 self.serve_load_lock();
             }
-            News::PassesLoadLock => {
+            NeighbourMessage::PassesLoadLock => {
                 self.load_lock.is_here = true;
                 self.serve_load_lock();
             }
@@ -177,7 +178,7 @@ impl Function {
         let is_free = self.neighbour.is_none() || self.load_lock.is_here;
         if !is_free {
             self.load_lock.is_awaited = true;
-            self.tell(News::WantsLoadLock);
+            self.notify_neighbour(NeighbourMessage::WantsLoadLock);
         }
         is_free
     }
@@ -190,14 +191,14 @@ impl Function {
             self.answer_mailbox();
         } else if self.load_lock.is_wanted_there && self.mcp.state() != State::Loading {
             self.load_lock = LoadLock::default();
-            self.tell(News::PassesLoadLock);
+            self.notify_neighbour(NeighbourMessage::PassesLoadLock);
         }
     }
 
-    pub(super) fn tell(&self, news: News) {
+    pub(super) fn notify_neighbour(&self, message: NeighbourMessage) {
         if let Some(neighbour) = &self.neighbour {
-            // It may have ended first.
-            let _ = neighbour.send(news);
+            // The other model may have exited already.
+            let _ = neighbour.send(message);
         }
     }
 
@@ -205,7 +206,7 @@ impl Function {
     pub(super) fn share_write(&self, address: u32) {
         if self.mcp.running_neighbour.is_some() && is_shared(address) {
             let value = self.chip.grc.get(address);
-            self.tell(News::Wrote { address, value });
+            self.notify_neighbour(NeighbourMessage::Wrote { address, value });
         }
     }
 }

@@ -5,9 +5,9 @@
 use qed_hsi::reg::*;
 
 use super::Function;
-use crate::chance::{happens, LONGEST_HOLD};
 use crate::chip::Chip;
 use crate::packet::{Ip, Mac, ETHERNET_HEADER};
+use crate::wire_faults::{happens, LONGEST_HOLD};
 
 const MIN_FRAME: usize = 60;
 const CONGESTED_BACKLOG: usize = 64;
@@ -94,7 +94,7 @@ impl Function {
     fn admit(&mut self, frame: &[u8]) {
         if self.chip.grc.get(NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF) == 0 {
             self.receive(frame);
-            self.poll_engine();
+            self.poll_rdma();
         }
     }
 
@@ -114,11 +114,11 @@ impl Function {
         if frame.len() < ETHERNET_HEADER {
             return;
         }
-        // A failure is on record, and only costs the frame.
+        // A violation is already recorded, and only costs the frame.
         self.with_firmware(|firmware, chip| {
             let target = Mac::destination(frame);
             let steered = target.is_multicast() || has_filter(chip, target);
-            if steered && firmware.engine.receive(chip, frame)? {
+            if steered && firmware.rdma.receive(chip, frame)? {
                 return Ok(());
             }
             firmware.ethernet.receive(chip, frame)

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use qed_hsi::reg::{QM_REG_SDMCMDADDR, QM_REG_SDMCMDGO};
 
-use super::{Function, News};
+use super::{Function, NeighbourMessage};
 
 const REMEMBERED: usize = 16;
 
@@ -65,21 +65,21 @@ impl Function {
                 end: now().wrapping_add(latency),
             };
             let has_collided = collides(period, &mut commands.own, &commands.neighbours);
-            self.judge_qm_command(has_collided);
+            self.check_qm_command(has_collided);
             self.chip.count("qm-commands");
             self.chip
                 .count_many("qm-commands-locked", self.mcp.holds_queue_lock().into());
-            self.tell(News::QmCommand(period));
+            self.notify_neighbour(NeighbourMessage::QmCommand(period));
         }
     }
 
-    pub(super) fn hear_qm_command(&mut self, period: Period) {
+    pub(super) fn note_neighbours_qm_command(&mut self, period: Period) {
         let commands = &mut self.qm_commands;
         let has_collided = collides(period, &mut commands.neighbours, &commands.own);
-        self.judge_qm_command(has_collided);
+        self.check_qm_command(has_collided);
     }
 
-    fn judge_qm_command(&self, has_collided: bool) {
+    fn check_qm_command(&self, has_collided: bool) {
         if has_collided {
             self.chip.violation(
                 "qm-command",

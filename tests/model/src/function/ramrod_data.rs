@@ -8,7 +8,7 @@ use qed_hsi::{common::*, eth::*, iwarp::*, ll2::*, rdma::*, roce::*, spq::*};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::chip::Chip;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::violation::Result;
 
 pub struct Data {

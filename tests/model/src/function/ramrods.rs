@@ -13,8 +13,8 @@ use qed_hsi::spq::*;
 use super::events::EventQueue;
 use super::{Firmware, Function};
 use crate::chip::Chip;
-use crate::engine::Ramrod;
 use crate::eth::Ethernet;
+use crate::firmware::Ramrod;
 use crate::irq::attention::Attention;
 use crate::mcp::State;
 use crate::require;
@@ -22,7 +22,7 @@ use crate::settings::{Load, RamrodMatch};
 use crate::trace::{dwords, Dwords};
 use crate::violation::Result;
 
-/// The RDMA ramrods for the whole function, for keys and for SRQs leave the cid field unset.
+/// The RDMA ramrods for the whole function, for keys and for SRQs leave the CID field unset.
 fn has_connection(ramrod: &Ramrod) -> bool {
     !matches!(ramrod.protocol, PROTOCOLID_ROCE | PROTOCOLID_IWARP)
         || !matches!(
@@ -82,7 +82,7 @@ impl Function {
         }
         let ran = self.with_firmware(|firmware, chip| match ramrod.protocol {
             PROTOCOLID_ETH => firmware.ethernet.ramrod(chip, ramrod),
-            _ => firmware.engine.ramrod(chip, ramrod),
+            _ => firmware.rdma.ramrod(chip, ramrod),
         });
         ran.unwrap_or(Ok(()))
     }
@@ -163,8 +163,8 @@ impl Function {
         if !fails(&mut self.chip, ramrod) {
             session.firmware = Some(Firmware {
                 ethernet: Ethernet::default(),
-                engine: (self.make_engine)(&self.chip),
-                engine_due: None,
+                rdma: (self.make_rdma)(&self.chip),
+                rdma_due: None,
                 looped_frames: VecDeque::new(),
             });
             complete_common(&mut self.chip, ramrod, COMMON_EVENT_PF_START);
@@ -180,7 +180,7 @@ impl Function {
         let alive = session
             .firmware
             .take()
-            .map(|firmware| [firmware.ethernet.alive(), firmware.engine.alive()]);
+            .map(|firmware| [firmware.ethernet.alive(), firmware.rdma.alive()]);
         let mut alive = alive.unwrap_or_default().concat();
         alive.extend(self.chip.dcqcn.alive());
         if !alive.is_empty() {

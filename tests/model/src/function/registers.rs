@@ -9,7 +9,7 @@ use qed_hsi::iro::IRO_USTORM_FLR_FINAL_ACK_GTT;
 use qed_hsi::mfw::{PublicDrvMb, DRV_MSG_CODE, DRV_MSG_CODE_LOAD_REQ};
 use qed_hsi::reg::*;
 
-use super::{dmae, Function, News};
+use super::{dmae, Function, NeighbourMessage};
 use crate::grc::Storm;
 use crate::mcp::shmem::{self, moved};
 use crate::mcp::State;
@@ -19,7 +19,7 @@ use crate::violation::Result;
 
 const IGU_COMMANDS: Range<u32> = PXP_BAR0_START_IGU..PXP_BAR0_START_IGU + PXP_BAR0_IGU_LENGTH;
 const PCI_GLUE: Range<u32> = 0x2a_8000..0x2b_0000;
-/// What a load leaves alone: the management firmware's own, and what a driver sets up earlier.
+/// What a load leaves alone: the MFW's own, and what a driver sets up earlier.
 pub const KEPT: [Range<u32>; 4] = [
     MISCS_REG_GENERIC_POR_0..MISCS_REG_GENERIC_POR_0 + 4,
     shmem::SCRATCH,
@@ -55,7 +55,7 @@ impl Function {
             QM_REG_SDMCMDREADY => self.qm_commands.is_ready(),
             _ => {
                 let (value, cleared) = chip.errors.read(&chip.grc, address)?;
-                cleared.inspect(|&source| self.tell(News::Cleared(source)));
+                cleared.inspect(|&source| self.notify_neighbour(NeighbourMessage::Cleared(source)));
                 return Some(value);
             }
         };
@@ -110,7 +110,7 @@ impl Function {
         self.chip.grc.set(address, value);
         self.share_write(address);
         let cleared = self.chip.errors.written(address, value);
-        cleared.inspect(|&source| self.tell(News::Cleared(source)));
+        cleared.inspect(|&source| self.notify_neighbour(NeighbourMessage::Cleared(source)));
         if let Some(session) = &mut self.session {
             session.init.written(&self.chip, address, value)?;
             session
@@ -150,8 +150,8 @@ impl Function {
 
     fn ram_written(&mut self, address: u32) {
         if let Some((storm, offset)) = self.firmware().and_then(|_| Storm::at(address)) {
-            self.with_firmware(|firmware, chip| firmware.engine.ram_written(chip, storm, offset));
-            self.poll_engine();
+            self.with_firmware(|firmware, chip| firmware.rdma.ram_written(chip, storm, offset));
+            self.poll_rdma();
         }
     }
 
@@ -203,7 +203,7 @@ impl Function {
             self.apply(effect);
         }
         if self.mcp.locks != locks {
-            self.tell(News::Locks(self.mcp.locks));
+            self.notify_neighbour(NeighbourMessage::Locks(self.mcp.locks));
         }
         self.serve_load_lock();
     }

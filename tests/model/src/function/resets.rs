@@ -4,7 +4,7 @@
 
 use qed_hsi::reg::*;
 
-use super::{Function, News};
+use super::{Function, NeighbourMessage};
 use crate::irq::errors::Source;
 use crate::pci::ConfigSpace;
 
@@ -20,20 +20,21 @@ impl Function {
         if self.session.take().is_some() {
             self.trace.line(format_args!("flr"));
             self.chip.count("resets");
-            self.tell(News::Unloaded);
+            self.notify_neighbour(NeighbourMessage::Unloaded);
         }
         self.chip.outputs.clear();
         self.chip.dcqcn = Default::default();
         self.chip.scheduler = Default::default();
         self.mcp.reset(&mut self.chip);
-        self.tell(News::Locks(0));
+        self.notify_neighbour(NeighbourMessage::Locks(0));
         self.chip.grc.set(DORQ_REG_PF_OVFL_STICKY, 0);
         self.chip.grc.set(DORQ_REG_INT_STS, 0);
         self.load_lock.is_awaited = false;
         self.serve_load_lock();
     }
 
-    /// Running firmware is about to lose host memory. Its blocked requests alarm the whole engine.
+    /// Running firmware is about to lose host memory. Its blocked requests raise an attention on the
+    /// whole engine.
     pub(super) fn cut_dma(&mut self) {
         if self.firmware().is_some() && self.may_do_dma() && self.mcp.running_neighbour.is_some() {
             self.raise_error(Source::Pglue);
@@ -43,13 +44,13 @@ impl Function {
         }
     }
 
-    /// What the management firmware does on general attention 35.
+    /// What the MFW does on general attention 35.
     pub(super) fn reset_chip(&mut self) {
-        self.tell(News::ChipReset);
-        self.undergo_chip_reset();
+        self.notify_neighbour(NeighbourMessage::ChipReset);
+        self.apply_chip_reset();
     }
 
-    pub(super) fn undergo_chip_reset(&mut self) {
+    pub(super) fn apply_chip_reset(&mut self) {
         self.trace.line(format_args!("chip-reset"));
         self.chip.count("chip-resets");
         self.restart_engine();

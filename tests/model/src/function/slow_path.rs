@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The slow-path queue: it fetches ramrods, and holds each until its time has come.
+//! The slow-path queue (SPQ): it fetches ramrods, and runs each after its latency.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use qed_hsi::spq::SlowPathElement;
 
 use super::Function;
 use crate::chip::{Chip, PAGE_SIZE};
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::require;
 use crate::settings::RamrodMatch;
 use crate::violation::Result;
@@ -143,7 +143,7 @@ impl Function {
                 break;
             }
             let (_, ramrod) = queue.waiting.remove(0);
-            // A failure is on record, and the missing completion tells the driver.
+            // A violation is already recorded, and the missing completion tells the driver.
             let _ = self.run_ramrod(&ramrod);
             self.settle();
         }

@@ -101,7 +101,7 @@ pub struct InitChecker {
     granted: Load,
     cursor: Cursor,
     /// Follows the port phase when that is not the driver's to run.
-    trespass: Option<Cursor>,
+    ungranted_phase: Option<Cursor>,
     /// What the driver wrote in place of the value that is due.
     wrong_value: Option<u32>,
     dmae_ready: bool,
@@ -126,7 +126,7 @@ impl InitChecker {
             file,
             granted,
             cursor: Cursor::start(granted),
-            trespass: (granted == Load::Function).then(|| Cursor::start(Load::Port)),
+            ungranted_phase: (granted == Load::Function).then(|| Cursor::start(Load::Port)),
             wrong_value: None,
             dmae_ready: granted != Load::Engine,
             has_stuck_block: false,
@@ -157,11 +157,11 @@ impl InitChecker {
         {
             self.wrong_value.get_or_insert(value);
         }
-        if let Some(cursor) = &mut self.trespass {
+        if let Some(cursor) = &mut self.ungranted_phase {
             cursor.skip_waits(&self.file);
             cursor.accept(&self.file, (address, value));
             if cursor.step == self.file.phases[Load::Port as usize].len() {
-                self.trespass = None;
+                self.ungranted_phase = None;
                 return Err(chip.violation("init-phase", "the port phase ran on a function load"));
             }
         }

@@ -36,8 +36,8 @@ pub struct Attention {
     pub(super) consumer: u16,
 }
 
-/// The register with which the management firmware holds this function's line up.
-pub(super) fn management_cause(chip: &Chip) -> u32 {
+/// The register with which the MFW holds this function's line up.
+pub(super) fn mfw_cause(chip: &Chip) -> u32 {
     MISC_REG_AEU_GENERAL_ATTN_0 + 8 * chip.pf()
 }
 
@@ -82,7 +82,7 @@ impl Attention {
         self.index != self.consumer
     }
 
-    /// Raises a line if none is in use: for the management firmware, or else for an error.
+    /// Raises a line if none is in use: for the MFW, or else for an error.
     pub fn raise_next(
         &mut self,
         chip: &mut Chip,
@@ -95,9 +95,9 @@ impl Attention {
         }
         let enabled = chip.grc.get(IGU_REG_ATTENTION_ENABLE);
         if enabled & MCP_BIT != 0 && take_event(chip) {
-            chip.grc.set(management_cause(chip), 1);
+            chip.grc.set(mfw_cause(chip), 1);
             self.line = MCP_BIT;
-        } else if enabled & ERROR_BIT != 0 && chip.errors.hold_the_line(&chip.grc) {
+        } else if enabled & ERROR_BIT != 0 && chip.errors.asserts_attention(&chip.grc) {
             self.line = ERROR_BIT;
         } else {
             return Ok(());
@@ -120,10 +120,10 @@ impl Attention {
         self.lower_if_cleared(chip)
     }
 
-    /// The management firmware's line falls when its cause is cleared, an error's when it is masked.
+    /// The MFW's line falls when its cause is cleared, an error's when it is masked.
     pub(super) fn lower_if_cleared(&mut self, chip: &Chip) -> Result {
         let held = match self.line {
-            MCP_BIT => chip.grc.get(management_cause(chip)),
+            MCP_BIT => chip.grc.get(mfw_cause(chip)),
             line => chip.grc.get(IGU_REG_ATTENTION_ENABLE) & line,
         };
         if self.phase != Phase::Acknowledged || held != 0 {

@@ -69,7 +69,7 @@ pub struct Errors {
     raised: BTreeSet<Source>,
     /// Those whose details are still latched, which keeps them raised.
     latched: BTreeSet<Source>,
-    /// The management firmware routes every source to the first group, until a driver masks it.
+    /// The MFW routes every source to the first group, until a driver masks it.
     masked: BTreeSet<Source>,
 }
 
@@ -112,7 +112,7 @@ impl Errors {
         }
     }
 
-    pub fn hold_the_line(&self, grc: &Grc) -> bool {
+    pub fn asserts_attention(&self, grc: &Grc) -> bool {
         let source = Source::DoorbellQueue;
         self.count() > 0 || self.is_raised(grc, source) && !self.masked.contains(&source)
     }

@@ -76,14 +76,14 @@ impl Block {
 
 pub struct Igu {
     blocks: Vec<Block>,
-    /// The blocks that may have news. Every access ends with a look at them.
-    stirred: Vec<usize>,
+    /// The blocks that may have a new index. They are checked at the end of every access.
+    to_check: Vec<usize>,
     /// With the `coalesce` setting, when they interrupt.
     pub next_due: Option<Instant>,
     pub attention: Attention,
 }
 
-/// Lists the function's status blocks in the IGU's table, as the management firmware does.
+/// Lists the function's status blocks in the IGU's table, as the MFW does.
 pub fn assign_status_blocks(grc: &mut Grc, board: Board) {
     for (vector, id) in (0..).zip(Resource::StatusBlock.granted(board)) {
         let line = IGU_MAPPING_LINE_VALID.flag(true)
@@ -108,7 +108,7 @@ impl Igu {
     pub fn new(chip: &Chip) -> Self {
         Self {
             blocks: vec![Block::default(); chip.share_of(Resource::StatusBlock).len()],
-            stirred: Vec::new(),
+            to_check: Vec::new(),
             next_due: None,
             attention: Attention::default(),
         }
@@ -116,8 +116,8 @@ impl Igu {
 
     fn block(&mut self, chip: &Chip, id: u32) -> Result<&mut Block> {
         let index = chip.granted(Resource::StatusBlock, id)? as usize;
-        if !self.stirred.contains(&index) {
-            self.stirred.push(index);
+        if !self.to_check.contains(&index) {
+            self.to_check.push(index);
         }
         Ok(&mut self.blocks[index])
     }
@@ -169,33 +169,33 @@ impl Igu {
         Ok(())
     }
 
-    /// Interrupts for each enabled block that has news, and masks it until the driver answers.
+    /// Interrupts for each enabled block that has a new index, and masks it until the driver answers.
     pub fn interrupt(&mut self, chip: &mut Chip, vectors: &Vectors) {
         if chip.grc.get(IGU_REG_PF_CONFIGURATION) & IGU_PF_CONF_MSI_MSIX_EN == 0 {
             self.next_due = None;
             return;
         }
-        if self.attention.is_unseen() && !self.stirred.contains(&SLOW_PATH) {
-            self.stirred.push(SLOW_PATH);
+        if self.attention.is_unseen() && !self.to_check.contains(&SLOW_PATH) {
+            self.to_check.push(SLOW_PATH);
         }
-        self.stirred.retain(|&index| {
+        self.to_check.retain(|&index| {
             let block = &self.blocks[index];
-            let news = block
+            let message = block
                 .producer
                 .is_some_and(|producer| producer != block.consumer)
                 || index == SLOW_PATH && self.attention.is_unseen();
-            news && !block.masked
+            message && !block.masked
         });
         let due = self
             .next_due
             .take()
             .unwrap_or(chip.now + chip.settings.timing.coalesce);
         if due > chip.now {
-            self.next_due = (!self.stirred.is_empty()).then_some(due);
+            self.next_due = (!self.to_check.is_empty()).then_some(due);
             return;
         }
         let first = chip.share_of(Resource::StatusBlock).start;
-        for &index in &self.stirred {
+        for &index in &self.to_check {
             let line = chip
                 .grc
                 .get(IGU_REG_MAPPING_MEMORY + 4 * (first + index as u32));
@@ -244,9 +244,7 @@ impl Igu {
                 Ok(())
             }
             IGU_REG_COMMAND_REG_CTRL => self.clean_up(chip, value),
-            _ if [attention::management_cause(chip), IGU_REG_ATTENTION_ENABLE]
-                .contains(&address) =>
-            {
+            _ if [attention::mfw_cause(chip), IGU_REG_ATTENTION_ENABLE].contains(&address) => {
                 self.attention.lower_if_cleared(chip)
             }
             CAU_REG_SB_ADDR_MEMORY..ADDRESSES_END => {

@@ -11,22 +11,22 @@ use qed_hsi::iwarp::*;
 
 use super::ddp::{Fault, Header};
 use super::inbound::Inbound;
-use super::intake::Intake;
-use super::mangle::Mangler;
 use super::outbound::Outbound;
 use super::qp::{self, QueuePair};
+use super::reassembly::Reassembly;
 use super::segment::Route;
+use super::segment_faults::SegmentFaults;
 use super::tcp::{self, Tcp};
 use crate::chip::Chip;
 use crate::grc::Storm;
 use crate::rdma::Context;
 use crate::violation::Result;
 
-/// It is shorter than the 20 s for which the C driver waits for a connection to end.
+/// Shorter than the 20 s for which the C driver waits for a connection to end.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The C driver sends nothing for a connection that it closes, and waits so long for its end.
-const CLOSE_PATIENCE: Duration = Duration::from_secs(20);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn timeout(chip: &Chip) -> Duration {
     chip.settings.iwarp_timeout.unwrap_or(DEFAULT_TIMEOUT)
@@ -51,10 +51,10 @@ pub enum Stage {
     /// `CONNECT_COMPLETE` is out. A failure now can only be reported after `MPA_OFFLOAD`.
     AwaitingOffload,
     AwaitingReply,
-    /// Active: the host has the reply, and owes `SEND_RTR`. This is the signal to send.
+    /// Active: the host has the reply, and owes `SEND_RTR`. This is the RTR type to send.
     AwaitingHost(u8),
-    /// Passive: the peer owes its ready signal.
-    AwaitingSignal,
+    /// Passive: the peer owes its RTR message.
+    AwaitingRtr,
     Established,
     /// The peer has closed, and the host has been told.
     PeerClosed,
@@ -66,7 +66,7 @@ pub enum Stage {
 
 /// Where the host wants to hear about a connection.
 #[derive(Clone, Copy)]
-pub struct Reporting {
+pub struct EventTarget {
     pub handle: u64,
     pub private_data: MpaUlpBuffer,
     pub output: u64,
@@ -76,21 +76,21 @@ pub struct Reporting {
 pub struct Stream {
     pub inbound: Inbound,
     pub outbound: Outbound,
-    /// A responder that gets no ready signal waits for the first FPDU, but not beyond this.
+    /// An MPA responder that gets no RTR message waits for the first FPDU, but not beyond this.
     pub quiet_until: Option<Instant>,
 }
 
 pub struct Connection {
     pub stage: Stage,
     pub deadline: Option<Instant>,
-    /// The TCP cid, and after an accepting `MPA_OFFLOAD` the QP's.
+    /// The TCP CID, and after an accepting `MPA_OFFLOAD` the QP's.
     pub cid: u32,
     pub passive: bool,
-    pub reporting: Reporting,
+    pub event_target: EventTarget,
     pub route: Route,
     pub tcp: Tcp,
-    pub mangler: Mangler,
-    pub intake: Intake,
+    pub segment_faults: SegmentFaults,
+    pub reassembly: Reassembly,
     pub crc: bool,
     /// The data of the `MPA_OFFLOAD` ramrod.
     pub offer: IwarpMpaOffloadRamrodData,
@@ -104,14 +104,14 @@ pub struct Connection {
 }
 
 /// A connection with everything that it acts on.
-pub struct Actor<'a, 'b> {
+pub struct ConnectionCx<'a, 'b> {
     pub cx: &'a mut Context<'b>,
     pub connection: &'a mut Connection,
     /// Present exactly while the connection has a [`Stream`].
     pub qp: Option<&'a mut QueuePair>,
 }
 
-impl Actor<'_, '_> {
+impl ConnectionCx<'_, '_> {
     pub fn enter(&mut self, stage: Stage) {
         let waits_for_peer = !matches!(
             stage,
@@ -125,7 +125,7 @@ impl Actor<'_, '_> {
     }
 
     pub fn report(&mut self, event: u8, code: u8) {
-        let handle = self.connection.reporting.handle.to_le_bytes();
+        let handle = self.connection.event_target.handle.to_le_bytes();
         self.cx
             .chip
             .async_event(PROTOCOLID_IWARP, event, code, handle);
@@ -144,7 +144,7 @@ impl Actor<'_, '_> {
             Stage::Connecting | Stage::AwaitingRequest => IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE,
             _ => IWARP_EVENT_TYPE_ASYNC_MPA_HANDSHAKE_COMPLETE,
         };
-        self.let_go()?;
+        self.release()?;
         self.report(event, code);
         match self.qp.take() {
             Some(qp) if qp.state != qp::State::Error => qp.state = qp::State::Idle,
@@ -159,17 +159,19 @@ impl Actor<'_, '_> {
         if let Some(exception) = exception {
             self.report(IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED, exception);
         }
-        self.let_go()?;
+        self.release()?;
         self.qp.take().map_or(Ok(()), |qp| qp.flush(self.cx))?;
         self.report(IWARP_EVENT_TYPE_ASYNC_QP_IN_ERROR_STATE, code);
         Ok(())
     }
 
-    fn let_go(&mut self) -> Result {
+    fn release(&mut self) -> Result {
         (self.connection.end_due, self.connection.fault) = (None, None);
         self.enter(Stage::Gone);
         self.connection.tcp.close();
-        self.connection.intake.flush(self.cx, self.connection.cid)?;
+        self.connection
+            .reassembly
+            .flush(self.cx, self.connection.cid)?;
         self.connection
             .stream
             .take()
@@ -215,7 +217,7 @@ impl Actor<'_, '_> {
         if self
             .connection
             .close_asked
-            .is_some_and(|asked| now < asked + CLOSE_PATIENCE)
+            .is_some_and(|asked| now < asked + CLOSE_TIMEOUT)
         {
             let cid = self.connection.cid;
             self.cx.chip.violation(
@@ -245,7 +247,7 @@ impl Actor<'_, '_> {
     /// The host gives up a passive connection that has no QP yet.
     pub fn withdraw(&mut self) -> Result {
         self.abort();
-        self.let_go()?;
+        self.release()?;
         report_cleaned(self.cx.chip, self.connection.cid);
         Ok(())
     }
@@ -253,7 +255,7 @@ impl Actor<'_, '_> {
     /// Does what is due, and says when there will be more.
     pub fn poll(&mut self) -> Result<Option<Instant>> {
         let now = self.cx.chip.now;
-        for segment in self.connection.mangler.release(now) {
+        for segment in self.connection.segment_faults.release(now) {
             self.arrive(segment)?;
         }
         self.connection.end_due.take_if(|due| *due <= now);
@@ -263,10 +265,10 @@ impl Actor<'_, '_> {
         // TCP may find that it is over, and what follows from that may have more for it to send.
         self.connection
             .tcp
-            .poll(self.connection.intake.withheld(), now);
+            .poll(self.connection.reassembly.withheld(), now);
         self.follow_tcp()?;
         let connection = &mut *self.connection;
-        let tcp_due = connection.tcp.poll(connection.intake.withheld(), now);
+        let tcp_due = connection.tcp.poll(connection.reassembly.withheld(), now);
         let quiet = connection
             .stream
             .as_ref()
@@ -274,7 +276,7 @@ impl Actor<'_, '_> {
         let times = [
             tcp_due,
             connection.deadline,
-            connection.mangler.next_release(),
+            connection.segment_faults.next_release(),
             quiet,
             connection.end_due,
         ];
@@ -315,14 +317,14 @@ impl Actor<'_, '_> {
             stage,
             deadline,
             ref tcp,
-            ref intake,
+            ref reassembly,
             ..
         } = *self.connection;
         let late = deadline.is_some_and(|deadline| deadline <= self.cx.chip.now)
             || tcp.state() == TimedOut;
         // What the host is still aligning came before the FIN.
-        let finished = tcp.peer_has_closed() && !intake.awaits_host();
-        let cut_short = finished && intake.withheld() > 0;
+        let finished = tcp.peer_has_closed() && !reassembly.awaits_host();
+        let cut_short = finished && reassembly.withheld() > 0;
         match (stage, tcp.state()) {
             (Gone, _) if late => self.abort(),
             (Gone | AwaitingOffload, _) => {}

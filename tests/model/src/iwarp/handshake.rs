@@ -7,21 +7,21 @@ use std::time::Duration;
 use qed_hsi::iwarp::*;
 use qed_hsi::rdma::RDMA_RETURN_OK;
 
-use super::connection::{Actor, Stage};
+use super::connection::{ConnectionCx, Stage};
 use super::ddp::{Fault, Header};
 use super::mpa::{self, Frame, REPLY_KEY, REQUEST_KEY};
 use super::tcp;
 use crate::violation::Result;
 
-/// RFC 5044 has the responder wait for the first FPDU, yet some programs' servers speak first.
+/// RFC 5044 has the MPA responder wait for the first FPDU, yet some programs' servers speak first.
 const RESPONDER_QUIET: Duration = Duration::from_millis(500);
-const SIGNALS_BY_PREFERENCE: [u8; 3] = [
+const RTR_TYPES_BY_PREFERENCE: [u8; 3] = [
     MPA_RTR_TYPE_ZERO_WRITE,
     MPA_RTR_TYPE_ZERO_SEND,
     MPA_RTR_TYPE_ZERO_READ,
 ];
 
-impl Actor<'_, '_> {
+impl ConnectionCx<'_, '_> {
     pub fn connected(&mut self) {
         self.enter(Stage::AwaitingOffload);
         self.report(IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE, RDMA_RETURN_OK);
@@ -40,25 +40,25 @@ impl Actor<'_, '_> {
         self.connection.offer.mode == MPA_NEGOTIATION_TYPE_ENHANCED
     }
 
-    fn offered_signals(&self) -> u8 {
-        let signals =
+    fn offered_rtr_types(&self) -> u8 {
+        let rtr_types =
             IWARP_MPA_OFFLOAD_RAMROD_DATA_RTR_SUPPORTED.get(self.connection.offer.rtr_pref);
         if self.is_enhanced() {
-            signals
+            rtr_types
         } else {
             MPA_RTR_TYPE_NONE
         }
     }
 
-    /// Fills the host's buffers for the next event. `detail` is the revision or the ready signal.
+    /// Fills the host's buffers for the next event. `detail` is the revision or the RTR type.
     fn pass_up(&mut self, private_data: &[u8], detail: u8) -> Result {
-        let reporting = self.connection.reporting;
+        let event_target = self.connection.event_target;
         let data = &private_data[..private_data
             .len()
-            .min(reporting.private_data.len.get().into())];
+            .min(event_target.private_data.len.get().into())];
         self.cx
             .chip
-            .write(reporting.private_data.addr.get(), data)?;
+            .write(event_target.private_data.addr.get(), data)?;
         let length = match self.cx.chip.settings.mpa_length_wrong {
             true => u16::MAX,
             false => data.len() as u16,
@@ -68,7 +68,7 @@ impl Actor<'_, '_> {
             mpa_handshake_mode: detail,
             ..Default::default()
         };
-        self.cx.chip.write(reporting.output, &output)
+        self.cx.chip.write(event_target.output, &output)
     }
 
     /// Takes the peer's whole request or reply.
@@ -96,12 +96,12 @@ impl Actor<'_, '_> {
         let negotiation = frame.negotiation();
         let agreed = negotiation
             .as_ref()
-            .and_then(|peer| peer.ready_signals)
-            .map(|peer| peer & self.offered_signals());
-        let signal = SIGNALS_BY_PREFERENCE
+            .and_then(|peer| peer.rtr_types)
+            .map(|peer| peer & self.offered_rtr_types());
+        let rtr = RTR_TYPES_BY_PREFERENCE
             .into_iter()
-            .find(|signal| agreed.unwrap_or(0) & signal != 0);
-        self.pass_up(&frame.private_data, signal.unwrap_or(MPA_RTR_TYPE_NONE))?;
+            .find(|rtr| agreed.unwrap_or(0) & rtr != 0);
+        self.pass_up(&frame.private_data, rtr.unwrap_or(MPA_RTR_TYPE_NONE))?;
         if frame.reject {
             return self.refuse(IWARP_CONN_ERROR_MPA_ERROR_REJECT);
         }
@@ -121,7 +121,7 @@ impl Actor<'_, '_> {
         if let Some(stream) = &mut self.connection.stream {
             stream.outbound.max_reads = stream.outbound.max_reads.min(peer.ird);
         }
-        self.enter(Stage::AwaitingHost(signal.unwrap_or(MPA_RTR_TYPE_NONE)));
+        self.enter(Stage::AwaitingHost(rtr.unwrap_or(MPA_RTR_TYPE_NONE)));
         self.report(
             IWARP_EVENT_TYPE_ASYNC_ENHANCED_MPA_REPLY_ARRIVED,
             RDMA_RETURN_OK,
@@ -169,8 +169,8 @@ impl Actor<'_, '_> {
         }
         if !self.connection.passive {
             self.enter(Stage::AwaitingReply);
-        } else if self.offered_signals() != MPA_RTR_TYPE_NONE {
-            self.enter(Stage::AwaitingSignal);
+        } else if self.offered_rtr_types() != MPA_RTR_TYPE_NONE {
+            self.enter(Stage::AwaitingRtr);
         } else {
             if let Some(stream) = &mut self.connection.stream {
                 stream.quiet_until = Some(self.cx.chip.now + RESPONDER_QUIET);
@@ -180,14 +180,14 @@ impl Actor<'_, '_> {
         Ok(())
     }
 
-    pub fn send_signal(&mut self, signal: u8) -> Result {
+    pub fn send_rtr(&mut self, rtr: u8) -> Result {
         if let Some(code) = self.missed_end() {
             return self.refuse(code);
         }
         if let Some(stream) = &mut self.connection.stream {
             stream
                 .outbound
-                .signal_ready(self.cx, &mut self.connection.tcp, signal);
+                .send_rtr(self.cx, &mut self.connection.tcp, rtr);
         }
         self.establish();
         Ok(())
@@ -209,16 +209,15 @@ impl Actor<'_, '_> {
     fn place(&mut self, fpdu: &[u8]) -> std::result::Result<(), Fault> {
         let content = mpa::open(fpdu, self.connection.crc).ok_or(Fault::BAD_CRC)?;
         let (header, last, payload) = Header::parse(content)?;
-        let is_signal =
-            self.connection.stage == Stage::AwaitingSignal && header != Header::Terminate;
-        if is_signal {
-            let signal = match (header, payload) {
+        let is_rtr = self.connection.stage == Stage::AwaitingRtr && header != Header::Terminate;
+        if is_rtr {
+            let rtr = match (header, payload) {
                 (Header::Write { .. }, []) => MPA_RTR_TYPE_ZERO_WRITE,
                 (Header::Send { .. }, []) => MPA_RTR_TYPE_ZERO_SEND,
                 (Header::ReadRequest(_), _) => MPA_RTR_TYPE_ZERO_READ,
                 _ => MPA_RTR_TYPE_NONE,
             };
-            if signal & self.offered_signals() == 0 {
+            if rtr & self.offered_rtr_types() == 0 {
                 return Ok(self.refuse(IWARP_CONN_ERROR_MPA_RTR_MISMATCH)?);
             }
             self.establish();
@@ -228,7 +227,7 @@ impl Actor<'_, '_> {
         };
         stream.quiet_until = None;
         stream.outbound.traffic.received(self.cx.chip, fpdu.len());
-        if is_signal && matches!(header, Header::Send { .. }) {
+        if is_rtr && matches!(header, Header::Send { .. }) {
             stream.inbound.skip_send();
             return Ok(());
         }

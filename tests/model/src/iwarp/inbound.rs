@@ -36,7 +36,7 @@ impl Inbound {
         }
     }
 
-    /// An empty send that is the ready signal has a message number, but takes no buffer.
+    /// An empty send that is the RTR message has a message number, but takes no buffer.
     pub fn skip_send(&mut self) {
         self.next_send.message += 1;
     }

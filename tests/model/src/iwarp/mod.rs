@@ -5,16 +5,16 @@
 mod connection;
 pub mod ddp;
 mod handshake;
-mod host;
 mod inbound;
-mod intake;
-mod islands;
-mod mangle;
+mod isles;
+mod ll2_queue;
 pub mod mpa;
 mod outbound;
 mod qp;
 mod ramrods;
+mod reassembly;
 pub mod segment;
+mod segment_faults;
 pub mod tcp;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,12 +26,12 @@ use qed_hsi::iwarp::*;
 use qed_hsi::reg::PRS_REG_SEARCH_TCP;
 use qed_hsi::spq::*;
 
-use self::connection::{report_cleaned, Actor, Connection, Stage};
-use self::host::HostQueue;
+use self::connection::{report_cleaned, Connection, ConnectionCx, Stage};
+use self::ll2_queue::Ll2Queue;
 use self::qp::{QueuePair, Source, State};
 use self::segment::{Route, Segment, ACK, RST, SYN};
 use crate::chip::{Chip, Output};
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::ll2::{self, Destination};
 use crate::packet::{Ip, Mac};
 use crate::rdma::rq::ReceiveQueue;
@@ -80,10 +80,10 @@ fn flow_of(outgoing: &Route) -> Flow {
 }
 
 pub struct Iwarp {
-    out_of_order: HostQueue,
-    unaligned: HostQueue,
+    ooo: Ll2Queue,
+    unaligned: Ll2Queue,
     qps: BTreeMap<u16, QueuePair>,
-    /// By a number of their own, since a connection changes its cid and may outlive it.
+    /// By a number of their own, since a connection changes its CID and may outlive it.
     connections: BTreeMap<u64, Connection>,
     created: u64,
     flows: BTreeMap<Flow, u64>,
@@ -92,7 +92,7 @@ pub struct Iwarp {
     /// Likewise the QPs in the error state, which owe a flush for each doorbell.
     to_flush: BTreeSet<u16>,
     due: BTreeMap<u64, Instant>,
-    /// The cids of destroyed QPs that are still in TIME_WAIT, and until when.
+    /// The CIDs of destroyed QPs that are still in TIME_WAIT, and until when.
     cleaning: BTreeMap<u32, Instant>,
 }
 
@@ -110,8 +110,8 @@ impl Iwarp {
             .ll2_ooo_q_index;
         chip.granted(Resource::Ll2RamQueue, queue)?;
         Ok(Self {
-            out_of_order: HostQueue::OutOfOrder(queue),
-            unaligned: HostQueue::Unaligned(queue + 1),
+            ooo: Ll2Queue::Ooo(queue),
+            unaligned: Ll2Queue::Unaligned(queue + 1),
             qps: BTreeMap::new(),
             connections: BTreeMap::new(),
             created: 0,
@@ -129,24 +129,28 @@ impl Iwarp {
             .filter(|connection| !connection.tcp.is_over())
     }
 
-    fn actor<'a, 'b>(&'a mut self, cx: &'a mut Context<'b>, id: u64) -> Option<Actor<'a, 'b>> {
+    fn conn<'a, 'b>(
+        &'a mut self,
+        cx: &'a mut Context<'b>,
+        id: u64,
+    ) -> Option<ConnectionCx<'a, 'b>> {
         let connection = self.connections.get_mut(&id)?;
         let qp = connection
             .stream
             .as_ref()
             .and(self.qps.get_mut(&(connection.cid as u16)));
-        Some(Actor { cx, connection, qp })
+        Some(ConnectionCx { cx, connection, qp })
     }
 
-    fn act(
+    fn with_connection(
         &mut self,
         cx: &mut Context<'_>,
         id: u64,
-        action: impl FnOnce(&mut Actor<'_, '_>) -> Result,
+        action: impl FnOnce(&mut ConnectionCx<'_, '_>) -> Result,
     ) -> Result {
         self.touched.insert(id);
-        self.actor(cx, id)
-            .map_or(Ok(()), |mut actor| action(&mut actor))
+        self.conn(cx, id)
+            .map_or(Ok(()), |mut conn| action(&mut conn))
     }
 
     fn touch(&mut self, icid: u16) -> Option<&mut QueuePair> {
@@ -173,11 +177,11 @@ impl Iwarp {
         let Some(&id) = id.filter(|id| self.connections[id].stream.is_some()) else {
             return Ok(());
         };
-        self.act(cx, id, |actor| match tag {
-            IWARP_LL2_IN_ORDER_TX_QUEUE => actor.released(&segment),
-            IWARP_LL2_ALIGNED_TX_QUEUE => actor.aligned(&segment.payload),
+        self.with_connection(cx, id, |conn| match tag {
+            IWARP_LL2_IN_ORDER_TX_QUEUE => conn.released(&segment),
+            IWARP_LL2_ALIGNED_TX_QUEUE => conn.aligned(&segment.payload),
             _ => {
-                actor.cx.chip.count("iwarp-window-edges");
+                conn.cx.chip.count("iwarp-window-edges");
                 Ok(())
             }
         })
@@ -254,27 +258,27 @@ impl Transport for Iwarp {
         if !known && opens {
             // The firmware knows no listeners, so the host has to look at every SYN.
             cx.chip.count("iwarp-syns");
-            HostQueue::Syn.deliver(cx, frame, [0; 8])?;
+            Ll2Queue::Syn.deliver(cx, frame, [0; 8])?;
         } else if known
             && ip.header_checksum_holds(frame)
             && ip.transport_checksum_holds(frame) == Some(true)
         {
-            self.act(cx, self.flows[&flow], |actor| {
-                let max_payload = actor.connection.tcp.max_payload();
-                let arrivals = actor
-                    .connection
-                    .mangler
-                    .pass(actor.cx.chip, segment, max_payload);
+            self.with_connection(cx, self.flows[&flow], |conn| {
+                let max_payload = conn.connection.tcp.max_payload();
+                let arrivals =
+                    conn.connection
+                        .segment_faults
+                        .pass(conn.cx.chip, segment, max_payload);
                 arrivals
                     .into_iter()
-                    .try_for_each(|segment| actor.arrive(segment))
+                    .try_for_each(|segment| conn.arrive(segment))
             })?;
         }
         Ok(known || opens)
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Option<Instant> {
-        // A failure is on record, and must not hold up the other QPs.
+        // A violation is already recorded, and must not hold up the other QPs.
         for icid in std::mem::take(&mut self.to_flush) {
             let _ = self.qps.get_mut(&icid).map(|qp| qp.flush(cx));
         }
@@ -286,11 +290,11 @@ impl Transport for Iwarp {
                 .map(|(&id, _)| id),
         );
         for id in turns {
-            let Some(mut actor) = self.actor(cx, id) else {
+            let Some(mut conn) = self.conn(cx, id) else {
                 continue;
             };
-            match actor.poll().ok().flatten() {
-                _ if actor.connection.stage == Stage::Gone && actor.connection.tcp.is_over() => {
+            match conn.poll().ok().flatten() {
+                _ if conn.connection.stage == Stage::Gone && conn.connection.tcp.is_over() => {
                     self.forget(id)
                 }
                 Some(at) => _ = self.due.insert(id, at),

@@ -33,7 +33,7 @@ pub struct Negotiation {
     pub ird: u32,
     pub ord: u32,
     /// A set of `MPA_RTR_TYPE_*`, or `None` without the peer-to-peer model.
-    pub ready_signals: Option<u8>,
+    pub rtr_types: Option<u8>,
 }
 
 impl Frame {
@@ -80,20 +80,20 @@ impl Frame {
     pub fn negotiation(&self) -> Option<Negotiation> {
         let data = self.enhanced.then_some(&self.private_data)?;
         let (ird, ord) = (be16(data, 0)?, be16(data, 2)?);
-        let signals = [
+        let rtr_types = [
             (ird & 0x4000, MPA_RTR_TYPE_ZERO_SEND),
             (ord & 0x8000, MPA_RTR_TYPE_ZERO_WRITE),
             (ord & 0x4000, MPA_RTR_TYPE_ZERO_READ),
         ];
-        let signals = signals
+        let rtr_types = rtr_types
             .iter()
             .filter(|(bit, _)| *bit != 0)
-            .map(|(_, signal)| signal)
+            .map(|(_, rtr)| rtr)
             .sum();
         Some(Negotiation {
             ird: (ird & 0x3fff).into(),
             ord: (ord & 0x3fff).into(),
-            ready_signals: (ird & 0x8000 != 0).then_some(signals),
+            rtr_types: (ird & 0x8000 != 0).then_some(rtr_types),
         })
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The sending half of an RDMAP stream: work requests and read responses become FPDUs.
+//! The sending half of an RDMAP stream: WQEs and read responses become FPDUs.
 
 use std::collections::VecDeque;
 
@@ -16,11 +16,11 @@ use crate::rdma::stats::Traffic;
 use crate::rdma::wqe::{Extra, Operation, Wqe};
 use crate::rdma::Context;
 
-/// A work request that has gone out.
+/// A WQE that has gone out.
 pub enum Pending {
     /// It is done when TCP has acknowledged this position.
     Sent(Wqe, u64),
-    /// The ready signal has no WQE.
+    /// The RTR message has no WQE.
     Reading {
         wqe: Option<Wqe>,
         request: ReadRequest,
@@ -41,7 +41,7 @@ pub struct Outbound {
     pub responses: VecDeque<ReadRequest>,
     /// The message being cut into FPDUs, and how far that has got.
     current: Option<(Message, u64)>,
-    /// The status of a work request that fails once those before it are done.
+    /// The status of a WQE that fails once those before it are done.
     failed: Option<u8>,
     reads: u32,
     next_send: u32,
@@ -77,9 +77,9 @@ impl Outbound {
         tcp.send(&fpdu);
     }
 
-    /// Sends the empty message that tells the responder that it may start.
-    pub fn signal_ready(&mut self, cx: &mut Context<'_>, tcp: &mut Tcp, signal: u8) {
-        match signal {
+    /// Sends the RTR (ready to receive) message, after which the MPA responder may send.
+    pub fn send_rtr(&mut self, cx: &mut Context<'_>, tcp: &mut Tcp, rtr: u8) {
+        match rtr {
             MPA_RTR_TYPE_ZERO_WRITE => {
                 self.emit(cx, tcp, Header::Write { key: 0, address: 0 }, true, &[])
             }
@@ -294,7 +294,7 @@ impl Outbound {
         Ok(())
     }
 
-    /// Reports the work requests that are done.
+    /// Reports the WQEs that are done.
     pub fn complete(
         &mut self,
         cx: &mut Context<'_>,

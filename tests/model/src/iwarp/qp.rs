@@ -48,7 +48,7 @@ impl QueuePair {
                     pd: data.pd.get(),
                     privileged,
                 },
-                cq: cx.cqs.hold(chip, cq_cid)?,
+                cq: cx.cqs.reference(chip, cq_cid)?,
                 handle: data.qp_handle_for_cqe.get(),
             })
         };
@@ -60,7 +60,7 @@ impl QueuePair {
             state: State::Idle,
             send: SendQueue::new(send_ring, binding(data.cq_cid_for_sq.get())?, signal_all),
             source: match IWARP_CREATE_QP_RAMROD_DATA_SRQ_FLG.is_set(data.flags) {
-                true => Source::Shared(cx.srqs.hold(chip, data.srq_id)?, receive_binding),
+                true => Source::Shared(cx.srqs.reference(chip, data.srq_id)?, receive_binding),
                 false => Source::Own(ReceiveQueue::new(receive_ring, receive_binding)),
             },
             has_had_connection: false,
@@ -68,7 +68,7 @@ impl QueuePair {
         })
     }
 
-    /// The rings' page lists are in the shared queue memory, whose address comes with the connection.
+    /// The rings' PBLs are in the shared queue memory, whose address comes with the connection.
     pub fn place(&mut self, chip: &Chip, shared: u64) -> Result {
         self.has_had_connection = true;
         let ring =

@@ -11,19 +11,19 @@ use qed_hsi::reg::PRS_REG_SEARCH_TCP;
 use qed_hsi::tcp::*;
 use zerocopy::little_endian::{U16, U32};
 
-use super::connection::{report_cleaned, timeout, Connection, Reporting, Stage, Stream};
-use super::host::HostQueue;
+use super::connection::{report_cleaned, timeout, Connection, EventTarget, Stage, Stream};
 use super::inbound::Inbound;
-use super::intake::Intake;
-use super::mangle::Mangler;
+use super::ll2_queue::Ll2Queue;
 use super::mpa::MAX_PRIVATE_DATA;
 use super::outbound::Outbound;
 use super::qp::{QueuePair, State};
+use super::reassembly::Reassembly;
 use super::segment::{Endpoint, Route, Segment};
+use super::segment_faults::SegmentFaults;
 use super::tcp::{Keepalive, Options, Tcp};
 use super::{flow_of, Iwarp};
 use crate::chip::Chip;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::packet::Mac;
 use crate::rdma::stats::Traffic;
 use crate::rdma::Context;
@@ -86,7 +86,7 @@ fn options(chip: &Chip, tcp: &TcpOffloadParamsOpt2) -> Options {
                 probes: tcp.ka_max_probe_cnt.into(),
             }),
         first_congestion_window: tcp.cwnd.get(),
-        patience: Some(millis(tcp.max_rt_time))
+        retransmit_limit: Some(millis(tcp.max_rt_time))
             .filter(|time| !time.is_zero())
             .unwrap_or(timeout(chip)),
     }
@@ -114,7 +114,7 @@ impl Iwarp {
         match ramrod.command {
             IWARP_RAMROD_CMD_ID_TCP_OFFLOAD => self.offload_tcp(cx, ramrod),
             IWARP_RAMROD_CMD_ID_MPA_OFFLOAD => self.offload_mpa(cx, ramrod),
-            IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR => self.send_signal(cx, ramrod),
+            IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR => self.send_rtr(cx, ramrod),
             IWARP_RAMROD_CMD_ID_CREATE_QP => self.create_qp(cx, ramrod),
             IWARP_RAMROD_CMD_ID_MODIFY_QP => self.modify_qp(cx, ramrod),
             IWARP_RAMROD_CMD_ID_DESTROY_QP => self.destroy_qp(cx, ramrod),
@@ -155,7 +155,7 @@ impl Iwarp {
     }
 
     fn offload_tcp(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
-        for queue in [HostQueue::Syn, self.out_of_order, self.unaligned] {
+        for queue in [Ll2Queue::Syn, self.ooo, self.unaligned] {
             queue.check_started(cx)?;
         }
         let chip = &mut *cx.chip;
@@ -185,7 +185,7 @@ impl Iwarp {
             deadline: Some(chip.now + timeout(chip)),
             cid: ramrod.cid,
             passive,
-            reporting: Reporting {
+            event_target: EventTarget {
                 handle: iwarp.handle_for_async.get(),
                 private_data: iwarp.incoming_ulp_buffer,
                 output: iwarp.async_eqe_output_buf.get(),
@@ -197,8 +197,8 @@ impl Iwarp {
                 syn.as_ref(),
                 chip.now,
             ),
-            mangler: Mangler::new(seed),
-            intake: Intake::new(self.out_of_order, self.unaligned),
+            segment_faults: SegmentFaults::new(seed),
+            reassembly: Reassembly::new(self.ooo, self.unaligned),
             crc: false,
             offer: Default::default(),
             stream: None,
@@ -211,8 +211,8 @@ impl Iwarp {
             .find(flow_of(&route))
             .is_some_and(|other| other.stage != Stage::Gone);
         if taken || passive && syn.is_none() {
-            return self.act(cx, id, |actor| {
-                actor.refuse(IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET)
+            return self.with_connection(cx, id, |conn| {
+                conn.refuse(IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET)
             });
         }
         self.flows.insert(flow_of(&route), id);
@@ -232,7 +232,9 @@ impl Iwarp {
         cx.chip.count("iwarp-aborted-offloads");
         cx.chip.complete(ramrod, RDMA_RETURN_OK);
         // The connection's last event may have crossed the ramrod.
-        id.map_or(Ok(()), |id| self.act(cx, id, |actor| actor.withdraw()))
+        id.map_or(Ok(()), |id| {
+            self.with_connection(cx, id, |conn| conn.withdraw())
+        })
     }
 
     fn offload_mpa(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
@@ -312,18 +314,18 @@ impl Iwarp {
         }
         let connection = self.connections.get_mut(&id).expect("it was just found");
         (connection.cid, connection.offer, connection.stream) = (ramrod.cid, offer, stream);
-        connection.reporting = Reporting {
+        connection.event_target = EventTarget {
             handle: offer.handle_for_async.get(),
             private_data: offer.incoming_ulp_buffer,
             output: offer.async_eqe_output_buf.get(),
         };
-        self.act(cx, id, |actor| match usable {
-            true => actor.offload(private_data),
-            false => actor.refuse(IWARP_CONN_ERROR_MPA_LOCAL_ERROR),
+        self.with_connection(cx, id, |conn| match usable {
+            true => conn.offload(private_data),
+            false => conn.refuse(IWARP_CONN_ERROR_MPA_LOCAL_ERROR),
         })
     }
 
-    fn send_signal(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
+    fn send_rtr(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
         let id = match self.qp(cx.chip, ramrod.cid)?.state {
             State::Bound(id) => Some(id),
             // The host's own move to the error state has overtaken this ramrod.
@@ -333,8 +335,7 @@ impl Iwarp {
             }
             State::Idle => None,
         };
-        let Some((id, Stage::AwaitingHost(signal))) =
-            id.map(|id| (id, self.connections[&id].stage))
+        let Some((id, Stage::AwaitingHost(rtr))) = id.map(|id| (id, self.connections[&id].stage))
         else {
             return Err(cx.chip.violation(
                 "qp-state",
@@ -342,7 +343,7 @@ impl Iwarp {
             ));
         };
         cx.chip.complete(ramrod, RDMA_RETURN_OK);
-        self.act(cx, id, |actor| actor.send_signal(signal))
+        self.with_connection(cx, id, |conn| conn.send_rtr(rtr))
     }
 
     fn create_qp(&mut self, cx: &mut Context<'_>, ramrod: &Ramrod) -> Result {
@@ -361,7 +362,7 @@ impl Iwarp {
         let graceful = data.transition_to_state == u16::from(IWARP_MODIFY_QP_STATE_CLOSING);
         match qp.state {
             _ if !IWARP_MODIFY_QP_RAMROD_DATA_STATE_TRANS_EN.is_set(data.flags) => Ok(()),
-            State::Bound(id) => self.act(cx, id, |actor| actor.modify(graceful)),
+            State::Bound(id) => self.with_connection(cx, id, |conn| conn.modify(graceful)),
             State::Idle | State::Error => qp.flush(cx),
         }
     }

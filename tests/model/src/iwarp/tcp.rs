@@ -36,7 +36,7 @@ pub struct Options {
     pub keepalive: Option<Keepalive>,
     pub first_congestion_window: u32,
     /// How long to go on retransmitting.
-    pub patience: Duration,
+    pub retransmit_limit: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -402,7 +402,7 @@ impl Tcp {
 
     /// Also probes a closed window, by sending past it.
     fn retransmit(&mut self, now: Instant) {
-        if now >= self.last_progress + self.options.patience {
+        if now >= self.last_progress + self.options.retransmit_limit {
             return self.give_up(now);
         }
         self.outbox.timeouts += 1;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Light L2: plain packet queues, which carry what the RDMA firmware leaves to the host.
+//! LL2 (light L2) queues, which carry the raw frames that the RDMA firmware leaves to the host.
 
 mod rx;
 mod tx;
@@ -11,9 +11,9 @@ use qed_hsi::common::{CoreDbData, PIS_PER_SB};
 use qed_hsi::ll2::*;
 use zerocopy::transmute;
 
+use crate::bad_entry::Age;
 use crate::chip::Chip;
-use crate::engine::Ramrod;
-use crate::flaw::Age;
+use crate::firmware::Ramrod;
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
@@ -25,12 +25,12 @@ use tx::TxQueue;
 
 /// Where a queue publishes its index.
 #[derive(Clone, Copy)]
-struct Progress {
+struct StatusIndex {
     status_block: u16,
     slot: u8,
 }
 
-impl Progress {
+impl StatusIndex {
     fn new(chip: &Chip, status_block: u16, slot: u8) -> Result<Self> {
         chip.granted(Resource::StatusBlock, status_block)?;
         require!(
@@ -47,7 +47,7 @@ impl Progress {
     }
 }
 
-/// The queues, by the cid of their connection.
+/// The queues, by the CID of their connection.
 #[derive(Default)]
 pub struct Ll2 {
     rx: BTreeMap<u32, RxQueue>,

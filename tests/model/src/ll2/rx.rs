@@ -6,9 +6,9 @@ use qed_hsi::common::MAX_NUM_LL2_RX_RAM_QUEUES;
 use qed_hsi::iro::IRO_TSTORM_LL2_RX_PRODS_GTT;
 use qed_hsi::ll2::*;
 
-use super::Progress;
+use super::StatusIndex;
+use crate::bad_entry::History;
 use crate::chip::{Chip, PAGE_SIZE};
-use crate::flaw::History;
 use crate::grc::Storm;
 use crate::memory::Rights;
 use crate::rdma::ring::{self, Ring};
@@ -27,7 +27,7 @@ enum Producer {
 
 pub struct RxQueue {
     config: CoreRxStartRamrodData,
-    progress: Progress,
+    status_index: StatusIndex,
     producer: Producer,
     page: u64,
     consumed: u16,
@@ -55,14 +55,14 @@ impl RxQueue {
         };
         check_completion(chip, data.complete_event_flg, data.complete_cqe_flg)?;
         chip.check_mapped(data.bd_base.get(), PAGE_SIZE as usize, Rights::READ)?;
-        let (page_list, pages) = (data.cqe_pbl_addr.get(), data.num_of_pbl_pages.get());
+        let (pbl, pages) = (data.cqe_pbl_addr.get(), data.num_of_pbl_pages.get());
         Ok(Self {
             config: *data,
-            progress: Progress::new(chip, data.sb_id.get(), data.sb_index)?,
+            status_index: StatusIndex::new(chip, data.sb_id.get(), data.sb_index)?,
             producer,
             page: data.bd_base.get(),
             consumed: 0,
-            completions: Ring::new(chip, page_list, pages, Rights::WRITE)?,
+            completions: Ring::new(chip, pbl, pages, Rights::WRITE)?,
             completed: 0,
             history: History::default(),
         })
@@ -126,7 +126,7 @@ impl RxQueue {
         self.completions.write(chip, self.completed, &cqe)?;
         self.history.note(cqe);
         self.completed += 1;
-        self.progress.publish(chip, self.completed as u16);
+        self.status_index.publish(chip, self.completed as u16);
         Ok(())
     }
 }

@@ -5,7 +5,7 @@
 use qed_hsi::common::*;
 use qed_hsi::ll2::*;
 
-use super::Progress;
+use super::StatusIndex;
 use crate::chip::Chip;
 use crate::memory::Rights;
 use crate::packet::{insert_vlan_tag, Ip, ETHERNET_HEADER};
@@ -26,7 +26,7 @@ pub struct Packet {
     pub destination: Destination,
     /// The `CORE_TX_BD_DATA_*` bits of the first descriptor.
     pub flags: u16,
-    /// A VLAN tag to insert, or on the loop-back path a note for the firmware.
+    /// A VLAN tag to insert, or on the loop-back path the firmware's queue for the frame.
     pub tag: u16,
     /// The queue was started with GSI offload.
     pub gsi: bool,
@@ -47,7 +47,7 @@ impl Packet {
 
 pub struct TxQueue {
     ring: Ring,
-    progress: Progress,
+    status_index: StatusIndex,
     gsi: bool,
     consumed: u64,
 }
@@ -55,10 +55,10 @@ pub struct TxQueue {
 impl TxQueue {
     pub fn start(chip: &Chip, data: &CoreTxStartRamrodData) -> Result<Self> {
         chip.check_pq(data.qm_pq_id.get())?;
-        let (page_list, pages) = (data.pbl_base_addr.get(), data.pbl_size.get());
+        let (pbl, pages) = (data.pbl_base_addr.get(), data.pbl_size.get());
         Ok(Self {
-            ring: Ring::new(chip, page_list, pages, Rights::READ)?,
-            progress: Progress::new(chip, data.sb_id.get(), data.sb_index)?,
+            ring: Ring::new(chip, pbl, pages, Rights::READ)?,
+            status_index: StatusIndex::new(chip, data.sb_id.get(), data.sb_index)?,
             gsi: data.gsi_offload_flag != 0,
             consumed: 0,
         })
@@ -114,7 +114,7 @@ impl TxQueue {
             frame.len()
         );
         fill_in(&mut frame, flags);
-        self.progress.publish(chip, self.consumed as u16);
+        self.status_index.publish(chip, self.consumed as u16);
         chip.count("ll2-sent");
         Ok(Some(Packet {
             frame,

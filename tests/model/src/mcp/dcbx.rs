@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The results of DCBX, as the management firmware publishes them.
+//! The results of DCBX, as the MFW publishes them.
 
 use qed_hsi::common::MAX_NUM_PORTS_K2;
 use qed_hsi::mfw::*;
@@ -14,7 +14,7 @@ const LOSSLESS_CLASS: u32 = 2;
 
 /// What the switch asks for. It speaks IEEE.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Terms {
+pub enum DcbxResult {
     OneClass,
     /// A priority with flow control, in a class of its own.
     Lossless,
@@ -22,7 +22,7 @@ pub enum Terms {
     LosslessRoce,
 }
 
-impl Terms {
+impl DcbxResult {
     pub const ALL: [Self; 3] = [Self::OneClass, Self::Lossless, Self::LosslessRoce];
 }
 
@@ -30,23 +30,23 @@ fn class_shift(priority: u32) -> u32 {
     4 * (7 - priority)
 }
 
-pub(super) fn publish(chip: &mut Chip, terms: Terms) {
-    let out_of_order = match chip.settings.board.ports_in_engine() {
+pub(super) fn publish(chip: &mut Chip, result: DcbxResult) {
+    let ooo = match chip.settings.board.ports_in_engine() {
         MAX_NUM_PORTS_K2 => DCBX_TCP_OOO_K2_4PORT_TC,
         _ => DCBX_TCP_OOO_TC,
     };
     let mut features = DcbxFeatures::default();
-    let classes = match terms {
-        Terms::OneClass => 1,
-        Terms::Lossless | Terms::LosslessRoce => {
+    let classes = match result {
+        DcbxResult::OneClass => 1,
+        DcbxResult::Lossless | DcbxResult::LosslessRoce => {
             features.ets.pri_tc_tbl = [LOSSLESS_CLASS << class_shift(LOSSLESS_PRIORITY)];
             features.pfc =
                 DCBX_PFC_ENABLED.flag(true) | DCBX_PFC_PRI_EN_BITMAP.val(1 << LOSSLESS_PRIORITY);
             LOSSLESS_CLASS + 1
         }
     };
-    features.ets.flags = DCBX_ETS_MAX_TCS.val(classes) | DCBX_OOO_TC.val(out_of_order);
-    if terms == Terms::LosslessRoce {
+    features.ets.flags = DCBX_ETS_MAX_TCS.val(classes) | DCBX_OOO_TC.val(ooo);
+    if result == DcbxResult::LosslessRoce {
         let protocols = [
             (DCBX_APP_SF_IEEE_ETHTYPE, 0x8915),
             (DCBX_APP_SF_IEEE_UDP_PORT, 4791),

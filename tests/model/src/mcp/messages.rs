@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The kinds of message from the management firmware to a driver.
+//! The kinds of message from the MFW to a driver.
 
 /// In the order of their numbers.
 const NAMES: [&str; 27] = [

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The management firmware: its mailbox, the load handshake, resources and the link.
+//! The management firmware (MFW): its mailbox, the load handshake, resources and the link. It runs
+//! on the management processor (MCP).
 
 pub mod dcbx;
 mod link;
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant};
 use qed_hsi::mfw::*;
 use zerocopy::{FromBytes, IntoBytes};
 
-pub use self::release::Mfw;
+pub use self::release::MfwRelease;
 use self::shmem::moved;
 use crate::chip::Chip;
 use crate::settings::{Load, Occupant};
@@ -372,8 +373,8 @@ impl Mcp {
         }
     }
 
-    pub fn renegotiate_dcbx(&mut self, chip: &mut Chip, terms: dcbx::Terms) {
-        dcbx::publish(chip, terms);
+    pub fn renegotiate_dcbx(&mut self, chip: &mut Chip, result: dcbx::DcbxResult) {
+        dcbx::publish(chip, result);
         self.post_event(chip, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
     }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The commands that change nothing in the management firmware.
+//! The commands that change nothing in the MFW.
 
 use qed_hsi::mfw::*;
 use zerocopy::{FromBytes, IntoBytes};

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! What differs between releases of the management firmware.
+//! What differs between releases of the MFW.
 
 use qed_hsi::mfw::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mfw {
+pub struct MfwRelease {
     pub version: u32,
     pub features: u32,
     pub message_kinds: u32,
@@ -20,7 +20,7 @@ pub struct Mfw {
     pub answers_queries: bool,
 }
 
-impl Mfw {
+impl MfwRelease {
     pub const NEW: Self = Self {
         version: 0x083b_0100,
         features: FW_MB_PARAM_FEATURE_SUPPORT_VLINK

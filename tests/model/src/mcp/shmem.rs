@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! What a driver finds before it loads: identity registers and the management firmware's
-//! shared memory.
+//! What a driver finds before it loads: identity registers and the MFW's shared memory.
 
 use std::mem::offset_of;
 use std::ops::Range;
@@ -182,7 +181,7 @@ pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
         | NVM_CFG1_GLOB_DEVICE_CAPABILITIES_IWARP;
     let port = &mut nvm.port[port as usize];
     port.speed_cap_mask = super::link::CAPABILITIES;
-    // These count only where the management firmware has the feature.
+    // These count only where the MFW has the feature.
     port.link_settings = NVM_CFG1_PORT_FEC_FORCE_MODE.val(FEC_AUTOMATIC);
     port.ext_phy =
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.val(NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_BALANCED);

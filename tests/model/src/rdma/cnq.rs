@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Completion notification queues: each entry tells the host that an armed CQ has work.
+//! Completion notification queues (CNQs): each entry tells the host that an armed CQ has a CQE.
 
 use qed_hsi::common::PIS_PER_SB;
 use qed_hsi::iro::IRO_USTORM_COMMON_QUEUE_CONS_GTT;
@@ -8,15 +8,15 @@ use qed_hsi::queue::RdmaCnqe;
 use qed_hsi::rdma::RdmaCnqParams;
 
 use super::ring::Ring;
+use crate::bad_entry::History;
 use crate::chip::Chip;
-use crate::flaw::History;
 use crate::grc::Storm;
 use crate::memory::Rights;
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
 
-pub struct NotificationQueue {
+pub struct Cnq {
     ring: Ring,
     status_block: u16,
     slot: u8,
@@ -26,7 +26,7 @@ pub struct NotificationQueue {
     pub history: History<u64>,
 }
 
-impl NotificationQueue {
+impl Cnq {
     pub fn new(chip: &mut Chip, params: &RdmaCnqParams) -> Result<Self> {
         let (status_block, zone) = (params.sb_num.get(), params.queue_zone_num.get());
         chip.granted(Resource::StatusBlock, status_block)?;
@@ -40,9 +40,9 @@ impl NotificationQueue {
         );
         let consumer = Storm::U.ram(IRO_USTORM_COMMON_QUEUE_CONS_GTT.at(zone.into()));
         chip.grc.store(consumer, &0u16);
-        let (page_list, pages) = (params.pbl_base_addr.get(), params.num_pbl_pages.into());
+        let (pbl, pages) = (params.pbl_base_addr.get(), params.num_pbl_pages.into());
         Ok(Self {
-            ring: Ring::new(chip, page_list, pages, Rights::WRITE)?,
+            ring: Ring::new(chip, pbl, pages, Rights::WRITE)?,
             status_block,
             slot: params.sb_index,
             consumer,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Completion queues and their arming.
+//! Completion queues (CQs), their entries (CQEs) and their arming.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,19 +9,19 @@ use qed_hsi::common::*;
 use qed_hsi::queue::*;
 use qed_hsi::rdma::*;
 
-use super::cnq::NotificationQueue;
-use super::doorbell::Window;
+use super::cnq::Cnq;
+use super::doorbell::Dpi;
 use super::ring::Ring;
 use super::EventCodes;
+use crate::bad_entry::{Age, History};
 use crate::chip::Chip;
-use crate::engine::Ramrod;
-use crate::flaw::{Age, History};
+use crate::firmware::Ramrod;
 use crate::memory::Rights;
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
 
-/// A queue's hold on its CQ, which may not be destroyed meanwhile.
+/// A queue's reference to its CQ, which may not be destroyed meanwhile.
 #[derive(Clone)]
 pub struct CqRef(Arc<u16>);
 
@@ -35,7 +35,7 @@ enum Armed {
 struct CompletionQueue {
     id: CqRef,
     handle: u64,
-    window: Window,
+    dpi: Dpi,
     cnq: usize,
     ring: Ring,
     max_cqes: u32,
@@ -50,7 +50,7 @@ struct CompletionQueue {
 }
 
 impl CompletionQueue {
-    fn notify_if_due(&mut self, chip: &mut Chip, cnqs: &mut [NotificationQueue]) -> Result {
+    fn notify_if_due(&mut self, chip: &mut Chip, cnqs: &mut [Cnq]) -> Result {
         let awaited = match self.armed {
             Armed::No => return Ok(()),
             Armed::Solicited => self.urgent,
@@ -68,7 +68,7 @@ impl CompletionQueue {
 pub struct CompletionQueues {
     codes: EventCodes,
     first_cnq: u8,
-    cnqs: Vec<NotificationQueue>,
+    cnqs: Vec<Cnq>,
     queues: BTreeMap<u16, CompletionQueue>,
     /// The ids whose last `CREATE_CQ` had the toggle bit set.
     toggled: BTreeSet<u16>,
@@ -87,7 +87,7 @@ impl CompletionQueues {
         chip.granted(Resource::Cnq, first)?;
         chip.granted(Resource::Cnq, first + u32::from(header.num_cnqs) - 1)?;
         let cnqs = (data.cnq_params.iter().take(header.num_cnqs.into()))
-            .map(|params| NotificationQueue::new(chip, params))
+            .map(|params| Cnq::new(chip, params))
             .collect::<Result<_>>()?;
         Ok(Self {
             codes,
@@ -125,8 +125,8 @@ impl CompletionQueues {
             "CQ {id} names CNQ {}, which FUNC_INIT did not start",
             data.cnq_id
         );
-        let (page_list, pages) = (data.pbl_addr.get(), data.pbl_num_pages.get());
-        let ring = Ring::new(chip, page_list, pages, Rights::WRITE)?;
+        let (pbl, pages) = (data.pbl_addr.get(), data.pbl_num_pages.get());
+        let ring = Ring::new(chip, pbl, pages, Rights::WRITE)?;
         let max_cqes = data.max_cqes.get();
         require!(
             chip,
@@ -147,7 +147,7 @@ impl CompletionQueues {
         let queue = CompletionQueue {
             id: CqRef(Arc::new(id)),
             handle: data.cq_handle.get(),
-            window: Window(data.dpi.get()),
+            dpi: Dpi(data.dpi.get()),
             cnq,
             ring,
             max_cqes,
@@ -188,8 +188,8 @@ impl CompletionQueues {
             .ok_or_else(|| chip.violation("cq-state", format_args!("there is no CQ {id}")))
     }
 
-    /// Takes hold of the CQ that a ramrod names; the upper half of `cq_cid` is the function.
-    pub fn hold(&self, chip: &Chip, cq_cid: u32) -> Result<CqRef> {
+    /// A reference to the CQ that a ramrod names; the upper half of `cq_cid` is the function.
+    pub fn reference(&self, chip: &Chip, cq_cid: u32) -> Result<CqRef> {
         Ok(self.find(chip, cq_cid as u16)?.id.clone())
     }
 
@@ -222,20 +222,20 @@ impl CompletionQueues {
         queue.notify_if_due(chip, &mut self.cnqs)
     }
 
-    pub fn doorbell(&mut self, chip: &mut Chip, window: Window, data: RdmaPwmVal32Data) -> Result {
+    pub fn doorbell(&mut self, chip: &mut Chip, dpi: Dpi, data: RdmaPwmVal32Data) -> Result {
         let id = data.icid.get();
         let Some(queue) = self.queues.get_mut(&id) else {
             chip.count("doorbells-ignored");
             return Ok(());
         };
-        queue.window.admit(chip, window, "CQ", id)?;
+        queue.dpi.check_used(chip, dpi, "CQ", id)?;
         chip.count("cq-doorbells");
         let step = data.value.get().wrapping_sub(queue.consumed as u32) as i32;
         // A consumer that lies behind was replayed.
         let consumed = queue.consumed + u64::try_from(step).unwrap_or(0);
         if consumed > queue.produced {
             let detail = format!("CQ {id}: consumer {consumed} is past the producer");
-            return window.blame(chip, "cq-consumer", detail);
+            return dpi.violation_if_kernel(chip, "cq-consumer", detail);
         }
         queue.consumed = consumed;
         let flags = u32::from(data.agg_flags);

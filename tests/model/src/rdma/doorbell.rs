@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Decodes stores to the users' doorbell windows.
+//! Decodes stores to the DPIs.
 
 use std::fmt::Display;
 
@@ -13,18 +13,19 @@ use crate::chip::Chip;
 use crate::require;
 use crate::violation::Result;
 
-/// A window repeats its layout for each CPU that may write to it.
-const LAYOUT_SIZE: u32 = 1 << DB_PWM_ADDR_WID.shift;
+/// A DPI consists of WIDs: copies of one doorbell layout, so that CPUs can write DPMs side by side.
+const WID_SIZE: u32 = 1 << DB_PWM_ADDR_WID.shift;
 
-/// The number of a doorbell window (DPI).
+/// A doorbell page index (DPI): the part of the doorbell BAR that belongs to one process, or to the
+/// kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Window(pub u16);
+pub struct Dpi(pub u16);
 
-impl Window {
+impl Dpi {
     const KERNEL: Self = Self(0);
 
-    /// Checks that a doorbell came through the window that its queue was created with.
-    pub fn admit(self, chip: &Chip, used: Self, kind: &str, icid: u16) -> Result {
+    /// Checks that a doorbell came through the DPI that its queue was created with.
+    pub fn check_used(self, chip: &Chip, used: Self, kind: &str, icid: u16) -> Result {
         require!(
             chip,
             self == used,
@@ -36,67 +37,72 @@ impl Window {
         Ok(())
     }
 
-    /// Reports a mistake by the window's owner. One made by a process is not the driver's fault.
-    pub fn blame(self, chip: &Chip, rule: &'static str, detail: impl Display) -> Result {
+    /// Reports a mistake by the DPI's owner. One made by a process is not the driver's fault.
+    pub fn violation_if_kernel(
+        self,
+        chip: &Chip,
+        rule: &'static str,
+        detail: impl Display,
+    ) -> Result {
         require!(chip, self != Self::KERNEL, rule, "{detail}");
         Ok(())
     }
 }
 
 impl Firmware {
-    pub(super) fn window_write(
+    pub(super) fn dpi_write(
         &mut self,
         chip: &mut Chip,
-        window: Window,
+        dpi: Dpi,
         offset: u32,
         len: usize,
         value: u64,
     ) -> Result {
         let word = DB_PWM_ADDR_OFFSET.get(offset);
-        let slot = (window, offset / LAYOUT_SIZE);
+        let wid = (dpi, offset / WID_SIZE);
         match (word, len) {
             _ if offset % 8 != 0 => {}
             (DQ_PWM_OFFSET_DPM_BASE, 8) => {
                 let header: DbRdmaDpmData = transmute!(value);
                 let (icid, producer) = (header.icid.get(), header.prod_val.get());
-                self.ring_send(chip, window, icid, producer)?;
+                self.ring_send(chip, dpi, icid, producer)?;
                 let queue = (self.function.as_mut()).and_then(|f| f.transport.send_queue(icid));
-                self.bursts.begin(chip, slot, &header, queue.as_deref());
+                self.dpms.begin(chip, wid, &header, queue.as_deref());
                 return Ok(());
             }
             (..=DQ_PWM_OFFSET_DPM_END, _) => {
-                self.bursts.store(chip, slot, word, len, value);
+                self.dpms.store(chip, wid, word, len, value);
                 return Ok(());
             }
             // Recovery replays zeros for a queue that was never rung.
             _ if value == 0 => return Ok(()),
             (DQ_PWM_OFFSET_XCM_RDMA_SQ_PROD, 4) => {
                 let data: RdmaPwmVal16Data = transmute!(value as u32);
-                return self.ring_send(chip, window, data.icid.get(), data.value.get());
+                return self.ring_send(chip, dpi, data.icid.get(), data.value.get());
             }
             (DQ_PWM_OFFSET_TCM_ROCE_RQ_PROD | DQ_PWM_OFFSET_TCM_IWARP_RQ_PROD, 4) => {
-                return self.ring_receive(chip, window, word, transmute!(value as u32));
+                return self.ring_receive(chip, dpi, word, transmute!(value as u32));
             }
             // The iWARP wake-up that follows each RQ doorbell.
             (DQ_PWM_OFFSET_TCM_FLAGS, 4) => return Ok(()),
             (DQ_PWM_OFFSET_UCM_RDMA_CQ_CONS_32BIT, 8) => {
                 return match &mut self.function {
-                    Some(function) => function.cqs.doorbell(chip, window, transmute!(value)),
+                    Some(function) => function.cqs.doorbell(chip, dpi, transmute!(value)),
                     None => ignore(chip),
                 };
             }
-            (DQ_PWM_OFFSET_TCM_LL2_PROD_UPDATE, 8) if window == Window::KERNEL => {
+            (DQ_PWM_OFFSET_TCM_LL2_PROD_UPDATE, 8) if dpi == Dpi::KERNEL => {
                 return self.ll2.receive_doorbell(chip, transmute!(value));
             }
             _ => {}
         }
         let detail = format!("{len} bytes at offset {offset:#x} of a window are no doorbell");
-        window.blame(chip, "doorbell-format", detail)
+        dpi.violation_if_kernel(chip, "doorbell-format", detail)
     }
 
-    fn ring_send(&mut self, chip: &mut Chip, window: Window, icid: u16, producer: u16) -> Result {
+    fn ring_send(&mut self, chip: &mut Chip, dpi: Dpi, icid: u16, producer: u16) -> Result {
         match (self.function.as_mut()).and_then(|function| function.transport.send_queue(icid)) {
-            Some(queue) => queue.doorbell(chip, window, icid, producer),
+            Some(queue) => queue.doorbell(chip, dpi, icid, producer),
             None => ignore(chip),
         }
     }
@@ -104,13 +110,13 @@ impl Firmware {
     fn ring_receive(
         &mut self,
         chip: &mut Chip,
-        window: Window,
+        dpi: Dpi,
         word: u32,
         data: RdmaPwmVal16Data,
     ) -> Result {
         let icid = data.icid.get();
         match (self.function.as_mut()).and_then(|f| f.transport.receive_queue(icid, word)) {
-            Some(queue) => queue.doorbell(chip, window, icid, data.value.get()),
+            Some(queue) => queue.doorbell(chip, dpi, icid, data.value.get()),
             None => ignore(chip),
         }
     }

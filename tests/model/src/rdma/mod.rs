@@ -5,10 +5,10 @@
 //! Queues, completions and memory keys are the same for RoCE and iWARP, and live here. What
 //! happens on the wire is a [`Transport`].
 
-mod burst;
 mod cnq;
 pub mod cq;
 mod doorbell;
+mod dpm;
 pub mod mr;
 pub mod ring;
 pub mod rq;
@@ -23,9 +23,9 @@ use qed_hsi::common::{PROTOCOLID_CORE, PROTOCOLID_IWARP, PROTOCOLID_ROCE};
 use qed_hsi::rdma::*;
 use qed_hsi::roce::{RoceInitFuncRamrodData, ROCE_RAMROD_CREATE_QP};
 
+use crate::bad_entry::BadEntry;
 use crate::chip::Chip;
-use crate::engine::{Doorbell, Engine, Ramrod, Ring};
-use crate::flaw::Flaw;
+use crate::firmware::{Doorbell, Ramrod, RdmaFirmware, RingKind};
 use crate::iwarp::Iwarp;
 use crate::ll2::{self, Ll2};
 use crate::require;
@@ -33,8 +33,8 @@ use crate::roce::Roce;
 use crate::settings::Transport as Offer;
 use crate::violation::Result;
 
-use burst::Bursts;
 use cq::CompletionQueues;
+use dpm::PendingDpms;
 use mr::Regions;
 use rq::ReceiveQueue;
 use sq::SendQueue;
@@ -103,13 +103,13 @@ pub trait Transport: Send {
     /// Sends a packet that the host has put on an LL2 queue.
     fn transmit(&mut self, cx: &mut Context<'_>, packet: ll2::Packet) -> Result;
 
-    /// As [`Engine::receive`].
+    /// As [`RdmaFirmware::receive`].
     fn receive(&mut self, cx: &mut Context<'_>, frame: &[u8]) -> Result<bool>;
 
-    /// As [`Engine::poll`].
+    /// As [`RdmaFirmware::poll`].
     fn poll(&mut self, cx: &mut Context<'_>) -> Option<Instant>;
 
-    /// As [`Engine::alive`].
+    /// As [`RdmaFirmware::alive`].
     fn alive(&self) -> Vec<String>;
 }
 
@@ -198,7 +198,7 @@ impl Function {
 pub struct Firmware {
     ll2: Ll2,
     function: Option<Function>,
-    bursts: Bursts,
+    dpms: PendingDpms,
 }
 
 impl Firmware {
@@ -220,23 +220,23 @@ impl Firmware {
     }
 }
 
-impl Engine for Firmware {
-    fn spoil(
+impl RdmaFirmware for Firmware {
+    fn post_bad_entries(
         &mut self,
         chip: &mut Chip,
-        ring: Ring,
-        flaw: Flaw,
+        ring: RingKind,
+        bad_entry: BadEntry,
         random: &mut fastrand::Rng,
     ) -> Result {
         let cqs = self.function.as_mut().map(|function| &mut function.cqs);
-        match (ring, flaw, cqs) {
-            (Ring::Packet, Flaw::Garbage, _) => self.ll2.post_garbage(chip, random),
-            (Ring::Packet, Flaw::Again(age), _) => self.ll2.post_again(chip, age),
+        match (ring, bad_entry, cqs) {
+            (RingKind::Ll2, BadEntry::Garbage, _) => self.ll2.post_garbage(chip, random),
+            (RingKind::Ll2, BadEntry::Again(age), _) => self.ll2.post_again(chip, age),
             (_, _, None) => Ok(()),
-            (Ring::Notification, Flaw::Garbage, Some(cqs)) => cqs.notify_at_random(chip, random),
-            (Ring::Notification, Flaw::Again(age), Some(cqs)) => cqs.notify_again(chip, age),
-            (Ring::Completion, Flaw::Garbage, Some(cqs)) => cqs.complete_at_random(chip, random),
-            (Ring::Completion, Flaw::Again(age), Some(cqs)) => cqs.complete_again(chip, age),
+            (RingKind::Cnq, BadEntry::Garbage, Some(cqs)) => cqs.notify_at_random(chip, random),
+            (RingKind::Cnq, BadEntry::Again(age), Some(cqs)) => cqs.notify_again(chip, age),
+            (RingKind::Cq, BadEntry::Garbage, Some(cqs)) => cqs.complete_at_random(chip, random),
+            (RingKind::Cq, BadEntry::Again(age), Some(cqs)) => cqs.complete_again(chip, age),
         }
     }
 
@@ -286,12 +286,12 @@ impl Engine for Firmware {
     fn doorbell(&mut self, chip: &mut Chip, doorbell: Doorbell) -> Result {
         match doorbell {
             Doorbell::Connection { cid, value } => self.transmit(chip, cid, value),
-            Doorbell::Window {
+            Doorbell::Dpi {
                 dpi,
                 offset,
                 len,
                 value,
-            } => self.window_write(chip, doorbell::Window(dpi), offset, len, value),
+            } => self.dpi_write(chip, doorbell::Dpi(dpi), offset, len, value),
         }
     }
 

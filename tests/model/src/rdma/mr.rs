@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Memory regions: keys, rights, bounds and page lists.
+//! Memory regions: keys, rights, bounds and PBLs. A key is a TID (task id), which names the region's
+//! context, and a tag of eight bits.
 
 use std::collections::BTreeMap;
 
 use qed_hsi::rdma::*;
 
 use crate::chip::{Chip, PAGE_SIZE};
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::memory::Rights;
 use crate::require;
 use crate::violation::{Aborted, Result};
@@ -47,7 +48,7 @@ pub struct Domain {
     pub privileged: bool,
 }
 
-/// A range of memory under a key.
+/// A scatter/gather element (SGE): a range of memory under a key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sge {
     pub address: u64,
@@ -74,7 +75,7 @@ pub struct Mapping {
     pub start: u64,
     pub length: u64,
     pub page_size: u64,
-    pub page_list: u64,
+    pub pbl: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +83,7 @@ enum Kind {
     Registered(Mapping),
     /// Addresses are bus addresses.
     Dma(Allowed),
-    /// Empty until a work request fills it.
+    /// Empty until a WQE fills it.
     Fast(Option<Mapping>),
 }
 
@@ -90,9 +91,9 @@ struct Region {
     kind: Kind,
     tag: u8,
     pd: u16,
-    /// The entries in each leaf table, if the page list has two levels.
+    /// The entries in each leaf table, if the PBL has two levels.
     leaf_entries: Option<u64>,
-    /// The declared size of each table of the page list, in bytes.
+    /// The declared size of each table of the PBL, in bytes.
     table_size: u64,
 }
 
@@ -106,8 +107,8 @@ impl Region {
         let (page, within) = (offset / mapping.page_size, offset % mapping.page_size);
         let entry = |table: u64, index: u64| chip.read::<u64>(table.wrapping_add(index * 8));
         let base = match self.leaf_entries {
-            Some(entries) => entry(entry(mapping.page_list, page / entries)?, page % entries)?,
-            None => entry(mapping.page_list, page)?,
+            Some(entries) => entry(entry(mapping.pbl, page / entries)?, page % entries)?,
+            None => entry(mapping.pbl, page)?,
         };
         Ok((base.wrapping_add(within), mapping.page_size - within))
     }
@@ -128,7 +129,7 @@ impl Region {
     fn check_mapped(&self, chip: &Chip) -> Result {
         match self.kind {
             Kind::Registered(mapping) if mapping.length > 0 => {
-                self.check_table(chip, mapping.page_list)?;
+                self.check_table(chip, mapping.pbl)?;
                 for address in [mapping.start, mapping.start + (mapping.length - 1)] {
                     chip.check_mapped(self.locate(chip, address)?.0, 1, Rights::READ)?;
                 }
@@ -209,7 +210,7 @@ impl Regions {
         }
         (mapping.start.checked_add(mapping.length)).ok_or(Denied::Bounds)?;
         region
-            .check_table(chip, mapping.page_list)
+            .check_table(chip, mapping.pbl)
             .map_err(|_| Denied::Bounds)?;
         (region.kind, region.tag) = (Kind::Fast(Some(mapping)), key as u8);
         chip.count("fast-registrations");
@@ -372,7 +373,7 @@ fn kind_of(chip: &Chip, data: &RdmaRegisterTidRamrodData) -> Result<Kind> {
         start: data.va.get(),
         length: (u64::from(data.length_hi) << 32) | u64::from(data.length_lo.get()),
         page_size: PAGE_SIZE << RDMA_REGISTER_TID_RAMROD_DATA_PAGE_SIZE_LOG.get(flags),
-        page_list: data.pbl_base.get(),
+        pbl: data.pbl_base.get(),
     };
     match RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE.get(data.flags1) {
         RDMA_TID_FMR => Ok(Kind::Fast(None)),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Rings of whole pages behind a flat page list.
+//! Rings of whole pages behind a one-level PBL.
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -9,20 +9,20 @@ use crate::memory::Rights;
 use crate::require;
 use crate::violation::Result;
 
-/// The list is read again at each access, so that one which is freed too early is caught.
+/// The PBL is read again at each access, so that one which is freed too early is caught.
 #[derive(Clone, Copy)]
 pub struct Ring {
-    page_list: u64,
+    pbl: u64,
     pages: u64,
     rights: Rights,
 }
 
 impl Ring {
     /// `rights` are those that the device needs to the pages.
-    pub fn new(chip: &Chip, page_list: u64, pages: u16, rights: Rights) -> Result<Self> {
+    pub fn new(chip: &Chip, pbl: u64, pages: u16, rights: Rights) -> Result<Self> {
         require!(chip, pages > 0, "ring-layout", "a ring without pages");
         let ring = Self {
-            page_list,
+            pbl,
             pages: pages.into(),
             rights,
         };
@@ -30,10 +30,10 @@ impl Ring {
         Ok(ring)
     }
 
-    /// A ring of known size whose page list is still to come. It cannot be read.
+    /// A ring of known size whose PBL is still to come. It cannot be read.
     pub fn unplaced(pages: u16, rights: Rights) -> Self {
         Self {
-            page_list: 0,
+            pbl: 0,
             pages: pages.max(1).into(),
             rights,
         }
@@ -42,7 +42,7 @@ impl Ring {
     /// Checks the first and the last page; the others are checked when they are used.
     pub fn check_mapped(&self, chip: &Chip) -> Result {
         for page in [0, self.pages - 1] {
-            let address = chip.in_pages(self.page_list, page * PAGE_SIZE)?;
+            let address = chip.in_pages(self.pbl, page * PAGE_SIZE)?;
             chip.check_mapped(address, PAGE_SIZE as usize, self.rights)?;
         }
         Ok(())
@@ -56,7 +56,7 @@ impl Ring {
     /// The address of an element. `index` counts on past the end of the ring.
     pub fn address<T>(&self, chip: &Chip, index: u64) -> Result<u64> {
         let offset = index % self.capacity::<T>() * size_of::<T>() as u64;
-        chip.in_pages(self.page_list, offset)
+        chip.in_pages(self.pbl, offset)
     }
 
     pub fn read<T: FromBytes + IntoBytes>(&self, chip: &Chip, index: u64) -> Result<T> {

@@ -7,7 +7,7 @@ use qed_hsi::rdma::RDMA_MAX_SGE_PER_RQ_WQE;
 use zerocopy::transmute;
 
 use super::cq::CqRef;
-use super::doorbell::Window;
+use super::doorbell::Dpi;
 use super::mr::{Access, Domain, Sge};
 use super::ring::{self, Ring};
 use super::sq::Binding;
@@ -106,17 +106,17 @@ impl ReceiveQueue {
     pub(super) fn doorbell(
         &mut self,
         chip: &mut Chip,
-        window: Window,
+        dpi: Dpi,
         icid: u16,
         producer: u16,
     ) -> Result {
-        Window(self.binding.dpi).admit(chip, window, "RQ", icid)?;
+        Dpi(self.binding.dpi).check_used(chip, dpi, "RQ", icid)?;
         chip.count("rq-doorbells");
         self.produced = (self.produced).wrapping_add(ring::advance(self.produced, producer));
         let posted = self.produced.wrapping_sub(self.taken);
         if u64::from(posted) > self.ring.capacity::<Element>() {
             let detail = format!("RQ {icid} has no room for {posted} WQEs");
-            window.blame(chip, "wqe-format", detail)?;
+            dpi.violation_if_kernel(chip, "wqe-format", detail)?;
         }
         Ok(())
     }
@@ -135,7 +135,7 @@ impl ReceiveQueue {
         let count = RDMA_RQ_SGE_NUM_SGES.get(first.flags);
         if !(1..=RDMA_MAX_SGE_PER_RQ_WQE).contains(&count) {
             let detail = format!("a receive WQE has {count} SGEs");
-            Window(self.binding.dpi).blame(chip, "wqe-format", detail)?;
+            Dpi(self.binding.dpi).violation_if_kernel(chip, "wqe-format", detail)?;
             return Ok(None);
         }
         let mut sges = Vec::new();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Send queues: fetching work requests, and reporting on them in order.
+//! Send queues: fetching WQEs, and reporting on them in order.
 
 use std::collections::VecDeque;
 
@@ -8,7 +8,7 @@ use qed_hsi::queue::*;
 use zerocopy::transmute;
 
 use super::cq::CqRef;
-use super::doorbell::Window;
+use super::doorbell::Dpi;
 use super::mr::{Access, Checked, Domain};
 use super::ring::{self, Ring};
 use super::stats::{self, ErrorStat};
@@ -81,11 +81,11 @@ impl SendQueue {
     pub(super) fn doorbell(
         &mut self,
         chip: &mut Chip,
-        window: Window,
+        dpi: Dpi,
         icid: u16,
         producer: u16,
     ) -> Result {
-        Window(self.binding.dpi).admit(chip, window, "SQ", icid)?;
+        Dpi(self.binding.dpi).check_used(chip, dpi, "SQ", icid)?;
         chip.count("sq-doorbells");
         for _ in 0..ring::advance(self.produced, producer) {
             self.produced = self.produced.wrapping_add(1);
@@ -98,7 +98,7 @@ impl SendQueue {
                     self.fetching = false;
                     self.waiting.push_back(Wqe::malformed());
                     let detail = format!("a WQE of SQ {icid} is malformed: {why}");
-                    window.blame(chip, "wqe-format", detail)?;
+                    dpi.violation_if_kernel(chip, "wqe-format", detail)?;
                 }
             }
         }

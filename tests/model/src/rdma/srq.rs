@@ -15,14 +15,14 @@ use super::rq::Buffer;
 use super::sq::Binding;
 use super::EventCodes;
 use crate::chip::{Chip, PAGE_SIZE};
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::memory::Rights;
 use crate::require;
 use crate::violation::Result;
 
 const CACHED_SRQS: usize = 32;
 
-/// A QP's hold on its SRQ, which may not be destroyed meanwhile.
+/// A QP's reference to its SRQ, which may not be destroyed meanwhile.
 #[derive(Clone)]
 pub struct SrqRef(Arc<u16>);
 
@@ -137,16 +137,17 @@ impl SharedQueues {
         let producers = data.producers_addr.get();
         chip.check_mapped(producers, size_of::<RdmaSrqProducers>(), Rights::READ)?;
         let xrc = is_xrc.then(|| {
-            cqs.hold(chip, data.xrc_srq_cq_cid.get()).map(|cq| Xrc {
-                xrcd: data.xrc_domain.get(),
-                cq,
-                privileged: RDMA_SRQ_CREATE_RAMROD_DATA_RESERVED_KEY_EN.is_set(data.flags),
-            })
+            cqs.reference(chip, data.xrc_srq_cq_cid.get())
+                .map(|cq| Xrc {
+                    xrcd: data.xrc_domain.get(),
+                    cq,
+                    privileged: RDMA_SRQ_CREATE_RAMROD_DATA_RESERVED_KEY_EN.is_set(data.flags),
+                })
         });
-        let (page_list, pages) = (data.pbl_base_addr.get(), data.pages_in_srq_pbl.get());
+        let (pbl, pages) = (data.pbl_base_addr.get(), data.pages_in_srq_pbl.get());
         let queue = SharedQueue {
             id: SrqRef(Arc::new(id)),
-            ring: Ring::new(chip, page_list, pages, Rights::READ)?,
+            ring: Ring::new(chip, pbl, pages, Rights::READ)?,
             producers,
             pd: data.pd_id.get(),
             xrc: xrc.transpose()?,
@@ -185,8 +186,8 @@ impl SharedQueues {
         Ok(())
     }
 
-    /// Takes hold of the ordinary SRQ that a ramrod names.
-    pub fn hold(&mut self, chip: &Chip, id: RdmaSrqId) -> Result<SrqRef> {
+    /// A reference to the ordinary SRQ that a ramrod names.
+    pub fn reference(&mut self, chip: &Chip, id: RdmaSrqId) -> Result<SrqRef> {
         let queue = self.find(chip, id)?;
         require!(
             chip,

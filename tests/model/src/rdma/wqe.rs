@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The format of send queue entries.
+//! The format of a send queue's work queue entries (WQEs).
 
 use qed_hsi::queue::*;
 use qed_hsi::rdma::RDMA_MAX_SGE_PER_SQ_WQE;
@@ -87,7 +87,7 @@ pub struct Wqe {
     /// Waits for earlier reads and atomics.
     pub fenced: bool,
     pub xrc_srq: u32,
-    /// The entry as it stood in the ring.
+    /// The WQE as it stood in the ring.
     pub elements: Vec<u8>,
 }
 
@@ -239,7 +239,7 @@ fn fast_register(wqe: &RdmaSqFmrWqe) -> Operation {
         start: wqe.addr.get(),
         length: (u64::from(wqe.length_hi) << 32) | u64::from(wqe.length_lo.get()),
         page_size: PAGE_SIZE << RDMA_SQ_FMR_WQE_PAGE_SIZE_LOG.get(wqe.fmr_ctrl),
-        page_list: wqe.pbl_addr.get(),
+        pbl: wqe.pbl_addr.get(),
     };
     let key = wqe.l_key.get();
     Operation::FastRegister { key, mapping }

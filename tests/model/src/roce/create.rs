@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Makes the halves of a QP from the data of `CREATE_QP`.
+//! Makes a QP's requester and responder from the data of `CREATE_QP`.
 
 use std::net::Ipv6Addr;
 use std::time::Duration;
@@ -23,14 +23,15 @@ use crate::rdma::Context;
 use crate::require;
 use crate::violation::Result;
 
-/// Host memory in which the firmware would keep track of reads. It must outlive the QP.
+/// A responder's IRQ or a requester's ORQ (inbound or outbound read queue): host memory in which the
+/// firmware would keep track of reads. It must outlive the QP.
 #[derive(Clone, Copy)]
-pub struct Scratch {
+pub struct ReadQueue {
     address: u64,
     pages: u8,
 }
 
-impl Scratch {
+impl ReadQueue {
     pub fn check_mapped(self, chip: &Chip) -> Result {
         require!(
             chip,
@@ -123,7 +124,7 @@ macro_rules! path {
 pub fn requester(
     cx: &Context<'_>,
     data: &RoceCreateQpReqRamrodData,
-) -> Result<(Requester, Scratch)> {
+) -> Result<(Requester, ReadQueue)> {
     let (chip, flags) = (&*cx.chip, data.flags.get());
     let path = path!(
         chip,
@@ -139,7 +140,7 @@ pub fn requester(
             pd: data.pd.get(),
             privileged: ROCE_CREATE_QP_REQ_RAMROD_DATA_FMR_AND_RESERVED_EN.is_set(flags),
         },
-        cq: cx.cqs.hold(chip, data.cq_cid.get())?,
+        cq: cx.cqs.reference(chip, data.cq_cid.get())?,
         handle: data.qp_handle_for_cqe.get(),
     };
     let ring = Ring::new(
@@ -156,20 +157,20 @@ pub fn requester(
         rnr_retries: ROCE_CREATE_QP_REQ_RAMROD_DATA_RNR_NAK_CNT.get(flags) as u8,
         ack_timeout: Duration::from_millis(data.ack_timeout_val.get().into()),
     };
-    let scratch = Scratch {
+    let read_queue = ReadQueue {
         address: data.orq_pbl_addr.get(),
         pages: data.orq_num_pages,
     };
-    scratch.check_mapped(chip)?;
+    read_queue.check_mapped(chip)?;
     let (handle, psn) = (data.qp_handle_for_async.get(), data.initial_psn.get());
-    Ok((Requester::new(path, limits, queue, handle, psn), scratch))
+    Ok((Requester::new(path, limits, queue, handle, psn), read_queue))
 }
 
 pub fn responder(
     cx: &mut Context<'_>,
     qp_number: u32,
     data: &RoceCreateQpRespRamrodData,
-) -> Result<(Responder, Scratch)> {
+) -> Result<(Responder, ReadQueue)> {
     let (chip, flags) = (&*cx.chip, data.flags.get());
     let path = path!(
         chip,
@@ -184,7 +185,7 @@ pub fn responder(
         privileged: ROCE_CREATE_QP_RESP_RAMROD_DATA_RESERVED_KEY_EN.is_set(flags),
     };
     let binding = || {
-        cx.cqs.hold(chip, data.cq_cid.get()).map(|cq| Binding {
+        cx.cqs.reference(chip, data.cq_cid.get()).map(|cq| Binding {
             dpi: data.dpi.get(),
             domain,
             cq,
@@ -195,7 +196,7 @@ pub fn responder(
         let xrcd = data.xrc_domain.get();
         Source::Xrc { xrcd, qp_number }
     } else if ROCE_CREATE_QP_RESP_RAMROD_DATA_SRQ_FLG.is_set(flags) {
-        Source::Shared(cx.srqs.hold(chip, data.srq_id)?, binding()?)
+        Source::Shared(cx.srqs.reference(chip, data.srq_id)?, binding()?)
     } else {
         let ring = Ring::new(
             chip,
@@ -221,11 +222,14 @@ pub fn responder(
         max_ird: data.max_ird,
         rnr_timer: ROCE_CREATE_QP_RESP_RAMROD_DATA_MIN_RNR_NAK_TIMER.get(flags) as u8,
     };
-    let scratch = Scratch {
+    let read_queue = ReadQueue {
         address: data.irq_pbl_addr.get(),
         pages: data.irq_num_pages,
     };
-    scratch.check_mapped(chip)?;
+    read_queue.check_mapped(chip)?;
     let (handle, psn) = (data.qp_handle_for_async.get(), data.initial_psn.get());
-    Ok((Responder::new(path, limits, source, handle, psn), scratch))
+    Ok((
+        Responder::new(path, limits, source, handle, psn),
+        read_queue,
+    ))
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Datagrams. The host builds and takes them on an LL2 queue, and the firmware sees to the ICRC.
+//! Datagrams of the GSI QP (general services interface, QP 1) and of UD QPs. The host builds and
+//! takes them on an LL2 queue, and the firmware adds and checks the ICRC.
 
 use bytes::{Buf, BufMut};
 use qed_hsi::ll2::*;
@@ -8,7 +9,7 @@ use qed_hsi::reg::PRS_REG_LIGHT_L2_ETHERTYPE_EN;
 use zerocopy::transmute;
 
 use super::packet::Packet;
-use super::route::{icrc, Envelope, Flavor, GRH_SIZE};
+use super::route::{icrc, Flavor, RoceFrame, GRH_SIZE};
 use crate::chip::Chip;
 use crate::ll2;
 use crate::rdma::Context;
@@ -19,11 +20,11 @@ pub const QP_NUMBER: u32 = 1;
 
 pub fn transmit(chip: &mut Chip, mut packet: ll2::Packet) -> Result {
     if packet.gsi {
-        let Some(envelope) = Envelope::open(&packet.frame).filter(Envelope::awaits_icrc) else {
+        let Some(parsed) = RoceFrame::parse(&packet.frame).filter(RoceFrame::awaits_icrc) else {
             let detail = "a frame is not RoCE, or its length field is not its size plus the ICRC's";
             return Err(chip.violation("gsi-frame", detail));
         };
-        let (flavor, start) = (envelope.flavor, envelope.network_offset);
+        let (flavor, start) = (parsed.flavor, parsed.network_offset);
         let routable = CORE_TX_BD_DATA_ROCE_FLAV.get(packet.flags) == u16::from(CORE_RROCE);
         require!(
             chip,
@@ -41,7 +42,7 @@ pub fn transmit(chip: &mut Chip, mut packet: ll2::Packet) -> Result {
 
 pub fn receive(
     cx: &mut Context<'_>,
-    frame: &Envelope<'_>,
+    frame: &RoceFrame<'_>,
     packet: &Packet<'_>,
     source_qp: u32,
     ud_queue: u8,

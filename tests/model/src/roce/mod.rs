@@ -24,7 +24,7 @@ use qed_hsi::reg::{PRS_REG_ROCE_DEST_QP_MAX_PF, PRS_REG_SEARCH_ROCE};
 use qed_hsi::roce::*;
 
 use crate::chip::Chip;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::grc::Storm;
 use crate::ll2;
 use crate::rdma::rq::ReceiveQueue;
@@ -37,14 +37,14 @@ use crate::violation::Result;
 use packet::{Body, Packet};
 use qp::{QueuePair, NUMBER_PREFIX};
 use responder::Source;
-use route::Envelope;
+use route::RoceFrame;
 
 /// The most packets that one call of `poll` sends, as the host waits meanwhile.
 const PACKETS_PER_POLL: usize = 64;
 
 /// What the firmware keeps statistics of.
 #[derive(Clone, Copy)]
-enum Incident {
+enum StatEvent {
     Discarded,
     BadIcrc,
     RnrNakSent,
@@ -57,7 +57,7 @@ enum Incident {
     ImpliedNak,
 }
 
-impl Incident {
+impl StatEvent {
     fn count(self, chip: &mut Chip) {
         type S = RoceEventsStats;
         let (field, counter) = match self {
@@ -83,7 +83,7 @@ fn raise(chip: &mut Chip, event: u8, data: u64) {
     chip.async_event(PROTOCOLID_ROCE, event, 0, data.to_le_bytes());
 }
 
-/// QPs are known by their even cid.
+/// QPs are known by their even CID.
 #[derive(Default)]
 pub struct Roce {
     qps: BTreeMap<u16, QueuePair>,
@@ -94,7 +94,7 @@ pub struct Roce {
     due: BTreeMap<u16, Instant>,
     /// Those that the host or the wire has touched since the last `poll`.
     touched: BTreeSet<u16>,
-    /// The destroyed cids that the firmware has yet to give back, and when it will.
+    /// The destroyed CIDs that the firmware has yet to give back, and when it will.
     cleaning: BTreeMap<u32, Instant>,
 }
 
@@ -187,7 +187,7 @@ impl Roce {
     fn deliver(
         &mut self,
         cx: &mut Context<'_>,
-        frame: &Envelope<'_>,
+        frame: &RoceFrame<'_>,
         packet: &Packet<'_>,
     ) -> Result<bool> {
         let number = packet.destination_qp;
@@ -247,16 +247,16 @@ impl Transport for Roce {
 
     fn receive(&mut self, cx: &mut Context<'_>, frame: &[u8]) -> Result<bool> {
         let searching = cx.chip.grc.get(PRS_REG_SEARCH_ROCE) != 0;
-        let Some(frame) = Envelope::open(frame).filter(|_| searching) else {
+        let Some(frame) = RoceFrame::parse(frame).filter(|_| searching) else {
             return Ok(false);
         };
         let Some(transport) = frame.transport() else {
-            Incident::BadIcrc.count(cx.chip);
+            StatEvent::BadIcrc.count(cx.chip);
             return Ok(true);
         };
         match Packet::decode(transport) {
             Some(packet) if self.deliver(cx, &frame, &packet)? => cx.chip.count("roce-received"),
-            _ => Incident::Discarded.count(cx.chip),
+            _ => StatEvent::Discarded.count(cx.chip),
         }
         Ok(true)
     }

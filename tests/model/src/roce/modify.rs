@@ -15,7 +15,7 @@ use crate::rdma::Context;
 use crate::violation::Result;
 
 /// The two ramrods have these fields under the same names, but in different places. Their MTU is
-/// left alone: the verbs allow no new one once a half exists.
+/// left alone: the verbs allow no new one once the responder exists.
 macro_rules! set_address_vector {
     ($path:expr, $data:expr) => {{
         let route = &mut $path.route;

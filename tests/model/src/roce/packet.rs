@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! InfiniBand transport packets: RC, XRC, and the UD send that GSI uses.
+//! InfiniBand transport packets: RC, XRC, and the UD send that the GSI QP uses.
 
 use bytes::{Buf, BufMut, TryGetError};
 

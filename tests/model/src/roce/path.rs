@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The way from one half of a QP to its peer.
+//! The path from a requester or a responder to its peer.
 
 use super::packet::{Body, Packet};
-use super::route::{Envelope, Route};
+use super::route::{RoceFrame, Route};
 use crate::chip::Chip;
 use crate::rdma::stats::Traffic;
 
@@ -47,7 +47,7 @@ impl Path {
         }
     }
 
-    pub fn admits(&self, frame: &Envelope<'_>, packet: &Packet<'_>) -> bool {
+    pub fn admits(&self, frame: &RoceFrame<'_>, packet: &Packet<'_>) -> bool {
         self.route.is_answered_by(frame)
             && packet.xrc == self.xrc
             && (packet.pkey ^ self.pkey) & PARTITION == 0

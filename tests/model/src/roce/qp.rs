@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A queue pair: a responder on an even cid, and a requester on the odd one after it.
+//! A queue pair: a responder on an even CID, and a requester on the odd one after it.
 
 use std::time::{Duration, Instant};
 
 use qed_hsi::roce::*;
 
-use super::create::{self, Scratch};
+use super::create::{self, ReadQueue};
 use super::modify;
 use super::packet::{Body, Packet};
 use super::requester::Requester;
 use super::responder::{Responder, Source};
-use super::route::Envelope;
+use super::route::RoceFrame;
 use crate::chip::Chip;
-use crate::engine::Ramrod;
+use crate::firmware::Ramrod;
 use crate::rdma::Context;
 use crate::violation::Result;
 
-/// A QP's number is its even cid with these bits set.
+/// A QP's number is its even CID with these bits set.
 pub const NUMBER_PREFIX: u32 = 0xff_0000;
 
 const CONGESTION_PAUSE: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct QueuePair {
-    pub responder: Option<(Responder, Scratch)>,
-    pub requester: Option<(Requester, Scratch)>,
+    pub responder: Option<(Responder, ReadQueue)>,
+    pub requester: Option<(Requester, ReadQueue)>,
     /// A DMA has failed, so the QP does nothing more.
     halted: bool,
     /// The QP has been moved to the error state, and stands still until it flushes at this time.
@@ -104,10 +104,10 @@ impl QueuePair {
                 };
                 cx.chip.write(data.output_params_addr.get(), &output)?;
             }
-            (ROCE_RAMROD_DESTROY_QP, Some((half, scratch))) => {
+            (ROCE_RAMROD_DESTROY_QP, Some((half, read_queue))) => {
                 let data: RoceDestroyQpRespRamrodData = cx.chip.read(ramrod.data)?;
                 check_destroy(cx.chip, ramrod.cid, half.in_error());
-                scratch.check_mapped(cx.chip)?;
+                read_queue.check_mapped(cx.chip)?;
                 if let Source::Own(queue, _) = &half.source {
                     queue.check_mapped(cx.chip)?;
                 }
@@ -143,10 +143,10 @@ impl QueuePair {
                 };
                 cx.chip.write(data.output_params_addr.get(), &output)?;
             }
-            (ROCE_RAMROD_DESTROY_QP, Some((half, scratch))) => {
+            (ROCE_RAMROD_DESTROY_QP, Some((half, read_queue))) => {
                 let data: RoceDestroyQpReqRamrodData = cx.chip.read(ramrod.data)?;
                 check_destroy(cx.chip, ramrod.cid, half.in_error());
-                scratch.check_mapped(cx.chip)?;
+                read_queue.check_mapped(cx.chip)?;
                 half.queue.check_mapped(cx.chip)?;
                 let output = RoceDestroyQpReqOutputParams::default();
                 cx.chip.write(data.output_params_addr.get(), &output)?;
@@ -161,7 +161,7 @@ impl QueuePair {
     pub fn receive(
         &mut self,
         cx: &mut Context<'_>,
-        frame: &Envelope<'_>,
+        frame: &RoceFrame<'_>,
         packet: &Packet<'_>,
     ) -> bool {
         let (path, received) = match (packet.body, &mut self.responder, &mut self.requester) {
@@ -210,7 +210,7 @@ impl QueuePair {
             let timer = half.poll(cx, budget)?;
             due = due.into_iter().chain(timer).min();
         }
-        // An error in one half stops the other.
+        // An error in the requester stops the responder, and the reverse.
         if let (Some((responder, _)), Some((requester, _))) =
             (&mut self.responder, &mut self.requester)
         {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The half of a QP that sends requests: segmentation, acknowledgements and go-back-N.
+//! A QP's requester, which sends requests: segmentation, acknowledgements and go-back-N.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use qed_hsi::roce::ROCE_ASYNC_EVENT_SQ_DRAINED;
 
 use super::packet::*;
 use super::path::Path;
-use super::{raise, Incident};
+use super::{raise, StatEvent};
 use crate::chip::Chip;
 use crate::rdma::mr::{Access, Sge};
 use crate::rdma::sq::SendQueue;
@@ -20,7 +20,7 @@ use crate::rdma::Context;
 use crate::violation::Result;
 
 /// The most packets that are sent and not acknowledged.
-const WINDOW: u64 = 64;
+const MAX_UNACKED_PSNS: u64 = 64;
 /// Within a long message, every so many packets ask for an acknowledgement.
 const ACK_SPACING: u64 = 16;
 /// An emulated peer can stall for far longer than a real one, so each timeout in a row doubles
@@ -53,13 +53,13 @@ enum Timer {
 }
 
 /// A WQE that has been started, and the PSNs that it takes: none, if it is local.
-struct Flight {
+struct StartedWqe {
     wqe: Wqe,
     first: u64,
     end: u64,
 }
 
-impl Flight {
+impl StartedWqe {
     fn awaits_data(&self) -> bool {
         awaits_data(&self.wqe)
     }
@@ -79,7 +79,7 @@ pub struct Requester {
     pub queue: SendQueue,
     async_handle: u64,
     state: State,
-    flights: VecDeque<Flight>,
+    in_flight: VecDeque<StartedWqe>,
     reads_in_flight: usize,
     /// The oldest PSN that is not acknowledged.
     acked: u64,
@@ -101,7 +101,7 @@ impl Requester {
             queue,
             async_handle,
             state: State::Ready,
-            flights: VecDeque::new(),
+            in_flight: VecDeque::new(),
             reads_in_flight: 0,
             acked: psn.into(),
             next: psn.into(),
@@ -139,7 +139,7 @@ impl Requester {
     /// Enters the error state, or deals with new doorbells in it.
     pub fn flush(&mut self, cx: &mut Context<'_>) -> Result {
         (self.state, self.timer) = (State::Error, Timer::Off);
-        self.flights.clear();
+        self.in_flight.clear();
         self.queue.flush(cx)
     }
 
@@ -158,7 +158,7 @@ impl Requester {
             Timer::Rnr(at) if now < at => return Ok(Some(at)),
             Timer::Rnr(_) => self.timer = Timer::Off,
             Timer::Ack(at) if at <= now => {
-                Incident::Timeout.count(cx.chip);
+                StatEvent::Timeout.count(cx.chip);
                 self.retry(cx)?;
             }
             _ => {}
@@ -167,14 +167,14 @@ impl Requester {
             *budget -= 1;
         }
         self.queue.report(cx)?;
-        if let (State::Draining { notify }, true) = (self.state, self.flights.is_empty()) {
+        if let (State::Draining { notify }, true) = (self.state, self.in_flight.is_empty()) {
             self.state = State::Drained;
             if notify {
                 raise(cx.chip, ROCE_ASYNC_EVENT_SQ_DRAINED, self.async_handle);
             }
         }
         let timeout = self.limits.ack_timeout;
-        if self.timer == Timer::Off && !self.flights.is_empty() && !timeout.is_zero() {
+        if self.timer == Timer::Off && !self.in_flight.is_empty() && !timeout.is_zero() {
             let backoff = (timeout * (1 << self.retries)).min(LONGEST_BACKOFF);
             self.timer = Timer::Ack(now + timeout.max(backoff));
         }
@@ -187,10 +187,10 @@ impl Requester {
 
     /// Sends a packet or starts a WQE, and says whether it could.
     fn step(&mut self, cx: &mut Context<'_>) -> Result<bool> {
-        let index = self.flights.partition_point(|f| f.end <= self.next);
-        if self.next - self.acked >= WINDOW {
+        let index = self.in_flight.partition_point(|f| f.end <= self.next);
+        if self.next - self.acked >= MAX_UNACKED_PSNS {
             Ok(false)
-        } else if index < self.flights.len() {
+        } else if index < self.in_flight.len() {
             self.send(cx, index)
         } else {
             self.start(cx)
@@ -201,12 +201,12 @@ impl Requester {
         let Some(wqe) = self.queue.peek().filter(|_| self.state == State::Ready) else {
             return Ok(false);
         };
-        if let Some(status) = self.objection(cx, wqe) {
-            return self.fail_when_oldest(cx, self.flights.len(), status);
+        if let Some(status) = self.early_error(cx, wqe) {
+            return self.fail_when_oldest(cx, self.in_flight.len(), status);
         }
         let must_wait = match wqe.operation {
             // An earlier request may still need the key for a retry.
-            Operation::Invalidate(_) => !self.flights.is_empty(),
+            Operation::Invalidate(_) => !self.in_flight.is_empty(),
             _ if wqe.fenced => self.reads_in_flight > 0,
             _ => awaits_data(wqe) && self.reads_in_flight >= self.limits.max_ord.into(),
         };
@@ -219,18 +219,18 @@ impl Requester {
         };
         if packets == 0 && !self.queue.change_keys(cx, wqe) {
             let status = RDMA_CQE_REQ_STS_MEMORY_MGT_OPERATION_ERR;
-            return self.fail_when_oldest(cx, self.flights.len(), status);
+            return self.fail_when_oldest(cx, self.in_flight.len(), status);
         }
         let wqe = self.queue.take().expect("it was just seen");
         self.reads_in_flight += usize::from(awaits_data(&wqe));
         let (first, end) = (self.next, self.next + packets);
-        self.flights.push_back(Flight { wqe, first, end });
+        self.in_flight.push_back(StartedWqe { wqe, first, end });
         self.retire(cx)?;
         Ok(true)
     }
 
     /// The status that a WQE fails with before it is started, if any.
-    fn objection(&self, cx: &Context<'_>, wqe: &Wqe) -> Option<u8> {
+    fn early_error(&self, cx: &Context<'_>, wqe: &Wqe) -> Option<u8> {
         let length = wqe.data.length();
         let access = match wqe.operation {
             Operation::Malformed => return Some(RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR),
@@ -259,10 +259,10 @@ impl Requester {
     }
 
     fn send(&mut self, cx: &mut Context<'_>, index: usize) -> Result<bool> {
-        let flight = &self.flights[index];
-        let (wqe, number) = (&flight.wqe, self.next - flight.first);
+        let started = &self.in_flight[index];
+        let (wqe, number) = (&started.wqe, self.next - started.first);
         let offset = number * u64::from(self.path.mtu);
-        let position = Position::of(number, flight.end - flight.first);
+        let position = Position::of(number, started.end - started.first);
         let (request, may_solicit) = match wqe.operation {
             Operation::Send(extra) => (Request::Send(position, extra), true),
             Operation::Write { target, immediate } => (
@@ -280,8 +280,8 @@ impl Requester {
             Operation::Atomic { target, atomic } => (Request::Atomic(target, atomic), false),
             _ => unreachable!("a local WQE takes no PSN"),
         };
-        let (size, after) = match flight.awaits_data() {
-            true => (0, flight.end),
+        let (size, after) = match started.awaits_data() {
+            true => (0, started.end),
             false => (self.piece_size(wqe, offset), self.next + 1),
         };
         let mut payload = vec![0; size];
@@ -291,12 +291,12 @@ impl Requester {
         let body = Body::Request(request, wqe.xrc_srq);
         let packet = Packet {
             solicited: may_solicit && wqe.solicited && position.ends(),
-            ack_request: after == flight.end || after % ACK_SPACING == 0,
+            ack_request: after == started.end || after % ACK_SPACING == 0,
             ..self.path.packet(self.next as u32, body, &payload)
         };
         self.path.send(cx.chip, &packet);
         if self.next < self.sent {
-            Incident::Retransmit.count(cx.chip);
+            StatEvent::Retransmit.count(cx.chip);
         }
         (self.next, self.sent) = (after, self.sent.max(after));
         Ok(true)
@@ -324,7 +324,7 @@ impl Requester {
             return Ok(());
         }
         if self.acked < covered {
-            return self.retry_once(cx, Incident::ImpliedNak);
+            return self.retry_once(cx, StatEvent::ImpliedNak);
         }
         let status = match response {
             Response::Read(_) => return self.place(cx, packet.payload, false),
@@ -332,7 +332,7 @@ impl Requester {
             Response::Acknowledge(syndrome) => match syndrome {
                 Syndrome::Ack => return Ok(()),
                 Syndrome::Rnr(code) => return self.wait_for_receiver(cx, code),
-                Syndrome::Sequence => return self.retry_once(cx, Incident::SequenceNak),
+                Syndrome::Sequence => return self.retry_once(cx, StatEvent::SequenceNak),
                 Syndrome::InvalidRequest => RDMA_CQE_REQ_STS_REMOTE_INVALID_REQUEST_ERR,
                 Syndrome::RemoteAccess => RDMA_CQE_REQ_STS_REMOTE_ACCESS_ERR,
                 Syndrome::RemoteOperation => RDMA_CQE_REQ_STS_REMOTE_OPERATION_ERR,
@@ -343,7 +343,7 @@ impl Requester {
 
     /// Takes the PSNs before `end` as done, but stops at one whose data has yet to come.
     fn acknowledge(&mut self, cx: &mut Context<'_>, end: u64) -> Result {
-        while let Some(oldest) = self.flights.front() {
+        while let Some(oldest) = self.in_flight.front() {
             if self.acked >= end || oldest.awaits_data() {
                 break;
             }
@@ -354,17 +354,17 @@ impl Requester {
 
     /// Stores the data that answers the oldest PSN.
     fn place(&mut self, cx: &mut Context<'_>, bytes: &[u8], atomic: bool) -> Result {
-        let flight = self.flights.front().expect("a PSN is outstanding");
-        let offset = (self.acked - flight.first) * u64::from(self.path.mtu);
-        let expected = flight.awaits_data()
-            && atomic == matches!(flight.wqe.operation, Operation::Atomic { .. })
-            && bytes.len() == self.piece_size(&flight.wqe, offset);
+        let started = self.in_flight.front().expect("a PSN is outstanding");
+        let offset = (self.acked - started.first) * u64::from(self.path.mtu);
+        let expected = started.awaits_data()
+            && atomic == matches!(started.wqe.operation, Operation::Atomic { .. })
+            && bytes.len() == self.piece_size(&started.wqe, offset);
         if !expected {
             return self.fail(cx, RDMA_CQE_REQ_STS_BAD_RESPONSE_ERR);
         }
         let (usage, sges) = (
             (self.queue.domain(), Access::LocalWrite),
-            flight.wqe.data.sges(),
+            started.wqe.data.sges(),
         );
         match cx.regions.scatter(cx.chip, usage, sges, offset, bytes)? {
             Ok(()) => self.progress(cx, self.acked + 1),
@@ -379,25 +379,25 @@ impl Requester {
     }
 
     fn retire(&mut self, cx: &mut Context<'_>) -> Result {
-        while self.flights.front().is_some_and(|f| f.end <= self.acked) {
-            let flight = self.flights.pop_front().expect("it was just seen");
-            if flight.awaits_data() {
+        while self.in_flight.front().is_some_and(|f| f.end <= self.acked) {
+            let started = self.in_flight.pop_front().expect("it was just seen");
+            if started.awaits_data() {
                 self.reads_in_flight -= 1;
-                if !self.queue.change_keys(cx, &flight.wqe) {
+                if !self.queue.change_keys(cx, &started.wqe) {
                     return self.fail(cx, RDMA_CQE_REQ_STS_MEMORY_MGT_OPERATION_ERR);
                 }
             }
-            self.queue.finish(&flight.wqe);
+            self.queue.finish(&started.wqe);
         }
         Ok(())
     }
 
     /// One loss shows in many responses; only the first since the last progress counts.
-    fn retry_once(&mut self, cx: &mut Context<'_>, incident: Incident) -> Result {
+    fn retry_once(&mut self, cx: &mut Context<'_>, stat: StatEvent) -> Result {
         if self.retries > 0 || matches!(self.timer, Timer::Rnr(_)) {
             return Ok(());
         }
-        incident.count(cx.chip);
+        stat.count(cx.chip);
         self.retry(cx)
     }
 
@@ -416,7 +416,7 @@ impl Requester {
         }
         if self.limits.rnr_retries != RNR_RETRY_FOREVER {
             if self.rnr_retries >= self.limits.rnr_retries {
-                Incident::RnrRetriesExceeded.count(cx.chip);
+                StatEvent::RnrRetriesExceeded.count(cx.chip);
                 return self.fail(cx, RDMA_CQE_REQ_STS_RNR_NAK_RETRY_CNT_ERR);
             }
             self.rnr_retries += 1;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The half of a QP that carries out the peer's requests.
+//! A QP's responder, which carries out the peer's requests.
 
 use std::collections::VecDeque;
 
@@ -11,7 +11,7 @@ use qed_hsi::roce::*;
 use super::packet::*;
 use super::path::Path;
 use super::replies::Replies;
-use super::{raise, Incident};
+use super::{raise, StatEvent};
 use crate::rdma::mr::{Access, Allowed, Domain, Sge};
 use crate::rdma::rq::{Arrival, Buffer, ReceiveQueue};
 use crate::rdma::sq::Binding;
@@ -158,7 +158,7 @@ impl Responder {
             0 => self.serve(cx, packet, request, srq),
             ..0 => self.repeat(cx, packet, request, srq),
             _ => {
-                Incident::OutOfSequence.count(cx.chip);
+                StatEvent::OutOfSequence.count(cx.chip);
                 if !std::mem::replace(&mut self.refused, true) {
                     self.replies.acknowledge(self.expected, Syndrome::Sequence);
                 }
@@ -172,7 +172,7 @@ impl Responder {
         let syndrome = match refusal {
             Refusal::Aborted(aborted) => return Err(aborted),
             Refusal::NotReady => {
-                Incident::RnrNakSent.count(cx.chip);
+                StatEvent::RnrNakSent.count(cx.chip);
                 self.refused = true;
                 (self.replies).acknowledge(psn, Syndrome::Rnr(self.limits.rnr_timer));
                 return Ok(());
@@ -204,7 +204,7 @@ impl Responder {
         request: Request,
         srq: u32,
     ) -> Served {
-        Incident::Duplicate.count(cx.chip);
+        StatEvent::Duplicate.count(cx.chip);
         match request {
             Request::Read(source) => {
                 let domain = self.open(cx, srq, &source, Access::RemoteRead)?;

@@ -121,7 +121,7 @@ impl Route {
     }
 
     /// Whether a frame has come from the far end of this route.
-    pub fn is_answered_by(&self, frame: &Envelope<'_>) -> bool {
+    pub fn is_answered_by(&self, frame: &RoceFrame<'_>) -> bool {
         (frame.flavor, frame.vlan & VLAN_ID) == (self.flavor, self.vlan & VLAN_ID)
             && frame.destination == self.source
             && frame.source.gid == self.destination.gid
@@ -129,7 +129,7 @@ impl Route {
 }
 
 /// A RoCE frame, taken apart down to the transport.
-pub struct Envelope<'a> {
+pub struct RoceFrame<'a> {
     pub flavor: Flavor,
     pub source: Address,
     pub destination: Address,
@@ -142,9 +142,9 @@ pub struct Envelope<'a> {
     stated: usize,
 }
 
-impl<'a> Envelope<'a> {
+impl<'a> RoceFrame<'a> {
     /// `None` if the frame is not RoCE.
-    pub fn open(frame: &'a [u8]) -> Option<Self> {
+    pub fn parse(frame: &'a [u8]) -> Option<Self> {
         let (&destination_mac, rest) = frame.split_first_chunk()?;
         let (&source_mac, mut rest) = rest.split_first_chunk()?;
         let (mut ethertype, mut vlan) = (rest.try_get_u16().ok()?, 0);

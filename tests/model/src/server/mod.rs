@@ -143,7 +143,7 @@ impl Shared {
         }
     }
 
-    /// Exchanges news with the model of the chip's other function.
+    /// Exchanges messages with the model of the chip's other function.
     pub fn connect_neighbour(self: &Arc<Self>, stream: UnixStream) -> io::Result<()> {
         let (sender, outgoing) = mpsc::channel();
         self.with(|function| function.join(sender));
@@ -151,7 +151,7 @@ impl Shared {
         thread::spawn(move || {
             let mut words = [0u32; 3];
             while reader.read_exact(words.as_mut_bytes()).is_ok() {
-                shared.with(|function| function.hear(words.into()));
+                shared.with(|function| function.handle_neighbour(words.into()));
             }
         });
         thread::spawn(move || {

@@ -7,13 +7,13 @@ use anyhow::{ensure, Context, Result};
 use super::values::*;
 use super::{Settings, Transport};
 use crate::board::{Board, Family, Mode};
-use crate::mcp::Mfw;
+use crate::mcp::MfwRelease;
 use crate::pci::{DOORBELL_BAR_SIZE, VECTORS};
 use crate::resources::{Grant, Resource, MOST_STATUS_BLOCKS};
 
 const MOST_VFS: u32 = 96;
 
-fn card(name: &str, mfw: Mfw) -> Result<Board> {
+fn card(name: &str, mfw: MfwRelease) -> Result<Board> {
     let small = Board {
         mfw,
         ..Board::default()
@@ -52,7 +52,7 @@ fn grant(value: &str, resource: Resource) -> Result<Grant> {
     let (count, start) = value
         .split_once("from")
         .context("expected unstated, or COUNT from FIRST")?;
-    // Old management firmware grants one RSS engine too many.
+    // Old MFW grants one RSS engine too many.
     let total = resource.total(Family::Ah) + u32::from(resource == Resource::RssEngine);
     let (count, start) = (number(count, 0..=total)?, number(start, 0..=total)?);
     ensure!(start + count <= total, "no chip has more than {total}");
@@ -101,7 +101,9 @@ impl Settings {
                 self.doorbell_bar = size.map(|size| size.min(DOORBELL_BAR_SIZE as u32));
             }
             "flr" => board.has_flr = switch(value, "absent", "present")?,
-            "mfw" => board.mfw = choice(value, &[("new", Mfw::NEW), ("old", Mfw::OLD)])?,
+            "mfw" => {
+                board.mfw = choice(value, &[("new", MfwRelease::NEW), ("old", MfwRelease::OLD)])?
+            }
             "mfw-version" => board.mfw.version = version(value)?,
             "mfw-features" => board.mfw.features = bits(value)?,
             "mfw-messages" => board.mfw.message_kinds = number(value, 1..=64)?,

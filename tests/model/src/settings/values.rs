@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{bail, Context, Result};
 
 use super::RamrodMatch;
-use crate::flaw::{Age, Flaw};
+use crate::bad_entry::{Age, BadEntry};
 
 pub fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T> {
     let found = choices.iter().find(|(name, _)| *name == value);
@@ -20,11 +20,11 @@ pub fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T> {
     })
 }
 
-pub fn flaw(value: &str) -> Result<Flaw> {
+pub fn bad_entry(value: &str) -> Result<BadEntry> {
     let flaws = [
-        ("garbage", Flaw::Garbage),
-        ("repeat", Flaw::Again(Age::Latest)),
-        ("stale", Flaw::Again(Age::First)),
+        ("garbage", BadEntry::Garbage),
+        ("repeat", BadEntry::Again(Age::Latest)),
+        ("stale", BadEntry::Again(Age::First)),
     ];
     choice(value, &flaws)
 }

@@ -166,13 +166,13 @@ fn pf_start_checks_what_it_finds() {
 #[test]
 fn bad_accesses_are_named() {
     let cases: [Case; 9] = [
-        (|rig| rig.bar_write(2 * WINDOW, 1), "window"),
+        (|rig| rig.bar_write(2 * FIRST_PTT, 1), "window"),
         (
             |rig| rig.bar_write(PXP_EXTERNAL_BAR_GLOBAL_WINDOW_START, 1),
             "window",
         ),
         (
-            |rig| rig.function.register_bar_write(WINDOW, &[1, 0]),
+            |rig| rig.function.register_bar_write(FIRST_PTT, &[1, 0]),
             "access-size",
         ),
         (|rig| rig.write(PSWRQ2_REG_ILT_MEMORY, 1), "wide-bus"),

@@ -20,7 +20,7 @@ const QUEUE: u16 = Resource::L2Queue.first_share().start as u16;
 const TX_CID: u32 = ETH_CID + 1;
 const BUFFER_SIZE: usize = 256;
 
-/// A misdeed, and the rules that it breaks.
+/// A driver's mistake, and the rules that it breaks.
 type PortCase = (fn(&mut Port), &'static [&'static str]);
 
 struct Port {
@@ -297,11 +297,11 @@ fn a_frame_needs_the_link_the_gate_and_a_filter() {
 fn rdma_sees_unicast_only_through_a_port_filter() {
     let mut rig = Rig::loaded();
     rig.function.frame_from_wire(&tcp_frame(10));
-    assert_eq!(rig.counter("engine-frames"), 0);
+    assert_eq!(rig.counter("rdma-frames"), 0);
     rig.dmae(NIG_REG_LLH_FUNC_FILTER_VALUE, &0x0200_0000_0001u64);
     rig.write(NIG_REG_LLH_FUNC_FILTER_EN, 1);
     rig.function.frame_from_wire(&tcp_frame(10));
-    assert_eq!(rig.counter("engine-frames"), 1);
+    assert_eq!(rig.counter("rdma-frames"), 1);
 }
 
 #[test]

@@ -11,9 +11,9 @@ use qed_hsi::init::*;
 use qed_hsi::mfw::*;
 use qed_hsi::reg::*;
 use qed_hsi::spq::*;
-use qed_model::bench::{HostRam, Recorder};
 use qed_model::context::*;
-use qed_model::function::{Config, Function, GLOBAL_WINDOWS};
+use qed_model::fixture::{HostRam, Recorder};
+use qed_model::function::{Config, Function, GTT_ENTRIES};
 use qed_model::grc::Storm;
 use qed_model::init::{overlay_pointer, FirmwareFile};
 use qed_model::mcp::shmem::MAILBOX;
@@ -31,7 +31,7 @@ pub const FIRST_LINE: u32 = Resource::IltLine.first_share().start;
 pub const PQ: u16 = (CM_TX_PQ_BASE + Resource::PhysicalQueue.first_share().start) as u16;
 /// The first 16 connections are core ones, and the next 16 Ethernet's.
 pub const ETH_CID: u32 = 16;
-pub const WINDOW: u32 = 0x1000;
+pub const FIRST_PTT: u32 = 0x1000;
 
 /// The steps of a load, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub const PREPARATION: [Step; 18] = [
     Context,
 ];
 
-/// A misdeed, and the rule that it breaks.
+/// A driver's mistake, and the rule that it breaks.
 pub type Case = (fn(&mut Rig), &'static str);
 
 pub struct Rig {
@@ -106,16 +106,16 @@ impl Rig {
             settings: Default::default(),
             trace: Trace::default(),
             wire: Some(sender),
-            make_engine: |_| Box::new(Recorder),
-            engine_counters: Vec::new(),
+            make_rdma: |_| Box::new(Recorder),
+            rdma_counters: Vec::new(),
         });
         function.connect_vector(0, Some(File::create("/dev/null").unwrap()));
         let (mut ram, chip) = (HostRam::default(), &mut function.chip);
         let start_data = PfStartRamrodData {
-            event_ring_pbl_addr: ram.page_list(chip, 1).into(),
+            event_ring_pbl_addr: ram.pbl(chip, 1).into(),
             event_ring_num_pages: 1,
             event_ring_sb_id: (STATUS_BLOCK as u16).into(),
-            consolid_q_pbl_base_addr: ram.page_list(chip, 1).into(),
+            consolid_q_pbl_base_addr: ram.pbl(chip, 1).into(),
             consolid_q_num_pages: 1,
             personality: PERSONALITY_RDMA_AND_ETH,
             hsi_fp_ver: HsiFpVerStruct {
@@ -172,7 +172,7 @@ impl Rig {
                 self.request_load(VERSION);
                 for (entry, page) in (PXP_PF_WINDOW_ADMIN_GLOBAL_START..)
                     .step_by(4)
-                    .zip(GLOBAL_WINDOWS)
+                    .zip(GTT_ENTRIES)
                 {
                     self.bar_write(entry, page);
                 }
@@ -294,14 +294,14 @@ impl Rig {
 
     pub fn write(&mut self, address: u32, value: u32) {
         self.bar_write(0, address / 4);
-        self.bar_write(WINDOW, value);
+        self.bar_write(FIRST_PTT, value);
     }
 
     pub fn read(&mut self, address: u32) -> u32 {
         let mut value = 0;
         self.bar_write(0, address / 4);
         self.function
-            .register_bar_read(WINDOW, u32::as_mut_bytes(&mut value));
+            .register_bar_read(FIRST_PTT, u32::as_mut_bytes(&mut value));
         value
     }
 

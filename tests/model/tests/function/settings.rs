@@ -46,7 +46,7 @@ fn requests_work_as_typed_or_say_what_is_wrong() {
 }
 
 #[test]
-fn the_management_firmware_can_fall_silent_or_restart() {
+fn the_mfw_can_fall_silent_or_restart() {
     let mut rig = Rig::new();
     rig.set("mcp=silent");
     assert_eq!(rig.command(DRV_MSG_CODE_SET_DCBX, 0, &()), None);

@@ -90,7 +90,7 @@ fn lines(rig: &Rig) -> [u32; 2] {
     rig.peek(rig.attention_block)
 }
 
-fn answer_management(rig: &mut Rig) {
+fn answer_mfw(rig: &mut Rig) {
     assert_eq!(lines(rig), [0x100, 0]);
     rig.igu_command(IGU_CMD_ATTN_BIT_SET_UPPER, 0x100);
     assert_eq!(lines(rig), [0x100, 0]);
@@ -105,8 +105,8 @@ fn a_link_change_waits_for_the_attention_before_it() {
     assert_eq!(rig.read(LINK_STATUS), 0x11);
     rig.set("link=down");
     assert_eq!((rig.read(LINK_STATUS), rig.counter("attentions")), (0, 1));
-    answer_management(&mut rig);
-    answer_management(&mut rig);
+    answer_mfw(&mut rig);
+    answer_mfw(&mut rig);
     assert_eq!(rig.counter("attentions"), 2);
     rig.expect(&[]);
 }
@@ -114,7 +114,7 @@ fn a_link_change_waits_for_the_attention_before_it() {
 #[test]
 fn doorbells_are_lost_until_an_overflow_is_cleared() {
     let mut rig = Rig::loaded();
-    answer_management(&mut rig);
+    answer_mfw(&mut rig);
     rig.set("attention=doorbell");
     assert_eq!(lines(&rig), [1, 0]);
     assert_eq!(rig.read(MISC_REG_AEU_AFTER_INVERT_1_IGU + 4 * 5), 1 << 27);

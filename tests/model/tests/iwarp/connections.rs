@@ -137,11 +137,11 @@ fn nothing_unaligned_or_out_of_order_is_placed_until_the_host_returns_it() {
         host.frame(host.position + 1, 0, &fpdu[1..]),
     ];
     frames.iter().rev().for_each(|frame| host.arrives(frame));
-    assert_eq!(host.bench.counter("iwarp-unaligned"), 0);
+    assert_eq!(host.fixture.counter("iwarp-unaligned"), 0);
     frames
         .iter()
         .for_each(|frame| host.give_back(IN_ORDER, frame));
-    assert_eq!(host.bench.counter("iwarp-fpdus-received"), 0);
+    assert_eq!(host.fixture.counter("iwarp-fpdus-received"), 0);
     host.give_back(ALIGNED, &host.frame(0, 0, &fpdu));
     for counter in [
         "fpdus-received",
@@ -151,7 +151,7 @@ fn nothing_unaligned_or_out_of_order_is_placed_until_the_host_returns_it() {
         "cut-completed",
     ] {
         assert_eq!(
-            host.bench.counter(&format!("iwarp-{counter}")),
+            host.fixture.counter(&format!("iwarp-{counter}")),
             1,
             "{counter}"
         );
@@ -223,6 +223,6 @@ fn each_rule_is_named() {
     for (prepare, act, rule) in cases {
         let mut host = prepare();
         act(&mut host);
-        assert_eq!(host.bench.take_violations(), [rule]);
+        assert_eq!(host.fixture.take_violations(), [rule]);
     }
 }

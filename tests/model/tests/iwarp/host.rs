@@ -11,9 +11,9 @@ use qed_hsi::ll2::*;
 use qed_hsi::rdma::*;
 use qed_hsi::reg::PRS_REG_SEARCH_TCP;
 use qed_hsi::tcp::*;
-use qed_model::bench::Bench;
 use qed_model::chip::Output;
-use qed_model::engine::{Doorbell, Engine};
+use qed_model::firmware::{Doorbell, RdmaFirmware};
+use qed_model::fixture::Fixture;
 use qed_model::grc::Storm;
 use qed_model::iwarp::mpa::{Frame, REQUEST_KEY};
 use qed_model::iwarp::segment::*;
@@ -45,7 +45,7 @@ fn from_peer() -> Route {
 }
 
 pub struct Host {
-    pub bench: Bench,
+    pub fixture: Fixture,
     pub offload: IwarpTcpOffloadRamrodData,
     pub offer: IwarpMpaOffloadRamrodData,
     /// What the firmware has sent to the peer.
@@ -62,13 +62,13 @@ pub struct Host {
 impl Host {
     /// Starts this many of the LL2 queues.
     pub fn new(queues: u8) -> Self {
-        let mut bench = Bench::default();
-        bench.settings.apply("transport=iwarp").unwrap();
-        bench.grc.set(PRS_REG_SEARCH_TCP, 1);
+        let mut fixture = Fixture::default();
+        fixture.settings.apply("transport=iwarp").unwrap();
+        fixture.grc.set(PRS_REG_SEARCH_TCP, 1);
         let mut host = Self {
-            firmware: Firmware::new(&bench),
-            descriptors: bench.alloc(4096),
-            bench,
+            firmware: Firmware::new(&fixture),
+            descriptors: fixture.alloc(4096),
+            fixture,
             offload: FromZeros::new_zeroed(),
             offer: FromZeros::new_zeroed(),
             wire: Vec::new(),
@@ -86,11 +86,11 @@ impl Host {
     fn start_ll2(&mut self, queues: u8) {
         let sb_id = first(Resource::StatusBlock).into();
         for index in 0..queues {
-            let buffer = [self.bench.alloc(2048), 2048];
+            let buffer = [self.fixture.alloc(2048), 2048];
             let queue_id = first(Resource::Ll2RamQueue) as u8 + index;
             let data = CoreRxStartRamrodData {
-                bd_base: self.bench.place(&[buffer; 100]).into(),
-                cqe_pbl_addr: self.bench.page_list(1).into(),
+                bd_base: self.fixture.place(&[buffer; 100]).into(),
+                cqe_pbl_addr: self.fixture.pbl(1).into(),
                 num_of_pbl_pages: 1.into(),
                 mtu: 1500.into(),
                 sb_id,
@@ -105,13 +105,13 @@ impl Host {
                 index.into(),
                 &data,
             );
-            self.bench.grc.set(
+            self.fixture.grc.set(
                 Storm::T.ram(IRO_TSTORM_LL2_RX_PRODS_GTT.at(queue_id.into())),
                 100,
             );
         }
         let data = CoreTxStartRamrodData {
-            pbl_base_addr: self.bench.place(&{ self.descriptors }).into(),
+            pbl_base_addr: self.fixture.place(&{ self.descriptors }).into(),
             pbl_size: 1.into(),
             sb_id,
             qm_pq_id: self.pq(),
@@ -132,13 +132,13 @@ impl Host {
         data.rdma.cnq_params[0] = RdmaCnqParams {
             sb_num: first(Resource::StatusBlock).into(),
             num_pbl_pages: 1,
-            pbl_base_addr: self.bench.page_list(1).into(),
+            pbl_base_addr: self.fixture.pbl(1).into(),
             queue_zone_num: first(Resource::L2Queue).into(),
             ..Default::default()
         };
         self.ramrod(RDMA_RAMROD_FUNC_INIT, 0, &data);
         let cq = RdmaCreateCqRamrodData {
-            pbl_addr: self.bench.page_list(1).into(),
+            pbl_addr: self.fixture.pbl(1).into(),
             pbl_num_pages: 1.into(),
             max_cqes: 127.into(),
             cnq_id: first(Resource::Cnq) as u8,
@@ -162,11 +162,11 @@ impl Host {
 
     fn prepare_offloads(&mut self) {
         let buffer = MpaUlpBuffer {
-            addr: self.bench.alloc(512).into(),
+            addr: self.fixture.alloc(512).into(),
             len: 512.into(),
             ..Default::default()
         };
-        let (output, pq) = (self.bench.alloc(8).into(), self.pq());
+        let (output, pq) = (self.fixture.alloc(8).into(), self.pq());
         let IwarpTcpOffloadRamrodData { tcp, iwarp } = &mut self.offload;
         (iwarp.incoming_ulp_buffer, iwarp.async_eqe_output_buf) = (buffer, output);
         (iwarp.physical_q0, iwarp.physical_q1) = (pq, pq);
@@ -179,17 +179,19 @@ impl Host {
             ..Default::default()
         }
         .to_frame(&from_peer());
-        let address = self.bench.place(&syn[34..]);
+        let address = self.fixture.place(&syn[34..]);
         (tcp.syn_phy_addr_lo, tcp.syn_phy_addr_hi) =
             ((address as u32).into(), ((address >> 32) as u32).into());
         tcp.syn_ip_payload_length = 20.into();
 
-        let (shared, page) = (self.bench.alloc(0x8000), self.bench.alloc(4096));
+        let (shared, page) = (self.fixture.alloc(0x8000), self.fixture.alloc(4096));
         for offset in [
             IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET,
             IWARP_SHARED_QUEUE_PAGE_SQ_PBL_OFFSET,
         ] {
-            self.bench.write(shared + u64::from(offset), &page).unwrap();
+            self.fixture
+                .write(shared + u64::from(offset), &page)
+                .unwrap();
         }
         self.offer = IwarpMpaOffloadRamrodData {
             tcp_cid: TCP_CID.into(),
@@ -259,8 +261,8 @@ impl Host {
         cid: u32,
         data: &(impl IntoBytes + Immutable),
     ) {
-        let ramrod = self.bench.ramrod(protocol, command, cid, data);
-        let _ = self.firmware.ramrod(&mut self.bench, &ramrod);
+        let ramrod = self.fixture.ramrod(protocol, command, cid, data);
+        let _ = self.firmware.ramrod(&mut self.fixture, &ramrod);
         self.wait(0);
     }
 
@@ -278,7 +280,7 @@ impl Host {
     }
 
     pub fn arrives(&mut self, frame: &[u8]) {
-        assert_eq!(self.firmware.receive(&mut self.bench, frame), Ok(true));
+        assert_eq!(self.firmware.receive(&mut self.fixture, frame), Ok(true));
         self.wait(0);
     }
 
@@ -290,7 +292,7 @@ impl Host {
     /// Hands a frame back on the loop-back path.
     pub fn give_back(&mut self, tag: u8, frame: &[u8]) {
         let mut descriptor = CoreTxBd {
-            addr: self.bench.place(frame).into(),
+            addr: self.fixture.place(frame).into(),
             nbytes: (frame.len() as u16).into(),
             nw_vlan_or_lb_echo: u16::from(tag).into(),
             bitfield1: CORE_TX_BD_TX_DST.val(CORE_TX_DEST_LB.into()).into(),
@@ -298,7 +300,7 @@ impl Host {
         };
         descriptor.bd_data.as_bitfield =
             (CORE_TX_BD_DATA_START_BD.val(1) | CORE_TX_BD_DATA_NBDS.val(1)).into();
-        self.bench
+        self.fixture
             .write(
                 self.descriptors + 16 * u64::from(self.returned),
                 &descriptor,
@@ -308,14 +310,14 @@ impl Host {
         let value = (u32::from(self.returned) << 16) | 0x1084;
         let _ = self
             .firmware
-            .doorbell(&mut self.bench, Doorbell::Connection { cid: 0, value });
+            .doorbell(&mut self.fixture, Doorbell::Connection { cid: 0, value });
         self.wait(0);
     }
 
     pub fn wait(&mut self, seconds: u64) {
-        self.bench.now += Duration::from_secs(seconds);
-        self.firmware.poll(&mut self.bench);
-        for output in self.bench.take_outputs() {
+        self.fixture.now += Duration::from_secs(seconds);
+        self.firmware.poll(&mut self.fixture);
+        for output in self.fixture.take_outputs() {
             match output {
                 Output::Event(event) if event.echo.is_none() => {
                     self.events.push((event.opcode, event.return_code))
@@ -335,7 +337,7 @@ impl Host {
     /// Asserts the asynchronous events since the last call, and that no rule was broken.
     #[track_caller]
     pub fn expect(&mut self, events: &[(u8, u8)]) {
-        assert_eq!(self.bench.take_violations(), [""; 0]);
+        assert_eq!(self.fixture.take_violations(), [""; 0]);
         assert_eq!(std::mem::take(&mut self.events), events);
     }
 }

@@ -14,7 +14,7 @@ const OPTIONS: Options = Options {
     delayed_ack: false,
     keepalive: None,
     first_congestion_window: 4000,
-    patience: Duration::from_secs(60),
+    retransmit_limit: Duration::from_secs(60),
 };
 
 struct Pair {

@@ -49,8 +49,8 @@ fn each_arming_notifies_once_and_destroy_counts_them() {
     a.post(&mut host, nothing());
     a.post(&mut host, nothing());
     assert_eq!(host.last_index, Some((3, 1)));
-    let entry = host.bench.in_pages(host.cnq, 0).unwrap();
-    assert_eq!(host.bench.read(entry), Ok(0xc0ffee_u64));
+    let entry = host.fixture.in_pages(host.cnq, 0).unwrap();
+    assert_eq!(host.fixture.read(entry), Ok(0xc0ffee_u64));
     // Completions that are still unread notify at once.
     a.cq.ring(&mut host, DQ_UCM_ROCE_CQ_ARM_CF_CMD);
     assert_eq!(host.last_index, Some((3, 2)));
@@ -99,5 +99,5 @@ fn a_receive_doorbell_before_the_responder_exists_is_lost() {
         assert!(qp.create_responder(&mut host) && qp.create_requester(&mut host));
     }
     assert_eq!(a.run(&mut host, Work::send(&[])), []);
-    assert_eq!(host.bench.counter("roce-rnr-naks"), 1);
+    assert_eq!(host.fixture.counter("roce-rnr-naks"), 1);
 }

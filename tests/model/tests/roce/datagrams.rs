@@ -9,7 +9,7 @@ use qed_hsi::iro::IRO_TSTORM_LL2_RX_PRODS_GTT;
 use qed_hsi::ll2::*;
 use qed_hsi::reg::PRS_REG_SEARCH_ROCE;
 use qed_hsi::roce::ROCE_RAMROD_CREATE_UD_QP;
-use qed_model::engine::Doorbell;
+use qed_model::firmware::Doorbell;
 use qed_model::grc::Storm;
 use qed_model::resources::Resource;
 use qed_model::roce::packet::{Body, Packet};
@@ -64,11 +64,11 @@ struct Connection {
 
 impl Connection {
     fn start(host: &mut Host, queue_id: u16) -> Self {
-        let (bds, tx) = (host.bench.alloc(4096), Ring::new(host));
-        host.bench.write(bds + 4080, &bds).unwrap();
+        let (bds, tx) = (host.fixture.alloc(4096), Ring::new(host));
+        host.fixture.write(bds + 4080, &bds).unwrap();
         let rx = CoreRxStartRamrodData {
             bd_base: bds.into(),
-            cqe_pbl_addr: host.bench.page_list(3).into(),
+            cqe_pbl_addr: host.fixture.pbl(3).into(),
             num_of_pbl_pages: 3.into(),
             sb_id: first(Resource::StatusBlock).into(),
             sb_index: 1,
@@ -98,13 +98,16 @@ impl Connection {
 
     fn post_buffer(&mut self, host: &mut Host, len: u64) -> u64 {
         self.posted += u16::from(self.posted % 256 == 255);
-        let (buffer, slot) = (host.bench.alloc(len as usize), u64::from(self.posted % 256));
-        host.bench
+        let (buffer, slot) = (
+            host.fixture.alloc(len as usize),
+            u64::from(self.posted % 256),
+        );
+        host.fixture
             .write(self.rx.bd_base.get() + slot * 16, &[buffer, len])
             .unwrap();
         self.posted += 1;
         match u32::from(self.rx.queue_id) {
-            id @ ..32 => (host.bench.grc).store(
+            id @ ..32 => (host.fixture.grc).store(
                 Storm::T.ram(IRO_TSTORM_LL2_RX_PRODS_GTT.at(id)),
                 &self.posted,
             ),
@@ -119,7 +122,7 @@ impl Connection {
 
     fn send(&mut self, host: &mut Host, frame: &[u8], flags: u16) {
         let bd = CoreTxBd {
-            addr: host.bench.place(frame).into(),
+            addr: host.fixture.place(frame).into(),
             nbytes: (frame.len() as u16).into(),
             bd_data: transmute!(flags),
             ..Default::default()
@@ -130,8 +133,10 @@ impl Connection {
     }
 
     fn cqe(&self, host: &Host, index: u64) -> CoreRxGsiOffloadCqe {
-        let address = host.bench.in_pages(self.rx.cqe_pbl_addr.get(), index * 32);
-        host.bench.read(address.unwrap()).unwrap()
+        let address = host
+            .fixture
+            .in_pages(self.rx.cqe_pbl_addr.get(), index * 32);
+        host.fixture.read(address.unwrap()).unwrap()
     }
 }
 
@@ -150,7 +155,7 @@ fn a_mad_gains_its_checksums_and_arrives_behind_its_network_header() {
         }
         ll2.send(&mut host, &bare, flags);
         assert_eq!(host.wire, [whole.clone()]);
-        let received = host.bench.read_vec(buffer, 296).unwrap();
+        let received = host.fixture.read_vec(buffer, 296).unwrap();
         assert_eq!(received[40 - header..40], whole[18..18 + header]);
         assert_eq!(received[40..], pattern(256));
         let cqe = ll2.cqe(&host, 0);
@@ -179,10 +184,13 @@ fn buffers_follow_the_link_at_the_end_of_a_page() {
             for _ in 0..2 {
                 host.inject(&frame(Flavor::Ipv4, 1));
             }
-            assert_eq!(host.bench.read_vec(buffer + 40, 256).unwrap(), pattern(256));
+            assert_eq!(
+                host.fixture.read_vec(buffer + 40, 256).unwrap(),
+                pattern(256)
+            );
             assert_eq!(host.last_index, Some((1, count)));
         }
-        assert_eq!(host.bench.counter("ll2-dropped"), 300);
+        assert_eq!(host.fixture.counter("ll2-dropped"), 300);
     }
 }
 
@@ -193,7 +201,7 @@ fn a_short_buffer_is_reported_and_left_alone() {
     let buffer = ll2.post_buffer(&mut host, 295);
     host.inject(&frame(Flavor::Ipv6, 1));
     assert_eq!(ll2.cqe(&host, 0).data_length_error, 1);
-    assert_eq!(host.bench.read_vec(buffer, 296).unwrap(), [0; 296]);
+    assert_eq!(host.fixture.read_vec(buffer, 296).unwrap(), [0; 296]);
 }
 
 #[test]
@@ -203,10 +211,10 @@ fn datagrams_need_the_parser_and_a_qp() {
     ll2.post_buffer(&mut host, 296);
     host.inject(&frame(Flavor::Ipv4, 0xff_0008));
     assert!(host.ramrod(ROCE_RAMROD_CREATE_UD_QP, 8, &[0u8; 16]));
-    host.bench.grc.set(PRS_REG_SEARCH_ROCE, 0);
+    host.fixture.grc.set(PRS_REG_SEARCH_ROCE, 0);
     assert!(!host.inject(&frame(Flavor::Ipv4, 0xff_0008)));
     assert_eq!(host.last_index, None);
-    host.bench.grc.set(PRS_REG_SEARCH_ROCE, 1);
+    host.fixture.grc.set(PRS_REG_SEARCH_ROCE, 1);
     host.inject(&frame(Flavor::Ipv4, 0xff_0008));
     assert_eq!(ll2.cqe(&host, 0).qp_id, 8);
 }

@@ -41,7 +41,7 @@ fn limit_queues(host: &mut Host) {
         let map = QM_RF_PQ_MAP_PQ_VALID.flag(true)
             | QM_RF_PQ_MAP_RL_VALID.flag(true)
             | QM_RF_PQ_MAP_RL_ID.val(LIMITER + index);
-        host.bench.grc.set(QM_TX_PQ_MAP + 4 * (PQ + index), map);
+        host.fixture.grc.set(QM_TX_PQ_MAP + 4 * (PQ + index), map);
     }
 }
 
@@ -68,7 +68,7 @@ fn limiters_start_once_with_all_their_values_and_stop_once() {
     for (spoil, rule) in cases {
         let mut data = start();
         spoil(&mut data);
-        assert!(host.bench.update_limiters(&data).is_err());
+        assert!(host.fixture.update_limiters(&data).is_err());
         host.broke(rule);
     }
     let stop = RlUpdateRamrodData {
@@ -77,9 +77,9 @@ fn limiters_start_once_with_all_their_values_and_stop_once() {
         ..start()
     };
     for (data, running) in [(start(), 2), (stop, 0)] {
-        host.bench.update_limiters(&data).unwrap();
-        assert_eq!(host.bench.dcqcn.alive().len(), running);
-        assert!(host.bench.update_limiters(&data).is_err());
+        host.fixture.update_limiters(&data).unwrap();
+        assert_eq!(host.fixture.dcqcn.alive().len(), running);
+        assert!(host.fixture.update_limiters(&data).is_err());
         host.broke("dcqcn-limiter");
     }
 }
@@ -89,7 +89,7 @@ fn the_roles_need_running_limiters_on_the_first_queues_and_sane_values() {
     let mut host = Host::cold();
     assert!(!init(&mut host, |_| {}));
     host.broke("dcqcn-limiter");
-    host.bench.update_limiters(&start()).unwrap();
+    host.fixture.update_limiters(&start()).unwrap();
     assert!(!init(&mut host, |_| {}));
     host.broke("dcqcn-queue");
     limit_queues(&mut host);
@@ -100,14 +100,14 @@ fn the_roles_need_running_limiters_on_the_first_queues_and_sane_values() {
     }));
     host.broke("dcqcn-parameter");
     assert!(init(&mut host, |_| {}));
-    assert_eq!(host.bench.dcqcn.reading("dcqcn-reaction-point"), Some(1));
+    assert_eq!(host.fixture.dcqcn.reading("dcqcn-reaction-point"), Some(1));
 }
 
 #[test]
 fn a_qp_must_use_the_queue_of_its_own_limiter() {
     let mut host = Host::cold();
     limit_queues(&mut host);
-    host.bench.update_limiters(&start()).unwrap();
+    host.fixture.update_limiters(&start()).unwrap();
     assert!(init(&mut host, |_| {}));
     let (mut qp, _) = Qp::plan_pair(&mut host);
     let queue = |index: u32| ((CM_TX_PQ_BASE + PQ + index % 2) as u16).into();

@@ -6,7 +6,7 @@ use qed_hsi::queue::*;
 use qed_hsi::roce::*;
 use qed_model::rdma::wqe::Extra;
 use qed_model::roce::packet::*;
-use qed_model::roce::route::{Envelope, Route};
+use qed_model::roce::route::{RoceFrame, Route};
 
 use crate::host::*;
 use crate::queues::{Done::*, *};
@@ -22,12 +22,12 @@ fn lost_frame(host: &mut Host, a: &mut Qp) -> Vec<u8> {
 
 /// The same frame with another route or packet, and the ICRC that goes with it.
 fn altered(frame: &[u8], change: impl FnOnce(&mut Route, &mut Packet<'_>)) -> Vec<u8> {
-    let envelope = Envelope::open(frame).unwrap();
-    let mut packet = Packet::decode(envelope.transport().unwrap()).unwrap();
+    let parsed = RoceFrame::parse(frame).unwrap();
+    let mut packet = Packet::decode(parsed.transport().unwrap()).unwrap();
     let mut route = Route {
-        flavor: envelope.flavor,
-        source: envelope.source,
-        destination: envelope.destination,
+        flavor: parsed.flavor,
+        source: parsed.source,
+        destination: parsed.destination,
         vlan: 0,
         traffic_class: 0,
         hop_limit: 1,
@@ -74,7 +74,7 @@ fn a_send_waits_for_a_buffer_but_not_for_ever() {
         a.cq.poll(&mut host),
         [Sent(2, RDMA_CQE_REQ_STS_RNR_NAK_RETRY_CNT_ERR)]
     );
-    assert_eq!(host.bench.counter("roce-rnr-naks"), 1 + 3);
+    assert_eq!(host.fixture.counter("roce-rnr-naks"), 1 + 3);
 }
 
 #[test]
@@ -132,17 +132,17 @@ fn damaged_and_stray_frames_are_dropped() {
     for len in 0..frame.len() {
         host.inject(&frame[..len]);
     }
-    let (before, mut flipped) = (host.bench.counter("roce-icrc-errors"), frame.clone());
+    let (before, mut flipped) = (host.fixture.counter("roce-icrc-errors"), frame.clone());
     flipped[55] ^= 1;
     host.inject(&flipped);
-    assert_eq!(host.bench.counter("roce-icrc-errors"), before + 1);
+    assert_eq!(host.fixture.counter("roce-icrc-errors"), before + 1);
     host.inject(&altered(&frame, |route, _| {
         route.source = route.destination
     }));
     host.inject(&altered(&frame, |route, _| route.vlan = 9));
     host.inject(&altered(&frame, |_, packet| packet.pkey = 1));
     host.inject(&altered(&frame, |_, packet| packet.destination_qp += 100));
-    assert_eq!(host.bench.counter("roce-discarded"), 4);
+    assert_eq!(host.fixture.counter("roce-discarded"), 4);
     assert_eq!(b.cq.poll(&mut host), []);
 
     host.inject(&altered(&frame, |_, _| {}));

@@ -8,14 +8,14 @@ use qed_hsi::common::*;
 use qed_hsi::rdma::*;
 use qed_hsi::reg::*;
 use qed_hsi::roce::*;
-use qed_model::bench::Bench;
 use qed_model::chip::{Event, Output};
-use qed_model::engine::{Doorbell, Engine};
+use qed_model::firmware::{Doorbell, RdmaFirmware};
+use qed_model::fixture::Fixture;
 use qed_model::rdma::mr::Sge;
 use qed_model::rdma::Firmware;
 use qed_model::resources::Resource;
 use qed_model::roce::packet::Packet;
-use qed_model::roce::route::Envelope;
+use qed_model::roce::route::RoceFrame;
 use zerocopy::{FromZeros, Immutable, IntoBytes};
 
 pub const PD: u16 = 7;
@@ -53,7 +53,7 @@ impl Region {
 }
 
 pub struct Host {
-    pub bench: Bench,
+    pub fixture: Fixture,
     pub firmware: Firmware,
     pub cnq: u64,
     pub events: Vec<Event>,
@@ -69,19 +69,19 @@ pub struct Host {
 impl Host {
     /// Before `FUNC_INIT`.
     pub fn cold() -> Self {
-        let mut bench = Bench::default();
+        let mut fixture = Fixture::default();
         for register in [
             PRS_REG_SEARCH_ROCE,
             PRS_REG_LIGHT_L2_ETHERTYPE_EN,
             DORQ_REG_PF_DPM_ENABLE,
         ] {
-            bench.grc.set(register, 1);
+            fixture.grc.set(register, 1);
         }
-        bench.grc.set(PRS_REG_ROCE_DEST_QP_MAX_PF, 1000);
+        fixture.grc.set(PRS_REG_ROCE_DEST_QP_MAX_PF, 1000);
         Self {
-            firmware: Firmware::new(&bench),
-            cnq: bench.page_list(1),
-            bench,
+            firmware: Firmware::new(&fixture),
+            cnq: fixture.pbl(1),
+            fixture,
             events: Vec::new(),
             wire: Vec::new(),
             loses: Box::new(|_| false),
@@ -132,8 +132,8 @@ impl Host {
     where
         T: IntoBytes + Immutable,
     {
-        let ramrod = self.bench.ramrod(protocol, command, cid.into(), data);
-        let _ = self.firmware.ramrod(&mut self.bench, &ramrod);
+        let ramrod = self.fixture.ramrod(protocol, command, cid.into(), data);
+        let _ = self.firmware.ramrod(&mut self.fixture, &ramrod);
         self.settle();
         let before = self.events.len();
         self.events.retain(|event| event.echo != Some(ramrod.echo));
@@ -142,16 +142,16 @@ impl Host {
 
     /// Runs a ramrod whose data is where to write 8 bytes of output, and gives them.
     pub fn output_of(&mut self, command: u8, cid: u16) -> Option<u64> {
-        let output = self.bench.alloc(8);
+        let output = self.fixture.alloc(8);
         let completed = self.ramrod(command, cid, &[output, 0]);
-        completed.then(|| self.bench.read(output).unwrap())
+        completed.then(|| self.fixture.read(output).unwrap())
     }
 
-    /// Stores to a doorbell window. `word` is a `DQ_PWM_OFFSET_*`.
+    /// Stores to a DPI. `word` is a `DQ_PWM_OFFSET_*`.
     pub fn ring(&mut self, dpi: u16, word: u32, bytes: &[u8]) {
         let mut value = 0u64;
         value.as_mut_bytes()[..bytes.len()].copy_from_slice(bytes);
-        self.doorbell(Doorbell::Window {
+        self.doorbell(Doorbell::Dpi {
             dpi,
             offset: word * 8,
             len: bytes.len(),
@@ -160,13 +160,13 @@ impl Host {
     }
 
     pub fn doorbell(&mut self, doorbell: Doorbell) {
-        let _ = self.firmware.doorbell(&mut self.bench, doorbell);
+        let _ = self.firmware.doorbell(&mut self.fixture, doorbell);
         self.settle();
     }
 
     /// Says whether the firmware took the frame.
     pub fn inject(&mut self, frame: &[u8]) -> bool {
-        let taken = self.firmware.receive(&mut self.bench, frame);
+        let taken = self.firmware.receive(&mut self.fixture, frame);
         self.settle();
         taken != Ok(false)
     }
@@ -174,9 +174,9 @@ impl Host {
     /// Runs the firmware until only timers are left.
     pub fn settle(&mut self) {
         loop {
-            self.due = self.firmware.poll(&mut self.bench);
-            let outputs = self.bench.take_outputs();
-            if outputs.is_empty() && self.due.is_none_or(|due| due > self.bench.now) {
+            self.due = self.firmware.poll(&mut self.fixture);
+            let outputs = self.fixture.take_outputs();
+            if outputs.is_empty() && self.due.is_none_or(|due| due > self.fixture.now) {
                 return;
             }
             for output in outputs {
@@ -198,18 +198,18 @@ impl Host {
                     }
                     Output::LoopBack(frame) | Output::Ethernet(frame) => frame,
                 };
-                let _ = self.firmware.receive(&mut self.bench, &frame);
+                let _ = self.firmware.receive(&mut self.fixture, &frame);
             }
         }
     }
 
     pub fn wait(&mut self, milliseconds: u64) {
-        let end = self.bench.now + Duration::from_millis(milliseconds);
+        let end = self.fixture.now + Duration::from_millis(milliseconds);
         while let Some(due) = self.due.filter(|&due| due <= end) {
-            self.bench.now = due;
+            self.fixture.now = due;
             self.settle();
         }
-        self.bench.now = end;
+        self.fixture.now = end;
     }
 
     /// The asynchronous events since the last call, with their data.
@@ -221,7 +221,7 @@ impl Host {
     }
 
     pub fn packets(&self) -> Vec<Packet<'_>> {
-        let transports = (self.wire.iter()).map(|frame| Envelope::open(frame)?.transport());
+        let transports = (self.wire.iter()).map(|frame| RoceFrame::parse(frame)?.transport());
         transports
             .map(|bytes| Packet::decode(bytes.unwrap()).unwrap())
             .collect()
@@ -230,7 +230,7 @@ impl Host {
     /// Asserts that exactly this rule was broken since the last call.
     #[track_caller]
     pub fn broke(&mut self, rule: &str) {
-        assert_eq!(self.bench.take_violations(), [rule]);
+        assert_eq!(self.fixture.take_violations(), [rule]);
     }
 
     pub fn region_data(&mut self) -> RdmaRegisterTidRamrodData {
@@ -240,7 +240,7 @@ impl Host {
             length_lo: Region::LENGTH.into(),
             itid: u32::from(self.id()).into(),
             va: Region::START.into(),
-            pbl_base: self.bench.page_list(Region::PAGES).into(),
+            pbl_base: self.fixture.pbl(Region::PAGES).into(),
             ..Default::default()
         }
     }
@@ -251,25 +251,25 @@ impl Host {
 
     pub fn region_with(
         &mut self,
-        change: impl FnOnce(&mut Bench, &mut RdmaRegisterTidRamrodData),
+        change: impl FnOnce(&mut Fixture, &mut RdmaRegisterTidRamrodData),
     ) -> Region {
         let mut data = self.region_data();
         let (key, pages) = (data.itid.get() << 8, data.pbl_base.get());
-        change(&mut self.bench, &mut data);
+        change(&mut self.fixture, &mut data);
         assert!(self.ramrod(RDMA_RAMROD_REGISTER_MR, 0, &data));
         Region { key, pages }
     }
 
     fn address(&self, region: Region, offset: u64) -> u64 {
         (self
-            .bench
+            .fixture
             .in_pages(region.pages, Region::START % 4096 + offset))
         .unwrap()
     }
 
     pub fn fill(&self, region: Region, offset: u64, bytes: &[u8]) {
         for (offset, byte) in (offset..).zip(bytes) {
-            self.bench
+            self.fixture
                 .write(self.address(region, offset), byte)
                 .unwrap();
         }
@@ -278,7 +278,7 @@ impl Host {
     pub fn contents(&self, region: Region, offset: u64, len: usize) -> Vec<u8> {
         let addresses = (offset..).take(len).map(|at| self.address(region, at));
         addresses
-            .map(|at| self.bench.read::<u8>(at).unwrap())
+            .map(|at| self.fixture.read::<u8>(at).unwrap())
             .collect()
     }
 }
@@ -287,7 +287,7 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            assert_eq!(self.bench.take_violations(), [""; 0]);
+            assert_eq!(self.fixture.take_violations(), [""; 0]);
         }
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Keys, rights, bounds and page lists.
+//! Keys, rights, bounds and PBLs.
 
 use qed_hsi::queue::*;
 use qed_hsi::rdma::*;
@@ -37,7 +37,7 @@ const FORBIDDEN: [Maker; 6] = [
 #[test]
 fn a_peer_cannot_write_outside_its_rights() {
     let reserved: Maker = |host| Sge {
-        address: host.bench.alloc(8),
+        address: host.fixture.alloc(8),
         length: 8,
         key: 0,
     };
@@ -92,7 +92,7 @@ fn only_a_privileged_qp_may_use_bus_addresses() {
                 .set(&mut qp.requester.flags, privileged);
         });
         let raw = Sge {
-            address: host.bench.place(b"data"),
+            address: host.fixture.place(b"data"),
             length: 4,
             key: 0,
         };
@@ -114,25 +114,25 @@ fn two_level_lists_large_pages_and_dma_regions_lead_to_the_right_bytes() {
     let mut write =
         |host: &mut Host, target| a.post(host, Work::write(target, &[from.at(0, 9000)]));
 
-    let two_level = host.region_with(|bench, data| {
+    let two_level = host.region_with(|fixture, data| {
         let flat = data.pbl_base.get();
-        let second_leaf = bench
+        let second_leaf = fixture
             .read_vec(flat + 4096, (Region::PAGES - 512) * 8)
             .unwrap();
-        let directory = [flat, bench.place(&second_leaf[..])];
-        data.pbl_base = bench.place(&directory).into();
+        let directory = [flat, fixture.place(&second_leaf[..])];
+        data.pbl_base = fixture.place(&directory).into();
         RDMA_REGISTER_TID_RAMROD_DATA_TWO_LEVEL_PBL.set(&mut data.flags, 1);
     });
     write(&mut host, two_level.at(511 * 4096, 0));
     assert_eq!(host.contents(two_level, 511 * 4096, 9000), data);
 
-    let pages = [host.bench.alloc(2 << 20), host.bench.alloc(2 << 20)];
-    let large = host.region_with(|bench, data| {
-        data.pbl_base = bench.place(&pages).into();
+    let pages = [host.fixture.alloc(2 << 20), host.fixture.alloc(2 << 20)];
+    let large = host.region_with(|fixture, data| {
+        data.pbl_base = fixture.place(&pages).into();
         RDMA_REGISTER_TID_RAMROD_DATA_PAGE_SIZE_LOG.set(&mut data.flags, 9);
     });
     write(&mut host, large.at((2 << 20) - 0x123 - 1000, 0));
-    assert_eq!(host.bench.read_vec(pages[1], 8000).unwrap(), data[1000..]);
+    assert_eq!(host.fixture.read_vec(pages[1], 8000).unwrap(), data[1000..]);
 
     let dma = host.region_with(|_, data| data.flags2 = RDMA_REGISTER_TID_RAMROD_DATA_DMA_MR.val(1));
     write(
@@ -142,7 +142,7 @@ fn two_level_lists_large_pages_and_dma_regions_lead_to_the_right_bytes() {
             ..dma.at(0, 0)
         },
     );
-    assert_eq!(host.bench.read_vec(pages[0], 9000).unwrap(), data);
+    assert_eq!(host.fixture.read_vec(pages[0], 9000).unwrap(), data);
 }
 
 fn fast_region(host: &mut Host) -> Region {

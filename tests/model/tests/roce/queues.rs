@@ -29,7 +29,7 @@ pub struct Ring {
 impl Ring {
     pub fn new(host: &mut Host) -> Self {
         Self {
-            pages: host.bench.page_list(1),
+            pages: host.fixture.pbl(1),
             elements: 0,
             entries: 0,
         }
@@ -37,8 +37,8 @@ impl Ring {
 
     pub fn push(&mut self, host: &Host, entry: &[u8]) {
         for element in entry.chunks(16) {
-            let address = host.bench.in_pages(self.pages, self.elements % 256 * 16);
-            host.bench.write(address.unwrap(), element).unwrap();
+            let address = host.fixture.in_pages(self.pages, self.elements % 256 * 16);
+            host.fixture.write(address.unwrap(), element).unwrap();
             self.elements += 1;
         }
         self.entries = self.entries.wrapping_add(1);
@@ -66,7 +66,7 @@ impl Cq {
     pub fn data(host: &mut Host) -> RdmaCreateCqRamrodData {
         RdmaCreateCqRamrodData {
             cq_handle: 0xc0ffee.into(),
-            pbl_addr: host.bench.page_list(1).into(),
+            pbl_addr: host.fixture.pbl(1).into(),
             max_cqes: 127.into(),
             pbl_num_pages: 1.into(),
             cnq_id: first(Resource::Cnq) as u8,
@@ -97,9 +97,9 @@ impl Cq {
 
     pub fn next(&mut self, host: &mut Host) -> Option<RdmaCqeResponder> {
         let address = host
-            .bench
+            .fixture
             .in_pages(self.pages, u64::from(self.consumed % 128) * 32);
-        let cqe: RdmaCqeResponder = host.bench.read(address.unwrap()).unwrap();
+        let cqe: RdmaCqeResponder = host.fixture.read(address.unwrap()).unwrap();
         if RDMA_CQE_COMMON_TOGGLE_BIT.is_set(cqe.flags) != (self.consumed / 128 % 2 == 0) {
             return None;
         }
@@ -125,7 +125,7 @@ impl Cq {
     }
 }
 
-/// A work request, as the bytes of its elements.
+/// A WQE, as the bytes of its elements.
 pub struct Work(pub Vec<u8>);
 
 impl Work {
@@ -252,7 +252,7 @@ impl Qp {
                 sq_num_pages: 1.into(),
                 sq_pbl_addr: sq.pages.into(),
                 orq_num_pages: 1,
-                orq_pbl_addr: host.bench.alloc(4096).into(),
+                orq_pbl_addr: host.fixture.alloc(4096).into(),
             }
         );
         let responder = shared_fields!(
@@ -265,7 +265,7 @@ impl Qp {
                 rq_num_pages: 1.into(),
                 rq_pbl_addr: rq.pages.into(),
                 irq_num_pages: 1,
-                irq_pbl_addr: host.bench.alloc(4096).into(),
+                irq_pbl_addr: host.fixture.alloc(4096).into(),
             }
         );
         Self {

@@ -8,7 +8,7 @@ use qed_hsi::common::*;
 use qed_hsi::rdma::*;
 use qed_hsi::reg::*;
 use qed_hsi::roce::*;
-use qed_model::engine::Engine;
+use qed_model::firmware::RdmaFirmware;
 use qed_model::resources::Resource;
 use zerocopy::IntoBytes;
 
@@ -192,7 +192,7 @@ fn rule_mr_layout() {
 #[test]
 fn rule_live_destroy() {
     let mut host = Host::new();
-    host.bench.settings.refuses_live_destroy = true;
+    host.fixture.settings.refuses_live_destroy = true;
     let (a, _b) = Qp::pair(&mut host);
     host.output_of(ROCE_RAMROD_DESTROY_QP, a.cid).unwrap();
     host.broke("live-destroy");
@@ -202,7 +202,7 @@ fn rule_live_destroy() {
 fn a_key_needs_its_context_page() {
     let mut host = Host::new();
     let data = host.region_data();
-    host.bench.grc.store(
+    host.fixture.grc.store(
         PSWRQ2_REG_ILT_MEMORY + 8 * Resource::IltLine.first_share().start,
         &0u64,
     );
@@ -223,11 +223,11 @@ fn memory_must_outlive_the_ramrod_that_destroys_its_object() {
         ),
         (cq.pages, RDMA_RAMROD_DESTROY_CQ, cq.id),
     ] {
-        host.bench.memory.unmap(freed, 4096);
+        host.fixture.memory.unmap(freed, 4096);
         assert_eq!(host.output_of(command, cid), None);
         host.broke("dma-unmapped");
     }
-    host.bench.memory.unmap(region.pages, 4096);
+    host.fixture.memory.unmap(region.pages, 4096);
     assert!(!host.ramrod(RDMA_RAMROD_DEREGISTER_MR, 0, &[region.key >> 8, 0]));
     host.broke("dma-unmapped");
 }
@@ -270,7 +270,7 @@ fn rule_qp_parameter() {
 #[test]
 fn rule_qp_reuse() {
     let mut host = Host::new();
-    host.bench.settings.timing.destroy_latency = Duration::from_millis(5);
+    host.fixture.settings.timing.destroy_latency = Duration::from_millis(5);
     let (a, _b) = Qp::pair(&mut host);
     host.output_of(ROCE_RAMROD_DESTROY_QP, a.cid).unwrap();
     assert!(!a.create_responder(&mut host) && host.take_events().is_empty());
@@ -287,7 +287,7 @@ fn rule_qp_reuse() {
 fn rule_roce_parser() {
     for register in [PRS_REG_SEARCH_ROCE, PRS_REG_ROCE_DEST_QP_MAX_PF] {
         let mut host = Host::new();
-        host.bench.grc.set(register, 0);
+        host.fixture.grc.set(register, 0);
         assert!(!Qp::plan_pair(&mut host).0.create_responder(&mut host));
         host.broke("roce-parser");
     }

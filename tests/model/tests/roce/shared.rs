@@ -29,7 +29,7 @@ impl Srq {
             pages_in_srq_pbl: 1.into(),
             pd_id: PD.into(),
             page_size: 4096.into(),
-            producers_addr: host.bench.alloc(8).into(),
+            producers_addr: host.fixture.alloc(8).into(),
             ..Default::default()
         };
         data.srq_id.srq_idx = id.into();
@@ -45,7 +45,7 @@ impl Srq {
         self.ring
             .push(host, [wr_id, 1, sge.address, tail].as_bytes());
         let producers = [self.ring.elements as u32, self.ring.entries.into()];
-        host.bench
+        host.fixture
             .write(self.data.producers_addr.get(), &producers)
             .unwrap();
     }

@@ -46,7 +46,7 @@ fn messages_of_every_size_arrive() {
     for len in [0, 1, MTU - 1, MTU, MTU + 1, 3 * MTU, 200_001] {
         exchange(&mut host, &mut pair, len);
     }
-    assert_eq!(host.bench.counter("roce-retransmits"), 0);
+    assert_eq!(host.fixture.counter("roce-retransmits"), 0);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn random_loss_is_repaired() {
         host.loses = Box::new(move |_| random.u8(..100) < 5);
         let mut pair = Qp::pair(&mut host);
         exchange(&mut host, &mut pair, 150_000);
-        assert!(host.bench.counter("roce-retransmits") > 0);
+        assert!(host.fixture.counter("roce-retransmits") > 0);
     }
 }
 
@@ -112,7 +112,7 @@ fn traffic_is_counted_in_storm_ram() {
     let at = Storm::P.ram(IRO_PSTORM_RDMA_QUEUE_STAT.at(first(Resource::RdmaStatsQueue).into()));
     let bytes = host.wire.iter().map(Vec::len).sum::<usize>();
     assert_eq!(
-        host.bench.grc.load::<[u64; 2]>(at),
+        host.fixture.grc.load::<[u64; 2]>(at),
         [bytes as u64, host.wire.len() as u64]
     );
 }
@@ -166,7 +166,7 @@ fn an_atomic_runs_once_though_its_answer_is_lost() {
     );
     host.wait(1000);
     assert_eq!(host.contents(memory, 5, 32), [7u64, 40, 42, 42].as_bytes());
-    assert!(host.bench.counter("roce-duplicates") > 0);
+    assert!(host.fixture.counter("roce-duplicates") > 0);
 }
 
 #[test]
@@ -196,25 +196,25 @@ fn reads_keep_to_their_limit_and_a_fence_waits_for_them() {
 fn read_responses_wait_for_a_congested_wire() {
     let mut host = Host::new();
     let ((mut a, _b), memory) = (Qp::pair(&mut host), host.region());
-    host.bench.wire_congested = true;
+    host.fixture.wire_congested = true;
     assert_eq!(
         a.run(&mut host, Work::read(memory.at(0, 8), &[memory.at(8, 8)])),
         []
     );
-    host.bench.wire_congested = false;
+    host.fixture.wire_congested = false;
     host.wait(2);
     assert_eq!(a.cq.poll(&mut host), [Sent(1, 0)]);
 }
 
 #[test]
-fn bursts_ring_the_queue_and_are_compared_with_it() {
+fn a_dpm_rings_the_sq_and_is_compared_with_its_wqe() {
     let mut host = Host::new();
     let ((mut a, mut b), memory) = (Qp::pair(&mut host), host.region());
     let params = DB_RDMA_DPM_PARAMS_SIZE.val(2)
         | DB_RDMA_DPM_PARAMS_DPM_TYPE.val(DPM_RDMA.into())
         | DB_RDMA_DPM_PARAMS_OPCODE.val(4)
         | DB_RDMA_DPM_PARAMS_WQE_SIZE.val(8);
-    let mut burst = |host: &mut Host, body: &[u8; 8]| {
+    let mut edpm = |host: &mut Host, body: &[u8; 8]| {
         b.post_receive(host, &[memory.at(0, 8)]);
         a.queue(host, Work::inline(b"ring one"));
         let header = [
@@ -224,12 +224,15 @@ fn bursts_ring_the_queue_and_are_compared_with_it() {
         host.ring(0, 0, header.as_bytes());
         host.ring(0, 1, body);
         assert_eq!(b.cq.poll(host), [Received(8, 0)]);
-        ["bursts-edpm", "bursts-mismatched", "bursts-refused"].map(|name| host.bench.counter(name))
+        ["bursts-edpm", "bursts-mismatched", "bursts-refused"]
+            .map(|name| host.fixture.counter(name))
     };
-    assert_eq!(burst(&mut host, b"ring one"), [1, 0, 0]);
-    assert_eq!(burst(&mut host, b"ring two"), [1, 1, 0]);
-    host.bench.grc.set(qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE, 0);
-    assert_eq!(burst(&mut host, b"ring one"), [1, 1, 1]);
+    assert_eq!(edpm(&mut host, b"ring one"), [1, 0, 0]);
+    assert_eq!(edpm(&mut host, b"ring two"), [1, 1, 0]);
+    host.fixture
+        .grc
+        .set(qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE, 0);
+    assert_eq!(edpm(&mut host, b"ring one"), [1, 1, 1]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! BAR 0, which holds no registers of its own: only windows onto them, and the windows' tables.
+//! BAR 0. Its first page holds the PTT and the GTT, whose entries map each later page to registers.
 
 use qed_hsi::common::*;
 
@@ -13,21 +13,23 @@ use crate::require;
 use crate::settings::Load;
 use crate::violation::Result;
 
-const WINDOW_SIZE: u32 = PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE;
+/// How many bytes of the BAR one PTT or GTT entry maps.
+const ENTRY_SPAN: u32 = PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE;
 const TABLE_DWORDS: usize = PXP_PF_WINDOW_ADMIN_LENGTH as usize / 4;
-const FIRST_GLOBAL_ENTRY: usize = PXP_PF_WINDOW_ADMIN_GLOBAL_START as usize / 4;
+const FIRST_GTT_ENTRY: usize = PXP_PF_WINDOW_ADMIN_GLOBAL_START as usize / 4;
 
-/// The pages that the engine's driver puts in the global windows: the IGU's commands, and the
+/// The pages that the engine's driver puts in the GTT: the IGU's commands, and the
 /// parts of the storms' RAM that the fast path writes.
-pub const GLOBAL_WINDOWS: [u32; 15] = [
+pub const GTT_ENTRIES: [u32; 15] = [
     0, 0, 0x1c02, 0x1c80, 0x1d00, 0x1d01, 0x1d02, 0x1d80, 0x1d81, 0x1d82, 0x1e00, 0x1e01, 0x1e80,
     0x1f00, 0x1c08,
 ];
 
-/// The first page of the BAR: entries of the function's windows (PTT) and the global ones (GTT).
-pub struct Windows([u32; TABLE_DWORDS]);
+/// The PTT (PF translation table), whose entries a driver points at any register, and the GTT
+/// (global translation table), whose entries are set once for all functions of an engine.
+pub struct TranslationTables([u32; TABLE_DWORDS]);
 
-impl Windows {
+impl TranslationTables {
     pub fn new(board: Board) -> Self {
         let mut table = [0; TABLE_DWORDS];
         table[PXP_PF_ME_CONCRETE_ADDR as usize / 4] = board.concrete_id();
@@ -35,29 +37,29 @@ impl Windows {
         Self(table)
     }
 
-    /// Makes the first window reach the registers of another function.
+    /// Makes the first PTT entry reach the registers of another function.
     pub fn leave_pretending(&mut self, board: Board) {
         let control = PXP_PRETEND_CMD_PRETEND_FUNCTION.flag(true);
         self.0[1] = (u32::from(control) << 16) | (board.pf() ^ 1);
     }
 
     pub fn begin_load(&mut self, granted: Load) {
-        let global = &mut self.0[FIRST_GLOBAL_ENTRY..];
-        global.fill(0);
+        let gtt = &mut self.0[FIRST_GTT_ENTRY..];
+        gtt.fill(0);
         if granted != Load::Engine {
-            global[..GLOBAL_WINDOWS.len()].copy_from_slice(&GLOBAL_WINDOWS);
+            gtt[..GTT_ENTRIES.len()].copy_from_slice(&GTT_ENTRIES);
         }
     }
 
     /// The register behind an offset in the BAR, and the other function it is reached as, if any.
     fn resolve(&self, chip: &Chip, offset: u32, len: usize) -> Result<(u32, Option<u16>)> {
         let (base, function) = match offset.checked_sub(PXP_EXTERNAL_BAR_GLOBAL_WINDOW_START) {
-            Some(global) => {
-                let entry = self.0[FIRST_GLOBAL_ENTRY + (global / WINDOW_SIZE) as usize];
-                (entry.saturating_mul(WINDOW_SIZE), None)
+            Some(gtt) => {
+                let entry = self.0[FIRST_GTT_ENTRY + (gtt / ENTRY_SPAN) as usize];
+                (entry.saturating_mul(ENTRY_SPAN), None)
             }
             None => {
-                let entry = &self.0[2 * (offset / WINDOW_SIZE - 1) as usize..];
+                let entry = &self.0[2 * (offset / ENTRY_SPAN - 1) as usize..];
                 let (fid, control) = (entry[1] as u16, (entry[1] >> 16) as u16);
                 let pretends =
                     PXP_PRETEND_CMD_PRETEND_FUNCTION.is_set(control) && u32::from(fid) != chip.pf();
@@ -73,7 +75,7 @@ impl Windows {
             "window",
             "BAR 0 offset {offset:#x} is in a window that is not set"
         );
-        let address = base.saturating_add(offset % WINDOW_SIZE);
+        let address = base.saturating_add(offset % ENTRY_SPAN);
         let inside = address <= grc::SIZE - len as u32;
         require!(
             chip,
@@ -96,17 +98,17 @@ impl Function {
     }
 
     fn read_dword(&mut self, offset: u32) -> Result<u32> {
-        if offset < WINDOW_SIZE {
-            return Ok(self.windows.0[offset as usize / 4]);
+        if offset < ENTRY_SPAN {
+            return Ok(self.translation.0[offset as usize / 4]);
         }
-        let (address, function) = self.windows.resolve(&self.chip, offset, 4)?;
+        let (address, function) = self.translation.resolve(&self.chip, offset, 4)?;
         Ok(self.read_register(address, function))
     }
 
     pub fn register_bar_write(&mut self, offset: u32, data: &[u8]) {
         self.chip.count("register-writes");
         for (offset, part) in (offset..).step_by(4).zip(data.chunks(4)) {
-            // A failure is on record, and a posted write has no one to tell.
+            // A violation is already recorded, and a posted write has no one to tell.
             let _ = self.write_part(offset, part);
         }
         self.settle();
@@ -118,7 +120,7 @@ impl Function {
             .ok()
             .map(u32::from_le_bytes)
             .filter(|_| offset % 4 == 0);
-        if offset < WINDOW_SIZE {
+        if offset < ENTRY_SPAN {
             let value = dword.ok_or_else(|| {
                 self.chip.violation(
                     "access-size",
@@ -128,10 +130,10 @@ impl Function {
             if offset >= PXP_PF_WINDOW_ADMIN_GLOBAL_START {
                 self.trace.line(format_args!("bar0 {offset:x} {value:x}"));
             }
-            self.windows.0[offset as usize / 4] = value;
+            self.translation.0[offset as usize / 4] = value;
             return Ok(());
         }
-        let (address, function) = self.windows.resolve(&self.chip, offset, data.len())?;
+        let (address, function) = self.translation.resolve(&self.chip, offset, data.len())?;
         match dword {
             Some(value) => self.write_register(Access::Direct, address, function, value),
             None => self.write_narrow(address, data),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! What the faults of the wire share.
+//! What the settings that lose, reorder or repeat frames share.
 
 use std::time::Duration;
 

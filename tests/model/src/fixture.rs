@@ -13,7 +13,7 @@ use zerocopy::{Immutable, IntoBytes};
 
 use crate::chip::{Chip, Output, PAGE_SIZE};
 use crate::context::{IltClient, DORQ_PF_MAX_ICID, ILT_ENTRY_VALID, QM_TX_PQ_MAP};
-use crate::engine::{Doorbell, Engine, Ramrod};
+use crate::firmware::{Doorbell, Ramrod, RdmaFirmware};
 use crate::memory::Rights;
 use crate::resources::Resource;
 use crate::settings::Settings;
@@ -48,8 +48,8 @@ impl HostRam {
         address
     }
 
-    /// Allocates scattered pages, and gives the address of their list.
-    pub fn page_list(&mut self, chip: &mut Chip, pages: usize) -> u64 {
+    /// Allocates scattered pages, and gives the address of their PBL.
+    pub fn pbl(&mut self, chip: &mut Chip, pages: usize) -> u64 {
         let list: Vec<u64> = (0..pages)
             .map(|_| self.alloc(chip, PAGE_SIZE as usize))
             .collect();
@@ -57,14 +57,14 @@ impl HostRam {
     }
 }
 
-/// Drives an [`crate::engine::Engine`] directly. Time stands still until a test moves `now`.
-pub struct Bench {
+/// Drives an [`crate::firmware::RdmaFirmware`] directly. Time stands still until a test moves `now`.
+pub struct Fixture {
     pub chip: Chip,
     ram: HostRam,
     echo: u16,
 }
 
-impl Default for Bench {
+impl Default for Fixture {
     fn default() -> Self {
         let mut chip = Chip::new(Settings::default());
         chip.bus_master = true;
@@ -94,7 +94,7 @@ fn fill_tables(chip: &mut Chip, ram: &mut HostRam) {
     crate::init::preset_context_sizes(&mut chip.grc);
 }
 
-impl Bench {
+impl Fixture {
     pub fn alloc(&mut self, len: usize) -> u64 {
         self.ram.alloc(&mut self.chip, len)
     }
@@ -103,8 +103,8 @@ impl Bench {
         self.ram.place(&mut self.chip, value)
     }
 
-    pub fn page_list(&mut self, pages: usize) -> u64 {
-        self.ram.page_list(&mut self.chip, pages)
+    pub fn pbl(&mut self, pages: usize) -> u64 {
+        self.ram.pbl(&mut self.chip, pages)
     }
 
     /// Makes a ramrod, with its data in host memory.
@@ -133,7 +133,7 @@ impl Bench {
     }
 }
 
-impl Deref for Bench {
+impl Deref for Fixture {
     type Target = Chip;
 
     fn deref(&self) -> &Chip {
@@ -141,30 +141,30 @@ impl Deref for Bench {
     }
 }
 
-impl DerefMut for Bench {
+impl DerefMut for Fixture {
     fn deref_mut(&mut self) -> &mut Chip {
         &mut self.chip
     }
 }
 
-/// An engine for testing the function around it. It completes every ramrod, passes on every frame,
-/// and counts what it sees.
+/// Stands in for the RDMA firmware in tests of the function. It completes every ramrod, passes on
+/// every frame, and counts what it sees.
 pub struct Recorder;
 
-impl Engine for Recorder {
+impl RdmaFirmware for Recorder {
     fn ramrod(&mut self, chip: &mut Chip, ramrod: &Ramrod) -> Result {
-        chip.count("engine-ramrods");
+        chip.count("rdma-ramrods");
         chip.complete(ramrod, 0);
         Ok(())
     }
 
     fn doorbell(&mut self, chip: &mut Chip, _: Doorbell) -> Result {
-        chip.count("engine-doorbells");
+        chip.count("rdma-doorbells");
         Ok(())
     }
 
     fn receive(&mut self, chip: &mut Chip, _: &[u8]) -> Result<bool> {
-        chip.count("engine-frames");
+        chip.count("rdma-frames");
         Ok(false)
     }
 

@@ -6,15 +6,15 @@ use std::time::Instant;
 
 use fastrand::Rng;
 
+use crate::bad_entry::BadEntry;
 use crate::chip::Chip;
-use crate::flaw::Flaw;
 use crate::grc::Storm;
 use crate::violation::Result;
 
-/// One entry of the slow-path queue.
+/// A command to the firmware: one entry of the slow-path queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ramrod {
-    /// The connection, without the function id that shares its word.
+    /// The connection id (CID), without the function id that shares its word.
     pub cid: u32,
     pub protocol: u8,
     pub command: u8,
@@ -26,10 +26,10 @@ pub struct Ramrod {
 /// A write to the doorbell BAR. Stores of up to 8 aligned bytes arrive whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doorbell {
-    /// In the normal region, which has one word for each connection.
+    /// In the normal region, which has one word for each CID.
     Connection { cid: u32, value: u32 },
-    /// In a user's window (DPI). `len` is in bytes.
-    Window {
+    /// In a DPI. `len` is in bytes.
+    Dpi {
         dpi: u16,
         offset: u32,
         len: usize,
@@ -39,18 +39,20 @@ pub enum Doorbell {
 
 /// A kind of ring in which the firmware reports to the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ring {
-    Notification,
-    Completion,
-    Packet,
+pub enum RingKind {
+    Cnq,
+    Cq,
+    Ll2,
 }
 
-/// Calls come one at a time, and the host's register accesses wait meanwhile. The host gives up
-/// on some after 20 ms, so long work is cut into steps with [`Engine::poll`].
+/// The firmware's LL2 and RDMA part. It is a trait so that the function can be tested without it.
 ///
-/// A function reset or `PF_STOP` drops the engine, and `PF_START` makes a new one.
-pub trait Engine: Send {
-    /// Runs any ramrod that is neither common nor Ethernet. The engine answers with
+/// Calls come one at a time, and the host's register accesses wait meanwhile. The host gives up
+/// on some after 20 ms, so long work is cut into steps with [`RdmaFirmware::poll`].
+///
+/// A function reset or `PF_STOP` drops it, and `PF_START` makes a new one.
+pub trait RdmaFirmware: Send {
+    /// Runs any ramrod that is neither common nor Ethernet. The firmware answers with
     /// [`Chip::complete`], now or later; after a violation it withholds the answer.
     fn ramrod(&mut self, chip: &mut Chip, ramrod: &Ramrod) -> Result;
 
@@ -70,8 +72,14 @@ pub trait Engine: Send {
     /// after each of the calls above, and at the time that it last gave.
     fn poll(&mut self, chip: &mut Chip) -> Option<Instant>;
 
-    /// Adds flawed entries to each ring of a kind.
-    fn spoil(&mut self, _chip: &mut Chip, _ring: Ring, _flaw: Flaw, _random: &mut Rng) -> Result {
+    /// Adds bad entries to each ring of a kind.
+    fn post_bad_entries(
+        &mut self,
+        _chip: &mut Chip,
+        _ring: RingKind,
+        _entry: BadEntry,
+        _random: &mut Rng,
+    ) -> Result {
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 //! Entries that a faulty firmware might add to a ring.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum BadEntry {
     /// Entries that mean nothing.
     Garbage,
     /// One that has been there before.

@@ -5,10 +5,10 @@
 use std::time::Instant;
 
 use super::segment::Segment;
-use crate::chance::{happens, LONGEST_HOLD};
 use crate::chip::Chip;
+use crate::wire_faults::{happens, LONGEST_HOLD};
 
-pub struct Mangler {
+pub struct SegmentFaults {
     random: fastrand::Rng,
     /// Waits for the next segment, to be cut anew together with it.
     to_join: Option<Segment>,
@@ -16,7 +16,7 @@ pub struct Mangler {
     release_at: Option<Instant>,
 }
 
-impl Mangler {
+impl SegmentFaults {
     pub fn new(seed: u64) -> Self {
         Self {
             random: fastrand::Rng::with_seed(seed),
@@ -43,7 +43,7 @@ impl Mangler {
             }
             if self.chance(chip.settings.duplicate) {
                 chip.count("iwarp-duplicated");
-                arrivals.push(self.twin(&piece));
+                arrivals.push(self.duplicate(&piece));
             }
             if self.chance(chip.settings.reorder) {
                 chip.count("iwarp-reordered");
@@ -65,13 +65,13 @@ impl Mangler {
     }
 
     /// A copy of all of `segment`, or of its middle, as from a sender that cuts its repeats anew.
-    fn twin(&mut self, segment: &Segment) -> Segment {
-        let (mut twin, third) = (segment.clone(), segment.payload.len() / 3);
+    fn duplicate(&mut self, segment: &Segment) -> Segment {
+        let (mut duplicate, third) = (segment.clone(), segment.payload.len() / 3);
         if third > 0 && self.random.bool() {
-            twin = twin.split_off(third);
-            twin.split_off(third);
+            duplicate = duplicate.split_off(third);
+            duplicate.split_off(third);
         }
-        twin
+        duplicate
     }
 
     fn recut(&mut self, chip: &mut Chip, mut segment: Segment, max_payload: usize) -> Vec<Segment> {

@@ -1,33 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Misfortunes that a test can ask for, to see how a driver or the lab takes them.
+//! Fault injection: the settings that make something happen once.
 
 use anyhow::{ensure, Context, Result};
 use qed_hsi::common::PROTOCOLID_COMMON;
 use qed_hsi::mfw::MFW_DRV_MSG_ERROR_RECOVERY;
 use qed_hsi::reg::*;
 
-use super::{Function, News};
+use super::{Function, NeighbourMessage};
+use crate::bad_entry::{Age, BadEntry};
 use crate::chip::{Event, Output};
-use crate::flaw::{Age, Flaw};
 use crate::irq::errors::{self, Source};
 use crate::mcp::{messages, State};
 use crate::memory::Rights;
-use crate::settings::Incident;
+use crate::settings::Injection;
 
 impl Function {
-    pub(super) fn provoke(&mut self, incident: Incident) -> Result<()> {
-        match incident {
-            Incident::LateDma => self.late_dma()?,
-            Incident::McpRestart => self.mcp.restart(&mut self.chip),
-            Incident::Messages(kinds) => self.post_messages(kinds)?,
-            Incident::DcbxChange(terms) => {
+    pub(super) fn inject(&mut self, injection: Injection) -> Result<()> {
+        match injection {
+            Injection::LateDma => self.late_dma()?,
+            Injection::McpRestart => self.mcp.restart(&mut self.chip),
+            Injection::Messages(kinds) => self.post_messages(kinds)?,
+            Injection::DcbxChange(result) => {
                 self.firmware().context("no driver is loaded")?;
-                self.tell(News::Negotiated(terms));
-                self.mcp.renegotiate_dcbx(&mut self.chip, terms);
+                self.notify_neighbour(NeighbourMessage::Negotiated(result));
+                self.mcp.renegotiate_dcbx(&mut self.chip, result);
             }
-            Incident::FlawedEvent(Flaw::Garbage) => self.post_garbage()?,
-            Incident::FlawedEvent(Flaw::Again(age)) => {
+            Injection::FlawedEvent(BadEntry::Garbage) => self.post_garbage()?,
+            Injection::FlawedEvent(BadEntry::Again(age)) => {
                 let (_, event) = self
                     .past_events
                     .recall(age)
@@ -35,29 +35,31 @@ impl Function {
                 self.chip.count("entries-repeated");
                 self.chip.output(Output::Event(event));
             }
-            Incident::FlawedEntry(ring, flaw) => {
+            Injection::PostBadEntry(ring, bad_entry) => {
                 let mut random = self.random.fork();
                 self.with_firmware(|firmware, chip| {
-                    // A failure is on record.
-                    let _ = firmware.engine.spoil(chip, ring, flaw, &mut random);
+                    // A violation is already recorded.
+                    let _ = firmware
+                        .rdma
+                        .post_bad_entries(chip, ring, bad_entry, &mut random);
                 })
                 .context("no driver is loaded")?;
             }
-            Incident::Unplug | Incident::Replug => {
+            Injection::Unplug | Injection::Replug => {
                 self.reset();
-                self.unplugged = incident == Incident::Unplug;
+                self.unplugged = injection == Injection::Unplug;
             }
-            Incident::Attention(source) => {
+            Injection::Attention(source) => {
                 self.session.as_ref().context("no driver is loaded")?;
                 self.raise_error(source);
             }
-            Incident::DoorbellOverflow | Incident::SilentOverflow => {
+            Injection::DoorbellOverflow | Injection::SilentOverflow => {
                 let session = self.session.as_mut().context("no driver is loaded")?;
                 self.chip
                     .grc
                     .set(DORQ_REG_INT_STS, DORQ_REG_INT_STS_DB_DROP);
-                match incident {
-                    Incident::SilentOverflow => session.igu.attention.overflows_unseen = true,
+                match injection {
+                    Injection::SilentOverflow => session.igu.attention.overflows_unseen = true,
                     _ => self.chip.overflow_doorbells(),
                 }
             }
@@ -65,13 +67,13 @@ impl Function {
         Ok(())
     }
 
-    /// Alarms both functions.
+    /// Raises an error attention on both functions.
     pub(super) fn raise_error(&mut self, source: Source) {
-        self.tell(News::Raised(source));
-        self.undergo_error(source);
+        self.notify_neighbour(NeighbourMessage::Raised(source));
+        self.apply_error(source);
     }
 
-    pub(super) fn undergo_error(&mut self, source: Source) {
+    pub(super) fn apply_error(&mut self, source: Source) {
         if source == Source::Assertion {
             errors::record_assertion(&mut self.chip);
         }

@@ -11,9 +11,9 @@ use qed_hsi::iwarp::*;
 use qed_hsi::tcp::*;
 use zerocopy::transmute;
 
-use super::connection::{Actor, Stage};
-use super::host::HostQueue;
-use super::islands::{Islands, Placement};
+use super::connection::{ConnectionCx, Stage};
+use super::isles::{Isles, Placement};
+use super::ll2_queue::Ll2Queue;
 use super::mpa::{self, Frame};
 use super::segment::{Route, Segment};
 use crate::packet::be16;
@@ -21,65 +21,65 @@ use crate::rdma::Context;
 use crate::require;
 use crate::violation::Result;
 
-/// With `recut` on, this share of unaligned segments claims to be at the window's edge.
+/// With `recut` on, this share of unaligned segments claims to be at the TCP window's edge.
 const EDGE_PERCENT: f64 = 10.0;
 
-pub struct Intake {
-    out_of_order: HostQueue,
-    unaligned: HostQueue,
+pub struct Reassembly {
+    ooo: Ll2Queue,
+    unaligned: Ll2Queue,
     mpa_frame: Vec<u8>,
-    islands: Islands,
-    /// Bytes that the host has yet to return from its islands, and that are no longer wanted.
+    isles: Isles,
+    /// Bytes that the host has yet to return from its isles, and that are no longer wanted.
     unwanted: u64,
     /// A copy of what the host is aligning. It serves only to check what comes back.
-    lent: VecDeque<u8>,
+    at_aligner: VecDeque<u8>,
     host_involved: bool,
 }
 
-impl Intake {
-    pub fn new(out_of_order: HostQueue, unaligned: HostQueue) -> Self {
+impl Reassembly {
+    pub fn new(ooo: Ll2Queue, unaligned: Ll2Queue) -> Self {
         Self {
-            out_of_order,
+            ooo,
             unaligned,
             mpa_frame: Vec::new(),
-            islands: Islands::default(),
+            isles: Isles::default(),
             unwanted: 0,
-            lent: VecDeque::new(),
+            at_aligner: VecDeque::new(),
             host_involved: false,
         }
     }
 
     pub fn withheld(&self) -> u64 {
-        self.lent.len() as u64
+        self.at_aligner.len() as u64
     }
 
-    fn next_lent_size(&self) -> Option<usize> {
+    fn next_unaligned_size(&self) -> Option<usize> {
         Some(mpa::fpdu_size(u16::from_be_bytes([
-            *self.lent.front()?,
-            *self.lent.get(1)?,
+            *self.at_aligner.front()?,
+            *self.at_aligner.get(1)?,
         ])))
     }
 
     /// The host has a whole FPDU that it has not yet returned.
     pub fn awaits_host(&self) -> bool {
-        self.next_lent_size()
-            .is_some_and(|size| size <= self.lent.len())
+        self.next_unaligned_size()
+            .is_some_and(|size| size <= self.at_aligner.len())
     }
 
     pub fn flush(&mut self, cx: &mut Context<'_>, cid: u32) -> Result {
         let involved = self.host_involved;
-        *self = Self::new(self.out_of_order, self.unaligned);
+        *self = Self::new(self.ooo, self.unaligned);
         if !involved {
             return Ok(());
         }
         cx.chip.count("iwarp-flushes");
         let cid = cid.into();
-        let islands = OooOpaque {
+        let isles = OooOpaque {
             cid,
             ooo_opcode: TCP_EVENT_DELETE_ISLES,
             ..Default::default()
         };
-        self.out_of_order.flush(cx, transmute!(islands))?;
+        self.ooo.flush(cx, transmute!(isles))?;
         let flags = UNALIGNED_OPAQUE_DATA_CONNECTION_CLOSED.flag(true);
         self.unaligned.flush(
             cx,
@@ -92,9 +92,9 @@ impl Intake {
     }
 }
 
-impl Actor<'_, '_> {
+impl ConnectionCx<'_, '_> {
     fn takes_fpdus(&self) -> bool {
-        self.is_established() || self.connection.stage == Stage::AwaitingSignal
+        self.is_established() || self.connection.stage == Stage::AwaitingRtr
     }
 
     fn frame_for_host(&self, segment: &Segment) -> Vec<u8> {
@@ -114,7 +114,7 @@ impl Actor<'_, '_> {
         }
         let start = connection.tcp.position(segment.sequence);
         let end = start + segment.payload.len() as i64;
-        let plan = connection.intake.islands.plan(
+        let plan = connection.reassembly.isles.plan(
             connection.tcp.received(),
             start.max(0) as u64..end.max(0) as u64,
         );
@@ -130,22 +130,25 @@ impl Actor<'_, '_> {
             .truncate((plan.range.end - plan.range.start) as usize);
         if plan.operation == TCP_EVENT_NOP {
             if !plan.dropped.is_empty() {
-                let note = self.note_placement(&plan);
-                self.connection.intake.out_of_order.tell(self.cx, note)?;
+                let opaque = self.note_placement(&plan);
+                self.connection
+                    .reassembly
+                    .ooo
+                    .post_opaque(self.cx, opaque)?;
                 self.record_placement(&plan);
             }
             return self.in_order(&segment).map(drop);
         }
-        let (frame, note) = (self.frame_for_host(&segment), self.note_placement(&plan));
+        let (frame, opaque) = (self.frame_for_host(&segment), self.note_placement(&plan));
         if self
             .connection
-            .intake
-            .out_of_order
-            .deliver(self.cx, &frame, note)?
+            .reassembly
+            .ooo
+            .deliver(self.cx, &frame, opaque)?
         {
             self.record_placement(&plan);
         }
-        if plan.island != 0 {
+        if plan.isle != 0 {
             self.connection.tcp.repeat_ack(now);
         }
         Ok(())
@@ -161,17 +164,17 @@ impl Actor<'_, '_> {
             },
             drop_size: plan.dropped.len() as u8,
             ooo_opcode: plan.operation,
-            ooo_isle: plan.island,
+            ooo_isle: plan.isle,
         })
     }
 
     fn record_placement(&mut self, plan: &Placement) {
-        self.connection.intake.islands.apply(plan);
-        self.connection.intake.host_involved = true;
+        self.connection.reassembly.isles.apply(plan);
+        self.connection.reassembly.host_involved = true;
         self.cx
             .chip
             .count_many("iwarp-islands-dropped", plan.dropped.len() as u64);
-        self.cx.chip.count(match (plan.operation, plan.island) {
+        self.cx.chip.count(match (plan.operation, plan.isle) {
             (TCP_EVENT_ADD_NEW_ISLE, _) => "iwarp-islands-new",
             (TCP_EVENT_ADD_ISLE_LEFT, _) => "iwarp-islands-left",
             (TCP_EVENT_ADD_ISLE_RIGHT, _) => "iwarp-islands-right",
@@ -182,18 +185,18 @@ impl Actor<'_, '_> {
         });
     }
 
-    /// Takes a segment that the host has released from its islands.
+    /// Takes a segment that the host has released from its isles.
     pub fn released(&mut self, segment: &Segment) -> Result {
-        let (tcp, intake) = (&self.connection.tcp, &mut self.connection.intake);
+        let (tcp, reassembly) = (&self.connection.tcp, &mut self.connection.reassembly);
         let len = segment.payload.len() as u64;
-        if intake.unwanted > 0 {
-            intake.unwanted = intake.unwanted.saturating_sub(len);
+        if reassembly.unwanted > 0 {
+            reassembly.unwanted = reassembly.unwanted.saturating_sub(len);
             return Ok(());
         }
         let (position, expected, limit) = (
             tcp.position(segment.sequence),
             tcp.received(),
-            intake.islands.released(),
+            reassembly.isles.released(),
         );
         let in_turn = position == expected as i64 && expected + len <= limit;
         require!(
@@ -203,8 +206,8 @@ impl Actor<'_, '_> {
             "{len} bytes at {position} came back; {expected}..{limit} are due"
         );
         if !self.in_order(segment)? {
-            self.connection.intake.unwanted = limit - (expected + len);
-            self.connection.intake.islands.forget_released();
+            self.connection.reassembly.unwanted = limit - (expected + len);
+            self.connection.reassembly.isles.forget_released();
         }
         Ok(())
     }
@@ -217,7 +220,7 @@ impl Actor<'_, '_> {
             Stage::AwaitingRequest | Stage::AwaitingReply
         ) && taken < payload.len()
         {
-            let frame = &mut self.connection.intake.mpa_frame;
+            let frame = &mut self.connection.reassembly.mpa_frame;
             let part = &payload[taken..payload.len().min(taken + Frame::missing(frame))];
             frame.extend(part);
             taken += part.len();
@@ -227,14 +230,16 @@ impl Actor<'_, '_> {
             }
         }
         let aligned = be16(payload, 0).and_then(|length| payload.get(..mpa::fpdu_size(length)));
-        if let Some(fpdu) = aligned
-            .filter(|_| taken == 0 && self.takes_fpdus() && self.connection.intake.lent.is_empty())
-        {
+        if let Some(fpdu) = aligned.filter(|_| {
+            taken == 0 && self.takes_fpdus() && self.connection.reassembly.at_aligner.is_empty()
+        }) {
             taken = fpdu.len();
             self.fpdu(fpdu)?;
         }
         let rest_goes_up = taken < payload.len() && self.takes_fpdus();
-        if self.connection.stage == Stage::Gone || rest_goes_up && self.lend(segment, taken)? {
+        if self.connection.stage == Stage::Gone
+            || rest_goes_up && self.pass_to_aligner(segment, taken)?
+        {
             taken = payload.len();
         }
         self.connection.tcp.accept(taken, self.cx.chip.now);
@@ -242,47 +247,48 @@ impl Actor<'_, '_> {
     }
 
     /// Gives the host a segment to align from `offset` on, if it has a buffer.
-    fn lend(&mut self, segment: &Segment, offset: usize) -> Result<bool> {
+    fn pass_to_aligner(&mut self, segment: &Segment, offset: usize) -> Result<bool> {
         let (frame, rest) = (self.frame_for_host(segment), &segment.payload[offset..]);
         let connection = &mut *self.connection;
-        let at_edge = connection.intake.withheld() + rest.len() as u64 >= connection.tcp.window()
-            || self.cx.chip.settings.recut > 0.0 && connection.mangler.chance(EDGE_PERCENT);
-        let note = UnalignedOpaqueData {
+        let at_edge = connection.reassembly.withheld() + rest.len() as u64
+            >= connection.tcp.window()
+            || self.cx.chip.settings.recut > 0.0 && connection.segment_faults.chance(EDGE_PERCENT);
+        let opaque = UnalignedOpaqueData {
             first_mpa_offset: (offset as u16).into(),
             tcp_payload_offset: (frame.len() - segment.payload.len()) as u8,
             flags: UNALIGNED_OPAQUE_DATA_PKT_REACHED_WIN_RIGHT_EDGE.flag(at_edge),
             cid: connection.cid.into(),
         };
         if !connection
-            .intake
+            .reassembly
             .unaligned
-            .deliver(self.cx, &frame, transmute!(note))?
+            .deliver(self.cx, &frame, transmute!(opaque))?
         {
             return Ok(false);
         }
-        let before = connection.intake.lent.len();
-        connection.intake.lent.extend(rest);
-        connection.intake.host_involved = true;
+        let before = connection.reassembly.at_aligner.len();
+        connection.reassembly.at_aligner.extend(rest);
+        connection.reassembly.host_involved = true;
         self.cx.chip.count("iwarp-unaligned");
         self.count_cuts(before);
         Ok(true)
     }
 
-    /// Counts which of the aligner's cases the bytes lent from `start` on are.
+    /// Counts which of the aligner's cases the unaligned bytes from `start` on are.
     fn count_cuts(&mut self, start: usize) {
-        let lent = &self.connection.intake.lent;
+        let at_aligner = &self.connection.reassembly.at_aligner;
         let mut at = 0;
-        while at < lent.len() {
-            let length = lent
+        while at < at_aligner.len() {
+            let length = at_aligner
                 .get(at + 1)
-                .map(|&low| u16::from_be_bytes([lent[at], low]));
+                .map(|&low| u16::from_be_bytes([at_aligner[at], low]));
             let end = length.map_or(usize::MAX, |length| at + mpa::fpdu_size(length));
-            let case = match (at >= start, end <= lent.len()) {
+            let case = match (at >= start, end <= at_aligner.len()) {
                 (false, true) => (end > start).then_some("iwarp-cut-completed"),
                 (false, false) => Some("iwarp-cut-continued"),
                 (true, true) => Some("iwarp-cut-packed"),
                 (true, false) if length.is_none() => Some("iwarp-cut-in-length"),
-                (true, false) if end - lent.len() < 4 => Some("iwarp-cut-in-crc"),
+                (true, false) if end - at_aligner.len() < 4 => Some("iwarp-cut-in-crc"),
                 (true, false) => Some("iwarp-cut-partial"),
             };
             case.into_iter().for_each(|case| self.cx.chip.count(case));
@@ -292,10 +298,12 @@ impl Actor<'_, '_> {
 
     /// Takes an FPDU that the host has aligned.
     pub fn aligned(&mut self, fpdu: &[u8]) -> Result {
-        let intake = &mut self.connection.intake;
+        let reassembly = &mut self.connection.reassembly;
         let (len, due) = (
             fpdu.len(),
-            intake.next_lent_size().filter(|_| intake.awaits_host()),
+            reassembly
+                .next_unaligned_size()
+                .filter(|_| reassembly.awaits_host()),
         );
         require!(
             self.cx.chip,
@@ -303,7 +311,7 @@ impl Actor<'_, '_> {
             "iwarp-aligner",
             "{len} bytes came back; the FPDU due has {due:?}"
         );
-        let faithful = intake.lent.drain(..len).eq(fpdu.iter().copied());
+        let faithful = reassembly.at_aligner.drain(..len).eq(fpdu.iter().copied());
         require!(
             self.cx.chip,
             faithful,

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Doorbell bursts (DPM), in which libqedr sends a work request along with its doorbell.
+//! Direct packet mode (DPM), in which libqedr writes a request along with its doorbell: the packet's
+//! contents in enhanced DPM (EDPM), the WQE in legacy DPM (LDPM).
 //!
-//! The request is always in the ring too, and the model runs that copy. The burst is only
-//! compared with it. Two threads may mix their bursts, so a difference is counted, not punished.
+//! The WQE is always in the SQ too, and the model runs that copy. The DPM is only compared with it.
+//! Two threads may mix their DPMs, so a difference is counted and is no violation.
 
 use std::collections::BTreeMap;
 
@@ -11,15 +12,15 @@ use bytes::BufMut;
 use qed_hsi::common::*;
 use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
 
-use super::doorbell::Window;
+use super::doorbell::Dpi;
 use super::sq::SendQueue;
 use super::wqe::{Data, Extra, Operation, Wqe};
 use crate::chip::Chip;
 
-/// A window, and which of its copies of the layout.
-type Slot = (Window, u32);
+/// A DPI, and the number of a WID in it.
+type Wid = (Dpi, u32);
 
-struct Burst {
+struct Dpm {
     counter: &'static str,
     /// What the body must start with, if the WQE can be sent this way at all.
     expected: Option<Vec<u8>>,
@@ -28,18 +29,18 @@ struct Burst {
 }
 
 #[derive(Default)]
-pub struct Bursts(BTreeMap<Slot, Burst>);
+pub struct PendingDpms(BTreeMap<Wid, Dpm>);
 
-impl Bursts {
+impl PendingDpms {
     /// Takes the first word, after it has been rung as a doorbell of `queue`.
     pub fn begin(
         &mut self,
         chip: &mut Chip,
-        slot: Slot,
+        wid: Wid,
         header: &DbRdmaDpmData,
         queue: Option<&SendQueue>,
     ) {
-        if self.0.remove(&slot).is_some() {
+        if self.0.remove(&wid).is_some() {
             chip.count("bursts-aborted");
         }
         if chip.grc.get(DORQ_REG_PF_DPM_ENABLE) == 0 {
@@ -54,39 +55,39 @@ impl Bursts {
             DPM_LEGACY => ("bursts-ldpm", Some(super::wqe::swap_words(&wqe.elements))),
             _ => ("bursts-mismatched", None),
         };
-        let burst = Burst {
+        let dpm = Dpm {
             counter,
             expected,
             words: (DB_RDMA_DPM_PARAMS_SIZE.get(params) as usize).saturating_sub(1),
             body: Vec::new(),
         };
-        self.judge_or_keep(chip, slot, burst);
+        self.compare_if_complete(chip, wid, dpm);
     }
 
     /// Takes a later word.
-    pub fn store(&mut self, chip: &mut Chip, slot: Slot, word: u32, len: usize, value: u64) {
-        let Some(mut burst) = self.0.remove(&slot) else {
+    pub fn store(&mut self, chip: &mut Chip, wid: Wid, word: u32, len: usize, value: u64) {
+        let Some(mut dpm) = self.0.remove(&wid) else {
             return;
         };
-        if len != 8 || word as usize != 1 + burst.body.len() / 8 {
+        if len != 8 || word as usize != 1 + dpm.body.len() / 8 {
             return chip.count("bursts-aborted");
         }
-        burst.body.put_u64_le(value);
-        self.judge_or_keep(chip, slot, burst);
+        dpm.body.put_u64_le(value);
+        self.compare_if_complete(chip, wid, dpm);
     }
 
-    fn judge_or_keep(&mut self, chip: &mut Chip, slot: Slot, burst: Burst) {
-        if burst.body.len() / 8 < burst.words {
-            self.0.insert(slot, burst);
-        } else if (burst.expected).is_some_and(|expected| burst.body.starts_with(&expected)) {
-            chip.count(burst.counter);
+    fn compare_if_complete(&mut self, chip: &mut Chip, wid: Wid, dpm: Dpm) {
+        if dpm.body.len() / 8 < dpm.words {
+            self.0.insert(wid, dpm);
+        } else if (dpm.expected).is_some_and(|expected| dpm.body.starts_with(&expected)) {
+            chip.count(dpm.counter);
         } else {
             chip.count("bursts-mismatched");
         }
     }
 }
 
-/// An enhanced burst holds what follows the base transport header in the one packet of `wqe`.
+/// An EDPM holds what follows the base transport header in the one packet of `wqe`.
 fn packet_body(wqe: &Wqe, params: u32) -> Option<Vec<u8>> {
     let Data::Inline(payload) = &wqe.data else {
         return (wqe.data.length() == 0).then(|| headers(wqe, params))?;

@@ -11,23 +11,23 @@ use crate::rdma::Context;
 use crate::require;
 use crate::violation::Result;
 
-/// It aligns the IP header.
+/// The placement offset that aligns the IP header.
 const USUAL_OFFSET: u64 = 2;
 /// Drivers leave this much room for an offset.
 const CACHE_LINE: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
-pub enum HostQueue {
+pub enum Ll2Queue {
     Syn,
-    OutOfOrder(u8),
+    Ooo(u8),
     Unaligned(u8),
 }
 
-impl HostQueue {
+impl Ll2Queue {
     fn find(self, ll2: &mut Ll2) -> Option<&mut RxQueue> {
         ll2.rx_queue(|queue| match self {
             Self::Syn => queue.config().main_func_queue != 0,
-            Self::OutOfOrder(id) | Self::Unaligned(id) => queue.id() == id,
+            Self::Ooo(id) | Self::Unaligned(id) => queue.id() == id,
         })
     }
 
@@ -42,8 +42,8 @@ impl HostQueue {
     }
 
     /// Says whether the host had a buffer for the frame.
-    pub fn deliver(self, cx: &mut Context<'_>, frame: &[u8], note: [u8; 8]) -> Result<bool> {
-        // The out-of-order queue's buffers come without a length, so the MTU has to do.
+    pub fn deliver(self, cx: &mut Context<'_>, frame: &[u8], opaque: [u8; 8]) -> Result<bool> {
+        // The OOO queue's buffers come without a length, so the MTU has to do.
         let fits = |queue: &&mut RxQueue| {
             frame.len() <= usize::from(queue.config().mtu.get()) + ETHERNET_HEADER + VLAN_TAG
         };
@@ -62,29 +62,29 @@ impl HostQueue {
             placement_offset,
             parse_flags: transmute!(crate::eth::parse_flags(frame)),
             packet_length: (frame.len() as u16).into(),
-            opaque_data: transmute!(note),
+            opaque_data: transmute!(opaque),
             ..Default::default()
         };
         queue.complete(cx.chip, transmute!(cqe)).map(|()| true)
     }
 
-    /// Posts a note that takes no buffer.
-    pub fn tell(self, cx: &mut Context<'_>, note: [u8; 8]) -> Result {
+    /// Posts a CQE that has only opaque data, and takes no buffer.
+    pub fn post_opaque(self, cx: &mut Context<'_>, opaque: [u8; 8]) -> Result {
         let cqe = CoreRxFastPathCqe {
             r#type: CORE_RX_CQE_TYPE_REGULAR,
-            opaque_data: transmute!(note),
+            opaque_data: transmute!(opaque),
             ..Default::default()
         };
         self.find(cx.ll2)
             .map_or(Ok(()), |queue| queue.complete(cx.chip, transmute!(cqe)))
     }
 
-    /// Has the host let go of what it holds for a connection.
-    pub fn flush(self, cx: &mut Context<'_>, note: [u8; 8]) -> Result {
+    /// Has the host free what it holds for a connection.
+    pub fn flush(self, cx: &mut Context<'_>, opaque: [u8; 8]) -> Result {
         let cqe = CoreRxSlowPathCqe {
             r#type: CORE_RX_CQE_TYPE_SLOW_PATH,
             ramrod_cmd_id: CORE_RAMROD_RX_QUEUE_FLUSH,
-            opaque_data: transmute!(note),
+            opaque_data: transmute!(opaque),
             ..Default::default()
         };
         self.find(cx.ll2)
