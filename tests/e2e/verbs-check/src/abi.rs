@@ -18,15 +18,14 @@ const EFAULT: i32 = 14;
 pub fn run(device: &Device) -> Result<()> {
     for (flags, sent) in [(0, 0), (u32::MAX, 4), (u32::MAX, WHOLE)] {
         let what = || format!("a context with flags {flags:#x} in {sent} bytes");
-        let (context, window) =
-            RawContext::open(&device.context, flags, sent).with_context(what)?;
-        context.map(window, 0).with_context(what)?;
+        let (context, dpi) = RawContext::open(&device.context, flags, sent).with_context(what)?;
+        context.map(dpi, 0).with_context(what)?;
         let (_, record) = context.create_cq(1, Ring::Good, WHOLE).with_context(what)?;
         let wanted = flags & DOORBELL_RECORDS != 0;
         ensure!((record != 0) == wanted, "{}: record {record:#x}", what());
     }
 
-    let (context, window) = RawContext::open(&device.context, DOORBELL_RECORDS, WHOLE)?;
+    let (context, dpi) = RawContext::open(&device.context, DOORBELL_RECORDS, WHOLE)?;
     let (cq, record) = context.create_cq(1, Ring::Good, WHOLE)?;
     let pd = context.alloc_pd()?;
     pins_nothing(|| bad_queues(&context, pd, cq))?;
@@ -40,7 +39,7 @@ pub fn run(device: &Device) -> Result<()> {
     };
     let page = context.map(record, PAGE).context("the doorbell record")?;
     ensure!(page == [0; PAGE], "a new doorbell record has contents");
-    for part in [window, record] {
+    for part in [dpi, record] {
         let len = part.len + PAGE;
         invalid("mapping too much", context.map(Mapping { len, ..part }, 0))?;
     }

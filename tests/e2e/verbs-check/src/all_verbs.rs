@@ -5,7 +5,7 @@
 
 use crate::{
     abi::{DOORBELL_RECORDS, WHOLE},
-    endpoint::{Device, Queues, PATIENCE, READS},
+    endpoint::{Device, Queues, READS, TIMEOUT},
     exhaust::SMALLEST,
     iwarp::{call, expect_event, idle_qp, listen},
     states::Loopback,
@@ -20,7 +20,7 @@ use userverbs::{
     Region, Ring, Srq, State,
 };
 
-/// More than fit in the smallest page list.
+/// More than fit in the smallest PBL.
 const LARGE_REGION_PAGES: usize = 513;
 
 pub fn run(device: &Device, address: SocketAddrV4) -> Result<()> {
@@ -112,13 +112,13 @@ impl Listener {
     }
 
     /// Has `qp` call. Returns the caller's id and that of its request.
-    fn hear(&self, qp: &Qp<'_>) -> Result<(CmId, CmId)> {
+    fn take_request(&self, qp: &Qp<'_>) -> Result<(CmId, CmId)> {
         let (caller, start) = (call(qp, self.address)?, Instant::now());
         while !self.id.has_event(Duration::from_millis(20))? {
             if let Some(event) = caller.event(Duration::ZERO)? {
                 bail!("the call ended unheard: {event:?}");
             }
-            ensure!(start.elapsed() < PATIENCE, "nothing came of the call");
+            ensure!(start.elapsed() < TIMEOUT, "nothing came of the call");
         }
         let request = expect_event(&self.id, &[Kind::Request])?.child;
         Ok((caller, request.context("a request without an id")?))
@@ -126,7 +126,7 @@ impl Listener {
 
     fn reject(&self, queues: &Queues<'_>) -> Result<()> {
         let qp = idle_qp(queues)?;
-        let (caller, request) = self.hear(&qp)?;
+        let (caller, request) = self.take_request(&qp)?;
         request.reject(&[])?;
         expect_event(&caller, &[Kind::Rejected]).map(drop)
     }
@@ -146,7 +146,7 @@ impl Listener {
         } else {
             pair.connect()?;
         }
-        let (caller, answerer) = self.hear(&pair.sender)?;
+        let (caller, answerer) = self.take_request(&pair.sender)?;
         answerer
             .accept(&pair.receiver, READS, &[])
             .context("accepting")?;

@@ -74,7 +74,7 @@ pub fn run(device: &Device, name: &str) -> Result<()> {
     })?;
     sweep("SRQ", |faults| faults.call(|| Srq::new(pd, 1, 1)).map(drop))?;
     sweep("QP", |faults| faults.call(qp).map(drop))?;
-    // The page list of one comes from the pool, and that of the other does not.
+    // The smaller region's PBL comes from the pool, and the larger one's does not.
     for pages in [1, 65] {
         sweep("MR", |faults| {
             faults.call(|| region(pages * 4096)).map(drop)

@@ -11,7 +11,7 @@ pub const PAGE: usize = 4096;
 pub const GUARD: usize = 24;
 /// A region starts this far into its first page.
 pub const SKEW: usize = 13;
-/// The most pages that a one-level list holds on FastLinQ.
+/// The most pages that a one-level PBL holds on FastLinQ.
 const ONE_LEVEL_PAGES: usize = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -72,7 +72,7 @@ impl Group {
     /// The size of the memory, and how far the device's addresses are from the process's.
     pub fn memory(self) -> (usize, u64) {
         match self {
-            // A shift of one page rules out larger pages, which would shorten the list.
+            // A shift of one page rules out larger pages, which would shorten the PBL.
             Self::TwoLevel => ((ONE_LEVEL_PAGES + 600) * PAGE, PAGE as u64),
             _ => (1024 * PAGE, 0),
         }

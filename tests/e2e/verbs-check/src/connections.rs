@@ -3,7 +3,7 @@
 //! The ways in which an iWARP connection fails or ends. Each must give the right event, once.
 
 use crate::{
-    endpoint::{expect, Device, Queues, PATIENCE},
+    endpoint::{expect, Device, Queues, TIMEOUT},
     iwarp::{
         accept, call, connect, expect_close, expect_data, expect_no_event, idle_qp, listen, passed,
         take_request, HostTcp,
@@ -51,7 +51,7 @@ enum Ending {
     LateAccept,
 }
 
-struct Party<'a> {
+struct Side<'a> {
     queues: &'a Queues<'a>,
     region: Region<'a>,
     peer: Peer,
@@ -62,7 +62,7 @@ struct Party<'a> {
 
 pub fn run(device: &Device, group: Group, mut peer: Peer) -> Result<()> {
     let queues = Queues::new(device)?;
-    let mut party = Party {
+    let mut side = Side {
         queues: &queues,
         region: Region::new(&queues.pd, Buffer::new(64), 0, 0, Access::ALL)?,
         host_tcp: HostTcp::new(&mut peer)?,
@@ -73,13 +73,13 @@ pub fn run(device: &Device, group: Group, mut peer: Peer) -> Result<()> {
         use Ending::*;
         let mixed =
             |cycles: usize| [Reject, CallerCloses, ListenerCloses, Abort].repeat(cycles / 4);
-        party.series(true, &mixed(CYCLES_OUT))?;
-        return party.series(false, &mixed(CYCLES_IN));
+        side.series(true, &mixed(CYCLES_OUT))?;
+        return side.series(false, &mixed(CYCLES_IN));
     }
     for &ending in Ending::value_variants() {
-        party.series(true, &[ending])?;
-        party.series(false, &[ending])?;
-        passed(&party.peer, ending);
+        side.series(true, &[ending])?;
+        side.series(false, &[ending])?;
+        passed(&side.peer, ending);
     }
     Ok(())
 }
@@ -88,7 +88,7 @@ fn is_refusal(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().map(io::Error::kind) == Some(io::ErrorKind::ConnectionRefused)
 }
 
-impl Party<'_> {
+impl Side<'_> {
     /// Makes a connection for each of the `endings`, all to one listener.
     fn series(&mut self, server_calls: bool, endings: &[Ending]) -> Result<()> {
         let (local, remote) = self.peer.rdma_addresses(server_calls.into())?;
@@ -138,7 +138,7 @@ impl Party<'_> {
             }
             Ending::ListenerGone => {
                 self.peer.sync()?;
-                ensure!(listening.has_event(PATIENCE)?, "no request has come");
+                ensure!(listening.has_event(TIMEOUT)?, "no request has come");
                 *listener = None;
                 return Ok(());
             }

@@ -4,10 +4,10 @@
 
 use crate::{
     abi::{DOORBELL_RECORDS, WHOLE},
-    endpoint::{compare, expect, expect_nothing, pattern, steps_to_rts, Device, Queues, PATIENCE},
+    all_verbs::Listener,
+    endpoint::{compare, expect, expect_nothing, pattern, steps_to_rts, Device, Queues, TIMEOUT},
     faults::{model_counter, set_model},
     states::{expect_state, Loopback},
-    tour::Listener,
 };
 use anyhow::{bail, ensure, Context, Result};
 use clap::ValueEnum;
@@ -48,7 +48,7 @@ pub fn run(device: &Device, scenario: Scenario, address: Option<SocketAddrV4>) -
             set_model(OVERFLOW)?;
             expect_failures(device, &pair)
         }
-        Scenario::Bursts => bursts(device, &pair, &queues),
+        Scenario::Bursts => overflow_with_dpm(device, &pair, &queues),
     }
 }
 
@@ -99,7 +99,7 @@ fn stale(pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
         })
     };
     pair.connect()?;
-    // The second finds the queue busy, so it is recorded even if the rest are bursts.
+    // The second finds the queue busy, so it is recorded even if the rest use DPM.
     (0..2).try_for_each(write)?;
     for id in 0..33_000 {
         if id >= 2 {
@@ -125,7 +125,7 @@ fn late_record(device: &Device) -> Result<()> {
 
     let before = model_counter("doorbells-ignored")?;
     context.store(Mapping { offset, len: 4096 }, NO_CQ)?;
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while model_counter("doorbells-ignored")? == before {
         ensure!(Instant::now() < deadline, "the record was never rung");
         thread::sleep(Duration::from_millis(200));
@@ -147,14 +147,14 @@ fn no_records(device: &Device) -> Result<()> {
         context.modify_qp(qp, rtr)?;
     }
     set_model(OVERFLOW)?;
-    ensure!(context.qp_fails_within(PATIENCE)?, "the QP did not fail");
+    ensure!(context.qp_fails_within(TIMEOUT)?, "the QP did not fail");
     Ok(())
 }
 
 fn expect_failures(device: &Device, pair: &Loopback<'_>) -> Result<()> {
     let mut waiting = vec![&pair.sender, &pair.receiver];
     while !waiting.is_empty() {
-        let event = device.context.event(PATIENCE)?;
+        let event = device.context.event(TIMEOUT)?;
         let is_for = |number| event == Some(Event::QpFatal(number));
         let Some(index) = waiting.iter().position(|qp| is_for(qp.number())) else {
             bail!("expected a QP of the pair to fail, got {event:?}");
@@ -164,7 +164,7 @@ fn expect_failures(device: &Device, pair: &Loopback<'_>) -> Result<()> {
     Ok(())
 }
 
-fn bursts(device: &Device, pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
+fn overflow_with_dpm(device: &Device, pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
     let (unconnected, receiver) = (queues.qp()?, queues.qp()?);
     let [init, rtr, _] = steps_to_rts(device.path(device.gid, unconnected.number()));
     unconnected.modify(Change::INIT)?;

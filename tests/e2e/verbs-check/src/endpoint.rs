@@ -10,7 +10,7 @@ use std::{
 use userverbs::{Capacity, Change, Completion, Context, Cq, Event, Path, Pd, Qp, Status};
 
 /// How long anything that should happen may take, on a busy host.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 /// How long to watch for something that should not happen.
 pub const QUIET: Duration = Duration::from_millis(300);
 
@@ -59,7 +59,7 @@ impl Device {
     /// Waits for `wanted`, passing over events of kinds that no check looks at.
     pub fn expect_event(&self, wanted: Event) -> Result<()> {
         loop {
-            match self.context.event(PATIENCE)? {
+            match self.context.event(TIMEOUT)? {
                 Some(event) if event == wanted => return Ok(()),
                 Some(Event::Other(_)) => {}
                 other => bail!("expected the event {wanted:?}, got {other:?}"),
@@ -134,7 +134,7 @@ pub fn completion(cq: &Cq<'_>, limit: Duration) -> Result<Option<Completion>> {
 
 /// Checks that the next completion is that of request `id`, with `status`.
 pub fn expect(cq: &Cq<'_>, id: u64, status: Status) -> Result<Completion> {
-    let got = completion(cq, PATIENCE)?.with_context(|| format!("request {id} never ended"))?;
+    let got = completion(cq, TIMEOUT)?.with_context(|| format!("request {id} never ended"))?;
     ensure!(
         (got.id, got.status) == (id, status),
         "expected request {id} to end with {status:?}, got {got:?}"

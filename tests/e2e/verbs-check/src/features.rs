@@ -3,7 +3,7 @@
 //! Verbs whose effect shows only at the other end, or in an event.
 
 use crate::{
-    endpoint::{compare, expect, pattern, Device, Queues, PATIENCE, QUIET},
+    endpoint::{compare, expect, pattern, Device, Queues, QUIET, TIMEOUT},
     link::{self, Link},
     peer::Peer,
 };
@@ -124,7 +124,7 @@ impl Session<'_> {
             self.qp.receive(id, &[self.region.span(WORD)])?;
             self.peer.sync()?;
             // Polling first could take the completion before the device has looked at the arm.
-            ensure!(!wakes || receives.notified(PATIENCE)?, "no notification");
+            ensure!(!wakes || receives.notified(TIMEOUT)?, "no notification");
             expect(receives, id, Status::Success)?;
             ensure!(!receives.notified(QUIET)?, "message {id} woke the receiver");
         }

@@ -3,7 +3,7 @@
 //! One end of an iWARP connection, and the events that it should see.
 
 use crate::{
-    endpoint::{Queues, PATIENCE, READS},
+    endpoint::{Queues, READS, TIMEOUT},
     peer::Peer,
 };
 use anyhow::{bail, ensure, Context, Result};
@@ -28,21 +28,21 @@ pub const ETIMEDOUT: i32 = 110;
 pub const ECONNREFUSED: i32 = 111;
 
 /// Once a QP is gone, its events have been reported. This is for their way through the core.
-const STRAGGLERS: Duration = Duration::from_millis(50);
+const LATE_EVENT_WAIT: Duration = Duration::from_millis(50);
 
 /// Left to itself, rdma_cm may pick a port that a TCP socket has, which siw then cannot bind.
 static NEXT_PORT: AtomicU16 = AtomicU16::new(10000);
 
 /// Waits for the next event, which must be of one of the `kinds`.
 pub fn expect_event(id: &CmId, kinds: &[Kind]) -> Result<CmEvent> {
-    match id.event(PATIENCE)? {
+    match id.event(TIMEOUT)? {
         Some(event) if kinds.contains(&event.kind) => Ok(event),
         other => bail!("expected {kinds:?}, got {other:?}"),
     }
 }
 
 pub fn expect_no_event(id: &CmId) -> Result<()> {
-    match id.event(STRAGGLERS)? {
+    match id.event(LATE_EVENT_WAIT)? {
         Some(event) => bail!("expected no more events, got {event:?}"),
         None => Ok(()),
     }
@@ -145,7 +145,7 @@ impl HostTcp {
         match self {
             Self::Server(listener) => listener.accept().map(drop),
             Self::Client(server) => {
-                TcpStream::connect_timeout(&(*server).into(), PATIENCE).map(drop)
+                TcpStream::connect_timeout(&(*server).into(), TIMEOUT).map(drop)
             }
         }
         .context("ordinary TCP")

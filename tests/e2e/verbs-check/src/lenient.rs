@@ -35,7 +35,7 @@ pub enum Input {
 
 /// What both queue pairs connect with.
 #[derive(Clone, Copy)]
-struct Terms {
+struct ConnectParams {
     mtu: u32,
     peer_bits: u32,
     reads_in: u8,
@@ -46,7 +46,7 @@ struct Terms {
 
 pub fn run(device: &Device, input: Input) -> Result<()> {
     let queues = Queues::new(device)?;
-    let mut terms = Terms {
+    let mut params = ConnectParams {
         mtu: device.mtu,
         peer_bits: 0,
         reads_in: READS,
@@ -56,15 +56,19 @@ pub fn run(device: &Device, input: Input) -> Result<()> {
     };
     match input {
         Input::PathMtu => {
-            terms.mtu += 1;
-            ensure!(terms.mtu <= 5, "the link carries the largest path MTU");
+            params.mtu += 1;
+            ensure!(params.mtu <= 5, "the link carries the largest path MTU");
         }
-        Input::ReadDepth => (terms.reads_in, terms.reads_out) = (64, 51),
+        Input::ReadDepth => (params.reads_in, params.reads_out) = (64, 51),
         Input::Timers => {
-            (terms.timeout, terms.extras.retries, terms.extras.rnr_timer) = (32, 15, 33)
+            (
+                params.timeout,
+                params.extras.retries,
+                params.extras.rnr_timer,
+            ) = (32, 15, 33)
         }
-        Input::CurrentState => terms.extras.current = Some(State::Sqd),
-        Input::PeerNumber => terms.peer_bits = 1 << 24,
+        Input::CurrentState => params.extras.current = Some(State::Sqd),
+        Input::PeerNumber => params.peer_bits = 1 << 24,
         Input::Sizes => return sizes(device, &queues),
         Input::EmptyRegion => {
             let empty = Region::new(&queues.pd, Buffer::new(100), 100, 0, Access::ALL);
@@ -73,29 +77,29 @@ pub fn run(device: &Device, input: Input) -> Result<()> {
         Input::ZeroBased => return zero_based(device, &queues),
     }
     let pair = Loopback::new(device, &queues)?;
-    connect(device, &pair.sender, &pair.receiver, terms)?;
-    connect(device, &pair.receiver, &pair.sender, terms)?;
+    connect(device, &pair.sender, &pair.receiver, params)?;
+    connect(device, &pair.receiver, &pair.sender, params)?;
     let mtu = pair.sender.query()?.mtu;
     ensure!(mtu == device.mtu, "the path MTU is {mtu}, not the link's");
     pair.carry(1)
 }
 
-fn connect(device: &Device, qp: &Qp<'_>, peer: &Qp<'_>, terms: Terms) -> Result<()> {
+fn connect(device: &Device, qp: &Qp<'_>, peer: &Qp<'_>, params: ConnectParams) -> Result<()> {
     let path = Path {
-        mtu: terms.mtu,
-        ..device.path(device.gid, peer.number() | terms.peer_bits)
+        mtu: params.mtu,
+        ..device.path(device.gid, peer.number() | params.peer_bits)
     };
-    let (psn, timeout) = (FIRST_PSN, terms.timeout);
-    let reads = terms.reads_in;
+    let (psn, timeout) = (FIRST_PSN, params.timeout);
+    let reads = params.reads_in;
     let rtr = Change::Rtr { path, psn, reads };
-    let reads = terms.reads_out;
+    let reads = params.reads_out;
     let rts = Change::Rts {
         psn,
         reads,
         timeout,
     };
     [Change::INIT, rtr, rts].into_iter().try_for_each(|step| {
-        qp.modify_with(terms.extras, step)
+        qp.modify_with(params.extras, step)
             .with_context(|| format!("{step:?}"))
     })
 }

@@ -4,29 +4,29 @@
 //! driver can vouch for it.
 
 mod abi;
+mod all_verbs;
 mod allocations;
 mod cases;
+mod concurrency;
 mod connections;
-mod crowd;
 mod data;
 mod doorbells;
 mod endpoint;
 mod exhaust;
 mod faults;
 mod features;
-mod hoard;
 mod iwarp;
 mod iwarp_local;
 mod lenient;
 mod limits;
 mod link;
+mod memory_use;
 mod peer;
 mod port;
 mod restart;
 mod rights;
 mod scripted;
 mod states;
-mod tour;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
@@ -49,7 +49,7 @@ struct Options {
 }
 
 #[derive(Args)]
-struct Meeting {
+struct PeerArgs {
     /// The TCP port on which two copies of this program keep in step.
     #[arg(short, long)]
     port: u16,
@@ -57,9 +57,9 @@ struct Meeting {
     server: Option<IpAddr>,
 }
 
-impl Meeting {
-    fn hold(self) -> Result<peer::Peer> {
-        peer::Peer::meet(self.server, self.port)
+impl PeerArgs {
+    fn connect(self) -> Result<peer::Peer> {
+        peer::Peer::connect(self.server, self.port)
     }
 }
 
@@ -69,25 +69,25 @@ enum Check {
     Data {
         group: cases::Group,
         #[command(flatten)]
-        meeting: Meeting,
+        peer_args: PeerArgs,
     },
     /// Uses one feature in both directions between two copies of this program.
     Feature {
         feature: features::Feature,
         #[command(flatten)]
-        meeting: Meeting,
+        peer_args: PeerArgs,
     },
     /// Ends iWARP connections between two copies of this program, and checks the events.
     Connections {
         group: connections::Group,
         #[command(flatten)]
-        meeting: Meeting,
+        peer_args: PeerArgs,
     },
     /// Has the client play an iWARP peer from scripts, good and bad.
     Scripted {
         group: scripted::Group,
         #[command(flatten)]
-        meeting: Meeting,
+        peer_args: PeerArgs,
     },
     /// Has the model drop doorbells, and expects each request to run once or its QP to fail.
     Doorbells {
@@ -115,7 +115,7 @@ enum Check {
     Exhaust { kind: exhaust::Kind },
     /// Makes so many objects, and prints the kernel memory that each takes and is charged.
     Hoard {
-        kind: hoard::Kind,
+        kind: memory_use::Kind,
         count: u32,
         /// The folder of this process's cgroup.
         cgroup: PathBuf,
@@ -153,16 +153,20 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let device = Device::open(&options.device, options.gid_index)?;
     match options.check {
-        Check::Data { group, meeting } => data::run(&device, group, meeting.hold()?),
-        Check::Connections { group, meeting } => connections::run(&device, group, meeting.hold()?),
-        Check::Scripted { group, meeting } => scripted::run(&device, group, meeting.hold()?),
-        Check::Feature { feature, meeting } => features::run(&device, feature, meeting.hold()?),
+        Check::Data { group, peer_args } => data::run(&device, group, peer_args.connect()?),
+        Check::Connections { group, peer_args } => {
+            connections::run(&device, group, peer_args.connect()?)
+        }
+        Check::Scripted { group, peer_args } => scripted::run(&device, group, peer_args.connect()?),
+        Check::Feature { feature, peer_args } => {
+            features::run(&device, feature, peer_args.connect()?)
+        }
         Check::IwarpLocal { address } => iwarp_local::run(&device, address),
         Check::Allocations => allocations::run(&device, &options.device),
-        Check::Crowd { threads, rounds } => crowd::run(&device, threads, rounds),
-        Check::Tour { address } => tour::run(&device, address),
-        Check::Cycles { address, count } => tour::cycles(&device, address, count),
-        Check::Largest { address } => tour::largest(&device, address),
+        Check::Crowd { threads, rounds } => concurrency::run(&device, threads, rounds),
+        Check::Tour { address } => all_verbs::run(&device, address),
+        Check::Cycles { address, count } => all_verbs::cycles(&device, address, count),
+        Check::Largest { address } => all_verbs::largest(&device, address),
         Check::Abi => abi::run(&device),
         Check::Exhaust { kind } => exhaust::run(&device, kind),
         Check::Keep { kind } => exhaust::keep(&device, kind),
@@ -174,7 +178,7 @@ fn main() -> Result<()> {
             kind,
             count,
             cgroup,
-        } => hoard::run(&device, kind, count, &cgroup),
+        } => memory_use::run(&device, kind, count, &cgroup),
         Check::Lenient { input } => lenient::run(&device, input),
         Check::Limits { limit } => limits::run(&device, limit),
         Check::States { scenario } => states::run(&device, scenario),

@@ -2,7 +2,7 @@
 
 //! The TCP connection over which two copies of the program keep in step.
 
-use crate::endpoint::PATIENCE;
+use crate::endpoint::TIMEOUT;
 use anyhow::{bail, Context, Result};
 use std::{
     io::{Read, Write},
@@ -20,7 +20,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn meet(server: Option<IpAddr>, port: u16) -> Result<Self> {
+    pub fn connect(server: Option<IpAddr>, port: u16) -> Result<Self> {
         let stream = match server {
             Some(address) => TcpStream::connect((address, port)).context("calling the server")?,
             None => {
@@ -30,7 +30,7 @@ impl Peer {
             }
         };
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(2 * PATIENCE))?;
+        stream.set_read_timeout(Some(2 * TIMEOUT))?;
         Ok(Self {
             stream,
             port,

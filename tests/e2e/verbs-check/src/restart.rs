@@ -3,10 +3,10 @@
 //! What a process sees when the firmware restarts, at a recovery or a reload.
 
 use crate::{
-    endpoint::{expect, expect_nothing, Device, Mismatch, Queues, PATIENCE, QUIET},
+    all_verbs::Listener,
+    endpoint::{expect, expect_nothing, Device, Mismatch, Queues, QUIET, TIMEOUT},
     exhaust::SMALLEST,
     states::{expect_state, Loopback},
-    tour::Listener,
 };
 use anyhow::{ensure, Context, Result};
 use std::{
@@ -62,8 +62,8 @@ pub fn once(device: &Device, address: SocketAddrV4, command: &[String]) -> Resul
     old.receives.arm(false)?;
 
     ring_during(&old.sends, command)?;
-    ensure!(has_failed(device, PATIENCE)?, "no fatal event came");
-    ensure!(old.receives.notified(PATIENCE)?, "the CQ stayed silent");
+    ensure!(has_failed(device, TIMEOUT)?, "no fatal event came");
+    ensure!(old.receives.notified(TIMEOUT)?, "the CQ stayed silent");
     (1..=3).try_for_each(|id| expect(&old.receives, id, Status::Flushed).map(drop))?;
     expect_state(&dead.sender, State::Error)?;
     ensure!(gives(
@@ -120,10 +120,10 @@ pub fn persist(device: &Device, address: SocketAddrV4, stop: &Path) -> Result<()
     while let Err(error) = carry_until(device, &listener, stop) {
         let noticed = Instant::now();
         // Connecting also fails while the link is down, or for a request from before the restart.
-        let is_expected = last_restart.is_some_and(|last| noticed - last < 2 * PATIENCE);
+        let is_expected = last_restart.is_some_and(|last| noticed - last < 2 * TIMEOUT);
         if error.is::<Mismatch>() {
             return Err(error);
-        } else if has_failed(device, if is_expected { QUIET } else { PATIENCE })? {
+        } else if has_failed(device, if is_expected { QUIET } else { TIMEOUT })? {
             (restarts, last_restart) = (restarts + 1, Some(noticed));
         } else if !is_expected {
             return Err(error.context("without a fatal event"));

@@ -3,7 +3,7 @@
 //! Requests that the device has to refuse, since their key does not allow them.
 
 use crate::{
-    endpoint::{compare, completion, pattern, Device, Queues, PATIENCE},
+    endpoint::{compare, completion, pattern, Device, Queues, TIMEOUT},
     states::Loopback,
 };
 use anyhow::{ensure, Context, Result};
@@ -25,7 +25,7 @@ fn post(pair: &Loopback<'_>, operation: Operation, span: Span<'_>) -> Result<()>
 }
 
 fn fails(cq: &Cq<'_>) -> Result<()> {
-    let status = completion(cq, PATIENCE)?.context("it never ended")?.status;
+    let status = completion(cq, TIMEOUT)?.context("it never ended")?.status;
     ensure!(
         !matches!(status, Status::Success | Status::Flushed),
         "it ended with {status:?}"

@@ -40,13 +40,13 @@ pub enum Group {
 
 trait Script: ValueEnum + Copy + Debug {
     /// The device's part.
-    fn endure(self, subject: &mut Subject<'_>) -> Result<()>;
+    fn run_device_side(self, device_side: &mut DeviceSide<'_>) -> Result<()>;
     /// The peer's part.
-    fn play(self, player: &mut Player<'_>) -> Result<()>;
+    fn run_peer_side(self, peer_side: &mut PeerSide<'_>) -> Result<()>;
 }
 
 /// What the device has for one script.
-struct Subject<'a> {
+struct DeviceSide<'a> {
     device: &'a Device,
     queues: &'a Queues<'a>,
     region: &'a Region<'a>,
@@ -57,7 +57,7 @@ struct Subject<'a> {
     finished: Vec<CmId>,
 }
 
-struct Player<'a> {
+struct PeerSide<'a> {
     peer: &'a mut Peer,
     local: SocketAddrV4,
     remote: SocketAddrV4,
@@ -90,10 +90,10 @@ fn run_all<S: Script>(device: &Device, mut peer: Peer) -> Result<()> {
         let context = || format!("{script:?}");
         if peer.is_server {
             bystander.receive(1, &[region.span(0..64)])?;
-            endure(device, script, &mut peer).with_context(context)?;
+            run_device_side(device, script, &mut peer).with_context(context)?;
             expect(&queues.receives, 1, Status::Success).context("on the good connection")?;
         } else {
-            play(script, &mut peer).with_context(context)?;
+            run_peer_side(script, &mut peer).with_context(context)?;
             send(&bystander, region.span(0..64))?;
             expect(&queues.sends, 1, Status::Success)?;
         }
@@ -107,13 +107,13 @@ fn run_all<S: Script>(device: &Device, mut peer: Peer) -> Result<()> {
     expect_close(&id)
 }
 
-fn endure(device: &Device, script: impl Script, peer: &mut Peer) -> Result<()> {
+fn run_device_side(device: &Device, script: impl Script, peer: &mut Peer) -> Result<()> {
     let queues = Queues::new(device)?;
     let region = Region::new(&queues.pd, Buffer::new(REGION_SIZE), 0, 0, Access::ALL)?;
     peer.exchange(region.remote().address.to_be_bytes())?;
     peer.exchange(region.remote().key.to_be_bytes())?;
     let (local, remote) = peer.rdma_addresses(1)?;
-    let mut subject = Subject {
+    let mut device_side = DeviceSide {
         device,
         queues: &queues,
         region: &region,
@@ -122,17 +122,17 @@ fn endure(device: &Device, script: impl Script, peer: &mut Peer) -> Result<()> {
         remote,
         finished: Vec::new(),
     };
-    script.endure(&mut subject)?;
-    subject.peer.sync()?;
-    subject.finished.iter().try_for_each(expect_no_event)?;
-    subject.expect_no_async_event()
+    script.run_device_side(&mut device_side)?;
+    device_side.peer.sync()?;
+    device_side.finished.iter().try_for_each(expect_no_event)?;
+    device_side.expect_no_async_event()
 }
 
-fn play(script: impl Script, peer: &mut Peer) -> Result<()> {
+fn run_peer_side(script: impl Script, peer: &mut Peer) -> Result<()> {
     let address = u64::from_be_bytes(peer.exchange([0; 8])?);
     let key = u32::from_be_bytes(peer.exchange([0; 4])?);
     let (local, remote) = peer.rdma_addresses(1)?;
-    script.play(&mut Player {
+    script.run_peer_side(&mut PeerSide {
         peer,
         local,
         remote,
@@ -141,7 +141,7 @@ fn play(script: impl Script, peer: &mut Peer) -> Result<()> {
     peer.sync()
 }
 
-impl Subject<'_> {
+impl DeviceSide<'_> {
     fn expect_no_async_event(&self) -> Result<()> {
         match self.device.context.event(Duration::ZERO)? {
             Some(event) => bail!("an unexpected event: {event:?}"),

@@ -2,7 +2,7 @@
 
 //! Handshakes that the calling peer spoils.
 
-use super::{wire::*, Player, Script, Setting, Subject};
+use super::{wire::*, DeviceSide, PeerSide, Script, Setting};
 use crate::{
     endpoint::READS,
     iwarp::{
@@ -61,9 +61,9 @@ pub enum Fault {
 const WORDS: [u16; 2] = [PEER_TO_PEER | READS as u16, BY_WRITE | READS as u16];
 
 impl Script for Fault {
-    fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
-        let qp = idle_qp(subject.queues)?;
-        let listener = listen(subject.local)?;
+    fn run_device_side(self, device_side: &mut DeviceSide<'_>) -> Result<()> {
+        let qp = idle_qp(device_side.queues)?;
+        let listener = listen(device_side.local)?;
         let waits = matches!(
             self,
             RequestNever | ReadyNever | AcceptThenAccept | AcceptThenReject
@@ -72,23 +72,23 @@ impl Script for Fault {
         let _miscount = (self == RequestMiscounted)
             .then(Setting::miscount_private_data)
             .transpose()?;
-        subject.peer.sync()?;
+        device_side.peer.sync()?;
         match self {
             RequestLate => {
-                subject.peer.sync()?;
+                device_side.peer.sync()?;
                 drop(listener);
-                return subject.peer.sync();
+                return device_side.peer.sync();
             }
             AcceptFails => {
                 qp.modify(Change::To(State::Error))?;
                 let id = take_request(&listener)?;
                 ensure!(id.accept(&qp, READS, &[]).is_err(), "a failed QP connects");
-                subject.finished.push(id);
+                device_side.finished.push(id);
             }
             ResetThenReject | ResetThenAccept | ReadyReset | ReadyNever | ReadyWrong => {
                 let id = take_request(&listener)?;
-                subject.peer.sync()?;
-                subject.peer.sync()?;
+                device_side.peer.sync()?;
+                device_side.peer.sync()?;
                 if self == ResetThenReject {
                     id.reject(&[])?;
                 } else {
@@ -102,14 +102,14 @@ impl Script for Fault {
                     expect_failure(&id, Kind::Established, error, &[])?;
                     expect_close(&id)?;
                 }
-                subject.finished.push(id);
+                device_side.finished.push(id);
             }
             AcceptThenAccept | AcceptThenReject => {
-                let other = idle_qp(subject.queues)?;
+                let other = idle_qp(device_side.queues)?;
                 for _ in 0..self.calls() {
                     let id = take_request(&listener)?;
-                    subject.peer.sync()?;
-                    subject.peer.sync()?;
+                    device_side.peer.sync()?;
+                    device_side.peer.sync()?;
                     id.accept(&qp, READS, ACCEPT_DATA)?;
                     let second = match self {
                         AcceptThenAccept => id.accept(&other, READS, ACCEPT_DATA),
@@ -119,24 +119,24 @@ impl Script for Fault {
                         matches!(&second, Err(e) if e.kind() == ErrorKind::InvalidInput);
                     ensure!(is_refused, "the second answer gives {second:?}");
                     // So the id outlives the QPs.
-                    subject.finished.push(id);
+                    device_side.finished.push(id);
                     qp.modify(Change::To(State::Reset))?;
-                    subject.peer.sync()?;
+                    device_side.peer.sync()?;
                 }
             }
             _ => {}
         }
-        subject.finished.push(listener);
+        device_side.finished.push(listener);
         // The model's setting must last until the peer has called.
         if matches!(self, RequestNever | RequestMiscounted) {
-            subject.peer.sync()?;
+            device_side.peer.sync()?;
         }
         Ok(())
     }
 
-    fn play(self, player: &mut Player<'_>) -> Result<()> {
+    fn run_peer_side(self, peer_side: &mut PeerSide<'_>) -> Result<()> {
         let request = enhanced(REQUEST, CRC, &WORDS, REQUEST_DATA);
-        let mut wire = Wire::call(player)?;
+        let mut wire = Wire::call(peer_side)?;
         let refused = match self {
             RequestKey => frame(b"GET / HTTP/1.1\r\n", CRC, 1, &[]),
             RequestTooLong => frame(REQUEST, CRC, 1, &[0; 513]),
@@ -146,11 +146,11 @@ impl Script for Fault {
             RequestMarkers => frame(REQUEST, CRC | MARKERS, 1, &[]),
             RequestCut => return wire.send(&request[..10]),
             RequestReset => return wire.reset(),
-            RequestNever => return wire.provoke(&[]).and_then(|()| player.peer.sync()),
+            RequestNever => return wire.provoke(&[]).and_then(|()| peer_side.peer.sync()),
             RequestLate | RequestMiscounted | AcceptFails => {
                 if self == RequestLate {
-                    player.peer.sync()?;
-                    player.peer.sync()?;
+                    peer_side.peer.sync()?;
+                    peer_side.peer.sync()?;
                 }
                 wire.send(&request)?;
                 wire.expect(REPLY)?;
@@ -158,23 +158,23 @@ impl Script for Fault {
                 let rejects = rest.first().is_some_and(|flags| flags & REJECT != 0);
                 ensure!(rejects, "the reply is no reject: {rest:02x?}");
                 if self == RequestMiscounted {
-                    player.peer.sync()?;
+                    peer_side.peer.sync()?;
                 }
                 return Ok(());
             }
             AcceptThenAccept | AcceptThenReject => {
                 let mut first = Some(wire);
                 for _ in 0..self.calls() {
-                    let mut wire = first.take().map_or_else(|| Wire::call_now(player), Ok)?;
+                    let mut wire = first.take().map_or_else(|| Wire::call_now(peer_side), Ok)?;
                     wire.send(&request)?;
-                    self.spoil_the_answer(wire, player)?;
-                    player.peer.sync()?;
+                    self.spoil_the_answer(wire, peer_side)?;
+                    peer_side.peer.sync()?;
                 }
                 return Ok(());
             }
             _ => {
                 wire.send(&request)?;
-                return self.spoil_the_answer(wire, player);
+                return self.spoil_the_answer(wire, peer_side);
             }
         };
         wire.send(&refused)?;
@@ -190,13 +190,13 @@ impl Fault {
         1 + usize::from(self == AcceptThenReject)
     }
 
-    fn spoil_the_answer(self, mut wire: Wire, player: &mut Player<'_>) -> Result<()> {
-        player.peer.sync()?;
+    fn spoil_the_answer(self, mut wire: Wire, peer_side: &mut PeerSide<'_>) -> Result<()> {
+        peer_side.peer.sync()?;
         if matches!(self, ResetThenReject | ResetThenAccept) {
             wire.reset()?;
-            return player.peer.sync();
+            return peer_side.peer.sync();
         }
-        player.peer.sync()?;
+        peer_side.peer.sync()?;
         wire.expect(&enhanced(REPLY, CRC, &WORDS, ACCEPT_DATA))?;
         match self {
             ReadyReset => wire.reset(),

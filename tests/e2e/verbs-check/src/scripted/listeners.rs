@@ -2,7 +2,7 @@
 
 //! Handshakes that the listening peer spoils.
 
-use super::{wire::*, Player, Script, Setting, Subject};
+use super::{wire::*, DeviceSide, PeerSide, Script, Setting};
 use crate::{
     endpoint::{pattern, READS},
     iwarp::{
@@ -55,18 +55,18 @@ pub fn expect_request(wire: &mut Wire) -> Result<()> {
 }
 
 impl Script for Fault {
-    fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
-        let qp = idle_qp(subject.queues)?;
+    fn run_device_side(self, device_side: &mut DeviceSide<'_>) -> Result<()> {
+        let qp = idle_qp(device_side.queues)?;
         let waits = matches!(self, SynLost | ReplyNever);
         let _timeout = waits.then(Setting::short_timeout).transpose()?;
         let _miscount = (self == ReplyMiscounted)
             .then(Setting::miscount_private_data)
             .transpose()?;
-        subject.peer.sync()?;
+        device_side.peer.sync()?;
         let _loss = (self == SynLost)
             .then(Setting::lose_all_frames)
             .transpose()?;
-        let id = call(&qp, subject.remote)?;
+        let id = call(&qp, device_side.remote)?;
         match self {
             SynLost | ReplyNever => expect_failure(&id, Kind::Unreachable, ETIMEDOUT, &[])?,
             ReplyReset => expect_failure(&id, Kind::Rejected, ECONNRESET, &[])?,
@@ -76,21 +76,21 @@ impl Script for Fault {
                 expect_failure(&id, Kind::ConnectError, EMSGSIZE, &[])?
             }
             QpGone => {
-                subject.peer.sync()?;
+                device_side.peer.sync()?;
                 drop(qp);
                 expect_failure(&id, Kind::Rejected, ECONNRESET, &[])?;
             }
             _ => expect_failure(&id, Kind::ConnectError, EPROTO, &[])?,
         }
-        subject.finished.push(id);
+        device_side.finished.push(id);
         Ok(())
     }
 
-    fn play(self, player: &mut Player<'_>) -> Result<()> {
+    fn run_peer_side(self, peer_side: &mut PeerSide<'_>) -> Result<()> {
         if self == SynLost {
-            return player.peer.sync();
+            return peer_side.peer.sync();
         }
-        let mut wire = Wire::answer(player)?;
+        let mut wire = Wire::answer(peer_side)?;
         expect_request(&mut wire)?;
         let reply = match self {
             ReplyReset => return wire.reset(),
@@ -106,7 +106,7 @@ impl Script for Fault {
             RejectTooLong => enhanced(REPLY, CRC | REJECT, &[1, 1], &pattern(1, 256)),
             ReplyPastIwCm => enhanced(REPLY, CRC, &[1, 1], &pattern(1, 256)),
             QpGone => {
-                player.peer.sync()?;
+                peer_side.peer.sync()?;
                 Vec::new()
             }
         };

@@ -2,7 +2,7 @@
 
 //! Peers that keep the rules in ways that siw does not. Each connection echoes a message.
 
-use super::{listeners::expect_request, streams::MAX_FPDU, wire::*, Player, Script, Subject};
+use super::{listeners::expect_request, streams::MAX_FPDU, wire::*, DeviceSide, PeerSide, Script};
 use crate::{
     endpoint::{compare, expect, pattern, READS},
     iwarp::{accept_with, call, expect_close, expect_data, idle_qp, listen},
@@ -84,18 +84,18 @@ impl Style {
         }
     }
 
-    fn call(self, subject: &mut Subject<'_>, qp: &Qp<'_>) -> Result<CmId> {
-        subject.peer.sync()?;
-        let id = call(qp, subject.remote)?;
+    fn call(self, device_side: &mut DeviceSide<'_>, qp: &Qp<'_>) -> Result<CmId> {
+        device_side.peer.sync()?;
+        let id = call(qp, device_side.remote)?;
         let depths = expect_data(&id, Kind::Established, &pattern(1, 255))?.depths;
         let ord = self.listeners_ird().min(READS.into()) as u8;
         ensure!(depths == (READS, ord), "the depths are {depths:?}");
         Ok(id)
     }
 
-    fn answer(self, subject: &mut Subject<'_>, qp: &Qp<'_>) -> Result<CmId> {
-        let listener = listen(subject.local)?;
-        subject.peer.sync()?;
+    fn answer(self, device_side: &mut DeviceSide<'_>, qp: &Qp<'_>) -> Result<CmId> {
+        let listener = listen(device_side.local)?;
+        device_side.peer.sync()?;
         let request = expect_data(&listener, Kind::Request, &pattern(1, 255))?;
         let wanted = match self {
             Revision1 => (MAX_READS, MAX_READS),
@@ -106,8 +106,8 @@ impl Style {
         accept_with(qp, id, &pattern(3, 255))
     }
 
-    fn play_listener(self, player: &mut Player<'_>) -> Result<Wire> {
-        let mut wire = Wire::answer(player)?;
+    fn run_as_listener(self, peer_side: &mut PeerSide<'_>) -> Result<Wire> {
+        let mut wire = Wire::answer(peer_side)?;
         expect_request(&mut wire)?;
         let words = self.words(self.listeners_ird(), 1);
         wire.send(&enhanced(REPLY, CRC, &words, &pattern(1, 255)))?;
@@ -119,13 +119,13 @@ impl Style {
                 wire.send(&empty_read_response())?;
             }
             // Nothing else says that the device has read the reply.
-            _ => player.peer.sync()?,
+            _ => peer_side.peer.sync()?,
         }
         Ok(wire)
     }
 
-    fn play_caller(self, player: &mut Player<'_>) -> Result<Wire> {
-        let mut wire = Wire::call(player)?;
+    fn run_as_caller(self, peer_side: &mut PeerSide<'_>) -> Result<Wire> {
+        let mut wire = Wire::call(peer_side)?;
         if self == Revision1 {
             wire.send(&frame(REQUEST, 0, 1, &pattern(1, 255)))?;
             wire.expect(&frame(REPLY, CRC, 1, &pattern(3, 255)))?;
@@ -148,17 +148,17 @@ impl Style {
 }
 
 impl Script for Style {
-    fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
-        let (queues, region) = (subject.queues, subject.region);
+    fn run_device_side(self, device_side: &mut DeviceSide<'_>) -> Result<()> {
+        let (queues, region) = (device_side.queues, device_side.region);
         let qp = idle_qp(queues)?;
         let message = || region.span(WRITTEN..WRITTEN + MESSAGE.len());
         qp.receive(1, &[message()])?;
         let id = match self.peer_listens() {
-            true => self.call(subject, &qp)?,
-            false => self.answer(subject, &qp)?,
+            true => self.call(device_side, &qp)?,
+            false => self.answer(device_side, &qp)?,
         };
         if self == ListenerAsksNothing {
-            subject.peer.sync()?;
+            device_side.peer.sync()?;
         }
         expect(&queues.receives, 1, Status::Success)?;
         if self.write_size().is_some() {
@@ -167,18 +167,18 @@ impl Script for Style {
         super::send(&qp, message())?;
         expect(&queues.sends, 1, Status::Success)?;
         expect_close(&id)?;
-        subject.expect_no_async_event()?;
-        subject.finished.push(id);
+        device_side.expect_no_async_event()?;
+        device_side.finished.push(id);
         Ok(())
     }
 
-    fn play(self, player: &mut Player<'_>) -> Result<()> {
+    fn run_peer_side(self, peer_side: &mut PeerSide<'_>) -> Result<()> {
         let mut wire = match self.peer_listens() {
-            true => self.play_listener(player)?,
-            false => self.play_caller(player)?,
+            true => self.run_as_listener(peer_side)?,
+            false => self.run_as_caller(peer_side)?,
         };
         if let Some(size) = self.write_size() {
-            let (data, Remote { address, key }) = (pattern(2, WRITTEN), player.target);
+            let (data, Remote { address, key }) = (pattern(2, WRITTEN), peer_side.target);
             let chunks = (address..).step_by(size).zip(data.chunks(size));
             let writes = chunks.flat_map(|(address, chunk)| write(Remote { address, key }, chunk));
             wire.send(&writes.collect::<Vec<_>>())?;

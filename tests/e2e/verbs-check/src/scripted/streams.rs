@@ -2,9 +2,9 @@
 
 //! Established connections that end badly.
 
-use super::{wire::*, Player, Script, Setting, Subject};
+use super::{wire::*, DeviceSide, PeerSide, Script, Setting};
 use crate::{
-    endpoint::{expect, CAPACITY, PATIENCE},
+    endpoint::{expect, CAPACITY, TIMEOUT},
     iwarp::{accept, expect_close, idle_qp, listen, take_request, ACCEPT_DATA, REQUEST_DATA},
 };
 use anyhow::{ensure, Result};
@@ -69,34 +69,37 @@ impl Fault {
         }
     }
 
-    fn expect_event(self, subject: &Subject<'_>) -> Result<()> {
+    fn expect_event(self, device_side: &DeviceSide<'_>) -> Result<()> {
         if let Some(wanted) = self.event() {
             // Only one QP is connected.
-            let got = match subject.device.context.event(PATIENCE)? {
+            let got = match device_side.device.context.event(TIMEOUT)? {
                 Some(Event::QpFatal(_)) => Some(QP_FATAL),
                 other => other,
             };
             ensure!(got == Some(wanted), "expected {wanted:?}, got {got:?}");
         }
-        subject.expect_no_async_event()
+        device_side.expect_no_async_event()
     }
 
-    fn abandon(self, subject: &mut Subject<'_>) -> Result<()> {
-        let qp = idle_qp(subject.queues)?;
-        let id = establish(subject, &qp, 0)?;
+    fn abandon(self, device_side: &mut DeviceSide<'_>) -> Result<()> {
+        let qp = idle_qp(device_side.queues)?;
+        let id = establish(device_side, &qp, 0)?;
         let (_timeout, start) = (Setting::short_timeout()?, Instant::now());
         id.disconnect()?;
-        subject.peer.sync()?;
+        device_side.peer.sync()?;
         drop(qp);
         expect_close(&id)?;
         ensure!(start.elapsed() > TIME_TO_CLOSE, "the close was cut short");
-        self.expect_event(subject)?;
-        subject.finished.push(id);
-        subject.peer.sync()
+        self.expect_event(device_side)?;
+        device_side.finished.push(id);
+        device_side.peer.sync()
     }
 
-    fn overflow(self, subject: &mut Subject<'_>) -> Result<()> {
-        let (queues, small) = (subject.queues, Cq::new(&subject.device.context, 1, 0)?);
+    fn overflow(self, device_side: &mut DeviceSide<'_>) -> Result<()> {
+        let (queues, small) = (
+            device_side.queues,
+            Cq::new(&device_side.device.context, 1, 0)?,
+        );
         let capacity = Capacity {
             receives: FLOOD,
             inline_bytes: 0,
@@ -104,8 +107,8 @@ impl Fault {
         };
         let qp = Qp::new(&queues.pd, &queues.sends, &small, capacity)?;
         qp.modify(Change::INIT)?;
-        let id = establish(subject, &qp, FLOOD)?;
-        self.expect_event(subject)?;
+        let id = establish(device_side, &qp, FLOOD)?;
+        self.expect_event(device_side)?;
         expect_close(&id)
     }
 }
@@ -136,28 +139,28 @@ impl Drop for QuickKeepalive {
     }
 }
 
-fn establish(subject: &mut Subject<'_>, qp: &Qp<'_>, receives: u32) -> Result<CmId> {
-    let listener = listen(subject.local)?;
-    (0..receives).try_for_each(|_| qp.receive(1, &[subject.region.span(0..64)]))?;
-    subject.peer.sync()?;
+fn establish(device_side: &mut DeviceSide<'_>, qp: &Qp<'_>, receives: u32) -> Result<CmId> {
+    let listener = listen(device_side.local)?;
+    (0..receives).try_for_each(|_| qp.receive(1, &[device_side.region.span(0..64)]))?;
+    device_side.peer.sync()?;
     let id = accept(qp, take_request(&listener)?)?;
-    subject.peer.sync()?;
+    device_side.peer.sync()?;
     Ok(id)
 }
 
 impl Script for Fault {
-    fn endure(self, subject: &mut Subject<'_>) -> Result<()> {
+    fn run_device_side(self, device_side: &mut DeviceSide<'_>) -> Result<()> {
         if self == CqOverflow {
-            return self.overflow(subject);
+            return self.overflow(device_side);
         } else if self == CloseAbandoned {
-            return self.abandon(subject);
+            return self.abandon(device_side);
         }
-        let qp = idle_qp(subject.queues)?;
+        let qp = idle_qp(device_side.queues)?;
         let _timeout = matches!(self, Silence | CloseStalls)
             .then(Setting::short_timeout)
             .transpose()?;
         let keepalive = (self == Vanishes).then(QuickKeepalive::new).transpose()?;
-        let id = establish(subject, &qp, 1)?;
+        let id = establish(device_side, &qp, 1)?;
         if keepalive.is_some() {
             let event = id.event(QuickKeepalive::GIVES_UP_AFTER)?;
             ensure!(
@@ -170,28 +173,28 @@ impl Script for Fault {
             .transpose()?;
         let start = Instant::now();
         if self == Silence {
-            super::send(&qp, subject.region.span(0..64))?;
+            super::send(&qp, device_side.region.span(0..64))?;
         } else if self == CloseStalls {
             id.disconnect()?;
-            subject.peer.sync()?;
+            device_side.peer.sync()?;
             qp.modify(Change::To(State::Error))?;
         }
         expect_close(&id)?;
         drop(loss);
         let had_time = self != CloseStalls || start.elapsed() > TIME_TO_CLOSE;
         ensure!(had_time, "the close was cut short");
-        expect(&subject.queues.receives, 1, Status::Flushed)?;
-        self.expect_event(subject)?;
-        subject.finished.push(id);
-        subject.peer.sync()
+        expect(&device_side.queues.receives, 1, Status::Flushed)?;
+        self.expect_event(device_side)?;
+        device_side.finished.push(id);
+        device_side.peer.sync()
     }
 
-    fn play(self, player: &mut Player<'_>) -> Result<()> {
-        let mut wire = Wire::call(player)?;
+    fn run_peer_side(self, peer_side: &mut PeerSide<'_>) -> Result<()> {
+        let mut wire = Wire::call(peer_side)?;
         wire.send(&frame(REQUEST, CRC, 1, REQUEST_DATA))?;
         wire.expect(&frame(REPLY, CRC, 1, ACCEPT_DATA))?;
-        player.peer.sync()?;
-        let write_of = |size| write(player.target, &vec![0; size - WRITE_OVERHEAD]);
+        peer_side.peer.sync()?;
+        let write_of = |size| write(peer_side.target, &vec![0; size - WRITE_OVERHEAD]);
         match self {
             Reset => wire.reset()?,
             FpduCut => {
@@ -208,17 +211,17 @@ impl Script for Fault {
                 wire.expect(&terminate())?;
             }
             Terminate => wire.provoke(&terminate())?,
-            Silence | Vanishes => return player.peer.sync(),
+            Silence | Vanishes => return peer_side.peer.sync(),
             CloseStalls | CloseAbandoned => {
                 wire.read_to_close()?;
-                player.peer.sync()?;
-                return player.peer.sync();
+                peer_side.peer.sync()?;
+                return peer_side.peer.sync();
             }
             CqOverflow => {
                 let sends: Vec<_> = (1..=FLOOD).map(|message| send(message, &[1])).collect();
                 return wire.provoke(&sends.concat());
             }
         }
-        player.peer.sync()
+        peer_side.peer.sync()
     }
 }

@@ -2,8 +2,8 @@
 
 //! MPA frames and FPDUs on a TCP socket (RFC 5040, 5041, 5044 and 6581).
 
-use super::Player;
-use crate::endpoint::PATIENCE;
+use super::PeerSide;
+use crate::endpoint::TIMEOUT;
 use anyhow::{bail, ensure, Context, Result};
 use socket2::SockRef;
 use std::{
@@ -91,24 +91,24 @@ pub struct Wire(TcpStream);
 impl Wire {
     fn new(stream: TcpStream) -> Result<Self> {
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         Ok(Self(stream))
     }
 
     /// Connects after the next barrier.
-    pub fn call(player: &mut Player<'_>) -> Result<Self> {
-        player.peer.sync()?;
-        Self::call_now(player)
+    pub fn call(peer_side: &mut PeerSide<'_>) -> Result<Self> {
+        peer_side.peer.sync()?;
+        Self::call_now(peer_side)
     }
 
-    pub fn call_now(player: &Player<'_>) -> Result<Self> {
-        Self::new(TcpStream::connect(player.remote)?)
+    pub fn call_now(peer_side: &PeerSide<'_>) -> Result<Self> {
+        Self::new(TcpStream::connect(peer_side.remote)?)
     }
 
     /// Takes the call that follows the next barrier.
-    pub fn answer(player: &mut Player<'_>) -> Result<Self> {
-        let listener = TcpListener::bind(player.local)?;
-        player.peer.sync()?;
+    pub fn answer(peer_side: &mut PeerSide<'_>) -> Result<Self> {
+        let listener = TcpListener::bind(peer_side.local)?;
+        peer_side.peer.sync()?;
         Self::new(listener.accept()?.0)
     }
 
