@@ -73,7 +73,7 @@ impl TranslationTables {
             chip,
             base != 0,
             "window",
-            "BAR 0 offset {offset:#x} is in a window that is not set"
+            "BAR 0 offset {offset:#x} has a PTT or GTT entry that is not set"
         );
         let address = base.saturating_add(offset % ENTRY_SPAN);
         let inside = address <= grc::SIZE - len as u32;
@@ -124,7 +124,7 @@ impl Function {
             let value = dword.ok_or_else(|| {
                 self.chip.violation(
                     "access-size",
-                    format_args!("part of window entry {offset:#x}"),
+                    format_args!("part of the PTT or GTT entry at {offset:#x}"),
                 )
             })?;
             if offset >= PXP_PF_WINDOW_ADMIN_GLOBAL_START {

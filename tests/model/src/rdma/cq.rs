@@ -132,7 +132,7 @@ impl CompletionQueues {
             chip,
             data.is_two_level_pbl == 0 && (1..ring.capacity::<RdmaCqe>()).contains(&max_cqes.into()),
             "ring-layout",
-            "CQ {id}: {max_cqes} entries and a spare one need a flat list of more than {pages} pages"
+            "CQ {id}: {max_cqes} entries and a spare one need a one-level PBL of more than {pages} pages"
         );
         require!(
             chip,

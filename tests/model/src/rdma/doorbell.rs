@@ -30,7 +30,7 @@ impl Dpi {
             chip,
             self == used,
             "doorbell-window",
-            "{kind} {icid} belongs to window {}, and was rung through window {}",
+            "{kind} {icid} belongs to DPI {}, and was rung through DPI {}",
             self.0,
             used.0
         );
@@ -96,7 +96,7 @@ impl Firmware {
             }
             _ => {}
         }
-        let detail = format!("{len} bytes at offset {offset:#x} of a window are no doorbell");
+        let detail = format!("{len} bytes at offset {offset:#x} of a DPI are no doorbell");
         dpi.violation_if_kernel(chip, "doorbell-format", detail)
     }
 

@@ -120,7 +120,7 @@ impl Region {
             chip,
             address % size == 0,
             "mr-layout",
-            "a page table of {size} bytes is at {address:#x}"
+            "a PBL of {size} bytes is at {address:#x}"
         );
         chip.check_mapped(address, size as usize, Rights::READ)
     }

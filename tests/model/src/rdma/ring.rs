@@ -20,7 +20,7 @@ pub struct Ring {
 impl Ring {
     /// `rights` are those that the device needs to the pages.
     pub fn new(chip: &Chip, pbl: u64, pages: u16, rights: Rights) -> Result<Self> {
-        require!(chip, pages > 0, "ring-layout", "a ring without pages");
+        require!(chip, pages > 0, "ring-layout", "a ring's PBL has 0 pages");
         let ring = Self {
             pbl,
             pages: pages.into(),

@@ -37,7 +37,7 @@ impl ReadQueue {
             chip,
             self.pages > 0,
             "qp-parameter",
-            "a QP has no page for its reads"
+            "a QP has no page for its IRQ or ORQ"
         );
         let len = usize::from(self.pages) * PAGE_SIZE as usize;
         chip.check_mapped(self.address, len, Rights::ALL)
