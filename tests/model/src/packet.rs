@@ -6,15 +6,15 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use anyhow::Context;
+use etherparse::checksum::Sum16BitWords;
+use etherparse::{EtherType, Ipv4HeaderSlice, Ipv6HeaderSlice};
 
 pub const ETHERNET_HEADER: usize = 14;
 pub const VLAN_TAG: usize = 4;
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
+pub const ETHERTYPE_VLAN: u16 = 0x8100;
 
-const ETHERTYPE_VLAN: u16 = 0x8100;
-const ETHERTYPE_IPV4: u16 = 0x0800;
-const ETHERTYPE_IPV6: u16 = 0x86dd;
 const ADDRESSES: usize = 12;
 const IPV6_HEADER: usize = 40;
 const IPV6_HOP_BY_HOP: u8 = 0;
@@ -78,17 +78,11 @@ pub fn without_vlan_tag(frame: &[u8]) -> Vec<u8> {
 
 /// The Internet checksum. Only the last part may have an odd length.
 pub fn checksum(parts: &[&[u8]]) -> u16 {
-    let words = parts.iter().flat_map(|part| part.chunks(2));
-    let mut sum: u64 = words
-        .map(|word| (u64::from(word[0]) << 8) | u64::from(*word.get(1).unwrap_or(&0)))
-        .sum();
-    while sum > 0xffff {
-        sum = (sum & 0xffff) + (sum >> 16);
-    }
-    !sum as u16
+    let sum = (parts.iter()).fold(Sum16BitWords::new(), |sum, part| sum.add_slice(part));
+    u16::from_be(sum.ones_complement())
 }
 
-/// Where the parts of an IP packet lie in its frame.
+/// Where the parts of an IP packet lie in its frame. They are offsets, as offloads edit it in place.
 #[derive(Clone, Debug)]
 pub struct Ip {
     pub v6: bool,
@@ -105,23 +99,26 @@ impl Ip {
     pub fn find(frame: &[u8]) -> Option<Self> {
         let start = ETHERNET_HEADER + vlan_tag(frame).map_or(0, |_| VLAN_TAG);
         let header = frame.get(start..)?;
-        let ip = match be16(frame, start - 2)? {
-            ETHERTYPE_IPV4 => Self {
-                v6: false,
-                start,
-                protocol: *header.get(9)?,
-                fragment: be16(header, 6)? & 0x3fff != 0,
-                transport: start
-                    + 4 * usize::from(Some(header[0] & 0xf).filter(|&words| words >= 5)?),
-                end: start + usize::from(be16(header, 2)?),
-            },
-            ETHERTYPE_IPV6 => {
-                let (mut protocol, mut transport) = (*header.get(6)?, start + IPV6_HEADER);
+        let ip = match EtherType(be16(frame, start - 2)?) {
+            EtherType::IPV4 => {
+                let header = Ipv4HeaderSlice::from_slice(header).ok()?;
+                Self {
+                    v6: false,
+                    start,
+                    protocol: header.protocol().0,
+                    fragment: header.is_fragmenting_payload(),
+                    transport: start + header.slice().len(),
+                    end: start + usize::from(header.total_len()),
+                }
+            }
+            EtherType::IPV6 => {
+                let header = Ipv6HeaderSlice::from_slice(header).ok()?;
+                let (mut protocol, mut transport) = (header.next_header().0, start + IPV6_HEADER);
                 while matches!(protocol, IPV6_HOP_BY_HOP | IPV6_DESTINATION_OPTIONS) {
                     protocol = *frame.get(transport)?;
                     transport += 8 + 8 * usize::from(*frame.get(transport + 1)?);
                 }
-                let end = start + IPV6_HEADER + usize::from(be16(header, 4)?);
+                let end = start + IPV6_HEADER + usize::from(header.payload_length());
                 Self {
                     v6: true,
                     start,

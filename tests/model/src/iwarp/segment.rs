@@ -5,6 +5,8 @@
 use std::net::{IpAddr, SocketAddr};
 
 use bytes::{Buf, BufMut};
+use etherparse::tcp_option::*;
+use etherparse::{LaxIpSlice, TcpHeader, TcpSlice};
 
 use crate::packet::{insert_vlan_tag, vlan_tag, Ip, Mac, TCP};
 
@@ -16,12 +18,6 @@ pub const ACK: u8 = 0x10;
 
 /// What the timestamp option takes from each segment's payload.
 pub const TIMESTAMP_SIZE: usize = 12;
-const HEADER_SIZE: usize = 20;
-const END: u8 = 0;
-const NOP: u8 = 1;
-const MSS: u8 = 2;
-const WINDOW_SCALE: u8 = 3;
-const TIMESTAMP: u8 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Endpoint {
@@ -59,27 +55,27 @@ impl Segment {
 
     /// Reads a TCP header and what follows it.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let (header, payload) = bytes.split_at_checked(4 * usize::from(bytes.get(12)? >> 4))?;
-        let (mut fixed, mut options) = header.split_at_checked(HEADER_SIZE)?;
-        fixed.advance(4);
+        let tcp = TcpSlice::from_slice(bytes).ok()?;
         let mut segment = Self {
-            sequence: fixed.get_u32(),
-            acknowledged: fixed.get_u32(),
-            flags: fixed.get_u16() as u8,
-            window: fixed.get_u16(),
-            payload: payload.to_vec(),
+            sequence: tcp.sequence_number(),
+            acknowledged: tcp.acknowledgment_number(),
+            flags: bytes[13],
+            window: tcp.window_size(),
+            payload: tcp.payload().to_vec(),
             ..Self::default()
         };
+        // etherparse's iterator stops at an unknown option, which TCP has to skip.
+        let mut options = tcp.options();
         loop {
             match *options {
-                [] | [END, ..] => return Some(segment),
-                [NOP, ..] => options.advance(1),
+                [] | [KIND_END, ..] => return Some(segment),
+                [KIND_NOOP, ..] => options.advance(1),
                 [kind, len, ..] => {
                     let mut value = options.get(2..len.into())?;
                     match (kind, value.len()) {
-                        (MSS, 2) => segment.mss = Some(value.get_u16()),
-                        (WINDOW_SCALE, 1) => segment.scale = Some(value[0].min(14)),
-                        (TIMESTAMP, 8) => {
+                        (KIND_MAXIMUM_SEGMENT_SIZE, 2) => segment.mss = Some(value.get_u16()),
+                        (KIND_WINDOW_SCALE, 1) => segment.scale = Some(value[0].min(14)),
+                        (KIND_TIMESTAMP, 8) => {
                             segment.timestamps = Some((value.get_u32(), value.get_u32()))
                         }
                         _ => {}
@@ -95,21 +91,14 @@ impl Segment {
     pub fn from_frame(frame: &[u8], ip: &Ip) -> Option<(Route, Self)> {
         let tcp = frame.get(ip.transport..).filter(|_| ip.protocol == TCP)?;
         let segment = Self::parse(tcp)?;
-        let addresses = &frame[ip.addresses()];
-        let (source, target) = addresses.split_at(addresses.len() / 2);
-        let endpoint = |mac: &[u8], address: &[u8], mut port: &[u8]| {
-            let v4 = <[u8; 4]>::try_from(address).map(IpAddr::from);
-            let address = v4
-                .or(<[u8; 16]>::try_from(address).map(IpAddr::from))
-                .ok()?;
-            Some(Endpoint {
-                mac: Mac::destination(mac),
-                socket: (address, port.get_u16()).into(),
-            })
+        let (network, _) = LaxIpSlice::from_slice(&frame[ip.start..]).ok()?;
+        let endpoint = |mac: &[u8], address: IpAddr, mut port: &[u8]| Endpoint {
+            mac: Mac::destination(mac),
+            socket: (address, port.get_u16()).into(),
         };
         let route = Route {
-            from: endpoint(&frame[6..], source, tcp)?,
-            to: endpoint(frame, target, &tcp[2..])?,
+            from: endpoint(&frame[6..], network.source_addr(), tcp),
+            to: endpoint(frame, network.destination_addr(), &tcp[2..]),
             vlan: vlan_tag(frame),
             hop_limit: frame[ip.start + if ip.v6 { 7 } else { 8 }],
             traffic_class: 0,
@@ -148,7 +137,8 @@ impl Segment {
         frame.put_u16(route.to.socket.port());
         frame.put_u32(self.sequence);
         frame.put_u32(self.acknowledged);
-        frame.extend([((HEADER_SIZE + options.len()) as u8 / 4) << 4, self.flags]);
+        let words = (TcpHeader::MIN_LEN + options.len()) as u8 / 4;
+        frame.extend([words << 4, self.flags]);
         frame.put_u16(self.window);
         frame.put_u32(0);
         frame.extend(options);
@@ -166,14 +156,14 @@ impl Segment {
     fn options(&self) -> Vec<u8> {
         let mut options = Vec::new();
         if let Some(mss) = self.mss {
-            options.extend([MSS, 4]);
+            options.extend([KIND_MAXIMUM_SEGMENT_SIZE, 4]);
             options.put_u16(mss);
         }
         if let Some(scale) = self.scale {
-            options.extend([NOP, WINDOW_SCALE, 3, scale]);
+            options.extend([KIND_NOOP, KIND_WINDOW_SCALE, 3, scale]);
         }
         if let Some((clock, echo)) = self.timestamps {
-            options.extend([NOP, NOP, TIMESTAMP, 10]);
+            options.extend([KIND_NOOP, KIND_NOOP, KIND_TIMESTAMP, 10]);
             options.put_u32(clock);
             options.put_u32(echo);
         }

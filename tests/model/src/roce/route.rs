@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use bytes::{Buf, BufMut};
 
-use crate::packet::{checksum, set_be16, UDP};
+use crate::packet::{checksum, insert_vlan_tag, set_be16, ETHERTYPE_VLAN, UDP};
 
 pub const ICRC_SIZE: usize = 4;
 pub const GRH_SIZE: usize = 40;
@@ -14,7 +14,6 @@ const IPV4_SIZE: usize = 20;
 const UDP_SIZE: usize = 8;
 const BTH_SIZE: usize = 12;
 
-const ETHERTYPE_VLAN: u16 = 0x8100;
 const UDP_PORT: u16 = 4791;
 const NEXT_HEADER_BTH: u8 = 0x1b;
 const DONT_FRAGMENT: u16 = 0x4000;
@@ -75,8 +74,7 @@ impl Route {
     pub fn frame(&self, transport: &[u8]) -> Vec<u8> {
         let mut frame = [self.destination.mac, self.source.mac].concat();
         if self.vlan & VLAN_ID != 0 {
-            frame.put_u16(ETHERTYPE_VLAN);
-            frame.put_u16(self.vlan);
+            insert_vlan_tag(&mut frame, self.vlan);
         }
         frame.put_u16(self.flavor.ethertype());
         let network = frame.len();

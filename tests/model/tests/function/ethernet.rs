@@ -358,3 +358,11 @@ fn a_pause_holds_only_the_class_of_a_priority_with_flow_control() {
         assert_eq!(port.rig.wire.try_iter().count(), held);
     }
 }
+
+#[test]
+fn a_header_of_another_ip_version_is_not_parsed() {
+    let mut frame = tcp_frame(10);
+    assert!(Ip::find(&frame).is_some());
+    frame[14] = 0x65;
+    assert!(Ip::find(&frame).is_none());
+}
