@@ -147,8 +147,8 @@ impl Chip {
         })
     }
 
-    /// The address of a byte of a ring. Its PBL (page buffer list), at `pbl`, has the bus address of
-    /// each page.
+    /// The address of a byte of a ring. Its PBL (page buffer list), at `pbl`, has the bus address
+    /// of each page.
     pub fn in_pages(&self, pbl: u64, offset: u64) -> Result<u64> {
         let page: u64 = self.read(pbl.wrapping_add(offset / PAGE_SIZE * 8))?;
         Ok(page.wrapping_add(offset % PAGE_SIZE))

@@ -57,7 +57,7 @@ impl HostRam {
     }
 }
 
-/// Drives an [`crate::firmware::RdmaFirmware`] directly. Time stands still until a test moves `now`.
+/// Drives a [`crate::firmware::RdmaFirmware`] directly. Time stands still until a test moves `now`.
 pub struct Fixture {
     pub chip: Chip,
     ram: HostRam,

@@ -82,7 +82,8 @@ pub fn checksum(parts: &[&[u8]]) -> u16 {
     u16::from_be(sum.ones_complement())
 }
 
-/// Where the parts of an IP packet lie in its frame. They are offsets, as offloads edit it in place.
+/// Where the parts of an IP packet lie in its frame. They are offsets, as offloads edit it in
+/// place.
 #[derive(Clone, Debug)]
 pub struct Ip {
     pub v6: bool,

@@ -54,7 +54,7 @@ pub enum Occupant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Injection {
     LateDma,
-    FlawedEvent(BadEntry),
+    PostBadEvent(BadEntry),
     PostBadEntry(RingKind, BadEntry),
     Unplug,
     Replug,
@@ -277,7 +277,7 @@ impl Settings {
             "phase" => {}
             "seed" => self.seed = number(value, 0..=u64::MAX)?,
             "late-dma" => self.injection = Some(choice(value, &[("once", LateDma)])?),
-            "eq" => self.injection = Some(FlawedEvent(bad_entry(value)?)),
+            "eq" => self.injection = Some(PostBadEvent(bad_entry(value)?)),
             "cnq" => self.injection = Some(PostBadEntry(RingKind::Cnq, bad_entry(value)?)),
             "cq" => self.injection = Some(PostBadEntry(RingKind::Cq, bad_entry(value)?)),
             "ll2" => self.injection = Some(PostBadEntry(RingKind::Ll2, bad_entry(value)?)),

@@ -26,8 +26,8 @@ impl Function {
                 self.notify_neighbour(NeighbourMessage::Negotiated(result));
                 self.mcp.renegotiate_dcbx(&mut self.chip, result);
             }
-            Injection::FlawedEvent(BadEntry::Garbage) => self.post_garbage()?,
-            Injection::FlawedEvent(BadEntry::Again(age)) => {
+            Injection::PostBadEvent(BadEntry::Garbage) => self.post_garbage()?,
+            Injection::PostBadEvent(BadEntry::Again(age)) => {
                 let (_, event) = self
                     .past_events
                     .recall(age)

@@ -59,8 +59,8 @@ pub enum NeighbourMessage {
     Negotiated(DcbxResult),
 }
 
-/// The MFW locks the engine from a load request to the load's end. Here one model has
-/// the lock, and passes it on when the other asks.
+/// The MFW locks the engine from a load request to the load's end. Here one model has the lock, and
+/// passes it on when the other asks.
 #[derive(Default)]
 pub(super) struct LoadLock {
     is_here: bool,

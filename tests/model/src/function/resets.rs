@@ -33,8 +33,8 @@ impl Function {
         self.serve_load_lock();
     }
 
-    /// Running firmware is about to lose host memory. Its blocked requests raise an attention on the
-    /// whole engine.
+    /// Running firmware is about to lose host memory. Its blocked requests raise an attention on
+    /// the whole engine.
     pub(super) fn cut_dma(&mut self) {
         if self.firmware().is_some() && self.may_do_dma() && self.mcp.running_neighbour.is_some() {
             self.raise_error(Source::Pglue);

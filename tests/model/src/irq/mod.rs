@@ -169,7 +169,8 @@ impl Igu {
         Ok(())
     }
 
-    /// Interrupts for each enabled block that has a new index, and masks it until the driver answers.
+    /// Interrupts for each enabled block that has a new index, and masks it until the driver
+    /// answers.
     pub fn interrupt(&mut self, chip: &mut Chip, vectors: &Vectors) {
         if chip.grc.get(IGU_REG_PF_CONFIGURATION) & IGU_PF_CONF_MSI_MSIX_EN == 0 {
             self.next_due = None;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Direct packet mode (DPM), in which libqedr writes a request along with its doorbell: the packet's
-//! contents in enhanced DPM (EDPM), the WQE in legacy DPM (LDPM).
+//! Direct packet mode (DPM), in which libqedr writes a request along with its doorbell: the
+//! packet's contents in enhanced DPM (EDPM), the WQE in legacy DPM (LDPM).
 //!
 //! The WQE is always in the SQ too, and the model runs that copy. The DPM is only compared with it.
 //! Two threads may mix their DPMs, so a difference is counted and is no violation.

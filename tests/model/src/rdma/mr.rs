@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Memory regions: keys, rights, bounds and PBLs. A key is a TID (task id), which names the region's
-//! context, and a tag of eight bits.
+//! Memory regions: keys, rights, bounds and PBLs. A key is a TID (task id), which names the
+//! region's context, and a tag of eight bits.
 
 use std::collections::BTreeMap;
 

@@ -23,8 +23,8 @@ use crate::rdma::Context;
 use crate::require;
 use crate::violation::Result;
 
-/// A responder's IRQ or a requester's ORQ (inbound or outbound read queue): host memory in which the
-/// firmware would keep track of reads. It must outlive the QP.
+/// A responder's IRQ or a requester's ORQ (inbound or outbound read queue): host memory in which
+/// the firmware would keep track of reads. It must outlive the QP.
 #[derive(Clone, Copy)]
 pub struct ReadQueue {
     address: u64,
