@@ -3,54 +3,45 @@
 //! iWARP. The firmware runs TCP, MPA and RDMAP; the host manages connections, and looks after the
 //! segments that the firmware cannot place at once.
 //!
-//! The slow-path thread only queues events here. Three jobs do the work: one for connections, which
-//! waits for ramrods, one for SYNs and one for segments. Storage depends on all three, so each has a
-//! queue with a reserve thread, and allocates without I/O.
+//! The slow path's thread only queues events here. Each connection has a work item, and there is one
+//! job for SYNs and one for segments. Storage depends on them all, so each runs on a queue with a
+//! reserve thread, and allocates without I/O.
 
-mod aligner;
-mod buffer_refs;
-mod counters;
-mod curfew;
-mod dispatch;
-mod endpoint_state;
-mod isles;
-mod listen;
-mod listen_addr;
+mod cm;
+mod deadline;
+mod endpoint;
+mod listener;
 mod loopback;
-mod manager;
-mod mpa;
-mod ooo_usage;
-mod overdue;
+mod proto;
 mod qp;
-mod qp_state;
+mod qp_handle;
 mod ramrods;
-mod request;
 mod segments;
-mod spares;
-mod syn;
 mod syn_queue;
-mod table;
+mod tables;
+mod unload;
 
-pub(crate) use counters::Counters;
-pub(crate) use manager::Manager;
-pub(crate) use qp::IwarpQp;
+pub(crate) use cm::{Cm, Counters};
+pub(crate) use qp_handle::IwarpQp;
 
 use crate::{
-    function::Watch,
     hw::{Chip, Cid, Protocol},
     ll2::Role,
     rdma::{Cnqs, RdmaResources},
     spq::{Command, Subscription},
 };
-use dispatch::Dispatcher;
+use cm::Overflows;
 use kbase::work::{Queue, Work, Worker};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
     iwarp::IwarpInitFuncRamrodData, rdma::RDMA_RAMROD_FUNC_INIT, reg::PRS_REG_SEARCH_TCP,
 };
 use qed_ops::NetDevRef;
+use ramrods::TcpWindow;
 use segments::Segments;
 use syn_queue::SynQueue;
+use tables::Tables;
+use unload::Unloader;
 use zerocopy::FromZeros;
 
 const FUNC_INIT: Command<IwarpInitFuncRamrodData> =
@@ -61,16 +52,11 @@ const MAX_MSS: u16 = 4120;
 /// The smallest that Linux's own TCP uses.
 const MIN_MSS: u16 = 88;
 
-/// The host's share of the running firmware. Drop it once the firmware has let go of all cids.
+/// The host's share of the running firmware. Drop it once the firmware has let go of all CIDs.
 pub(crate) struct Services {
     _events: Subscription,
-    _watch: Watch,
-    _curfew: (Watch, Worker),
-    _overdue: Worker,
-    _syns: Worker,
-    _connections: Worker,
-    _segments: Worker,
-    _manager: manager::Running,
+    _jobs: [Worker; 4],
+    _unloader: Unloader,
 }
 
 /// Starts the iWARP firmware.
@@ -79,7 +65,7 @@ pub(crate) fn start(
     cnqs: &Cnqs,
     netdev: &NetDevRef,
     counters: &Arc<Counters>,
-) -> Result<(Manager, Services)> {
+) -> Result<(Arc<Cm>, Services)> {
     let function = &rdma.function;
     let mut init = KBox::new(IwarpInitFuncRamrodData::new_zeroed(), GFP_KERNEL)?;
     cnqs.describe(rdma, &mut init.rdma)?;
@@ -91,20 +77,17 @@ pub(crate) fn start(
     let window = receive_window(function.hw.chip, function.info.ports);
     let syns = Work::new(&Queue::for_reclaim(c"qed_rs_syns")?)?;
     let segments = Work::new(&Queue::for_reclaim(c"qed_rs_segments")?)?;
-    let manager = Manager::new(rdma, netdev, counters, window)?;
-    let running = manager::Running::new(&manager);
-    let handler = Arc::new(manager.clone(), GFP_KERNEL)?;
+    let cm = Cm::new(Tables::new(rdma, netdev, TcpWindow::new(window))?, counters)?;
     let services = Services {
-        _events: function.spq.subscribe(handler.clone())?,
-        _watch: function.watch(handler)?,
-        _curfew: curfew::start(&manager)?,
-        _overdue: manager
-            .overdue
-            .attach(Arc::new(overdue::Overdue(manager.clone()), GFP_KERNEL)?)?,
-        _connections: manager.work.attach(Dispatcher::new(&manager)?)?,
-        _syns: syns.attach(SynQueue::new(&manager, &syns)?)?,
-        _segments: segments.attach(Segments::new(&manager, window, &segments)?)?,
-        _manager: running,
+        _unloader: Unloader::new(&cm)?,
+        _events: function.spq.subscribe(cm.clone())?,
+        _jobs: [
+            cm.tables.timer.attach(cm.clone())?,
+            cm.overflows
+                .attach(Arc::new(Overflows(cm.clone()), GFP_KERNEL)?)?,
+            syns.attach(SynQueue::new(&cm, &syns)?)?,
+            segments.attach(Segments::new(&cm, window, &segments)?)?,
+        ],
     };
 
     function.hw.write(PRS_REG_SEARCH_TCP, 1);
@@ -112,7 +95,7 @@ pub(crate) fn start(
         .spq
         .run(FUNC_INIT, Cid(0), &*init)
         .inspect_err(|_| function.contexts.stop_rdma_search())?;
-    Ok((manager, services))
+    Ok((cm, services))
 }
 
 /// The TCP receive window in bytes: a port's share of the chip's packet buffer.

@@ -13,6 +13,7 @@ mod pools;
 mod srq;
 mod tid;
 
+pub(crate) use attributes::IWARP_SPARE_CIDS;
 pub(crate) use cnq::Cnqs;
 pub(crate) use cq::{CqParams, FirmwareCq};
 
@@ -135,6 +136,12 @@ impl RdmaResources {
             srq_idx: srq.0.into(),
             opaque_fid: self.function.hw.id.opaque.into(),
         }
+    }
+
+    /// Frees a CID that the firmware has let go of.
+    pub(crate) fn release_cid(&self, cid: u32) {
+        self.index_of(cid)
+            .inspect(|&index| self.pending_cids.release(index));
     }
 
     /// Takes `count` adjacent cids and backs their contexts with memory.

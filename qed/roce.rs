@@ -93,9 +93,7 @@ impl EventHandler for Events {
         match event.opcode {
             ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
                 let [a, b, c, d, ..] = event.data;
-                if let Some(index) = rdma.index_of(u32::from_le_bytes([a, b, c, d])) {
-                    rdma.pending_cids.release(index);
-                }
+                rdma.release_cid(u32::from_le_bytes([a, b, c, d]));
             }
             ROCE_ASYNC_EVENT_COMM_EST => report(QpEvent::Established),
             ROCE_ASYNC_EVENT_SQ_DRAINED => report(QpEvent::SqDrained),

@@ -120,6 +120,11 @@ impl<T: ?Sized, B: Backend> Registered<T, B> {
     pub fn key(&self) -> u64 {
         self.key
     }
+
+    /// The registry that it is in.
+    pub fn registry(&self) -> &Registry<T, B> {
+        &self.registry
+    }
 }
 
 impl<T: ?Sized, B: Backend> Deref for Registered<T, B> {

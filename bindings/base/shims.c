@@ -143,9 +143,13 @@ void rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32
 	finish_wait(queue, &wait.entry);
 }
 
-struct workqueue_struct *rs_base_ordered_workqueue(const char *name, bool for_reclaim)
+struct workqueue_struct *rs_base_workqueue(const char *name, bool for_reclaim, u8 jobs)
 {
-	return alloc_ordered_workqueue("%s", for_reclaim ? WQ_MEM_RECLAIM : 0, name);
+	unsigned int flags = for_reclaim ? WQ_MEM_RECLAIM : 0;
+
+	if (jobs == 1)
+		return alloc_ordered_workqueue("%s", flags, name);
+	return alloc_workqueue("%s", flags | WQ_UNBOUND, jobs, name);
 }
 
 void rs_base_init_delayed_work(struct delayed_work *work, void (*run)(struct work_struct *),
@@ -164,29 +168,6 @@ void rs_base_queue_work(struct workqueue_struct *queue, struct delayed_work *wor
 		queue_delayed_work(queue, work, jiffies);
 	else
 		mod_delayed_work(queue, work, 0);
-}
-
-struct call {
-	struct work_struct work;
-	void (*run)(void *data);
-	void *data;
-};
-
-static void run_call(struct work_struct *work)
-{
-	struct call *call = container_of(work, struct call, work);
-
-	call->run(call->data);
-}
-
-void rs_base_call_on_queue(struct workqueue_struct *queue, void (*run)(void *), void *data)
-{
-	struct call call = { .run = run, .data = data };
-
-	INIT_WORK_ONSTACK(&call.work, run_call);
-	queue_work(queue ?: system_dfl_wq, &call.work);
-	flush_work(&call.work);
-	destroy_work_on_stack(&call.work);
 }
 
 void rs_base_init_bh_work(struct work_struct *work, void (*run)(struct work_struct *))

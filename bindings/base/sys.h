@@ -35,12 +35,11 @@ void rs_base_init_waitqueue(struct wait_queue_head *queue);
 void rs_base_wait_for_change(struct wait_queue_head *queue, const u32 *word, u32 old, size_t key,
 			     long jiffies);
 
-struct workqueue_struct *rs_base_ordered_workqueue(const char *name, bool for_reclaim);
+struct workqueue_struct *rs_base_workqueue(const char *name, bool for_reclaim, u8 jobs);
 void rs_base_init_delayed_work(struct delayed_work *work, void (*run)(struct work_struct *),
 			       struct lock_class_key *key);
 void rs_base_queue_work(struct workqueue_struct *queue, struct delayed_work *work,
 			unsigned long jiffies);
-void rs_base_call_on_queue(struct workqueue_struct *queue, void (*run)(void *), void *data);
 void rs_base_init_bh_work(struct work_struct *work, void (*run)(struct work_struct *));
 void rs_base_queue_bh_work(struct work_struct *work);
 void rs_base_irq_spread(unsigned int irq, unsigned int nth, int node);

@@ -2,8 +2,6 @@
 
 //! Deferred work that can be cancelled, and that ends with its owner.
 
-mod call;
-
 use crate::{jiffies, sys, NoIo};
 use core::{
     ops::Deref,
@@ -15,6 +13,7 @@ use kernel::{
     sync::{Arc, LockClassKey, SpinLockIrq},
     time::Delta,
     types::Opaque,
+    workqueue::{self, RawWorkItem},
 };
 
 /// Something to do in process context.
@@ -55,7 +54,7 @@ impl Queue {
 
     /// A new queue that runs one job at a time, in order.
     pub fn ordered(name: &CStr) -> Result<Self> {
-        Self::own(name, false)
+        Self::own(name, false, 1)
     }
 
     /// The same with a thread in reserve, for jobs that writing out memory depends on. They
@@ -64,17 +63,43 @@ impl Queue {
     /// Such a job may schedule and cancel any work. It must not flush work on any other kind of
     /// queue, nor drop the last user of a [`Self::ordered`] one, which flushes it.
     pub fn for_reclaim(name: &CStr) -> Result<Self> {
-        Self::own(name, true)
+        Self::own(name, true, 1)
     }
 
-    fn own(name: &CStr, for_reclaim: bool) -> Result<Self> {
+    /// Like [`Self::for_reclaim`], but up to `jobs` different jobs run at once, as far as the kernel
+    /// can start threads. So none may wait for another.
+    pub fn concurrent(name: &CStr, jobs: u8) -> Result<Self> {
+        Self::own(name, true, jobs)
+    }
+
+    fn own(name: &CStr, for_reclaim: bool, jobs: u8) -> Result<Self> {
         // SAFETY: `name` is a C string, which the call copies.
-        let queue = unsafe { sys::rs_base_ordered_workqueue(name.as_char_ptr(), for_reclaim) };
+        let queue = unsafe { sys::rs_base_workqueue(name.as_char_ptr(), for_reclaim, jobs) };
         let queue = OwnQueue {
             raw: NonNull::new(queue).ok_or(ENOMEM)?,
             is_for_reclaim: for_reclaim,
         };
         Ok(Self(Some(Arc::new(queue, GFP_KERNEL)?)))
+    }
+
+    /// Queues a work item of the kernel crate's, unless it is pending. Any context.
+    ///
+    /// The item keeps its object alive, and has to enter a [`NoIo`] scope itself.
+    pub fn enqueue<W: RawWorkItem<0> + Send + 'static>(&self, item: W) {
+        let queue = match &self.0 {
+            // SAFETY: The queue is valid by its invariant, and runs what is queued before it is destroyed.
+            Some(own) => unsafe { workqueue::Queue::from_raw(own.raw.as_ptr().cast()) },
+            None => workqueue::system_dfl(),
+        };
+        queue.enqueue(item);
+    }
+
+    /// Waits for what is queued now. The shared queue is never flushed.
+    pub fn flush(&self) {
+        if let Some(queue) = &self.0 {
+            // SAFETY: The queue is valid by its invariant.
+            unsafe { sys::__flush_workqueue(queue.raw.as_ptr().cast()) };
+        }
     }
 
     /// Null stands for the shared queue.

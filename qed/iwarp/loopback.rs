@@ -6,8 +6,10 @@
 //! that it uses, and the last release posts the buffer again.
 
 use super::{
-    aligner::{AlignerIo, Piece, BUFFER_SIZE, LARGE_SIZE, MAX_FPDU},
-    buffer_refs::BufferRefs,
+    proto::{
+        aligner::{AlignerIo, Piece, BUFFER_SIZE, LARGE_SIZE, MAX_FPDU},
+        buffer_refs::BufferRefs,
+    },
     MAX_MSS,
 };
 use crate::{

@@ -5,25 +5,24 @@
 //! Each run is bounded: the device can fill only the buffers that it had at the last commit.
 
 use super::{
-    aligner::{AlignerIo, Piece, Progress, Segment, Stream},
-    dispatch::Notice,
-    isles::{Isles, Links, Placement, Run},
+    cm::{Cm, Trouble},
+    endpoint::Input,
     loopback::{piece_of, Ll2Loopback},
-    ooo_usage::OooUsage,
-    Manager,
+    proto::{
+        aligner::{AlignerIo, Piece, Progress, Segment, Stream},
+        isles::{Isles, Links, Placement, Run},
+        ooo_usage::OooUsage,
+    },
 };
 use crate::{
     ll2::{Completion, Frame, Role},
     rdma::RdmaResources,
 };
-use kbase::{
-    work::{Job, Work},
-    NoIo,
-};
+use kbase::work::{Job, Work};
 use kernel::{
     fmt, new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{atomic::Relaxed, Arc, Mutex},
 };
 use qed_hsi::{
     iwarp::{UnalignedOpaqueData, UNALIGNED_OPAQUE_DATA_PKT_REACHED_WIN_RIGHT_EDGE},
@@ -39,14 +38,14 @@ const WINDOWS: u32 = 16;
 /// The job.
 #[pin_data]
 pub(super) struct Segments {
-    manager: Manager,
+    cm: Arc<Cm>,
     #[pin]
     queues: Mutex<(OooQueue, UnalignedQueue)>,
 }
 
 impl Segments {
-    pub(super) fn new(manager: &Manager, window: u32, work: &Work) -> Result<Arc<Self>> {
-        let rdma = &manager.rdma;
+    pub(super) fn new(cm: &Arc<Cm>, window: u32, work: &Work) -> Result<Arc<Self>> {
+        let rdma = &cm.tables.rdma;
         let connections = rdma.cids.end() as usize;
         // Sized for standard frames, because the MTU may fall while the queues run.
         let buffers = u16::try_from(WINDOWS * window / 1500)?;
@@ -58,16 +57,16 @@ impl Segments {
             ),
             frames: KVVec::from_elem(Piece::default(), buffers.into(), GFP_KERNEL)?,
             usage: OooUsage::new(buffers, connections)?,
-            channel: open(Role::OutOfOrder, buffers)?,
+            ll2: open(Role::OutOfOrder, buffers)?,
         };
         let unaligned = UnalignedQueue {
             streams: KVVec::from_elem(Stream::default(), connections, GFP_KERNEL)?,
             blocked: None,
             // The firmware counts on two buffers here for each segment that it has put aside.
-            channel: open(Role::Unaligned, 2 * buffers)?,
+            ll2: open(Role::Unaligned, 2 * buffers)?,
         };
         let segments = pin_init!(Self {
-            manager: manager.clone(),
+            cm: cm.clone(),
             queues <- new_mutex!((ooo, unaligned)),
         });
         Arc::pin_init(segments, GFP_KERNEL)
@@ -76,12 +75,11 @@ impl Segments {
 
 impl Job for Segments {
     fn run(&self) {
-        let _scope = NoIo::enter();
         let (ooo, unaligned) = &mut *self.queues.lock();
-        ooo.run(&self.manager);
-        unaligned.run(&self.manager);
-        let held = ooo.channel.held() + unaligned.channel.held();
-        self.manager.counters.held_buffers.set(held as u64);
+        ooo.run(&self.cm);
+        unaligned.run(&self.cm);
+        let held = ooo.ll2.held() + unaligned.ll2.held();
+        self.cm.held_buffers.store(held as u32, Relaxed);
     }
 }
 
@@ -91,15 +89,16 @@ fn connection(rdma: &RdmaResources, cid: u32) -> usize {
 }
 
 /// Aborts the connection at `index`, whose stream the host cannot go on with.
-fn end_stream(manager: &Manager, index: usize, cause: fmt::Arguments<'_>) {
-    let rdma = &manager.rdma;
+fn end_stream(cm: &Arc<Cm>, index: usize, cause: fmt::Arguments<'_>) {
+    let rdma = &cm.tables.rdma;
     let qp = rdma.cid(index as u32);
     kbase::dev_warn_ratelimited!(rdma.function.hw.dev(), "QP {}: {cause}; closing\n", qp.0);
-    manager.post(Notice::BrokenStream(qp));
+    let endpoint = cm.tables.qp(qp.0).ok().and_then(|qp| qp.endpoint());
+    endpoint.inspect(|&handle| cm.post(handle, Input::BadFpdu));
 }
 
 struct OooQueue {
-    channel: KBox<Ll2Loopback>,
+    ll2: KBox<Ll2Loopback>,
     isles: Isles<KVVec<Links>, KVVec<Option<Run>>>,
     /// The frame in each stored buffer.
     frames: KVVec<Piece>,
@@ -107,10 +106,10 @@ struct OooQueue {
 }
 
 impl OooQueue {
-    fn run(&mut self, manager: &Manager) {
-        let rdma = &manager.rdma;
-        self.channel.reclaim();
-        while let Some(completion) = self.channel.poll() {
+    fn run(&mut self, cm: &Arc<Cm>) {
+        let rdma = &cm.tables.rdma;
+        self.ll2.reclaim();
+        while let Some(completion) = self.ll2.poll() {
             match completion {
                 Completion::Frame(frame) => self.follow(rdma, frame.opaque, Some(&frame)),
                 Completion::Notice(order) => self.follow(rdma, order, None),
@@ -125,20 +124,20 @@ impl OooQueue {
         }
         let offloads =
             CORE_TX_BD_DATA_FORCE_VLAN_MODE.flag(true) | CORE_TX_BD_DATA_L4_PROTOCOL.flag(true);
-        while self.channel.has_room() {
+        while self.ll2.has_room() {
             let Some(buffer) = self.isles.pop_ready() else {
                 break;
             };
             if let Some(&frame) = self.frames.get(usize::from(buffer)) {
-                self.channel
+                self.ll2
                     .send(&[frame], IWARP_LL2_IN_ORDER_TX_QUEUE, offloads, 0);
             }
             self.usage.remove(buffer);
-            self.channel.release(buffer);
+            self.ll2.release(buffer);
         }
-        self.channel.commit();
+        self.ll2.commit();
         if let Some(index) = self.usage.choose_to_end() {
-            end_stream(manager, index, fmt!("too many segments out of order"));
+            end_stream(cm, index, fmt!("too many segments out of order"));
         }
     }
 
@@ -167,72 +166,68 @@ impl OooQueue {
         } else {
             let dev = rdma.function.hw.dev();
             kbase::dev_warn_ratelimited!(dev, "no place for an out-of-order segment\n");
-            self.channel.release(frame.buffer);
+            self.ll2.release(frame.buffer);
         }
     }
 
     fn discard(&mut self, connection: usize, position: u8, count: usize) {
         self.isles.discard(connection, position, count, |buffer| {
             self.usage.remove(buffer);
-            self.channel.release(buffer);
+            self.ll2.release(buffer);
         });
     }
 }
 
 struct UnalignedQueue {
-    channel: KBox<Ll2Loopback>,
+    ll2: KBox<Ll2Loopback>,
     streams: KVVec<Stream>,
     /// The segment that waits for room to send, with its connection. Later ones stay in the ring.
     blocked: Option<(usize, Segment)>,
 }
 
 impl UnalignedQueue {
-    fn run(&mut self, manager: &Manager) {
-        self.channel.reclaim();
-        while let Some((index, mut segment)) = self.blocked.take().or_else(|| self.next(manager)) {
+    fn run(&mut self, cm: &Arc<Cm>) {
+        self.ll2.reclaim();
+        while let Some((index, mut segment)) = self.blocked.take().or_else(|| self.next(cm)) {
             let stream = self.streams.get_mut(index);
-            match stream.map(|stream| stream.feed(&mut segment, &mut *self.channel)) {
+            match stream.map(|stream| stream.feed(&mut segment, &mut *self.ll2)) {
                 Some(Progress::Blocked) => {
-                    manager.counters.aligner_stalls.increment();
+                    cm.count(Trouble::AlignerStall);
                     self.blocked = Some((index, segment));
                     break;
                 }
                 Some(Progress::TooLong(length)) => {
-                    manager.counters.oversize_fpdus.increment();
-                    end_stream(
-                        manager,
-                        index,
-                        fmt!("no room for an FPDU of {length} bytes"),
-                    );
+                    cm.count(Trouble::OversizeFpdu);
+                    end_stream(cm, index, fmt!("no room for an FPDU of {length} bytes"));
                 }
                 Some(Progress::Done) | None => {}
             }
-            self.channel.release(segment.header.buffer);
+            self.ll2.release(segment.header.buffer);
         }
-        self.channel.commit();
+        self.ll2.commit();
     }
 
     /// The next segment, after any flushes that come before it.
-    fn next(&mut self, manager: &Manager) -> Option<(usize, Segment)> {
-        let rdma = &manager.rdma;
+    fn next(&mut self, cm: &Arc<Cm>) -> Option<(usize, Segment)> {
+        let rdma = &cm.tables.rdma;
         loop {
-            match self.channel.poll()? {
+            match self.ll2.poll()? {
                 Completion::Frame(frame) => {
                     let about: UnalignedOpaqueData = transmute!(frame.opaque);
                     let index = connection(rdma, about.cid.get());
                     if let Some(segment) = segment(&frame, &about) {
                         return Some((index, segment));
                     }
-                    self.channel.release(frame.buffer);
+                    self.ll2.release(frame.buffer);
                     if let Some(stream) = self.streams.get_mut(index) {
-                        stream.break_off(&mut *self.channel);
-                        end_stream(manager, index, fmt!("a segment has impossible offsets"));
+                        stream.break_off(&mut *self.ll2);
+                        end_stream(cm, index, fmt!("a segment has impossible offsets"));
                     }
                 }
                 Completion::Flush(about) => {
                     let about: UnalignedOpaqueData = transmute!(about);
                     if let Some(stream) = self.streams.get_mut(connection(rdma, about.cid.get())) {
-                        stream.reset(&mut *self.channel);
+                        stream.reset(&mut *self.ll2);
                     }
                 }
                 Completion::Notice(_) | Completion::Gsi(_) => {}

@@ -2,8 +2,8 @@
 
 //! The iWARP connection manager.
 //!
-//! Its events arrive in process context, one at a time. A handler may sleep briefly, and a
-//! listener's may answer requests. It must make no other call that concerns a QP or a listener.
+//! Events arrive in process context, one at a time for each connection. A handler may sleep briefly,
+//! and a listener's may answer requests. It must make no call that concerns a QP.
 
 use crate::{Owned, QpNumber};
 use core::net::SocketAddr;

@@ -82,7 +82,7 @@ impl Device {
             is_registered: Atomic::new(false),
             life <- new_mutex!(Life::Stopped),
             counters <- new_mutex!(Counters::default()),
-            iwarp_counters: Arc::new(iwarp::Counters::default(), GFP_KERNEL)?,
+            iwarp_counters: Arc::new(iwarp::Counters::new(), GFP_KERNEL)?,
         });
         Arc::pin_init(device, GFP_KERNEL)
     }
@@ -373,10 +373,9 @@ impl RdmaOps for Device {
                 .for_each(|(name, value)| visit(name, value.into()));
         } else {
             let firmware = objects.any_firmware();
-            let manager = firmware.as_ref().and_then(|it| it.manager.as_ref());
+            let cm = firmware.as_ref().and_then(|it| it.cm.as_deref());
             self.iwarp_counters
-                .read(manager)
-                .into_iter()
+                .read(cm)
                 .for_each(|(name, value)| visit(name, value));
         }
     }
@@ -396,15 +395,15 @@ impl IwarpOps for Device {
         events: Arc<dyn ConnectionEvents>,
     ) -> Result {
         let firmware = self.objects.firmware()?;
-        let manager = firmware.manager.as_ref().ok_or(EOPNOTSUPP)?;
-        manager.connect(qp, route, offer, events)
+        let cm = firmware.cm.as_ref().ok_or(EOPNOTSUPP)?;
+        cm.connect(qp, route, offer, events)
     }
 
     fn listen(&self, spec: &ListenSpec, events: Arc<dyn ListenerEvents>) -> Result<Owned<()>> {
         let spec = *spec;
         let create = move |firmware: &Firmware| {
-            let manager = firmware.manager.as_ref().ok_or(EOPNOTSUPP)?;
-            manager.listen(&spec, events.clone())
+            let cm = firmware.cm.as_ref().ok_or(EOPNOTSUPP)?;
+            cm.listen(spec, events.clone())
         };
         Owned::new(
             (),
@@ -420,8 +419,8 @@ impl IwarpOps for Device {
 
     fn abort(&self, qp: QpNumber) {
         let firmware = self.objects.any_firmware();
-        if let Some(manager) = firmware.as_ref().and_then(|it| it.manager.as_ref()) {
-            manager.abort(qp);
+        if let Some(cm) = firmware.as_ref().and_then(|it| it.cm.as_ref()) {
+            cm.abort(qp);
         }
     }
 }

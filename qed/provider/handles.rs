@@ -73,9 +73,9 @@ impl LiveQp {
             }
             Some(ReceiveQueue::Xrc(_)) | None => {}
         }
-        let (cids, qp): (_, KBox<dyn Qp>) = match &firmware.manager {
-            Some(manager) => {
-                let qp = KBox::new(IwarpQp::new(manager, spec, events)?, GFP_KERNEL_ACCOUNT)?;
+        let (cids, qp): (_, KBox<dyn Qp>) = match &firmware.cm {
+            Some(cm) => {
+                let qp = KBox::new(IwarpQp::new(cm, spec, events)?, GFP_KERNEL_ACCOUNT)?;
                 (qp.id.clone(), qp)
             }
             None => {

@@ -9,7 +9,7 @@
 //! is started to free memory. So stopping the firmware cannot end up waiting for I/O that goes
 //! through this port.
 
-use crate::{iwarp::Manager, rdma::RdmaResources};
+use crate::{iwarp::Cm, rdma::RdmaResources};
 use kbase::{
     registry::{Members, Registered, Registry},
     NoIo,
@@ -29,16 +29,16 @@ use qed_ops::{DmaBuffer, DmaPages, Dpi};
 pub(super) struct Firmware {
     pub(super) rdma: Arc<RdmaResources>,
     /// Present if the port speaks iWARP.
-    pub(super) manager: Option<Manager>,
+    pub(super) cm: Option<Arc<Cm>>,
     /// Whether verbs may use it.
     is_open: Atomic<bool>,
 }
 
 impl Firmware {
-    pub(super) fn new(rdma: Arc<RdmaResources>, manager: Option<Manager>) -> Self {
+    pub(super) fn new(rdma: Arc<RdmaResources>, cm: Option<Arc<Cm>>) -> Self {
         Self {
             rdma,
-            manager,
+            cm,
             is_open: Atomic::new(false),
         }
     }

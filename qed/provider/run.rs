@@ -51,18 +51,18 @@ impl Run {
         let firmware = UniqueArc::new_uninit(GFP_KERNEL)?;
         let rdma = RdmaResources::new(function, pools)?;
         let cnqs = Cnqs::new(&rdma)?;
-        let (manager, services) = match rdma.attributes.transport {
+        let (cm, services) = match rdma.attributes.transport {
             Transport::Roce => {
                 let _jobs = roce::start(&rdma, &cnqs)?;
                 (None, Services::Roce { _jobs })
             }
             Transport::Iwarp => {
-                let (manager, _jobs) = iwarp::start(&rdma, &cnqs, netdev, counters)?;
-                (Some(manager), Services::Iwarp { _jobs })
+                let (cm, _jobs) = iwarp::start(&rdma, &cnqs, netdev, counters)?;
+                (Some(cm), Services::Iwarp { _jobs })
             }
         };
         Ok(Self {
-            firmware: firmware.write(Firmware::new(rdma, manager)).into(),
+            firmware: firmware.write(Firmware::new(rdma, cm)).into(),
             services: Some(services),
             cnqs,
         })

@@ -14,8 +14,8 @@ use kernel::{
 use qed_hsi::{common::*, iwarp::*, rdma::*, roce::*};
 use qed_ops::{DeviceAttributes, Transport, MAX_QUEUE_PAGES};
 
-/// The cids that iWARP keeps for TCP connections that have no QP yet.
-const IWARP_SPARE_CIDS: u32 = 256;
+/// The first CIDs, which iWARP keeps so that local consumers cannot leave a SYN without one.
+pub(crate) const IWARP_SPARE_CIDS: u32 = 256;
 const IWARP_MAX_READS: u8 = 32;
 
 pub(super) fn of(function: &Function, transport: Transport, cids: u32) -> DeviceAttributes {

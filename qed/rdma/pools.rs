@@ -63,8 +63,12 @@ impl Pools {
     pub(crate) fn new(limits: Limits) -> Result<Self> {
         let attributes = &limits.attributes;
 
+        let spare_cids = match attributes.transport {
+            Transport::Roce => 0,
+            Transport::Iwarp => attributes::IWARP_SPARE_CIDS,
+        };
         Ok(Self {
-            cids: IdPool::new(0..limits.cids.end - limits.cids.start)?,
+            cids: IdPool::new(spare_cids..limits.cids.end - limits.cids.start)?,
             pds: IdPool::new(0..attributes.max_pd)?,
             xrcds: IdPool::new(0..RDMA_MAX_XRC_SRQS)?,
             dpis: IdPool::new(0..limits.doorbells.dpi_count)?,

@@ -2,23 +2,27 @@
 
 //! MPA negotiation, and the state machines of iWARP connections and QPs.
 
-use kernel::prelude::*;
-use qed_hsi::iwarp::*;
-use qed_ops::{QpEvent, QpState};
-
 use super::{
-    endpoint_state::{Reaction, Reaction::*, Stage},
-    mpa::MpaParams,
-    ooo_usage::OooUsage,
-    qp_state::{
-        Ending::{Abort, Close},
-        State,
+    proto::{
+        endpoint_state::{
+            Reaction::{self, *},
+            Stage,
+        },
+        mpa::MpaParams,
+        ooo_usage::OooUsage,
+        qp_state::{
+            Ending::{Abort, Close},
+            State,
+        },
     },
     ramrods::TcpWindow,
     receive_window,
     segments::segment,
 };
 use crate::{hw::Chip, ll2::Frame};
+use kernel::prelude::*;
+use qed_hsi::iwarp::*;
+use qed_ops::{QpEvent, QpState};
 
 const CONNECTED: u8 = IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE;
 const REPLY: u8 = IWARP_EVENT_TYPE_ASYNC_ENHANCED_MPA_REPLY_ARRIVED;

@@ -2,7 +2,7 @@
 
 //! The frames that may open an iWARP connection, and the listeners that they reach.
 
-use super::{listen_addr::ListenAddr, syn::parse};
+use super::proto::{listen_addr::ListenAddr, syn::parse};
 use core::net::SocketAddr;
 use kernel::prelude::*;
 

@@ -22,6 +22,7 @@ for feature in solicited srq-limit; do
 done
 check_common_features
 check "ports and QP states" leaves_nothing verbs iwarp-local "$LOCAL_IP:19000"
+check "a slow accept holds up nothing else" leaves_nothing verbs iwarp-overtake "$LOCAL_IP:19100"
 check "a listener on :: takes IPv4" calls_the_ipv6_wildcard 0
 check "but not if it is for IPv6 only" fails_with REJECTED calls_the_ipv6_wildcard 1
 for queue in qed_rs_iwarp qed_rs_syns qed_rs_segments iw_requests; do

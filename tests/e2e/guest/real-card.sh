@@ -65,7 +65,7 @@ check "a killed process's QP fails before it is destroyed" \
 if [[ $DRIVER == rust ]]; then
 	check "an overflow that raises no attention" undisturbed under_traffic lab-model set doorbell-overflow=silent
 	check "a doorbell queue that drains slowly" \
-		undisturbed with doorbell-drain=1500ms 0 loses_doorbells attention=doorbell
+		undisturbed with doorbell-drain=1500ms 0 under_traffic loses_doorbells attention=doorbell
 fi
 
 # 8021q adds VLAN 0 to each interface that comes up, and a bond to each that joins it.

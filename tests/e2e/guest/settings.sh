@@ -60,6 +60,10 @@ switches_to_iwarp() {
 		apply && speaks_iwarp && has_identity "$before"
 }
 
+runs_without_keepalive() {
+	raises iwarp-keepalives speaks_iwarp && apply iwarp_keepalive=false && leaves iwarp-keepalives speaks_iwarp
+}
+
 recovery_keeps_iwarp() {
 	put enable_iwarp=false && recover && speaks_iwarp
 }
@@ -170,6 +174,7 @@ lab-model set load=function
 check "a port that may run both starts as RoCE, without DCQCN" starts_as_roce
 check "both protocols at once are refused" refuses_both
 check "a reload switches to iWARP, and keeps the interface and the GUID" switches_to_iwarp
+check "iWARP's keepalive can be turned off" runs_without_keepalive
 check "recovery keeps the protocol, whatever is pending" recovery_keeps_iwarp
 check "with neither protocol, Ethernet runs alone" runs_ethernet_alone
 check "a reload switches back to RoCE" switches_to_roce

@@ -94,11 +94,11 @@ take_cpu_1() {
 
 # The firmware answers its ramrod late, and by then it has lost its CPU. Nobody has the address.
 starve_a_caller() {
-	local silent=192.0.2.97 tcp_offload=5:13
+	local silent=192.0.2.97 create_qp=5:16
 	ip neighbour replace $silent lladdr 00:00:5e:00:53:97 dev "$NETDEV"
-	lab-model set iwarp-timeout=60s && lab-model set ramrod-delay=$tcp_offload || return
+	lab-model set iwarp-timeout=60s && lab-model set ramrod-delay=$create_qp || return
 	serve chrt --fifo 1 taskset --cpu-list 1 rping -c -a $silent
-	eventually 60 grep -q iw_cm_connect "/proc/$!/stack" && serve take_cpu_1 &&
+	eventually 60 grep -q create_qp "/proc/$!/stack" && serve take_cpu_1 &&
 		lab-model set ramrod-delay=none && lab-model set iwarp-timeout=15s
 }
 

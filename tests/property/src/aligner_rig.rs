@@ -43,7 +43,7 @@ impl Adapter {
 
     fn read(&self, piece: Piece) -> &[u8] {
         let buffer = usize::from(piece.buffer);
-        assert_ne!(self.holds[buffer], 0, "used after its return");
+        assert_ne!(self.refs[buffer], 0, "used after its return");
         &self.memory[buffer][piece.offset.into()..piece.end().into()]
     }
 
@@ -71,9 +71,8 @@ impl Adapter {
 
     fn take_buffer(&mut self) -> u16 {
         loop {
-            if let Some(buffer) = (0..self.receive_buffers).find(|&buffer| self.holds[buffer] == 0)
-            {
-                self.holds[buffer] = 1;
+            if let Some(buffer) = (0..self.receive_buffers).find(|&buffer| self.refs[buffer] == 0) {
+                self.refs[buffer] = 1;
                 self.account.hold(buffer as u16);
                 return buffer as u16;
             }
@@ -89,7 +88,7 @@ impl AlignerIo for Adapter {
 
     fn copy(&mut self, from: Piece, buffer: u16, offset: u16) {
         assert_ne!(
-            self.holds[usize::from(buffer)],
+            self.refs[usize::from(buffer)],
             0,
             "written after its return"
         );
@@ -112,7 +111,7 @@ impl AlignerIo for Adapter {
             if self.out_of_memory {
                 return Err(ENOMEM);
             }
-            let large = &self.holds[self.receive_buffers..];
+            let large = &self.refs[self.receive_buffers..];
             assert!(!large.contains(&0), "made while one is free");
             self.memory.push(vec![0xcc; LARGE_SIZE.into()]);
             self.refs.push(0);
@@ -120,9 +119,9 @@ impl AlignerIo for Adapter {
         };
         let buffer = self.account.take_large(make).ok()?;
         self.cases.insert("large");
-        let refs = &mut self.holds[usize::from(buffer)];
-        assert_eq!(*holds, 0, "taken twice");
-        *holds = 1;
+        let refs = &mut self.refs[usize::from(buffer)];
+        assert_eq!(*refs, 0, "taken twice");
+        *refs = 1;
         Some(buffer)
     }
 
@@ -131,16 +130,16 @@ impl AlignerIo for Adapter {
     }
 
     fn hold(&mut self, buffer: u16) {
-        let refs = &mut self.holds[usize::from(buffer)];
-        assert_ne!(*holds, 0, "held after its return");
-        *holds += 1;
+        let refs = &mut self.refs[usize::from(buffer)];
+        assert_ne!(*refs, 0, "held after its return");
+        *refs += 1;
         self.account.hold(buffer);
     }
 
     fn release(&mut self, buffer: u16) {
-        let refs = &mut self.holds[usize::from(buffer)];
-        *holds = holds.checked_sub(1).expect("returned twice");
-        let is_due_back = *holds == 0 && usize::from(buffer) < self.receive_buffers;
+        let refs = &mut self.refs[usize::from(buffer)];
+        *refs = refs.checked_sub(1).expect("returned twice");
+        let is_due_back = *refs == 0 && usize::from(buffer) < self.receive_buffers;
         assert_eq!(self.account.release(buffer), Ok(is_due_back));
         let held = self.refs.iter().filter(|&&holds| holds > 0);
         assert_eq!(self.account.held(), held.count());
@@ -226,6 +225,6 @@ impl Rig {
 
     pub fn expect_all_buffers_back(&mut self) {
         while self.adapter.complete() {}
-        assert!(self.adapter.refs.iter().all(|holds| *holds == 0));
+        assert!(self.adapter.refs.iter().all(|refs| *refs == 0));
     }
 }

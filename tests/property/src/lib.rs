@@ -10,13 +10,13 @@ extern crate self as kernel;
 extern crate self as krdma;
 extern crate self as qed_ops;
 
-#[path = "../../../qed/iwarp/aligner.rs"]
+#[path = "../../../qed/iwarp/proto/aligner.rs"]
 mod aligner;
-#[path = "../../../qed/iwarp/buffer_refs.rs"]
+#[path = "../../../qed/iwarp/proto/buffer_refs.rs"]
 mod buffer_refs;
 #[path = "../../../qedr/cq/cqe.rs"]
 mod cqe;
-#[path = "../../../qed/iwarp/endpoint_state.rs"]
+#[path = "../../../qed/iwarp/proto/endpoint_state.rs"]
 mod endpoint_state;
 #[path = "../../../bindings/base/fifo.rs"]
 mod fifo;
@@ -24,9 +24,9 @@ mod fifo;
 mod geometry;
 #[path = "../../../qed/init/image.rs"]
 mod image;
-#[path = "../../../qed/iwarp/isles.rs"]
+#[path = "../../../qed/iwarp/proto/isles.rs"]
 mod isles;
-#[path = "../../../qed/iwarp/mpa.rs"]
+#[path = "../../../qed/iwarp/proto/mpa.rs"]
 mod mpa;
 #[path = "../../../qed/spq/pending.rs"]
 mod pending;
@@ -36,7 +36,7 @@ mod program;
 mod queue {
     pub mod pending;
 }
-#[path = "../../../qed/iwarp/syn.rs"]
+#[path = "../../../qed/iwarp/proto/syn.rs"]
 mod syn;
 #[path = "../../../qedr/srq/tags.rs"]
 mod tags;

@@ -16,7 +16,7 @@ mod exhaust;
 mod faults;
 mod features;
 mod iwarp;
-mod iwarp_local;
+mod iwarp_local; mod iwarp_overtake;
 mod lenient;
 mod limits;
 mod link;
@@ -97,6 +97,8 @@ enum Check {
     },
     /// Checks iWARP's ports and QP states, with calls to one of the device's own addresses.
     IwarpLocal { address: SocketAddrV4 },
+/// Has the model delay an accept's ramrod, and expects other work to finish first.
+IwarpOvertake { address: SocketAddrV4 },
     /// Has the model fail firmware commands, and expects an error and no change.
     Faults,
     /// Fails each of the kernel's allocations in each verb. It needs fault injection.
@@ -162,7 +164,8 @@ fn main() -> Result<()> {
             features::run(&device, feature, peer_args.connect()?)
         }
         Check::IwarpLocal { address } => iwarp_local::run(&device, address),
-        Check::Allocations => allocations::run(&device, &options.device),
+        Check::IwarpOvertake { address } => iwarp_overtake::run(&device, address),
+Check::Allocations => allocations::run(&device, &options.device),
         Check::Crowd { threads, rounds } => concurrency::run(&device, threads, rounds),
         Check::Tour { address } => all_verbs::run(&device, address),
         Check::Cycles { address, count } => all_verbs::cycles(&device, address, count),

@@ -11,18 +11,13 @@ mod negotiation;
 mod streams;
 mod wire;
 
-use crate::{
-    endpoint::{expect, Device, Queues},
-    iwarp::{
-        accept, connect, expect_close, expect_no_event, idle_qp, listen, passed, take_request,
-        HostTcp,
-    },
-    peer::Peer,
-};
 use anyhow::{bail, ensure, Context, Result};
 use clap::ValueEnum;
-use std::{fmt::Debug, net::SocketAddrV4, process::Command, time::Duration};
+use crate::{endpoint::{expect, Device, Queues}, iwarp::{accept, connect, expect_close, expect_no_event, idle_qp, listen, passed, take_request, HostTcp}, peer::Peer, faults::set_model as set};
+use std::{fmt::Debug, net::SocketAddrV4, time::Duration};
 use userverbs::{Access, Buffer, CmId, Operation, Qp, Region, Remote, Request, Span, Status};
+
+
 
 const REGION_SIZE: usize = 65536;
 
@@ -184,8 +179,4 @@ impl Drop for Setting {
     }
 }
 
-fn set(setting: &str) -> Result<()> {
-    let status = Command::new("lab-model").args(["set", setting]).status()?;
-    ensure!(status.success(), "lab-model: {status}");
-    Ok(())
-}
+

@@ -61,6 +61,7 @@ pub const COUNTERS: &[&str] = &[
     "iwarp-islands-new",
     "iwarp-islands-released",
     "iwarp-islands-right",
+    "iwarp-keepalives",
     "iwarp-lost",
     "iwarp-recut",
     "iwarp-reordered",

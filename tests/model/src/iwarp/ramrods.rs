@@ -172,6 +172,9 @@ impl Iwarp {
         let passive = tcp.connect_mode == TCP_CONNECT_PASSIVE;
         let syn = if passive { read_syn(chip, &tcp)? } else { None };
         chip.complete(ramrod, RDMA_RETURN_OK);
+        if TCP_OFFLOAD_PARAMS_OPT2_KA_EN.is_set(tcp.flags) {
+            chip.count("iwarp-keepalives");
+        }
 
         self.created += 1;
         let (id, route) = (self.created, route(&tcp));

@@ -49,7 +49,7 @@ pub fn parse(input: &mut Unstructured<'_>) -> Result<usize> {
         return Ok(0);
     };
     let mut writes = 0;
-    let phases = [Phase::AlignerIo, Phase::Function, Phase::FunctionQueues].map(|phase| phase(id));
+    let phases = [Phase::Port, Phase::Function, Phase::FunctionQueues].map(|phase| phase(id));
     for phase in phases.into_iter().chain([Phase::Engine]) {
         for action in image.program.actions(phase, Modes::of(&modes)) {
             if let Action::Write {

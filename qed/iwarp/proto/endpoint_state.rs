@@ -8,7 +8,7 @@ use qed_ops::QpEvent;
 
 /// How far a connection has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     /// Active: the TCP handshake is under way.
     Connecting,
     /// Active: the MPA request is out.
@@ -32,7 +32,7 @@ pub(super) enum Stage {
 
 /// What to do about an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reaction {
+pub(crate) enum Reaction {
     SendRequest,
     SendRtr,
     ReadRequest,
@@ -55,7 +55,7 @@ pub(super) enum Reaction {
 
 impl Stage {
     /// Moves on by an event. `None` means that it has no place in this stage, and is ignored.
-    pub(super) fn advance(&mut self, opcode: u8, code: u8) -> Option<Reaction> {
+    pub(crate) fn advance(&mut self, opcode: u8, code: u8) -> Option<Reaction> {
         use {Reaction::*, Stage::*};
         const CONNECTED: u8 = IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE;
         const REPLY: u8 = IWARP_EVENT_TYPE_ASYNC_ENHANCED_MPA_REPLY_ARRIVED;
@@ -97,7 +97,7 @@ impl Stage {
 
     /// Moves on after an FPDU that the host cannot put together. As it comes on another queue, it
     /// may overtake the end of the handshake.
-    pub(super) fn bad_fpdu(&mut self) -> Reaction {
+    pub(crate) fn bad_fpdu(&mut self) -> Reaction {
         if *self != Stage::Established {
             return Reaction::Abort;
         }
@@ -105,7 +105,7 @@ impl Stage {
         Reaction::Disconnect(Err(EMSGSIZE), Some(QpEvent::InvalidRequest))
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Stage::Connecting => "connecting",
             Stage::Requesting => "requesting",
@@ -121,7 +121,7 @@ impl Stage {
     }
 
     /// Whether the handshake is under way, with the next move the peer's.
-    pub(super) fn awaits_the_peer(self) -> bool {
+    pub(crate) fn awaits_the_peer(self) -> bool {
         !matches!(
             self,
             Stage::Offered | Stage::Established | Stage::Disconnected | Stage::Abandoned(_)
@@ -129,7 +129,7 @@ impl Stage {
     }
 
     /// The last reaction of a connection whose device has been halted.
-    pub(super) fn halted(self) -> Reaction {
+    pub(crate) fn halted(self) -> Reaction {
         match self {
             Stage::Established | Stage::Disconnected => Reaction::Close(Err(ECONNRESET)),
             _ => Reaction::Fail(ECONNRESET),

@@ -2,27 +2,20 @@
 
 //! Which listener a SYN is for. Free of I/O.
 
-use super::table::Key;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 /// Where a listener listens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ListenAddr {
+pub(crate) struct ListenAddr {
     address: IpAddr,
     number: u16,
     vlan_id: u16,
     is_dual_stack: bool,
 }
 
-impl Key for ListenAddr {
-    fn spread(&self) -> usize {
-        self.number.into()
-    }
-}
-
 impl ListenAddr {
     /// A wildcard address covers every VLAN. `::` also covers IPv4, unless `is_afonly`.
-    pub(super) fn new(local: SocketAddr, vlan_id: u16, is_afonly: bool) -> Self {
+    pub(crate) fn new(local: SocketAddr, vlan_id: u16, is_afonly: bool) -> Self {
         let address = local.ip();
         Self {
             address,
@@ -33,7 +26,7 @@ impl ListenAddr {
     }
 
     /// The port that takes a SYN for this one: itself, its family's wildcard, or that of both.
-    pub(super) fn find(self, is_open: impl Fn(&Self) -> bool) -> Option<Self> {
+    pub(crate) fn find(self, is_open: impl Fn(&Self) -> bool) -> Option<Self> {
         let wildcard = |any, is_afonly| Self::new(SocketAddr::new(any, self.number), 0, is_afonly);
         let own_family = match self.address {
             IpAddr::V4(_) => wildcard(Ipv4Addr::UNSPECIFIED.into(), true),

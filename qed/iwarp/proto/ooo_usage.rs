@@ -9,7 +9,7 @@
 
 use kernel::prelude::*;
 
-pub(super) struct OooUsage {
+pub(crate) struct OooUsage {
     /// By buffer.
     owners: KVVec<Option<usize>>,
     /// By connection.
@@ -20,7 +20,7 @@ pub(super) struct OooUsage {
 }
 
 impl OooUsage {
-    pub(super) fn new(buffers: u16, connections: usize) -> Result<Self> {
+    pub(crate) fn new(buffers: u16, connections: usize) -> Result<Self> {
         Ok(Self {
             owners: KVVec::from_elem(None, buffers.into(), GFP_KERNEL)?,
             counts: KVVec::from_elem(0, connections, GFP_KERNEL)?,
@@ -29,7 +29,7 @@ impl OooUsage {
         })
     }
 
-    pub(super) fn add(&mut self, connection: usize, buffer: u16) {
+    pub(crate) fn add(&mut self, connection: usize, buffer: u16) {
         let owner = self.owners.get_mut(usize::from(buffer));
         if let (Some(owner @ None), Some(count)) = (owner, self.counts.get_mut(connection)) {
             *owner = Some(connection);
@@ -38,7 +38,7 @@ impl OooUsage {
         }
     }
 
-    pub(super) fn remove(&mut self, buffer: u16) -> Option<()> {
+    pub(crate) fn remove(&mut self, buffer: u16) -> Option<()> {
         let connection = self.owners.get_mut(usize::from(buffer))?.take()?;
         let count = self.counts.get_mut(connection)?;
         *count = count.saturating_sub(1);
@@ -48,7 +48,7 @@ impl OooUsage {
     }
 
     /// If all buffers are taken, names the connection with the most, and only once.
-    pub(super) fn choose_to_end(&mut self) -> Option<usize> {
+    pub(crate) fn choose_to_end(&mut self) -> Option<usize> {
         if usize::from(self.total) < self.owners.len() || self.leaving.is_some() {
             return None;
         }

@@ -19,13 +19,13 @@ const FIN_SYN_RST_ACK: u8 = 0x17;
 
 /// A request for a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Syn {
-    pub(super) destination_mac: [u8; 6],
-    pub(super) source_mac: [u8; 6],
+pub(crate) struct Syn {
+    pub(crate) destination_mac: [u8; 6],
+    pub(crate) source_mac: [u8; 6],
     /// The VLAN id and priority, or 0 for no tag.
-    pub(super) vlan_tci: u16,
-    pub(super) local: SocketAddr,
-    pub(super) remote: SocketAddr,
+    pub(crate) vlan_tci: u16,
+    pub(crate) local: SocketAddr,
+    pub(crate) remote: SocketAddr,
 }
 
 /// What an IP header says.
@@ -38,7 +38,7 @@ struct Network<'a> {
 
 /// Parses `headers`, the start of a frame of `frame_length` bytes, into the SYN and its TCP
 /// header. All but a plain, whole, unfragmented SYN gives `None`.
-pub(super) fn parse(headers: &[u8], frame_length: usize) -> Option<(Syn, &[u8])> {
+pub(crate) fn parse(headers: &[u8], frame_length: usize) -> Option<(Syn, &[u8])> {
     let (&destination_mac, rest) = headers.split_first_chunk()?;
     let (&source_mac, rest) = rest.split_first_chunk()?;
     let (vlan_tci, rest) = match word(rest, 0)? {

@@ -12,7 +12,7 @@ use core::ops::DerefMut;
 
 /// Where the firmware wants a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Placement {
+pub(crate) enum Placement {
     /// It is in order, but must not overtake those that are.
     InOrder,
     /// It is a new isle at this position.
@@ -27,14 +27,14 @@ pub(super) enum Placement {
 
 /// A run of buffers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Run {
+pub(crate) struct Run {
     first: u16,
     last: u16,
 }
 
 /// The table entry of a buffer.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Links {
+pub(crate) struct Links {
     /// The next buffer, unless this is the last of its run.
     next: u16,
     /// In the first buffer of an isle: the next isle.
@@ -42,7 +42,7 @@ pub(super) struct Links {
 }
 
 /// The isles of all connections, and the segments that are ready to go back.
-pub(super) struct Isles<L, F> {
+pub(crate) struct Isles<L, F> {
     links: L,
     /// Each connection's first isle.
     firsts: F,
@@ -55,7 +55,7 @@ where
     F: DerefMut<Target = [Option<Run>]>,
 {
     /// Takes a default entry for each buffer, and one for each connection.
-    pub(super) fn new(links: L, firsts: F) -> Self {
+    pub(crate) fn new(links: L, firsts: F) -> Self {
         Self {
             links,
             firsts,
@@ -64,7 +64,7 @@ where
     }
 
     /// Stores `buffer`. If there is no such place, it returns `None` and changes nothing.
-    pub(super) fn place(&mut self, connection: usize, at: Placement, buffer: u16) -> Option<()> {
+    pub(crate) fn place(&mut self, connection: usize, at: Placement, buffer: u16) -> Option<()> {
         self.links.get(usize::from(buffer))?;
         let new = Run {
             first: buffer,
@@ -96,7 +96,7 @@ where
     }
 
     /// Drops up to `count` isles from `position` on, and passes their buffers to `free`.
-    pub(super) fn discard(
+    pub(crate) fn discard(
         &mut self,
         connection: usize,
         position: u8,
@@ -115,7 +115,7 @@ where
     }
 
     /// Takes the next segment that is in order.
-    pub(super) fn pop_ready(&mut self) -> Option<u16> {
+    pub(crate) fn pop_ready(&mut self) -> Option<u16> {
         pop(&self.links, &mut self.ready)
     }
 

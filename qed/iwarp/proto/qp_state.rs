@@ -7,14 +7,14 @@ use qed_ops::QpState;
 
 /// The two changes of state that the firmware has a command for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Close,
     Abort,
 }
 
 /// The state of a QP. Only a connection takes it to `Rts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub(crate) enum State {
     /// Not connected, under the name that the consumer last gave to that.
     Idle(QpState),
     /// The TCP handshake is under way. No driver cuts that short, so an ending waits for its outcome.
@@ -31,14 +31,14 @@ pub(super) enum State {
 }
 
 /// The next state, and the command that leads there.
-pub(super) type Step = (State, Option<Ending>);
+pub(crate) type Step = (State, Option<Ending>);
 
 impl State {
     /// The step for a move that the consumer asks for, or `EINVAL`.
     ///
     /// Programs that were written for InfiniBand go through its states around a connection. As with
     /// the C driver, such moves succeed and change nothing.
-    pub(super) fn request(self, to: QpState) -> Result<Step> {
+    pub(crate) fn request(self, to: QpState) -> Result<Step> {
         use QpState::{Init, Reset, Rtr, Rts};
         Ok(match (self, to) {
             (State::Idle(_), Reset | Init | Rtr | Rts) => (State::Idle(to), None),
@@ -50,7 +50,7 @@ impl State {
     }
 
     /// The step that ends the QP's connection. The peer may have been quicker, so this never fails.
-    pub(super) fn end(self, how: Ending) -> Step {
+    pub(crate) fn end(self, how: Ending) -> Step {
         match (self, how) {
             (State::Connecting(earlier), _) => (State::Connecting(earlier.max(Some(how))), None),
             (State::Negotiating { .. }, Ending::Close) => {
@@ -65,7 +65,7 @@ impl State {
     }
 
     /// The step once the firmware has tied the connection to the QP.
-    pub(super) fn offloaded(self) -> Step {
+    pub(crate) fn offloaded(self) -> Step {
         let negotiating = State::Negotiating { closes: false };
         match self {
             State::Connecting(Some(how)) => negotiating.end(how),
@@ -74,7 +74,7 @@ impl State {
     }
 
     /// The step at the end of the handshake.
-    pub(super) fn connected(self, success: bool) -> Step {
+    pub(crate) fn connected(self, success: bool) -> Step {
         match (self, success) {
             (State::Error, _) => (self, None),
             (_, false) => State::Rts.end(Ending::Abort),
@@ -83,8 +83,16 @@ impl State {
         }
     }
 
+    /// The step for a connection that ends without its consumer having seen it established.
+    pub(crate) fn handshake_failed(self) -> Step {
+        match self {
+            State::Connecting(_) | State::Negotiating { .. } => self.connected(false),
+            _ => (State::Error, None),
+        }
+    }
+
     /// The state as verbs name it.
-    pub(super) fn verbs(self) -> QpState {
+    pub(crate) fn verbs(self) -> QpState {
         match self {
             State::Idle(name) => name,
             State::Connecting(None) | State::Negotiating { closes: false } => QpState::Rtr,

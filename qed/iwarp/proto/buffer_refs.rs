@@ -6,7 +6,7 @@
 
 use kernel::prelude::*;
 
-pub(super) struct BufferRefs {
+pub(crate) struct BufferRefs {
     receive_buffers: u16,
     counts: KVVec<u16>,
     /// How many receive buffers have a hold.
@@ -17,7 +17,7 @@ pub(super) struct BufferRefs {
 
 impl BufferRefs {
     /// Each receive buffer starts with one hold.
-    pub(super) fn new(receive_buffers: u16) -> Result<Self> {
+    pub(crate) fn new(receive_buffers: u16) -> Result<Self> {
         Ok(Self {
             receive_buffers,
             counts: KVVec::from_elem(1, receive_buffers.into(), GFP_KERNEL)?,
@@ -27,17 +27,17 @@ impl BufferRefs {
     }
 
     /// How many buffers have a hold.
-    pub(super) fn held(&self) -> usize {
+    pub(crate) fn held(&self) -> usize {
         usize::from(self.withheld) + self.large_buffers() - self.free_large.len()
     }
 
     /// Whether the device is left with fewer than half of the receive buffers.
-    pub(super) fn is_short(&self) -> bool {
+    pub(crate) fn is_short(&self) -> bool {
         self.withheld > self.receive_buffers / 2
     }
 
     /// Adds a hold to a receive buffer, or to a large one that has been taken.
-    pub(super) fn hold(&mut self, buffer: u16) {
+    pub(crate) fn hold(&mut self, buffer: u16) {
         if let Some(count) = self.counts.get_mut(usize::from(buffer)) {
             self.withheld += u16::from(*count == 0 && buffer < self.receive_buffers);
             *count += 1;
@@ -45,7 +45,7 @@ impl BufferRefs {
     }
 
     /// Takes a hold away, and says whether the buffer is now due back to the device.
-    pub(super) fn release(&mut self, buffer: u16) -> Result<bool> {
+    pub(crate) fn release(&mut self, buffer: u16) -> Result<bool> {
         let Some(count @ 1..) = self.counts.get_mut(usize::from(buffer)) else {
             return Err(EINVAL);
         };
@@ -62,7 +62,7 @@ impl BufferRefs {
     }
 
     /// Gives a large buffer one hold. If none is free, `make` has to add the memory of the next.
-    pub(super) fn take_large(&mut self, make: impl FnOnce() -> Result) -> Result<u16> {
+    pub(crate) fn take_large(&mut self, make: impl FnOnce() -> Result) -> Result<u16> {
         if let Some(buffer) = self.free_large.pop() {
             self.hold(buffer);
             return Ok(buffer);

@@ -10,7 +10,7 @@
 use qed_hsi::iwarp::*;
 
 /// The most private data in a frame, those two words included.
-pub(super) const MAX_DATA: usize = 512;
+pub(crate) const MAX_DATA: usize = 512;
 
 const DEPTH: u16 = 0x3fff;
 const PEER_TO_PEER: u16 = 0x8000;
@@ -21,18 +21,18 @@ const ANY_RTR: u8 = MPA_RTR_TYPE_ZERO_SEND_AND_WRITE_AND_READ;
 
 /// What one side states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct MpaParams {
+pub(crate) struct MpaParams {
     /// Whether the frame is of revision 2. If not, the rest stays off the wire.
-    pub(super) enhanced: bool,
+    pub(crate) enhanced: bool,
     /// The acceptable ready-to-receive messages, as `MPA_RTR_TYPE_*` bits.
-    pub(super) rtr: u8,
-    pub(super) ird: u16,
-    pub(super) ord: u16,
+    pub(crate) rtr: u8,
+    pub(crate) ird: u16,
+    pub(crate) ord: u16,
 }
 
 impl MpaParams {
     /// A peer that has stated nothing. All ones mean "not negotiated" on the wire too.
-    pub(super) const UNSTATED: Self = Self {
+    pub(crate) const UNSTATED: Self = Self {
         enhanced: false,
         rtr: MPA_RTR_TYPE_NONE,
         ird: DEPTH,
@@ -40,7 +40,7 @@ impl MpaParams {
     };
 
     /// The params of our request.
-    pub(super) fn request(ird: u16, ord: u16) -> Self {
+    pub(crate) fn request(ird: u16, ord: u16) -> Self {
         Self {
             enhanced: true,
             rtr: ANY_RTR,
@@ -51,7 +51,7 @@ impl MpaParams {
     }
 
     /// The params of our reply to a peer that stated `self`.
-    pub(super) fn reply(&self, ird: u16, ord: u16) -> Self {
+    pub(crate) fn reply(&self, ird: u16, ord: u16) -> Self {
         let may_read = self.rtr & MPA_RTR_TYPE_ZERO_READ != 0;
         Self {
             ird: ird.max(may_read.into()),
@@ -61,7 +61,7 @@ impl MpaParams {
     }
 
     /// Splits received private data into the peer's params and the consumer's part.
-    pub(super) fn decode(enhanced: bool, data: &[u8]) -> Option<(Self, &[u8])> {
+    pub(crate) fn decode(enhanced: bool, data: &[u8]) -> Option<(Self, &[u8])> {
         if data.len() > MAX_DATA {
             return None;
         }
@@ -89,7 +89,7 @@ impl MpaParams {
     }
 
     /// The bytes that go before the consumer's private data, if any.
-    pub(super) fn encode(&self) -> Option<[u8; 4]> {
+    pub(crate) fn encode(&self) -> Option<[u8; 4]> {
         let allows = |kind| self.rtr & kind != 0;
         let ird = self.ird
             | bit(allows(ANY_RTR), PEER_TO_PEER)

@@ -9,27 +9,27 @@
 #![deny(clippy::arithmetic_side_effects)]
 
 /// The size of a receive buffer.
-pub(super) const BUFFER_SIZE: u16 = 4608;
+pub(crate) const BUFFER_SIZE: u16 = 4608;
 /// The largest FPDU, with its length, padding and CRC: more than a jumbo frame's segment holds.
-pub(super) const MAX_FPDU: u16 = 9216;
+pub(crate) const MAX_FPDU: u16 = 9216;
 /// The size of a buffer that holds any FPDU behind any header.
-pub(super) const LARGE_SIZE: u16 = MAX_FPDU + 256;
+pub(crate) const LARGE_SIZE: u16 = MAX_FPDU + 256;
 
 /// Bytes within a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Piece {
-    pub(super) buffer: u16,
-    pub(super) offset: u16,
-    pub(super) length: u16,
+pub(crate) struct Piece {
+    pub(crate) buffer: u16,
+    pub(crate) offset: u16,
+    pub(crate) length: u16,
 }
 
 impl Piece {
-    pub(super) fn end(self) -> u16 {
+    pub(crate) fn end(self) -> u16 {
         self.offset.saturating_add(self.length)
     }
 
     /// The first `length` bytes and the rest, if there are that many.
-    pub(super) fn split(self, length: u16) -> Option<(Self, Self)> {
+    pub(crate) fn split(self, length: u16) -> Option<(Self, Self)> {
         let rest = Self {
             buffer: self.buffer,
             offset: self.offset.checked_add(length)?,
@@ -40,7 +40,7 @@ impl Piece {
 }
 
 /// The buffers, and the way back to the firmware.
-pub(super) trait AlignerIo {
+pub(crate) trait AlignerIo {
     /// The first byte of `piece`.
     fn first_byte(&self, piece: Piece) -> u8;
     /// Copies `from` to `offset` in `buffer`. The two may overlap.
@@ -63,18 +63,18 @@ pub(super) trait AlignerIo {
 
 /// A received segment. The caller holds its buffer.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Segment {
+pub(crate) struct Segment {
     /// Everything before the TCP payload; at most 255 bytes.
-    pub(super) header: Piece,
+    pub(crate) header: Piece,
     /// The payload that is still unread.
-    pub(super) data: Piece,
+    pub(crate) data: Piece,
     /// Whether it fills the receive window.
-    pub(super) right_edge: bool,
+    pub(crate) right_edge: bool,
 }
 
 /// How far a segment got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Progress {
+pub(crate) enum Progress {
     Done,
     /// Feed the segment again when the queue has room.
     Blocked,
@@ -85,7 +85,7 @@ pub(super) enum Progress {
 
 /// Where a connection's stream stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Stream {
+pub(crate) enum Stream {
     #[default]
     Aligned,
     /// The start of an FPDU and the header that it came under, in one held buffer.
@@ -98,7 +98,7 @@ pub(super) enum Stream {
 
 impl Stream {
     /// Sends the FPDUs that `segment` completes, and keeps what is left of it.
-    pub(super) fn feed(&mut self, segment: &mut Segment, io: &mut impl AlignerIo) -> Progress {
+    pub(crate) fn feed(&mut self, segment: &mut Segment, io: &mut impl AlignerIo) -> Progress {
         while segment.data.length > 0 {
             let (header, start) = match *self {
                 Stream::Broken => return Progress::Done,
@@ -133,14 +133,14 @@ impl Stream {
     }
 
     /// Forgets the stream, as at the end of its connection.
-    pub(super) fn reset(&mut self, io: &mut impl AlignerIo) {
+    pub(crate) fn reset(&mut self, io: &mut impl AlignerIo) {
         if let Stream::Partial { data, .. } = core::mem::take(self) {
             io.release(data.buffer);
         }
     }
 
     /// Discards the rest of the stream.
-    pub(super) fn break_off(&mut self, io: &mut impl AlignerIo) {
+    pub(crate) fn break_off(&mut self, io: &mut impl AlignerIo) {
         self.reset(io);
         *self = Stream::Broken;
     }
