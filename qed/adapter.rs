@@ -9,24 +9,24 @@
 //! `life` is never held while the RDMA device is registered or unregistered, since that waits for
 //! consumers and processes.
 
+mod devlink_ops;
 mod diagnosis;
+mod driver;
 mod recovery;
-mod reload;
 
 use crate::{
     eth,
-    function::{Function, LoadedFunction, Probed},
+    function::{Change, Function, LoadedFunction, Probed},
     health::{Health, Reset},
     hw::Chip,
     init::Firmware,
     mcp::{Capabilities, Identity},
-    provider::Auxiliary,
+    provider::{Auxiliary, Outcome},
     settings::Settings,
 };
-use diagnosis::{Reporter, Reports};
+use diagnosis::Reports;
 use kbase::{
     dma::Domain,
-    pci::Disruption,
     work::{Queue, Work, Worker},
 };
 use kernel::{
@@ -36,7 +36,6 @@ use kernel::{
     time::{Delta, Instant, Monotonic},
 };
 use knet::devlink;
-use recovery::{RdmaRegistration, RdmaStart};
 
 /// Why the function was loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,15 +67,15 @@ struct Loaded {
 impl Drop for Loaded {
     fn drop(&mut self) {
         if self.is_halted() {
-            self.running.report_halt();
+            self.give_notice();
         }
     }
 }
 
 impl Loaded {
-    fn new(running: LoadedFunction, port: &eth::Port, cause: Cause) -> Result<Self> {
+    fn new(running: LoadedFunction, port: &Arc<eth::Port>, cause: Cause) -> Result<Self> {
         Ok(Self {
-            _ethernet: port.attach(running.function().clone())?,
+            _ethernet: port.attach(running.function.clone())?,
             running,
             cause,
             rdma: RdmaState::Starting { failed_attempts: 0 },
@@ -84,12 +83,8 @@ impl Loaded {
         })
     }
 
-    fn function(&self) -> &Arc<Function> {
-        self.running.function()
-    }
-
     fn is_halted(&self) -> bool {
-        self.function().hw.is_halted()
+        self.running.function.hw.is_halted()
     }
 
     fn settle(&mut self) {
@@ -98,11 +93,12 @@ impl Loaded {
 
     /// Tells the function's users that they are about to be stopped.
     fn give_notice(&self) {
-        if self.is_halted() {
-            self.running.report_halt();
+        let monitor = &self.running.function.monitor;
+        monitor.report(if self.is_halted() {
+            Change::Halted
         } else {
-            self.running.report_departure();
-        }
+            Change::Departing
+        });
     }
 }
 
@@ -153,9 +149,8 @@ struct Adapter {
     /// First, so that it is dropped before the interface.
     #[pin]
     life: Mutex<Life>,
-    #[pin]
-    rdma: Auxiliary,
-    port: eth::Port,
+    rdma: Arc<Auxiliary>,
+    port: Arc<eth::Port>,
     dma: Domain,
     chip: Chip,
     /// Counted once: the RDMA device's limits depend on it, and other limits would replace that.
@@ -197,7 +192,7 @@ impl Adapter {
         let probed = Probed::new(&self.dma, self.chip, &self.health)?;
         life.identity = probed.identity;
         let running = LoadedFunction::load(probed, &self.firmware, &life.settings, self.cpus)?;
-        let function = running.function().clone();
+        let function = running.function.clone();
         life.capabilities = function.info.capabilities;
         life.state = State::Up(Loaded::new(running, &self.port, cause)?);
         self.rdma.set_function(Some(function.clone()));
@@ -246,13 +241,13 @@ pub(crate) struct Binding {
     _jobs: [Worker; 3],
     adapter: Open,
     /// After the RDMA device, which holds a reference to the interface.
-    _interface: eth::Registration,
+    _interface: knet::Registration,
 }
 
 impl Open {
     /// Loads the function and registers its interface.
     #[inline(never)] // Its large values must be off the stack before the RDMA driver's probe.
-    fn new(dma: Domain, chip: Chip, health: Arc<Health>) -> Result<(Self, eth::Registration)> {
+    fn new(dma: Domain, chip: Chip, health: Arc<Health>) -> Result<(Self, knet::Registration)> {
         let probed = Probed::new(&dma, chip, &health)?;
         let identity = probed.identity;
         let firmware = Arc::new(Firmware::request(dma.function().device())?, GFP_KERNEL)?;
@@ -261,12 +256,12 @@ impl Open {
         let rdma_registration = Work::new(&Queue::ordered(c"qed_rs_register")?)?;
         let (settings, cpus) = (Settings::default(), kbase::cpu::present());
         let running = LoadedFunction::load(probed, &firmware, &settings, cpus)?;
-        let function = running.function().clone();
+        let function = running.function.clone();
         let port = eth::Port::new(&function)?;
         let loaded = Loaded::new(running, &port, Cause::Request)?;
-        let interface = port.register()?;
+        let interface = port.host.interface.register(port.clone())?;
 
-        let (info, netdev) = (&function.info, port.netdev());
+        let (info, netdev) = (&function.info, port.host.interface.netdev());
         let adapter = try_pin_init!(Adapter {
             life <- new_mutex!(Life {
                 state: State::Up(loaded),
@@ -277,7 +272,7 @@ impl Open {
                 capabilities: info.capabilities,
                 identity,
             }),
-            rdma <- Auxiliary::new(netdev),
+            rdma: Auxiliary::new(netdev)?,
             port,
             dma,
             chip,
@@ -296,17 +291,7 @@ impl Open {
 }
 
 impl Binding {
-    pub(crate) fn new(dma: Domain, chip: Chip) -> Result<Self> {
-        let pci = dma.function().clone();
-        let health = Health::new(Work::new(&Queue::for_reclaim(c"qed_rs_recovery")?)?)?;
-        Self::start(dma, chip, health.clone()).inspect_err(|error| {
-            if *error != ENOMEM {
-                health.log_failed_probe(pci.device());
-            }
-        })
-    }
-
-    fn start(dma: Domain, chip: Chip, health: Arc<Health>) -> Result<Self> {
+    fn new(dma: Domain, chip: Chip, health: Arc<Health>) -> Result<Self> {
         let pci = dma.function().clone();
         // In this order, so that an error drops the adapter first.
         let (interface, adapter);
@@ -320,16 +305,22 @@ impl Binding {
             }
             life.pending
         };
-        let start = Arc::new(RdmaStart(this.clone()), GFP_KERNEL)?;
-        let registration = Arc::new(RdmaRegistration(this.clone()), GFP_KERNEL)?;
         let jobs = [
-            this.health.recovery.attach(this.clone())?,
-            this.rdma_start.attach(start)?,
-            this.rdma_registration.attach(registration)?,
+            this.health
+                .recovery
+                .attach(this.clone(), |this| this.run_recovery())?,
+            this.rdma_start
+                .attach(this.clone(), |this| this.step_rdma(|rdma| rdma.follow()))?,
+            this.rdma_registration.attach(this.clone(), |this| {
+                this.step_rdma(|rdma| rdma.register().unwrap_or(Outcome::Failed))
+            })?,
         ];
         let devlink = devlink::Registration::new(&pci, this.clone(), &settings.pairs())?;
         let devlink = Arc::new(devlink, GFP_KERNEL)?;
-        let reporter = this.reporter.attach(Reporter::new(this, &devlink)?)?;
+        let both = (this.clone(), devlink.clone());
+        let reporter = this
+            .reporter
+            .attach(both, |(this, devlink)| this.tell_devlink(devlink))?;
         // For a halt that came before there was anyone to tell.
         this.health.recovery.schedule();
         reporter.schedule();
@@ -341,14 +332,5 @@ impl Binding {
             adapter,
             _interface: interface,
         })
-    }
-
-    pub(crate) fn disrupted(&self, disruption: Disruption) {
-        self.adapter.0.disrupted(disruption);
-    }
-
-    /// Leaves the device unable to do DMA, for good.
-    pub(crate) fn shut_down(&self) {
-        self.adapter.0.close();
     }
 }

@@ -29,18 +29,17 @@ mod watchdog;
 #[path = "../tests/kunit/ethernet.rs"]
 mod tests;
 
-pub(crate) use knet::Registration;
-
 use crate::function::Function;
 use core::ops::RangeInclusive;
-use counters::Totals;
+use counters::Counters;
 use kbase::{work::Queue, NoIo};
 use kernel::{
     new_mutex,
     prelude::*,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, MutexGuard},
+    types::ScopeGuard,
 };
-use knet::{Config, Interface, NetDevRef, Offload, Queues};
+use knet::{Config, Interface, Offload, Queues};
 use state::State;
 
 const MTU_RANGE: RangeInclusive<u16> = 46..=9600;
@@ -52,41 +51,25 @@ const MAX_CHANNELS: u32 = 64;
 
 /// What each load of the function finds in place.
 #[derive(Clone)]
-struct Host {
-    interface: Interface,
-    totals: Arc<Totals>,
+pub(crate) struct Host {
+    pub(crate) interface: Interface,
+    counters: Counters,
     /// It has a thread in reserve: memory may be waiting to be written through a stalled queue.
     work_queue: Queue,
 }
 
+/// The network interface of a port.
 #[pin_data]
-struct Shared {
+pub(crate) struct Port {
     #[pin]
     state: Mutex<State>,
-    host: Host,
+    pub(crate) host: Host,
 }
-
-impl Shared {
-    /// Changes the state. A change made while the function is halted is left to the next load.
-    fn change<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        // Memory may be written out through these queues, or wait for a recovery that needs the lock.
-        let _no_io = NoIo::enter();
-        let mut state = self.state.lock();
-        if (state.function()).is_some_and(|function| function.hw.check_running().is_err()) {
-            state.detach();
-        }
-        change(&mut state)
-    }
-}
-
-/// The network interface of a port.
-#[derive(Clone)]
-pub(crate) struct Port(Arc<Shared>);
 
 impl Port {
     /// Takes its address, MTU and limits from `function`, but does not attach it.
     #[inline(never)] // Its large values must be off the stack before the probe goes on.
-    pub(crate) fn new(function: &Function) -> Result<Self> {
+    pub(crate) fn new(function: &Function) -> Result<Arc<Self>> {
         let Function { hw, info, irq, .. } = function;
         let (min_mtu, max_mtu) = MTU_RANGE.into_inner();
         let (mac, mtu) = (info.mac, info.mtu.clamp(min_mtu, max_mtu));
@@ -113,37 +96,35 @@ impl Port {
         };
         let host = Host {
             interface: Interface::new(&hw.pci, &config)?,
-            totals: Arc::new(Totals::new(), GFP_KERNEL)?,
+            counters: Counters::new()?,
             work_queue: Queue::for_reclaim(c"qed_rs-eth")?,
         };
-        let shared = pin_init!(Shared {
+        let port = pin_init!(Self {
             state <- new_mutex!(State::new(host.clone(), function, mtu, queues)),
             host,
         });
-        Ok(Self(Arc::pin_init(shared, GFP_KERNEL)?))
-    }
-
-    /// Makes the interface visible, until the result is dropped. Both take RTNL.
-    pub(crate) fn register(&self) -> Result<Registration> {
-        self.0.host.interface.register(self.0.clone())
+        Arc::pin_init(port, GFP_KERNEL)
     }
 
     /// Applies the settings to `function`, which carries traffic whenever the interface is up.
-    pub(crate) fn attach(&self, function: Arc<Function>) -> Result<Attachment> {
-        self.0.state.lock().attach(function)?;
-        Ok(Attachment(self.clone()))
+    pub(crate) fn attach(self: &Arc<Self>, function: Arc<Function>) -> Result<Attachment> {
+        self.state.lock().attach(function)?;
+        Ok(ScopeGuard::new_with_data(self.clone(), |port| {
+            port.state.lock().attached = None
+        }))
     }
 
-    pub(crate) fn netdev(&self) -> NetDevRef {
-        self.0.host.interface.netdev()
+    /// Locks the state for a change. One that is made while the function is halted is left to the next load.
+    fn change(&self) -> (MutexGuard<'_, State>, NoIo) {
+        // Memory may be written out through these queues, or wait for a recovery that needs the lock.
+        let no_io = NoIo::enter();
+        let mut state = self.state.lock();
+        state
+            .attached
+            .take_if(|attached| attached.function.hw.check_running().is_err());
+        (state, no_io)
     }
 }
 
 /// Dropping this stops the queues and lets go of the function and its interrupts, halted or not.
-pub(crate) struct Attachment(Port);
-
-impl Drop for Attachment {
-    fn drop(&mut self) {
-        self.0 .0.state.lock().detach();
-    }
-}
+pub(crate) type Attachment = ScopeGuard<Arc<Port>, fn(Arc<Port>)>;

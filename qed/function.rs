@@ -13,7 +13,7 @@ use crate::{
     hw::Hw,
     init::{Contexts, DoorbellLayout},
     irq::Interrupts,
-    mcp::{Info, Link, LinkChoice, Mcp},
+    mcp::{Info, Mcp},
     settings::Settings,
     spq::Spq,
 };
@@ -23,7 +23,7 @@ use kernel::{
 };
 
 pub(crate) use filter::MacFilter;
-pub(crate) use link::{Watch, Watcher};
+pub(crate) use link::{Change, Watch};
 pub(crate) use load::LoadedFunction;
 pub(crate) use probe::Probed;
 
@@ -41,29 +41,8 @@ pub(crate) struct Function {
     pub(crate) has_dcqcn: bool,
     pub(crate) irq: Arc<Interrupts>,
     pub(crate) spq: Arc<Spq>,
-    monitor: Arc<link::Monitor>,
-    filters: Arc<filter::Filters>,
+    pub(crate) monitor: Arc<link::Monitor>,
+    pub(crate) filters: Arc<filter::Filters>,
     /// The [`crate::mcp::ClassTable`] in force.
     classes: Atomic<u32>,
-}
-
-impl Function {
-    /// Asks for the link, or gives it up. Watchers hear of the outcome.
-    pub(crate) fn set_link(&self, choice: LinkChoice, up: bool) -> Result {
-        self.monitor.set_link(choice, up)
-    }
-
-    /// The link's last known state. Any context.
-    pub(crate) fn link(&self) -> Link {
-        self.monitor.link()
-    }
-
-    pub(crate) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
-        self.monitor.watch(watcher)
-    }
-
-    /// Steers frames for `mac` to this function. The permanent address always is.
-    pub(crate) fn add_mac_filter(&self, mac: [u8; 6]) -> Result<MacFilter> {
-        filter::Filters::add(&self.filters, mac)
-    }
 }

@@ -15,7 +15,7 @@ use kernel::{
     sync::{Arc, Mutex, SpinLock},
 };
 
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Entry, Journal};
 pub(crate) use text::Text;
 
 const PROFILE_BYTES: usize = 2 << 10;

@@ -34,8 +34,7 @@ pub(crate) use self::{
     cleanup::final_cleanup,
     contexts::{
         Contexts,
-        Element,
-        OwnedCid, //
+        Element, //
     },
     doorbell::{
         doorbell_bar,
@@ -45,6 +44,7 @@ pub(crate) use self::{
         Firmware,
         Overlays, //
     },
+    layout::LINE_SIZE,
     pqs::{
         Classes,
         PqKind, //

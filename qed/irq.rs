@@ -43,13 +43,13 @@ pub(crate) enum Purpose {
 #[pin_data]
 pub(crate) struct Interrupts {
     hw: Arc<Hw>,
-    vectors: Vectors,
+    pub(crate) vectors: Vectors,
     /// The blocks on vectors 1 and up, and which of them are taken.
     blocks: KVec<BlockId>,
     taken: IdPool,
     ethernet_blocks: u32,
-    rdma_blocks: u32,
-    default_block: StatusBlock,
+    pub(crate) rdma_blocks: u32,
+    pub(crate) default_block: StatusBlock,
     #[pin]
     indexes: Indexes,
     /// Kept here, so that the next load need not wait for the RDMA layer to let go of this one.
@@ -80,16 +80,12 @@ impl Interrupts {
                 taken: IdPool::new(0..usable)?,
                 ethernet_blocks: usable - rdma_blocks,
                 rdma_blocks,
-                default_block: StatusBlock::for_slow_path(hw, info.igu.default_block)?,
+                default_block: StatusBlock::new(hw, info.igu.default_block, None)?,
                 indexes <- Indexes::new(),
                 rdma_irqs <- new_mutex!(KVec::new()),
             }),
             GFP_KERNEL,
         )
-    }
-
-    pub(crate) fn vectors(&self) -> &Vectors {
-        &self.vectors
     }
 
     /// Sends `vector` to the handler of the CNQ `index`.
@@ -119,10 +115,6 @@ impl Interrupts {
         self.ethernet_blocks.min(half)
     }
 
-    pub(crate) fn rdma_blocks(&self) -> u32 {
-        self.rdma_blocks
-    }
-
     /// Sets a status block up. Fails with `EBUSY` if it is in use.
     pub(crate) fn status_block(&self, purpose: Purpose) -> Result<StatusBlock> {
         let index = match purpose {
@@ -131,14 +123,7 @@ impl Interrupts {
             _ => return Err(EINVAL),
         };
         let block = *self.blocks.get(index as usize).ok_or(EINVAL)?;
-        StatusBlock::for_queues(&self.hw, block, self.taken.claim(index)?)
-    }
-
-    pub(crate) fn default_block(&self) -> &StatusBlock {
-        &self.default_block
-    }
-
-    pub(crate) fn default_block_id(&self) -> u16 {
-        self.default_block.id()
+        let status = StatusBlock::new(&self.hw, block, Some(self.taken.claim(index)?))?;
+        block.configure(&self.hw, status.addr()).map(|()| status)
     }
 }

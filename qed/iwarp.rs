@@ -25,27 +25,19 @@ pub(crate) use cm::{Cm, Counters};
 pub(crate) use qp_handle::IwarpQp;
 
 use crate::{
-    hw::{Chip, Cid, Protocol},
+    hw::{Chip, Cid},
     ll2::Role,
     rdma::{Cnqs, RdmaResources},
-    spq::{Command, Subscription},
+    spq::{commands::IWARP_FUNC_INIT, Subscription},
 };
-use cm::Overflows;
-use kbase::work::{Queue, Work, Worker};
+use kbase::work::Worker;
 use kernel::{prelude::*, sync::Arc};
-use qed_hsi::{
-    iwarp::IwarpInitFuncRamrodData, rdma::RDMA_RAMROD_FUNC_INIT, reg::PRS_REG_SEARCH_TCP,
-};
+use qed_hsi::{iwarp::IwarpInitFuncRamrodData, reg::PRS_REG_SEARCH_TCP};
 use qed_ops::NetDevRef;
 use ramrods::TcpWindow;
-use segments::Segments;
-use syn_queue::SynQueue;
 use tables::Tables;
 use unload::Unloader;
 use zerocopy::FromZeros;
-
-const FUNC_INIT: Command<IwarpInitFuncRamrodData> =
-    Command::new("IWARP_FUNC_INIT", Protocol::Iwarp, RDMA_RAMROD_FUNC_INIT);
 
 /// The largest TCP segment that the firmware handles.
 const MAX_MSS: u16 = 4120;
@@ -74,26 +66,23 @@ pub(crate) fn start(
     init.tcp.two_msl_timer = 4000.into();
     init.tcp.max_fin_rt = 2;
 
-    let window = receive_window(function.hw.chip, function.info.ports);
-    let syns = Work::new(&Queue::for_reclaim(c"qed_rs_syns")?)?;
-    let segments = Work::new(&Queue::for_reclaim(c"qed_rs_segments")?)?;
+    let window = receive_window(function.hw.chip, function.info.identity.ports);
     let cm = Cm::new(Tables::new(rdma, netdev, TcpWindow::new(window))?, counters)?;
     let services = Services {
         _unloader: Unloader::new(&cm)?,
         _events: function.spq.subscribe(cm.clone())?,
         _jobs: [
-            cm.tables.timer.attach(cm.clone())?,
-            cm.overflows
-                .attach(Arc::new(Overflows(cm.clone()), GFP_KERNEL)?)?,
-            syns.attach(SynQueue::new(&cm, &syns)?)?,
-            segments.attach(Segments::new(&cm, window, &segments)?)?,
+            cm.tables.timer.attach(cm.clone(), |cm| cm.tick())?,
+            cm.overflows.attach(cm.clone(), |cm| cm.follow_all())?,
+            syn_queue::start(&cm)?,
+            segments::start(&cm, window)?,
         ],
     };
 
     function.hw.write(PRS_REG_SEARCH_TCP, 1);
     function
         .spq
-        .run(FUNC_INIT, Cid(0), &*init)
+        .run(IWARP_FUNC_INIT, Cid(0), &*init)
         .inspect_err(|_| function.contexts.stop_rdma_search())?;
     Ok((cm, services))
 }

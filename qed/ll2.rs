@@ -13,25 +13,21 @@ pub(crate) use tx::{Destination, Packet, Tx};
 
 use crate::{
     function::Function,
-    hw::Protocol,
-    init::{OwnedCid, PqKind},
+    hw::{Cid, Protocol},
+    ids::Id,
+    init::PqKind,
     irq::{IndexHandler, SbIndex},
     ring::{Paging, Ring},
-    spq::Command,
+    spq::{
+        commands::{LL2_RX_START, LL2_RX_STOP, LL2_TX_START, LL2_TX_STOP},
+        Teardown,
+    },
 };
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
     common::{MAX_NUM_LL2_RX_RAM_QUEUES, MAX_NUM_LL2_TX_STATS_COUNTERS},
     ll2::*,
 };
-
-const RX_START: Command<CoreRxStartRamrodData> =
-    Command::new("LL2_RX_START", Protocol::Core, CORE_RAMROD_RX_QUEUE_START);
-const TX_START: Command<CoreTxStartRamrodData> =
-    Command::new("LL2_TX_START", Protocol::Core, CORE_RAMROD_TX_QUEUE_START);
-const RX_STOP: Command<CoreRxStopRamrodData> =
-    Command::new("LL2_RX_STOP", Protocol::Core, CORE_RAMROD_RX_QUEUE_STOP);
-const TX_STOP: Command<()> = Command::new("LL2_TX_STOP", Protocol::Core, CORE_RAMROD_TX_QUEUE_STOP);
 
 /// What a queue is for. A function has at most one queue in each role.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,35 +77,13 @@ pub(crate) struct Spec {
     pub(crate) rx_buffers: usize,
     /// Transmit fragments in flight at once.
     pub(crate) tx_fragments: usize,
-    pub(crate) progress: Arc<dyn Progress>,
-}
-
-/// Hears, in the interrupt, that a direction has something to poll.
-pub(crate) trait Progress: Send + Sync {
-    fn received(&self);
-    fn sent(&self);
-}
-
-struct Direction {
-    progress: Arc<dyn Progress>,
-    notify: fn(&dyn Progress),
-}
-
-impl IndexHandler for Direction {
-    fn advanced(&self, _index: u16) -> bool {
-        (self.notify)(&*self.progress);
-        false
-    }
-}
-
-fn slot(function: &Function, spec: &Spec, notify: fn(&dyn Progress)) -> Result<SbIndex> {
-    let progress = spec.progress.clone();
-    let direction = Arc::new(Direction { progress, notify }, GFP_KERNEL)?;
-    function.irq.claim_index(direction)
+    /// Each hears, in the interrupt, that its direction has something to poll.
+    pub(crate) received: Arc<dyn IndexHandler>,
+    pub(crate) sent: Arc<dyn IndexHandler>,
 }
 
 /// What the device reads and writes while the queue runs.
-struct Rings {
+pub(crate) struct Rings {
     rx_buffers: Ring<CoreRxBdWithBuffLen>,
     rx_completions: Ring<CoreRxCqeUnion>,
     tx: Ring<CoreTxBd>,
@@ -117,31 +91,8 @@ struct Rings {
     tx_slot: SbIndex,
 }
 
-/// Keeps a queue running. Once it is dropped, the device has let go of all buffers.
-pub(crate) struct Connection<M> {
-    /// The buffers that the driver itself provides.
-    pub(crate) memory: M,
-    function: Arc<Function>,
-    connection: OwnedCid,
-    queue_id: u8,
-    tx_started: bool,
-    _rings: Arc<Rings>,
-}
-
-impl<M> Drop for Connection<M> {
-    fn drop(&mut self) {
-        let (spq, cid) = (&self.function.spq, self.connection.cid());
-        if self.tx_started {
-            spq.teardown(TX_STOP, cid, &());
-        }
-        let stop = CoreRxStopRamrodData {
-            complete_event_flg: 1,
-            queue_id: self.queue_id,
-            ..Default::default()
-        };
-        spq.teardown(RX_STOP, cid, &stop);
-    }
-}
+/// Keeps a queue running, and its own buffers `M`. Once it is dropped, the device has let go of all buffers.
+pub(crate) type Connection<M> = Teardown<(), Teardown<CoreRxStopRamrodData, (M, Arc<Rings>, Id)>>;
 
 /// Starts a queue, with no receive buffers yet.
 pub(crate) fn open<M>(
@@ -154,32 +105,36 @@ pub(crate) fn open<M>(
         rx_buffers: Ring::new(dma, spec.rx_buffers + 1, Paging::Linked)?,
         rx_completions: Ring::new(dma, spec.rx_buffers + 1, Paging::Pbl)?,
         tx: Ring::new(dma, spec.tx_fragments + 1, Paging::Pbl)?,
-        rx_slot: slot(function, &spec, |progress| progress.received())?,
-        tx_slot: slot(function, &spec, |progress| progress.sent())?,
+        rx_slot: function.irq.claim_index(spec.received.clone())?,
+        tx_slot: function.irq.claim_index(spec.sent.clone())?,
     };
     let rings = Arc::new(rings, GFP_KERNEL)?;
 
-    let connection = function.contexts.acquire_cid(Protocol::Core)?;
-    let cid = connection.cid();
+    let connection = function.contexts.core_cids.alloc()?;
+    let cid = Cid(connection.get());
     function.contexts.write_context(cid, &())?;
     let queue_id = spec.role.queue_id(function)?;
     let rx = Rx::new(function, &rings, &spec, cid, queue_id)?;
     let tx = Tx::new(function, &rings, cid)?;
 
     let start = rx_start(function, &rings, &spec, queue_id);
-    function.spq.run(RX_START, cid, &start)?;
-    let mut running = Connection {
-        memory,
-        function: function.clone(),
-        connection,
+    function.spq.run(LL2_RX_START, cid, &start)?;
+    let stop = CoreRxStopRamrodData {
+        complete_event_flg: 1,
         queue_id,
-        tx_started: false,
-        _rings: rings.clone(),
+        ..Default::default()
     };
+    let receiving =
+        function
+            .spq
+            .on_drop(LL2_RX_STOP, cid, stop, (memory, rings.clone(), connection));
     let start = tx_start(function, &rings, &spec, queue_id);
-    function.spq.run(TX_START, cid, &start)?;
-    running.tx_started = true;
-    Ok((running, rx, tx))
+    function.spq.run(LL2_TX_START, cid, &start)?;
+    Ok((
+        function.spq.on_drop(LL2_TX_STOP, cid, (), receiving),
+        rx,
+        tx,
+    ))
 }
 
 fn rx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreRxStartRamrodData {
@@ -189,7 +144,7 @@ fn rx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreRxSta
         cqe_pbl_addr: rings.rx_completions.pbl().get().into(),
         num_of_pbl_pages: rings.rx_completions.pages().into(),
         mtu: spec.mtu.into(),
-        sb_id: f.irq.default_block_id().into(),
+        sb_id: f.irq.default_block.id().into(),
         sb_index: rings.rx_slot.index(),
         complete_event_flg: 1,
         drop_ttl0_flg: gsi.into(),
@@ -217,7 +172,7 @@ fn tx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreTxSta
         pbl_base_addr: rings.tx.pbl().get().into(),
         pbl_size: rings.tx.pages().into(),
         mtu: spec.tx_mtu.into(),
-        sb_id: f.irq.default_block_id().into(),
+        sb_id: f.irq.default_block.id().into(),
         sb_index: rings.tx_slot.index(),
         stats_en: stats_id.is_some().into(),
         stats_id: stats_id.unwrap_or(0),

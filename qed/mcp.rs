@@ -15,7 +15,7 @@ mod mailbox;
 mod resets;
 mod resources;
 mod shmem;
-mod speeds;
+pub(crate) mod speeds;
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/dcbx.rs"]
@@ -35,7 +35,7 @@ pub(crate) use dcbx::{AppPriority, ClassTable, DcbxResults};
 pub(crate) use discovery::{Capabilities, Info, Personality};
 pub(crate) use events::MfwEvent;
 pub(crate) use handshake::LoadScope;
-pub(crate) use identity::Identity;
+pub(crate) use identity::{Identity, Version, FIRMWARE_VERSION};
 pub(crate) use link::{Bandwidth, Link, LinkChoice, LinkSettings};
 
 /// This function's channel to the management firmware. Commands sleep.

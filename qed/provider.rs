@@ -6,7 +6,7 @@
 //! function starts the RDMA firmware under them again. Only a load with another transport or other
 //! limits needs new ones.
 //!
-//! Lock order: `Auxiliary::child`, `Provider::bound`, the device's locks.
+//! Lock order: `Auxiliary::child`, `Auxiliary::bound`, the device's locks.
 
 mod counters;
 mod device;
@@ -32,20 +32,6 @@ struct Load {
     limits: Option<Limits>,
 }
 
-/// The load that RDMA may use.
-#[pin_data]
-struct Loaded {
-    #[pin]
-    load: SpinLock<Option<Load>>,
-}
-
-impl Loaded {
-    fn get(&self) -> Option<Load> {
-        let load = self.load.lock().clone();
-        load.filter(|load| !load.function.hw.is_halted())
-    }
-}
-
 /// What the RDMA driver's last probe has come to. The bus keeps its outcome to itself.
 #[derive(Clone)]
 enum Bound {
@@ -55,34 +41,7 @@ enum Bound {
     To(Arc<Device>),
 }
 
-#[pin_data]
-struct Provider {
-    #[pin]
-    loaded: Loaded,
-    netdev: NetDevRef,
-    #[pin]
-    bound: Mutex<Bound>,
-}
-
-impl Provider {
-    fn start_device(&self) -> Result<Arc<Device>> {
-        let Load { function, limits } = self.loaded.get().ok_or(EIO)?;
-        let limits = limits.ok_or(EOPNOTSUPP)?;
-        if limits.attributes.vectors == 0 {
-            dev_err!(function.hw.dev(), "no interrupt vector is left for RDMA\n");
-            return Err(ENOSPC);
-        }
-        let device = Device::new(&function, limits, &self.netdev)?;
-        device.follow(&self.loaded)?;
-        Ok(device)
-    }
-
-    fn bound(&self) -> Bound {
-        self.bound.lock().clone()
-    }
-}
-
-impl RdmaFunction for Provider {
+impl RdmaFunction for Auxiliary {
     fn start(&self) -> Result<Arc<dyn RdmaOps>> {
         let mut bound = self.bound.lock();
         if matches!(&*bound, Bound::To(device) if !device.is_closed()) {
@@ -118,26 +77,45 @@ enum Registration {
     Closed,
 }
 
-/// The auxiliary device of a function.
+/// The auxiliary device of a function. It holds a reference to itself until [`Auxiliary::close`].
 #[pin_data]
 pub(crate) struct Auxiliary {
-    provider: Arc<Provider>,
+    netdev: NetDevRef,
+    /// The load that RDMA may use.
+    #[pin]
+    load: SpinLock<Option<Load>>,
+    #[pin]
+    bound: Mutex<Bound>,
     /// Held while the RDMA core waits for consumers and processes, which may take any time.
     #[pin]
     child: Mutex<Registration>,
 }
 
 impl Auxiliary {
-    pub(crate) fn new(netdev: NetDevRef) -> impl PinInit<Self, Error> {
-        let provider = pin_init!(Provider {
-            loaded <- pin_init!(Loaded { load <- new_spinlock!(None) }),
+    pub(crate) fn new(netdev: NetDevRef) -> Result<Arc<Self>> {
+        let auxiliary = pin_init!(Self {
             netdev,
+            load <- new_spinlock!(None),
             bound <- new_mutex!(Bound::No),
-        });
-        try_pin_init!(Self {
-            provider: Arc::pin_init(provider, GFP_KERNEL)?,
             child <- new_mutex!(Registration::None),
-        })
+        });
+        Arc::pin_init(auxiliary, GFP_KERNEL)
+    }
+
+    fn load(&self) -> Option<Load> {
+        let load = self.load.lock().clone();
+        load.filter(|load| !load.function.hw.is_halted())
+    }
+
+    fn start_device(&self) -> Result<Arc<Device>> {
+        let Load { function, limits } = self.load().ok_or(EIO)?;
+        let limits = limits.ok_or(EOPNOTSUPP)?;
+        if limits.attributes.vectors == 0 {
+            dev_err!(function.hw.dev(), "no interrupt vector is left for RDMA\n");
+            return Err(ENOSPC);
+        }
+        let device = Device::new(&function, limits, &self.netdev)?;
+        device.follow(|| self.load()).map(|()| device)
     }
 
     /// Sets the load that RDMA may use. It waits for nothing, and acts at the next call below.
@@ -146,26 +124,26 @@ impl Auxiliary {
             limits: Limits::of(&function),
             function,
         });
-        let last = core::mem::replace(&mut *self.provider.loaded.load.lock(), load);
+        let last = core::mem::replace(&mut *self.load.lock(), load);
         drop(last);
     }
 
     /// The load that RDMA may use, unless it has been halted.
     pub(crate) fn function(&self) -> Option<Arc<Function>> {
-        self.provider.loaded.get().map(|load| load.function)
+        self.load().map(|load| load.function)
     }
 
     /// Stops the RDMA firmware of a load that has ended, and starts that of the present one.
     ///
     /// It waits for no consumer, and for no process that is outside this module.
     pub(crate) fn follow(&self) -> Outcome {
-        let (provider, bound) = (&self.provider, self.provider.bound());
-        let limits = provider.loaded.get().map(|load| load.limits);
+        let bound = self.bound.lock().clone();
+        let limits = self.load().map(|load| load.limits);
         let Bound::To(device) = bound else {
             return Outcome::NeedsRegistration;
         };
         let has_changed = limits.is_some_and(|limits| limits.as_ref() != Some(device.limits()));
-        match device.follow(&provider.loaded) {
+        match device.follow(|| self.load()) {
             Err(_) => Outcome::Failed,
             Ok(()) if has_changed || device.is_incomplete() => Outcome::NeedsRegistration,
             Ok(()) => Outcome::Started,
@@ -173,10 +151,10 @@ impl Auxiliary {
     }
 
     /// Replaces the auxiliary device if it does not suit the present load. Its driver probes at once.
-    pub(crate) fn register(&self) -> Result<Outcome> {
+    pub(crate) fn register(self: &Arc<Self>) -> Result<Outcome> {
         let mut child = self.child.lock();
-        let provider = &self.provider;
-        let Some(Load { function, limits }) = provider.loaded.get() else {
+
+        let Some(Load { function, limits }) = self.load() else {
             return Ok(Outcome::Failed);
         };
         match (&*child, self.follow()) {
@@ -185,16 +163,16 @@ impl Auxiliary {
             (_, outcome) => return Ok(outcome),
         }
         *child = Registration::None;
-        *provider.bound.lock() = Bound::No;
+        *self.bound.lock() = Bound::No;
         if limits.is_some() {
             let payload = Payload {
-                function: provider.clone(),
+                function: self.clone(),
             };
             let (name, module) = (qed_ops::AUX_NAME, qed_ops::AUX_MODULE);
             let _child = Child::register(&function.hw.pci, name, module, payload)?;
             *child = Registration::Some { _child };
         }
-        Ok(match provider.bound() {
+        Ok(match &*self.bound.lock() {
             Bound::Failed => Outcome::Failed,
             Bound::To(device) if device.is_incomplete() => Outcome::Failed,
             Bound::No | Bound::To(_) => Outcome::Started,
@@ -204,6 +182,6 @@ impl Auxiliary {
     /// Removes the auxiliary device for good.
     pub(crate) fn close(&self) {
         *self.child.lock() = Registration::Closed;
-        *self.provider.bound.lock() = Bound::No;
+        *self.bound.lock() = Bound::No;
     }
 }

@@ -15,7 +15,7 @@
 )]
 
 mod adapter;
-mod driver;
+mod counters;
 mod eth;
 mod function;
 mod health;
@@ -47,7 +47,7 @@ mod channel_tests;
 mod registry_tests;
 
 kernel::module_driver!(<T>, kbase::pci::Adapter<T>, {
-    type: driver::Driver,
+    type: adapter::Binding,
     name: "qed_rs",
     description: "Marvell/QLogic FastLinQ PCI driver",
     license: "GPL",

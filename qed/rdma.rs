@@ -15,21 +15,21 @@ mod tid;
 
 pub(crate) use attributes::IWARP_SPARE_CIDS;
 pub(crate) use cnq::Cnqs;
-pub(crate) use cq::{CqParams, FirmwareCq};
+pub(crate) use cq::CqParams;
 
 pub(crate) use handlers::{Handle, Handlers, Registration};
 
 pub(crate) use pending_cids::PendingCids;
 pub(crate) use pools::{Limits, Pools};
 pub(crate) use srq::{FirmwareSrq, SrqParams};
-pub(crate) use tid::{FirmwareTid, TidParams};
+pub(crate) use tid::TidParams;
 
 use crate::{
+    counters::counters,
     function::Function,
-    hw::{Cid, Protocol},
+    hw::Cid,
     ids::{Id, IdPool},
     init::Element,
-    spq::Command,
 };
 use kbase::dma::Coherent;
 use kernel::{
@@ -46,9 +46,7 @@ use qed_hsi::{
     reg::{BAR0_MAP_REG_PSDM_RAM, BAR0_MAP_REG_TSDM_RAM},
     spq::{RdmaRcvStats, RdmaSentStats},
 };
-use qed_ops::{CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, SrqId, Transport};
-
-pub(crate) const TRAFFIC: [&CStr; 4] = [c"tx_bytes", c"tx_packets", c"rx_bytes", c"rx_packets"];
+use qed_ops::{CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, SrqId};
 
 /// The resources of one run of the RDMA firmware. Every live object holds a reference.
 pub(crate) struct RdmaResources {
@@ -61,7 +59,7 @@ pub(crate) struct RdmaResources {
     /// The cids of destroyed objects that the firmware has yet to let go of.
     pub(crate) pending_cids: PendingCids,
     /// By the index of the QP's first cid.
-    pub(crate) qps: Arc<Handlers<dyn QpEvents>>,
+    pub(crate) qps: Arc<Handlers<QpEvents>>,
     pub(crate) cqs: Arc<Handlers<dyn CqEvents>>,
     srqs: Arc<Handlers<dyn SrqEvents>>,
     /// Takes the results of teardown commands, which must not depend on an allocation.
@@ -92,7 +90,7 @@ impl RdmaResources {
             pending_cids: PendingCids::new(&function.hw, cid_count)?,
             qps: Handlers::new(cid_count)?,
             cqs: Handlers::new(attributes.max_cq)?,
-            srqs: Handlers::new(contexts.srq_count())?,
+            srqs: Handlers::new(contexts.layout.srq_count())?,
             discard: function.hw.dma.alloc(size_of::<u64>())?,
             stats_id: function.info.resources.rdma_stats.absolute(0)?.try_into()?,
             cq_toggles,
@@ -100,15 +98,6 @@ impl RdmaResources {
             attributes,
         };
         Ok(Arc::new(rdma, GFP_KERNEL)?)
-    }
-
-    pub(crate) fn protocol(&self) -> Protocol {
-        protocol_of(self.attributes.transport)
-    }
-
-    /// A command that both protocols have under the same number.
-    pub(crate) fn command<T>(&self, name: &'static str, id: u8) -> Command<T> {
-        Command::new(name, self.protocol(), id)
     }
 
     /// The cid at `index` in the protocol's range.
@@ -182,29 +171,21 @@ impl RdmaResources {
         let id = u16::from_le_bytes([low, high]);
         self.srqs.call_at(id.into(), |events| events.event(event));
     }
+}
 
-    /// The counts that [`TRAFFIC`] names.
-    pub(crate) fn traffic(&self) -> [u64; TRAFFIC.len()] {
-        let (hw, id) = (&self.function.hw, self.stats_id.into());
+counters! {
+    TRAFFIC: &CStr,
+    fn traffic(rdma: &RdmaResources) {
+        let (hw, id) = (&rdma.function.hw, rdma.stats_id.into());
         let sent: RdmaSentStats =
             hw.read_struct(BAR0_MAP_REG_PSDM_RAM + IRO_PSTORM_RDMA_QUEUE_STAT.at(id));
         let received: RdmaRcvStats =
             hw.read_struct(BAR0_MAP_REG_TSDM_RAM + IRO_TSTORM_RDMA_QUEUE_STAT.at(id));
-        [
-            sent.sent_bytes,
-            sent.sent_pkts,
-            received.rcv_bytes,
-            received.rcv_pkts,
-        ]
-        .map(u64::from)
     }
-}
-
-fn protocol_of(transport: Transport) -> Protocol {
-    match transport {
-        Transport::Roce => Protocol::Roce,
-        Transport::Iwarp => Protocol::Iwarp,
-    }
+    c"tx_bytes" = sent.sent_bytes,
+    c"tx_packets" = sent.sent_pkts,
+    c"rx_bytes" = received.rcv_bytes,
+    c"rx_packets" = received.rcv_pkts,
 }
 
 /// Takes an id. Verbs report a used-up resource as `ENOMEM`.

@@ -7,7 +7,7 @@
 
 mod geometry;
 
-use core::marker::PhantomData;
+use core::{marker::PhantomData, ops::Deref};
 use geometry::Geometry;
 use kbase::dma::{BusAddr, Coherent, Domain, Pages};
 use kernel::prelude::*;
@@ -47,14 +47,6 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         })
     }
 
-    pub(crate) fn capacity(&self) -> usize {
-        self.geometry.capacity()
-    }
-
-    pub(crate) fn pages(&self) -> u16 {
-        self.geometry.pages()
-    }
-
     pub(crate) fn first_page(&self) -> BusAddr {
         self.pages.first().map(Coherent::addr).unwrap_or_default()
     }
@@ -64,15 +56,13 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         self.pbl.as_ref().map(Pbl::address).unwrap_or_default()
     }
 
-    /// Writes `entry` at `cursor`, moves on, and returns the slot written.
-    pub(crate) fn push(&self, cursor: &mut Cursor, entry: &T) -> usize {
+    /// Writes `entry` at `cursor` and moves on.
+    pub(crate) fn push(&self, cursor: &mut Cursor, entry: &T) {
         let (page, offset) = self.geometry.locate(*cursor);
         let written = self.pages.get(page).map(|page| page.write(offset, entry));
         // Only the cursor of a larger ring can point outside.
         kbase::log::warn_on(written != Some(Ok(())));
-        let slot = cursor.slot();
         self.skip(cursor);
-        slot
     }
 
     pub(crate) fn peek(&self, cursor: Cursor) -> T {
@@ -90,15 +80,12 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
     pub(crate) fn skip(&self, cursor: &mut Cursor) {
         *cursor = self.geometry.next(*cursor);
     }
+}
 
-    /// How many more entries fit.
-    pub(crate) fn free(&self, producer: Cursor, consumer: Cursor) -> usize {
-        self.geometry.free(producer, consumer)
-    }
+impl<T> Deref for Ring<T> {
+    type Target = Geometry;
 
-    /// How many entries of a [`Paging::Pbl`] ring the device is ahead of `consumer`, or `None`
-    /// if it cannot have reached `device_index`.
-    pub(crate) fn pending(&self, consumer: Cursor, device_index: u16) -> Option<usize> {
-        self.geometry.pending(consumer, device_index)
+    fn deref(&self) -> &Geometry {
+        &self.geometry
     }
 }

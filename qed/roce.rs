@@ -14,7 +14,7 @@ mod ud;
 pub(crate) use datagram::{Datagrams, OpenDatagrams};
 pub(crate) use errors::{errors, ROCE_ERRORS};
 pub(crate) use qp::RoceQp;
-pub(crate) use ud::{RoceUdQp, UdParams};
+pub(crate) use ud::UdParams;
 
 use crate::{
     function::Watch,
@@ -22,19 +22,15 @@ use crate::{
     ll2::Role,
     rdma::{Cnqs, Handle, RdmaResources},
     settings::KERNEL_UD,
-    spq::{Command, Event, EventHandler, Subscription},
+    spq::{commands::ROCE_FUNC_INIT, Event, EventHandler, Subscription},
 };
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
-    rdma::RDMA_RAMROD_FUNC_INIT,
     reg::{PRS_REG_LIGHT_L2_ETHERTYPE_EN, PRS_REG_ROCE_DEST_QP_MAX_PF},
     roce::*,
 };
 use qed_ops::{QpEvent, SrqEvent};
 use zerocopy::FromZeros;
-
-const FUNC_INIT: Command<RoceInitFuncRamrodData> =
-    Command::new("ROCE_FUNC_INIT", Protocol::Roce, RDMA_RAMROD_FUNC_INIT);
 
 /// What has to last as long as the RoCE firmware runs.
 pub(crate) struct Services {
@@ -60,15 +56,17 @@ pub(crate) fn start(rdma: &Arc<RdmaResources>, cnqs: &Cnqs) -> Result<Services> 
     let events = Arc::new(Events(rdma.clone()), GFP_KERNEL)?;
     let services = Services {
         _events: function.spq.subscribe(events)?,
-        _edpm: function.watch(Arc::new(edpm::EdpmSwitch::new(rdma), GFP_KERNEL)?)?,
-        _limiters: dcqcn::Limiters::start(function)?,
+        _edpm: edpm::follow_dcbx(rdma)?,
+        _limiters: dcqcn::is_reaction_point(function)
+            .then(|| dcqcn::start_limiters(function))
+            .transpose()?,
     };
 
     function.hw.write(PRS_REG_ROCE_DEST_QP_MAX_PF, 0);
     accept_v1(&function.hw, true);
     function
         .spq
-        .run(FUNC_INIT, Cid(0), &*init)
+        .run(ROCE_FUNC_INIT, Cid(0), &*init)
         .inspect_err(|_| accept_v1(&function.hw, false))?;
     Ok(services)
 }
@@ -89,7 +87,7 @@ impl EventHandler for Events {
     fn event(&self, event: &Event) {
         let rdma = &self.0;
         let handle = Handle::from_bytes(event.data);
-        let report = |event| rdma.qps.call(handle, |events| events.event(event));
+        let report = |event| rdma.qps.call(handle, |events| events(event));
         match event.opcode {
             ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
                 let [a, b, c, d, ..] = event.data;

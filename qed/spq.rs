@@ -3,17 +3,17 @@
 //! The slow path queue, which carries commands ("ramrods") to the firmware, and the event queue,
 //! which carries their completions and the firmware's own events back.
 
+pub(crate) mod commands;
 mod events;
 mod function;
 mod pending;
 mod producer;
 
 use crate::{
+    health::Entry,
     hw::{Cid, HaltObserver, Hw, Observing, Protocol},
-    mcp::Mcp,
-    ring::PAGE_BYTES,
+    mcp::{Mcp, Personality},
 };
-use core::marker::PhantomData;
 use kbase::{
     calls::Calls,
     debug::{self, Area},
@@ -27,48 +27,14 @@ use kernel::{
 };
 use producer::{Due, Producer, Ramrod};
 use qed_hsi::{init::*, spq::RamrodHeader};
-use zerocopy::{FromZeros, Immutable};
+use zerocopy::FromZeros;
 
+pub(crate) use commands::{Command, Data};
 pub(crate) use events::{Event, EventHandler, EventQueue, Subscription};
 
 const QUEUE_ENTRIES: usize = 256;
 /// How long a ramrod may take, and then again once the port has been drained.
 const TIMEOUT: Delta = Delta::from_secs(5);
-
-/// A kind of ramrod, whose data is a `T`.
-pub(crate) struct Command<T> {
-    name: &'static str,
-    protocol: Protocol,
-    id: u8,
-    data: PhantomData<fn(&T)>,
-}
-
-impl<T> Command<T> {
-    pub(crate) const fn new(name: &'static str, protocol: Protocol, id: u8) -> Self {
-        const { assert!(size_of::<T>() <= PAGE_BYTES) };
-        Self {
-            name,
-            protocol,
-            id,
-            data: PhantomData,
-        }
-    }
-}
-
-impl<T> Clone for Command<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Command<T> {}
-
-/// The firmware's answer to a ramrod.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Reply {
-    /// Zero for success.
-    pub(crate) code: u8,
-}
 
 impl HaltObserver for Calls<Producer> {
     fn dma_ended(&self) {
@@ -81,6 +47,8 @@ pub(crate) struct Spq {
     hw: Arc<Hw>,
     mcp: Arc<Mcp>,
     cid: Cid,
+    /// RoCE or iWARP.
+    rdma: Protocol,
     calls: Arc<Calls<Producer>>,
     _observing: Observing,
     subscribers: SleepingRegistry<dyn EventHandler>,
@@ -89,12 +57,18 @@ pub(crate) struct Spq {
 impl Spq {
     /// Allocates the queue of connection `cid`, whose context must then be [`Spq::context`].
     #[inline(never)] // Its large values must be off the stack before the load goes on.
-    pub(crate) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, cid: Cid) -> Result<Arc<Self>> {
+    pub(crate) fn new(
+        hw: &Arc<Hw>,
+        mcp: &Arc<Mcp>,
+        cid: Cid,
+        personality: Personality,
+    ) -> Result<Arc<Self>> {
         let calls = Arc::pin_init(Calls::new(Producer::new(hw, cid)?), GFP_KERNEL)?;
         let spq = Self {
             hw: hw.clone(),
             mcp: mcp.clone(),
             cid,
+            rdma: personality.protocol().unwrap_or(Protocol::Roce),
             _observing: hw.observe(calls.clone())?,
             calls,
             subscribers: Registry::new(new_mutex!(Members::default()))?,
@@ -121,11 +95,8 @@ impl Spq {
     }
 
     /// Runs a ramrod that has to succeed. Fails with `EIO`.
-    pub(crate) fn run<T>(&self, command: Command<T>, cid: Cid, data: &T) -> Result
-    where
-        T: IntoBytes + Immutable,
-    {
-        let (name, code) = (command.name, self.call(command, cid, data)?.code);
+    pub(crate) fn run<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) -> Result {
+        let (name, code) = (command.name, self.call(command, cid, data)?);
         if code != 0 {
             kbase::dev_err_ratelimited!(self.hw.dev(), "ramrod {name} failed with code {code}\n");
             return Err(EIO);
@@ -135,59 +106,73 @@ impl Spq {
 
     /// Runs a ramrod whose return code the C driver never reads, and whose outcome an event will tell.
     /// Says whether the code was zero.
-    pub(crate) fn submit<T>(&self, command: Command<T>, cid: Cid, data: &T) -> bool
-    where
-        T: IntoBytes + Immutable,
-    {
+    pub(crate) fn submit<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) -> bool {
         let reply = self.call(command, cid, data);
-        if let Ok(Reply { code: code @ 1.. }) = reply {
+        if let Ok(code @ 1..) = reply {
             kbase::dev_warn_ratelimited!(
                 self.hw.dev(),
                 "ramrod {} gave code {code}\n",
                 command.name
             );
         }
-        reply.is_ok_and(|reply| reply.code == 0)
+        reply == Ok(0)
     }
 
     /// Runs a ramrod that takes memory away from the device, and halts the device if that fails.
-    pub(crate) fn teardown<T>(&self, command: Command<T>, cid: Cid, data: &T)
-    where
-        T: IntoBytes + Immutable,
-    {
-        if let Ok(Reply { code: code @ 1.. }) = self.call(command, cid, data) {
+    pub(crate) fn teardown<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) {
+        if let Ok(code @ 1..) = self.call(command, cid, data) {
             self.hw
                 .halt(fmt!("ramrod {} failed with code {code}", command.name));
         }
     }
 
-    /// Runs a ramrod and returns the firmware's answer. After an error the device is halted.
-    pub(crate) fn call<T>(&self, command: Command<T>, cid: Cid, data: &T) -> Result<Reply>
-    where
-        T: IntoBytes + Immutable,
-    {
+    /// Has [`Spq::teardown`] run when the result is dropped, and keeps `kept` until after that.
+    pub(crate) fn on_drop<T: Data, K>(
+        self: &Arc<Self>,
+        command: &'static Command<T>,
+        cid: Cid,
+        data: T,
+        kept: K,
+    ) -> Teardown<T, K> {
+        let spq = self.clone();
+        Teardown {
+            spq,
+            command,
+            cid,
+            data,
+            kept,
+        }
+    }
+
+    /// Runs a ramrod and returns the firmware's return code. After an error the device is halted.
+    pub(crate) fn call<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) -> Result<u8> {
         let header = RamrodHeader {
             cid: (u32::from(self.hw.id.opaque) << 16 | cid.0).into(),
             cmd_id: command.id,
-            protocol_id: command.protocol.id(),
+            protocol_id: command.protocol.unwrap_or(self.rdma).id(),
             echo: 0.into(),
         };
-        let name = command.name;
-        let (ramrod, data) = (Ramrod { name, header }, data.as_bytes());
-        self.post(ramrod, cid, data).ok_or(EIO)
+        self.post(command.name, header, cid, data.as_bytes())
+            .ok_or(EIO)
     }
 
-    fn post(&self, ramrod: Ramrod, Cid(cid): Cid, data: &[u8]) -> Option<Reply> {
-        let (name, journal) = (ramrod.name, &self.hw.health.journal);
+    fn post(
+        &self,
+        name: &'static str,
+        header: RamrodHeader,
+        Cid(cid): Cid,
+        data: &[u8],
+    ) -> Option<u8> {
+        let (ramrod, journal) = (Ramrod { name, header }, &self.hw.health.journal);
         let start =
             (Area::Ramrod.is_on() || debug::traces_ramrods()).then(Instant::<Monotonic>::now);
-        let ticket = journal.ramrod(name, cid);
-        let reply = self
+        let ticket = journal.add(Entry::Ramrod(name, cid));
+        let code = self
             .calls
             .call(ramrod, data, TIMEOUT, || self.supervise())?;
-        journal.ramrod_answered(ticket, reply.code);
+        journal.answer(ticket, (code.into(), 0));
         if let Some(start) = start {
-            let (code, micros) = (reply.code, start.elapsed().as_micros_ceil().unsigned_abs());
+            let micros = start.elapsed().as_micros_ceil().unsigned_abs();
             kbase::debug!(
                 Ramrod,
                 self.hw.dev(),
@@ -195,16 +180,12 @@ impl Spq {
             );
             debug::trace_ramrod(self.hw.dev(), name, cid, code, micros);
         }
-        Some(reply)
+        Some(code)
     }
 
-    /// Completes a ramrod that the firmware answers on another ring. Any context.
-    pub(crate) fn complete(&self, echo: u16) {
-        self.answer(echo, Reply::default());
-    }
-
-    fn answer(&self, echo: u16, reply: Reply) {
-        if !self.calls.answer(echo, reply) {
+    /// Completes a ramrod, whichever ring its answer has come on. Any context.
+    pub(crate) fn answer(&self, echo: u16, code: u8) {
+        if !self.calls.answer(echo, code) {
             kbase::dev_warn_ratelimited!(self.hw.dev(), "no ramrod awaits completion {echo}\n");
         }
     }
@@ -226,5 +207,22 @@ impl Spq {
                 }
             }
         }
+    }
+}
+
+/// An object in the firmware, with what the device may use until that is destroyed.
+///
+/// Dropping it runs the ramrod that destroys the object, or else halts the device, before `K` goes.
+pub(crate) struct Teardown<T: Data + 'static, K = ()> {
+    pub(crate) spq: Arc<Spq>,
+    command: &'static Command<T>,
+    cid: Cid,
+    pub(crate) data: T,
+    pub(crate) kept: K,
+}
+
+impl<T: Data, K> Drop for Teardown<T, K> {
+    fn drop(&mut self) {
+        self.spq.teardown(self.command, self.cid, &self.data);
     }
 }

@@ -17,11 +17,22 @@ use kernel::{
     sync::{atomic::Atomic, Arc, SetOnce},
 };
 use krdma::{DeviceAttr, DeviceCaps, DeviceEvent, DeviceHandle, Link, Mtu, PortAttr};
-use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE};
-use qed_ops::{DeviceAttributes, Dpi, PortEvent, PortEvents, RdmaOps, Transport};
+use qed_hsi::{
+    rdma::{RDMA_MAX_DATA_SIZE_IN_WQE, RDMA_MAX_SGE_PER_RQ_WQE, RDMA_RING_PAGE_SIZE},
+    roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE,
+};
+use qed_ops::{
+    DeviceAttributes, Dpi, PortEvent, PortEvents, RdmaOps, Transport, MAX_MR_SIZE, MR_PAGE_SIZES,
+};
 
 /// The most pages in a fast registration: the largest table. No driver has made two levels work.
 pub(crate) const MAX_FAST_PAGES: u32 = 8192;
+
+/// The most SGEs in a send or a receive WQE.
+pub(crate) const MAX_SGE: u32 = RDMA_MAX_SGE_PER_RQ_WQE;
+
+/// The longest delay of an acknowledgement, as the InfiniBand exponent.
+const ACK_DELAY: u8 = 15;
 
 /// `PortInfo:VLCap` for eight lanes, one for each Ethernet priority.
 const EIGHT_LANES: u8 = 4;
@@ -165,8 +176,8 @@ impl Adapter {
         DeviceAttr {
             fw_ver: u32::from_be_bytes(limits.fw_version).into(),
             sys_image_guid: limits.guid,
-            max_mr_size: limits.max_mr_size,
-            page_size_cap: limits.page_sizes,
+            max_mr_size: MAX_MR_SIZE,
+            page_size_cap: MR_PAGE_SIZES,
             vendor_id: limits.vendor_id.into(),
             vendor_part_id: limits.device_id.into(),
             hw_ver: limits.hw_revision,
@@ -174,9 +185,9 @@ impl Adapter {
             atomics: limits.atomics,
             max_qp: limits.max_qp,
             max_qp_wr: limits.max_wqe,
-            max_send_sge: limits.max_sge,
-            max_recv_sge: limits.max_sge,
-            max_sge_rd: limits.max_sge,
+            max_send_sge: MAX_SGE,
+            max_recv_sge: MAX_SGE,
+            max_sge_rd: MAX_SGE,
             max_cq: limits.max_cq,
             max_cqe: limits.max_cqe,
             max_mr: limits.max_mr,
@@ -188,10 +199,10 @@ impl Adapter {
             max_ah: i32::MAX as u32,
             max_srq: limits.max_srq,
             max_srq_wr: self.max_srq_requests(),
-            max_srq_sge: limits.max_sge,
+            max_srq_sge: MAX_SGE,
             max_fast_reg_page_list_len: MAX_FAST_PAGES,
             max_pkeys: self.is_roce().into(),
-            local_ca_ack_delay: limits.ack_delay,
+            local_ca_ack_delay: ACK_DELAY,
         }
     }
 
@@ -202,7 +213,7 @@ impl Adapter {
             max_mtu: Mtu::Mtu4096,
             active_mtu: Mtu::for_ethernet(link.mtu).unwrap_or(Mtu::Mtu256),
             speed: port.speed,
-            max_msg_sz: self.limits.max_message_size,
+            max_msg_sz: RDMA_MAX_DATA_SIZE_IN_WQE,
             bad_pkey_cntr: 0,
             max_vl_num: EIGHT_LANES,
         }

@@ -7,20 +7,12 @@
 
 use kbase::{
     sync::WaitQueue,
-    work::{
-        Job,
-        Queue,
-        Work,
-        Worker, //
-    },
+    work::{Queue, Work, Worker},
 };
 use kernel::{
     new_spinlock,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLock, //
-    },
+    sync::{Arc, SpinLock},
     time::Delta,
 };
 use krdma::BarAccess;
@@ -56,7 +48,7 @@ impl Bar {
             stoppers <- WaitQueue::new(),
         });
         let bar = Arc::<Self>::pin_init(bar, GFP_KERNEL)?;
-        let worker = bar.work.attach(bar.clone())?;
+        let worker = bar.work.attach(bar.clone(), |bar| bar.unmap())?;
         Ok((bar, worker))
     }
 
@@ -84,10 +76,8 @@ impl Bar {
             self.access.resume();
         }
     }
-}
 
-impl Job for Bar {
-    fn run(&self) {
+    fn unmap(&self) {
         let stops = {
             let state = self.state.lock();
             (state.unmapped != state.stops).then_some(state.stops)

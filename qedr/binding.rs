@@ -4,39 +4,34 @@
 
 use crate::{abi, adapter::Adapter, bar::Bar, datagram::UdDemuxSlot, provider::Device};
 use kbase::work::Worker;
-use kernel::{prelude::*, sync::Arc};
+use kernel::{prelude::*, sync::Arc, types::ScopeGuard};
 use krdma::{DeviceConfig, Registration};
+use qed_hsi::rdma::RDMA_RESERVED_LKEY;
 use qed_ops::{RdmaFunction, RdmaOps, Transport};
 
 const GID_TABLE_LEN: u16 = 128;
-
-/// Stops the RDMA firmware when it is dropped.
-struct StartedFirmware(Arc<dyn RdmaOps>);
-
-impl Drop for StartedFirmware {
-    fn drop(&mut self) {
-        self.0.stop();
-    }
-}
 
 /// Fields drop in order. Port events flow until the last consumer has gone, since one that is
 /// draining its queues needs to hear if the device dies meanwhile.
 pub(crate) struct Binding {
     _registration: Registration<Device>,
-    _firmware: StartedFirmware,
+    _firmware: ScopeGuard<Arc<dyn RdmaOps>, fn(Arc<dyn RdmaOps>)>,
     _unmapper: Worker,
 }
 
 impl Binding {
     pub(crate) fn new(function: &dyn RdmaFunction) -> Result<Self> {
         let (bar, _unmapper) = Bar::new()?;
-        let firmware = StartedFirmware(function.start()?);
-        let adapter = Arc::new(Adapter::new(firmware.0.clone(), bar)?, GFP_KERNEL)?;
+        let firmware = ScopeGuard::new_with_data(
+            function.start()?,
+            (|ops| ops.stop()) as fn(Arc<dyn RdmaOps>),
+        );
+        let adapter = Arc::new(Adapter::new(firmware.clone(), bar)?, GFP_KERNEL)?;
         // Before the registration, during which consumers already create objects.
-        firmware.0.set_port_events(adapter.clone());
+        firmware.set_port_events(adapter.clone());
         let registration = register(&adapter)?;
         adapter.consumers.populate(registration.handle());
-        firmware.0.confirm_registration()?;
+        firmware.confirm_registration()?;
         Ok(Self {
             _registration: registration,
             _firmware: firmware,
@@ -72,7 +67,7 @@ fn register(adapter: &Arc<Adapter>) -> Result<Registration<Device>> {
                 ),
             ],
             comp_vectors: limits.vectors.into(),
-            local_dma_lkey: Some(limits.reserved_lkey),
+            local_dma_lkey: Some(RDMA_RESERVED_LKEY),
             gid_table_len: GID_TABLE_LEN,
         },
         Device {

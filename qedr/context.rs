@@ -4,7 +4,7 @@
 
 use crate::{
     abi::{self, dpm, wants},
-    adapter::Adapter,
+    adapter::{Adapter, MAX_SGE},
     queue::wqe,
     quota::Charge,
 };
@@ -46,8 +46,8 @@ impl Context {
             max_recv_wr: limits.max_wqe,
             max_srq_wr: adapter.max_srq_requests(),
             sges_per_send_wr: wqe::MAX_ELEMENTS as u32,
-            sges_per_recv_wr: limits.max_sge,
-            sges_per_srq_wr: limits.max_sge,
+            sges_per_recv_wr: MAX_SGE,
+            sges_per_srq_wr: MAX_SGE,
             max_cqes: limits.max_cqe,
             dpm_flags: match limits.transport {
                 _ if !limits.dpm => 0,

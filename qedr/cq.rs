@@ -43,7 +43,7 @@ use kernel::{
     },
 };
 use krdma::{Access, CqInit, NewCq};
-use qed_ops::{CqId, CqSpec, Owned, MAX_QUEUE_PAGES};
+use qed_ops::{CqId, CqSpec, DmaPages, Dpi, Owned, MAX_QUEUE_PAGES};
 
 enum Owner {
     User {
@@ -73,94 +73,71 @@ impl Cq {
     ) -> Result<NewCq<Self>> {
         at_most("cqe", init.entries, adapter.limits.max_cqe)?;
         // The firmware leaves one slot empty.
-        let slots = (init.entries as usize).saturating_add(1);
+        let mut slots = (init.entries as usize).saturating_add(1);
         let vector = u16::try_from(init.vector)?;
         let notifier = Notifier::new(&adapter.flushes, init.handle)?;
-        let (cq, slots) = match user {
-            Some(user) => Self::for_user(adapter, slots, vector, notifier, user),
-            None => Self::for_kernel(adapter, slots, vector, notifier),
-        }?;
-        Ok(NewCq {
-            cq,
-            entries: u32::try_from(slots.saturating_sub(1))?,
-        })
-    }
-
-    fn for_user(
-        adapter: &Adapter,
-        min_slots: usize,
-        vector: u16,
-        notifier: Arc<Notifier>,
-        user: &User<'_>,
-    ) -> Result<(Self, usize)> {
-        let buffer: abi::CqRequest = user.read(size_of::<abi::CqRequest>())?;
-        let slots = usize::try_from(buffer.len)? / cqe::SIZE;
-        at_most("the number of slots that the ring needs", min_slots, slots)?;
-        let charge = adapter.quotas.cqs.charge()?;
-        let ring = UserPages::pin_ring(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
-        let queue = UserCq::new(ring.clone(), slots, notifier.clone())?;
-        // Registered before the firmware has it, so that no stop of the firmware can miss it.
-        let _registered = adapter.cqs.add(queue.clone(), GFP_KERNEL_ACCOUNT)?;
-        let spec = CqSpec {
-            ring,
-            dpi: user.context().dpi.clone(),
-            vector,
-            is_lasting: false,
+        let create = |ring: Arc<dyn DmaPages>, dpi: &Arc<Dpi>| {
+            let (dpi, is_lasting) = (dpi.clone(), user.is_none());
+            adapter.ops.create_cq(
+                CqSpec {
+                    ring,
+                    dpi,
+                    vector,
+                    is_lasting,
+                },
+                notifier.clone(),
+            )
         };
-        let firmware = adapter.ops.create_cq(spec, notifier)?;
-        let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id.0)?;
-        user.restore_bar()?;
-        user.write(&abi::CqResponse {
-            db_offset: Kind::Completion.offset(),
-            icid: firmware.id.0,
-            reserved: 0,
-            db_rec_addr: UserRecord::offset(&record),
-        })?;
-        let cq = Self {
-            _worker: UserCq::start_worker(&queue, record.as_ref())?,
-            owner: Owner::User {
+        let _charge = adapter.quotas.cqs.charge_any(user.is_some())?;
+        let (firmware, owner, _worker, _registered);
+        if let Some(user) = user {
+            let buffer: abi::CqRequest = user.read(size_of::<abi::CqRequest>())?;
+            let room = usize::try_from(buffer.len)? / cqe::SIZE;
+            at_most("the number of slots that the ring needs", slots, room)?;
+            slots = room;
+            let ring = UserPages::pin_ring(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
+            let queue = UserCq::new(ring.clone(), slots, notifier.clone())?;
+            // Registered before the firmware has it, so that no stop of the firmware can miss it.
+            _registered = adapter.cqs.add(queue.clone(), GFP_KERNEL_ACCOUNT)?;
+            firmware = create(ring, &user.context().dpi)?;
+            let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id.0)?;
+            user.restore_bar()?;
+            user.write(&abi::CqResponse {
+                db_offset: Kind::Completion.offset(),
+                icid: firmware.id.0,
+                reserved: 0,
+                db_rec_addr: UserRecord::offset(&record),
+            })?;
+            _worker = UserCq::start_worker(&queue, record.as_ref())?;
+            owner = Owner::User {
                 queue,
                 _record: record,
-            },
-            firmware,
-            _registered,
-            _charge: charge,
-        };
-        Ok((cq, slots))
-    }
-
-    fn for_kernel(
-        adapter: &Adapter,
-        min_slots: usize,
-        vector: u16,
-        notifier: Arc<Notifier>,
-    ) -> Result<(Self, usize)> {
-        let ring = Pages::new(
-            adapter.ops.dma(),
-            min_slots.saturating_mul(cqe::SIZE),
-            MAX_QUEUE_PAGES,
-        )?;
-        let ring = Arc::new(ring, GFP_KERNEL)?;
-        let head = Cursor::new(&ring);
-        let slots = head.entries();
-        let spec = CqSpec {
-            ring,
-            dpi: adapter.dpi.clone(),
-            vector,
-            is_lasting: true,
-        };
-        let firmware = adapter.ops.create_cq(spec, notifier.clone())?;
-        let _doorbell = adapter.doorbell(Kind::Completion, firmware.id.0)?;
-        let _worker = Notifier::start_worker(&notifier)?;
-        let queue = KernelCq::new(head, _doorbell.clone(), notifier)?;
+            };
+        } else {
+            let ring = Pages::new(
+                adapter.ops.dma(),
+                slots.saturating_mul(cqe::SIZE),
+                MAX_QUEUE_PAGES,
+            )?;
+            let ring = Arc::new(ring, GFP_KERNEL)?;
+            let head = Cursor::new(&ring);
+            slots = head.entries();
+            firmware = create(ring, &adapter.dpi)?;
+            let _doorbell = adapter.doorbell(Kind::Completion, firmware.id.0)?;
+            _worker = notifier.work.attach(notifier.clone(), |it| it.raise())?;
+            let queue = KernelCq::new(head, _doorbell.clone(), notifier.clone())?;
+            _registered = adapter.cqs.add(queue.clone(), GFP_KERNEL)?;
+            owner = Owner::Kernel { queue, _doorbell };
+        }
         let cq = Self {
-            _registered: adapter.cqs.add(queue.clone(), GFP_KERNEL)?,
-            owner: Owner::Kernel { queue, _doorbell },
+            owner,
             firmware,
             _worker,
-            _charge: Charge::default(),
+            _registered,
+            _charge,
         };
-        Ok((cq, slots))
+        let entries = u32::try_from(slots.saturating_sub(1))?;
+        Ok(NewCq { cq, entries })
     }
 
     pub(crate) fn id(&self) -> CqId {

@@ -9,14 +9,16 @@ mod endpoint;
 pub(crate) mod header;
 mod receive;
 mod send;
+mod work_queue;
 
 pub(crate) use demux::UdDemuxSlot;
 
 use crate::{
     adapter::Adapter,
-    cq::{self, cqe::Side, Attachment, Notifier},
+    cq::{self, cqe::Side, Attachment, Source},
     mr::Mr,
     qp::{change, QpInit},
+    queue::pending::Progress,
 };
 use endpoint::UdEndpoint;
 use kbase::{debug::at_most, dma::BusAddr};
@@ -26,72 +28,19 @@ use kernel::{
     sync::{Arc, Mutex},
 };
 use krdma::{
-    AhAttr, Mtu, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain, SendChain, Sge,
+    AhAttr, Completions, Mtu, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain,
+    SendChain, Sge,
 };
+use qed_hsi::rdma::RDMA_RESERVED_LKEY;
 use qed_ops::{
-    DatagramEvents, DatagramHandle, DatagramQueue, DatagramService, DatagramSpec, Fragment,
+    DatagramEvent, DatagramHandle, DatagramQueue, DatagramService, DatagramSpec, Fragment,
     NetDevRef, DATAGRAM_MAX_DEPTH, DATAGRAM_MAX_FRAGMENTS,
 };
-use receive::Receiver;
-use send::Sender;
+use work_queue::WorkQueue;
 
 const GSI_NUMBER: u32 = 1;
 /// The room for a network header at the start of each receive buffer.
 const GRH_LEN: u16 = 40;
-
-/// What becomes of the requests of one direction.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
-    /// They are refused.
-    Closed,
-    /// The packet queue takes them.
-    Open,
-    /// The packet queue has stopped, but may hold some that it has finished.
-    Stopped,
-    /// They are flushed.
-    Flushing,
-}
-
-impl Mode {
-    /// The mode for a QP in `state`, for a direction that is `open` in it or not.
-    fn follow(self, state: QpState, open: bool) -> Self {
-        match (self, state) {
-            (_, QpState::Reset) => Self::Closed,
-            (Self::Closed | Self::Open, QpState::Error) => Self::Stopped,
-            (Self::Closed, _) if open => Self::Open,
-            _ => self,
-        }
-    }
-
-    /// Asks the packet queue for its oldest finished request, unless flushing has begun.
-    fn poll<T>(&mut self, poll: impl FnOnce() -> Option<T>) -> Option<T> {
-        let finished = (*self != Self::Flushing).then(poll).flatten();
-        if finished.is_none() && *self == Self::Stopped {
-            *self = Self::Flushing;
-        }
-        finished
-    }
-}
-
-/// The completion queues of the two directions.
-struct Events {
-    send: Arc<Notifier>,
-    receive: Arc<Notifier>,
-}
-
-impl DatagramEvents for Events {
-    fn sent(&self) {
-        self.send.signal_sw_cqe();
-    }
-
-    fn dropped(&self) {
-        self.send.signal_sw_cqe_later();
-    }
-
-    fn received(&self) {
-        self.receive.signal_sw_cqe();
-    }
-}
 
 enum Ll2Queue {
     /// QP 1 has a packet queue to itself.
@@ -102,10 +51,9 @@ enum Ll2Queue {
 /// What both directions use.
 struct UdShared {
     ll2: Ll2Queue,
-    events: Arc<Events>,
     qp: QpHandle,
     cap: QpCap,
-    reserved_lkey: u32,
+    signal_all: bool,
     netdev: NetDevRef,
 }
 
@@ -135,7 +83,7 @@ impl UdShared {
             address: BusAddr::new(sge.addr),
             length: u16::try_from(sge.length).unwrap_or(u16::MAX),
         };
-        let is_direct = sge.lkey == self.reserved_lkey || sge.length == 0;
+        let is_direct = sge.lkey == RDMA_RESERVED_LKEY || sge.length == 0;
         is_direct.then_some(fragment).ok_or(EINVAL)
     }
 }
@@ -143,8 +91,8 @@ impl UdShared {
 #[pin_data]
 pub(crate) struct DatagramQp {
     _attachments: [Attachment; 2],
-    sender: Arc<Sender>,
-    receiver: Arc<Receiver>,
+    sender: Arc<WorkQueue>,
+    receiver: Arc<WorkQueue>,
     shared: Arc<UdShared>,
     qp_type: QpType,
     #[pin]
@@ -182,31 +130,30 @@ impl DatagramQp {
             receive_depth: u16::try_from(cap.max_recv_wr.max(1))?,
             own_buffers: None,
         };
-        let events = Events {
-            send: send_cq.notifier.clone(),
-            receive: receive_cq.notifier.clone(),
+        let (sends, receives) = (send_cq.notifier.clone(), receive_cq.notifier.clone());
+        let events = move |event| match event {
+            DatagramEvent::Sent => sends.signal_sw_cqe(),
+            DatagramEvent::Dropped => sends.signal_sw_cqe_later(),
+            DatagramEvent::Received => receives.signal_sw_cqe(),
         };
         let events = Arc::new(events, GFP_KERNEL)?;
         let (send_depth, receive_depth) = (spec.send_depth, spec.receive_depth);
         let ll2 = match spec.service {
-            DatagramService::Gsi => {
-                Ll2Queue::Own(adapter.ops.open_datagrams(spec, events.clone())?)
-            }
+            DatagramService::Gsi => Ll2Queue::Own(adapter.ops.open_datagrams(spec, events)?),
             DatagramService::Ud => {
-                Ll2Queue::Shared(UdEndpoint::new(adapter, demux, &spec, events.clone())?)
+                Ll2Queue::Shared(UdEndpoint::new(adapter, demux, &spec, events)?)
             }
         };
         let shared = UdShared {
             ll2,
-            events,
             qp: init.handle.clone(),
             cap,
-            reserved_lkey: adapter.limits.reserved_lkey,
+            signal_all: init.signal_all,
             netdev: adapter.ops.netdev().clone(),
         };
         let shared = Arc::new(shared, GFP_KERNEL)?;
-        let sender = Sender::new(shared.clone(), send_depth, init.signal_all)?;
-        let receiver = Receiver::new(shared.clone(), receive_depth)?;
+        let sender = WorkQueue::new(&shared, Side::Send, send_depth, send_cq)?;
+        let receiver = WorkQueue::new(&shared, Side::Receive, receive_depth, receive_cq)?;
 
         let handle = cq::new_handle();
         let attachments = [
@@ -220,7 +167,7 @@ impl DatagramQp {
             receiver,
             shared,
             qp_type,
-            attributes <- new_mutex!(pristine(cap, adapter.active_mtu())),
+            attributes <- new_mutex!(change::pristine(adapter, cap)),
         });
         KBox::pin_init(qp, GFP_KERNEL)
     }
@@ -231,9 +178,7 @@ impl DatagramQp {
 
     pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
         let mut attributes = self.attributes.lock();
-        if !change::is_legal_in_kernel(request, attributes.state, self.qp_type) {
-            return Err(change::illegal(request, attributes.state));
-        }
+        change::check(request, attributes.state, self.qp_type, true)?;
         match (request.state, &self.shared.ll2) {
             (Some(QpState::Sqd | QpState::Sqe), _) => return Err(EOPNOTSUPP),
             // A packet queue gives buffers back only by stopping, which is for good.
@@ -247,10 +192,10 @@ impl DatagramQp {
         attributes.apply(request);
         attributes.path_mtu = adapter.active_mtu();
         if attributes.state == QpState::Reset {
-            *attributes = pristine(attributes.cap, attributes.path_mtu);
+            *attributes = change::pristine(adapter, attributes.cap);
         }
         self.sender.follow(&attributes, request.sq_psn);
-        self.receiver.follow(attributes.state);
+        self.receiver.follow(&attributes, None);
         if let Ll2Queue::Shared(endpoint) = &self.shared.ll2 {
             endpoint.follow(attributes.state);
         }
@@ -263,24 +208,32 @@ impl DatagramQp {
 
     #[inline(never)] // Kept out of the connected QPs' fast path.
     pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
-        self.sender.post(chain)
+        self.sender
+            .post(|state| send::add(&self.shared, state, chain))
     }
 
     #[inline(never)] // Kept out of the connected QPs' fast path.
     pub(crate) fn post_receive(&self, chain: &mut RecvChain<'_>) -> Result {
-        self.receiver.post(chain)
+        self.receiver
+            .post(|state| receive::add(&self.shared, state, chain))
     }
 }
 
-/// The attributes of a QP in the reset state.
-fn pristine(cap: QpCap, path_mtu: Mtu) -> QpStatus {
-    QpStatus {
-        cap,
-        path_mtu,
-        ..Default::default()
+impl Source for Arc<WorkQueue> {
+    fn complete_in_software(&mut self, out: &mut Completions<'_>) -> Progress {
+        let complete = match self.side {
+            Side::Send => send::complete,
+            Side::Receive => receive::complete,
+        };
+        let state = &mut *self.state.lock();
+        while !state.pending.is_empty() {
+            if out.is_full() {
+                return Progress::Interrupted;
+            }
+            if complete(&self.shared, state, out).is_none() {
+                break;
+            }
+        }
+        Progress::Finished
     }
 }
-
-#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
-#[path = "../tests/kunit/datagram_mode.rs"]
-mod tests;

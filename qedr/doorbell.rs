@@ -103,7 +103,7 @@ pub(crate) struct Doorbell {
 
 impl Doorbell {
     pub(crate) fn new(
-        all: &Doorbells,
+        doorbells: &Doorbells,
         dpi: &Arc<Dpi>,
         kind: Kind,
         icid: u16,
@@ -122,7 +122,10 @@ impl Doorbell {
             replay <- new_spinlock_irq!(Replay::Idle),
             _dpi: dpi.clone(),
         });
-        all.add(Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?)
+        doorbells.all.add(
+            Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?,
+            GFP_KERNEL_ACCOUNT,
+        )
     }
 
     #[inline(always)]

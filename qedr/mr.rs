@@ -11,7 +11,10 @@ use crate::{
 use kbase::{debug::at_most, dma::BusAddr, refuse};
 use kernel::{prelude::*, sync::Arc};
 use krdma::{Access, Details, MappedSg, NewMr, SgList, UserRegion};
-use qed_ops::{DmaPages, MemoryKey, MemoryKind, MemorySpec, Owned, Pbl, PblLayout, RemoteAccess};
+use qed_ops::{
+    DmaPages, MemoryKey, MemoryKind, MemorySpec, Owned, Pbl, PblLayout, RemoteAccess, MAX_MR_SIZE,
+    MR_PAGE_SIZES,
+};
 
 enum Backing {
     User {
@@ -70,11 +73,7 @@ impl Mr {
                 "the region is zero-based or paged on demand"
             ));
         }
-        let length = at_most(
-            "the region's length",
-            region.length,
-            adapter.limits.max_mr_size,
-        )?;
+        let length = at_most("the region's length", region.length, MAX_MR_SIZE)?;
         at_most(
             "the region's address",
             region.iova,
@@ -154,9 +153,9 @@ impl Mr {
     }
 
     /// Fills a fast-registration region with as much of `list` as fits.
-    pub(crate) fn map(&self, adapter: &Adapter, list: SgList<'_>) -> Result<MappedSg> {
+    pub(crate) fn map(&self, list: SgList<'_>) -> Result<MappedSg> {
         let page_size = u64::from(list.page_size());
-        if !page_size.is_power_of_two() || page_size & adapter.limits.page_sizes == 0 {
+        if !page_size.is_power_of_two() || page_size & MR_PAGE_SIZES == 0 {
             return Err(refuse!(EINVAL, "there are no pages of {page_size} bytes"));
         }
         let mut pbl = self.fast_pbl()?.writer()?;

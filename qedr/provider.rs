@@ -159,7 +159,7 @@ impl Provider for Device {
     }
 
     fn map_mr_sg(&self, mr: &Mr, list: SgList<'_>) -> Result<MappedSg> {
-        mr.map(&self.adapter, list)
+        mr.map(list)
     }
 
     fn create_srq(

@@ -16,7 +16,7 @@
 
 mod abi;
 mod adapter;
-mod backoff;
+
 mod bar;
 mod binding;
 mod context;

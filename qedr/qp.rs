@@ -14,7 +14,7 @@ mod user_qp;
 mod work_queue;
 
 use crate::{
-    adapter::Adapter,
+    adapter::{Adapter, MAX_SGE},
     context::{Pd, User},
     cq::Cq,
     quota::Charge,
@@ -31,22 +31,12 @@ use kernel::{
 };
 use kernel_qp::KernelQueues;
 use krdma::{Details, QpCap, QpModify, QpState, QpStatus, QpType};
-use qed_ops::{DmaPages, Dpi, Owned, PdId, QpNumber, QpSpec, ReceiveQueue, SendQueue, XrcdId};
+use qed_ops::{DmaPages, Owned, PdId, QpNumber, QpSpec, ReceiveQueue, SendQueue, XrcdId};
 use user_qp::UserQueues;
 
 pub(crate) use handshake::Handshake;
 
 pub(crate) type QpInit<'a> = krdma::QpInit<'a, Pd, Cq, Srq, Owned<XrcdId>>;
-
-/// What differs between the owners of a QP, as the firmware sees it.
-struct QpOwner {
-    send_ring: Option<Arc<dyn DmaPages>>,
-    receive_ring: Option<Arc<dyn DmaPages>>,
-    dpi: Arc<Dpi>,
-    cqe_handle: u64,
-    privileged: bool,
-    edpm_mode: bool,
-}
 
 /// A checked request for a QP.
 struct QpParams<'a> {
@@ -56,6 +46,7 @@ struct QpParams<'a> {
     cap: QpCap,
     has_receive_ring: bool,
     events: Arc<Events>,
+    worker: Option<Worker>,
 }
 
 impl<'a> QpParams<'a> {
@@ -75,7 +66,7 @@ impl<'a> QpParams<'a> {
         let receives = asked.max_recv_wr.min(limits.max_wqe);
         let cap = QpCap {
             max_send_wr: within("max_send_wr", sends, asked.max_send_wr, limits.max_wqe)?,
-            max_send_sge: within("max_send_sge", sends, asked.max_send_sge, limits.max_sge)?,
+            max_send_sge: within("max_send_sge", sends, asked.max_send_sge, MAX_SGE)?,
             max_inline_data: within(
                 "max_inline_data",
                 sends,
@@ -87,41 +78,39 @@ impl<'a> QpParams<'a> {
                 "max_recv_sge",
                 has_receive_ring,
                 asked.max_recv_sge,
-                limits.max_sge,
+                MAX_SGE,
             )?,
         };
         let shares_receives = init.qp_type == QpType::Rc && init.srq.is_some();
+        let (events, worker) = Events::new(
+            shares_receives.then_some(&adapter.flushes),
+            init.handle.clone(),
+        )?;
         Ok(Self {
             adapter,
             init,
             cap,
             has_receive_ring,
-            events: Events::new(&adapter.flushes, init.handle.clone(), shares_receives)?,
+            events,
+            worker,
         })
     }
 
-    fn create_target(&self) -> Result<KBox<dyn qed_ops::Qp>> {
-        let owner = QpOwner {
-            send_ring: None,
-            receive_ring: None,
-            dpi: self.adapter.dpi.clone(),
-            cqe_handle: 0,
-            privileged: false,
-            edpm_mode: false,
-        };
-        self.create(owner)
-    }
-
-    fn create(&self, owner: QpOwner) -> Result<KBox<dyn qed_ops::Qp>> {
+    /// The QP with these rings, as far as it does not depend on its owner.
+    fn spec(
+        &self,
+        send_ring: Option<Arc<dyn DmaPages>>,
+        receive_ring: Option<Arc<dyn DmaPages>>,
+    ) -> Result<QpSpec> {
         let init = self.init;
-        let send = match owner.send_ring {
+        let send = match send_ring {
             Some(ring) => Some(SendQueue {
                 ring,
                 cq: init.send_cq.ok_or(EINVAL)?.id(),
             }),
             None => None,
         };
-        let receive = match (init.qp_type, owner.receive_ring) {
+        let receive = match (init.qp_type, receive_ring) {
             (QpType::XrcInitiator, _) => None,
             (QpType::XrcTarget, _) => Some(ReceiveQueue::Xrc(init.xrcd.ok_or(EINVAL)?.id)),
             (_, Some(ring)) => Some(ReceiveQueue::Own {
@@ -133,17 +122,22 @@ impl<'a> QpParams<'a> {
                 cq: init.recv_cq.ok_or(EINVAL)?.id(),
             }),
         };
-        let spec = QpSpec {
+        Ok(QpSpec {
             pd: init.pd.map_or(PdId(0), |pd| pd.id()),
-            dpi: owner.dpi,
+            dpi: self.adapter.dpi.clone(),
             send,
             receive,
-            cqe_handle: owner.cqe_handle,
+            cqe_handle: 0,
             signal_all: init.signal_all,
-            privileged: owner.privileged,
-            edpm_mode: owner.edpm_mode,
-        };
-        self.adapter.ops.create_qp(spec, self.events.clone())
+            privileged: false,
+            edpm_mode: false,
+        })
+    }
+
+    fn create(&self, spec: QpSpec) -> Result<KBox<dyn qed_ops::Qp>> {
+        let events = self.events.clone();
+        let report = Arc::new(move |event| events.report(event), GFP_KERNEL_ACCOUNT)?;
+        self.adapter.ops.create_qp(spec, report)
     }
 }
 
@@ -181,30 +175,24 @@ impl Qp {
             _ => adapter.quotas.qps.charge_any(user.is_some())?,
         };
         let queues = match user {
-            _ if init.qp_type == QpType::XrcTarget => Queues::XrcTarget(params.create_target()?),
+            _ if init.qp_type == QpType::XrcTarget => {
+                Queues::XrcTarget(params.create(params.spec(None, None)?)?)
+            }
             Some(user) => Queues::User(UserQueues::new(&params, user)?),
             None => Queues::Kernel(KernelQueues::new(&params)?),
         };
-        let flusher = match &queues {
-            Queues::Kernel(own) if !adapter.is_roce() => {
-                Some(Flusher::new(handshake::Queues::Kernel(own.shared()))?)
-            }
-            Queues::User(own) if !adapter.is_roce() => {
-                let doorbells = adapter.doorbells.clone();
-                Some(Flusher::new(handshake::Queues::User(
-                    doorbells,
-                    own.send_doorbell(),
-                ))?)
-            }
-            _ => None,
+        let flushed = match &queues {
+            _ if adapter.is_roce() => None,
+            Queues::Kernel(own) => Some(handshake::Queues::Kernel(own.shared())),
+            Queues::User(own) => Some(handshake::Queues::User(
+                adapter.doorbells.clone(),
+                own.send_doorbell(),
+            )),
+            Queues::XrcTarget(_) => None,
         };
-        let QpParams { cap, events, .. } = params;
-        let worker = Events::start_worker(&events)?;
-        let attributes = QpStatus {
-            cap,
-            path_mtu: adapter.active_mtu(),
-            ..Default::default()
-        };
+        let flusher = flushed.map(Flusher::new).transpose()?;
+        let (cap, events, worker) = (params.cap, params.events, params.worker);
+        let attributes = change::pristine(adapter, cap);
         let qp_type = init.qp_type;
         let qp = pin_init!(Self {
             queues,
@@ -277,13 +265,15 @@ impl Qp {
     /// Applies all of `request` or none of it.
     pub(crate) fn modify(&self, adapter: &Adapter, request: &QpModify) -> Result {
         let mut attributes = self.attributes.lock();
-        let is_legal = match self.queues {
-            Queues::Kernel(_) => change::is_legal_in_kernel,
-            Queues::User(_) | Queues::XrcTarget(_) => change::is_legal,
-        };
+
         // The iWARP connection manager moves QPs without regard to InfiniBand's table.
-        if adapter.is_roce() && !is_legal(request, attributes.state, self.qp_type) {
-            return Err(change::illegal(request, attributes.state));
+        if adapter.is_roce() {
+            change::check(
+                request,
+                attributes.state,
+                self.qp_type,
+                self.kernel().is_ok(),
+            )?;
         }
         // The firmware has room for more reads than the device advertises.
         let firmware_limits = adapter.ops.attributes();
@@ -319,11 +309,7 @@ impl Qp {
             if let Queues::User(queues) = &self.queues {
                 queues.forget_doorbells();
             }
-            *attributes = QpStatus {
-                cap: attributes.cap,
-                path_mtu: bounds.mtu,
-                ..Default::default()
-            };
+            *attributes = change::pristine(adapter, attributes.cap);
         }
         Ok(())
     }

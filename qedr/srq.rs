@@ -12,7 +12,7 @@ pub(crate) use kernel_srq::{
 
 use crate::{
     abi,
-    adapter::{Adapter, Restartable},
+    adapter::{Adapter, Restartable, MAX_SGE},
     context::{Pd, User},
     cq::Cq,
     quota::Charge,
@@ -101,11 +101,10 @@ impl Srq {
         init: SrqInit<'_, Pd, Cq, Owned<XrcdId>>,
         user: Option<&User<'_>>,
     ) -> Result<NewSrq<Self>> {
-        let limits = &adapter.limits;
         let sizes = SrqAttr {
             limit: 0,
             // The C driver takes any number. The consumer is told the real one.
-            max_sge: init.attr.max_sge.min(limits.max_sge),
+            max_sge: init.attr.max_sge.min(MAX_SGE),
             ..init.attr
         };
         if at_most("max_wr", sizes.max_wr, adapter.max_srq_requests())? == 0 {

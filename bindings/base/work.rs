@@ -4,6 +4,7 @@
 
 use crate::{jiffies, sys, NoIo};
 use core::{
+    cell::UnsafeCell,
     ops::Deref,
     ptr::{self, NonNull},
 };
@@ -16,11 +17,29 @@ use kernel::{
     workqueue::{self, RawWorkItem},
 };
 
-/// Something to do in process context.
-pub trait Job: Send + Sync {
-    /// Does it. One [`Work`] never runs twice at once.
-    fn run(&self);
+/// What a job returns: nothing, or the delay after which it is to run again.
+pub trait Rerun {
+    /// That delay, if there is one.
+    fn delay(self) -> Option<Delta>;
 }
+
+impl Rerun for () {
+    fn delay(self) -> Option<Delta> {
+        None
+    }
+}
+
+impl Rerun for Option<Delta> {
+    fn delay(self) -> Option<Delta> {
+        self
+    }
+}
+
+/// A closure that only [`Item::run`] calls, and only for one item.
+struct Job<F: ?Sized = dyn FnMut() -> Option<Delta> + Send>(UnsafeCell<F>);
+
+// SAFETY: The workqueue never runs one item twice at once, so one thread at a time uses the closure.
+unsafe impl<F: ?Sized + Send> Sync for Job<F> {}
 
 /// # Invariants
 ///
@@ -116,7 +135,7 @@ struct Item {
     #[pin]
     work: Opaque<sys::delayed_work>,
     #[pin]
-    job: SpinLockIrq<Option<Arc<dyn Job>>>,
+    job: SpinLockIrq<Option<Arc<Job>>>,
     /// A class of its own, or lockdep would object to one job waiting for another.
     #[pin]
     class: LockClassKey,
@@ -142,12 +161,25 @@ impl Item {
         if let Some(job) = job {
             let queue = item.queue.0.as_ref();
             let _no_io = queue.is_some_and(|q| q.is_for_reclaim).then(NoIo::enter);
-            job.run();
+            // SAFETY: Nothing else uses the closure, as this item has no other run under way.
+            let again = unsafe { (*job.0.get())() };
+            again.inspect(|&delay| item.schedule_after(delay));
+        }
+    }
+
+    fn schedule_after(&self, delay: Delta) {
+        let job = self.job.lock();
+        if job.is_some() {
+            // SAFETY: The work is initialised and holds its queue. There is a job, so a `Worker`
+            // exists, and the lock makes it cancel after this call rather than before.
+            unsafe {
+                sys::rs_base_queue_work(self.queue.as_raw(), self.work.get(), jiffies(delay))
+            };
         }
     }
 }
 
-/// Triggers a [`Job`] without keeping it alive, so the job may hold its own trigger.
+/// Triggers a job without keeping it alive, so the job may hold its own trigger.
 ///
 /// Drop the last clone in process context.
 #[derive(Clone)]
@@ -171,7 +203,17 @@ impl Work {
     }
 
     /// Gives the trigger its job, until the result is dropped. `EBUSY` if it has one.
-    pub fn attach(&self, job: Arc<dyn Job>) -> Result<Worker> {
+    ///
+    /// Each run calls `run` with `state`, in process context, and never twice at once.
+    pub fn attach<T: Send + 'static, R: Rerun>(
+        &self,
+        mut state: T,
+        run: impl Fn(&mut T) -> R + Send + 'static,
+    ) -> Result<Worker> {
+        let job: Arc<Job> = Arc::new(
+            Job(UnsafeCell::new(move || run(&mut state).delay())),
+            GFP_KERNEL,
+        )?;
         let mut attached = self.0.job.lock();
         if attached.is_some() {
             return Err(EBUSY);
@@ -187,14 +229,7 @@ impl Work {
 
     /// Runs the job after `delay`, unless it is already due to run. Any context.
     pub fn schedule_after(&self, delay: Delta) {
-        let job = self.0.job.lock();
-        if job.is_some() {
-            // SAFETY: The work is initialised and holds its queue. There is a job, so a `Worker`
-            // exists, and the lock makes it cancel after this call rather than before.
-            unsafe {
-                sys::rs_base_queue_work(self.0.queue.as_raw(), self.0.work.get(), jiffies(delay))
-            };
-        }
+        self.0.schedule_after(delay);
     }
 
     /// Withdraws a pending run and waits for one in progress.

@@ -53,4 +53,4 @@ pub use srq::{NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify};
 pub use umem::{Blocks, Umem};
 pub use user::{may_use_reserves, Udata, User};
 pub use wc::{Completions, Wc, WcExtra, WcOpcode, WcStatus};
-pub use wr::{RecvChain, RecvWr, Remote, SendChain, SendFlags, SendOp, SendWr, Sge, WrId};
+pub use wr::{FastReg, RecvChain, RecvWr, Remote, SendChain, SendFlags, SendOp, SendWr, Sge, WrId};

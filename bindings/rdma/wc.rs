@@ -75,6 +75,19 @@ pub struct Wc {
     pub extra: WcExtra,
 }
 
+impl Wc {
+    /// An outcome with nothing else received.
+    #[inline(always)]
+    pub fn new(status: WcStatus, opcode: WcOpcode, byte_len: u32) -> Self {
+        Self {
+            status,
+            opcode,
+            byte_len,
+            extra: WcExtra::None,
+        }
+    }
+}
+
 /// The array that a consumer is polling into.
 ///
 /// # Invariants

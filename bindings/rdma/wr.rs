@@ -100,20 +100,28 @@ pub enum SendOp<'a, M, A> {
     },
     LocalInv(u32),
     /// Fast registration of the pages last given to `map_mr_sg`.
-    RegMr {
-        mr: &'a M,
-        key: u32,
-        access: Access,
-        iova: u64,
-        length: u64,
-        page_size: u32,
-    },
+    RegMr(&'a M, FastReg),
     /// A send on a datagram queue pair, which supports nothing else.
     Datagram {
         ah: &'a A,
         remote_qpn: u32,
         remote_qkey: u32,
     },
+}
+
+/// What a fast registration makes of its region.
+#[derive(Clone, Copy, Debug)]
+pub struct FastReg {
+    /// The region's new key.
+    pub key: u32,
+    /// What may be done to it.
+    pub access: Access,
+    /// The address of its first byte.
+    pub iova: u64,
+    /// Its length in bytes.
+    pub length: u64,
+    /// The size of each of its pages in bytes.
+    pub page_size: u32,
 }
 
 /// A request at any address. The iSER target keeps its own in a packed struct.
@@ -211,14 +219,14 @@ impl<M, A> SendWr<'_, '_, M, A> {
                 // SAFETY: Such a request is an `ib_reg_wr`, and names a live MR of this device.
                 unsafe {
                     let wr = self.extended::<sys::ib_reg_wr>();
-                    SendOp::RegMr {
-                        mr: &MrObject::<M>::state(wr.0.mr).driver,
+                    let region = FastReg {
                         key: wr.0.key,
                         access: Access(wr.0.access as u32),
                         iova: (*wr.0.mr).iova,
                         length: (*wr.0.mr).length,
                         page_size: (*wr.0.mr).page_size,
-                    }
+                    };
+                    SendOp::RegMr(&MrObject::<M>::state(wr.0.mr).driver, region)
                 }
             }
             _ => return Err(EINVAL),

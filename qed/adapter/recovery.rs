@@ -8,8 +8,11 @@
 //! suits the function.
 
 use super::{Adapter, Cause, Life, Loaded, RdmaState, State};
-use crate::{function::Function, provider::Outcome};
-use kbase::{pci::Disruption, work::Job, NoIo};
+use crate::{
+    function::Function,
+    provider::{Auxiliary, Outcome},
+};
+use kbase::pci::Disruption;
 use kernel::{
     prelude::*,
     sync::Arc,
@@ -65,7 +68,7 @@ impl Adapter {
                         Disruption::Reset => "the function is being reset",
                         _ => "the PCI bus reports an error",
                     };
-                    loaded.function().hw.halt(fmt!("{cause}"));
+                    loaded.running.function.hw.halt(fmt!("{cause}"));
                     self.report_halt(&mut life.reports);
                 }
                 let next = match disruption {
@@ -119,9 +122,9 @@ impl Adapter {
     }
 
     /// Runs one step of starting RDMA, and notes the outcome unless the load has ended meanwhile.
-    fn step_rdma(&self, step: impl FnOnce() -> Outcome) {
+    pub(super) fn step_rdma(&self, step: fn(&Arc<Auxiliary>) -> Outcome) {
         let function = self.rdma.function();
-        let outcome = step();
+        let outcome = step(&self.rdma);
         if let Some(function) = function {
             self.note_rdma(&function, outcome);
         }
@@ -133,7 +136,7 @@ impl Adapter {
         }
         let mut life = self.life.lock();
         let loaded = match &mut life.state {
-            State::Up(loaded) if Arc::ptr_eq(loaded.function(), function) => loaded,
+            State::Up(loaded) if Arc::ptr_eq(&loaded.running.function, function) => loaded,
             _ => return,
         };
         let RdmaState::Starting { failed_attempts } = &mut loaded.rdma else {
@@ -151,64 +154,30 @@ impl Adapter {
         }
         loaded.settle();
     }
-}
 
-/// Recovery, which a halt schedules.
-impl Job for Adapter {
-    fn run(&self) {
-        let _no_io = NoIo::enter();
-        let mut life = self.life.lock();
+    /// The job that a halt schedules. Returns how long it has to wait before its next step.
+    pub(super) fn run_recovery(&self) -> Option<Delta> {
+        let life = &mut *self.life.lock();
         match &life.state {
             State::Up(loaded) if loaded.is_halted() => {
-                let has_lasted = loaded.has_lasted();
-                let since = Instant::now();
-                self.unload(&mut life, State::Reported { since, has_lasted });
+                let (since, has_lasted) = (Instant::now(), loaded.has_lasted());
+                self.unload(life, State::Reported { since, has_lasted });
                 self.report_halt(&mut life.reports);
-                return self.health.recovery.schedule_after(DECISION_TIMEOUT);
+                return Some(DECISION_TIMEOUT);
             }
-            State::Reported { since, .. } => {
-                let (left, as_last_time) =
-                    (DECISION_TIMEOUT - since.elapsed(), !life.reports.was_denied);
-                return match left > Delta::ZERO {
-                    true => self.health.recovery.schedule_after(left),
-                    false => self.decide(&mut life, as_last_time),
-                };
-            }
-            State::Recovering { since, pause } => {
-                let left = *pause - since.elapsed();
-                if left > Delta::ZERO {
-                    return self.health.recovery.schedule_after(left);
-                }
-            }
-            State::Up(_) | State::Down | State::Suspended | State::Closed => return,
+            State::Reported { since, .. } => match DECISION_TIMEOUT - since.elapsed() {
+                left if left > Delta::ZERO => return Some(left),
+                // devlink has not decided in time, so its last decision stands.
+                _ => self.decide(life, !life.reports.was_denied),
+            },
+            State::Recovering { since, pause } => match *pause - since.elapsed() {
+                left if left > Delta::ZERO => return Some(left),
+                _ if self.check_stopped().is_err() => life.state = State::Down,
+                _ if self.load(life, Cause::Recovery).is_err() => self.retry(life),
+                _ => self.rdma_start.schedule(),
+            },
+            State::Up(_) | State::Down | State::Suspended | State::Closed => {}
         }
-        if self.check_stopped().is_err() {
-            life.state = State::Down;
-            return;
-        }
-        match self.load(&mut life, Cause::Recovery) {
-            Ok(_) => self.rdma_start.schedule(),
-            Err(_) => self.retry(&mut life),
-        }
-    }
-}
-
-/// Stops the RDMA firmware of a load that has ended, and starts that of the present one.
-pub(super) struct RdmaStart(pub(super) Arc<Adapter>);
-
-impl Job for RdmaStart {
-    fn run(&self) {
-        let _no_io = NoIo::enter();
-        self.0.step_rdma(|| self.0.rdma.follow());
-    }
-}
-
-/// Replaces the RDMA device, which may take any time.
-pub(super) struct RdmaRegistration(pub(super) Arc<Adapter>);
-
-impl Job for RdmaRegistration {
-    fn run(&self) {
-        let adapter = &self.0;
-        adapter.step_rdma(|| adapter.rdma.register().unwrap_or(Outcome::Failed));
+        None
     }
 }

@@ -5,10 +5,14 @@
 use super::{rx::RxRing, state::NetdevSettings, tx::TxRing, vport::Vport};
 use crate::{
     function::Function,
-    hw::{Cid, Protocol},
-    init::{OwnedCid, PqKind},
+    hw::Cid,
+    ids::Id,
+    init::PqKind,
     irq::{Purpose, StatusBlock},
-    spq::{Command, Spq},
+    spq::{
+        commands::{RX_QUEUE_START, RX_QUEUE_STOP, TX_QUEUE_START, TX_QUEUE_STOP},
+        Teardown,
+    },
 };
 use kbase::irq::Irq;
 use kernel::{
@@ -19,17 +23,8 @@ use kernel::{
     },
     time::Delta,
 };
-use knet::{Interface, Napi, NapiHandle, Netpoll, Poll, Receiver, TxQueue};
+use knet::{Interface, Napi, Netpoll, Poll, Receiver, TxQueue};
 use qed_hsi::eth::*;
-use zerocopy::Immutable;
-
-const RX_START: Command<RxQueueStartRamrodData> =
-    Command::new("RX_QUEUE_START", Protocol::Eth, ETH_RAMROD_RX_QUEUE_START);
-const RX_STOP: Command<RxQueueStopRamrodData> =
-    Command::new("RX_QUEUE_STOP", Protocol::Eth, ETH_RAMROD_RX_QUEUE_STOP);
-const TX_START: Command<TxQueueStartRamrodData> =
-    Command::new("TX_QUEUE_START", Protocol::Eth, ETH_RAMROD_TX_QUEUE_START);
-const TX_STOP: Command<()> = Command::new("TX_QUEUE_STOP", Protocol::Eth, ETH_RAMROD_TX_QUEUE_STOP);
 
 /// Where the status block shows each ring's progress.
 const RX_SLOT: u8 = 0;
@@ -46,7 +41,7 @@ pub(super) struct Progress {
 }
 
 pub(super) struct Poller {
-    tx: TxQueue<TxRing>,
+    pub(super) tx: TxQueue<TxRing>,
     block: StatusBlock,
     function: Arc<Function>,
     /// The [`Progress`] that the last poll saw.
@@ -105,29 +100,15 @@ impl Poll for Poller {
     }
 }
 
-/// A queue that the firmware runs, and the ramrod that stops it on drop.
-struct Started<T: IntoBytes + Immutable> {
-    stop: Command<T>,
-    data: T,
-    cid: Cid,
-    spq: Arc<Spq>,
-}
-
-impl<T: IntoBytes + Immutable> Drop for Started<T> {
-    fn drop(&mut self) {
-        self.spq.teardown(self.stop, self.cid, &self.data);
-    }
-}
-
-/// A running queue pair. The fields are in the order of their teardown.
-pub(super) struct Channel {
-    _tx: Started<()>,
-    /// The answer to this one comes on the receive ring, which must still be polled.
-    _rx: Started<RxQueueStopRamrodData>,
+/// What both queues use until they have stopped.
+struct Resources {
     _irq: Irq,
     napi: Napi<Poller>,
-    _cids: [OwnedCid; 2],
+    _cids: [Id; 2],
 }
+
+/// A running pair of queues. The transmit queue stops first, and the receive queue's answer needs NAPI.
+pub(super) struct Channel(Teardown<(), Teardown<RxQueueStopRamrodData, Resources>>);
 
 impl Channel {
     #[inline(never)] // Or its ramrods would share a frame with the vport's.
@@ -147,25 +128,25 @@ impl Channel {
             .l2_queues
             .absolute(index.into())?
             .try_into()?;
-        let rx_cid = contexts.acquire_cid(Protocol::Eth)?;
-        let tx_cid = contexts.acquire_cid(Protocol::Eth)?;
+        let _cids = [contexts.eth_cids.alloc()?, contexts.eth_cids.alloc()?];
+        let [rx_cid, tx_cid] = _cids.each_ref().map(|id| Cid(id.get()));
         let block = function.irq.status_block(Purpose::Ethernet(index.into()))?;
         let tx_entries = settings.queues.tx_entries;
         let rx = RxRing::new(hw, zone, settings.mtu, settings.queues.rx_entries)?;
-        let tx = TxRing::new(hw, tx_cid.cid(), tx_entries)?;
+        let tx = TxRing::new(hw, tx_cid, tx_entries)?;
 
         let rx_start = RxQueueStartRamrodData {
             rx_queue_id: zone.into(),
             sb_id: block.id().into(),
             sb_index: RX_SLOT,
-            vport_id: vport.id(),
-            stats_counter_id: vport.id(),
+            vport_id: vport.id,
+            stats_counter_id: vport.id,
             complete_event_flg: 1,
             ..rx.describe()
         };
         let rx_stop = RxQueueStopRamrodData {
             rx_queue_id: zone.into(),
-            vport_id: vport.id(),
+            vport_id: vport.id,
             // Behind the last frame, the answer shows that none is still on its way.
             complete_cqe_flg: 1,
             ..Default::default()
@@ -175,8 +156,8 @@ impl Channel {
             same_as_last_id: zone.into(),
             sb_id: block.id().into(),
             sb_index: TX_SLOT,
-            vport_id: vport.id(),
-            stats_counter_id: vport.id(),
+            vport_id: vport.id,
+            stats_counter_id: vport.id,
             qm_pq_id: contexts.pq(PqKind::Eth(TRAFFIC_CLASS)).into(),
             ..tx.describe()
         };
@@ -190,57 +171,32 @@ impl Channel {
             interrupted: Atomic::new(false),
         };
         let napi = Napi::new(interface, index, poller, rx)?;
-        let irq = function.irq.vectors().request(
+        let _irq = function.irq.vectors.request(
             vector,
             fmt!("qed_rs-eth{index}@{}", hw.pci.name()),
             napi.handler(),
         )?;
         napi.unmask();
 
+        let resources = Resources { _irq, napi, _cids };
         producers.clear(hw);
-        spq.run(RX_START, rx_cid.cid(), &rx_start)?;
-        let rx = Started {
-            stop: RX_STOP,
-            data: rx_stop,
-            cid: rx_cid.cid(),
-            spq: spq.clone(),
-        };
+        spq.run(RX_QUEUE_START, rx_cid, &rx_start)?;
+        let receiving = spq.on_drop(RX_QUEUE_STOP, rx_cid, rx_stop, resources);
         producers.publish(hw);
-
-        spq.run(TX_START, tx_cid.cid(), &tx_start)?;
-        let tx = Started {
-            stop: TX_STOP,
-            data: (),
-            cid: tx_cid.cid(),
-            spq: spq.clone(),
-        };
-        Ok(Self {
-            _tx: tx,
-            _rx: rx,
-            _irq: irq,
-            napi,
-            _cids: [rx_cid, tx_cid],
-        })
+        spq.run(TX_QUEUE_START, tx_cid, &tx_start)?;
+        Ok(Self(spq.on_drop(TX_QUEUE_STOP, tx_cid, (), receiving)))
     }
 
-    pub(super) fn handle(&self) -> NapiHandle<Poller> {
-        self.napi.handle()
-    }
-
-    pub(super) fn accept_packets(&self) {
-        self.napi.tx.start();
-    }
-
-    pub(super) fn refuse_packets(&self) {
-        self.napi.tx.stop();
+    pub(super) fn napi(&self) -> &Napi<Poller> {
+        &self.0.kept.kept.napi
     }
 
     /// Waits for the packets in flight. Any that are left stay mapped until the queue has stopped.
     pub(super) fn drain(&self) {
-        let Poller { tx, function, .. } = &**self.napi;
+        let Poller { tx, function, .. } = &***self.napi();
         // The watchdog has gone, and an interrupt may have been lost since it last looked.
-        if self.napi.progress() != self.napi.polled() {
-            self.napi.schedule();
+        if self.napi().progress() != self.napi().polled() {
+            self.napi().schedule();
         }
         let is_stuck = || function.hw.wait(DRAIN_TIMEOUT, || tx.is_idle()) == Err(ETIMEDOUT);
         // A peer can pause the port for as long as it likes; then the packets are thrown away.

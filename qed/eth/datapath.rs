@@ -11,22 +11,22 @@ use kernel::{prelude::*, sync::Arc};
 
 pub(super) struct Datapath {
     watchdog: Option<Worker>,
-    counters: Arc<Counters>,
+    counters: Counters,
     /// Before the vport, which the firmware stops only when it has no queues.
     queues: KVec<Channel>,
-    vport: Vport,
+    pub(super) vport: Vport,
 }
 
 impl Datapath {
     pub(super) fn start(
         function: &Arc<Function>,
         host: &Host,
-        counters: &Arc<Counters>,
+
         settings: &NetdevSettings,
     ) -> Result<Self> {
         let mut this = Self {
             watchdog: None,
-            counters: counters.clone(),
+            counters: host.counters.clone(),
             queues: KVec::with_capacity(settings.queues.pairs.into(), GFP_KERNEL)?,
             vport: Vport::start(function, settings.mtu)?,
         };
@@ -39,22 +39,18 @@ impl Datapath {
         this.vport.set_mac(settings.mac)?;
         settings.vlans.install(&this.vport)?;
         this.vport.set_filter(&settings.filter, &settings.vlans)?;
-        this.watchdog = Some(watchdog::start(function, host, &this.queues, counters)?);
-        this.queues.iter().for_each(Channel::accept_packets);
+        this.watchdog = Some(watchdog::start(function, host, &this.queues)?);
+        this.queues.iter().for_each(|queue| queue.napi().tx.start());
         Ok(this)
-    }
-
-    pub(super) fn vport(&self) -> &Vport {
-        &self.vport
     }
 }
 
 impl Drop for Datapath {
     fn drop(&mut self) {
         self.watchdog = None;
-        self.queues.iter().for_each(Channel::refuse_packets);
+        self.queues.iter().for_each(|queue| queue.napi().tx.stop());
         self.vport.deactivate();
         self.queues.iter().for_each(Channel::drain);
-        self.counters.sample();
+        self.counters.sample(&self.vport.function);
     }
 }

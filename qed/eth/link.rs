@@ -3,7 +3,7 @@
 //! The link, while the interface wants it.
 
 use crate::{
-    function::{Function, Watch, Watcher},
+    function::{Change, Function, Watch},
     mcp::{Link, LinkChoice},
 };
 use kernel::{prelude::*, sync::Arc};
@@ -13,26 +13,19 @@ use qed_hsi::reg::NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF as RECEIVE_GATE;
 const GATE_OPEN: u32 = 0;
 const GATE_SHUT: u32 = 1;
 
-struct Carrier(Interface);
-
-impl Watcher for Carrier {
-    fn link_changed(&self, link: Link) {
-        self.0.set_carrier(link.up);
-        // Each line starts as qede's does.
-        if link.up {
-            let mbps = link.speed_mbps;
-            let duplex = if link.full_duplex { "full" } else { "half" };
-            self.0.notice(
-                Topic::Link,
-                fmt!("Link is up, {mbps} Mbit/s, {duplex} duplex"),
-            );
-        } else {
-            self.0.notice(Topic::Link, fmt!("Link is down"));
-        }
-    }
-
-    fn halted(&self) {
-        self.0.set_carrier(false);
+/// Each line starts as qede's does.
+fn show_link(interface: &Interface, link: Link) {
+    interface.set_carrier(link.up);
+    let (mbps, duplex) = (
+        link.speed_mbps,
+        if link.full_duplex { "full" } else { "half" },
+    );
+    match link.up {
+        true => interface.notice(
+            Topic::Link,
+            fmt!("Link is up, {mbps} Mbit/s, {duplex} duplex"),
+        ),
+        false => interface.notice(Topic::Link, fmt!("Link is down")),
     }
 }
 
@@ -50,22 +43,27 @@ impl LinkRequest {
         interface: &Interface,
         choice: LinkChoice,
     ) -> Result<Self> {
-        let carrier = Arc::new(Carrier(interface.clone()), GFP_KERNEL)?;
+        let own = interface.clone();
+        let carrier = move |change| match change {
+            Change::Link(link) => show_link(&own, link),
+            Change::Halted => own.set_carrier(false),
+            _ => {}
+        };
         let request = Self {
-            watch: Some(function.watch(carrier)?),
+            watch: Some(function.monitor.watch(carrier)?),
             choice,
             function: function.clone(),
             interface: interface.clone(),
         };
         function.hw.write(RECEIVE_GATE, GATE_OPEN);
-        function.set_link(choice, true)?;
+        function.monitor.set_link(choice, true)?;
         // Only a notice, which old management firmware refuses.
         let _ = function.mcp.report_active(true);
         Ok(request)
     }
 
     pub(super) fn change(&mut self, choice: LinkChoice) -> Result {
-        self.function.set_link(choice, true)?;
+        self.function.monitor.set_link(choice, true)?;
         self.choice = choice;
         Ok(())
     }
@@ -81,7 +79,7 @@ impl Drop for LinkRequest {
         }
         // The mailbox has logged any failure, and nothing here depends on the link going down.
         let _ = self.function.mcp.report_active(false);
-        let _ = self.function.set_link(self.choice, false);
+        let _ = self.function.monitor.set_link(self.choice, false);
         self.function.hw.write(RECEIVE_GATE, GATE_SHUT);
     }
 }

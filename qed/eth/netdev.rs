@@ -2,45 +2,105 @@
 
 //! The network stack's requests to a port.
 
-use super::{filter::Filter, state::State, Shared};
+use super::{
+    filter::Filter,
+    state::{Attached, State},
+    steering::MAX_ADDRESSES,
+    Port,
+};
 use kernel::prelude::*;
-use knet::{DeviceStats, Mac, RxMode, Upper};
+use knet::{DeviceStats, Mac, RxMode, Topic, Upper};
 
-impl knet::Ops for Shared {
+impl knet::Ops for Port {
     fn open(&self) -> Result {
-        self.change(State::open)
+        let State {
+            attached, settings, ..
+        } = &mut *self.change().0;
+        attached
+            .iter_mut()
+            .try_for_each(|it| it.open(&self.host, settings))?;
+        settings.up = true;
+        Ok(())
     }
 
     fn stop(&self) {
-        self.change(State::close);
+        let state = &mut self.change().0;
+        state.settings.up = false;
+        state.attached.iter_mut().for_each(Attached::close);
     }
 
     fn set_mac(&self, mac: Mac) -> Result {
-        self.change(|state| state.set_mac(mac))
+        let state = &mut self.change().0;
+        let steering = state
+            .function()
+            .map(|function| function.filters.add(mac))
+            .transpose()?;
+        state.vport().map_or(Ok(()), |vport| vport.set_mac(mac))?;
+        if let Some((attached, steering)) = state.attached.as_mut().zip(steering) {
+            attached._steering = steering;
+            // Only a notice, which an old MFW refuses.
+            let _ = attached.function.mcp.report_mac(mac);
+        }
+        state.settings.mac = mac;
+        Ok(())
     }
 
     fn set_mtu(&self, mtu: u32) -> Result {
-        self.change(|state| state.set_mtu(mtu.try_into()?))
+        let (state, mtu) = (&mut self.change().0, mtu.try_into()?);
+        state.restart_with(|settings| &mut settings.mtu, mtu)?;
+        // Only a notice, which an old MFW refuses.
+        let _ = state
+            .function()
+            .map(|function| function.mcp.report_mtu(mtu));
+        Ok(())
     }
 
     fn set_rx_mode(&self, mode: &RxMode<'_>) -> Result {
         let filter = Filter::new(mode.promiscuous, mode.all_multicast, mode.groups());
-        self.change(|state| state.set_filter(filter))
+        let state = &mut self.change().0;
+        if let Some(vport) = state.vport().filter(|_| filter != state.settings.filter) {
+            vport.set_filter(&filter, &state.settings.vlans)?;
+        }
+        state.settings.filter = filter;
+        Ok(())
     }
 
     fn add_vlan(&self, id: u16) -> Result {
-        self.change(|state| state.add_vlan(id))
+        let outcome = self
+            .change()
+            .0
+            .change_vlans(|vlans, vport| vlans.add(id, vport));
+        outcome.inspect_err(|_| self.remove_vlan(id))
     }
 
     fn remove_vlan(&self, id: u16) {
-        self.change(|state| state.remove_vlan(id));
+        // The stack could not act on a failure, which has been logged if it was a ramrod's.
+        let _ = self
+            .change()
+            .0
+            .change_vlans(|vlans, vport| vlans.remove(id, vport));
     }
 
     fn set_uppers(&self, uppers: &[Upper]) -> Result {
-        self.change(|state| state.set_uppers(uppers))
+        let state = &mut *self.change().0;
+        state.settings.uppers.update(uppers, |upper| {
+            if state.board.has_roce {
+                let (name, [a, b, c, d, e, f]) = (upper.name(), upper.mac);
+                kbase::ratelimited!(self.host.interface.warn(
+                    Topic::Driver,
+                    fmt!(
+                        "RDMA works on only {MAX_ADDRESSES} further MAC addresses, and so not on \
+                         {a:02x}:{b:02x}:{c:02x}:{d:02x}:{e:02x}:{f:02x} of {}",
+                        name
+                    )
+                ));
+            }
+        })?;
+        (state.attached.iter_mut())
+            .try_for_each(|it| it.uppers.update(&it.function, &state.settings.uppers))
     }
 
     fn device_stats(&self) -> DeviceStats {
-        self.host.totals.device_stats()
+        self.host.counters.device_stats()
     }
 }

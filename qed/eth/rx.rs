@@ -130,7 +130,7 @@ impl RxRing {
                 },
                 ETH_RX_CQE_TYPE_SLOW_PATH => {
                     let answer: EthSlowPathRxCqe = zerocopy::transmute!(completion);
-                    function.spq.complete(answer.echo.get());
+                    function.spq.answer(answer.echo.get(), 0);
                 }
                 other => kbase::dev_err_ratelimited!(
                     hw.dev(),

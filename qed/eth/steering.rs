@@ -51,7 +51,7 @@ impl Steering {
         self.0.retain(|(mac, _)| addresses.chosen.contains(mac));
         for &mac in &addresses.chosen {
             if !self.0.iter().any(|(steered, _)| *steered == mac) {
-                let filter = function.add_mac_filter(mac)?;
+                let filter = function.filters.add(mac)?;
                 self.0.push((mac, filter), GFP_KERNEL)?;
             }
         }

@@ -3,7 +3,13 @@
 //! The firmware's vport: the switch port to which queues and filters belong.
 
 use super::{filter::Filter, vlans::Vlans};
-use crate::{function::Function, hw::Protocol, spq::Command};
+use crate::{
+    function::Function,
+    spq::{
+        commands::{mac_words, FILTERS_UPDATE, VPORT_START, VPORT_STOP, VPORT_UPDATE},
+        Command, Data, Teardown,
+    },
+};
 use kernel::{
     prelude::*,
     sync::{
@@ -13,36 +19,24 @@ use kernel::{
 };
 use knet::{Mac, Queues};
 use qed_hsi::eth::*;
-use zerocopy::{FromZeros, Immutable};
-
-const START: Command<VportStartRamrodData> =
-    Command::new("VPORT_START", Protocol::Eth, ETH_RAMROD_VPORT_START);
-const UPDATE: Command<VportUpdateRamrodData> =
-    Command::new("VPORT_UPDATE", Protocol::Eth, ETH_RAMROD_VPORT_UPDATE);
-const STOP: Command<VportStopRamrodData> =
-    Command::new("VPORT_STOP", Protocol::Eth, ETH_RAMROD_VPORT_STOP);
-const FILTERS_UPDATE: Command<VportFilterUpdateRamrodData> =
-    Command::new("FILTERS_UPDATE", Protocol::Eth, ETH_RAMROD_FILTERS_UPDATE);
+use zerocopy::FromZeros;
 
 const MAX_BUFFERS_PER_COMPLETION: u8 = 16;
 
 /// A started vport. Its queues must be stopped before it is dropped.
 pub(super) struct Vport {
-    id: u8,
+    /// The engine's number for the function's first vport, which is also that of its counters.
+    pub(super) id: u8,
     /// How many VLANs can have a filter. The firmware may turn out to have fewer.
     vlan_filters: Atomic<usize>,
-    function: Arc<Function>,
+    pub(super) function: Arc<Function>,
+    _started: Teardown<VportStopRamrodData>,
 }
 
 impl Vport {
-    /// The engine's number for the function's first vport, which is also that of its counters.
-    pub(super) fn id_of(function: &Function) -> Result<u8> {
-        Ok(function.info.resources.vports.absolute(0)?.try_into()?)
-    }
-
-    /// Starts that vport, which passes nothing until it is activated.
+    /// Starts the vport, which passes nothing until it is activated.
     pub(super) fn start(function: &Arc<Function>, mtu: u16) -> Result<Self> {
-        let id = Self::id_of(function)?;
+        let id = function.info.resources.vports.absolute(0)?.try_into()?;
         let mut data = VportStartRamrodData::new_zeroed();
         data.vport_id = id;
         data.sw_fid = function.hw.id.pf;
@@ -54,7 +48,11 @@ impl Vport {
             | ETH_VPORT_RX_MODE_MCAST_DROP_ALL.flag(true))
         .into();
         data.tpa_param.max_buff_num = MAX_BUFFERS_PER_COMPLETION;
-        function.spq.run(START, function.spq.cid(), &data)?;
+        function.spq.run(VPORT_START, function.spq.cid(), &data)?;
+        let stop = VportStopRamrodData {
+            vport_id: id,
+            ..Default::default()
+        };
         let for_vfs = function.info.vfs.len() * QED_ETH_VF_NUM_VLAN_FILTERS as usize;
         Ok(Self {
             id,
@@ -62,14 +60,13 @@ impl Vport {
                 (function.info.resources.vlan_filters as usize).saturating_sub(for_vfs),
             ),
             function: function.clone(),
+            _started: function
+                .spq
+                .on_drop(VPORT_STOP, function.spq.cid(), stop, ()),
         })
     }
 
-    pub(super) fn id(&self) -> u8 {
-        self.id
-    }
-
-    fn run<T: IntoBytes + Immutable>(&self, command: Command<T>, data: &T) -> Result {
+    fn run<T: Data>(&self, command: &Command<T>, data: &T) -> Result {
         self.function
             .spq
             .run(command, self.function.spq.cid(), data)
@@ -96,12 +93,12 @@ impl Vport {
             data.common.update_tx_switching_en_flg = 1;
             data.common.tx_switching_en = 1;
         }
-        self.run(UPDATE, &data)
+        self.run(VPORT_UPDATE, &data)
     }
 
     pub(super) fn deactivate(&self) {
         let spq = &self.function.spq;
-        spq.teardown(UPDATE, spq.cid(), &self.activity(false));
+        spq.teardown(VPORT_UPDATE, spq.cid(), &self.activity(false));
     }
 
     /// Spreads flows over the queues, if there are several: TCP by its ports, all else by address.
@@ -128,7 +125,7 @@ impl Vport {
         for (entry, queue) in rss.indirection_table.iter_mut().zip(queues.rss.table) {
             entry.set(resources.l2_queues.absolute(queue.into())?.try_into()?);
         }
-        self.run(UPDATE, &data)
+        self.run(VPORT_UPDATE, &data)
     }
 
     /// Does each of `actions` to `filter`. Says whether there was room.
@@ -145,7 +142,7 @@ impl Vport {
         data.filter_cmd_hdr.tx = 1;
         data.filter_cmd_hdr.cmd_cnt = actions.len().try_into()?;
         let Function { hw, spq, .. } = &*self.function;
-        match spq.call(FILTERS_UPDATE, spq.cid(), &data)?.code {
+        match spq.call(FILTERS_UPDATE, spq.cid(), &data)? {
             ETH_FILTERS_VLAN_ADD_FAIL_FULL => Ok(false),
             // With any of these, the filters are as they should be.
             ETH_OK
@@ -165,12 +162,13 @@ impl Vport {
     }
 
     /// Makes `mac` the only unicast address that the vport accepts.
-    pub(super) fn set_mac(&self, [a, b, c, d, e, f]: Mac) -> Result {
+    pub(super) fn set_mac(&self, mac: Mac) -> Result {
+        let [mac_msb, mac_mid, mac_lsb] = mac_words(mac);
         let filter = EthFilterCmd {
             r#type: ETH_FILTER_TYPE_MAC,
-            mac_msb: u16::from_be_bytes([a, b]).into(),
-            mac_mid: u16::from_be_bytes([c, d]).into(),
-            mac_lsb: u16::from_be_bytes([e, f]).into(),
+            mac_msb,
+            mac_mid,
+            mac_lsb,
             ..Default::default()
         };
         self.change_filter(
@@ -216,18 +214,6 @@ impl Vport {
         data.tx_mode.state = filter.tx_mode().into();
         data.common.update_approx_mcast_flg = 1;
         data.approx_mcast.bins = filter.bins.map(Into::into);
-        self.run(UPDATE, &data)
-    }
-}
-
-impl Drop for Vport {
-    fn drop(&mut self) {
-        let data = VportStopRamrodData {
-            vport_id: self.id,
-            ..Default::default()
-        };
-        self.function
-            .spq
-            .teardown(STOP, self.function.spq.cid(), &data);
+        self.run(VPORT_UPDATE, &data)
     }
 }

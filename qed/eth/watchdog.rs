@@ -7,18 +7,12 @@
 
 use super::{
     channel::{Channel, Poller, Progress, DRAIN_TIMEOUT},
-    counters::Counters,
     Host,
 };
 use crate::function::Function;
-use kbase::work::{Job, Work, Worker};
-use kernel::{
-    new_mutex,
-    prelude::*,
-    sync::{Arc, Mutex},
-    time::Delta,
-};
-use knet::{Interface, NapiHandle, Topic};
+use kbase::work::{Work, Worker};
+use kernel::{prelude::*, sync::Arc, time::Delta};
+use knet::{NapiHandle, Topic};
 
 const INTERVAL: Delta = Delta::from_secs(1);
 /// How many intervals a transmit queue may go without sending. qede allows as long.
@@ -38,14 +32,9 @@ struct Record {
     tx_waited: u32,
 }
 
-#[pin_data]
 struct Watchdog {
-    #[pin]
-    records: Mutex<KVec<Record>>,
-    counters: Arc<Counters>,
     function: Arc<Function>,
-    interface: Interface,
-    timer: Work,
+    host: Host,
 }
 
 impl Watchdog {
@@ -67,7 +56,7 @@ impl Watchdog {
             let hw = &self.function.hw;
             return Err(hw.halt(fmt!("Ethernet queue {index} gets no interrupts")));
         }
-        self.interface.warn(
+        self.host.interface.warn(
             Topic::Interrupt,
             fmt!("queue {index} has stalled on a lost interrupt; polling it"),
         );
@@ -79,7 +68,7 @@ impl Watchdog {
         let (index, queue) = (record.index, &record.queue);
         let place = queue.progress().tx;
         let has_moved = core::mem::replace(&mut record.tx_place, place) != place;
-        if has_moved || queue.has_sent_all(place) || !self.function.link().up {
+        if has_moved || queue.has_sent_all(place) || !self.function.monitor.link().up {
             record.tx_waited = 0;
             return Ok(());
         }
@@ -88,7 +77,7 @@ impl Watchdog {
             return Ok(());
         }
         // The peer may have paused the port for good, which is no fault of the device.
-        self.interface.warn(
+        self.host.interface.warn(
             Topic::TxError,
             fmt!("transmit queue {index} has stalled and timed out; draining the port"),
         );
@@ -99,10 +88,10 @@ impl Watchdog {
     }
 
     /// Fails once the device is halted.
-    fn check(&self) -> Result {
+    fn check(&self, records: &mut [Record]) -> Result {
         self.function.hw.check_running()?;
-        self.counters.sample();
-        for record in self.records.lock().iter_mut() {
+        self.host.counters.sample(&self.function);
+        for record in records {
             self.check_interrupt(record)?;
             self.check_transmit(record)?;
         }
@@ -110,26 +99,13 @@ impl Watchdog {
     }
 }
 
-impl Job for Watchdog {
-    fn run(&self) {
-        if self.check().is_ok() {
-            self.timer.schedule_after(INTERVAL);
-        }
-    }
-}
-
 /// Watches until the result is dropped, which must happen before the queues stop.
-pub(super) fn start(
-    function: &Arc<Function>,
-    host: &Host,
-    queues: &[Channel],
-    counters: &Arc<Counters>,
-) -> Result<Worker> {
+pub(super) fn start(function: &Arc<Function>, host: &Host, queues: &[Channel]) -> Result<Worker> {
     let mut records = KVec::with_capacity(queues.len(), GFP_KERNEL)?;
     for (index, queue) in queues.iter().enumerate() {
         let record = Record {
             index,
-            queue: queue.handle(),
+            queue: queue.napi().handle(),
             behind_at: None,
             lost_interrupts: 0,
             tx_place: 0,
@@ -137,16 +113,12 @@ pub(super) fn start(
         };
         records.push(record, GFP_KERNEL)?;
     }
-    let timer = &Work::new(&host.work_queue)?;
-    let watchdog = pin_init!(Watchdog {
-        records <- new_mutex!(records),
-        counters: counters.clone(),
+    let watchdog = Watchdog {
         function: function.clone(),
-        interface: host.interface.clone(),
-        timer: timer.clone(),
-    });
-    let watchdog = Arc::pin_init(watchdog, GFP_KERNEL)?;
-    let worker = timer.attach(watchdog)?;
+        host: host.clone(),
+    };
+    let check = move |records: &mut KVec<_>| watchdog.check(records).is_ok().then_some(INTERVAL);
+    let worker = Work::new(&host.work_queue)?.attach(records, check)?;
     worker.schedule_after(INTERVAL);
     Ok(worker)
 }

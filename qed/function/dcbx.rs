@@ -2,7 +2,12 @@
 
 //! Puts the results of DCBX into effect, in the queue manager, the firmware and the port.
 
-use kbase::work::{Job, Worker};
+use super::{link::Change, Function};
+use crate::{
+    init::{self, Classes, Firmware},
+    mcp::{ClassTable, Personality},
+};
+use kbase::work::Worker;
 use kernel::{
     prelude::*,
     sync::{atomic::Relaxed, Arc},
@@ -10,47 +15,34 @@ use kernel::{
 };
 use qed_hsi::reg::*;
 
-use super::Function;
-use crate::{
-    init::{self, Classes, Firmware},
-    mcp::{AppPriority, ClassTable, Personality},
-};
-
 const RETRY_PAUSE: Delta = Delta::from_secs(1);
 const PRIORITY_SHIFT: u32 = 13;
 
-/// A job, since the slow path's thread hears the news but cannot wait for a ramrod.
-struct Follower {
-    function: Arc<Function>,
-    firmware: Arc<Firmware>,
-}
-
 /// Follows each negotiation, until the result is dropped. The firmware must be running.
+///
+/// It takes a job, since the slow path's thread hears the news but cannot wait for a ramrod.
 pub(super) fn follow(function: &Arc<Function>, firmware: &Arc<Firmware>) -> Result<Worker> {
-    let follower = Follower {
-        function: function.clone(),
-        firmware: firmware.clone(),
-    };
     let trigger = &function.monitor.dcbx_negotiated;
-    trigger.attach(Arc::new(follower, GFP_KERNEL)?)
+    trigger.attach(
+        (function.clone(), firmware.clone()),
+        |(function, firmware)| {
+            let outcome = function.apply_dcbx(firmware);
+            function.monitor.report(Change::Dcbx);
+            let is_passing = matches!(outcome, Err(ENOMEM | ETIMEDOUT));
+            if outcome.is_err() && !is_passing && !function.hw.is_halted() {
+                dev_err!(function.hw.dev(), "cannot follow the results of DCBX\n");
+            }
+            is_passing.then_some(RETRY_PAUSE)
+        },
+    )
 }
 
-impl Follower {
-    fn apply(&self) -> Result {
-        let Function {
-            hw,
-            info,
-            mcp,
-            contexts,
-            ..
-        } = &*self.function;
+impl Function {
+    fn apply_dcbx(&self, firmware: &Firmware) -> Result {
+        let Self { hw, info, mcp, .. } = self;
         let results = mcp.dcbx_results()?;
-        let (
-            AppPriority {
-                priority, class, ..
-            },
-            lossless,
-        ) = (results.roce_v2, results.lossless);
+        let (priority, class) = (results.roce_v2.priority, results.roce_v2.class);
+        let lossless = results.lossless;
         match results.is_operating {
             true => dev_info!(
                 hw.dev(),
@@ -64,12 +56,12 @@ impl Follower {
             out_of_order: results.out_of_order_class,
         };
         mcp.with_queue_manager(|| {
-            init::reassign_queues(hw, info, contexts, &self.firmware, classes)
+            init::reassign_queues(hw, info, &self.contexts, firmware, classes)
         })?;
-        self.function.spq.update_priorities(&results)?;
-        self.function.classes.store(results.table.0, Relaxed);
+        self.spq.update_priorities(&results)?;
+        self.classes.store(results.table.0, Relaxed);
 
-        // A doorbell burst bypasses the queues, so the port has to know which pauses stop it.
+        // An EDPM doorbell bypasses the PQs, so the port has to know which pauses stop it.
         let edpm_classes = 1 << results.roce_v1.class | 1 << results.roce_v2.class;
         hw.write(
             NIG_REG_TX_EDPM_CTRL,
@@ -78,22 +70,7 @@ impl Follower {
         );
         Ok(())
     }
-}
 
-impl Job for Follower {
-    fn run(&self) {
-        let Function { hw, monitor, .. } = &*self.function;
-        let outcome = self.apply();
-        monitor.report_dcbx();
-        match outcome {
-            Err(ENOMEM | ETIMEDOUT) => monitor.dcbx_negotiated.schedule_after(RETRY_PAUSE),
-            Err(_) if !hw.is_halted() => dev_err!(hw.dev(), "cannot follow the results of DCBX\n"),
-            _ => {}
-        }
-    }
-}
-
-impl Function {
     /// The traffic class of frames with this VLAN tag. Zero stands for no tag.
     pub(crate) fn class_of(&self, tci: u16) -> u8 {
         match tci {

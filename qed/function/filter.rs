@@ -24,7 +24,7 @@ struct Entry {
 
 /// The first of this function's banks of filters.
 #[pin_data]
-pub(super) struct Filters {
+pub(crate) struct Filters {
     hw: Arc<Hw>,
     /// The function whose registers the bank is, which need not be this one.
     bank_owner: u8,
@@ -44,7 +44,7 @@ impl Filters {
         let bank = info.filter_banks.trailing_zeros() as u8;
         let bank_owner = match hw.chip {
             Chip::Bb => bank,
-            Chip::Ah => bank * info.ports_in_engine + info.port_index,
+            Chip::Ah => bank * info.ports_in_engine + info.identity.port,
         };
         Arc::pin_init(
             pin_init!(Self {
@@ -56,8 +56,9 @@ impl Filters {
         )
     }
 
-    pub(super) fn add(this: &Arc<Self>, mac: [u8; 6]) -> Result<MacFilter> {
-        let mut entries = this.entries.lock();
+    /// Steers frames for `mac` to this function, until the result is dropped.
+    pub(crate) fn add(self: &Arc<Self>, mac: [u8; 6]) -> Result<MacFilter> {
+        let mut entries = self.entries.lock();
         let shared = entries
             .iter()
             .position(|entry| entry.users > 0 && entry.mac == mac);
@@ -65,13 +66,13 @@ impl Filters {
         let index = shared.or(unused).ok_or(ENOSPC)?;
         let entry = entries.get_mut(index).ok_or(EINVAL)?;
         if entry.users == 0 {
-            this.write_address(index, mac)?;
-            this.write(reg::NIG_REG_LLH_FUNC_FILTER_EN, index, 1);
+            self.write_address(index, mac)?;
+            self.write(reg::NIG_REG_LLH_FUNC_FILTER_EN, index, 1);
         }
         let users = entry.users + 1;
         *entry = Entry { mac, users };
         Ok(MacFilter {
-            filters: this.clone(),
+            filters: self.clone(),
             index,
         })
     }

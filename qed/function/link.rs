@@ -30,41 +30,38 @@ const UNLIMITED_MBPS: u32 = 100_000;
 /// The doorbell queue can overflow while its attention is masked, and then raises no other.
 const DOORBELL_CHECKS: u32 = 10;
 
-/// Hears of changes to the port.
-///
-/// It is called in process context, but maybe under RTNL or in the slow path's thread. So it must
-/// neither take RTNL nor run a ramrod.
-pub(crate) trait Watcher: Send + Sync {
-    fn link_changed(&self, _link: Link) {}
-
+/// A change to the port, as [`Monitor::watch`] reports it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Change {
+    Link(Link),
     /// The port and its switch have agreed on priorities anew.
-    fn dcbx_changed(&self) {}
-
+    Dcbx,
     /// The chip has dropped doorbells. Ring those again that are not a [`crate::hw::Doorbell`].
-    fn doorbells_lost(&self) {}
-
+    DoorbellsLost,
     /// The device has been halted, and the function is about to be unloaded. It may come twice.
-    fn halted(&self) {}
-
+    Halted,
     /// The function is about to be unloaded, in good order.
-    fn departing(&self) {}
+    Departing,
 }
 
+type Watcher = dyn Fn(Change) + Send + Sync;
+
 /// Once this is dropped, its watcher neither runs nor will run.
-pub(crate) type Watch = SleepingRegistered<dyn Watcher>;
+pub(crate) type Watch = SleepingRegistered<Watcher>;
 
 #[pin_data]
-pub(super) struct Monitor {
+pub(crate) struct Monitor {
     hw: Arc<Hw>,
-    mcp: Arc<Mcp>,
+    pub(super) mcp: Arc<Mcp>,
     settings: LinkSettings,
     /// Whether this function has asked for the link. Another one may keep it up regardless.
     #[pin]
     wanted: Mutex<bool>,
     #[pin]
     link: SpinLockIrq<Link>,
-    watchers: SleepingRegistry<dyn Watcher>,
-    unloading: Atomic<bool>,
+    watchers: SleepingRegistry<Watcher>,
+    /// Once it is set, the MFW's events are only acknowledged.
+    pub(super) unloading: Atomic<bool>,
     pub(super) dcbx_negotiated: Work,
     pub(super) watchdog: Work,
     /// How many more quick looks at the doorbell queue are due. Held during each.
@@ -94,15 +91,20 @@ impl Monitor {
         )
     }
 
-    pub(super) fn link(&self) -> Link {
+    /// The link's last known state. Any context.
+    pub(crate) fn link(&self) -> Link {
         *self.link.lock()
     }
 
-    pub(super) fn watch(&self, watcher: Arc<dyn Watcher>) -> Result<Watch> {
-        self.watchers.add(watcher, GFP_KERNEL)
+    /// Calls `watcher` in process context, but maybe under RTNL or in the slow path's thread. So it must
+    /// neither take RTNL nor run a ramrod.
+    pub(crate) fn watch(&self, watcher: impl Fn(Change) + Send + Sync + 'static) -> Result<Watch> {
+        self.watchers
+            .add(Arc::new(watcher, GFP_KERNEL)?, GFP_KERNEL)
     }
 
-    pub(super) fn set_link(&self, choice: LinkChoice, up: bool) -> Result {
+    /// Asks for the link, or gives it up. Watchers hear of the outcome.
+    pub(crate) fn set_link(&self, choice: LinkChoice, up: bool) -> Result {
         *self.wanted.lock() = up;
         let outcome = self.mcp.set_link(&self.settings.with(choice), up);
         // A link that was up already raises no event.
@@ -110,24 +112,12 @@ impl Monitor {
         outcome
     }
 
-    pub(super) fn report_halt(&self) {
-        self.refresh();
-        self.watchers.for_each(|watcher| watcher.halted());
-    }
-
-    pub(super) fn report_departure(&self) {
-        self.watchers.for_each(|watcher| watcher.departing());
-    }
-
-    pub(super) fn report_dcbx(&self) {
-        // Setting the queues up anew has lifted the function's rate limit.
-        self.refresh();
-        self.watchers.for_each(|watcher| watcher.dcbx_changed());
-    }
-
-    /// From now on the management firmware's events are only acknowledged.
-    pub(super) fn mute(&self) {
-        self.unloading.store(true, Relaxed);
+    pub(crate) fn report(&self, change: Change) {
+        // A halt takes the link down, and DCBX's new PQs have lost the function's rate limit.
+        if matches!(change, Change::Halted | Change::Dcbx) {
+            self.refresh();
+        }
+        self.watchers.for_each(|watcher| watcher(change));
     }
 
     /// Ends an overflow of the doorbell queue, if there is one. Says whether to look again soon.
@@ -139,7 +129,7 @@ impl Monitor {
                 self.hw.dev(),
                 "the doorbell queue has overflowed; ringing each queue again\n"
             );
-            self.watchers.for_each(|watcher| watcher.doorbells_lost());
+            self.report(Change::DoorbellsLost);
         }
         *checks = match after_an_error || outcome != Ok(false) {
             true => DOORBELL_CHECKS,
@@ -170,7 +160,7 @@ impl Monitor {
             link.speed_mbps = self.share_out(link.speed_mbps);
         }
         if core::mem::replace(&mut *self.link.lock(), link) != link {
-            self.watchers.for_each(|watcher| watcher.link_changed(link));
+            self.report(Change::Link(link));
         }
     }
 

@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     health::Reset,
-    hw::{Hw, Protocol},
-    init::{self, Contexts, Firmware, Overlays, OwnedCid, PqKind},
+    hw::{Cid, Hw},
+    ids::Id,
+    init::{self, Contexts, Firmware, Overlays, PqKind},
     irq::{Interrupts, SlowPath, BLOCKED_DMA_LATCH},
     mcp::{Info, LoadScope, Mcp, Personality},
     settings::Settings,
@@ -23,7 +24,10 @@ use crate::{
 use kbase::{debug, work::Worker};
 use kernel::{
     prelude::*,
-    sync::{atomic::Atomic, Arc, UniqueArc},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc, UniqueArc,
+    },
     time::{delay::fsleep, Delta},
 };
 use qed_hsi::{common::MAX_NUM_VFS_BB, reg};
@@ -37,12 +41,12 @@ struct Memory {
     slow_path: SlowPath,
     events: EventQueue,
     overlays: Option<Overlays>,
-    _spq_cid: OwnedCid,
+    _spq_cid: Id,
 }
 
 /// A loaded function. Dropping it unloads it, so first stop what uses the [`Function`], or halt it.
 pub(crate) struct LoadedFunction {
-    function: Arc<Function>,
+    pub(crate) function: Arc<Function>,
     watchdog: Option<Worker>,
     dcbx: Option<Worker>,
     own_address: Option<MacFilter>,
@@ -101,8 +105,8 @@ impl LoadedFunction {
         let has_dcqcn = can_limit && settings.wants_dcqcn();
 
         let contexts = Contexts::new(&hw, &info, has_dcqcn)?;
-        let spq_cid = contexts.acquire_cid(Protocol::Core)?;
-        let spq = Spq::new(&hw, &mcp, spq_cid.cid())?;
+        let spq_cid = contexts.core_cids.alloc()?;
+        let spq = Spq::new(&hw, &mcp, Cid(spq_cid.get()), info.personality)?;
         contexts.write_context(spq.cid(), &spq.context(contexts.pq(PqKind::Loopback)))?;
         let irq = Interrupts::new(&hw, &info)?;
         let monitor = Monitor::new(&hw, &mcp, &info)?;
@@ -129,21 +133,21 @@ impl LoadedFunction {
         };
         let memory = loading.memory.as_mut().ok_or(EINVAL)?;
         allow_dma(&hw, scope)?;
-        let preset = info.igu.default_block_runtime(irq.default_block().addr());
+        let preset = info.igu.default_block_runtime(irq.default_block.addr());
         memory.overlays = Some(init::run(&hw, &info, &contexts, firmware, scope, &preset)?);
         debug!(Load, hw.dev(), "the init operations have run");
         info.igu.clean_for_load(&hw)?;
         let doorbell_layout = init::doorbell_bar(&hw, &info, &contexts, cpus)?;
         let filters = Filters::claim(&hw, &info)?;
-        let own_address = Filters::add(&filters, info.mac)?;
+        let own_address = filters.add(info.mac)?;
         // Allocated first: from PF_START to LOAD_DONE, only the device itself may fail the load.
         let function = UniqueArc::new_uninit(GFP_KERNEL)?;
-        let watchdog = watchdog::start(&mcp, &monitor)?;
+        let watchdog = watchdog::start(&monitor)?;
 
         memory.slow_path.enable();
         memory
             .events
-            .start_function(&info, irq.default_block_id())?;
+            .start_function(&info, irq.default_block.id())?;
         init::enable_tunnels(&hw);
         mcp.load_done()?;
         debug!(Load, hw.dev(), "the firmware runs");
@@ -176,26 +180,12 @@ impl LoadedFunction {
         Ok(running)
     }
 
-    pub(crate) fn function(&self) -> &Arc<Function> {
-        &self.function
-    }
-
-    /// Tells the watchers that the device has been halted.
-    pub(crate) fn report_halt(&self) {
-        self.function.monitor.report_halt();
-    }
-
-    /// Tells the watchers that the function's users are about to be removed.
-    pub(crate) fn report_departure(&self) {
-        self.function.monitor.report_departure();
-    }
-
     /// Stops the firmware. After an error the device is halted.
     fn unload(&mut self) -> Result {
         let Function { hw, mcp, info, .. } = &*self.function;
         self.watchdog = None;
         self.dcbx = None;
-        self.function.monitor.mute();
+        self.function.monitor.unloading.store(true, Relaxed);
         mcp.request_unload()?;
         debug!(Load, hw.dev(), "unloading");
         self.memory.slow_path.synchronize();
@@ -236,14 +226,11 @@ impl Drop for LoadedFunction {
 }
 
 /// How many events may be in the event queue besides the completions of ramrods.
-fn events_to_expect(info: &Info, contexts: &Contexts) -> u32 {
-    let protocol = match info.personality {
-        Personality::Ethernet => return 0,
-        Personality::Roce => Protocol::Roce,
-        Personality::Iwarp => Protocol::Iwarp,
-    };
+fn events_to_expect(info: &Info, Contexts { layout, .. }: &Contexts) -> u32 {
     // The C driver leaves room for virtual functions whether there are any or not.
-    2 * contexts.cid_count(protocol) + contexts.srq_count() + 2 * MAX_NUM_VFS_BB
+    let events =
+        |protocol| 2 * (layout.cids(protocol).len() as u32 + MAX_NUM_VFS_BB) + layout.srq_count();
+    info.personality.protocol().map_or(0, events)
 }
 
 /// Lets the function reach host memory, once nothing of its last life can.

@@ -9,7 +9,7 @@ use kernel::{
 };
 
 /// The key of the waits that concern no single connection.
-const NO_CONNECTION: usize = usize::MAX;
+const NO_CONNECTION: u32 = u32::MAX;
 
 impl Hw {
     /// Sleeps and asks again until `done`. Only for state whose change raises no interrupt.
@@ -42,12 +42,12 @@ impl Hw {
     ///
     /// Fails with `ETIMEDOUT`, or with `EIO` if the device is halted.
     pub(crate) fn wait(&self, timeout: Delta, done: impl FnMut() -> bool) -> Result {
-        self.wait_for_key(NO_CONNECTION, timeout, done)
+        self.wait_for_connection(NO_CONNECTION, timeout, done)
     }
 
     /// Wakes all callers of [`Hw::wait`]. Any context.
     pub(crate) fn wake(&self) {
-        self.waiters.wake(NO_CONNECTION);
+        self.wake_connection(NO_CONNECTION);
     }
 
     /// Like [`Hw::wait`], but woken by [`Hw::wake_connection`] with the same number.
@@ -55,23 +55,17 @@ impl Hw {
         &self,
         number: u32,
         timeout: Delta,
-        done: impl FnMut() -> bool,
+        mut done: impl FnMut() -> bool,
     ) -> Result {
-        self.wait_for_key(number as usize, timeout, done)
+        self.waiters
+            .wait_for_key(number as usize, timeout, || match self.is_halted() {
+                true => Some(Err(EIO)),
+                false => done().then_some(Ok(())),
+            })?
     }
 
     /// Wakes only those that wait for this connection. Any context.
     pub(crate) fn wake_connection(&self, number: u32) {
         self.waiters.wake(number as usize);
-    }
-
-    fn wait_for_key(&self, key: usize, timeout: Delta, mut done: impl FnMut() -> bool) -> Result {
-        self.waiters.wait_for_key(key, timeout, || {
-            if self.is_halted() {
-                Some(Err(EIO))
-            } else {
-                done().then_some(Ok(()))
-            }
-        })?
     }
 }

@@ -89,10 +89,11 @@ fn doorbell_ranges(runtime: &mut Runtime, layout: &IltLayout) {
 
 /// The first and last line and the page size of each client of the ILT.
 fn ilt_bounds(runtime: &mut Runtime, lines: &Lines) {
-    let mut client = |lines: &Range<u32>, [first, last, page_size]: [u32; 3]| {
+    let mut client = |lines: &Range<u32>, first: u32, page_size: u32| {
         if !lines.is_empty() {
             runtime.set(first, lines.start);
-            runtime.set(last, lines.end - 1);
+            // Each client's entry for its last line follows that for its first.
+            runtime.set(first + 1, lines.end - 1);
             runtime.set(
                 page_size,
                 LINE_SIZE.ilog2() - PXP_ILT_PAGE_SIZE_NUM_BITS_MIN,
@@ -101,51 +102,33 @@ fn ilt_bounds(runtime: &mut Runtime, lines: &Lines) {
     };
     client(
         &(lines.connections.start..lines.vf_connections.end),
-        [
-            PSWRQ2_REG_CDUC_FIRST_ILT_RT_OFFSET,
-            PSWRQ2_REG_CDUC_LAST_ILT_RT_OFFSET,
-            PSWRQ2_REG_CDUC_P_SIZE_RT_OFFSET,
-        ],
+        PSWRQ2_REG_CDUC_FIRST_ILT_RT_OFFSET,
+        PSWRQ2_REG_CDUC_P_SIZE_RT_OFFSET,
     );
     client(
         &lines.tasks,
-        [
-            PSWRQ2_REG_CDUT_FIRST_ILT_RT_OFFSET,
-            PSWRQ2_REG_CDUT_LAST_ILT_RT_OFFSET,
-            PSWRQ2_REG_CDUT_P_SIZE_RT_OFFSET,
-        ],
+        PSWRQ2_REG_CDUT_FIRST_ILT_RT_OFFSET,
+        PSWRQ2_REG_CDUT_P_SIZE_RT_OFFSET,
     );
     client(
         &lines.queues,
-        [
-            PSWRQ2_REG_QM_FIRST_ILT_RT_OFFSET,
-            PSWRQ2_REG_QM_LAST_ILT_RT_OFFSET,
-            PSWRQ2_REG_QM_P_SIZE_RT_OFFSET,
-        ],
+        PSWRQ2_REG_QM_FIRST_ILT_RT_OFFSET,
+        PSWRQ2_REG_QM_P_SIZE_RT_OFFSET,
     );
     client(
         &lines.searcher,
-        [
-            PSWRQ2_REG_SRC_FIRST_ILT_RT_OFFSET,
-            PSWRQ2_REG_SRC_LAST_ILT_RT_OFFSET,
-            PSWRQ2_REG_SRC_P_SIZE_RT_OFFSET,
-        ],
+        PSWRQ2_REG_SRC_FIRST_ILT_RT_OFFSET,
+        PSWRQ2_REG_SRC_P_SIZE_RT_OFFSET,
     );
     client(
         &lines.timers,
-        [
-            PSWRQ2_REG_TM_FIRST_ILT_RT_OFFSET,
-            PSWRQ2_REG_TM_LAST_ILT_RT_OFFSET,
-            PSWRQ2_REG_TM_P_SIZE_RT_OFFSET,
-        ],
+        PSWRQ2_REG_TM_FIRST_ILT_RT_OFFSET,
+        PSWRQ2_REG_TM_P_SIZE_RT_OFFSET,
     );
     client(
         &lines.srqs,
-        [
-            PSWRQ2_REG_TSDM_FIRST_ILT_RT_OFFSET,
-            PSWRQ2_REG_TSDM_LAST_ILT_RT_OFFSET,
-            PSWRQ2_REG_TSDM_P_SIZE_RT_OFFSET,
-        ],
+        PSWRQ2_REG_TSDM_FIRST_ILT_RT_OFFSET,
+        PSWRQ2_REG_TSDM_P_SIZE_RT_OFFSET,
     );
 }
 

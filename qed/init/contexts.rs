@@ -12,10 +12,9 @@ use super::{
 };
 use crate::{
     hw::{Attempt, Cid, Hw, Protocol, Transfer},
-    ids::{Id, IdPool},
+    ids::IdPool,
     mcp::{Info, Personality},
 };
-use core::ops::Range;
 use kbase::dma::Coherent;
 use kernel::{
     new_spinlock,
@@ -40,21 +39,7 @@ pub(crate) enum Element {
     Connection(Cid),
     /// A memory region.
     Task(u32),
-    /// An SRQ, counted from the first that is not an XRC one.
     Srq(u32),
-    XrcSrq(u32),
-}
-
-/// A connection id, which is free again when this is dropped.
-pub(crate) struct OwnedCid {
-    first: u32,
-    index: Id,
-}
-
-impl OwnedCid {
-    pub(crate) fn cid(&self) -> Cid {
-        Cid(self.first + self.index.get())
-    }
 }
 
 struct Page {
@@ -81,10 +66,11 @@ struct Table {
 #[pin_data]
 pub(crate) struct Contexts {
     hw: Arc<Hw>,
-    pub(super) layout: IltLayout,
+    pub(crate) layout: IltLayout,
     pub(super) searcher: FreeList,
-    core_cids: IdPool,
-    eth_cids: IdPool,
+    /// The CIDs of the SPQ and the LL2 queues, and those of the Ethernet queues.
+    pub(crate) core_cids: IdPool,
+    pub(crate) eth_cids: IdPool,
     #[pin]
     table: SpinLock<Table>,
 }
@@ -117,8 +103,8 @@ impl Contexts {
             try_pin_init!(Self {
                 hw: hw.clone(),
                 searcher: FreeList::new(&hw.dma, layout.searcher_entries())?,
-                core_cids: IdPool::new(0..layout.cids(Protocol::Core).len() as u32)?,
-                eth_cids: IdPool::new(0..layout.cids(Protocol::Eth).len() as u32)?,
+                core_cids: IdPool::new(layout.cids(Protocol::Core))?,
+                eth_cids: IdPool::new(layout.cids(Protocol::Eth))?,
                 layout,
                 table <- new_spinlock!(table),
             }),
@@ -126,59 +112,9 @@ impl Contexts {
         )
     }
 
-    /// The connection ids of `protocol`; none if the personality lacks it.
-    pub(crate) fn cids(&self, protocol: Protocol) -> Range<u32> {
-        self.layout.cids(protocol)
-    }
-
-    pub(crate) fn cid_count(&self, protocol: Protocol) -> u32 {
-        self.cids(protocol).len() as u32
-    }
-
-    pub(crate) fn task_count(&self) -> u32 {
-        self.layout.tasks
-    }
-
-    /// SRQs of both kinds. The XRC ones have the first ids.
-    pub(crate) fn srq_count(&self) -> u32 {
-        self.layout.srq_count()
-    }
-
-    pub(crate) fn xrc_srq_count(&self) -> u32 {
-        self.layout.xrc_srq_count()
-    }
-
-    /// The size of a page of contexts.
-    pub(crate) fn page_size(&self) -> u32 {
-        LINE_SIZE
-    }
-
     /// The number by which contexts and ramrods name `queue`.
     pub(crate) fn pq(&self, queue: PqKind) -> u16 {
         self.layout.queues.number(queue)
-    }
-
-    /// The regular and the low-latency queue of the RoCE QP that has `cid` and `class`.
-    pub(crate) fn roce_pqs(&self, cid: Cid, class: u8) -> [u16; 2] {
-        self.layout.queues.of_roce_qp(cid.0 / 2, class)
-    }
-
-    /// The engine's ids of the rate limiters that the queues have.
-    pub(crate) fn limiters(&self) -> Range<u32> {
-        self.layout.queues.limiters()
-    }
-
-    /// Takes the lowest free id of the core or Ethernet protocol.
-    pub(crate) fn acquire_cid(&self, protocol: Protocol) -> Result<OwnedCid> {
-        let pool = match protocol {
-            Protocol::Core => &self.core_cids,
-            Protocol::Eth => &self.eth_cids,
-            _ => return Err(EINVAL),
-        };
-        Ok(OwnedCid {
-            first: self.cids(protocol).start,
-            index: pool.alloc()?,
-        })
     }
 
     /// Fills in the context of a connection that the adapter is not using.
@@ -279,7 +215,7 @@ impl Contexts {
             }
         }
         // These share their pages with other protocols, and have them for good.
-        for cid in self.cids(Protocol::Iwarp).map(Cid) {
+        for cid in self.layout.cids(Protocol::Iwarp).map(Cid) {
             // Cannot fail: each of these ids has its page, and a context lies within it.
             let _ = self
                 .locate(&mut self.table.lock(), cid)
@@ -308,11 +244,7 @@ impl Contexts {
                 CONNECTIONS_PER_LINE,
             ),
             Element::Task(index) => (&lines.tasks, index, layout.tasks, TASKS_PER_LINE),
-            Element::XrcSrq(index) => (&lines.srqs, index, layout.xrc_srq_count(), SRQS_PER_LINE),
-            Element::Srq(index) => {
-                let index = index.saturating_add(layout.xrc_srq_count());
-                (&lines.srqs, index, layout.srq_count(), SRQS_PER_LINE)
-            }
+            Element::Srq(index) => (&lines.srqs, index, layout.srq_count(), SRQS_PER_LINE),
         };
         if index >= count {
             return Err(EINVAL);

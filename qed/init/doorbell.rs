@@ -50,7 +50,8 @@ pub(crate) fn doorbell_bar(
     cpus: u32,
 ) -> Result<DoorbellLayout> {
     let host_page = PAGE_SIZE as u32;
-    let dpi_start = (contexts.cids(Protocol::Eth).end * DOORBELL_SIZE).next_multiple_of(host_page);
+    let dpi_start =
+        (contexts.layout.cids(Protocol::Eth).end * DOORBELL_SIZE).next_multiple_of(host_page);
     let divide = |wids: u32, edpm: bool| {
         let dpi_size = (WID_SIZE * wids.next_power_of_two())
             .max(UNIT)

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// The size of an ILT page.
-pub(super) const LINE_SIZE: u32 = 64 << 10;
+pub(crate) const LINE_SIZE: u32 = 64 << 10;
 
 /// The largest connection context of any protocol, storage ones included, in whole 128 bytes.
 pub(super) const CONNECTION_SIZE: u32 = 1280;
@@ -99,11 +99,11 @@ impl Lines {
     }
 }
 
-pub(super) struct IltLayout {
+pub(crate) struct IltLayout {
     pub(super) personality: Personality,
     pub(super) vfs: Range<u32>,
-    pub(super) tasks: u32,
-    pub(super) queues: Pqs,
+    pub(crate) tasks: u32,
+    pub(crate) queues: Pqs,
     pub(super) lines: Lines,
 }
 
@@ -174,10 +174,7 @@ impl IltLayout {
     }
 
     fn if_rdma(&self, count: u32) -> u32 {
-        match self.personality {
-            Personality::Ethernet => 0,
-            Personality::Roce | Personality::Iwarp => count,
-        }
+        self.personality.protocol().map_or(0, |_| count)
     }
 
     /// The number of connection ids of the protocol with number `id`.
@@ -200,7 +197,7 @@ impl IltLayout {
         (0..=id).map(|id| self.protocol_cid_count(id)).sum()
     }
 
-    pub(super) fn cids(&self, protocol: Protocol) -> Range<u32> {
+    pub(crate) fn cids(&self, protocol: Protocol) -> Range<u32> {
         let end = self.cid_end(protocol.id());
         end - self.protocol_cid_count(protocol.id())..end
     }
@@ -209,23 +206,19 @@ impl IltLayout {
         self.cid_end(PROTOCOLID_IWARP)
     }
 
-    pub(super) fn xrc_srq_count(&self) -> u32 {
+    pub(crate) fn xrc_srq_count(&self) -> u32 {
         self.if_rdma(XRC_SRQS)
     }
 
     /// SRQs of both kinds.
-    pub(super) fn srq_count(&self) -> u32 {
+    pub(crate) fn srq_count(&self) -> u32 {
         self.if_rdma(XRC_SRQS + SRQS)
     }
 
     /// Timers are indexed by connection id, so they cover all ids up to the last RDMA one.
     pub(super) fn timer_count(&self) -> u32 {
-        let end = match self.personality {
-            Personality::Ethernet => 0,
-            Personality::Roce => self.cid_end(PROTOCOLID_ROCE),
-            Personality::Iwarp => self.cid_end(PROTOCOLID_IWARP),
-        };
-        end.next_multiple_of(TIMER_STEP)
+        let rdma = self.personality.protocol();
+        rdma.map_or(0, |rdma| self.cids(rdma).end.next_multiple_of(TIMER_STEP))
     }
 
     /// The most flows that the searcher must find by their addresses and ports.

@@ -2,21 +2,13 @@
 
 //! The function's physical transmit queues (PQs): which there are, and in what order.
 
-use core::{
-    iter,
-    ops::Range, //
-};
-
+use crate::{hw::Cid, mcp::Personality};
+use core::{iter, ops::Range};
 use qed_hsi::{
     common::*,
-    mfw::{
-        DCBX_TCP_OOO_K2_4PORT_TC,
-        DCBX_TCP_OOO_TC, //
-    },
+    mfw::{DCBX_TCP_OOO_K2_4PORT_TC, DCBX_TCP_OOO_TC},
     roce::ROCE_DCQCN_RP_MAX_QPS,
 };
-
-use crate::mcp::Personality;
 
 /// The traffic classes that have queues, whatever the number of ports.
 const CLASSES: u8 = NUM_PHYS_TCS_4PORT_K2 as u8;
@@ -56,7 +48,7 @@ pub(super) struct Pq {
 
 /// A run of queues with consecutive ids.
 #[derive(Clone, Copy)]
-pub(super) struct Pqs {
+pub(crate) struct Pqs {
     first: u32,
     personality: Personality,
     /// How many traffic classes have RDMA queues of their own.
@@ -137,7 +129,7 @@ impl Pqs {
     }
 
     /// The engine's ids of the rate limiters in use.
-    pub(super) fn limiters(self) -> Range<u32> {
+    pub(crate) fn limiters(self) -> Range<u32> {
         self.first_limiter..self.first_limiter + self.limiters
     }
 
@@ -183,10 +175,10 @@ impl Pqs {
         (CM_TX_PQ_BASE + self.first + index as u32) as u16
     }
 
-    /// The regular and the low-latency queue of the RoCE QP with this `index` and `class`.
-    pub(super) fn of_roce_qp(self, index: u32, class: u8) -> [u16; 2] {
+    /// The regular and the low-latency queue of the RoCE QP with this `cid` and `class`.
+    pub(crate) fn of_roce_qp(self, cid: Cid, class: u8) -> [u16; 2] {
         // The firmware finds the limiter to slow down by the same rule.
-        let queues = match index.checked_rem(self.limiters) {
+        let queues = match (cid.0 / 2).checked_rem(self.limiters) {
             Some(limiter) => [PqKind::Limited(limiter); 2],
             None => [PqKind::Offload(class), PqKind::LowLatency(class)],
         };

@@ -21,6 +21,14 @@ pub(crate) trait IndexHandler: Send + Sync {
     fn finish(&self, _index: u16) {}
 }
 
+/// A user that only wants to hear of each change.
+impl<F: Fn() + Send + Sync> IndexHandler for F {
+    fn advanced(&self, _index: u16) -> bool {
+        self();
+        false
+    }
+}
+
 struct User {
     handler: Arc<dyn IndexHandler>,
     seen: u16,

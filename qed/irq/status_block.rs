@@ -36,17 +36,7 @@ pub(crate) struct StatusBlock {
 }
 
 impl StatusBlock {
-    pub(super) fn for_slow_path(hw: &Arc<Hw>, block: BlockId) -> Result<Self> {
-        Self::new(hw, block, None)
-    }
-
-    pub(super) fn for_queues(hw: &Arc<Hw>, block: BlockId, claim: Id) -> Result<Self> {
-        let this = Self::new(hw, block, Some(claim))?;
-        block.configure(hw, this.addr())?;
-        Ok(this)
-    }
-
-    fn new(hw: &Arc<Hw>, block: BlockId, claim: Option<Id>) -> Result<Self> {
+    pub(super) fn new(hw: &Arc<Hw>, block: BlockId, claim: Option<Id>) -> Result<Self> {
         Ok(Self {
             hw: hw.clone(),
             block,

@@ -23,7 +23,7 @@ use crate::{
 use kbase::{
     dma::Pool,
     registry::{Members, Registry},
-    work::{Job, Work},
+    work::Work,
 };
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
@@ -87,7 +87,7 @@ pub(crate) struct Cm {
     counters: Arc<Counters>,
     /// How many buffers of the OOO and unaligned queues the device cannot use now.
     pub(super) held_buffers: Atomic<u32>,
-    /// Triggers [`Overflows`], since the slow path's thread cannot run a ramrod.
+    /// Triggers [`Cm::follow_all`], since the slow path's thread cannot run a ramrod.
     pub(super) overflows: Work,
 }
 
@@ -148,6 +148,16 @@ impl Cm {
             Some(handle) => self.post(handle, Input::QpChanged),
             None => _ = qp.send_owed(Sender::Verb),
         }
+    }
+
+    /// Sends the aborts of the QPs whose CQ has overflowed.
+    pub(super) fn follow_all(&self) {
+        self.tables.all_qps().for_each(|qp| self.follow(&qp));
+    }
+
+    /// Counts the connections' deadlines down, for as long as one has any.
+    pub(super) fn tick(&self) -> Option<Delta> {
+        (self.endpoints.iter().filter(Endpoint::tick).count() > 0).then_some(TICK)
     }
 
     /// As [`IwarpOps::connect`].
@@ -316,24 +326,6 @@ impl EventHandler for Cm {
                     code: event.code,
                 },
             ),
-        }
-    }
-}
-
-/// Sends the aborts of the QPs whose CQ has overflowed.
-pub(super) struct Overflows(pub(super) Arc<Cm>);
-
-impl Job for Overflows {
-    fn run(&self) {
-        self.0.tables.all_qps().for_each(|qp| self.0.follow(&qp));
-    }
-}
-
-/// Counts the connections' deadlines down, for as long as one has any.
-impl Job for Cm {
-    fn run(&self) {
-        if self.endpoints.iter().filter(Endpoint::tick).count() > 0 {
-            self.tables.timer.schedule_after(TICK);
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::{
 };
 use kbase::{
     dma::{Coherent, Domain},
+    fifo::Fifo,
     work::Work,
 };
 use kernel::{prelude::*, sync::Arc};
@@ -37,16 +38,6 @@ const _: () = assert!(MTU >= MAX_MSS + HEADERS);
 const PER_BLOCK: u16 = 32 * 1024 / BUFFER_SIZE;
 const MAX_PIECES: usize = 3;
 const TX_FRAGMENTS: usize = 1023;
-
-impl ll2::Progress for Work {
-    fn received(&self) {
-        self.schedule();
-    }
-
-    fn sent(&self) {
-        self.schedule();
-    }
-}
 
 /// The buffers, by number: those for receiving, and then the large ones.
 struct Memory {
@@ -100,10 +91,8 @@ pub(super) struct Ll2Loopback {
     rx: Rx,
     tx: Tx,
     refs: BufferRefs,
-    /// A ring with the buffers of each packet in flight.
-    sent: KVVec<[Option<u16>; MAX_PIECES]>,
-    oldest: usize,
-    in_flight: usize,
+    /// The buffers of each packet in flight.
+    sent: Fifo<[Option<u16>; MAX_PIECES]>,
     scratch: KVVec<u8>,
 }
 
@@ -120,8 +109,10 @@ impl Ll2Loopback {
         let place = KBox::new_uninit(GFP_KERNEL)?;
         let memory = Memory::new(&function.hw.dma, count)?;
         let refs = BufferRefs::new(count)?;
-        let sent = KVVec::from_elem([None; MAX_PIECES], TX_FRAGMENTS, GFP_KERNEL)?;
+        let sent = Fifo::new(TX_FRAGMENTS)?;
         let scratch = KVVec::from_elem(0, BUFFER_SIZE.into(), GFP_KERNEL)?;
+        let work = work.clone();
+        let progress = Arc::new(move || work.schedule(), GFP_KERNEL)?;
         let spec = ll2::Spec {
             role,
             mtu: MTU,
@@ -132,10 +123,11 @@ impl Ll2Loopback {
             },
             rx_buffers: count.into(),
             tx_fragments: TX_FRAGMENTS,
-            progress: Arc::new(work.clone(), GFP_KERNEL)?,
+            received: progress.clone(),
+            sent: progress,
         };
         let (ll2, rx, tx) = ll2::open(function, spec, memory)?;
-        let mut channel = KBox::write(
+        let mut queue = KBox::write(
             place,
             Self {
                 ll2,
@@ -143,14 +135,12 @@ impl Ll2Loopback {
                 tx,
                 refs,
                 sent,
-                oldest: 0,
-                in_flight: 0,
                 scratch,
             },
         );
-        (0..count).for_each(|buffer| channel.release(buffer));
-        channel.commit();
-        Ok(channel)
+        (0..count).for_each(|buffer| queue.release(buffer));
+        queue.commit();
+        Ok(queue)
     }
 
     /// Takes the next completion. A frame holds its buffer, and lies within it.
@@ -168,9 +158,7 @@ impl Ll2Loopback {
     /// Releases the buffers of the packets that have gone.
     pub(super) fn reclaim(&mut self) {
         while self.tx.poll() {
-            let buffers = self.sent.get(self.oldest).copied().unwrap_or_default();
-            self.oldest = (self.oldest + 1) % TX_FRAGMENTS;
-            self.in_flight -= 1;
+            let buffers = self.sent.pop_front().unwrap_or_default();
             buffers.into_iter().flatten().for_each(|b| self.release(b));
         }
     }
@@ -196,22 +184,17 @@ impl Ll2Loopback {
             offloads,
             header_length,
         };
-        if !self.has_room() || self.tx.push(&packet).is_err() {
-            return;
+        if self.has_room() && self.tx.push(&packet).is_ok() {
+            let _ = self
+                .sent
+                .push(slots.map(|piece| piece.map(|piece| piece.buffer)));
+            pieces.iter().for_each(|piece| self.hold(piece.buffer));
         }
-        if let Some(slot) = self
-            .sent
-            .get_mut((self.oldest + self.in_flight) % TX_FRAGMENTS)
-        {
-            *slot = slots.map(|piece| piece.map(|piece| piece.buffer));
-        }
-        self.in_flight += 1;
-        pieces.iter().for_each(|piece| self.hold(piece.buffer));
     }
 
     /// Copies out as much of `piece` as fits in `space`.
     pub(super) fn read<'a>(&self, piece: Piece, space: &'a mut [u8]) -> &'a [u8] {
-        self.ll2.memory.read(piece, space).unwrap_or_default()
+        self.memory().read(piece, space).unwrap_or_default()
     }
 
     /// How many buffers the device cannot use now.
@@ -219,8 +202,12 @@ impl Ll2Loopback {
         self.refs.held()
     }
 
+    fn memory(&self) -> &Memory {
+        &self.ll2.kept.kept.0
+    }
+
     fn fragment(&self, piece: Piece) -> Fragment {
-        let place = self.ll2.memory.locate(piece.buffer, piece.offset);
+        let place = self.memory().locate(piece.buffer, piece.offset);
         Fragment {
             address: place.map_or_else(Default::default, |(block, at)| block.addr().offset(at)),
             length: piece.length,
@@ -242,8 +229,9 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn copy(&mut self, from: Piece, buffer: u16, offset: u16) {
-        let bytes = self.ll2.memory.read(from, &mut self.scratch);
-        let target = self.ll2.memory.locate(buffer, offset);
+        let memory = &self.ll2.kept.kept.0;
+        let bytes = memory.read(from, &mut self.scratch);
+        let target = memory.locate(buffer, offset);
         let written = bytes
             .zip(target)
             .map(|(bytes, (block, at))| block.write_bytes(at, bytes));
@@ -251,7 +239,7 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn size(&self, buffer: u16) -> u16 {
-        if buffer < self.ll2.memory.count {
+        if buffer < self.memory().count {
             BUFFER_SIZE
         } else {
             LARGE_SIZE
@@ -259,7 +247,9 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn take_large(&mut self) -> Option<u16> {
-        self.refs.take_large(|| self.ll2.memory.add_large()).ok()
+        self.refs
+            .take_large(|| self.ll2.kept.kept.0.add_large())
+            .ok()
     }
 
     fn is_short(&self) -> bool {
@@ -285,7 +275,7 @@ impl AlignerIo for Ll2Loopback {
     }
 
     fn has_room(&self) -> bool {
-        self.in_flight < TX_FRAGMENTS && self.tx.room() >= MAX_PIECES
+        self.sent.room() > 0 && self.tx.room() >= MAX_PIECES
     }
 
     fn send_fpdu(&mut self, pieces: &[Piece]) {

@@ -5,11 +5,8 @@
 //! A change of state is decided under the lock, and its ramrod is sent afterwards. While the QP has a
 //! connection, that connection's work item sends it, so the firmware gets the QP's ramrods in order.
 
-use super::{
-    proto::qp_state::{Ending, State, Step},
-    ramrods::MODIFY,
-};
-use crate::{function::Function, hw::Cid};
+use super::proto::qp_state::{Ending, State, Step};
+use crate::{function::Function, hw::Cid, spq::commands::IWARP_MODIFY_QP};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     new_spinlock,
@@ -154,9 +151,9 @@ impl QpEntry {
             ..Default::default()
         };
         if must_run {
-            spq.teardown(MODIFY, self.cid, &modify);
+            spq.teardown(IWARP_MODIFY_QP, self.cid, &modify);
         }
-        let has_run = must_run || spq.submit(MODIFY, self.cid, &modify);
+        let has_run = must_run || spq.submit(IWARP_MODIFY_QP, self.cid, &modify);
         self.status.lock().is_sending = false;
         self.function.hw.wake_connection(self.cid.0);
         Some((ending, has_run))

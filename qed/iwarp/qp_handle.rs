@@ -6,11 +6,12 @@ use super::{
     cm::{Cm, CLOSE_TIMEOUT},
     proto::qp_state::State,
     qp::QpEntry,
-    ramrods::{self, CREATE, DESTROY},
+    ramrods,
 };
 use crate::{
     ids::Id,
     rdma::{Handlers, Registration},
+    spq::commands::{IWARP_CREATE_QP, IWARP_DESTROY_QP},
 };
 use kbase::dma::Coherent;
 use kernel::{prelude::*, sync::Arc};
@@ -24,12 +25,12 @@ pub(crate) struct IwarpQp {
     create: IwarpCreateQpRamrodData,
     queues: Coherent,
     /// Unregistered before the CID is freed, since the table of handlers is indexed by CID.
-    _events: Registration<dyn QpEvents>,
+    _events: Registration<QpEvents>,
     pub(crate) id: Arc<Id>,
 }
 
 impl IwarpQp {
-    pub(crate) fn new(cm: &Arc<Cm>, spec: &QpSpec, events: Arc<dyn QpEvents>) -> Result<Self> {
+    pub(crate) fn new(cm: &Arc<Cm>, spec: &QpSpec, events: Arc<QpEvents>) -> Result<Self> {
         let rdma = &cm.tables.rdma;
         let (create, queues) = ramrods::create_qp(rdma, spec)?;
         let id = rdma.take_cids(1)?;
@@ -42,7 +43,7 @@ impl IwarpQp {
             cqs,
             spec.privileged,
         )?;
-        rdma.function.spq.run(CREATE, entry.cid, &create)?;
+        rdma.function.spq.run(IWARP_CREATE_QP, entry.cid, &create)?;
         cm.tables.set_qp(id.get(), Some(entry.clone()));
         Ok(Self {
             cm: cm.clone(),
@@ -59,7 +60,9 @@ impl IwarpQp {
         let rdma = &self.cm.tables.rdma;
         self.cm.abort(self.ids().number);
         rdma.pending_cids.hold(self.id.get(), &self.id);
-        rdma.function.spq.teardown(DESTROY, self.entry.cid, &());
+        rdma.function
+            .spq
+            .teardown(IWARP_DESTROY_QP, self.entry.cid, &());
     }
 
     /// No ramrod leads out of the error state, so this destroys the QP and creates it again.
@@ -71,7 +74,9 @@ impl IwarpQp {
             .map_err(|_| hw.halt(fmt!("QP {} cannot be made again", cid.0)))?;
         let firmwares_part = IWARP_SHARED_QUEUE_PAGE_RQ_PBL_OFFSET as usize;
         self.queues.fill(0, firmwares_part, 0)?;
-        rdma.function.spq.teardown(CREATE, cid, &self.create);
+        rdma.function
+            .spq
+            .teardown(IWARP_CREATE_QP, cid, &self.create);
         hw.check_running()?;
         self.entry.step(|_| (State::Idle(QpState::Reset), None));
         Ok(())

@@ -7,11 +7,11 @@ use super::{
     MAX_MSS, MIN_MSS,
 };
 use crate::{
-    hw::{Cid, Protocol},
+    hw::Cid,
     init::PqKind,
     rdma::RdmaResources,
     settings::IWARP_KEEPALIVE,
-    spq::Command,
+    spq::commands::{address_words, mac_words},
 };
 use core::net::{IpAddr, SocketAddr};
 use kbase::{
@@ -22,27 +22,6 @@ use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{iwarp::*, tcp::*};
 use qed_ops::*;
 use zerocopy::little_endian::{U16, U32, U64};
-
-const fn command<T>(name: &'static str, id: u8) -> Command<T> {
-    Command::new(name, Protocol::Iwarp, id)
-}
-
-pub(super) const TCP_OFFLOAD: Command<IwarpTcpOffloadRamrodData> =
-    command("TCP_OFFLOAD", IWARP_RAMROD_CMD_ID_TCP_OFFLOAD);
-pub(super) const MPA_OFFLOAD: Command<IwarpMpaOffloadRamrodData> =
-    command("MPA_OFFLOAD", IWARP_RAMROD_CMD_ID_MPA_OFFLOAD);
-pub(super) const SEND_RTR: Command<()> =
-    command("SEND_RTR", IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR);
-pub(super) const ABORT_TCP_OFFLOAD: Command<()> =
-    command("ABORT_TCP_OFFLOAD", IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD);
-
-pub(super) const CREATE: Command<IwarpCreateQpRamrodData> =
-    command("IWARP_CREATE_QP", IWARP_RAMROD_CMD_ID_CREATE_QP);
-
-pub(super) const MODIFY: Command<IwarpModifyQpRamrodData> =
-    command("IWARP_MODIFY_QP", IWARP_RAMROD_CMD_ID_MODIFY_QP);
-
-pub(super) const DESTROY: Command<()> = command("IWARP_DESTROY_QP", IWARP_RAMROD_CMD_ID_DESTROY_QP);
 
 pub(super) const VLAN_ID: u16 = 0xfff;
 
@@ -258,20 +237,15 @@ pub(super) fn mpa_offload(
     }
 }
 
-fn mac_words([a, b, c, d, e, f]: MacAddr) -> [U16; 3] {
-    [[a, b], [c, d], [e, f]].map(|pair| u16::from_be_bytes(pair).into())
-}
-
-/// Four numbers, most significant first. Unlike in RoCE, an IPv4 address is the first.
+/// Unlike in RoCE, an IPv4 address is the first of the four words.
 fn ip_words(address: IpAddr) -> [U32; 4] {
-    let number = match address {
+    address_words(match address {
         IpAddr::V4(v4) => u128::from(v4.to_bits()) << 96,
         IpAddr::V6(v6) => v6.to_bits(),
-    };
-    [96, 64, 32, 0].map(|shift| ((number >> shift) as u32).into())
+    })
 }
 
-/// The data of [`CREATE`], and the memory in which a connection will find the QP's PBLs.
+/// The data of [`IWARP_CREATE_QP`], and the memory in which a connection will find the QP's PBLs.
 pub(super) fn create_qp(
     rdma: &RdmaResources,
     spec: &QpSpec,

@@ -10,7 +10,7 @@ use super::{
     loopback::{piece_of, Ll2Loopback},
     proto::{
         aligner::{AlignerIo, Piece, Progress, Segment, Stream},
-        isles::{Isles, Links, Placement, Run},
+        isles::{Isles, Placement},
         ooo_usage::OooUsage,
     },
 };
@@ -18,11 +18,11 @@ use crate::{
     ll2::{Completion, Frame, Role},
     rdma::RdmaResources,
 };
-use kbase::work::{Job, Work};
+use kbase::work::{Queue, Work, Worker};
 use kernel::{
-    fmt, new_mutex,
+    fmt,
     prelude::*,
-    sync::{atomic::Relaxed, Arc, Mutex},
+    sync::{atomic::Relaxed, Arc},
 };
 use qed_hsi::{
     iwarp::{UnalignedOpaqueData, UNALIGNED_OPAQUE_DATA_PKT_REACHED_WIN_RIGHT_EDGE},
@@ -35,52 +35,32 @@ use zerocopy::transmute;
 /// How many connections can have a whole window out of order at once.
 const WINDOWS: u32 = 16;
 
-/// The job.
-#[pin_data]
-pub(super) struct Segments {
-    cm: Arc<Cm>,
-    #[pin]
-    queues: Mutex<(OooQueue, UnalignedQueue)>,
-}
-
-impl Segments {
-    pub(super) fn new(cm: &Arc<Cm>, window: u32, work: &Work) -> Result<Arc<Self>> {
-        let rdma = &cm.tables.rdma;
-        let connections = rdma.cids.end() as usize;
-        // Sized for standard frames, because the MTU may fall while the queues run.
-        let buffers = u16::try_from(WINDOWS * window / 1500)?;
-        let open = |role, buffers| Ll2Loopback::open(&rdma.function, role, buffers, work);
-        let ooo = OooQueue {
-            isles: Isles::new(
-                KVVec::from_elem(Links::default(), buffers.into(), GFP_KERNEL)?,
-                KVVec::from_elem(None, connections, GFP_KERNEL)?,
-            ),
-            frames: KVVec::from_elem(Piece::default(), buffers.into(), GFP_KERNEL)?,
-            usage: OooUsage::new(buffers, connections)?,
-            ll2: open(Role::OutOfOrder, buffers)?,
-        };
-        let unaligned = UnalignedQueue {
-            streams: KVVec::from_elem(Stream::default(), connections, GFP_KERNEL)?,
-            blocked: None,
-            // The firmware counts on two buffers here for each segment that it has put aside.
-            ll2: open(Role::Unaligned, 2 * buffers)?,
-        };
-        let segments = pin_init!(Self {
-            cm: cm.clone(),
-            queues <- new_mutex!((ooo, unaligned)),
-        });
-        Arc::pin_init(segments, GFP_KERNEL)
-    }
-}
-
-impl Job for Segments {
-    fn run(&self) {
-        let (ooo, unaligned) = &mut *self.queues.lock();
-        ooo.run(&self.cm);
-        unaligned.run(&self.cm);
+/// Opens both queues, and serves them until the result is dropped. `window` is TCP's, in bytes.
+pub(super) fn start(cm: &Arc<Cm>, window: u32) -> Result<Worker> {
+    let work = &Work::new(&Queue::for_reclaim(c"qed_rs_segments")?)?;
+    let rdma = &cm.tables.rdma;
+    let connections = rdma.cids.end() as usize;
+    // Sized for standard frames, because the MTU may fall while the queues run.
+    let buffers = u16::try_from(WINDOWS * window / 1500)?;
+    let open = |role, buffers| Ll2Loopback::open(&rdma.function, role, buffers, work);
+    let ooo = OooQueue {
+        isles: Isles::new(buffers, connections)?,
+        frames: KVVec::from_elem(Piece::default(), buffers.into(), GFP_KERNEL)?,
+        usage: OooUsage::new(buffers, connections)?,
+        ll2: open(Role::OutOfOrder, buffers)?,
+    };
+    let unaligned = UnalignedQueue {
+        streams: KVVec::from_elem(Stream::default(), connections, GFP_KERNEL)?,
+        blocked: None,
+        // The firmware counts on two buffers here for each segment that it has put aside.
+        ll2: open(Role::Unaligned, 2 * buffers)?,
+    };
+    work.attach((cm.clone(), ooo, unaligned), |(cm, ooo, unaligned)| {
+        ooo.run(cm);
+        unaligned.run(cm);
         let held = ooo.ll2.held() + unaligned.ll2.held();
-        self.cm.held_buffers.store(held as u32, Relaxed);
-    }
+        cm.held_buffers.store(held as u32, Relaxed);
+    })
 }
 
 /// The place in the per-connection tables for a cid from the device; past the end if it is bad.
@@ -99,7 +79,7 @@ fn end_stream(cm: &Arc<Cm>, index: usize, cause: fmt::Arguments<'_>) {
 
 struct OooQueue {
     ll2: KBox<Ll2Loopback>,
-    isles: Isles<KVVec<Links>, KVVec<Option<Run>>>,
+    isles: Isles,
     /// The frame in each stored buffer.
     frames: KVVec<Piece>,
     usage: OooUsage,

@@ -5,25 +5,16 @@
 //! The core waits for each handshake to end. All but an outgoing SYN can be cut short.
 
 use super::{cm::Cm, endpoint::Input};
-use crate::function::{Watch, Watcher};
-use kbase::work::{Job, Work, Worker};
+use crate::function::{Change, Watch};
+use kbase::work::{Work, Worker};
 use kernel::{
     prelude::*,
-    sync::{
-        atomic::{Atomic, Relaxed},
-        Arc,
-    },
+    sync::{atomic::Relaxed, Arc},
     time::Delta,
 };
 
 /// How long the handshakes that are under way may go on.
 const GRACE: Delta = Delta::from_secs(1);
-
-struct UnloadTimer {
-    cm: Arc<Cm>,
-    timer: Work,
-    has_cut: Atomic<bool>,
-}
 
 /// Dropping this ends what is left of the connections, and waits for their work items.
 pub(super) struct Unloader {
@@ -34,17 +25,26 @@ pub(super) struct Unloader {
 
 impl Unloader {
     pub(super) fn new(cm: &Arc<Cm>) -> Result<Self> {
-        let timer = UnloadTimer {
-            cm: cm.clone(),
-            timer: Work::new(&cm.tables.queue)?,
-            has_cut: Atomic::new(false),
-        };
-        let timer = Arc::new(timer, GFP_KERNEL)?;
-        Ok(Self {
-            cm: cm.clone(),
-            _timer: timer.timer.attach(timer.clone())?,
-            _watch: cm.tables.rdma.function.watch(timer)?,
-        })
+        let (timer, own) = (Work::new(&cm.tables.queue)?, cm.clone());
+        let _timer = timer.attach((cm.clone(), false), |(cm, has_cut)| {
+            end_handshakes(cm, has_cut)
+        })?;
+        let _watch = cm
+            .tables
+            .rdma
+            .function
+            .monitor
+            .watch(move |change| match change {
+                Change::Halted => own.post_to_all(Input::Stopped),
+                Change::Departing => {
+                    own.tables.is_closed.store(true, Relaxed);
+                    own.post_to_all(Input::Refuse);
+                    timer.schedule_after(GRACE);
+                }
+                _ => {}
+            })?;
+        let cm = cm.clone();
+        Ok(Self { cm, _watch, _timer })
     }
 }
 
@@ -59,39 +59,24 @@ impl Drop for Unloader {
     }
 }
 
-impl Watcher for UnloadTimer {
-    fn halted(&self) {
-        self.cm.post_to_all(Input::Stopped);
+/// Cuts the handshakes short at the first call, and halts the device at a later one if that was no help.
+fn end_handshakes(cm: &Cm, has_cut: &mut bool) -> Option<Delta> {
+    if !core::mem::replace(has_cut, true) {
+        cm.post_to_all(Input::Cut);
+        return Some(GRACE);
     }
-
-    fn departing(&self) {
-        self.cm.tables.is_closed.store(true, Relaxed);
-        self.cm.post_to_all(Input::Refuse);
-        self.timer.schedule_after(GRACE);
+    // No consumer waits for a handshake without a QP, so they may all leave in good order first.
+    let have_left = cm.tables.rdma.qps.len() == 0;
+    let mut stalled = cm
+        .endpoints
+        .iter()
+        .filter_map(|endpoint| endpoint.awaits_the_peer());
+    if !stalled.any(|has_qp| has_qp || have_left) {
+        return Some(GRACE);
     }
-}
-
-impl Job for UnloadTimer {
-    fn run(&self) {
-        let cm = &self.cm;
-        if !self.has_cut.xchg(true, Relaxed) {
-            cm.post_to_all(Input::Cut);
-            return self.timer.schedule_after(GRACE);
-        }
-        // No consumer waits for a handshake without a QP, so they may all leave in good order first.
-        let have_left = cm.tables.rdma.qps.len() == 0;
-        let mut stalled = cm
-            .endpoints
-            .iter()
-            .filter_map(|endpoint| endpoint.awaits_the_peer());
-        if stalled.any(|has_qp| has_qp || have_left) {
-            cm.tables
-                .hw()
-                .halt(fmt!("an iWARP handshake holds up the unload"));
-            self.halted();
-        } else {
-            // A consumer may yet leave.
-            self.timer.schedule_after(GRACE);
-        }
-    }
+    cm.tables
+        .hw()
+        .halt(fmt!("an iWARP handshake holds up the unload"));
+    cm.post_to_all(Input::Stopped);
+    None
 }

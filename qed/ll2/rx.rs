@@ -8,7 +8,7 @@ use crate::{
     hw::{Cid, Doorbell, Hw},
     ring::Cursor,
 };
-use kbase::doorbell::Width;
+use kbase::{doorbell::Width, fifo::Fifo};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
     common::*,
@@ -56,12 +56,9 @@ pub(crate) struct Rx {
     role: Role,
     producers: Producers,
     producer: Cursor,
-    consumer: Cursor,
     completed: Cursor,
-    /// The owner's number for the buffer in each slot.
-    buffers: KVVec<u16>,
-    posted: usize,
-    depth: usize,
+    /// The owner's number for each posted buffer.
+    buffers: Fifo<u16>,
     /// Whether there is room that the device has not heard of.
     unannounced: bool,
 }
@@ -92,28 +89,23 @@ impl Rx {
             role: spec.role,
             producers,
             producer: Cursor::default(),
-            consumer: Cursor::default(),
+
             completed: Cursor::default(),
-            buffers: KVVec::from_elem(0, rings.rx_buffers.capacity(), GFP_KERNEL)?,
-            posted: 0,
-            depth: spec.rx_buffers,
+            buffers: Fifo::new(spec.rx_buffers)?,
             unannounced: false,
         })
     }
 
     /// Adds a buffer, to come back as `number`. The device hears of it at [`Rx::commit`].
     pub(crate) fn post(&mut self, buffer: Fragment, number: u16) -> Result {
-        if self.posted == self.depth {
-            return Err(ENOMEM);
-        }
+        self.buffers.vacancy()?.fill(number);
         let descriptor = CoreRxBdWithBuffLen {
             addr: buffer.address.get().into(),
             buff_length: buffer.length.into(),
             ..Default::default()
         };
-        let slot = self.rings.rx_buffers.push(&mut self.producer, &descriptor);
-        *self.buffers.get_mut(slot).ok_or(EINVAL)? = number;
-        self.posted += 1;
+        self.rings.rx_buffers.push(&mut self.producer, &descriptor);
+
         self.unannounced = true;
         Ok(())
     }
@@ -124,7 +116,10 @@ impl Rx {
             return;
         }
         // Some completions use no buffer, so their room is counted from the consumer.
-        let completions = self.completed.index().wrapping_add(self.posted as u16);
+        let completions = self
+            .completed
+            .index()
+            .wrapping_add(self.buffers.len() as u16);
         let prod = CoreLl2RxProd {
             bd_prod: self.producer.index().into(),
             cqe_prod: completions.into(),
@@ -158,19 +153,12 @@ impl Rx {
         None
     }
 
-    fn take_buffer(&mut self) -> Option<u16> {
-        self.posted = self.posted.checked_sub(1)?;
-        let number = self.buffers.get(self.consumer.slot()).copied();
-        self.rings.rx_buffers.skip(&mut self.consumer);
-        number
-    }
-
     fn decode(&mut self, entry: CoreRxCqeUnion) -> Option<Completion> {
         let notice: CoreRxSlowPathCqe = transmute!(entry);
         match notice.r#type {
             CORE_RX_CQE_TYPE_REGULAR => self.decode_frame(transmute!(entry)),
             CORE_RX_CQE_TYPE_GSI_OFFLOAD => {
-                self.take_buffer()?;
+                self.buffers.pop_front()?;
                 Some(Completion::Gsi(decode_gsi(transmute!(entry))))
             }
             CORE_RX_CQE_TYPE_SLOW_PATH if notice.ramrod_cmd_id == CORE_RAMROD_RX_QUEUE_FLUSH => {
@@ -190,7 +178,7 @@ impl Rx {
         let bad_checksum = PARSING_AND_ERR_FLAGS_L4CHKSMWASCALCULATED.is_set(parsed)
             && PARSING_AND_ERR_FLAGS_L4CHKSMERROR.is_set(parsed);
         Some(Completion::Frame(Frame {
-            buffer: self.take_buffer()?,
+            buffer: self.buffers.pop_front()?,
             offset: entry.placement_offset,
             length: entry.packet_length.get(),
             damaged: bad_checksum || entry.err_flags.flags.get() != 0,

@@ -8,6 +8,7 @@ use crate::{
     hw::{Cid, Doorbell},
     ring::Cursor,
 };
+use kbase::fifo::Fifo;
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{common::*, ll2::*};
 use qed_ops::Fragment;
@@ -39,8 +40,8 @@ pub(crate) struct Tx {
     producer: Cursor,
     announced: Cursor,
     consumer: Cursor,
-    /// The fragment count of the packet that begins in each slot.
-    lengths: KVVec<u8>,
+    /// The fragment count of each packet in the ring.
+    lengths: Fifo<u8>,
 }
 
 impl Tx {
@@ -51,7 +52,7 @@ impl Tx {
             producer: Cursor::default(),
             announced: Cursor::default(),
             consumer: Cursor::default(),
-            lengths: KVVec::from_elem(0, rings.tx.capacity(), GFP_KERNEL)?,
+            lengths: Fifo::new(rings.tx.capacity())?,
         })
     }
 
@@ -87,7 +88,7 @@ impl Tx {
         };
 
         let ring = &self.rings.tx;
-        *self.lengths.get_mut(self.producer.slot()).ok_or(EINVAL)? = fragments;
+        self.lengths.vacancy()?.fill(fragments);
         ring.push(&mut self.producer, &first);
         for fragment in packet.rest {
             ring.push(&mut self.producer, &descriptor(fragment));
@@ -114,13 +115,15 @@ impl Tx {
     pub(crate) fn poll(&mut self) -> bool {
         let device = self.rings.tx_slot.value();
         let finished = self.rings.tx.pending(self.consumer, device).unwrap_or(0);
-        match self.lengths.get(self.consumer.slot()) {
-            Some(&n) if self.consumer != self.producer && usize::from(n) <= finished => {
-                (0..n).for_each(|_| self.rings.tx.skip(&mut self.consumer));
-                true
-            }
-            _ => false,
-        }
+        let Some(&count) = self
+            .lengths
+            .get(0)
+            .filter(|&&count| usize::from(count) <= finished)
+        else {
+            return false;
+        };
+        (0..count).for_each(|_| self.rings.tx.skip(&mut self.consumer));
+        self.lengths.pop_front().is_some()
     }
 }
 

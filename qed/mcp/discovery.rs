@@ -2,18 +2,16 @@
 
 //! Finding out what the function is and what it has.
 
-use core::ops::Range;
-
-use kernel::prelude::*;
-use qed_hsi::{common::MAX_NUM_VFS_BB, mfw::*, reg};
-
 use super::{
     identity::{Identity, Mode},
     resources::{PfPosition, Resources},
     shmem::{element, field},
     Bandwidth, LinkSettings, Mcp,
 };
-use crate::hw::{Chip, Hw, Igu};
+use crate::hw::{Chip, Hw, Igu, Protocol};
+use core::ops::Range;
+use kernel::prelude::*;
+use qed_hsi::{common::MAX_NUM_VFS_BB, mfw::*, reg};
 
 /// The only revision of the BB chip that was sold.
 const BB_REVISION_B0: u8 = 1;
@@ -25,6 +23,17 @@ pub(crate) enum Personality {
     Ethernet,
     Roce,
     Iwarp,
+}
+
+impl Personality {
+    /// Its RDMA protocol, if it has one.
+    pub(crate) fn protocol(self) -> Option<Protocol> {
+        match self {
+            Self::Ethernet => None,
+            Self::Roce => Some(Protocol::Roce),
+            Self::Iwarp => Some(Protocol::Iwarp),
+        }
+    }
 }
 
 /// What the adapter's settings allow the function.
@@ -56,14 +65,10 @@ pub(crate) struct Info {
     pub(crate) mtu: u16,
     /// The function's outer VLAN tag, or zero. It is passed on, but frames are not sorted by it.
     pub(crate) outer_vlan: u16,
-    pub(crate) mfw_version: u32,
-    pub(crate) chip_rev: u8,
-    /// Of the whole card.
-    pub(crate) ports: u8,
+    pub(crate) identity: Identity,
     /// One, two or four.
     pub(crate) ports_in_engine: u8,
-    /// The management firmware's number for our port.
-    pub(crate) port_index: u8,
+
     pub(crate) bandwidth: Bandwidth,
     /// The port is partitioned, and its functions can reach each other.
     pub(crate) inter_pf_switch: bool,
@@ -222,11 +227,9 @@ impl Mcp {
             mac,
             mtu: self.configured_mtu().unwrap_or(DEFAULT_MTU),
             outer_vlan: self.outer_vlan(),
-            mfw_version: identity.mfw_version.0,
-            chip_rev,
-            ports: self.shmem().ports,
+            identity: *identity,
             ports_in_engine,
-            port_index: self.shmem().port_index,
+
             bandwidth: self.bandwidth(),
             inter_pf_switch: identity.mode == Mode::Npar,
             filter_banks,

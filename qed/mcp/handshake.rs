@@ -2,15 +2,10 @@
 
 //! Taking the function over, and handing it back.
 
+use super::{identity::FIRMWARE_VERSION, mailbox::Response, Info, Mcp};
 use kernel::prelude::*;
 use qed_hsi::{common::*, mfw::*};
 
-use super::{mailbox::Response, Info, Mcp};
-
-const FIRMWARE_VERSION: u32 = FW_MAJOR_VERSION << 24
-    | FW_MINOR_VERSION << 16
-    | FW_REVISION_VERSION << 8
-    | FW_ENGINEERING_VERSION;
 /// The parts that the driver has, for the firmware's records: Ethernet, RDMA and LL2.
 const DRIVER_PARTS: u32 = 1 << 0 | 1 << 2 | 1 << 6;
 /// The version of the handshake in which the response carries no data.
@@ -78,7 +73,7 @@ impl Mcp {
         let request = LoadReqStc {
             drv_ver_0: 0,
             drv_ver_1: DRIVER_PARTS,
-            fw_ver: FIRMWARE_VERSION,
+            fw_ver: FIRMWARE_VERSION.0,
             misc0: LOAD_REQ_ROLE.val(DRV_ROLE_OS) | LOAD_REQ_FORCE.val(force),
         };
         let param = DRV_ID_PDA_COMP_VER.val(FW_MINOR_VERSION << 8 | FW_MAJOR_VERSION)
@@ -98,7 +93,7 @@ impl Mcp {
             DRV_MSG_CODE_GET_OEM_UPDATES,
             DRV_MB_PARAM_DUMMY_OEM_UPDATES.flag(true),
         )?;
-        self.notify(DRV_MSG_CODE_OV_UPDATE_STORM_FW_VER, FIRMWARE_VERSION)?;
+        self.notify(DRV_MSG_CODE_OV_UPDATE_STORM_FW_VER, FIRMWARE_VERSION.0)?;
         if self.configured_mtu().is_none() {
             self.notify(DRV_MSG_CODE_OV_UPDATE_MTU, info.mtu.into())?;
         }

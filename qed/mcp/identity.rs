@@ -2,14 +2,25 @@
 
 //! What the function is, as far as that can be read without a command.
 
-use kernel::{fmt, prelude::*};
-use qed_hsi::{mfw::*, reg};
-
 use super::{shmem::field, Mcp};
+use kernel::{fmt, prelude::*};
+use qed_hsi::{
+    common::{FW_ENGINEERING_VERSION, FW_MAJOR_VERSION, FW_MINOR_VERSION, FW_REVISION_VERSION},
+    mfw::*,
+    reg,
+};
 
 /// Four numbers, the first in the highest byte.
 #[derive(Clone, Copy)]
 pub(crate) struct Version(pub(crate) u32);
+
+/// The version of the storms' firmware, which the driver loads.
+pub(crate) const FIRMWARE_VERSION: Version = Version(
+    FW_MAJOR_VERSION << 24
+        | FW_MINOR_VERSION << 16
+        | FW_REVISION_VERSION << 8
+        | FW_ENGINEERING_VERSION,
+);
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,8 +58,9 @@ pub(crate) struct Identity {
     pub(crate) chip_rev: u8,
     pub(crate) mfw_version: Version,
     function: u8,
-    port: u8,
-    ports: u8,
+    /// The MFW's number for our port, and how many the card has.
+    pub(crate) port: u8,
+    pub(crate) ports: u8,
     /// The address of the firmware's copy of the settings in flash, if it has one.
     pub(super) nvm: Option<u32>,
     pub(super) mode: Mode,

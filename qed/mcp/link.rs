@@ -2,12 +2,11 @@
 
 //! The physical link, and this function's part of it.
 
-use kernel::prelude::*;
-use knet::{Medium, Pause, Speed, Speeds};
-use qed_hsi::{mfw::*, Field};
-
 use super::{shmem::field, speeds, Mcp};
 use crate::hw::Hw;
+use kernel::prelude::*;
+use knet::{Medium, Pause, Speed};
+use qed_hsi::{mfw::*, Field};
 
 /// The state of the link.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -35,7 +34,7 @@ pub(crate) struct LinkChoice {
 /// How the link is to be brought up.
 #[derive(Clone, Copy)]
 pub(crate) struct LinkSettings {
-    phy: EthPhyCfg,
+    pub(crate) phy: EthPhyCfg,
     /// The firmware keeps a link state for each function.
     virtual_link: bool,
     extended_speeds: bool,
@@ -131,18 +130,6 @@ impl LinkSettings {
             speeds::set_pause(&mut self.phy, pause);
         }
         self
-    }
-
-    pub(crate) fn advertised(&self) -> Speeds {
-        speeds::advertised(&self.phy)
-    }
-
-    pub(crate) fn speed(&self) -> Speed {
-        speeds::speed(&self.phy)
-    }
-
-    pub(crate) fn pause(&self) -> Pause {
-        speeds::pause(&self.phy)
     }
 }
 

@@ -2,14 +2,14 @@
 
 //! Commands to the management firmware, one at a time.
 
-use kernel::{prelude::*, time::Delta};
-use qed_hsi::{mfw::*, reg};
-use zerocopy::Immutable;
-
 use super::{
     shmem::{field, Shmem},
     Mcp,
 };
+use crate::health::Entry;
+use kernel::{prelude::*, time::Delta};
+use qed_hsi::{mfw::*, reg};
+use zerocopy::Immutable;
 
 const TIMEOUT: Delta = Delta::from_secs(8);
 /// The firmware holds these requests back while another function loads or unloads.
@@ -76,17 +76,19 @@ impl Mcp {
     }
 
     /// Sends a command with data. The mailbox has no interrupt; a timeout halts the device.
-    pub(super) fn exchange<T>(&self, code: u32, param: u32, data: &T) -> Result<Response>
-    where
-        T: IntoBytes + Immutable,
-    {
+    pub(super) fn exchange<T: IntoBytes + Immutable>(
+        &self,
+        code: u32,
+        param: u32,
+        data: &T,
+    ) -> Result<Response> {
         let (hw, command) = (&self.hw, DRV_MSG_CODE.get(code));
         let mut words = Words::default();
         data.write_to_prefix(words.as_mut_bytes())
             .map_err(|_| EINVAL)?;
 
         let mut sequence = self.sequence.lock();
-        let ticket = hw.health.journal.command(command, param);
+        let ticket = hw.health.journal.add(Entry::Mailbox(command, param));
         let mut attempt = || self.attempt(&mut sequence, code, param, &words);
         // A restart loses the command that is in the mailbox.
         let response = attempt().transpose().or_else(|| attempt().transpose());
@@ -96,7 +98,7 @@ impl Mcp {
             )));
         };
         let (answer, value) = (FW_MSG_CODE.get(response.code), response.param);
-        hw.health.journal.command_answered(ticket, answer, value);
+        hw.health.journal.answer(ticket, (answer, value));
         kbase::debug!(
             Mailbox,
             hw.dev(),

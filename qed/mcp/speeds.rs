@@ -35,14 +35,14 @@ const SPEEDS: [(u32, u32, u32); 6] = [
     ),
 ];
 
-pub(super) fn advertised(phy: &EthPhyCfg) -> Speeds {
+pub(crate) fn advertised(phy: &EthPhyCfg) -> Speeds {
     Speeds::such_that(|wanted| {
         let mut known = SPEEDS.iter();
         known.any(|&(mbps, bit, _)| mbps == wanted && phy.adv_speed & bit != 0)
     })
 }
 
-pub(super) fn speed(phy: &EthPhyCfg) -> Speed {
+pub(crate) fn speed(phy: &EthPhyCfg) -> Speed {
     match phy.speed {
         ETH_SPEED_AUTONEG => Speed::Negotiated(advertised(phy)),
         mbps => Speed::Forced(mbps),
@@ -70,7 +70,7 @@ pub(super) fn set_speed(phy: &mut EthPhyCfg, speed: Speed, extended: bool) {
     }
 }
 
-pub(super) fn pause(phy: &EthPhyCfg) -> Pause {
+pub(crate) fn pause(phy: &EthPhyCfg) -> Pause {
     Pause {
         negotiated: phy.pause & ETH_PAUSE_AUTONEG != 0,
         rx: phy.pause & ETH_PAUSE_RX != 0,

@@ -73,17 +73,19 @@ pub struct DatagramReceived {
     pub destination: u16,
 }
 
-/// The receiver of a queue's events. Its methods must not sleep, and may poll.
-pub trait DatagramEvents: Send + Sync {
+/// What a queue has to poll.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DatagramEvent {
     /// [`DatagramQueue::poll_send`] has something new.
-    fn sent(&self);
-
-    /// The same, but from inside [`DatagramQueue::post_send`], so it must not poll.
-    fn dropped(&self);
-
+    Sent,
+    /// The same, but from inside [`DatagramQueue::post_send`], so the receiver must not poll.
+    Dropped,
     /// [`DatagramQueue::poll_receive`] has something new.
-    fn received(&self);
+    Received,
 }
+
+/// The receiver of a queue's events. It must not sleep, and may poll.
+pub type DatagramEvents = dyn Fn(DatagramEvent) + Send + Sync;
 
 /// A queue. Each direction finishes in posting order. No method sleeps.
 pub trait DatagramQueue: Send + Sync {

@@ -36,8 +36,6 @@ pub struct DeviceAttributes {
     pub dpm: bool,
     /// Whether PCIe atomic operations reach host memory.
     pub atomics: bool,
-    /// SGEs in a send, receive or shared receive request.
-    pub max_sge: u32,
     /// Bytes of inline data in a send request.
     pub max_inline: u32,
     /// Requests in a send, receive or shared receive queue.
@@ -64,18 +62,8 @@ pub struct DeviceAttributes {
     pub max_pd: u32,
     /// Doorbell windows.
     pub max_dpis: u32,
-    /// Bytes in a memory region.
-    pub max_mr_size: u64,
-    /// Bytes in a message.
-    pub max_message_size: u32,
-    /// A bit for each page size that a memory region may use.
-    pub page_sizes: u64,
-    /// Those among which the driver chooses for a process's region.
+    /// The page sizes among which the driver chooses for a process's region.
     pub region_page_sizes: u64,
-    /// The longest delay of an acknowledgement, as the InfiniBand exponent.
-    pub ack_delay: u8,
-    /// The local key under which privileged QPs may use bus addresses.
-    pub reserved_lkey: u32,
 }
 
 /// The state of the port.

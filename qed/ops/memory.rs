@@ -5,6 +5,12 @@
 use crate::{DmaPages, Pbl};
 use kernel::sync::Arc;
 
+/// The most bytes in a memory region.
+pub const MAX_MR_SIZE: u64 = (1 << 40) - 1;
+
+/// A bit for each page size that a memory region may use.
+pub const MR_PAGE_SIZES: u64 = 0xffff_f000;
+
 /// The number of a protection domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PdId(pub u16);

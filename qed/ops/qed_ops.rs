@@ -128,7 +128,7 @@ pub trait RdmaOps: Send + Sync {
     fn create_srq(&self, spec: SrqSpec, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>>;
 
     /// Creates a queue pair, in the reset state.
-    fn create_qp(&self, spec: QpSpec, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>>;
+    fn create_qp(&self, spec: QpSpec, events: Arc<QpEvents>) -> Result<KBox<dyn Qp>>;
 
     /// Creates a UD queue pair. RoCE only.
     fn create_ud_qp(&self) -> Result<Owned<QpNumber>>;
@@ -137,7 +137,7 @@ pub trait RdmaOps: Send + Sync {
     fn open_datagrams(
         &self,
         spec: DatagramSpec,
-        events: Arc<dyn DatagramEvents>,
+        events: Arc<DatagramEvents>,
     ) -> Result<KBox<dyn DatagramHandle>>;
 
     /// Has the adapter copy `len` bytes of mapped memory. All three values are multiples of four.

@@ -106,7 +106,7 @@ pub struct Path {
     pub udp_source_port: u16,
 }
 
-/// A change to a QP. `None` keeps a value.
+/// A change to a QP. `None` keeps a value. Each value must be within its range, and the device's limits.
 ///
 /// iWARP looks only at `state` and `rewind`. To it `Reset`, `Init` and `Rtr` all mean idle, and `Sqd`
 /// means closing.
@@ -150,6 +150,16 @@ pub struct QpChange {
     pub create_missing: bool,
 }
 
+impl QpChange {
+    /// A change of the state alone.
+    pub fn to(state: QpState) -> Self {
+        Self {
+            state: Some(state),
+            ..Default::default()
+        }
+    }
+}
+
 /// The part of a queue pair that the firmware changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct QpStatus {
@@ -163,11 +173,8 @@ pub struct QpStatus {
     pub draining: bool,
 }
 
-/// The receiver of a queue pair's events.
-pub trait QpEvents: Send + Sync {
-    /// Must not sleep.
-    fn event(&self, event: QpEvent);
-}
+/// The receiver of a queue pair's events. It must not sleep.
+pub type QpEvents = dyn Fn(QpEvent) + Send + Sync;
 
 /// A queue pair. It may be dropped in any state.
 pub trait Qp: Send + Sync {

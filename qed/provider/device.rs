@@ -8,28 +8,25 @@ use super::{
     counters::Counters,
     handles::{Ll2Handle, QpHandle, SrqHandle},
     notifier::PortNotifier,
-    objects::{DeviceMemory, Firmware, Handle, Kind, Objects},
+    objects::{Firmware, Kind, Objects},
     run::Run,
-    Loaded,
+    Load,
 };
 use crate::{
     function::{Function, Watch},
     hw::{self, HaltObserver, Observing},
     ids::IdPool,
     iwarp,
-    rdma::{
-        self, CqParams, FirmwareCq, FirmwareSrq, FirmwareTid, Limits, Pools, SrqParams, TidParams,
-        TRAFFIC,
-    },
-    roce::{Datagrams, RoceUdQp, UdParams, ROCE_ERRORS},
+    rdma::{self, CqParams, Limits, Pools, SrqParams, TidParams, TRAFFIC},
+    roce::{Datagrams, UdParams, ROCE_ERRORS},
 };
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
     prelude::*,
     sync::{
-        atomic::{Atomic, Relaxed},
-        Arc, Mutex,
+        atomic::{Atomic, Relaxed, Release},
+        Arc, Mutex, MutexGuard,
     },
 };
 use qed_ops::*;
@@ -81,7 +78,7 @@ impl Device {
             is_incomplete: Atomic::new(false),
             is_registered: Atomic::new(false),
             life <- new_mutex!(Life::Stopped),
-            counters <- new_mutex!(Counters::default()),
+            counters <- new_mutex!(Counters::ZERO),
             iwarp_counters: Arc::new(iwarp::Counters::new(), GFP_KERNEL)?,
         });
         Arc::pin_init(device, GFP_KERNEL)
@@ -101,10 +98,9 @@ impl Device {
     }
 
     /// Stops the firmware if its load has ended, and starts it on the present load, if there is one.
-    pub(super) fn follow(&self, loaded: &Loaded) -> Result {
+    pub(super) fn follow(&self, load: impl FnOnce() -> Option<Load>) -> Result {
         let mut life = self.life.lock();
-        let load = loaded.get();
-        let load = load.filter(|load| load.limits.as_ref() == Some(self.limits()));
+        let load = load().filter(|load| load.limits.as_ref() == Some(self.limits()));
         let function = load.map(|load| load.function);
         match (&*life, &function) {
             (Life::Closed, _) => return Ok(()),
@@ -123,12 +119,13 @@ impl Device {
     }
 
     fn start_firmware(&self, life: &mut Life, function: &Arc<Function>) -> Result {
-        let (objects, notifier) = (&self.objects, &self.notifier);
+        let (objects, notifier, own) = (&self.objects, &self.notifier, self.notifier.clone());
         let _watches = (
-            function.watch(notifier.clone())?,
+            function.monitor.watch(move |change| own.follow(change))?,
             function.hw.observe(notifier.clone())?,
         );
-        let run = Run::new(function, &self.pools, &self.netdev, &self.iwarp_counters)?;
+        let run = Run::new(function, &self.pools, &self.netdev, &self.iwarp_counters)
+            .inspect_err(|_| function.contexts.release_rdma_pages())?;
         let firmware = run.firmware.clone();
         *life = Life::Running { run, _watches };
         self.counters.lock().restart(&firmware.rdma);
@@ -139,7 +136,7 @@ impl Device {
         // This rings doorbells, which must not reach a function that is being reset.
         function.hw.while_running(|| notifier.started())?;
         // Open before a connection request can arrive, whose consumer will create a QP.
-        firmware.set_open(true);
+        firmware.is_open.store(true, Release);
         objects.restore(&firmware, &[Kind::Datagrams, Kind::UdQp, Kind::Listener])?;
         notifier.report(PortEvent::Ready);
         Ok(())
@@ -151,7 +148,7 @@ impl Device {
             if !self.is_registered.load(Relaxed) {
                 self.is_incomplete.store(true, Relaxed);
             }
-            firmware.set_open(false);
+            firmware.is_open.store(false, Release);
             self.notifier.stopping();
             self.counters.lock().update(&firmware.rdma);
             self.objects.stop_all(firmware);
@@ -171,12 +168,12 @@ impl Device {
         }
     }
 
-    fn read_counters(&self) -> super::counters::Reading {
+    fn read_counters(&self) -> MutexGuard<'_, Counters> {
         let mut counters = self.counters.lock();
         if let Ok(firmware) = self.objects.firmware() {
             counters.update(&firmware.rdma);
         }
-        counters.total
+        counters
     }
 }
 
@@ -189,7 +186,7 @@ impl RdmaOps for Device {
         let firmware = self.objects.firmware().ok();
         PortAttributes {
             is_running: firmware.is_some(),
-            speed: firmware.map_or(0, |it| it.rdma.function.link().speed_mbps),
+            speed: firmware.map_or(0, |it| it.rdma.function.monitor.link().speed_mbps),
         }
     }
 
@@ -238,53 +235,32 @@ impl RdmaOps for Device {
     fn register_memory(&self, spec: MemorySpec) -> Result<Owned<MemoryKey>> {
         let tid = TidParams::new(&self.pools, &self.dma, &spec)?;
         // Only kernel consumers have keys without pages, and they keep them in pools.
-        let (mut memory, mut is_lasting) = (DeviceMemory::default(), true);
-        match spec.kind {
-            MemoryKind::Pages { pages, .. } => {
-                (memory._pages, is_lasting) = ([Some(pages), None], false)
-            }
-            MemoryKind::FastRegistration(pbl) => memory._other = Some(pbl),
-            MemoryKind::Dma => {}
-        }
+        let is_lasting = !matches!(spec.kind, MemoryKind::Pages { .. });
         let key = MemoryKey(tid.key());
-        let create = move |firmware: &Firmware| FirmwareTid::register(&firmware.rdma, &tid);
+        let create = move |it: &Firmware| tid.create(&it.rdma.function);
         Owned::new(
             key,
-            Handle::create(&self.objects, Kind::Tid, is_lasting, memory, create)?,
+            self.objects.create(Kind::Tid, is_lasting, spec, create)?,
         )
     }
 
     fn create_cq(&self, spec: CqSpec, events: Arc<dyn CqEvents>) -> Result<Owned<CqId>> {
         let cq = CqParams::new(&self.pools, &self.dma, &spec, events)?;
-        let memory = DeviceMemory {
-            _pages: [Some(spec.ring), None],
-            _dpi: Some(spec.dpi),
-            ..Default::default()
-        };
-        let (id, create) = (cq.id, move |firmware: &Firmware| {
-            FirmwareCq::create(&firmware.rdma, &cq)
-        });
-        Owned::new(
-            id,
-            Handle::create(&self.objects, Kind::Cq, spec.is_lasting, memory, create)?,
-        )
+        let (id, dpi, vector, is_lasting) =
+            (cq.id, spec.dpi.number.id, spec.vector, spec.is_lasting);
+        let create = move |it: &Firmware| cq.create(&it.rdma, dpi, vector);
+        Owned::new(id, self.objects.create(Kind::Cq, is_lasting, spec, create)?)
     }
 
     fn create_srq(&self, spec: SrqSpec, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>> {
         let srq = SrqParams::new(&self.pools, &self.dma, &spec, events)?;
-        let memory = DeviceMemory {
-            _pages: [Some(spec.ring), None],
-            _producers: Some(spec.producers),
-            ..Default::default()
-        };
-        let (id, create) = (srq.id, move |firmware: &Firmware| {
-            FirmwareSrq::create(&firmware.rdma, &srq)
-        });
-        let handle = Handle::create(&self.objects, Kind::Srq, spec.is_lasting, memory, create)?;
+        let (id, is_lasting) = (srq.id, spec.is_lasting);
+        let create = move |it: &Firmware| srq.create(&it.rdma);
+        let handle = self.objects.create(Kind::Srq, is_lasting, spec, create)?;
         Ok(KBox::new(SrqHandle(id, handle), GFP_KERNEL_ACCOUNT)?)
     }
 
-    fn create_qp(&self, spec: QpSpec, events: Arc<dyn QpEvents>) -> Result<KBox<dyn Qp>> {
+    fn create_qp(&self, spec: QpSpec, events: Arc<QpEvents>) -> Result<KBox<dyn Qp>> {
         let qp = QpHandle::new(&self.objects, self.attributes().transport, spec, events)?;
         Ok(KBox::new(qp, GFP_KERNEL_ACCOUNT)?)
     }
@@ -292,19 +268,14 @@ impl RdmaOps for Device {
     fn create_ud_qp(&self) -> Result<Owned<QpNumber>> {
         self.check_service(DatagramService::Ud)?;
         let qp = UdParams::new(&self.objects.firmware()?.rdma)?;
-        let (number, create) = (qp.number, move |firmware: &Firmware| {
-            RoceUdQp::new(&firmware.rdma, &qp)
-        });
-        Owned::new(
-            number,
-            Handle::create(&self.objects, Kind::UdQp, true, Default::default(), create)?,
-        )
+        let (number, create) = (qp.number, move |it: &Firmware| qp.create(&it.rdma));
+        Owned::new(number, self.objects.create(Kind::UdQp, true, (), create)?)
     }
 
     fn open_datagrams(
         &self,
         spec: DatagramSpec,
-        events: Arc<dyn DatagramEvents>,
+        events: Arc<DatagramEvents>,
     ) -> Result<KBox<dyn DatagramHandle>> {
         let service = spec.service;
         self.check_service(service)?;
@@ -313,13 +284,7 @@ impl RdmaOps for Device {
             let queue = Datagrams::new(&self.dma, claim, spec, events)?;
             let own = queue.clone();
             let create = move |firmware: &Firmware| Datagrams::open(&own, &firmware.rdma.function);
-            let handle = Handle::create(
-                &self.objects,
-                Kind::Datagrams,
-                true,
-                Default::default(),
-                create,
-            )?;
+            let handle = self.objects.create(Kind::Datagrams, true, (), create)?;
             Ok(KBox::new(Ll2Handle(queue, handle), GFP_KERNEL)?)
         };
         let handle = open();
@@ -341,7 +306,7 @@ impl RdmaOps for Device {
 
     fn traffic(&self) -> Traffic {
         let [sent_bytes, sent_packets, received_bytes, received_packets] =
-            self.read_counters().traffic;
+            self.read_counters().traffic.sums;
         Traffic {
             sent_bytes,
             sent_packets,
@@ -354,7 +319,7 @@ impl RdmaOps for Device {
         let (pools, objects, reading) = (&self.pools, &self.objects, self.read_counters());
         TRAFFIC
             .into_iter()
-            .zip(reading.traffic)
+            .zip(reading.traffic.sums)
             .for_each(|(name, value)| visit(name, value));
         for (name, in_use) in [
             (c"doorbell_windows", pools.dpis.in_use()),
@@ -369,8 +334,8 @@ impl RdmaOps for Device {
         if self.attributes().transport == Transport::Roce {
             ROCE_ERRORS
                 .into_iter()
-                .zip(reading.roce_errors)
-                .for_each(|(name, value)| visit(name, value.into()));
+                .zip(reading.roce_errors.sums)
+                .for_each(|(name, value)| visit(name, value));
         } else {
             let firmware = objects.any_firmware();
             let cm = firmware.as_ref().and_then(|it| it.cm.as_deref());
@@ -405,16 +370,7 @@ impl IwarpOps for Device {
             let cm = firmware.cm.as_ref().ok_or(EOPNOTSUPP)?;
             cm.listen(spec, events.clone())
         };
-        Owned::new(
-            (),
-            Handle::create(
-                &self.objects,
-                Kind::Listener,
-                true,
-                Default::default(),
-                create,
-            )?,
-        )
+        Owned::new((), self.objects.create(Kind::Listener, true, (), create)?)
     }
 
     fn abort(&self, qp: QpNumber) {

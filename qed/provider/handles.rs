@@ -2,7 +2,7 @@
 
 //! The handles of `qed_ops` that have methods, and what each does once its object is dead.
 
-use super::objects::{DeviceMemory, Firmware, Handle, Kind, Objects};
+use super::objects::{Firmware, Handle, Kind, Objects};
 use crate::{
     hw::Hw,
     ids::Id,
@@ -13,7 +13,7 @@ use crate::{
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use qed_ops::*;
 
-pub(super) struct SrqHandle<F>(pub(super) SrqId, pub(super) Handle<FirmwareSrq, F>);
+pub(super) struct SrqHandle<F>(pub(super) SrqId, pub(super) Handle<FirmwareSrq, F, SrqSpec>);
 
 impl<F: Send + Sync> Srq for SrqHandle<F> {
     fn id(&self) -> SrqId {
@@ -27,7 +27,7 @@ impl<F: Send + Sync> Srq for SrqHandle<F> {
 
 pub(super) struct Ll2Handle<F>(
     pub(super) Arc<Datagrams>,
-    pub(super) Handle<OpenDatagrams, F>,
+    pub(super) Handle<OpenDatagrams, F, ()>,
 );
 
 impl<F: Send + Sync> DatagramHandle for Ll2Handle<F> {
@@ -47,7 +47,7 @@ impl<F: Send + Sync> DatagramHandle for Ll2Handle<F> {
 
 /// A connected QP dies with the firmware, which holds the state of its connection.
 pub(super) struct QpHandle {
-    handle: Handle<LiveQp, fn(&Firmware) -> Result<LiveQp>>,
+    handle: Handle<LiveQp, fn(&Firmware) -> Result<LiveQp>, QpSpec>,
     transport: Transport,
     ids: QpIds,
     _cids: Arc<Id>,
@@ -60,7 +60,7 @@ struct LiveQp {
 }
 
 impl LiveQp {
-    fn new(firmware: &Firmware, spec: &QpSpec, events: Arc<dyn QpEvents>) -> Result<Self> {
+    fn new(firmware: &Firmware, spec: &QpSpec, events: Arc<QpEvents>) -> Result<Self> {
         let rdma = &firmware.rdma;
         if let Some(send) = &spec.send {
             rdma.check_cq(send.cq)?;
@@ -96,23 +96,13 @@ impl QpHandle {
         objects: &Objects,
         transport: Transport,
         spec: QpSpec,
-        events: Arc<dyn QpEvents>,
+        events: Arc<QpEvents>,
     ) -> Result<Self> {
-        let receive_ring = match &spec.receive {
-            Some(ReceiveQueue::Own { ring, .. }) => Some(ring.clone()),
-            _ => None,
-        };
-        let memory = DeviceMemory {
-            _pages: [
-                spec.send.as_ref().map(|send| send.ring.clone()),
-                receive_ring,
-            ],
-            _dpi: Some(spec.dpi.clone()),
-            ..Default::default()
-        };
         let never: fn(&Firmware) -> Result<LiveQp> = |_| Err(EIO);
-        let handle = Handle::new(objects, Kind::Qp, false, memory, never)?;
-        handle.start(objects, |firmware| LiveQp::new(firmware, &spec, events))?;
+        let handle = Handle::new(objects, Kind::Qp, false, spec, never)?;
+        handle.start(objects, |firmware| {
+            LiveQp::new(firmware, &handle.memory, events)
+        })?;
         let (ids, _cids) = handle
             .with(|live| live.map(|live| (live.qp.ids(), live.cids.clone())))
             .ok_or(EIO)?;

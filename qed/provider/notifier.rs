@@ -2,7 +2,7 @@
 
 //! Passes the firmware's starts and stops, and the function's news, on to the RDMA driver.
 
-use crate::{function::Watcher, hw::HaltObserver};
+use crate::{function::Change, hw::HaltObserver};
 use kbase::doorbell::DoorbellBar;
 use kernel::{
     new_spinlock,
@@ -52,6 +52,14 @@ impl PortNotifier {
         self.report(PortEvent::Started);
     }
 
+    pub(super) fn follow(&self, change: Change) {
+        match change {
+            Change::DoorbellsLost => self.report(PortEvent::DoorbellsLost),
+            Change::Halted => self.stopped(),
+            _ => {}
+        }
+    }
+
     /// Reports a run's end once, however many notice it.
     pub(super) fn stopped(&self) {
         if self.is_running.xchg(false, Full) {
@@ -64,15 +72,5 @@ impl HaltObserver for PortNotifier {
     fn stopping(&self) {
         self.bar.silence();
         self.report(PortEvent::Stopping);
-    }
-}
-
-impl Watcher for PortNotifier {
-    fn doorbells_lost(&self) {
-        self.report(PortEvent::DoorbellsLost);
-    }
-
-    fn halted(&self) {
-        self.stopped();
     }
 }

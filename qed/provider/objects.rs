@@ -19,11 +19,10 @@ use kernel::{
     new_mutex, new_spinlock,
     prelude::*,
     sync::{
-        atomic::{Acquire, Atomic, Release},
+        atomic::{Acquire, Atomic},
         Arc, Mutex, SpinLock,
     },
 };
-use qed_ops::{DmaBuffer, DmaPages, Dpi};
 
 /// One run of the RDMA firmware.
 pub(super) struct Firmware {
@@ -31,25 +30,7 @@ pub(super) struct Firmware {
     /// Present if the port speaks iWARP.
     pub(super) cm: Option<Arc<Cm>>,
     /// Whether verbs may use it.
-    is_open: Atomic<bool>,
-}
-
-impl Firmware {
-    pub(super) fn new(rdma: Arc<RdmaResources>, cm: Option<Arc<Cm>>) -> Self {
-        Self {
-            rdma,
-            cm,
-            is_open: Atomic::new(false),
-        }
-    }
-
-    pub(super) fn set_open(&self, is_open: bool) {
-        self.is_open.store(is_open, Release);
-    }
-
-    fn is_usable(&self) -> bool {
-        self.is_open.load(Acquire) && !self.rdma.function.hw.is_halted()
-    }
+    pub(super) is_open: Atomic<bool>,
 }
 
 /// The kinds of object. Each may refer to those before it.
@@ -69,16 +50,6 @@ enum State<L> {
     Stopped,
     /// Its owner is done with it.
     Closed,
-}
-
-/// What the device may touch through an object. Only its [`Handle`] holds that, since unpinning a
-/// process's pages can wait for I/O, and so must not be left to a recovery.
-#[derive(Default)]
-pub(super) struct DeviceMemory {
-    pub(super) _pages: [Option<Arc<dyn DmaPages>>; 2],
-    pub(super) _other: Option<Arc<dyn Send + Sync>>,
-    pub(super) _producers: Option<Arc<dyn DmaBuffer>>,
-    pub(super) _dpi: Option<Arc<Dpi>>,
 }
 
 /// Puts an object into the firmware. Dropping the result takes it out again.
@@ -148,7 +119,25 @@ impl Objects {
 
     /// The firmware, or `EIO` if verbs cannot use it now.
     pub(super) fn firmware(&self) -> Result<Arc<Firmware>> {
-        self.any_firmware().filter(|it| it.is_usable()).ok_or(EIO)
+        let is_usable =
+            |it: &Arc<Firmware>| it.is_open.load(Acquire) && !it.rdma.function.hw.is_halted();
+        self.any_firmware().filter(is_usable).ok_or(EIO)
+    }
+
+    /// Adds an object, and creates it in the firmware.
+    pub(super) fn create<L: Send + Unpin + 'static, F: Create<L>, M>(
+        &self,
+        kind: Kind,
+        is_lasting: bool,
+        memory: M,
+        create: F,
+    ) -> Result<Handle<L, F, M>> {
+        let handle = Handle::new(self, kind, is_lasting, memory, create)?;
+        match handle.start(self, &handle.object.create) {
+            // It listens from the next start on. rdma_cm would not ask again.
+            Err(EIO) if kind == Kind::Listener => Ok(handle),
+            outcome => outcome.map(|()| handle),
+        }
     }
 
     /// The objects of `kind`, dead ones included.
@@ -175,14 +164,16 @@ impl Objects {
 }
 
 /// An object as its owner holds it. Its `Drop` destroys the object before any field goes.
-pub(super) struct Handle<L: Unpin, F> {
+pub(super) struct Handle<L: Unpin, F, M> {
     object: Arc<Object<L, F>>,
     kind: Kind,
     _registered: Registered<dyn AnyObject>,
-    _memory: DeviceMemory,
+    /// What the device may touch through the object. Only the handle holds that, since unpinning a
+    /// process's pages can wait for I/O, and so must not be left to a recovery.
+    pub(super) memory: M,
 }
 
-impl<L: Send + Unpin + 'static, F: Create<L>> Handle<L, F> {
+impl<L: Send + Unpin + 'static, F: Create<L>, M> Handle<L, F, M> {
     /// Adds an object that is not in the firmware yet.
     ///
     /// Only after this may a verb look whether the firmware is open. A stop or a start that comes
@@ -191,7 +182,7 @@ impl<L: Send + Unpin + 'static, F: Create<L>> Handle<L, F> {
         objects: &Objects,
         kind: Kind,
         is_lasting: bool,
-        _memory: DeviceMemory,
+        memory: M,
         create: F,
     ) -> Result<Self> {
         let object =
@@ -202,24 +193,8 @@ impl<L: Send + Unpin + 'static, F: Create<L>> Handle<L, F> {
             _registered: registry.add(object.clone(), GFP_KERNEL_ACCOUNT)?,
             object,
             kind,
-            _memory,
+            memory,
         })
-    }
-
-    /// Adds an object, and creates it in the firmware.
-    pub(super) fn create(
-        objects: &Objects,
-        kind: Kind,
-        is_lasting: bool,
-        memory: DeviceMemory,
-        create: F,
-    ) -> Result<Self> {
-        let this = Self::new(objects, kind, is_lasting, memory, create)?;
-        match this.start(objects, &this.object.create) {
-            // It listens from the next start on. rdma_cm would not ask again.
-            Err(EIO) if kind == Kind::Listener => Ok(this),
-            outcome => outcome.map(|()| this),
-        }
     }
 
     /// Has `create` put the object into the firmware, unless a restart has just done that.
@@ -237,7 +212,7 @@ impl<L: Send + Unpin + 'static, F: Create<L>> Handle<L, F> {
     }
 }
 
-impl<L: Unpin, F> Handle<L, F> {
+impl<L: Unpin, F, M> Handle<L, F, M> {
     /// Calls `f` with the firmware's part, or with `None` if the object is dead.
     pub(super) fn with<R>(&self, f: impl FnOnce(Option<&L>) -> R) -> R {
         let _no_io = NoIo::enter();
@@ -260,7 +235,7 @@ impl<L: Unpin, F> Handle<L, F> {
     }
 }
 
-impl<L: Unpin, F> Drop for Handle<L, F> {
+impl<L: Unpin, F, M> Drop for Handle<L, F, M> {
     fn drop(&mut self) {
         self.close();
     }

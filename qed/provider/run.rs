@@ -9,24 +9,20 @@ use crate::{
     iwarp,
     rdma::{Cnqs, Pools, RdmaResources},
     roce,
+    spq::commands::RDMA_FUNC_CLOSE,
 };
 use kernel::{
     prelude::*,
-    sync::{Arc, UniqueArc},
+    sync::{atomic::Atomic, Arc, UniqueArc},
 };
-use qed_hsi::rdma::RDMA_RAMROD_FUNC_CLOSE;
 use qed_ops::{NetDevRef, Transport};
-
-/// What a protocol keeps going until the firmware has let go of all connections.
-enum Services {
-    Roce { _jobs: roce::Services },
-    Iwarp { _jobs: iwarp::Services },
-}
 
 /// The firmware runs for as long as this value lives. Stop all objects before dropping it.
 pub(super) struct Run {
     pub(super) firmware: Arc<Firmware>,
-    services: Option<Services>,
+
+    /// What the protocol keeps going until the firmware has let go of all connections.
+    services: (Option<roce::Services>, Option<iwarp::Services>),
     cnqs: Cnqs,
 }
 
@@ -37,33 +33,21 @@ impl Run {
         netdev: &NetDevRef,
         counters: &Arc<iwarp::Counters>,
     ) -> Result<Self> {
-        Self::start(function, pools, netdev, counters)
-            .inspect_err(|_| function.contexts.release_rdma_pages())
-    }
-
-    fn start(
-        function: &Arc<Function>,
-        pools: &Pools,
-        netdev: &NetDevRef,
-        counters: &Arc<iwarp::Counters>,
-    ) -> Result<Self> {
         // Allocated first: once the firmware runs, only a `Run` closes it.
         let firmware = UniqueArc::new_uninit(GFP_KERNEL)?;
         let rdma = RdmaResources::new(function, pools)?;
         let cnqs = Cnqs::new(&rdma)?;
         let (cm, services) = match rdma.attributes.transport {
-            Transport::Roce => {
-                let _jobs = roce::start(&rdma, &cnqs)?;
-                (None, Services::Roce { _jobs })
-            }
+            Transport::Roce => (None, (Some(roce::start(&rdma, &cnqs)?), None)),
             Transport::Iwarp => {
-                let (cm, _jobs) = iwarp::start(&rdma, &cnqs, netdev, counters)?;
-                (Some(cm), Services::Iwarp { _jobs })
+                let (cm, services) = iwarp::start(&rdma, &cnqs, netdev, counters)?;
+                (Some(cm), (None, Some(services)))
             }
         };
+        let is_open = Atomic::new(false);
         Ok(Self {
-            firmware: firmware.write(Firmware::new(rdma, cm)).into(),
-            services: Some(services),
+            firmware: firmware.write(Firmware { rdma, cm, is_open }).into(),
+            services,
             cnqs,
         })
     }
@@ -90,11 +74,10 @@ impl Drop for Run {
             roce::accept_v1(&function.hw, false);
         }
         wait_for_all();
-        self.services = None;
-        let close = rdma.command("RDMA_FUNC_CLOSE", RDMA_RAMROD_FUNC_CLOSE);
+        self.services = (None, None);
         function
             .spq
-            .teardown(close, Cid(0), &self.cnqs.close_command());
+            .teardown(RDMA_FUNC_CLOSE, Cid(0), &self.cnqs.close_command());
         function.contexts.release_rdma_pages();
         rdma.pending_cids.release_all();
     }

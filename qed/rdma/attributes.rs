@@ -5,13 +5,14 @@
 use super::cq::ENTRIES_PER_PAGE;
 use crate::{
     function::Function,
+    mcp::FIRMWARE_VERSION,
     settings::{DOORBELL_BURSTS, LARGE_PAGES, MAX_SRQS},
 };
 use kernel::{
     page::PAGE_SIZE,
     sizes::{SZ_1G, SZ_2M, SZ_4K},
 };
-use qed_hsi::{common::*, iwarp::*, rdma::*, roce::*};
+use qed_hsi::{iwarp::*, rdma::*, roce::*};
 use qed_ops::{DeviceAttributes, Transport, MAX_QUEUE_PAGES};
 
 /// The first CIDs, which iWARP keeps so that local consumers cannot leave a SYN without one.
@@ -45,24 +46,18 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
     let (info, settings, pci) = (&function.info, &function.settings, function.hw.pci.pci());
     let [a, b, c, d, e, f] = info.mac;
     let max_qp = (cids / 2).min(ROCE_MAX_QPS);
-    let version = [
-        FW_MAJOR_VERSION,
-        FW_MINOR_VERSION,
-        FW_REVISION_VERSION,
-        FW_ENGINEERING_VERSION,
-    ];
     DeviceAttributes {
         transport: Transport::Roce,
         vendor_id: pci.vendor_id().as_raw(),
         device_id: pci.device_id(),
-        hw_revision: info.chip_rev.into(),
-        fw_version: version.map(|part| part as u8),
+        hw_revision: info.identity.chip_rev.into(),
+        fw_version: FIRMWARE_VERSION.0.to_be_bytes(),
         // The modified EUI-64 of the permanent address.
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
-        vectors: function.irq.rdma_blocks().min(function.cpus) as u16,
+        vectors: function.irq.rdma_blocks.min(function.cpus) as u16,
         dpm: settings.is_on(DOORBELL_BURSTS) && function.doorbell_layout.edpm,
         atomics: false,
-        max_sge: RDMA_MAX_SGE_PER_SQ_WQE.min(RDMA_MAX_SGE_PER_RQ_WQE),
+
         max_inline: ROCE_REQ_MAX_INLINE_DATA_SIZE,
         // Half the range of the 16-bit producers.
         max_wqe: 0x7fff,
@@ -74,14 +69,12 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         max_ord: (RDMA_RING_PAGE_SIZE / RDMA_REQ_RD_ATOMIC_ELM_SIZE) as u8,
         max_qp,
         max_cq: 2 * max_qp,
-        max_srq: (function.contexts.srq_count() - function.contexts.xrc_srq_count())
+        max_srq: (function.contexts.layout.srq_count() - function.contexts.layout.xrc_srq_count())
             .min(settings.get(MAX_SRQS)),
-        max_mr: function.contexts.task_count().saturating_sub(1),
+        max_mr: function.contexts.layout.tasks.saturating_sub(1),
         max_pd: RDMA_MAX_PDS,
         max_dpis: function.doorbell_layout.dpi_count,
-        max_mr_size: (1 << 40) - 1,
-        max_message_size: RDMA_MAX_DATA_SIZE_IN_WQE,
-        page_sizes: 0xffff_f000,
+
         region_page_sizes: (PAGE_SIZE
             | SZ_4K
             | if settings.is_on(LARGE_PAGES) {
@@ -89,7 +82,5 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
             } else {
                 0
             }) as u64,
-        ack_delay: 15,
-        reserved_lkey: RDMA_RESERVED_LKEY,
     }
 }

@@ -5,6 +5,7 @@
 use super::{Handle, Handlers, RdmaResources};
 use crate::{
     hw::Hw,
+    init::LINE_SIZE,
     irq::{Interrupts, Purpose, StatusBlock},
     ring::{Cursor, Paging, Ring},
 };
@@ -120,8 +121,8 @@ impl Cnqs {
         header.cnq_start_offset = self.first;
         header.num_cnqs = self.queues.len().try_into()?;
         // XRC queues have the first ids and the first page of context memory.
-        header.first_reg_srq_id = u16::try_from(contexts.xrc_srq_count())?.into();
-        header.reg_srq_base_addr = contexts.page_size().into();
+        header.first_reg_srq_id = u16::try_from(contexts.layout.xrc_srq_count())?.into();
+        header.reg_srq_base_addr = LINE_SIZE.into();
         for (params, cnq) in start.cnq_params.iter_mut().zip(&self.queues) {
             *params = RdmaCnqParams {
                 sb_num: cnq.block.id().into(),

@@ -2,8 +2,11 @@
 
 //! Completion queues.
 
-use super::{take, Handlers, Pools, RdmaResources, Registration};
-use crate::{hw::Cid, ids::Id};
+use super::{take, Handlers, Pools, RdmaResources};
+use crate::{
+    ids::Id,
+    spq::commands::{CREATE_CQ, DESTROY_CQ},
+};
 use kbase::dma::Domain;
 use kernel::{
     prelude::*,
@@ -14,13 +17,11 @@ use qed_ops::{CqEvents, CqId, CqSpec, DpiId, Pbl};
 
 pub(super) const ENTRIES_PER_PAGE: u32 = RDMA_RING_PAGE_SIZE / 32;
 
-/// What the firmware is told of a completion queue, on each load that has it.
+/// A completion queue, as each load that has it is told of it.
 pub(crate) struct CqParams {
     pub(crate) id: CqId,
     index: Id,
     pbl: Pbl,
-    dpi: DpiId,
-    vector: u16,
     events: Arc<dyn CqEvents>,
 }
 
@@ -34,67 +35,50 @@ impl CqParams {
         if spec.vector >= pools.limits.attributes.vectors {
             return Err(EINVAL);
         }
-        let pbl = Pbl::of_queue(dma, &*spec.ring)?;
-        let index = take(&pools.cqs)?;
+        let (pbl, index) = (Pbl::of_queue(dma, &*spec.ring)?, take(&pools.cqs)?);
+        let id = CqId((pools.limits.cids.start + index.get()).try_into()?);
         Ok(Self {
-            id: CqId((pools.limits.cids.start + index.get()).try_into()?),
+            id,
             index,
             pbl,
-            dpi: spec.dpi.number.id,
-            vector: spec.vector,
             events,
         })
     }
-}
 
-/// A completion queue that the firmware knows.
-pub(crate) struct FirmwareCq {
-    rdma: Arc<RdmaResources>,
-    cid: Cid,
-    _events: Registration<dyn CqEvents>,
-}
-
-impl FirmwareCq {
-    pub(crate) fn create(rdma: &Arc<RdmaResources>, cq: &CqParams) -> Result<Self> {
-        let (function, index) = (&rdma.function, cq.index.get());
+    /// Creates it in the firmware, until the result is dropped.
+    pub(crate) fn create(
+        &self,
+        rdma: &Arc<RdmaResources>,
+        dpi: DpiId,
+        vector: u16,
+    ) -> Result<impl Send + Unpin> {
+        let (function, index) = (&rdma.function, self.index.get());
         rdma.back_connections_up_to(index)?;
-        let events = Handlers::register(&rdma.cqs, index, cq.events.clone())?;
+        let events = Handlers::register(&rdma.cqs, index, self.events.clone())?;
 
-        let cnq = function.info.resources.cnqs.absolute(cq.vector.into())?;
-        let (pages, toggle) = (
-            cq.pbl.layout().pages as u16,
-            rdma.cq_toggles.get(index as usize).ok_or(EINVAL)?,
-        );
+        let cnq = function.info.resources.cnqs.absolute(vector.into())?;
+        let pages = self.pbl.layout().pages as u16;
+        let toggle = rdma.cq_toggles.get(index as usize).ok_or(EINVAL)?;
         let create = RdmaCreateCqRamrodData {
             cq_handle: events.handle().raw().into(),
-            pbl_addr: cq.pbl.address().get().into(),
+            pbl_addr: self.pbl.address().get().into(),
             pbl_num_pages: pages.into(),
             max_cqes: (u32::from(pages) * ENTRIES_PER_PAGE - 1).into(),
-            dpi: cq.dpi.0.into(),
+            dpi: dpi.0.into(),
             cnq_id: cnq.try_into()?,
             toggle_bit: (!toggle.load(Relaxed)).into(),
             ..Default::default()
         };
-        let command = rdma.command("CREATE_CQ", RDMA_RAMROD_CREATE_CQ);
-        let cid = rdma.cid(index);
-        function.spq.run(command, cid, &create)?;
+        function.spq.run(CREATE_CQ, rdma.cid(index), &create)?;
         toggle.store(create.toggle_bit != 0, Relaxed);
-        Ok(Self {
-            rdma: rdma.clone(),
-            cid,
-            _events: events,
-        })
-    }
-}
 
-impl Drop for FirmwareCq {
-    fn drop(&mut self) {
         // The result counts notifications to wait for, but late ones just find a stale handle.
-        let rdma = &self.rdma;
         let destroy = RdmaDestroyCqRamrodData {
             output_params_addr: rdma.discard.addr().get().into(),
         };
-        let command = rdma.command("DESTROY_CQ", RDMA_RAMROD_DESTROY_CQ);
-        rdma.function.spq.teardown(command, self.cid, &destroy);
+        let kept = (rdma.clone(), events);
+        Ok(function
+            .spq
+            .on_drop(DESTROY_CQ, rdma.cid(index), destroy, kept))
     }
 }

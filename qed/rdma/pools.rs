@@ -5,9 +5,9 @@
 //! An object that has died with the firmware keeps its id until its owner destroys it. Otherwise
 //! that owner's doorbells, and its peer's packets, would reach the id's next user.
 
-use super::{attributes, protocol_of};
+use super::attributes;
 use crate::{
-    function::Function, ids::IdPool, init::DoorbellLayout, mcp::Personality, settings::KERNEL_UD,
+    function::Function, hw::Protocol, ids::IdPool, init::DoorbellLayout, settings::KERNEL_UD,
 };
 use core::ops::Range;
 use kernel::prelude::*;
@@ -28,16 +28,16 @@ pub(crate) struct Limits {
 impl Limits {
     /// Returns `None` if the function has no RDMA.
     pub(crate) fn of(function: &Function) -> Option<Self> {
-        let transport = match function.info.personality {
-            Personality::Roce => Transport::Roce,
-            Personality::Iwarp => Transport::Iwarp,
-            Personality::Ethernet => return None,
+        let protocol = function.info.personality.protocol()?;
+        let transport = match protocol {
+            Protocol::Iwarp => Transport::Iwarp,
+            _ => Transport::Roce,
         };
-        let cids = function.contexts.cids(protocol_of(transport));
+        let cids = function.contexts.layout.cids(protocol);
         Some(Self {
             attributes: attributes::of(function, transport, cids.end - cids.start),
             cids,
-            xrc_srqs: function.contexts.xrc_srq_count(),
+            xrc_srqs: function.contexts.layout.xrc_srq_count(),
             doorbells: function.doorbell_layout,
             kernel_ud: function.settings.is_on(KERNEL_UD),
         })
@@ -73,7 +73,7 @@ impl Pools {
             xrcds: IdPool::new(0..RDMA_MAX_XRC_SRQS)?,
             dpis: IdPool::new(0..limits.doorbells.dpi_count)?,
             cqs: IdPool::new(0..attributes.max_cq)?,
-            srqs: IdPool::new(0..attributes.max_srq)?,
+            srqs: IdPool::new(limits.xrc_srqs..limits.xrc_srqs + attributes.max_srq)?,
             xrc_srqs: IdPool::new(0..limits.xrc_srqs)?,
             srq_places: IdPool::new(0..attributes.max_srq)?,
             tids: IdPool::new(RDMA_RESERVED_LKEY + 1..attributes.max_mr + 1)?,

@@ -3,18 +3,24 @@
 //! Shared receive queues.
 
 use super::{take, Handlers, Pools, RdmaResources, Registration};
-use crate::{hw::Cid, ids::Id, init::Element};
+use crate::{
+    hw::Cid,
+    ids::Id,
+    init::Element,
+    spq::{
+        commands::{CREATE_SRQ, DESTROY_SRQ, MODIFY_SRQ},
+        Teardown,
+    },
+};
 use kbase::dma::{BusAddr, Domain};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::rdma::*;
 use qed_ops::{Pbl, PdId, SrqEvents, SrqId, SrqSpec, XrcSrq, QUEUE_PAGE_SIZE};
 
-/// What the firmware is told of a shared receive queue, on each load that has it.
+/// A shared receive queue, as each load that has it is told of it.
 pub(crate) struct SrqParams {
     pub(crate) id: SrqId,
-
-    index: Id,
-    _place: Id,
+    _ids: [Id; 2],
     pbl: Pbl,
     pd: PdId,
     producers: BusAddr,
@@ -29,19 +35,13 @@ impl SrqParams {
         spec: &SrqSpec,
         events: Arc<dyn SrqEvents>,
     ) -> Result<Self> {
-        let pbl = Pbl::of_queue(dma, &*spec.ring)?;
-        let (pool, first) = match spec.xrc {
-            Some(_) => (&pools.xrc_srqs, 0),
-            None => (&pools.srqs, pools.limits.xrc_srqs),
-        };
-        let limit = pools.srq_places.end();
-        let _place = take(&pools.srq_places)
+        let (pbl, limit) = (Pbl::of_queue(dma, &*spec.ring)?, pools.srq_places.end());
+        let place = take(&pools.srq_places)
             .map_err(|_| kbase::refuse!(ENOMEM, "all {limit} SRQs are in use; see max_srqs"))?;
-        let index = take(pool)?;
+        let id = take(spec.xrc.map_or(&pools.srqs, |_| &pools.xrc_srqs))?;
         Ok(Self {
-            id: SrqId((first + index.get()).try_into()?),
-            index,
-            _place,
+            id: SrqId(id.get().try_into()?),
+            _ids: [id, place],
             pbl,
             pd: spec.pd,
             producers: spec.producers.address(),
@@ -49,69 +49,52 @@ impl SrqParams {
             events,
         })
     }
-}
 
-/// A shared receive queue that the firmware knows.
-pub(crate) struct FirmwareSrq {
-    rdma: Arc<RdmaResources>,
-    id: SrqId,
-    _events: Registration<dyn SrqEvents>,
-}
-
-impl FirmwareSrq {
-    pub(crate) fn create(rdma: &Arc<RdmaResources>, srq: &SrqParams) -> Result<Self> {
-        let function = &rdma.function;
+    /// Creates it in the firmware, until the result is dropped.
+    pub(crate) fn create(&self, rdma: &RdmaResources) -> Result<FirmwareSrq> {
+        let (spq, srq_id) = (&rdma.function.spq, rdma.qualified_srq(self.id));
         let mut create = RdmaSrqCreateRamrodData {
-            srq_id: rdma.qualified_srq(srq.id),
-            pd_id: srq.pd.0.into(),
-            pbl_base_addr: srq.pbl.address().get().into(),
-            pages_in_srq_pbl: (srq.pbl.layout().pages as u16).into(),
+            srq_id,
+            pd_id: self.pd.0.into(),
+            pbl_base_addr: self.pbl.address().get().into(),
+            pages_in_srq_pbl: (self.pbl.layout().pages as u16).into(),
             page_size: (QUEUE_PAGE_SIZE as u16).into(),
-            producers_addr: srq.producers.get().into(),
+            producers_addr: self.producers.get().into(),
             ..Default::default()
         };
-        let mut element = Element::Srq(srq.index.get());
-        if let Some(xrc) = srq.xrc {
+        if let Some(xrc) = self.xrc {
             rdma.check_cq(xrc.cq)?;
-            element = Element::XrcSrq(srq.index.get());
             create.flags = RDMA_SRQ_CREATE_RAMROD_DATA_XRC_FLAG.flag(true);
             create.xrc_domain = xrc.xrcd.0.into();
             create.xrc_srq_cq_cid = rdma.qualified_cq(xrc.cq).into();
         }
-        function.contexts.ensure(element)?;
-        let events = Handlers::register(&rdma.srqs, srq.id.0.into(), srq.events.clone())?;
-        let command = rdma.command("CREATE_SRQ", RDMA_RAMROD_CREATE_SRQ);
-        function.spq.run(command, Cid(0), &create)?;
+        rdma.function
+            .contexts
+            .ensure(Element::Srq(self.id.0.into()))?;
+        let events = Handlers::register(&rdma.srqs, self.id.0.into(), self.events.clone())?;
+        spq.run(CREATE_SRQ, Cid(0), &create)?;
 
-        let created = Self {
-            rdma: rdma.clone(),
-            id: srq.id,
-            _events: events,
+        let destroy = RdmaSrqDestroyRamrodData {
+            srq_id,
+            ..Default::default()
         };
-        match srq.events.armed_limit() {
-            0 => {}
-            limit => created.set_limit(limit)?,
+        let srq = FirmwareSrq(spq.on_drop(DESTROY_SRQ, Cid(0), destroy, events));
+        match self.events.armed_limit() {
+            0 => Ok(srq),
+            limit => srq.set_limit(limit).map(|()| srq),
         }
-        Ok(created)
-    }
-
-    pub(crate) fn set_limit(&self, limit: u32) -> Result {
-        let modify = RdmaSrqModifyRamrodData {
-            srq_id: self.rdma.qualified_srq(self.id),
-            wqe_limit: limit.into(),
-        };
-        let command = self.rdma.command("MODIFY_SRQ", RDMA_RAMROD_MODIFY_SRQ);
-        self.rdma.function.spq.run(command, Cid(0), &modify)
     }
 }
 
-impl Drop for FirmwareSrq {
-    fn drop(&mut self) {
-        let destroy = RdmaSrqDestroyRamrodData {
-            srq_id: self.rdma.qualified_srq(self.id),
-            ..Default::default()
+/// A shared receive queue that the firmware knows.
+pub(crate) struct FirmwareSrq(Teardown<RdmaSrqDestroyRamrodData, Registration<dyn SrqEvents>>);
+
+impl FirmwareSrq {
+    pub(crate) fn set_limit(&self, limit: u32) -> Result {
+        let modify = RdmaSrqModifyRamrodData {
+            srq_id: self.0.data.srq_id,
+            wqe_limit: limit.into(),
         };
-        let command = self.rdma.command("DESTROY_SRQ", RDMA_RAMROD_DESTROY_SRQ);
-        self.rdma.function.spq.teardown(command, Cid(0), &destroy);
+        self.0.spq.run(MODIFY_SRQ, Cid(0), &modify)
     }
 }

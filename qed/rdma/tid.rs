@@ -2,15 +2,22 @@
 
 //! Memory keys.
 
-use super::{Pools, RdmaResources};
-use crate::{hw::Cid, ids::Id, init::Element};
+use super::Pools;
+use crate::{
+    function::Function,
+    hw::Cid,
+    ids::Id,
+    init::Element,
+    spq::commands::{DEREGISTER_MR, REGISTER_MR},
+};
+use kbase::debug::at_most;
 use kernel::{
     prelude::*,
     sync::Arc,
     time::{delay::fsleep, Delta},
 };
 use qed_hsi::rdma::*;
-use qed_ops::{DeviceAttributes, Domain, MemoryKind, MemorySpec, Pbl, PblLayout};
+use qed_ops::{Domain, MemoryKind, MemorySpec, Pbl, PblLayout, MAX_MR_SIZE};
 
 /// The management firmware drains the port for a second, and does not say when it is done.
 const DRAIN_TIME: Delta = Delta::from_millis(1020);
@@ -28,7 +35,7 @@ pub(crate) struct TidParams {
 
 impl TidParams {
     pub(crate) fn new(pools: &Pools, dma: &Domain, spec: &MemorySpec) -> Result<Self> {
-        let (mut register, _pbl) = describe(dma, spec, &pools.limits.attributes)?;
+        let (mut register, _pbl) = describe(dma, spec)?;
         let tid = pools.tids.alloc_in_turn(RESTING_TIDS).map_err(|_| ENOMEM)?;
         register.itid = tid.get().into();
         Ok(Self {
@@ -41,39 +48,26 @@ impl TidParams {
     pub(crate) fn key(&self) -> u32 {
         self.tid.get() << 8
     }
-}
 
-/// A key that the firmware knows.
-pub(crate) struct FirmwareTid {
-    rdma: Arc<RdmaResources>,
-    key: u32,
-}
-
-impl FirmwareTid {
-    pub(crate) fn register(rdma: &Arc<RdmaResources>, key: &TidParams) -> Result<Self> {
-        let function = &rdma.function;
-        function.contexts.ensure(Element::Task(key.tid.get()))?;
-        let command = rdma.command("REGISTER_MR", RDMA_RAMROD_REGISTER_MR);
-        function.spq.run(command, Cid(0), &key.register)?;
-        Ok(Self {
-            rdma: rdma.clone(),
-            key: key.key(),
-        })
+    /// Registers it with the firmware, until the result is dropped.
+    pub(crate) fn create(&self, function: &Arc<Function>) -> Result<impl Send + Unpin> {
+        function.contexts.ensure(Element::Task(self.tid.get()))?;
+        function.spq.run(REGISTER_MR, Cid(0), &self.register)?;
+        Ok(FirmwareTid(function.clone(), self.tid.get()))
     }
 }
 
+/// A TID that the firmware knows.
+struct FirmwareTid(Arc<Function>, u32);
+
 impl Drop for FirmwareTid {
     fn drop(&mut self) {
-        let function = &self.rdma.function;
-        let command = self
-            .rdma
-            .command("DEREGISTER_MR", RDMA_RAMROD_DEREGISTER_MR);
+        let Self(function, tid) = self;
         let deregister = RdmaDeregisterTidRamrodData {
-            itid: (self.key >> 8).into(),
+            itid: (*tid).into(),
             ..Default::default()
         };
-        let reply = function.spq.call(command, Cid(0), &deregister);
-        match reply.map(|reply| reply.code) {
+        match function.spq.call(DEREGISTER_MR, Cid(0), &deregister) {
             Ok(RDMA_RETURN_OK) => {}
             // A packet from the region is stuck in the transmit path. Should the drain fail, so
             // will the second attempt.
@@ -81,11 +75,12 @@ impl Drop for FirmwareTid {
                 if function.mcp.drain_port().is_ok() {
                     fsleep(DRAIN_TIME);
                 }
-                function.spq.teardown(command, Cid(0), &deregister);
+                function.spq.teardown(DEREGISTER_MR, Cid(0), &deregister);
             }
             _ => {
-                let key = self.key;
-                let _ = function.hw.halt(fmt!("key {:#x} cannot be withdrawn", key));
+                _ = function
+                    .hw
+                    .halt(fmt!("key {:#x} cannot be withdrawn", *tid << 8))
             }
         }
     }
@@ -100,11 +95,7 @@ fn size_code(shift: u8) -> Result<u8> {
 }
 
 /// The register ramrod's data, but for the TID, and the PBL of a fixed list of pages.
-fn describe(
-    dma: &Domain,
-    spec: &MemorySpec,
-    limits: &DeviceAttributes,
-) -> Result<(RdmaRegisterTidRamrodData, Option<Pbl>)> {
+fn describe(dma: &Domain, spec: &MemorySpec) -> Result<(RdmaRegisterTidRamrodData, Option<Pbl>)> {
     let mut data = RdmaRegisterTidRamrodData {
         pd: spec.pd.0.into(),
         ..Default::default()
@@ -122,9 +113,7 @@ fn describe(
             page_shift,
             ref pages,
         } => {
-            if length > limits.max_mr_size {
-                return Err(EINVAL);
-            }
+            at_most("the region's length", length, MAX_MR_SIZE)?;
             flags |= RDMA_REGISTER_TID_RAMROD_DATA_PAGE_SIZE_LOG.val(size_code(page_shift)?.into());
             let pbl = own_pbl.insert(Pbl::new(dma, PblLayout::for_region(pages.count())?)?);
             pages.list(&mut pbl.writer()?)?;

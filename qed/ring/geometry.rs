@@ -48,7 +48,7 @@ impl Cursor {
 
 /// The shape of a ring.
 #[derive(Clone, Copy)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     entry_bytes: usize,
     /// Indexes in a page, the link's included.
     indexes_per_page: NonZeroUsize,
@@ -84,11 +84,11 @@ impl Geometry {
         })
     }
 
-    pub(super) fn pages(&self) -> u16 {
+    pub(crate) fn pages(&self) -> u16 {
         self.pages
     }
 
-    pub(super) fn capacity(&self) -> usize {
+    pub(crate) fn capacity(&self) -> usize {
         self.capacity.into()
     }
 
@@ -121,12 +121,13 @@ impl Geometry {
         }
     }
 
-    pub(super) fn free(&self, producer: Cursor, consumer: Cursor) -> usize {
+    /// How many more entries fit.
+    pub(crate) fn free(&self, producer: Cursor, consumer: Cursor) -> usize {
         self.capacity().saturating_sub(producer.since(consumer))
     }
 
-    /// How far the device's index is ahead, unless that is more than the ring holds.
-    pub(super) fn pending(&self, consumer: Cursor, device_index: u16) -> Option<usize> {
+    /// How far the device's index into a [`Paging::Pbl`] ring is ahead, unless that is more than the ring holds.
+    pub(crate) fn pending(&self, consumer: Cursor, device_index: u16) -> Option<usize> {
         let ahead = device_index.wrapping_sub(consumer.index);
         (ahead <= self.capacity).then_some(ahead.into())
     }

@@ -6,7 +6,7 @@
 //! buffer that is flushed. So each load gets an LL2 queue with the buffers that the last one had.
 
 use crate::{
-    function::{Function, Watch, Watcher},
+    function::{Change, Function, Watch},
     hw::Hw,
     ids::Id,
     ll2::{self, Completion, Destination, Packet, Role, Rx, Tx},
@@ -22,35 +22,16 @@ use kernel::{
     time::Delta,
 };
 use qed_hsi::ll2::{CORE_ROCE, CORE_RROCE, CORE_TX_BD_DATA_IP_CSUM, CORE_TX_BD_DATA_ROCE_FLAV};
-use qed_ops::*;
+use qed_ops::{
+    DatagramEvent::{Dropped, Received, Sent},
+    *,
+};
 
 /// The largest path MTU with its headers, so that a queue outlasts changes of the link's MTU.
 const MTU: u16 = 4096 + DATAGRAM_MAX_HEADER as u16;
 /// A payload's fragments and its padding.
 const TRAILING_FRAGMENTS: usize = DATAGRAM_MAX_FRAGMENTS + 1;
 const SEND_TIMEOUT: Delta = Delta::from_secs(10);
-
-struct Notifier {
-    events: Arc<dyn DatagramEvents>,
-    hw: Arc<Hw>,
-}
-
-impl ll2::Progress for Notifier {
-    fn received(&self) {
-        self.events.received();
-    }
-
-    fn sent(&self) {
-        self.hw.wake();
-        self.events.sent();
-    }
-}
-
-impl Watcher for Notifier {
-    fn halted(&self) {
-        self.events.sent();
-    }
-}
 
 /// The LL2 queue of the last load that had one.
 struct Ll2 {
@@ -147,7 +128,7 @@ pub(crate) struct Datagrams {
     role: Role,
     send_depth: usize,
     receive_depth: usize,
-    events: Arc<dyn DatagramEvents>,
+    events: Arc<DatagramEvents>,
     _claim: Id,
     _own_buffers: Option<Arc<dyn Send + Sync>>,
 }
@@ -182,7 +163,7 @@ impl Drop for OpenDatagrams {
         set(Ll2State::Stopping);
         self.running = None;
         if set(Ll2State::Stopped) {
-            datagrams.events.sent();
+            (datagrams.events)(Sent);
         }
     }
 }
@@ -193,7 +174,7 @@ impl Datagrams {
         dma: &Domain,
         claim: Id,
         spec: DatagramSpec,
-        events: Arc<dyn DatagramEvents>,
+        events: Arc<DatagramEvents>,
     ) -> Result<Arc<Self>> {
         let depths = 1..=DATAGRAM_MAX_DEPTH;
         if !depths.contains(&spec.send_depth) || !depths.contains(&spec.receive_depth) {
@@ -227,19 +208,25 @@ impl Datagrams {
     /// Opens an LL2 queue for it on `function`.
     pub(crate) fn open(this: &Arc<Self>, function: &Arc<Function>) -> Result<OpenDatagrams> {
         let hw = &function.hw;
-        let notifier = Notifier {
-            events: this.events.clone(),
-            hw: hw.clone(),
+        let [on_halt, on_receive, on_send] = [(); 3].map(|()| this.events.clone());
+        let watch = function.monitor.watch(move |change| {
+            if change == Change::Halted {
+                on_halt(Sent)
+            }
+        })?;
+        let waiters = hw.clone();
+        let sent = move || {
+            waiters.wake();
+            on_send(Sent)
         };
-        let notifier = Arc::new(notifier, GFP_KERNEL)?;
-        let watch = function.watch(notifier.clone())?;
         let queue = ll2::Spec {
             role: this.role,
             mtu: MTU,
             tx_mtu: MTU,
             rx_buffers: this.receive_depth,
             tx_fragments: this.send_depth * (1 + TRAILING_FRAGMENTS),
-            progress: notifier,
+            received: Arc::new(move || on_receive(Received), GFP_KERNEL)?,
+            sent: Arc::new(sent, GFP_KERNEL)?,
         };
         let (running, rx, tx) = ll2::open(function, queue, this.clone())?;
         // Freeing either queue sleeps, so it happens outside the lock.
@@ -302,7 +289,7 @@ impl DatagramQueue for Datagrams {
         let Some(ll2) = queues.running() else {
             queues.posted += 1;
             drop(queues);
-            self.events.dropped();
+            (self.events)(Dropped);
             return Ok(());
         };
         ll2.tx.push(&Packet {

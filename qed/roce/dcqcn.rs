@@ -2,15 +2,13 @@
 
 //! Setting up congestion control. The firmware runs it.
 
-use crate::{function::Function, hw::Protocol, settings::*, spq::Command};
-use kernel::{prelude::*, sync::Arc};
-use qed_hsi::{
-    roce::*,
-    spq::{RlUpdateRamrodData, COMMON_RAMROD_RL_UPDATE},
+use crate::{
+    function::Function,
+    settings::*,
+    spq::{commands::RL_UPDATE, Teardown},
 };
-
-const RL_UPDATE: Command<RlUpdateRamrodData> =
-    Command::new("RL_UPDATE", Protocol::Common, COMMON_RAMROD_RL_UPDATE);
+use kernel::prelude::*;
+use qed_hsi::{roce::*, spq::RlUpdateRamrodData};
 
 /// Whether QPs slow down when a congestion notification packet (CNP) comes for them.
 pub(super) fn is_reaction_point(function: &Function) -> bool {
@@ -22,7 +20,10 @@ pub(super) fn describe(function: &Function, params: &mut RoceInitFuncParams) -> 
     if !function.has_dcqcn {
         return Ok(());
     }
-    let (settings, limiters) = (&function.settings, function.contexts.limiters());
+    let (settings, limiters) = (
+        &function.settings,
+        function.contexts.layout.queues.limiters(),
+    );
     params.flags = ROCE_INIT_FUNC_PARAMS_DCQCN_NP_EN.flag(settings.is_on(NOTIFICATION_POINT))
         | ROCE_INIT_FUNC_PARAMS_DCQCN_RP_EN.flag(settings.is_on(REACTION_POINT));
     if settings.is_on(NOTIFICATION_POINT) {
@@ -36,42 +37,22 @@ pub(super) fn describe(function: &Function, params: &mut RoceInitFuncParams) -> 
 }
 
 /// The rate limiters of a reaction point, which run until this is dropped.
-pub(super) struct Limiters {
-    function: Arc<Function>,
-    /// A command that only names them.
-    selection: RlUpdateRamrodData,
-}
+pub(super) type Limiters = Teardown<RlUpdateRamrodData>;
 
-impl Limiters {
-    /// Starts them, if the function is a reaction point.
-    pub(super) fn start(function: &Arc<Function>) -> Result<Option<Self>> {
-        if !is_reaction_point(function) {
-            return Ok(None);
-        }
-        let mut ids = function.contexts.limiters();
-        let selection = RlUpdateRamrodData {
-            rl_id_first: ids.start.try_into()?,
-            rl_id_last: ids.next_back().ok_or(EINVAL)?.try_into()?,
-            ..Default::default()
-        };
-        let start = start_command(&function.settings, selection)?;
-        function.spq.run(RL_UPDATE, function.spq.cid(), &start)?;
-        Ok(Some(Self {
-            function: function.clone(),
-            selection,
-        }))
-    }
-}
-
-impl Drop for Limiters {
-    fn drop(&mut self) {
-        let stop = RlUpdateRamrodData {
-            rl_stop_flg: 1,
-            ..self.selection
-        };
-        let spq = &self.function.spq;
-        spq.teardown(RL_UPDATE, spq.cid(), &stop);
-    }
+pub(super) fn start_limiters(function: &Function) -> Result<Limiters> {
+    let (spq, mut ids) = (&function.spq, function.contexts.layout.queues.limiters());
+    let mut selection = RlUpdateRamrodData {
+        rl_id_first: ids.start.try_into()?,
+        rl_id_last: ids.next_back().ok_or(EINVAL)?.try_into()?,
+        ..Default::default()
+    };
+    spq.run(
+        RL_UPDATE,
+        spq.cid(),
+        &start_command(&function.settings, selection)?,
+    )?;
+    selection.rl_stop_flg = 1;
+    Ok(spq.on_drop(RL_UPDATE, spq.cid(), selection, ()))
 }
 
 fn start_command(settings: &Settings, selection: RlUpdateRamrodData) -> Result<RlUpdateRamrodData> {

@@ -5,26 +5,38 @@
 //! A burst goes out with the priority in its QP's context, which may then be out of date. Programs
 //! need not know: the chip takes a burst that it refuses as a plain doorbell.
 
-use crate::{function::Watcher, rdma::RdmaResources};
-use kernel::sync::{
-    atomic::{Atomic, Relaxed},
-    Arc,
+use crate::{
+    function::{Change, Watch},
+    rdma::RdmaResources,
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
 };
 use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
 
-pub(super) struct EdpmSwitch {
+/// Follows DCBX until the result is dropped.
+pub(super) fn follow_dcbx(rdma: &Arc<RdmaResources>) -> Result<Watch> {
+    let switch = EdpmSwitch {
+        rdma: rdma.clone(),
+        suspended: Atomic::new(false),
+    };
+    rdma.function.monitor.watch(move |change| {
+        if change == Change::Dcbx {
+            switch.suspend(switch.rdma.qps.len() > 0)
+        }
+    })
+}
+
+struct EdpmSwitch {
     rdma: Arc<RdmaResources>,
     suspended: Atomic<bool>,
 }
 
 impl EdpmSwitch {
-    pub(super) fn new(rdma: &Arc<RdmaResources>) -> Self {
-        Self {
-            rdma: rdma.clone(),
-            suspended: Atomic::new(false),
-        }
-    }
-
     fn suspend(&self, suspend: bool) {
         let function = &self.rdma.function;
         // On a small BAR they are off for good. Watchers are called one at a time.
@@ -32,12 +44,6 @@ impl EdpmSwitch {
             self.suspended.store(suspend, Relaxed);
             function.hw.write(DORQ_REG_PF_DPM_ENABLE, (!suspend).into());
         }
-    }
-}
-
-impl Watcher for EdpmSwitch {
-    fn dcbx_changed(&self) {
-        self.suspend(self.rdma.qps.len() > 0);
     }
 }
 

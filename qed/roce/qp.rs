@@ -4,13 +4,19 @@
 
 use super::{
     dcqcn, ramrods,
-    state::{Action, Half, Halves, Machine, Plan, QpLimits, QpSettings, Step},
+    state::{Action, Half, Halves, Machine, Plan, QpSettings, Step},
 };
 use crate::{
-    hw::{Cid, Protocol},
+    hw::Cid,
     ids::Id,
     rdma::{Handlers, RdmaResources, Registration},
-    spq::Command,
+    spq::{
+        commands::{
+            CREATE_REQUESTER, CREATE_RESPONDER, DESTROY_QP, MODIFY_REQUESTER, MODIFY_RESPONDER,
+            QUERY_QP,
+        },
+        Command, Data,
+    },
 };
 use kbase::dma::Coherent;
 use kernel::{
@@ -23,11 +29,7 @@ use qed_hsi::{rdma::RDMA_RING_PAGE_SIZE, roce::*};
 use qed_ops::{
     Pbl, Qp, QpChange, QpEvents, QpIds, QpNumber, QpSpec, QpState, QpStatus, ReceiveQueue, SrqId,
 };
-use zerocopy::{little_endian::U64, FromBytes, Immutable, IntoBytes};
-
-const fn command<T>(name: &'static str, id: u8) -> Command<T> {
-    Command::new(name, Protocol::Roce, id)
-}
+use zerocopy::{little_endian::U64, FromBytes};
 
 /// The number of the QP whose first cid is `cid`.
 pub(super) fn number_of(cid: Cid) -> QpNumber {
@@ -47,8 +49,8 @@ pub(crate) struct RoceQp {
     /// Allocated when a half is first created, so that an unconnected QP does not pay for it.
     scratch: [SetOnce<Coherent>; 2],
     _pbls: [Option<Pbl>; 2],
-    /// Goes before `cids`, whose next owner takes the same place in the table.
-    _events: Registration<dyn QpEvents>,
+    /// Unregistered before the CIDs are freed, since the table of handlers is indexed by CID.
+    _events: Registration<QpEvents>,
     pub(crate) cids: Arc<Id>,
 }
 
@@ -56,7 +58,7 @@ impl RoceQp {
     pub(crate) fn new(
         rdma: &Arc<RdmaResources>,
         spec: &QpSpec,
-        events: Arc<dyn QpEvents>,
+        events: Arc<QpEvents>,
     ) -> Result<Self> {
         let halves = Halves {
             responder: spec.receive.is_some(),
@@ -65,11 +67,7 @@ impl RoceQp {
         if halves == Halves::default() {
             return Err(EINVAL);
         }
-        let machine = Machine::new(QpLimits {
-            halves,
-            max_ird: rdma.attributes.max_ird,
-            max_ord: rdma.attributes.max_ord,
-        });
+        let machine = Machine::new(halves);
         let cids = rdma.take_cids(2).or_else(|_| {
             rdma.pending_cids.wait_for_all()?;
             rdma.take_cids(2)
@@ -101,10 +99,7 @@ impl RoceQp {
     }
 
     /// Runs a command. With `must`, a failure halts the device, which achieves the same end.
-    fn send<T>(&self, command: Command<T>, half: Half, data: &T, must: bool) -> Result
-    where
-        T: IntoBytes + Immutable,
-    {
+    fn send<T: Data>(&self, command: &Command<T>, half: Half, data: &T, must: bool) -> Result {
         let spq = &self.rdma.function.spq;
         if must {
             spq.teardown(command, self.cid(half), data);
@@ -125,13 +120,11 @@ impl RoceQp {
             (Action::Destroy, _) => self.destroy(half),
             (_, Half::Responder) => {
                 let data = ramrods::modify_responder(action, settings, change);
-                let modify = command("MODIFY_RESPONDER", ROCE_RAMROD_MODIFY_QP);
-                self.send(modify, half, &data, must)
+                self.send(MODIFY_RESPONDER, half, &data, must)
             }
             (_, Half::Requester) => {
                 let data = ramrods::modify_requester(action, settings, change);
-                let modify = command("MODIFY_REQUESTER", ROCE_RAMROD_MODIFY_QP);
-                self.send(modify, half, &data, must)
+                self.send(MODIFY_REQUESTER, half, &data, must)
             }
         }
     }
@@ -154,19 +147,21 @@ impl RoceQp {
             false => QpSettings::looped_back(mac, guid, self.ids().number),
         };
         let class = function.class_of(settings.path.vlan_tci);
-        let queues = function.contexts.roce_pqs(self.cid(half), class);
+        let queues = function
+            .contexts
+            .layout
+            .queues
+            .of_roce_qp(self.cid(half), class);
         match half {
             Half::Responder => {
                 let mut data = ramrods::create_responder(self.responder, settings, queues);
                 data.irq_pbl_addr = self.scratch_address(half)?;
-                let create = command("CREATE_RESPONDER", ROCE_RAMROD_CREATE_QP);
-                self.send(create, half, &data, false)
+                self.send(CREATE_RESPONDER, half, &data, false)
             }
             Half::Requester => {
                 let mut data = ramrods::create_requester(self.requester, settings, queues);
                 data.orq_pbl_addr = self.scratch_address(half)?;
-                let create = command("CREATE_REQUESTER", ROCE_RAMROD_CREATE_QP);
-                self.send(create, half, &data, false)
+                self.send(CREATE_REQUESTER, half, &data, false)
             }
         }
     }
@@ -178,8 +173,7 @@ impl RoceQp {
             output_params_addr: self.rdma.discard.addr().get().into(),
             ..Default::default()
         };
-        let destroy = command("DESTROY_QP", ROCE_RAMROD_DESTROY_QP);
-        self.send(destroy, half, &data, true)
+        self.send(DESTROY_QP, half, &data, true)
     }
 
     /// Runs the steps of `plan`. If the second fails, the first is taken back; no later one can.
@@ -205,8 +199,7 @@ impl RoceQp {
     }
 
     fn ask<T: FromBytes>(&self, half: Half, output: &Coherent) -> Result<T> {
-        let query = command::<U64>("QUERY_QP", ROCE_RAMROD_QUERY_QP);
-        self.send(query, half, &output.addr().get().into(), false)?;
+        self.send(QUERY_QP, half, &output.addr().get().into(), false)?;
         output.read(0)
     }
 }
@@ -281,10 +274,7 @@ impl Drop for RoceQp {
             .into_iter()
             .skip(has_failed.into())
         {
-            let _ = self.modify(&QpChange {
-                state: Some(state),
-                ..Default::default()
-            });
+            let _ = self.modify(&QpChange::to(state));
         }
     }
 }

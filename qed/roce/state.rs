@@ -10,8 +10,6 @@ use kbase::refuse;
 use kernel::prelude::*;
 use qed_ops::{MacAddr, Path, QpChange, QpNumber, QpState, RemoteAccess, RoceFlavor};
 
-const PSN_MASK: u32 = 0xff_ffff;
-
 /// One of a QP's two connections. The value is the offset of its cid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Half {
@@ -76,8 +74,8 @@ impl QpSettings {
             path: change.path.unwrap_or(self.path),
             mtu: change.mtu.unwrap_or(self.mtu),
             destination_qp: change.destination_qp.map_or(self.destination_qp, |qp| qp.0),
-            rq_psn: change.rq_psn.unwrap_or(self.rq_psn) & PSN_MASK,
-            sq_psn: change.sq_psn.unwrap_or(self.sq_psn) & PSN_MASK,
+            rq_psn: change.rq_psn.unwrap_or(self.rq_psn),
+            sq_psn: change.sq_psn.unwrap_or(self.sq_psn),
             ird: change.ird.unwrap_or(self.ird),
             ord: change.ord.unwrap_or(self.ord),
             ack_timeout_ms: change.ack_timeout_ms.unwrap_or(self.ack_timeout_ms),
@@ -128,19 +126,11 @@ impl QpSettings {
     }
 }
 
-/// What a QP is, whatever its state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct QpLimits {
-    /// An XRC QP has only one.
-    pub(crate) halves: Halves,
-    pub(crate) max_ird: u8,
-    pub(crate) max_ord: u8,
-}
-
 /// A QP between two changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Machine {
-    limits: QpLimits,
+    /// The halves that it can have. An XRC QP has only one.
+    halves: Halves,
     pub(crate) state: QpState,
     pub(crate) settings: QpSettings,
     /// The halves that exist in the firmware.
@@ -160,9 +150,9 @@ impl Plan {
 }
 
 impl Machine {
-    pub(crate) fn new(limits: QpLimits) -> Self {
+    pub(crate) fn new(halves: Halves) -> Self {
         Self {
-            limits,
+            halves,
             state: QpState::Reset,
             settings: QpSettings::default(),
             live: Halves::default(),
@@ -192,7 +182,7 @@ impl Machine {
         };
         self.check(&next)?;
 
-        let mut halves = self.limits.halves;
+        let mut halves = self.halves;
         let steps = wanted.map(|step| {
             let (action, half) = step?;
             let live = next.live.of(half);
@@ -208,25 +198,17 @@ impl Machine {
 
     fn check(&self, next: &Self) -> Result {
         let new = &next.settings;
-        let in_range = new.ird <= self.limits.max_ird
-            && new.ord <= self.limits.max_ord
-            && new.retry_count <= 7
-            && new.rnr_retry_count <= 7
-            && new.min_rnr_timer <= 31
-            && new.destination_qp <= 0xff_ffff
-            && new.path.flow_label <= 0xf_ffff;
-        let connected = matches!(next.state, QpState::Rtr | QpState::Rts | QpState::Sqd);
-        let has_mtu = matches!(new.mtu, 256 | 512 | 1024 | 2048 | 4096);
-        let movable = self.live == Halves::default() || new.fixed() == self.settings.fixed();
-        match (in_range, has_mtu, movable) {
-            (false, ..) => Err(refuse!(EINVAL, "a value is out of range in {new:?}")),
-            (_, false, _) if connected => Err(refuse!(EINVAL, "the path MTU is {}", new.mtu)),
-            (.., false) if connected => Err(refuse!(
+        let is_connected = matches!(next.state, QpState::Rtr | QpState::Rts | QpState::Sqd);
+        if is_connected && !matches!(new.mtu, 256 | 512 | 1024 | 2048 | 4096) {
+            return Err(refuse!(EINVAL, "the path MTU is {}", new.mtu));
+        }
+        if is_connected && self.live != Halves::default() && new.fixed() != self.settings.fixed() {
+            return Err(refuse!(
                 EINVAL,
                 "a connected QP's peer, VLAN and RoCE version are fixed"
-            )),
-            _ => Ok(()),
+            ));
         }
+        Ok(())
     }
 }
 

@@ -4,27 +4,12 @@
 
 use super::qp::number_of;
 use crate::{
-    hw::{Cid, Protocol},
     ids::Id,
-    rdma::{Handlers, RdmaResources, Registration},
-    spq::Command,
+    rdma::{Handlers, RdmaResources},
+    spq::commands::{CREATE_UD_QP, DESTROY_UD_QP},
 };
 use kernel::{prelude::*, sync::Arc};
-use qed_hsi::roce::*;
-use qed_ops::{QpEvent, QpEvents, QpNumber};
-
-// No public driver fills in the data of these commands, so it stays zero.
-const CREATE: Command<RoceCreateUdQpRamrodData> =
-    Command::new("CREATE_UD_QP", Protocol::Roce, ROCE_RAMROD_CREATE_UD_QP);
-const DESTROY: Command<RoceDestroyUdQpRamrodData> =
-    Command::new("DESTROY_UD_QP", Protocol::Roce, ROCE_RAMROD_DESTROY_UD_QP);
-
-/// The firmware has no events for a UD QP, but the table of handlers is what counts QPs.
-struct NoEvents;
-
-impl QpEvents for NoEvents {
-    fn event(&self, _: QpEvent) {}
-}
+use qed_ops::{QpEvents, QpNumber};
 
 /// What a UD QP keeps from one load to the next.
 pub(crate) struct UdParams {
@@ -39,34 +24,18 @@ impl UdParams {
         let number = number_of(rdma.cid(cids.get()));
         Ok(Self { number, cids })
     }
-}
 
-/// A UD QP that the firmware knows.
-pub(crate) struct RoceUdQp {
-    rdma: Arc<RdmaResources>,
-    cid: Cid,
-    _counted: Registration<dyn QpEvents>,
-}
-
-impl RoceUdQp {
-    pub(crate) fn new(rdma: &Arc<RdmaResources>, qp: &UdParams) -> Result<Self> {
-        let index = qp.cids.get();
+    /// Creates it in the firmware. No public driver fills in the data of these ramrods, so it stays zero.
+    pub(crate) fn create(&self, rdma: &RdmaResources) -> Result<impl Send + Unpin> {
+        let (spq, index) = (&rdma.function.spq, self.cids.get());
         rdma.back_connections_up_to(index + 1)?;
-        let events: Arc<dyn QpEvents> = Arc::new(NoEvents, GFP_KERNEL)?;
-        let counted = Handlers::register(&rdma.qps, index, events)?;
-        let cid = rdma.cid(index);
-        rdma.function.spq.run(CREATE, cid, &Default::default())?;
-        Ok(Self {
-            rdma: rdma.clone(),
-            cid,
-            _counted: counted,
-        })
-    }
-}
-
-impl Drop for RoceUdQp {
-    fn drop(&mut self) {
-        let spq = &self.rdma.function.spq;
-        spq.teardown(DESTROY, self.cid, &Default::default());
+        // The firmware has no events for a UD QP, but the table of handlers is what counts QPs.
+        let counted = Handlers::register(
+            &rdma.qps,
+            index,
+            Arc::new(|_| {}, GFP_KERNEL)? as Arc<QpEvents>,
+        )?;
+        spq.run(CREATE_UD_QP, rdma.cid(index), &Default::default())?;
+        Ok(spq.on_drop(DESTROY_UD_QP, rdma.cid(index), Default::default(), counted))
     }
 }

@@ -2,8 +2,9 @@
 
 //! The event queue.
 
-use super::{pending::SLOTS, Reply, Spq, QUEUE_ENTRIES};
+use super::{pending::SLOTS, Spq, QUEUE_ENTRIES};
 use crate::{
+    health::Entry,
     hw::Protocol,
     irq::{IndexHandler, Interrupts, SbIndex},
     ring::{Cursor, Paging, Ring},
@@ -45,8 +46,7 @@ impl Spq {
     fn take_answer(&self, entry: &EventRingEntry) -> bool {
         let is_answer = !EVENT_RING_ENTRY_ASYNC.is_set(entry.flags);
         if is_answer {
-            let code = entry.fw_return_code;
-            self.answer(entry.echo.get(), Reply { code });
+            self.answer(entry.echo.get(), entry.fw_return_code);
         }
         is_answer
     }
@@ -55,10 +55,12 @@ impl Spq {
         let (protocol_id, opcode) = (entry.protocol_id, entry.opcode);
         let (code, data) = (entry.fw_return_code, entry.data);
         let event = Event { opcode, code, data };
-        self.hw
-            .health
-            .journal
-            .event(protocol_id, opcode, code, u64::from_le_bytes(data));
+        (self.hw.health.journal).add(Entry::Event(
+            protocol_id,
+            opcode,
+            code,
+            u64::from_le_bytes(data),
+        ));
         let mut delivered = false;
         self.subscribers.for_each(|handler| {
             if handler.protocol().id() == protocol_id {

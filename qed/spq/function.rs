@@ -2,6 +2,14 @@
 
 //! The ramrods that concern the whole function.
 
+use super::{
+    commands::{PF_START, PF_STOP, PF_UPDATE},
+    EventQueue, Spq,
+};
+use crate::{
+    mcp::{AppPriority, DcbxResults, Info, Personality},
+    ring::Cursor,
+};
 use kernel::prelude::*;
 use qed_hsi::{
     common::MF_NPAR,
@@ -9,19 +17,6 @@ use qed_hsi::{
     ll2::{DONT_UPDATE_DCB_DSCP, UPDATE_DCB},
     spq::*,
 };
-
-use super::{Command, EventQueue, Spq};
-use crate::{
-    hw::Protocol,
-    mcp::{AppPriority, DcbxResults, Info, Personality},
-    ring::Cursor,
-};
-
-const PF_START: Command<PfStartRamrodData> =
-    Command::new("PF_START", Protocol::Common, COMMON_RAMROD_PF_START);
-const PF_UPDATE: Command<PfUpdateRamrodData> =
-    Command::new("PF_UPDATE", Protocol::Common, COMMON_RAMROD_PF_UPDATE);
-const PF_STOP: Command<()> = Command::new("PF_STOP", Protocol::Common, COMMON_RAMROD_PF_STOP);
 
 /// The firmware keeps a log of its own, of all four kinds of entry.
 const LOG_EVERYTHING: u16 = 0xf;

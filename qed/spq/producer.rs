@@ -2,6 +2,14 @@
 
 //! Posting ramrods to the ring, and timing them. Any context may post one for its caller.
 
+use super::{
+    pending::{PendingRamrods, SLOTS},
+    QUEUE_ENTRIES, TIMEOUT,
+};
+use crate::{
+    hw::{Cid, Doorbell, Hw},
+    ring::{Cursor, Paging, Ring, PAGE_BYTES},
+};
 use kbase::{
     calls::Server,
     dma::{BusAddr, Coherent},
@@ -13,15 +21,6 @@ use kernel::{
 use qed_hsi::{
     common::*,
     spq::{RamrodHeader, SlowPathElement},
-};
-
-use super::{
-    pending::{PendingRamrods, SLOTS},
-    Reply, QUEUE_ENTRIES, TIMEOUT,
-};
-use crate::{
-    hw::{Cid, Doorbell, Hw},
-    ring::{Cursor, Paging, Ring, PAGE_BYTES},
 };
 
 pub(super) struct Ramrod {
@@ -102,7 +101,8 @@ impl Producer {
 
 impl Server for Producer {
     type Request = Ramrod;
-    type Answer = Reply;
+    /// The firmware's return code.
+    type Answer = u8;
 
     fn start(&mut self, ramrod: &Ramrod, data: &[u8]) -> Option<u16> {
         let echo = self.pending.post(|| Outstanding {
@@ -115,7 +115,7 @@ impl Server for Producer {
                 echo: echo.into(),
                 ..ramrod.header
             },
-            // Cannot fail: each slot has a page, and `Command::new` checks that the data fits.
+            // Cannot fail: each slot has a page, and `commands!` checks that the data fits.
             data_ptr: self.store(echo, data)?.get().into(),
         };
         self.ring.push(&mut self.cursor, &element);

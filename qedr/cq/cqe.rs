@@ -190,12 +190,7 @@ fn responder_report(kind: u8, entry: &RdmaCqeResponder) -> Report {
 fn receive_completion(entry: &RdmaCqeResponder) -> Wc {
     let succeeded = entry.status == RDMA_CQE_RESP_STS_OK;
     let message = if succeeded { message(entry) } else { None };
-    message.unwrap_or_else(|| Wc {
-        status: receive_failure(entry.status),
-        opcode: WcOpcode::Recv,
-        byte_len: 0,
-        extra: WcExtra::None,
-    })
+    message.unwrap_or_else(|| Wc::new(receive_failure(entry.status), WcOpcode::Recv, 0))
 }
 
 #[cold]

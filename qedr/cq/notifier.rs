@@ -2,31 +2,17 @@
 
 //! Completion events, whether the firmware or the driver is their source.
 
-use kbase::work::{
-    Job,
-    Queue,
-    Work,
-    Worker, //
-};
+use kbase::work::{Queue, Work};
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Full,
-            Relaxed, //
-        },
-        Arc, //
+        atomic::{Atomic, Full, Relaxed},
+        Arc,
     },
 };
-use krdma::{
-    CqHandle,
-    Notify, //
-};
-use qed_hsi::common::{
-    DQ_UCM_ROCE_CQ_ARM_CF_CMD,
-    DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD, //
-};
+use krdma::{CqHandle, Notify};
+use qed_hsi::common::{DQ_UCM_ROCE_CQ_ARM_CF_CMD, DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD};
 use qed_ops::CqEvents;
 
 /// Arming and announcing each write one flag and then read the other, fully ordered, so at least
@@ -37,7 +23,8 @@ pub(crate) struct Notifier {
     armed: Atomic<u32>,
     /// Whether a work queue may have completions that are not in the ring.
     has_sw_cqe: Atomic<bool>,
-    work: Work,
+    /// Raises the event for [`Self::signal_sw_cqe_later`].
+    pub(super) work: Work,
 }
 
 impl Notifier {
@@ -49,11 +36,6 @@ impl Notifier {
             work: Work::new(queue)?,
         };
         Ok(Arc::new(notifier, GFP_KERNEL_ACCOUNT)?)
-    }
-
-    /// Makes [`Self::signal_sw_cqe_later`] work, until the result is dropped.
-    pub(super) fn start_worker(this: &Arc<Self>) -> Result<Worker> {
-        this.work.attach(this.clone())
     }
 
     /// Returns whether completions outside the ring are waiting.
@@ -83,7 +65,7 @@ impl Notifier {
     /// Tells of completions outside the ring, from an interrupt.
     pub(crate) fn signal_sw_cqe(&self) {
         self.note_sw_cqe();
-        self.run();
+        self.raise();
     }
 
     /// Tells of completions outside the ring, from a verb: no handler may run inside one.
@@ -91,10 +73,8 @@ impl Notifier {
         self.note_sw_cqe();
         self.work.schedule();
     }
-}
 
-impl Job for Notifier {
-    fn run(&self) {
+    pub(super) fn raise(&self) {
         if self.armed.xchg(0, Full) != 0 {
             self.consumer.completion();
         }
@@ -103,7 +83,7 @@ impl Job for Notifier {
 
 impl CqEvents for Notifier {
     fn completion(&self) {
-        // Not `run`: a process arms its queue without telling the driver.
+        // Not `raise`: a process arms its queue without telling the driver.
         self.armed.store(0, Relaxed);
         self.consumer.completion();
     }

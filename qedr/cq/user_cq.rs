@@ -11,10 +11,9 @@ use super::{
     Notifier,
 };
 use crate::{
-    adapter::Restartable, backoff::Backoff, doorbell::Doorbell, user_pages::UserPages,
-    user_record::UserRecord,
+    adapter::Restartable, doorbell::Doorbell, user_pages::UserPages, user_record::UserRecord,
 };
-use kbase::work::{Job, Queue, Work, Worker};
+use kbase::work::{Queue, Work, Worker};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
@@ -80,7 +79,7 @@ pub(crate) struct UserCq {
     doorbell: SetOnce<Arc<Doorbell>>,
     is_flushing: Atomic<bool>,
     timer: Work,
-    backoff: Backoff<LONGEST_PAUSE_MS>,
+
     #[pin]
     state: Mutex<State>,
 }
@@ -98,7 +97,7 @@ impl UserCq {
             doorbell: SetOnce::new(),
             is_flushing: Atomic::new(false),
             timer: Work::new(&Queue::system())?,
-            backoff: Backoff::at_longest(),
+
             state <- new_mutex!(State { sources: RBTree::new(), tail: None }),
         });
         Arc::pin_init(cq, GFP_KERNEL_ACCOUNT)
@@ -109,7 +108,11 @@ impl UserCq {
         if let Some(record) = record {
             this.doorbell.populate(record.doorbell().clone());
         }
-        let worker = this.timer.attach(this.clone())?;
+        let worker = this
+            .timer
+            .attach((this.clone(), LONGEST_PAUSE_MS), |(cq, pause)| {
+                cq.flush_more(pause)
+            })?;
         // It may have been created on the firmware's last run or on the next: only a new one is safe.
         (!this.is_flushing.load(Relaxed))
             .then_some(worker)
@@ -209,6 +212,22 @@ impl UserCq {
         }
         Ok(written)
     }
+
+    /// The job. Its pause doubles for as long as it finds nothing to flush.
+    fn flush_more(&self, pause_ms: &mut i64) -> Option<Delta> {
+        let doorbell = self.doorbell.as_ref()?;
+        *pause_ms = pause_ms.saturating_mul(2).min(LONGEST_PAUSE_MS);
+        if self.flush().is_ok_and(|written| written > 0) {
+            // A process that arms its CQ polls it afterwards, so one of the two sees the CQEs.
+            smp_mb(Full);
+            if doorbell.recorded_consumer().1 {
+                self.notifier.completion();
+            }
+            // One pass fills at most a page, so more may be waiting for the process to poll.
+            *pause_ms = 1;
+        }
+        Some(Delta::from_millis(*pause_ms))
+    }
 }
 
 impl Restartable for UserCq {
@@ -216,25 +235,6 @@ impl Restartable for UserCq {
         self.is_flushing.store(true, Relaxed);
         self.timer
             .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
-    }
-}
-
-impl Job for UserCq {
-    fn run(&self) {
-        let Some(doorbell) = self.doorbell.as_ref() else {
-            return;
-        };
-        let has_written = self.flush().is_ok_and(|written| written > 0);
-        // A process that arms its CQ polls it afterwards, so one of the two sees the entries.
-        smp_mb(Full);
-        if has_written && doorbell.recorded_consumer().1 {
-            self.notifier.completion();
-        }
-        // One pass fills at most a page, so more may be waiting for the process to poll.
-        if has_written {
-            self.backoff.reset();
-        }
-        self.timer.schedule_after(self.backoff.next_pause());
     }
 }
 

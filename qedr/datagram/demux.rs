@@ -6,25 +6,22 @@
 //! its own, and each packet is copied from there. The adapter does that, since a consumer names its
 //! buffers by bus address.
 
-use super::{header, Events, GRH_LEN};
+use super::{header, GRH_LEN};
 use crate::adapter::Adapter;
 use kbase::{
     dma::Coherent,
     fifo::Fifo,
-    work::{Job, Queue, Work, Worker},
+    work::{Queue, Work, Worker},
 };
 use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
     rbtree::{RBTree, RBTreeNode},
-    sync::{
-        atomic::{Atomic, Relaxed},
-        Arc, Mutex, SpinLockIrq,
-    },
+    sync::{Arc, Mutex, SpinLockIrq},
 };
 use qed_ops::{
-    DatagramEvents, DatagramHandle, DatagramPacket, DatagramReceived, DatagramService,
-    DatagramSpec, Fragment, QpNumber, RdmaOps,
+    DatagramEvent, DatagramEvents, DatagramHandle, DatagramPacket, DatagramReceived,
+    DatagramService, DatagramSpec, Fragment, QpNumber, RdmaOps,
 };
 
 /// Send requests of all QPs together.
@@ -47,13 +44,13 @@ pub(super) struct UdRxState {
 
 #[pin_data]
 pub(super) struct UdRxQueue {
-    events: Arc<Events>,
+    events: Arc<DatagramEvents>,
     #[pin]
     pub(super) rx: SpinLockIrq<UdRxState>,
 }
 
 impl UdRxQueue {
-    pub(super) fn new(depth: u16, events: Arc<Events>) -> Result<Arc<Self>> {
+    pub(super) fn new(depth: u16, events: Arc<DatagramEvents>) -> Result<Arc<Self>> {
         let rx = UdRxState {
             open: false,
             buffers: Fifo::new(depth.into())?,
@@ -75,28 +72,11 @@ struct Routes {
     senders: Fifo<Arc<UdRxQueue>>,
 }
 
-struct Trigger(Work);
-
-impl DatagramEvents for Trigger {
-    fn sent(&self) {
-        self.0.schedule();
-    }
-
-    fn dropped(&self) {
-        self.0.schedule();
-    }
-
-    fn received(&self) {
-        self.0.schedule();
-    }
-}
-
 #[pin_data]
 pub(super) struct UdDemux {
     ll2: KBox<dyn DatagramHandle>,
     buffers: Arc<KVec<Coherent>>,
-    /// The buffer that is filled next. Only the job uses it.
-    next: Atomic<usize>,
+
     ops: Arc<dyn RdmaOps>,
     work: Work,
     #[pin]
@@ -128,10 +108,11 @@ impl UdDemux {
             own_buffers: Some(buffers.clone()),
         };
         let work = Work::new(&Queue::for_reclaim(c"qedr_rs_ud")?)?;
-        let ll2 = ops.open_datagrams(spec, Arc::new(Trigger(work.clone()), GFP_KERNEL)?)?;
+        let trigger = work.clone();
+        let ll2 = ops.open_datagrams(spec, Arc::new(move |_| trigger.schedule(), GFP_KERNEL)?)?;
         let demux = pin_init!(Self { ll2,
             buffers,
-            next: Atomic::new(0),
+
             ops: ops.clone(),
             work,
             routes <- new_spinlock_irq!(routes),
@@ -215,15 +196,15 @@ impl UdDemux {
         rx.buffers.pop_front()?;
         rx.received.vacancy().ok()?.fill(packet);
         drop(rx);
-        rx_queue.events.received();
+        (rx_queue.events)(DatagramEvent::Received);
         Some(())
     }
 
     /// Sorts the oldest packet and gives its buffer back. Returns `None` if there was none.
-    fn sort_one(&self) -> Option<()> {
+    fn sort_one(&self, next: &mut usize) -> Option<()> {
         let packet = self.ll2.queue().poll_receive()?;
-        let index = self.next.fetch_add(1, Relaxed);
-        let buffer = self.buffers.get(index.checked_rem(self.buffers.len())?)?;
+        let buffer = self.buffers.get(*next)?;
+        *next = next.wrapping_add(1).checked_rem(self.buffers.len())?;
         self.deliver(packet, buffer);
         // An IPv4 packet leaves the start of its buffer alone, where an old GRH would mislead. And
         // a packet may claim up to a GRH's length more than it has.
@@ -231,18 +212,18 @@ impl UdDemux {
         buffer.fill(0, used.into(), 0).ok()?;
         self.ll2.queue().post_receive(whole(buffer)).ok()
     }
-}
 
-impl Job for UdDemux {
+    /// The job. `next` is the buffer that the device fills next.
+    ///
     /// Takes a queue's worth at most, so that it ends under any load. More come with an event.
-    fn run(&self) {
+    fn run(&self, next: &mut usize) {
         for rx_queue in (0..SEND_DEPTH).map_while(|_| self.next_sender()) {
             let mut rx = rx_queue.rx.lock();
             rx.sent = rx.sent.saturating_add(1);
             drop(rx);
-            rx_queue.events.sent();
+            (rx_queue.events)(DatagramEvent::Sent);
         }
-        if (0..BUFFERS).map_while(|_| self.sort_one()).count() > 0 {
+        if (0..BUFFERS).map_while(|_| self.sort_one(next)).count() > 0 {
             self.commit();
         }
     }
@@ -290,7 +271,9 @@ impl SendCredits {
             empty => {
                 let demux = UdDemux::new(&adapter.ops)?;
                 empty.insert(ActiveDemux {
-                    _worker: demux.work.attach(demux.clone())?,
+                    _worker: demux
+                        .work
+                        .attach((demux.clone(), 0), |(demux, next)| demux.run(next))?,
                     demux,
                     free: SEND_DEPTH,
                 })

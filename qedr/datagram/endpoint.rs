@@ -2,15 +2,13 @@
 
 //! A UD queue pair's share of the demux, made to look like a packet queue of its own.
 
-use super::{
-    demux::{SendCredits, UdDemux, UdDemuxSlot, UdRxQueue, COPY_UNIT},
-    Events,
-};
+use super::demux::{SendCredits, UdDemux, UdDemuxSlot, UdRxQueue, COPY_UNIT};
 use crate::adapter::Adapter;
 use kernel::{prelude::*, sync::Arc};
 use krdma::QpState;
 use qed_ops::{
-    DatagramPacket, DatagramQueue, DatagramReceived, DatagramSpec, Fragment, Owned, QpNumber,
+    DatagramEvents, DatagramPacket, DatagramQueue, DatagramReceived, DatagramSpec, Fragment, Owned,
+    QpNumber,
 };
 
 /// Fields drop in order: the packet queue closes after the firmware's last UD QP has gone.
@@ -26,7 +24,7 @@ impl UdEndpoint {
         adapter: &Adapter,
         slot: &Arc<UdDemuxSlot>,
         spec: &DatagramSpec,
-        events: Arc<Events>,
+        events: Arc<DatagramEvents>,
     ) -> Result<Self> {
         let (credits, demux) = SendCredits::take(adapter, slot, spec.send_depth)?;
         let endpoint = Self {

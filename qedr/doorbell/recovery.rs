@@ -4,44 +4,31 @@
 //! record, and each QP that has no complete record fails.
 
 use super::{Doorbell, Kind};
-use crate::backoff::Backoff;
 use kbase::{
     registry::{Members, Registered, Registry},
-    work::{Job, Queue, Work, Worker},
+    work::{Queue, Work, Worker},
 };
-use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, new_spinlock, prelude::*, sync::Arc, time::Delta};
+use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
+    new_spinlock,
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
+    time::Delta,
+};
 
 /// The pause between two looks at the records doubles, up to this.
 const LONGEST_PAUSE_MS: i64 = 1024;
 
 /// All doorbells of a device.
 pub(crate) struct Doorbells {
-    all: Registry<Doorbell>,
+    pub(super) all: Registry<Doorbell>,
     unrecorded: Registry<Worker>,
     queue: Queue,
     timer: Work,
-    backoff: Backoff<LONGEST_PAUSE_MS>,
-}
-
-/// Rings what processes record after a replay.
-///
-/// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So a
-/// replayed record is watched until it changes, or its queue goes.
-impl Job for Doorbells {
-    fn run(&self) {
-        let mut is_watching = false;
-        self.all
-            .for_each(|doorbell| is_watching |= doorbell.replay_if_changed());
-        if !is_watching {
-            return;
-        }
-        let mut pause = self.backoff.next_pause();
-        // Idle queues stay watched, so beyond a thousand each adds a millisecond instead of a cost.
-        if pause.as_millis() == LONGEST_PAUSE_MS {
-            pause = pause.max(Delta::from_millis(self.all.count().into()));
-        }
-        self.timer.schedule_after(pause);
-    }
+    pause_ms: Atomic<i64>,
 }
 
 impl Doorbells {
@@ -52,21 +39,38 @@ impl Doorbells {
             all: Registry::new(new_spinlock!(Members::default()))?,
             unrecorded: Registry::new(new_spinlock!(Members::default()))?,
             timer: Work::new(&queue)?,
-            backoff: Backoff::at_longest(),
+            pause_ms: Atomic::new(LONGEST_PAUSE_MS),
             queue,
         };
         let this = Arc::new(this, GFP_KERNEL)?;
-        let worker = this.timer.attach(this.clone())?;
+        let worker = this
+            .timer
+            .attach(this.clone(), |this| this.watch_records())?;
         Ok((this, worker))
     }
 
-    pub(super) fn add(&self, doorbell: Arc<Doorbell>) -> Result<Registered<Doorbell>> {
-        self.all.add(doorbell, GFP_KERNEL_ACCOUNT)
+    /// Rings what processes record after a replay.
+    ///
+    /// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So a
+    /// replayed record is watched until it changes, or its queue goes.
+    fn watch_records(&self) -> Option<Delta> {
+        let mut is_watching = false;
+        self.all
+            .for_each(|doorbell| is_watching |= doorbell.replay_if_changed());
+        let pause_ms = match self.pause_ms.load(Relaxed) {
+            // Idle queues stay watched, so beyond a thousand each adds a millisecond instead of a cost.
+            LONGEST_PAUSE_MS.. => LONGEST_PAUSE_MS.max(self.all.count().into()),
+            short => self.pause_ms.xchg(short.saturating_mul(2), Relaxed),
+        };
+        is_watching.then(|| Delta::from_millis(pause_ms))
     }
 
     /// Runs `job` after each loss of doorbells, until the result is dropped. It may run ramrods.
-    pub(crate) fn add_unrecorded(&self, job: Arc<dyn Job>) -> Result<Registered<Worker>> {
-        let worker = Work::new(&self.queue)?.attach(job)?;
+    pub(crate) fn add_unrecorded(
+        &self,
+        job: impl Fn() + Send + 'static,
+    ) -> Result<Registered<Worker>> {
+        let worker = Work::new(&self.queue)?.attach(job, |job| job())?;
         self.unrecorded
             .add(Arc::new(worker, GFP_KERNEL_ACCOUNT)?, GFP_KERNEL_ACCOUNT)
     }
@@ -97,7 +101,7 @@ impl Doorbells {
                 }
             });
         }
-        self.backoff.reset();
+        self.pause_ms.store(1, Relaxed);
         self.timer.schedule();
         self.unrecorded.for_each(|worker| worker.schedule());
     }

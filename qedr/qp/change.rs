@@ -2,23 +2,11 @@
 
 //! From what a consumer asks of a QP to what the firmware is told.
 
-use crate::{
-    mr::remote_access,
-    path, //
-};
-use kbase::debug::at_most;
+use crate::{adapter::Adapter, mr::remote_access, path};
+use kbase::{debug::at_most, refuse};
 use kernel::prelude::*;
-use krdma::{
-    Mtu,
-    QpModify,
-    QpState,
-    QpStatus,
-    QpType, //
-};
-use qed_ops::{
-    QpChange,
-    QpNumber, //
-};
+use krdma::{Mtu, QpCap, QpModify, QpState, QpStatus, QpType};
+use qed_ops::{QpChange, QpNumber};
 
 const MAX_RETRIES: u8 = 7;
 const MAX_TIMER_CODE: u8 = 31;
@@ -31,15 +19,34 @@ pub(crate) struct Bounds {
     pub(crate) ord: u8,
 }
 
-/// Whether InfiniBand allows `request` in the state `from`.
-pub(super) fn is_legal(request: &QpModify, from: QpState, qp_type: QpType) -> bool {
-    request.is_legal(from, qp_type) && request.pkey_index.is_none_or(|index| index == 0)
+/// The attributes of a QP in the reset state.
+pub(crate) fn pristine(adapter: &Adapter, cap: QpCap) -> QpStatus {
+    QpStatus {
+        cap,
+        path_mtu: adapter.active_mtu(),
+        ..Default::default()
+    }
 }
 
-/// The same for a kernel consumer, whose QP may also fail in the reset state: `ib_drain_qp` warns
-/// if that is refused.
-pub(crate) fn is_legal_in_kernel(request: &QpModify, from: QpState, qp_type: QpType) -> bool {
-    request.is_abort() || is_legal(request, from, qp_type)
+/// Fails unless InfiniBand allows `request` in the state `from`.
+///
+/// A kernel consumer's QP may also fail in the reset state: `ib_drain_qp` warns if that is refused.
+pub(crate) fn check(
+    request: &QpModify,
+    from: QpState,
+    qp_type: QpType,
+    is_kernels: bool,
+) -> Result {
+    let is_legal =
+        request.is_legal(from, qp_type) && request.pkey_index.is_none_or(|index| index == 0);
+    if is_legal || is_kernels && request.is_abort() {
+        return Ok(());
+    }
+    let to = request.state.unwrap_or(from);
+    Err(refuse!(
+        EINVAL,
+        "from {from:?} to {to:?} is no transition, or not with these attributes"
+    ))
 }
 
 /// The local ACK timeout 4.096 µs × 2^`code` in milliseconds, rounded up. Code 0 is no timeout.
@@ -48,15 +55,6 @@ pub(crate) fn ack_timeout_ms(code: u8) -> u32 {
         0 => 0,
         _ => (4096u64 << code.min(MAX_TIMER_CODE)).div_ceil(1_000_000) as u32,
     }
-}
-
-/// The error for a `request` that [`is_legal`] does not allow.
-pub(crate) fn illegal(request: &QpModify, from: QpState) -> Error {
-    let to = request.state.unwrap_or(from);
-    kbase::refuse!(
-        EINVAL,
-        "from {from:?} to {to:?} is no transition, or not with these attributes"
-    )
 }
 
 /// `request` as it will take effect, or `EINVAL` if it asks for more reads than there is room for.

@@ -2,7 +2,7 @@
 
 //! Asynchronous events of a queue pair.
 
-use kbase::work::{Job, Queue, Work, Worker};
+use kbase::work::{Queue, Work, Worker};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
@@ -12,73 +12,52 @@ use kernel::{
     },
 };
 use krdma::{QpHandle, QpState};
-use qed_ops::{QpEvent, QpEvents};
-
-/// The event that a QP on a shared receive queue owes its consumer when it fails.
-///
-/// The firmware is not known to send it, and `ib_drain_qp` waits a minute for it. So the driver
-/// raises it once the firmware has confirmed the move to the error state.
-struct LastWqe {
-    work: Work,
-    reported: Atomic<bool>,
-}
+use qed_ops::QpEvent;
 
 pub(super) struct Events {
     consumer: QpHandle,
-    last_wqe: Option<LastWqe>,
+    /// Raises the event that a QP on an SRQ owes its consumer when it fails.
+    ///
+    /// The firmware is not known to send it, and `ib_drain_qp` waits a minute for it. So the driver
+    /// raises it once the firmware has confirmed the move to the error state.
+    last_wqe: Option<Work>,
+    has_reported_last_wqe: Atomic<bool>,
 }
 
 impl Events {
+    /// With a `queue` it raises that event, for as long as the worker lives.
     pub(super) fn new(
-        queue: &Queue,
+        queue: Option<&Queue>,
         consumer: QpHandle,
-        shares_receives: bool,
-    ) -> Result<Arc<Self>> {
-        let work = shares_receives.then(|| Work::new(queue));
-        let last_wqe = work.transpose()?.map(|work| LastWqe {
-            work,
-            reported: Atomic::new(false),
-        });
-        Ok(Arc::new(Self { consumer, last_wqe }, GFP_KERNEL_ACCOUNT)?)
-    }
-
-    pub(super) fn start_worker(this: &Arc<Self>) -> Result<Option<Worker>> {
-        let last_wqe = this.last_wqe.as_ref();
-        last_wqe
-            .map(|last| last.work.attach(this.clone()))
-            .transpose()
+    ) -> Result<(Arc<Self>, Option<Worker>)> {
+        let events = Self {
+            consumer,
+            last_wqe: queue.map(Work::new).transpose()?,
+            has_reported_last_wqe: Atomic::new(false),
+        };
+        let events = Arc::new(events, GFP_KERNEL_ACCOUNT)?;
+        let attach =
+            |work: &Work| work.attach(events.clone(), |it| it.report(QpEvent::LastWqeReached));
+        let worker = events.last_wqe.as_ref().map(attach).transpose()?;
+        Ok((events, worker))
     }
 
     /// Follows a change of state that the consumer made.
     pub(super) fn enter(&self, state: QpState) {
-        let Some(last_wqe) = &self.last_wqe else {
-            return;
-        };
-        match state {
-            QpState::Error => last_wqe.work.schedule(),
-            QpState::Reset => {
-                last_wqe.work.flush();
-                last_wqe.reported.store(false, Relaxed);
+        match (&self.last_wqe, state) {
+            (Some(work), QpState::Error) => work.schedule(),
+            (Some(work), QpState::Reset) => {
+                work.flush();
+                self.has_reported_last_wqe.store(false, Relaxed);
             }
             _ => {}
         }
     }
-}
 
-impl Job for Events {
-    fn run(&self) {
-        let last_wqe = self.last_wqe.as_ref();
-        if last_wqe.is_some_and(|last| !last.reported.xchg(true, Relaxed)) {
-            self.consumer.event(QpEvent::LastWqeReached);
-        }
-    }
-}
-
-impl QpEvents for Events {
-    fn event(&self, event: QpEvent) {
-        match event {
-            QpEvent::LastWqeReached => self.run(),
-            event => self.consumer.event(event),
+    pub(super) fn report(&self, event: QpEvent) {
+        let is_due = || self.last_wqe.is_some() && !self.has_reported_last_wqe.xchg(true, Relaxed);
+        if event != QpEvent::LastWqeReached || is_due() {
+            self.consumer.event(event);
         }
     }
 }

@@ -5,7 +5,7 @@
 use super::{
     send::SendRules,
     work_queue::{Completer, Mode, WorkQueue},
-    QpOwner, QpParams,
+    QpParams,
 };
 use crate::{
     cq::{self, cqe::Side, Attachment, Cq},
@@ -45,14 +45,11 @@ pub(crate) struct KernelQueues {
     max_recv_sge: usize,
 }
 
-/// Sets up the rings and work queues of one QP.
-struct Builder<'a>(&'a QpParams<'a>);
-
-impl Builder<'_> {
+impl QpParams<'_> {
     fn ring(&self, requests: u32, elements_each: usize, max_pages: u32) -> Result<Arc<Pages>> {
         let elements = elements_each.saturating_mul(requests as usize);
         let pages = Pages::new(
-            self.0.adapter.ops.dma(),
+            self.adapter.ops.dma(),
             elements.saturating_mul(ELEMENT_SIZE),
             max_pages as usize,
         )?;
@@ -66,13 +63,13 @@ impl Builder<'_> {
         cq: &Cq,
         (kind, icid): (Kind, u16),
     ) -> Result<(Completer, Registered<Doorbell>)> {
-        let adapter = self.0.adapter;
+        let adapter = self.adapter;
         let doorbell = adapter.doorbell(kind, icid)?;
         let completer = WorkQueue::create(
             ring,
             u16::try_from(depth.clamp(1, adapter.limits.max_wqe))?,
             doorbell.clone(),
-            self.0.init.handle.clone(),
+            self.init.handle.clone(),
             cq.kernel()?.notifier.clone(),
         )?;
         // An iWARP QP takes requests from the start, and the firmware latches its doorbells.
@@ -85,17 +82,16 @@ impl Builder<'_> {
     }
 
     fn send_rules(&self, signal_all: bool) -> SendRules {
-        let QpParams { adapter, cap, .. } = self.0;
+        let QpParams { adapter, cap, .. } = self;
         SendRules {
             max_sge: cap.max_send_sge,
             max_inline: adapter.limits.max_inline,
-            max_message: adapter.limits.max_message_size,
+
             implied_flags: match signal_all {
                 true => SendFlags::SIGNALED,
                 false => SendFlags::NONE,
             },
-            immediates: adapter.is_roce(),
-            atomics: adapter.is_roce(),
+            is_roce: adapter.is_roce(),
         }
     }
 }
@@ -109,31 +105,28 @@ impl KernelQueues {
             return Err(EOPNOTSUPP);
         }
         let (send_cq, receive_cq) = init.send_cq.zip(init.recv_cq).ok_or(EINVAL)?;
-        let (builder, limits) = (Builder(params), &adapter.limits);
+        let limits = &adapter.limits;
 
         let send_size = wqe::max_send_elements(cap.max_send_sge, cap.max_inline_data);
-        let send_ring = builder.ring(cap.max_send_wr, send_size, limits.max_sq_pages)?;
+        let send_ring = params.ring(cap.max_send_wr, send_size, limits.max_sq_pages)?;
         let receive_size = cap.max_recv_sge.max(1) as usize;
-        let receive_ring = || builder.ring(cap.max_recv_wr, receive_size, limits.max_rq_pages);
+        let receive_ring = || params.ring(cap.max_recv_wr, receive_size, limits.max_rq_pages);
         let receive_ring = params.has_receive_ring.then(receive_ring).transpose()?;
         let handle = cq::new_handle();
-        let owner = QpOwner {
-            send_ring: Some(send_ring.clone()),
-            receive_ring: receive_ring.clone().map(|ring| ring as _),
-            dpi: adapter.dpi.clone(),
-            cqe_handle: handle,
-            privileged: true,
-            edpm_mode: false,
-        };
-        let firmware = params.create(owner)?;
+        let mut spec = params.spec(
+            Some(send_ring.clone()),
+            receive_ring.clone().map(|ring| ring as _),
+        )?;
+        (spec.cqe_handle, spec.privileged) = (handle, true);
+        let firmware = params.create(spec)?;
 
         let depth = cap.max_send_wr.saturating_mul(SEND_HEADROOM);
         let register = (Kind::Send, firmware.ids().sq_icid);
-        let (sender, send_bell) = builder.work_queue(&send_ring, depth, send_cq, register)?;
+        let (sender, send_bell) = params.work_queue(&send_ring, depth, send_cq, register)?;
         let register = (Kind::Receive(adapter.transport()), firmware.ids().rq_icid);
         let receive = receive_ring.as_ref();
         let receive =
-            receive.map(|ring| builder.work_queue(ring, cap.max_recv_wr, receive_cq, register));
+            receive.map(|ring| params.work_queue(ring, cap.max_recv_wr, receive_cq, register));
         let (receiver, receive_bell) = receive.transpose()?.unzip();
         let send = sender.queue.clone();
         let receive = receiver.as_ref().map(|receiver| receiver.queue.clone());
@@ -156,7 +149,7 @@ impl KernelQueues {
             attachments,
             send,
             receive,
-            rules: [init.signal_all, true].map(|signal_all| builder.send_rules(signal_all)),
+            rules: [init.signal_all, true].map(|signal_all| params.send_rules(signal_all)),
             has_failed: Atomic::new(false),
             max_recv_sge: cap.max_recv_sge as usize,
         })

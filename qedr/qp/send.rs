@@ -7,23 +7,22 @@ use crate::{
     mr::Mr,
     queue::{
         pending::{Request, WrSlot},
-        wqe::{Inline, Payload, Registration, SendWqe, SgeList, WqeHeader},
+        wqe::{Inline, Payload, SendWqe, SgeList, WqeHeader},
     },
 };
 use kbase::debug::at_most;
 use kernel::prelude::*;
 use krdma::{AhAttr, Remote, SendFlags, SendOp, SendWr, Sge, WcOpcode, WrId};
-use qed_hsi::queue::*;
+use qed_hsi::{queue::*, rdma::RDMA_MAX_DATA_SIZE_IN_WQE};
 
 /// What one QP's send requests may be.
 pub(super) struct SendRules {
     pub(super) max_sge: u32,
     pub(super) max_inline: u32,
-    pub(super) max_message: u32,
+
     pub(super) implied_flags: SendFlags,
-    /// iWARP has no immediate data.
-    pub(super) immediates: bool,
-    pub(super) atomics: bool,
+    /// iWARP has neither immediate data nor atomics.
+    pub(super) is_roce: bool,
 }
 
 type SendRequest<'c, 'a> = SendWr<'c, 'a, Mr, AhAttr>;
@@ -64,11 +63,11 @@ impl SendRules {
         let (kind, operand, remote, opcode) = match op {
             SendOp::Send => (RDMA_SQ_REQ_TYPE_SEND, 0, NOWHERE, Send),
             SendOp::SendWithInv(key) => (RDMA_SQ_REQ_TYPE_SEND_WITH_INVALIDATE, key, NOWHERE, Send),
-            SendOp::SendWithImm(data) if self.immediates => {
+            SendOp::SendWithImm(data) if self.is_roce => {
                 (RDMA_SQ_REQ_TYPE_SEND_WITH_IMM, data, NOWHERE, Send)
             }
             SendOp::Write(remote) => (RDMA_SQ_REQ_TYPE_RDMA_WR, 0, remote, RdmaWrite),
-            SendOp::WriteWithImm(remote, data) if self.immediates => {
+            SendOp::WriteWithImm(remote, data) if self.is_roce => {
                 (RDMA_SQ_REQ_TYPE_RDMA_WR_WITH_IMM, data, remote, RdmaWrite)
             }
             SendOp::Read(remote) => (RDMA_SQ_REQ_TYPE_RDMA_RD, 0, remote, RdmaRead),
@@ -104,22 +103,8 @@ impl SendRules {
                 let work = (WcOpcode::LocalInvalidate, 0, flags);
                 self.push(WqeHeader::local_invalidate(key), SgeList(&[]), work, batch)
             }
-            SendOp::RegMr {
-                mr,
-                key,
-                access,
-                iova,
-                length,
-                page_size,
-            } => {
-                let head = WqeHeader::fast_register(&Registration {
-                    key,
-                    access,
-                    iova,
-                    length,
-                    page_size,
-                    pbl: mr.fast_pbl()?.address(),
-                })?;
+            SendOp::RegMr(mr, region) => {
+                let head = WqeHeader::fast_register(&region, mr.fast_pbl()?.address())?;
                 self.push(head, SgeList(&[]), (WcOpcode::RegMr, 0, flags), batch)
             }
             _ => self.push_special_read(&request, batch),
@@ -137,7 +122,7 @@ impl SendRules {
     ) -> Result<WrSlot<'a, WrId>> {
         let sges = request.sges();
         let length = self.length(sges)?;
-        let atomic_fits = self.atomics && sges.len() == 1 && length as usize == size_of::<u64>();
+        let atomic_fits = self.is_roce && sges.len() == 1 && length as usize == size_of::<u64>();
         let (head, opcode) = match request.op()? {
             SendOp::ReadWithInv(remote) => (
                 WqeHeader::read_and_invalidate(remote, length),
@@ -171,7 +156,7 @@ impl SendRules {
         at_most("num_sge", sges.len(), self.max_sge as usize)?;
         sges.iter()
             .try_fold(0u32, |sum, sge| sum.checked_add(sge.length))
-            .filter(|length| *length <= self.max_message)
+            .filter(|length| *length <= RDMA_MAX_DATA_SIZE_IN_WQE)
             .ok_or(EINVAL)
     }
 

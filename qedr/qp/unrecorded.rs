@@ -6,52 +6,23 @@
 //! way out: the 16-bit producer may look new to the firmware, which then runs old requests again.
 
 use super::events::Events;
-use kbase::work::Job;
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
-use qed_ops::{
-    QpChange,
-    QpEvent,
-    QpEvents,
-    QpState,
-    Transport, //
-};
+use qed_ops::{QpChange, QpEvent, QpState, Transport};
 
-pub(super) struct Unrecorded {
-    pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
-    pub(super) events: Arc<Events>,
-    pub(super) transport: Transport,
-    /// Whether the receive queue lacks a record too.
-    pub(super) receives: bool,
-}
-
-impl Unrecorded {
-    fn may_have_lost_one(&self, state: QpState) -> bool {
-        match (self.transport, state) {
-            (_, QpState::Error) => false,
-            // The firmware takes an iWARP QP's doorbells from its creation on.
-            (Transport::Iwarp, _) | (_, QpState::Rts | QpState::Sqd | QpState::Sqe) => true,
-            (_, QpState::Rtr) => self.receives,
-            (_, QpState::Reset | QpState::Init) => false,
-        }
-    }
-}
-
-impl Job for Unrecorded {
-    fn run(&self) {
-        let status = self.firmware.query();
-        if status.is_ok_and(|status| !self.may_have_lost_one(status.state)) {
-            return;
-        }
+/// Fails `qp` if its state lets it ring such a doorbell. With `receives`, its RQ has no record either.
+pub(super) fn fail(qp: &dyn qed_ops::Qp, events: &Events, transport: Transport, receives: bool) {
+    let may_have_lost_one = qp.query().map(|status| match (transport, status.state) {
+        (_, QpState::Error) => false,
+        // The firmware takes an iWARP QP's doorbells from its creation on.
+        (Transport::Iwarp, _) | (_, QpState::Rts | QpState::Sqd | QpState::Sqe) => true,
+        (_, QpState::Rtr) => receives,
+        (_, QpState::Reset | QpState::Init) => false,
+    });
+    if may_have_lost_one != Ok(false) {
+        let mut change = QpChange::to(QpState::Error);
+        change.create_missing = true;
         // The process must hear of the loss even if the QP cannot be moved.
-        let _ = self.firmware.modify(&QpChange {
-            state: Some(QpState::Error),
-            create_missing: true,
-            ..Default::default()
-        });
-        self.events.event(QpEvent::Fatal);
-        self.events.enter(QpState::Error);
+        let _ = qp.modify(&change);
+        events.report(QpEvent::Fatal);
+        events.enter(QpState::Error);
     }
 }

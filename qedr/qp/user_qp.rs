@@ -2,7 +2,7 @@
 
 //! The queues of a QP that a process drives through libqedr.
 
-use super::{unrecorded::Unrecorded, QpOwner, QpParams};
+use super::{unrecorded, QpParams};
 use crate::{
     abi,
     adapter::Adapter,
@@ -15,7 +15,7 @@ use crate::{
 use kbase::{registry::Registered, work::Worker};
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::Access;
-use qed_ops::{QpChange, QpState};
+use qed_ops::{QpChange, QpSpec, QpState};
 
 /// The records drop before the firmware's QP: doorbell recovery must not ring a freed ICID.
 pub(super) struct UserQueues {
@@ -23,7 +23,6 @@ pub(super) struct UserQueues {
     records: [Option<UserRecord>; 2],
     _unrecorded: Option<Registered<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
-
     is_roce: bool,
 }
 
@@ -43,10 +42,7 @@ impl Drop for UserQueues {
         if self.is_roce && !kbase::task_is_exiting() && !is_finished() {
             (self.attachments, self.records) = Default::default();
             // Its commands halt the device rather than fail.
-            let _ = self.firmware.modify(&QpChange {
-                state: Some(QpState::Reset),
-                ..Default::default()
-            });
+            let _ = self.firmware.modify(&QpChange::to(QpState::Reset));
         }
     }
 }
@@ -64,16 +60,13 @@ impl UserQueues {
         let send = pin(request.sq, limits.max_sq_pages)?;
         let receive = || pin(request.rq, limits.max_rq_pages);
         let receive = params.has_receive_ring.then(receive).transpose()?;
-        let has_receive_ring = receive.is_some();
-        let owner = QpOwner {
-            send_ring: Some(send),
-            receive_ring: receive.map(|ring| ring as _),
+        let firmware = params.create(QpSpec {
             dpi: context.dpi.clone(),
             cqe_handle: request.handle(),
-            privileged: false,
             edpm_mode: context.edpm_mode,
-        };
-        let firmware = Arc::new(params.create(owner)?, GFP_KERNEL_ACCOUNT)?;
+            ..params.spec(Some(send), receive.map(|ring| ring as _))?
+        })?;
+        let firmware = Arc::new(firmware, GFP_KERNEL_ACCOUNT)?;
         let ids = firmware.ids();
 
         let send_record = UserRecord::new(adapter, user, Kind::Send, ids.sq_icid)?;
@@ -86,7 +79,7 @@ impl UserQueues {
             ..Default::default()
         };
         let mut receive_record = None;
-        if has_receive_ring {
+        if params.has_receive_ring {
             let kind = Kind::Receive(adapter.transport());
             response.rq_icid = ids.rq_icid;
             response.rq_db_offset = kind.offset();
@@ -100,13 +93,10 @@ impl UserQueues {
         }
         let mut unrecorded = None;
         if send_record.is_none() {
-            let job = Unrecorded {
-                firmware: firmware.clone(),
-                events: params.events.clone(),
-                transport: adapter.transport(),
-                receives: has_receive_ring && receive_record.is_none(),
-            };
-            let job = Arc::new(job, GFP_KERNEL_ACCOUNT)?;
+            let (qp, events, transport) =
+                (firmware.clone(), params.events.clone(), adapter.transport());
+            let receives = params.has_receive_ring && receive_record.is_none();
+            let job = move || unrecorded::fail(&**qp, &events, transport, receives);
             unrecorded = Some(adapter.doorbells.add_unrecorded(job)?);
         }
         let attach = |cq: Option<&Cq>, side, record: &Option<UserRecord>| {
@@ -127,7 +117,6 @@ impl UserQueues {
             records: [send_record, receive_record],
             _unrecorded: unrecorded,
             firmware,
-
             is_roce: adapter.is_roce(),
         })
     }

@@ -4,19 +4,9 @@
 //!
 //! Requests are counted as the firmware counts them: in 16 bits, and from zero after a reset.
 
-use kbase::channel::{
-    channel,
-    Consumer,
-    Producer,
-    Reservation, //
-};
+use kbase::channel::{channel, Consumer, Producer, Reservation};
 use kernel::prelude::*;
-use krdma::{
-    Wc,
-    WcExtra,
-    WcOpcode,
-    WcStatus, //
-};
+use krdma::{Wc, WcOpcode, WcStatus};
 
 /// What must be remembered of a request.
 #[derive(Clone, Copy)]
@@ -140,13 +130,7 @@ impl<Id> WrConsumer<Id> {
                 _ => WcStatus::Success,
             };
             if request.signaled || status != WcStatus::Success {
-                let wc = Wc {
-                    status,
-                    opcode: request.opcode,
-                    byte_len: request.byte_len,
-                    extra: WcExtra::None,
-                };
-                sink.push(id, wc);
+                sink.push(id, Wc::new(status, request.opcode, request.byte_len));
             }
         }
         Progress::Finished

@@ -5,16 +5,8 @@
 
 use kbase::dma::BusAddr;
 use kernel::prelude::*;
-use krdma::{
-    Access,
-    Remote,
-    SendFlags,
-    Sge, //
-};
-use qed_hsi::{
-    queue::*,
-    roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE, //
-};
+use krdma::{Access, FastReg, Remote, SendFlags, Sge};
+use qed_hsi::{queue::*, roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE};
 use zerocopy::transmute;
 
 /// Bytes in an element of a send, receive or shared receive ring.
@@ -36,16 +28,6 @@ pub(crate) fn max_send_elements(sges: u32, inline_bytes: u32) -> usize {
     let data = (sges as usize).max((inline_bytes as usize).div_ceil(ELEMENT_SIZE));
     // Two elements come before the data. An atomic has three, and one buffer.
     data.max(2).saturating_add(2)
-}
-
-/// The pages of a fast registration, and what may be done to them.
-pub(crate) struct Registration {
-    pub(crate) key: u32,
-    pub(crate) access: Access,
-    pub(crate) iova: u64,
-    pub(crate) length: u64,
-    pub(crate) page_size: u32,
-    pub(crate) pbl: BusAddr,
 }
 
 /// An entry for a ring.
@@ -137,7 +119,7 @@ impl WqeHeader {
     }
 
     #[inline(always)]
-    pub(crate) fn fast_register(region: &Registration) -> Result<Self> {
+    pub(crate) fn fast_register(region: &FastReg, pbl: BusAddr) -> Result<Self> {
         let page_shift = region.page_size.checked_ilog2();
         let page_code = page_shift.and_then(|shift| shift.checked_sub(MIN_PAGE_SHIFT));
         let allows = |access| region.access.contains(access);
@@ -157,7 +139,7 @@ impl WqeHeader {
             reserved3: 0,
             length_hi: u8::try_from(region.length >> 32)?,
             length_lo: (region.length as u32).into(),
-            pbl_addr: region.pbl.get().into(),
+            pbl_addr: pbl.get().into(),
         };
         Ok(Self::of_two(transmute!(first), transmute!(second)))
     }

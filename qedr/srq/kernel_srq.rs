@@ -112,11 +112,11 @@ impl KernelSrq {
             state.tags.issue(|tag| {
                 let given = request.sges();
                 state.producer.append(tag, given);
-                Ok(Posted {
+                Posted {
                     sges: core::array::from_fn(|at| given.get(at).copied().unwrap_or_default()),
                     count: given.len(),
                     id: request.accept(),
-                })
+                }
             })?;
         }
         Ok(())

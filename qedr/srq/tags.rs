@@ -37,20 +37,12 @@ impl<Id> Tags<Id> {
     }
 
     /// Calls `write` with a fresh tag, or fails with `ENOMEM` if all are in use.
-    pub(crate) fn issue(&mut self, write: impl FnOnce(u64) -> Result<Id>) -> Result {
+    pub(crate) fn issue(&mut self, write: impl FnOnce(u64) -> Id) -> Result {
         let index = self.free.pop_front().ok_or(ENOMEM)?;
         let slot = self.slots.get_mut(index).ok_or(ENOMEM)?;
         slot.tag = slot.tag.wrapping_add(GENERATION);
-        match write(slot.tag) {
-            Ok(id) => {
-                slot.request = Some(id);
-                Ok(())
-            }
-            Err(error) => {
-                self.free.vacancy()?.fill(index);
-                Err(error)
-            }
-        }
+        slot.request = Some(write(slot.tag));
+        Ok(())
     }
 
     /// The requests that have yet to be redeemed, with their tags.

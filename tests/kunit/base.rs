@@ -5,7 +5,7 @@
 use kbase::{
     log::RateLimit,
     sync::{Completion, WaitQueue},
-    work::{Job, Queue, Work},
+    work::{Queue, Work},
     zlib::Inflater,
     NoIo,
 };
@@ -52,7 +52,7 @@ impl Counting {
     }
 }
 
-impl Job for Counting {
+impl Counting {
     fn run(&self) {
         self.runs.fetch_add(1, Relaxed);
         self.changed.wake_all();
@@ -67,18 +67,19 @@ struct Tidying {
 impl Tidying {
     fn tidy(&self) -> Result<bool> {
         let job = Counting::new()?;
-        let own = Work::new(&Queue::for_reclaim(c"test_inner")?)?.attach(job.clone())?;
+        let own =
+            Work::new(&Queue::for_reclaim(c"test_inner")?)?.attach(job.clone(), |job| job.run())?;
         own.schedule_after(LONG);
         own.flush();
         let has_flushed = job.runs() == 1;
-        let shared = Work::new(&Queue::system())?.attach(job)?;
+        let shared = Work::new(&Queue::system())?.attach(job, |job| job.run())?;
         own.schedule();
         shared.schedule();
         Ok(has_flushed && NoIo::is_entered())
     }
 }
 
-impl Job for Tidying {
+impl Tidying {
     fn run(&self) {
         self.has_succeeded.store(self.tidy() == Ok(true), Relaxed);
     }
@@ -91,7 +92,7 @@ mod suite {
     #[test]
     fn work_wakes_a_waiter_and_overtakes_its_own_delay() -> Result {
         let (job, work) = (Counting::new()?, Work::new(&Queue::ordered(c"test")?)?);
-        let worker = work.attach(job.clone())?;
+        let worker = work.attach(job.clone(), |job| job.run())?;
         let start = Instant::<Monotonic>::now();
         worker.schedule_after(LONG);
         assert_eq!(job.wait_for_run(SHORT), Err(ETIMEDOUT));
@@ -105,14 +106,14 @@ mod suite {
     #[test]
     fn work_ends_with_its_worker() -> Result {
         let (job, work) = (Counting::new()?, Work::new(&Queue::system())?);
-        let worker = work.attach(job.clone())?;
-        assert_eq!(work.attach(job.clone()).err(), Some(EBUSY));
+        let worker = work.attach(job.clone(), |job| job.run())?;
+        assert_eq!(work.attach(job.clone(), |job| job.run()).err(), Some(EBUSY));
         work.schedule_after(LONG);
         drop(worker);
         work.schedule();
 
         // Neither request reaches the next job.
-        let worker = work.attach(job.clone())?;
+        let worker = work.attach(job.clone(), |job| job.run())?;
         worker.flush();
         assert_eq!(job.runs(), 0);
         drop(worker);
@@ -124,7 +125,8 @@ mod suite {
     fn a_job_for_reclaim_starts_no_io_and_may_end_other_work() -> Result {
         let has_succeeded = Atomic::new(false);
         let job = Arc::new(Tidying { has_succeeded }, GFP_KERNEL)?;
-        let worker = Work::new(&Queue::for_reclaim(c"test")?)?.attach(job.clone())?;
+        let worker =
+            Work::new(&Queue::for_reclaim(c"test")?)?.attach(job.clone(), |job| job.run())?;
         worker.schedule();
         worker.flush();
         assert!(job.has_succeeded.load(Relaxed));

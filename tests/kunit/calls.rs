@@ -5,7 +5,7 @@
 use kbase::{
     calls::{Calls, Server},
     sync::WaitQueue,
-    work::{Job, Queue, Work, Worker},
+    work::{Queue, Work, Worker},
 };
 use kernel::{
     prelude::*,
@@ -52,7 +52,7 @@ struct Caller {
     answer: Atomic<u32>,
 }
 
-impl Job for Caller {
+impl Caller {
     fn run(&self) {
         let answer = self.calls.call(self.request, &[], SHORT, || {
             self.is_waiting.store(true, Relaxed);
@@ -89,9 +89,10 @@ impl Crowd {
                 answer: Atomic::new(0),
             };
             let caller = Arc::new(caller, GFP_KERNEL)?;
-            crowd
-                .callers
-                .push((caller.clone(), start(caller.clone())?), GFP_KERNEL)?;
+            crowd.callers.push(
+                (caller.clone(), start(caller.clone(), Caller::run)?),
+                GFP_KERNEL,
+            )?;
             while !caller.is_waiting.load(Relaxed) {
                 fsleep(SHORT);
             }
@@ -111,8 +112,8 @@ impl Crowd {
     }
 }
 
-fn start(job: Arc<dyn Job>) -> Result<Worker> {
-    let worker = Work::new(&Queue::system())?.attach(job)?;
+fn start<T: Send + Sync + 'static>(job: Arc<T>, run: fn(&T)) -> Result<Worker> {
+    let worker = Work::new(&Queue::system())?.attach(job, move |job| run(job))?;
     worker.schedule();
     Ok(worker)
 }
@@ -125,7 +126,7 @@ struct Sleeper {
     queue: WaitQueue,
 }
 
-impl Job for Sleeper {
+impl Sleeper {
     fn run(&self) {
         let look = || (self.looks.fetch_add(1, Relaxed) > 0).then_some(());
         let _ = self.queue.wait_for_key(1, Delta::from_secs(30), look);
@@ -168,7 +169,7 @@ mod suite {
             queue <- WaitQueue::new(),
         });
         let sleeper = Arc::pin_init(sleeper, GFP_KERNEL)?;
-        let _worker = start(sleeper.clone())?;
+        let _worker = start(sleeper.clone(), Sleeper::run)?;
         let looks_after_a_pause = || {
             fsleep(Delta::from_millis(200));
             sleeper.looks.load(Relaxed)

@@ -4,7 +4,7 @@
 
 use kbase::{
     channel::{channel, Consumer, Producer},
-    work::{Job, Queue, Work},
+    work::{Queue, Work},
 };
 use kernel::{
     new_mutex,
@@ -45,7 +45,7 @@ struct Producing {
     producer: Mutex<Producer<Item>>,
 }
 
-impl Job for Producing {
+impl Producing {
     fn run(&self) {
         let mut producer = self.producer.lock();
         for_each_serial(|serial| {
@@ -75,7 +75,7 @@ mod suite {
         let (producer, consumer) = channel(300, 500)?;
         let job = pin_init!(Producing { producer <- new_mutex!(producer) });
         let job: Arc<Producing> = Arc::pin_init(job, GFP_KERNEL)?;
-        let worker = Work::new(&Queue::ordered(c"test")?)?.attach(job)?;
+        let worker = Work::new(&Queue::ordered(c"test")?)?.attach(job, |job| job.run())?;
         worker.schedule();
         assert_eq!(consume(consumer), (ITEMS, 0));
         Ok(())

@@ -2,7 +2,7 @@
 
 //! How the FastLinQ devices that the model cannot show are refused.
 
-use super::Driver;
+use super::Binding;
 use kbase::pci::Driver as _;
 use kernel::{pci::Vendor, prelude::*};
 
@@ -12,7 +12,7 @@ mod suite {
 
     #[test]
     fn a_refusal_names_its_cause() {
-        let describe = Driver::describe_unknown;
+        let describe = Binding::describe_unknown;
         assert!(describe(Vendor::QLOGIC, 0x1644).contains("two engines"));
         assert!(describe(Vendor::QLOGIC, 0x8090).contains("virtual function"));
         assert!(!describe(Vendor::INTEL, 0x1664).contains("virtual function"));

@@ -2,24 +2,10 @@
 
 //! Work queue entries and completion entries, against their layouts spelled out in words.
 
-use crate::{
-    cq::cqe::*,
-    doorbell,
-    queue::wqe::*,
-    srq::tags::Tags, //
-};
+use crate::{cq::cqe::*, doorbell, queue::wqe::*, srq::tags::Tags};
 use kbase::dma::BusAddr;
 use kernel::prelude::*;
-use krdma::{
-    Access,
-    Remote,
-    SendFlags,
-    Sge,
-    Wc,
-    WcExtra,
-    WcOpcode,
-    WcStatus, //
-};
+use krdma::{Access, FastReg, Remote, SendFlags, Sge, Wc, WcExtra, WcOpcode, WcStatus};
 use qed_hsi::queue::*;
 
 const BUFFER: Sge = Sge {
@@ -96,27 +82,26 @@ mod suite {
 
     #[test]
     fn a_fast_registration_keeps_40_bits_of_length() -> Result {
-        let mut region = Registration {
+        let mut region = FastReg {
             key: 0x1234,
             access: Access::LOCAL_WRITE | Access::REMOTE_WRITE,
             iova: 0x9000,
             length: 0x12_0000_0034,
             page_size: 1 << 21,
-            pbl: BusAddr::new(0x7_0000_8000),
         };
         let expected = [
             [0x9000, 0, 0x1234, 0x2_0009],
             [0x1200_1a09, 0x34, 0x8000, 7],
         ];
         let wqe = SendWqe::new(
-            WqeHeader::fast_register(&region)?,
+            WqeHeader::fast_register(&region, BusAddr::new(0x7_0000_8000))?,
             SgeList(&[]),
             SendFlags::NONE,
             0,
         );
         assert!(holds(&wqe, &expected));
         region.length = 1 << 40;
-        assert!(WqeHeader::fast_register(&region).is_err());
+        assert!(WqeHeader::fast_register(&region, BusAddr::new(0x7_0000_8000)).is_err());
         Ok(())
     }
 
@@ -169,7 +154,7 @@ mod suite {
         let mut issue = |tags: &mut Tags<char>, name| {
             let write = |tag| {
                 issued = tag;
-                Ok(name)
+                name
             };
             tags.issue(write).map(|()| issued)
         };

@@ -2,13 +2,16 @@
 
 //! The RoCE QP state machine, against chapter 10 of the InfiniBand specification.
 
-use kernel::prelude::*;
-use qed_hsi::roce::*;
-use qed_ops::{Path, QpChange, QpNumber, QpState, QpState::*, RoceFlavor};
-
 use super::{
     ramrods,
-    state::{Action::*, Half::*, Halves, Machine, QpLimits, QpSettings, Step},
+    state::{Action::*, Half::*, Halves, Machine, QpSettings, Step},
+};
+use kernel::prelude::*;
+use qed_hsi::roce::*;
+use qed_ops::{
+    Path, QpChange,
+    QpState::{self, *},
+    RoceFlavor,
 };
 
 const STATES: [QpState; 6] = [Reset, Init, Rtr, Rts, Sqd, Error];
@@ -50,13 +53,9 @@ fn to(state: QpState) -> QpChange {
 
 /// A QP with the given halves, taken through the states in order as far as `last`.
 fn walked(responder: bool, requester: bool, last: QpState) -> Result<Machine> {
-    let mut qp = Machine::new(QpLimits {
-        halves: Halves {
-            responder,
-            requester,
-        },
-        max_ird: 64,
-        max_ord: 51,
+    let mut qp = Machine::new(Halves {
+        responder,
+        requester,
     });
     for state in STATES {
         qp = qp.plan(&to(state))?.next;
@@ -186,16 +185,9 @@ mod suite {
     }
 
     #[test]
-    fn values_past_the_limits_are_refused() -> Result {
-        let (init, rts) = (rc(Init)?, rc(Rts)?);
-        assert!(!refuses(&rts, |c| (c.ird, c.ord) = (Some(64), Some(51))));
-        assert!(refuses(&rts, |c| c.ird = Some(65)));
-        assert!(refuses(&rts, |c| c.ord = Some(52)));
-        assert!(refuses(&rts, |c| c.retry_count = Some(8)));
-        assert!(refuses(&rts, |c| c.rnr_retry_count = Some(8)));
-        assert!(refuses(&rts, |c| c.min_rnr_timer = Some(32)));
-        assert!(refuses(&rts, |c| c.mtu = Some(1500)));
-        assert!(refuses(&init, |c| c.destination_qp = Some(QpNumber(1 << 24))));
+    fn a_connected_qp_needs_a_path_mtu() -> Result {
+        assert!(!refuses(&rc(Rts)?, |c| c.mtu = Some(1024)));
+        assert!(refuses(&rc(Rts)?, |c| c.mtu = Some(1500)));
         Ok(())
     }
 

@@ -17,7 +17,7 @@ use crate::{object::Revocable, provider::Provider, sys};
 use core::net::SocketAddr;
 use kbase::{
     rdma::ConnParams,
-    work::{Job, Queue, Work, Worker},
+    work::{Queue, Work, Worker},
 };
 use kernel::{
     new_spinlock, new_spinlock_irq,
@@ -92,7 +92,7 @@ impl<P: Provider> Tables<P> {
 }
 
 /// Refuses the requests that have expired.
-impl<P: Provider> Job for Tables<P> {
+impl<P: Provider> Tables<P> {
     fn run(&self) {
         let oldest = || self.requests.lock().oldest();
         while let Some((key, left)) = oldest() {
@@ -171,7 +171,7 @@ impl<P: Provider> Tables<P> {
             is_registered: Atomic::new(false),
         });
         let tables = Arc::<Self>::pin_init(tables, GFP_KERNEL)?;
-        let worker = tables.sweep.attach(tables.clone())?;
+        let worker = tables.sweep.attach(tables.clone(), |job| job.run())?;
         Ok((tables, worker))
     }
 }

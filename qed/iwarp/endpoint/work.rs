@@ -13,9 +13,12 @@ use crate::{
             qp_state::{Ending, State},
         },
         qp::{QpEntry, Sender},
-        ramrods::{self, Frame, ABORT_TCP_OFFLOAD, MPA_OFFLOAD, SEND_RTR, TCP_OFFLOAD},
+        ramrods::{self, Frame},
     },
-    spq::Command,
+    spq::{
+        commands::{ABORT_TCP_OFFLOAD, MPA_OFFLOAD, SEND_RTR, TCP_OFFLOAD},
+        Command, Data,
+    },
 };
 use kbase::NoIo;
 use kernel::{
@@ -25,7 +28,6 @@ use kernel::{
     workqueue::WorkItem,
 };
 use qed_ops::{ConnParams, ConnectionEvent, QpEvent, MAX_PRIVATE_DATA};
-use zerocopy::Immutable;
 
 /// Holds the peer's private data while the consumer is told of it.
 type Space = [u8; mpa::MAX_DATA];
@@ -193,7 +195,7 @@ impl Endpoint {
     }
 
     /// Runs a ramrod of the MPA handshake.
-    fn negotiate<T: IntoBytes + Immutable>(&self, command: Command<T>, cid: Cid, data: &T) {
+    fn negotiate<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) {
         if !self.tables.rdma.function.spq.submit(command, cid, data) {
             self.start_clock(Deadline::CODE);
         }
@@ -322,9 +324,7 @@ impl Endpoint {
         self.follow_qp();
         if let Some(fault) = fault {
             rdma.qps
-                .call_at(rdma.index_of(self.qp()?.cid.0)?, |events| {
-                    events.event(fault)
-                });
+                .call_at(rdma.index_of(self.qp()?.cid.0)?, |events| events(fault));
         }
         self.report(ConnectionEvent::Disconnected(result));
         Some(())

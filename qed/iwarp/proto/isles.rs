@@ -8,7 +8,7 @@
 
 #![deny(clippy::arithmetic_side_effects)]
 
-use core::ops::DerefMut;
+use kernel::prelude::*;
 
 /// Where the firmware wants a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,14 +27,14 @@ pub(crate) enum Placement {
 
 /// A run of buffers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Run {
+struct Run {
     first: u16,
     last: u16,
 }
 
 /// The table entry of a buffer.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Links {
+struct Links {
     /// The next buffer, unless this is the last of its run.
     next: u16,
     /// In the first buffer of an isle: the next isle.
@@ -42,25 +42,20 @@ pub(crate) struct Links {
 }
 
 /// The isles of all connections, and the segments that are ready to go back.
-pub(crate) struct Isles<L, F> {
-    links: L,
+pub(crate) struct Isles {
+    links: KVVec<Links>,
     /// Each connection's first isle.
-    firsts: F,
+    firsts: KVVec<Option<Run>>,
     ready: Option<Run>,
 }
 
-impl<L, F> Isles<L, F>
-where
-    L: DerefMut<Target = [Links]>,
-    F: DerefMut<Target = [Option<Run>]>,
-{
-    /// Takes a default entry for each buffer, and one for each connection.
-    pub(crate) fn new(links: L, firsts: F) -> Self {
-        Self {
-            links,
-            firsts,
+impl Isles {
+    pub(crate) fn new(buffers: u16, connections: usize) -> Result<Self> {
+        Ok(Self {
+            links: KVVec::from_elem(Links::default(), buffers.into(), GFP_KERNEL)?,
+            firsts: KVVec::from_elem(None, connections, GFP_KERNEL)?,
             ready: None,
-        }
+        })
     }
 
     /// Stores `buffer`. If there is no such place, it returns `None` and changes nothing.

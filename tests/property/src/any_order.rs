@@ -3,7 +3,7 @@
 //! The isles, under an adapter that follows the sequence numbers.
 
 use crate::for_seeds;
-use crate::isles::{Isles, Links, Placement, Run};
+use crate::isles::{Isles, Placement};
 use std::{collections::HashSet, iter, mem, ops::Range};
 
 const SEGMENTS: u16 = 60;
@@ -11,11 +11,8 @@ const CONNECTIONS: u16 = 3;
 /// Segment `n` of connection `c` always arrives in buffer `c * SEGMENTS + n`.
 const BUFFERS: u16 = SEGMENTS * CONNECTIONS;
 
-fn store() -> Isles<Vec<Links>, Vec<Option<Run>>> {
-    Isles::new(
-        vec![Links::default(); BUFFERS.into()],
-        vec![None; CONNECTIONS.into()],
-    )
+fn store() -> Isles {
+    Isles::new(BUFFERS, CONNECTIONS.into()).unwrap()
 }
 
 /// The segments that the adapter knows to have arrived. The first range is the data in order.

@@ -166,6 +166,18 @@ pub struct Wc {
     pub extra: WcExtra,
 }
 
+impl Wc {
+    pub fn new(status: WcStatus, opcode: WcOpcode, byte_len: u32) -> Self {
+        let extra = WcExtra::None;
+        Self {
+            status,
+            opcode,
+            byte_len,
+            extra,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WcStatus {
     Success,

@@ -110,7 +110,7 @@ fn shared_queue(input: &mut Unstructured<'_>) -> Result<usize> {
                 assert!(!issued.contains(&tag));
                 issued.push(tag);
                 waiting.insert(tag, id);
-                Ok(id)
+                id
             });
             assert_eq!(outcome.is_ok(), has_room);
             continue;

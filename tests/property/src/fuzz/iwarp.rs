@@ -5,7 +5,7 @@
 use crate::aligner::MAX_FPDU;
 use crate::aligner_rig::{Rig, CONNECTIONS, LONGEST_PAYLOAD};
 use crate::any_frame::random_syn;
-use crate::isles::{Isles, Links, Placement};
+use crate::isles::{Isles, Placement};
 use crate::mpa::{MpaParams, MAX_DATA};
 use arbitrary::{Result, Unstructured};
 use fastrand::Rng;
@@ -91,8 +91,7 @@ pub fn aligner(input: &mut Unstructured<'_>) -> Result<usize> {
 /// Whatever the firmware asks for, each buffer comes back exactly once.
 pub fn isles(input: &mut Unstructured<'_>) -> Result<usize> {
     const BUFFERS: u16 = 32;
-    let links = vec![Links::default(); BUFFERS.into()];
-    let mut isles = Isles::new(links, vec![None; CONNECTIONS]);
+    let mut isles = Isles::new(BUFFERS, CONNECTIONS).unwrap();
     let (mut free, mut placed) = (Vec::from_iter(0..BUFFERS), 0);
     while !input.is_empty() {
         // The last connection does not exist.

@@ -2,15 +2,16 @@
 
 //! The PCI driver.
 
-use kbase::{dma::Domain, pci::Disruption};
+use crate::{adapter::Binding, health::Health, hw::Chip};
+use kbase::{
+    dma::Domain,
+    pci::Disruption,
+    work::{Queue, Work},
+};
 use kernel::{
     pci::{self, DeviceId, Vendor},
     prelude::*,
 };
-
-use crate::{adapter::Binding, hw::Chip};
-
-pub(crate) struct Driver(Binding);
 
 kernel::pci_device_table!(
     PCI_TABLE,
@@ -26,7 +27,7 @@ kernel::pci_device_table!(
     ]
 );
 
-impl kbase::pci::Driver for Driver {
+impl kbase::pci::Driver for Binding {
     type IdInfo = Chip;
     const ID_TABLE: pci::IdTable<Chip> = &PCI_TABLE;
     const DMA_ADDRESS_BITS: u32 = 64;
@@ -40,18 +41,24 @@ impl kbase::pci::Driver for Driver {
     }
 
     fn probe(dma: Domain, chip: &Chip) -> Result<Self> {
-        Binding::new(dma, *chip).map(Self)
+        let pci = dma.function().clone();
+        let health = Health::new(Work::new(&Queue::for_reclaim(c"qed_rs_recovery")?)?)?;
+        Self::new(dma, *chip, health.clone()).inspect_err(|error| {
+            if *error != ENOMEM {
+                health.log_failed_probe(pci.device());
+            }
+        })
     }
 
     fn shutdown(&self) {
-        self.0.shut_down();
+        self.adapter.0.close();
     }
 
     fn disrupted(&self, disruption: Disruption) {
-        self.0.disrupted(disruption);
+        self.adapter.0.disrupted(disruption);
     }
 }
 
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
-#[path = "../tests/kunit/driver.rs"]
+#[path = "../../tests/kunit/driver.rs"]
 mod tests;

@@ -3,13 +3,19 @@
 //! The adapter's devlink instance: reloading with new parameters, versions and health.
 
 use super::{Adapter, Cause, State};
-use crate::{function::Function, provider::Outcome, settings::Settings};
-use kbase::NoIo;
-use kernel::{prelude::*, sync::Arc};
-use knet::devlink::{self, Explanation, Message, Parameter, Recovery, Values};
-use qed_hsi::common::{
-    FW_ENGINEERING_VERSION, FW_MAJOR_VERSION, FW_MINOR_VERSION, FW_REVISION_VERSION,
+use crate::{
+    function::Function,
+    health::{Health, Text},
+    mcp::FIRMWARE_VERSION,
+    provider::Outcome,
+    settings::Settings,
 };
+use kbase::NoIo;
+use kernel::{
+    prelude::*,
+    sync::{atomic::Relaxed, Arc},
+};
+use knet::devlink::{self, Explanation, Message, Parameter, Recovery, Values};
 
 impl Adapter {
     /// Loads the function with the parameters in `values`, and restarts the RDMA firmware.
@@ -70,20 +76,69 @@ impl devlink::Ops for Adapter {
         info.fixed(c"asic.rev", fmt!("{}", identity.chip_rev))?;
         info.running(c"driver", fmt!("{}", knet::module_version()))?;
         info.running(c"fw.mgmt", fmt!("{}", identity.mfw_version))?;
-        let (major, minor) = (FW_MAJOR_VERSION, FW_MINOR_VERSION);
-        let (revision, build) = (FW_REVISION_VERSION, FW_ENGINEERING_VERSION);
-        info.running(c"fw.app", fmt!("{major}.{minor}.{revision}.{build}"))
+        info.running(c"fw.app", fmt!("{}", FIRMWARE_VERSION))
     }
 
+    /// The function as it is, or while it is not loaded, as it was at its halt.
     fn diagnose(&self, out: &mut Message) -> Result {
-        self.describe(out)
+        let mut text = Health::blank()?;
+        let (state, function) = match &self.life.lock().state {
+            State::Up(loaded) => ("running", Some(loaded.running.function.clone())),
+            State::Reported { .. } | State::Recovering { .. } => ("recovering", None),
+            State::Suspended => ("waiting for the end of a PCI reset", None),
+            State::Down | State::Closed => ("down", None),
+        };
+        text.add("state", fmt!("{state}"));
+        if function.is_some_and(|function| function.hw.describe(&mut text).is_ok()) {
+            self.health.describe(&mut text);
+            return send(&text, out);
+        }
+        let dump = self.health.dump()?;
+        if dump.is_empty() {
+            self.health.describe(&mut text);
+        }
+        send(&text, out).and_then(|()| send(&dump, out))
     }
 
     fn dump(&self, out: &mut Message) -> Result {
-        self.send_dump(out)
+        match self.health.dump()? {
+            dump if dump.is_empty() => self.diagnose(out),
+            dump => send(&dump, out),
+        }
     }
 
     fn recover(&self, kind: Recovery, why: &mut Explanation) -> Result {
-        self.recover_for(kind, why)
+        if kind == Recovery::Automatic {
+            self.recoveries_asked.fetch_add(1, Relaxed);
+            return Ok(());
+        }
+        let mut life = self.life.lock();
+        if matches!(life.state, State::Down | State::Reported { .. }) {
+            self.start_over(&mut life);
+        }
+        // If this succeeds devlink counts the recovery itself.
+        life.reports.is_open = false;
+        drop(life);
+        self.health.recovery.flush();
+        self.rdma_start.flush();
+        let life = &mut *self.life.lock();
+        life.reports.is_open = !matches!(life.state, State::Up(_));
+        match life.reports.is_open {
+            true => Err(why.fail(
+                EIO,
+                fmt!("The adapter has not started yet; the kernel log has the cause"),
+            )),
+            false => Ok(()),
+        }
     }
+}
+
+/// Each run of lines with one topic becomes a list.
+fn send(text: &Text, out: &mut Message) -> Result {
+    let mut lines = text.lines().peekable();
+    while let Some(&(topic, _)) = lines.peek() {
+        let of_topic = core::iter::from_fn(|| lines.next_if(|&(other, _)| other == topic));
+        out.list(topic, of_topic.map(|(_, line)| line))?;
+    }
+    Ok(())
 }
