@@ -3,11 +3,8 @@
 //! The life cycle of a bound function.
 //!
 //! The network interface and the RDMA device last as long as the binding. Everything from the load
-//! request up is one value, [`Loaded`], which `devlink dev reload` and recovery drop and build again.
-//!
-//! Lock order: devlink, `Adapter::life`, then whatever the layers take (RTNL among them).
-//! `life` is never held while the RDMA device is registered or unregistered, since that waits for
-//! consumers and processes.
+//! request up is one value, [`Loaded`], which `devlink dev reload` and recovery drop and build
+//! again.
 
 mod devlink_ops;
 mod diagnosis;

@@ -26,7 +26,8 @@ impl<const N: usize> Totals<N> {
             return;
         }
         for ((sum, last), count) in self.sums.iter_mut().zip(&mut self.last).zip(counts) {
-            // A count that carried between the reads of its two halves was too high, and the next ones seem to fall.
+            // A count that carried between the reads of its two halves was too high, and the next
+            // ones seem to fall.
             if let Ok(rise) = i64::try_from(count.wrapping_sub(*last) & max) {
                 (*sum, *last) = (sum.wrapping_add(rise as u64), count);
             }
@@ -38,7 +39,11 @@ impl<const N: usize> Totals<N> {
 ///
 /// `$field` is what stands in the firmware's layouts, once `$prepare` has read those.
 macro_rules! counters {
-    ($names:ident: $text:ty, fn $read:ident($($parameter:tt)*) { $($prepare:stmt;)* } $($name:literal = $field:expr,)*) => {
+    (
+        $names:ident: $text:ty,
+        fn $read:ident($($parameter:tt)*) { $($prepare:stmt;)* }
+        $($name:literal = $field:expr,)*
+    ) => {
         pub(crate) const $names: [$text; [$($name),*].len()] = [$($name),*];
 
         pub(crate) fn $read($($parameter)*) -> [u64; $names.len()] {

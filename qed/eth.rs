@@ -5,10 +5,9 @@
 //! A [`Port`] holds what the administrator has set, and lasts as long as the PCI binding. A loaded
 //! function is attached to it for a while; it carries traffic when the interface is also up.
 //!
-//! Lock order: RTNL, the port's state, the watchdog's records, the counters.
-//!
-//! Attaching and detaching are part of a recovery. They wait only for the adapter and for the port's
-//! state, whose holders wait for nothing else: not for RTNL, a verb, I/O or an RCU grace period.
+//! Attaching and detaching are part of a recovery. They wait only for the adapter and for the
+//! port's state, whose holders wait for nothing else: not for RTNL, a verb, I/O or an RCU grace
+//! period.
 
 mod channel;
 mod counters;
@@ -29,9 +28,10 @@ mod watchdog;
 #[path = "../tests/kunit/ethernet.rs"]
 mod tests;
 
-use crate::function::Function;
+use crate::{function::Function, mcp::LinkChoice};
 use core::ops::RangeInclusive;
 use counters::Counters;
+use filter::Filter;
 use kbase::{work::Queue, NoIo};
 use kernel::{
     new_mutex,
@@ -39,17 +39,31 @@ use kernel::{
     sync::{Arc, Mutex, MutexGuard},
     types::ScopeGuard,
 };
-use knet::{Config, Interface, Offload, Queues};
+use knet::{Config, Interface, Mac, Offload, Queues};
 use state::State;
+use steering::UpperAddresses;
+use vlans::Vlans;
 
 const MTU_RANGE: RangeInclusive<u16> = 46..=9600;
 const RING_ENTRIES: RangeInclusive<u16> = 128..=8191;
 const DEFAULT_RX_ENTRIES: u16 = 512;
 const DEFAULT_TX_ENTRIES: u16 = 2047;
-/// What the connection ids that are set aside for Ethernet allow.
+/// What the CIDs that are set aside for Ethernet allow.
 const MAX_CHANNELS: u32 = 64;
 
-/// What each load of the function finds in place.
+/// What survives a restart of the device.
+struct NetdevSettings {
+    mac: Mac,
+    mtu: u16,
+    filter: Filter,
+    vlans: Vlans,
+    queues: Queues,
+    link: LinkChoice,
+    uppers: UpperAddresses,
+    up: bool,
+}
+
+/// The parts of the port that every load uses, and that need no lock.
 #[derive(Clone)]
 pub(crate) struct Host {
     pub(crate) interface: Interface,
@@ -114,9 +128,11 @@ impl Port {
         }))
     }
 
-    /// Locks the state for a change. One that is made while the function is halted is left to the next load.
+    /// Locks the state for a change. One that is made while the function is halted is left to the
+    /// next load.
     fn change(&self) -> (MutexGuard<'_, State>, NoIo) {
-        // Memory may be written out through these queues, or wait for a recovery that needs the lock.
+        // Memory may be written out through these queues, or wait for a recovery that needs the
+        // lock.
         let no_io = NoIo::enter();
         let mut state = self.state.lock();
         state

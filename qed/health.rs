@@ -2,7 +2,7 @@
 
 //! What outlasts a load of the function: the evidence of its faults, and the reset that is owed.
 //!
-//! Recording allocates nothing, since a halt must not wait for memory. Lock order: `dump`, then the rest.
+//! Recording allocates nothing, since a halt must not wait for memory.
 
 mod journal;
 mod text;
@@ -19,7 +19,7 @@ pub(crate) use journal::{Entry, Journal};
 pub(crate) use text::Text;
 
 const PROFILE_BYTES: usize = 2 << 10;
-const DUMP_BYTES: usize = 24 << 10;
+pub(crate) const DUMP_BYTES: usize = 24 << 10;
 
 /// A reset that has to come before the function may do DMA again. A later one covers the earlier.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ pub(crate) enum Reset {
     #[default]
     None,
     Function,
-    /// The management firmware has announced that it resets the chip.
+    /// The MFW has announced that it resets the chip.
     Announced,
     /// Of the whole chip, which we have to ask for.
     Chip,
@@ -37,9 +37,9 @@ pub(crate) enum Reset {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ResetState {
     pub(crate) owed: Reset,
-    /// The management firmware's count of them at that load.
+    /// The MFW's count of chip resets at that load.
     pub(crate) chip_resets: Option<u32>,
-    /// The management firmware resets the function at each load.
+    /// The MFW resets the function at each load.
     pub(crate) mfw_resets: bool,
     /// The storms have left a request unanswered.
     pub(crate) storms_were_silent: bool,
@@ -70,11 +70,6 @@ impl Health {
             dump <- new_mutex!(Text::new(DUMP_BYTES)?),
         });
         Arc::pin_init(health, GFP_KERNEL)
-    }
-
-    /// Room for a report.
-    pub(crate) fn blank() -> Result<Text> {
-        Text::new(DUMP_BYTES)
     }
 
     pub(crate) fn owe(&self, reset: Reset) {
@@ -109,7 +104,7 @@ impl Health {
 
     /// A copy, so that a halt never waits for its reader. Empty if there has been no halt.
     pub(crate) fn dump(&self) -> Result<Text> {
-        let mut copy = Self::blank()?;
+        let mut copy = Text::new(DUMP_BYTES)?;
         copy.append(&self.dump.lock());
         Ok(copy)
     }

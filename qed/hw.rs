@@ -23,15 +23,15 @@ use kbase::{
 };
 use kernel::{
     device::Device,
-    new_mutex, new_spinlock_irq,
+    new_mutex, new_spinlock, new_spinlock_irq,
     prelude::*,
     sync::{atomic::Atomic, Arc, Mutex, SpinLockIrq},
 };
 use qed_hsi::common::{PXP_PF_ME_CONCRETE_ADDR, PXP_PF_ME_OPAQUE_ADDR};
 
-pub(crate) use chip::{Chip, Cid, FunctionId, Protocol};
+pub(crate) use chip::{Chip, Cid, FunctionId, Protocol, STORMS};
 pub(crate) use dmae::{Attempt, Transfer};
-pub(crate) use doorbell::{Doorbell, Doorbells};
+pub(crate) use doorbell::Doorbell;
 pub(crate) use halt::{HaltObserver, Observing};
 pub(crate) use igu::Igu;
 pub(crate) use ptt::Pretend;
@@ -52,7 +52,8 @@ pub(crate) struct Hw {
     pub(crate) dma: Domain,
     pub(crate) id: FunctionId,
     pub(crate) chip: Chip,
-    pub(crate) doorbells: Doorbells,
+    pub(crate) doorbell_bar: Arc<DoorbellBar>,
+    doorbells: Registry<doorbell::Record>,
     registers: Mmio,
     #[pin]
     ptt: SpinLockIrq<ptt::Ptt>,
@@ -86,29 +87,29 @@ impl Hw {
             return Err(EIO);
         }
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
-        let doorbells = Doorbells::new(map_doorbells(pci)?)?;
+        let doorbell_bar = map_doorbells(pci)?;
+        let doorbells = Registry::new(new_spinlock!(Members::default()))?;
         let dmae = dmae::DmaeChannel::new(dma)?;
         let observers = Registry::new(new_mutex!(Members::default()))?;
 
-        Arc::pin_init(
-            pin_init!(Self {
-                pci: pci.clone(),
-                dma: dma.clone(),
-                id: FunctionId::new(chip, opaque, concrete),
-                chip,
-                doorbells,
-                registers,
-                ptt <- new_spinlock_irq!(ptt::Ptt::default()),
-                dmae,
-                igu_command <- new_mutex!(()),
-                stopping <- new_mutex!(()),
-                closed: Atomic::new(false),
-                halted: Atomic::new(false),
-                waiters <- WaitQueue::new(), observers,
-                health: health.clone(),
-            }),
-            GFP_KERNEL,
-        )
+        let this = pin_init!(Self {
+            pci: pci.clone(),
+            dma: dma.clone(),
+            id: FunctionId::new(chip, opaque, concrete),
+            chip,
+            doorbell_bar,
+            doorbells,
+            registers,
+            ptt <- new_spinlock_irq!(ptt::Ptt::default()),
+            dmae,
+            igu_command <- new_mutex!(()),
+            stopping <- new_mutex!(()),
+            closed: Atomic::new(false),
+            halted: Atomic::new(false),
+            waiters <- WaitQueue::new(), observers,
+            health: health.clone(),
+        });
+        Arc::pin_init(this, GFP_KERNEL)
     }
 
     /// The device, for log messages.

@@ -71,7 +71,8 @@ impl IdPool {
         self.alloc_run(1)
     }
 
-    /// The same, but it goes round `spare` more ids than are in use, so that a freed one rests a while.
+    /// The same, but it goes round `spare` more ids than are in use, so that a freed one is not
+    /// reused at once.
     pub(crate) fn alloc_in_turn(&self, spare: u32) -> Result<Id> {
         let mut state = self.0.lock();
         let next = state

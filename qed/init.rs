@@ -32,30 +32,12 @@ mod layout_tests;
 
 pub(crate) use self::{
     cleanup::final_cleanup,
-    contexts::{
-        Contexts,
-        Element, //
-    },
-    doorbell::{
-        doorbell_bar,
-        DoorbellLayout, //
-    },
-    firmware::{
-        Firmware,
-        Overlays, //
-    },
+    contexts::{Contexts, Element},
+    doorbell::{doorbell_bar, DoorbellLayout},
+    firmware::{Firmware, Overlays},
     layout::LINE_SIZE,
-    pqs::{
-        Classes,
-        PqKind, //
-    },
-    qm::{
-        set_pf_rate_limit,
-        set_pf_weight, //
-    },
-    sequence::{
-        reassign_queues,
-        run, //
-    },
-    tunnels::enable_tunnels, //
+    pqs::{Classes, PqKind},
+    qm::{set_pf_rate_limit, set_pf_weight},
+    sequence::{reassign_queues, run},
+    tunnels::enable_tunnels,
 };

@@ -72,20 +72,18 @@ impl Interrupts {
 
         let mut blocks = KVec::new();
         blocks.extend_from_slice(&info.igu.blocks, GFP_KERNEL)?;
-        Arc::pin_init(
-            try_pin_init!(Self {
-                hw: hw.clone(),
-                vectors,
-                blocks,
-                taken: IdPool::new(0..usable)?,
-                ethernet_blocks: usable - rdma_blocks,
-                rdma_blocks,
-                default_block: StatusBlock::new(hw, info.igu.default_block, None)?,
-                indexes <- Indexes::new(),
-                rdma_irqs <- new_mutex!(KVec::new()),
-            }),
-            GFP_KERNEL,
-        )
+        let this = try_pin_init!(Self {
+            hw: hw.clone(),
+            vectors,
+            blocks,
+            taken: IdPool::new(0..usable)?,
+            ethernet_blocks: usable - rdma_blocks,
+            rdma_blocks,
+            default_block: StatusBlock::new(hw, info.igu.default_block, None)?,
+            indexes <- Indexes::new(),
+            rdma_irqs <- new_mutex!(KVec::new()),
+        });
+        Arc::pin_init(this, GFP_KERNEL)
     }
 
     /// Sends `vector` to the handler of the CNQ `index`.

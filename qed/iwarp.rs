@@ -3,9 +3,9 @@
 //! iWARP. The firmware runs TCP, MPA and RDMAP; the host manages connections, and looks after the
 //! segments that the firmware cannot place at once.
 //!
-//! The slow path's thread only queues events here. Each connection has a work item, and there is one
-//! job for SYNs and one for segments. Storage depends on them all, so each runs on a queue with a
-//! reserve thread, and allocates without I/O.
+//! The slow path's thread only queues events here. Each connection has a work item, and there is
+//! one job for SYNs and one for segments. Storage depends on them all, so each runs on a queue with
+//! a reserve thread, and allocates without I/O.
 
 mod cm;
 mod deadline;
@@ -68,9 +68,10 @@ pub(crate) fn start(
 
     let window = receive_window(function.hw.chip, function.info.identity.ports);
     let cm = Cm::new(Tables::new(rdma, netdev, TcpWindow::new(window))?, counters)?;
+    let own = cm.clone();
     let services = Services {
         _unloader: Unloader::new(&cm)?,
-        _events: function.spq.subscribe(cm.clone())?,
+        _events: function.spq.subscribe(move |event| own.event(event))?,
         _jobs: [
             cm.tables.timer.attach(cm.clone(), |cm| cm.tick())?,
             cm.overflows.attach(cm.clone(), |cm| cm.follow_all())?,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Light L2: raw packet queues beside the Ethernet ones, for RoCE datagrams and for iWARP.
+//! LL2 (light L2): queues of raw frames beside the Ethernet ones, for RoCE datagrams and for iWARP.
 //!
 //! A queue's two directions are plain values without locks or callbacks. Their owner locks them
 //! as its callers require, and polls them when the slow-path status block advances.
@@ -32,13 +32,13 @@ use qed_hsi::{
 /// What a queue is for. A function has at most one queue in each role.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// RoCE management datagrams.
+    /// The GSI QP's datagrams.
     Gsi,
     /// The datagrams of all UD queue pairs.
     Ud,
     /// TCP connection requests.
     Syn,
-    /// TCP segments that came early.
+    /// TCP segments that came out of order (OOO).
     OutOfOrder,
     /// TCP segments that do not hold whole FPDUs.
     Unaligned,
@@ -91,7 +91,8 @@ pub(crate) struct Rings {
     tx_slot: SbIndex,
 }
 
-/// Keeps a queue running, and its own buffers `M`. Once it is dropped, the device has let go of all buffers.
+/// Keeps a queue running, and its own buffers `M`. Once it is dropped, the device has let go of all
+/// buffers.
 pub(crate) type Connection<M> = Teardown<(), Teardown<CoreRxStopRamrodData, (M, Arc<Rings>, Id)>>;
 
 /// Starts a queue, with no receive buffers yet.
@@ -130,11 +131,8 @@ pub(crate) fn open<M>(
             .on_drop(LL2_RX_STOP, cid, stop, (memory, rings.clone(), connection));
     let start = tx_start(function, &rings, &spec, queue_id);
     function.spq.run(LL2_TX_START, cid, &start)?;
-    Ok((
-        function.spq.on_drop(LL2_TX_STOP, cid, (), receiving),
-        rx,
-        tx,
-    ))
+    let running = function.spq.on_drop(LL2_TX_STOP, cid, (), receiving);
+    Ok((running, rx, tx))
 }
 
 fn rx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreRxStartRamrodData {
@@ -145,7 +143,7 @@ fn rx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreRxSta
         num_of_pbl_pages: rings.rx_completions.pages().into(),
         mtu: spec.mtu.into(),
         sb_id: f.irq.default_block.id().into(),
-        sb_index: rings.rx_slot.index(),
+        sb_index: rings.rx_slot.index,
         complete_event_flg: 1,
         drop_ttl0_flg: gsi.into(),
         queue_id,
@@ -173,7 +171,7 @@ fn tx_start(f: &Function, rings: &Rings, spec: &Spec, queue_id: u8) -> CoreTxSta
         pbl_size: rings.tx.pages().into(),
         mtu: spec.tx_mtu.into(),
         sb_id: f.irq.default_block.id().into(),
-        sb_index: rings.tx_slot.index(),
+        sb_index: rings.tx_slot.index,
         stats_en: stats_id.is_some().into(),
         stats_id: stats_id.unwrap_or(0),
         conn_type: protocol.id(),

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The management firmware, which owns the link and shares the chip out among its functions.
+//! The MFW (management firmware), which owns the link and divides the chip among its functions.
+//!
+//! It runs from flash on a processor of its own, the MCP, and takes commands through a mailbox in
+//! shared memory.
 
 #![deny(clippy::arithmetic_side_effects)]
 
@@ -38,7 +41,7 @@ pub(crate) use handshake::LoadScope;
 pub(crate) use identity::{Identity, Version, FIRMWARE_VERSION};
 pub(crate) use link::{Bandwidth, Link, LinkChoice, LinkSettings};
 
-/// This function's channel to the management firmware. Commands sleep.
+/// This function's channel to the MFW. Commands sleep.
 #[pin_data]
 pub(crate) struct Mcp {
     hw: Arc<Hw>,
@@ -53,19 +56,17 @@ pub(crate) struct Mcp {
 }
 
 impl Mcp {
-    /// Fails with `ETIMEDOUT` if the firmware is not running.
+    /// Fails with `ETIMEDOUT` if the MFW is not running.
     pub(crate) fn new(hw: &Arc<Hw>) -> Result<Arc<Self>> {
         let shmem = shmem::Shmem::find(hw, Delta::from_secs(1))?;
         let sequence = shmem.sequence(hw);
-        Arc::pin_init(
-            pin_init!(Self {
-                hw: hw.clone(),
-                shmem <- new_spinlock!(shmem),
-                sequence <- new_mutex!(sequence),
-                seen <- new_mutex!(events::Seen::default()),
-            }),
-            GFP_KERNEL,
-        )
+        let this = pin_init!(Self {
+            hw: hw.clone(),
+            shmem <- new_spinlock!(shmem),
+            sequence <- new_mutex!(sequence),
+            seen <- new_mutex!(events::Seen::default()),
+        });
+        Arc::pin_init(this, GFP_KERNEL)
     }
 
     fn shmem(&self) -> shmem::Shmem {
@@ -105,7 +106,7 @@ impl Mcp {
         self.check_alive()?;
         let start = shmem::field!(self.shmem().port, PublicPort, operational_dcbx_mib);
         let mut words = [0u32; size_of::<DcbxMib>() / 4];
-        // The firmware counts its updates at both ends.
+        // The MFW counts its updates at both ends.
         self.hw.poll(PATIENCE, || {
             for (index, word) in (0..).zip(&mut words) {
                 *word = self.hw.read(shmem::element(start, 4, index));

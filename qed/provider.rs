@@ -5,8 +5,6 @@
 //! The auxiliary device, and the RDMA device on it, last as long as the binding. Each load of the
 //! function starts the RDMA firmware under them again. Only a load with another transport or other
 //! limits needs new ones.
-//!
-//! Lock order: `Auxiliary::child`, `Auxiliary::bound`, the device's locks.
 
 mod counters;
 mod device;
@@ -32,13 +30,15 @@ struct Load {
     limits: Option<Limits>,
 }
 
-/// What the RDMA driver's last probe has come to. The bus keeps its outcome to itself.
+/// The outcome of the RDMA driver's last probe. The auxiliary bus does not report it.
 #[derive(Clone)]
 enum Bound {
     /// No driver has tried, or the function lacks what RDMA needs.
     No,
     Failed,
     To(Arc<Device>),
+    /// The PCI driver is being unbound.
+    Closed,
 }
 
 impl RdmaFunction for Auxiliary {
@@ -68,15 +68,6 @@ pub(crate) enum Outcome {
     NeedsRegistration,
 }
 
-enum Registration {
-    None,
-    Some {
-        _child: Child<Payload>,
-    },
-    /// The driver is being unbound.
-    Closed,
-}
-
 /// The auxiliary device of a function. It holds a reference to itself until [`Auxiliary::close`].
 #[pin_data]
 pub(crate) struct Auxiliary {
@@ -88,7 +79,7 @@ pub(crate) struct Auxiliary {
     bound: Mutex<Bound>,
     /// Held while the RDMA core waits for consumers and processes, which may take any time.
     #[pin]
-    child: Mutex<Registration>,
+    child: Mutex<Option<Child<Payload>>>,
 }
 
 impl Auxiliary {
@@ -97,7 +88,7 @@ impl Auxiliary {
             netdev,
             load <- new_spinlock!(None),
             bound <- new_mutex!(Bound::No),
-            child <- new_mutex!(Registration::None),
+            child <- new_mutex!(None),
         });
         Arc::pin_init(auxiliary, GFP_KERNEL)
     }
@@ -139,8 +130,10 @@ impl Auxiliary {
     pub(crate) fn follow(&self) -> Outcome {
         let bound = self.bound.lock().clone();
         let limits = self.load().map(|load| load.limits);
-        let Bound::To(device) = bound else {
-            return Outcome::NeedsRegistration;
+        let device = match bound {
+            Bound::To(device) => device,
+            Bound::No | Bound::Failed => return Outcome::NeedsRegistration,
+            Bound::Closed => return Outcome::Failed,
         };
         let has_changed = limits.is_some_and(|limits| limits.as_ref() != Some(device.limits()));
         match device.follow(|| self.load()) {
@@ -150,30 +143,28 @@ impl Auxiliary {
         }
     }
 
-    /// Replaces the auxiliary device if it does not suit the present load. Its driver probes at once.
+    /// Replaces the auxiliary device if it does not suit the present load. Its driver probes at
+    /// once.
     pub(crate) fn register(self: &Arc<Self>) -> Result<Outcome> {
         let mut child = self.child.lock();
 
         let Some(Load { function, limits }) = self.load() else {
             return Ok(Outcome::Failed);
         };
-        match (&*child, self.follow()) {
-            (Registration::Closed, _) => return Ok(Outcome::Failed),
-            (_, Outcome::NeedsRegistration) => {}
-            (_, outcome) => return Ok(outcome),
+        match self.follow() {
+            Outcome::NeedsRegistration => *child = None,
+            outcome => return Ok(outcome),
         }
-        *child = Registration::None;
         *self.bound.lock() = Bound::No;
         if limits.is_some() {
             let payload = Payload {
                 function: self.clone(),
             };
             let (name, module) = (qed_ops::AUX_NAME, qed_ops::AUX_MODULE);
-            let _child = Child::register(&function.hw.pci, name, module, payload)?;
-            *child = Registration::Some { _child };
+            *child = Some(Child::register(&function.hw.pci, name, module, payload)?);
         }
         Ok(match &*self.bound.lock() {
-            Bound::Failed => Outcome::Failed,
+            Bound::Failed | Bound::Closed => Outcome::Failed,
             Bound::To(device) if device.is_incomplete() => Outcome::Failed,
             Bound::No | Bound::To(_) => Outcome::Started,
         })
@@ -181,7 +172,8 @@ impl Auxiliary {
 
     /// Removes the auxiliary device for good.
     pub(crate) fn close(&self) {
-        *self.child.lock() = Registration::Closed;
-        *self.bound.lock() = Bound::No;
+        let mut child = self.child.lock();
+        *child = None;
+        *self.bound.lock() = Bound::Closed;
     }
 }

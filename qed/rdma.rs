@@ -52,17 +52,17 @@ use qed_ops::{CqEvents, CqId, DeviceAttributes, QpEvents, SrqEvent, SrqEvents, S
 pub(crate) struct RdmaResources {
     pub(crate) function: Arc<Function>,
     pub(crate) attributes: DeviceAttributes,
-    /// The first cid of the protocol. CQs and QPs count from it independently.
+    /// The first CID of the protocol. CQs and QPs count from it independently.
     first_cid: u32,
-    /// The cids of QPs and TCP connections.
+    /// The CIDs of QPs and TCP connections.
     pub(crate) cids: IdPool,
-    /// The cids of destroyed objects that the firmware has yet to let go of.
+    /// The CIDs of destroyed objects that the firmware has yet to let go of.
     pub(crate) pending_cids: PendingCids,
-    /// By the index of the QP's first cid.
+    /// By the index of the QP's first CID.
     pub(crate) qps: Arc<Handlers<QpEvents>>,
     pub(crate) cqs: Arc<Handlers<dyn CqEvents>>,
     srqs: Arc<Handlers<dyn SrqEvents>>,
-    /// Takes the results of teardown commands, which must not depend on an allocation.
+    /// Takes the results of teardown ramrods, which must not depend on an allocation.
     pub(crate) discard: Coherent,
     /// The statistics counter of all QPs.
     pub(crate) stats_id: u8,
@@ -100,18 +100,18 @@ impl RdmaResources {
         Ok(Arc::new(rdma, GFP_KERNEL)?)
     }
 
-    /// The cid at `index` in the protocol's range.
+    /// The CID at `index` in the protocol's range.
     pub(crate) fn cid(&self, index: u32) -> Cid {
         Cid(self.first_cid + index)
     }
 
-    /// The inverse of [`RdmaResources::cid`] for a value from the device, which may put the function's
-    /// id in the upper half.
+    /// The inverse of [`RdmaResources::cid`] for a value from the device, which may put the
+    /// function's id in the upper half.
     pub(crate) fn index_of(&self, cid: u32) -> Option<u32> {
         (cid & 0xffff).checked_sub(self.first_cid)
     }
 
-    /// A cid together with the function's id, as commands name other contexts.
+    /// A CID together with the function's id, as ramrods name other contexts.
     pub(crate) fn qualified(&self, cid: Cid) -> u32 {
         (u32::from(self.function.hw.id.opaque) << 16) | cid.0
     }
@@ -133,7 +133,7 @@ impl RdmaResources {
             .inspect(|&index| self.pending_cids.release(index));
     }
 
-    /// Takes `count` adjacent cids and backs their contexts with memory.
+    /// Takes `count` adjacent CIDs and backs their contexts with memory.
     pub(crate) fn take_cids(&self, count: u32) -> Result<Arc<Id>> {
         let id = self.cids.alloc_run(count).map_err(|_| ENOMEM)?;
         self.back_connections_up_to(id.get() + count - 1)?;
@@ -142,7 +142,7 @@ impl RdmaResources {
 
     /// Gives context memory to the connection at `last`, and to all below it.
     ///
-    /// The parser accepts packets for every cid below the highest in use. Those of dead QPs are
+    /// The parser accepts packets for every CID below the highest in use. Those of dead QPs are
     /// among them, and their peers go on sending.
     pub(crate) fn back_connections_up_to(&self, last: u32) -> Result {
         for index in self.backed_connections.load(Acquire)..=last {

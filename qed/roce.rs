@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! RoCE: queue pairs, their events, and the packet queues for datagrams.
+//! RoCE: queue pairs, their events, and the LL2 queues for datagrams.
 
 mod datagram;
 mod dcqcn;
@@ -18,11 +18,11 @@ pub(crate) use ud::UdParams;
 
 use crate::{
     function::Watch,
-    hw::{Cid, Hw, Protocol},
+    hw::{Cid, Hw},
     ll2::Role,
     rdma::{Cnqs, Handle, RdmaResources},
     settings::KERNEL_UD,
-    spq::{commands::ROCE_FUNC_INIT, Event, EventHandler, Subscription},
+    spq::{commands::ROCE_FUNC_INIT, Event, Subscription},
 };
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
@@ -42,7 +42,7 @@ pub(crate) struct Services {
 /// Starts the RoCE firmware.
 pub(crate) fn start(rdma: &Arc<RdmaResources>, cnqs: &Cnqs) -> Result<Services> {
     let function = &rdma.function;
-    // The parity of a cid tells the firmware which half of a QP it is.
+    // The parity of a CID tells the firmware which half of a QP it is.
     if rdma.cid(0).0 % 2 != 0 {
         return Err(EINVAL);
     }
@@ -53,9 +53,11 @@ pub(crate) fn start(rdma: &Arc<RdmaResources>, cnqs: &Cnqs) -> Result<Services> 
         // A function that has no queue to spare gets no UD QP either.
         init.roce.ll2_queue_id = Role::Ud.queue_id(function).unwrap_or(0);
     }
-    let events = Arc::new(Events(rdma.clone()), GFP_KERNEL)?;
+    let own = rdma.clone();
     let services = Services {
-        _events: function.spq.subscribe(events)?,
+        _events: function
+            .spq
+            .subscribe(move |event| handle_event(&own, event))?,
         _edpm: edpm::follow_dcbx(rdma)?,
         _limiters: dcqcn::is_reaction_point(function)
             .then(|| dcqcn::start_limiters(function))
@@ -77,41 +79,32 @@ pub(crate) fn accept_v1(hw: &Hw, accept: bool) {
     hw.write(PRS_REG_LIGHT_L2_ETHERTYPE_EN, others | u32::from(accept));
 }
 
-struct Events(Arc<RdmaResources>);
-
-impl EventHandler for Events {
-    fn protocol(&self) -> Protocol {
-        Protocol::Roce
-    }
-
-    fn event(&self, event: &Event) {
-        let rdma = &self.0;
-        let handle = Handle::from_bytes(event.data);
-        let report = |event| rdma.qps.call(handle, |events| events(event));
-        match event.opcode {
-            ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
-                let [a, b, c, d, ..] = event.data;
-                rdma.release_cid(u32::from_le_bytes([a, b, c, d]));
-            }
-            ROCE_ASYNC_EVENT_COMM_EST => report(QpEvent::Established),
-            ROCE_ASYNC_EVENT_SQ_DRAINED => report(QpEvent::SqDrained),
-            ROCE_ASYNC_EVENT_LAST_WQE_REACHED => report(QpEvent::LastWqeReached),
-            ROCE_ASYNC_EVENT_LOCAL_INVALID_REQUEST_ERR => report(QpEvent::InvalidRequest),
-            ROCE_ASYNC_EVENT_LOCAL_ACCESS_ERR
-            | ROCE_ASYNC_EVENT_XRC_DOMAIN_ERR
-            | ROCE_ASYNC_EVENT_INVALID_XRCETH_ERR => report(QpEvent::AccessError),
-            ROCE_ASYNC_EVENT_QP_CATASTROPHIC_ERR => report(QpEvent::Fatal),
-            ROCE_ASYNC_EVENT_CQ_OVERFLOW_ERR | ROCE_ASYNC_EVENT_XRC_SRQ_CATASTROPHIC_ERR => {
-                rdma.cqs.call(handle, |events| events.error());
-            }
-            ROCE_ASYNC_EVENT_SRQ_LIMIT => rdma.report_srq(event.data, SrqEvent::LimitReached),
-            ROCE_ASYNC_EVENT_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Error),
-            other => kbase::dev_warn_ratelimited!(
-                rdma.function.hw.dev(),
-                "unexpected RoCE event {}\n",
-                other
-            ),
+fn handle_event(rdma: &RdmaResources, event: &Event) {
+    let handle = Handle::from_bytes(event.data);
+    let report = |event| rdma.qps.call(handle, |events| events(event));
+    match event.opcode {
+        ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
+            let [a, b, c, d, ..] = event.data;
+            rdma.release_cid(u32::from_le_bytes([a, b, c, d]));
         }
+        ROCE_ASYNC_EVENT_COMM_EST => report(QpEvent::Established),
+        ROCE_ASYNC_EVENT_SQ_DRAINED => report(QpEvent::SqDrained),
+        ROCE_ASYNC_EVENT_LAST_WQE_REACHED => report(QpEvent::LastWqeReached),
+        ROCE_ASYNC_EVENT_LOCAL_INVALID_REQUEST_ERR => report(QpEvent::InvalidRequest),
+        ROCE_ASYNC_EVENT_LOCAL_ACCESS_ERR
+        | ROCE_ASYNC_EVENT_XRC_DOMAIN_ERR
+        | ROCE_ASYNC_EVENT_INVALID_XRCETH_ERR => report(QpEvent::AccessError),
+        ROCE_ASYNC_EVENT_QP_CATASTROPHIC_ERR => report(QpEvent::Fatal),
+        ROCE_ASYNC_EVENT_CQ_OVERFLOW_ERR | ROCE_ASYNC_EVENT_XRC_SRQ_CATASTROPHIC_ERR => {
+            rdma.cqs.call(handle, |events| events.error());
+        }
+        ROCE_ASYNC_EVENT_SRQ_LIMIT => rdma.report_srq(event.data, SrqEvent::LimitReached),
+        ROCE_ASYNC_EVENT_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Error),
+        other => kbase::dev_warn_ratelimited!(
+            rdma.function.hw.dev(),
+            "unexpected RoCE event {}\n",
+            other
+        ),
     }
 }
 

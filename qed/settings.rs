@@ -177,7 +177,7 @@ impl Settings {
         Ok(())
     }
 
-    /// The MFW has the last word, and decides alone if this is `None`.
+    /// The personality to ask for. The MFW can overrule it, and chooses alone if this is `None`.
     pub(crate) fn personality(&self) -> Option<Personality> {
         match (self.is_on(EnableRoce), self.is_on(EnableIwarp)) {
             (false, false) => Some(Personality::Ethernet),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The slow path queue, which carries commands ("ramrods") to the firmware, and the event queue,
-//! which carries their completions and the firmware's own events back.
+//! The SPQ (slow path queue), which carries ramrods, the commands to the firmware; and the EQ
+//! (event queue), which carries their completions and the firmware's own events back.
 
 pub(crate) mod commands;
 mod events;
@@ -30,7 +30,7 @@ use qed_hsi::{init::*, spq::RamrodHeader};
 use zerocopy::FromZeros;
 
 pub(crate) use commands::{Command, Data};
-pub(crate) use events::{Event, EventHandler, EventQueue, Subscription};
+pub(crate) use events::{Event, EventQueue, Subscription};
 
 const QUEUE_ENTRIES: usize = 256;
 /// How long a ramrod may take, and then again once the port has been drained.
@@ -42,16 +42,17 @@ impl HaltObserver for Calls<Producer> {
     }
 }
 
-/// The slow path queue. Any number of threads may call at once, and are served in that order.
+/// The SPQ. Any number of threads may call at once, and are served in that order.
 pub(crate) struct Spq {
     hw: Arc<Hw>,
     mcp: Arc<Mcp>,
-    cid: Cid,
+    /// The connection for ramrods that concern no other.
+    pub(crate) cid: Cid,
     /// RoCE or iWARP.
     rdma: Protocol,
     calls: Arc<Calls<Producer>>,
     _observing: Observing,
-    subscribers: SleepingRegistry<dyn EventHandler>,
+    subscribers: SleepingRegistry<events::EventHandler>,
 }
 
 impl Spq {
@@ -76,7 +77,7 @@ impl Spq {
         Ok(Arc::new(spq, GFP_KERNEL)?)
     }
 
-    /// The context through which the firmware finds the queue, and serves it from queue `pq`.
+    /// The context through which the firmware finds the queue, and serves it from the PQ `pq`.
     pub(crate) fn context(&self, pq: u16) -> CoreConnContext {
         let mut context = CoreConnContext::new_zeroed();
         let ring = self.calls.with_server(|producer| producer.ring_address());
@@ -89,11 +90,6 @@ impl Spq {
         context
     }
 
-    /// The connection for ramrods that concern no other.
-    pub(crate) fn cid(&self) -> Cid {
-        self.cid
-    }
-
     /// Runs a ramrod that has to succeed. Fails with `EIO`.
     pub(crate) fn run<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) -> Result {
         let (name, code) = (command.name, self.call(command, cid, data)?);
@@ -104,8 +100,8 @@ impl Spq {
         Ok(())
     }
 
-    /// Runs a ramrod whose return code the C driver never reads, and whose outcome an event will tell.
-    /// Says whether the code was zero.
+    /// Runs a ramrod whose return code the C driver never reads, and whose outcome an event will
+    /// tell. Says whether the code was zero.
     pub(crate) fn submit<T: Data>(&self, command: &Command<T>, cid: Cid, data: &T) -> bool {
         let reply = self.call(command, cid, data);
         if let Ok(code @ 1..) = reply {

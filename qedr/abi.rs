@@ -6,11 +6,7 @@
 
 use core::mem::offset_of;
 use kernel::prelude::*;
-use zerocopy_derive::{
-    FromBytes,
-    Immutable,
-    IntoBytes, //
-};
+use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
 
 /// `RDMA_DRIVER_QEDR`.
 pub(crate) const DRIVER_ID: u32 = 11;
@@ -23,7 +19,7 @@ pub(crate) mod wants {
     pub(crate) const DPM_SIZES: u32 = 1 << 2;
 }
 
-/// Bits of [`ContextResponse::dpm_flags`], and the sizes that go with them.
+/// Bits of [`ContextResponse::dpm_flags`], and the most bytes in a DPM doorbell of each format.
 pub(crate) mod dpm {
     pub(crate) const ROCE_ENHANCED: u8 = 1 << 0;
     pub(crate) const ROCE_LEGACY: u8 = 1 << 1;

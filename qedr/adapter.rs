@@ -16,26 +16,19 @@ use kernel::{
     prelude::*,
     sync::{atomic::Atomic, Arc, SetOnce},
 };
-use krdma::{DeviceAttr, DeviceCaps, DeviceEvent, DeviceHandle, Link, Mtu, PortAttr};
+use krdma::{DeviceEvent, DeviceHandle, Mtu};
 use qed_hsi::{
-    rdma::{RDMA_MAX_DATA_SIZE_IN_WQE, RDMA_MAX_SGE_PER_RQ_WQE, RDMA_RING_PAGE_SIZE},
+    rdma::{RDMA_MAX_SGE_PER_RQ_WQE, RDMA_RING_PAGE_SIZE},
     roce::ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE,
 };
-use qed_ops::{
-    DeviceAttributes, Dpi, PortEvent, PortEvents, RdmaOps, Transport, MAX_MR_SIZE, MR_PAGE_SIZES,
-};
+use qed_ops::{DeviceAttributes, Dpi, PortEvent, RdmaOps, Transport};
 
-/// The most pages in a fast registration: the largest table. No driver has made two levels work.
+/// The most pages in a fast registration: the largest PBL of one level. No driver has made two
+/// levels work.
 pub(crate) const MAX_FAST_PAGES: u32 = 8192;
 
 /// The most SGEs in a send or a receive WQE.
 pub(crate) const MAX_SGE: u32 = RDMA_MAX_SGE_PER_RQ_WQE;
-
-/// The longest delay of an acknowledgement, as the InfiniBand exponent.
-const ACK_DELAY: u8 = 15;
-
-/// `PortInfo:VLCap` for eight lanes, one for each Ethernet priority.
-const EIGHT_LANES: u8 = 4;
 
 /// A CQ or an SRQ that has a part in a restart of the firmware. No method sleeps.
 pub(crate) trait Restartable: Send + Sync {
@@ -63,9 +56,9 @@ pub(crate) struct Adapter {
     pub(crate) ops: Arc<dyn RdmaOps>,
 }
 
-/// Takes the queues, and the consumers, through each stop and start of the firmware.
-impl PortEvents for Adapter {
-    fn event(&self, event: PortEvent) {
+impl Adapter {
+    /// Takes the queues, and the consumers, through each stop and start of the firmware.
+    pub(crate) fn follow(&self, event: PortEvent) {
         let report = |event| {
             self.consumers
                 .as_ref()
@@ -98,15 +91,13 @@ impl PortEvents for Adapter {
             PortEvent::Ready => {}
         }
     }
-}
 
-impl Adapter {
     pub(crate) fn new(ops: Arc<dyn RdmaOps>, bar: Arc<Bar>) -> Result<Self> {
         let mut limits = *ops.attributes();
         // Consumers expect powers of two, and offer a peer their own depth as its limit.
         limits.max_ord = 1 << limits.max_ord.checked_ilog2().ok_or(EINVAL)?;
         limits.max_ird = limits.max_ird.min(limits.max_ord);
-        // libqedr sets aside the largest entry for each request, and iWARP's rings are short.
+        // libqedr sets aside the largest WQE for each request, and iWARP's rings are short.
         let send_bytes = limits.max_sq_pages.saturating_mul(RDMA_RING_PAGE_SIZE);
         let send_requests = send_bytes / ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE;
         limits.max_wqe = limits.max_wqe.min(send_requests);
@@ -137,25 +128,22 @@ impl Adapter {
         )
     }
 
-    pub(crate) fn transport(&self) -> Transport {
-        self.limits.transport
-    }
-
     pub(crate) fn is_roce(&self) -> bool {
-        self.transport() == Transport::Roce
+        self.limits.transport == Transport::Roce
     }
 
-    /// An SRQ has its own page list, so iWARP's short rings do not bound it.
+    /// An SRQ has its own PBL, so iWARP's short rings do not bound it.
     pub(crate) fn max_srq_requests(&self) -> u32 {
         self.ops.attributes().max_wqe
     }
 
     /// What a verb that sets up a connection reports for `error`.
     ///
-    /// While the firmware restarts that is `ENETDOWN`. NFS takes `EIO` as final, even on a hard mount.
+    /// While the firmware restarts that is `ENETDOWN`. NFS takes `EIO` as final, even on a hard
+    /// mount.
     pub(crate) fn connection_error(&self, error: Error) -> Error {
         match error {
-            EIO if !self.ops.port().is_running => ENETDOWN,
+            EIO if self.ops.speed().is_none() => ENETDOWN,
             error => error,
         }
     }
@@ -163,59 +151,5 @@ impl Adapter {
     /// The largest path MTU that the link carries now.
     pub(crate) fn active_mtu(&self) -> Mtu {
         Mtu::for_ethernet(self.ops.netdev().mtu()).unwrap_or(Mtu::Mtu256)
-    }
-
-    pub(crate) fn query_device(&self) -> DeviceAttr {
-        let limits = &self.limits;
-        let mut caps = DeviceCaps::CURR_QP_STATE_MOD
-            | DeviceCaps::RC_RNR_NAK_GEN
-            | DeviceCaps::MEM_MGT_EXTENSIONS;
-        if self.is_roce() {
-            caps = caps | DeviceCaps::XRC;
-        }
-        DeviceAttr {
-            fw_ver: u32::from_be_bytes(limits.fw_version).into(),
-            sys_image_guid: limits.guid,
-            max_mr_size: MAX_MR_SIZE,
-            page_size_cap: MR_PAGE_SIZES,
-            vendor_id: limits.vendor_id.into(),
-            vendor_part_id: limits.device_id.into(),
-            hw_ver: limits.hw_revision,
-            caps,
-            atomics: limits.atomics,
-            max_qp: limits.max_qp,
-            max_qp_wr: limits.max_wqe,
-            max_send_sge: MAX_SGE,
-            max_recv_sge: MAX_SGE,
-            max_sge_rd: MAX_SGE,
-            max_cq: limits.max_cq,
-            max_cqe: limits.max_cqe,
-            max_mr: limits.max_mr,
-            max_pd: limits.max_pd,
-            max_qp_rd_atom: limits.max_ird.into(),
-            max_qp_init_rd_atom: limits.max_ord.into(),
-            max_res_rd_atom: limits.max_qp.saturating_mul(limits.max_ird.into()),
-            // A handle is only host memory. Processes read this as an `int`.
-            max_ah: i32::MAX as u32,
-            max_srq: limits.max_srq,
-            max_srq_wr: self.max_srq_requests(),
-            max_srq_sge: MAX_SGE,
-            max_fast_reg_page_list_len: MAX_FAST_PAGES,
-            max_pkeys: self.is_roce().into(),
-            local_ca_ack_delay: ACK_DELAY,
-        }
-    }
-
-    pub(crate) fn query_port(&self, link: Link) -> PortAttr {
-        let port = self.ops.port();
-        PortAttr {
-            active: link.up && port.is_running,
-            max_mtu: Mtu::Mtu4096,
-            active_mtu: Mtu::for_ethernet(link.mtu).unwrap_or(Mtu::Mtu256),
-            speed: port.speed,
-            max_msg_sz: RDMA_MAX_DATA_SIZE_IN_WQE,
-            bad_pkey_cntr: 0,
-            max_vl_num: EIGHT_LANES,
-        }
     }
 }

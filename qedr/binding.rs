@@ -2,33 +2,34 @@
 
 //! The life of one RDMA device, from its registration to its removal.
 
-use crate::{abi, adapter::Adapter, bar::Bar, datagram::UdDemuxSlot, provider::Device};
+use crate::{abi, adapter::Adapter, bar::Bar, provider::Device};
 use kbase::work::Worker;
-use kernel::{prelude::*, sync::Arc, types::ScopeGuard};
+use kernel::{new_mutex, prelude::*, sync::Arc, types::ScopeGuard};
 use krdma::{DeviceConfig, Registration};
 use qed_hsi::rdma::RDMA_RESERVED_LKEY;
 use qed_ops::{RdmaFunction, RdmaOps, Transport};
 
 const GID_TABLE_LEN: u16 = 128;
 
+/// Stops the RDMA firmware.
+type Stop = fn(Arc<dyn RdmaOps>);
+
 /// Fields drop in order. Port events flow until the last consumer has gone, since one that is
 /// draining its queues needs to hear if the device dies meanwhile.
 pub(crate) struct Binding {
     _registration: Registration<Device>,
-    _firmware: ScopeGuard<Arc<dyn RdmaOps>, fn(Arc<dyn RdmaOps>)>,
+    _firmware: ScopeGuard<Arc<dyn RdmaOps>, Stop>,
     _unmapper: Worker,
 }
 
 impl Binding {
     pub(crate) fn new(function: &dyn RdmaFunction) -> Result<Self> {
         let (bar, _unmapper) = Bar::new()?;
-        let firmware = ScopeGuard::new_with_data(
-            function.start()?,
-            (|ops| ops.stop()) as fn(Arc<dyn RdmaOps>),
-        );
+        let firmware = ScopeGuard::new_with_data(function.start()?, (|ops| ops.stop()) as Stop);
         let adapter = Arc::new(Adapter::new(firmware.clone(), bar)?, GFP_KERNEL)?;
         // Before the registration, during which consumers already create objects.
-        firmware.set_port_events(adapter.clone());
+        let own = adapter.clone();
+        firmware.set_port_events(Arc::new(move |event| own.follow(event), GFP_KERNEL)?);
         let registration = register(&adapter)?;
         adapter.consumers.populate(registration.handle());
         firmware.confirm_registration()?;
@@ -72,7 +73,7 @@ fn register(adapter: &Arc<Adapter>) -> Result<Registration<Device>> {
         },
         Device {
             adapter: adapter.clone(),
-            ud_demux: UdDemuxSlot::new()?,
+            ud_demux: Arc::pin_init(new_mutex!(None), GFP_KERNEL)?,
         },
     )
 }

@@ -19,7 +19,7 @@ pub(crate) struct Context {
     pub(crate) dpi: Arc<Dpi>,
     /// Whether the library notes its doorbells for recovery.
     pub(crate) keeps_records: bool,
-    /// Whether the library sends bursts in the newer format.
+    /// Whether the library writes its EDPM doorbells in the newer format.
     pub(crate) edpm_mode: bool,
     _mapping: MmapEntry,
     _charge: Charge,

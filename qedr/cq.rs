@@ -7,17 +7,9 @@ mod kernel_cq;
 mod notifier;
 mod user_cq;
 
-pub(crate) use kernel_cq::{
-    Attachment,
-    KernelCq,
-    QpSink,
-    Source, //
-};
+pub(crate) use kernel_cq::{Attachment, KernelCq, QpSink, Source};
 pub(crate) use notifier::Notifier;
-pub(crate) use user_cq::{
-    UserAttachment,
-    UserCq, //
-};
+pub(crate) use user_cq::{UserAttachment, UserCq};
 
 use crate::{
     abi,
@@ -161,7 +153,7 @@ impl Cq {
     }
 }
 
-/// A name for a kernel QP in completion entries. None is used twice, and none is zero.
+/// A name for a kernel QP in CQEs. None is used twice, and none is zero.
 pub(crate) fn new_handle() -> u64 {
     static NEXT: Atomic<u64> = Atomic::new(1);
     NEXT.fetch_add(1, Relaxed)

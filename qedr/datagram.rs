@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! QP 1 and the UD queue pairs of kernel consumers, which the driver runs over raw packet queues.
-//!
-//! Lock order: the QP's attributes, a completion queue, one direction, the demux, an RX queue.
+//! the GSI QP and the UD queue pairs of kernel consumers, which the driver runs over LL2 queues.
 
 mod demux;
 mod endpoint;
@@ -43,7 +41,7 @@ const GSI_NUMBER: u32 = 1;
 const GRH_LEN: u16 = 40;
 
 enum Ll2Queue {
-    /// QP 1 has a packet queue to itself.
+    /// The GSI QP has an LL2 queue to itself.
     Own(KBox<dyn DatagramHandle>),
     Shared(UdEndpoint),
 }
@@ -77,7 +75,7 @@ impl UdShared {
         Mtu::for_ethernet(self.netdev.mtu()).unwrap_or(Mtu::Mtu256)
     }
 
-    /// A packet queue knows no keys, so a buffer must be named by its bus address.
+    /// An LL2 queue knows no keys, so a buffer must be named by its bus address.
     fn fragment(&self, sge: &Sge) -> Result<Fragment> {
         let fragment = Fragment {
             address: BusAddr::new(sge.addr),
@@ -181,7 +179,7 @@ impl DatagramQp {
         change::check(request, attributes.state, self.qp_type, true)?;
         match (request.state, &self.shared.ll2) {
             (Some(QpState::Sqd | QpState::Sqe), _) => return Err(EOPNOTSUPP),
-            // A packet queue gives buffers back only by stopping, which is for good.
+            // An LL2 queue gives buffers back only by stopping, which is for good.
             (Some(QpState::Reset), Ll2Queue::Own(_)) if attributes.state != QpState::Reset => {
                 return Err(EOPNOTSUPP);
             }

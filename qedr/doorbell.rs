@@ -43,13 +43,6 @@ impl Kind {
             Self::Receive(Transport::Iwarp) => DQ_PWM_OFFSET_TCM_IWARP_RQ_PROD,
         })
     }
-
-    fn width(self) -> Width {
-        match self {
-            Self::Completion => Width::U64,
-            Self::Send | Self::Receive(_) => Width::U32,
-        }
-    }
 }
 
 /// The doorbell value for a work queue on which `posted` requests have been posted.
@@ -112,7 +105,10 @@ impl Doorbell {
         let wakes = kind == Kind::Receive(Transport::Iwarp);
         let wake = wakes.then(|| dpi.register(IWARP_WAKE_OFFSET, Width::U32));
         let wake = wake.transpose()?;
-        let register = dpi.register(kind.offset(), kind.width())?;
+        let register = match kind {
+            Kind::Completion => dpi.register(kind.offset(), Width::U64),
+            _ => dpi.register(kind.offset(), Width::U32),
+        }?;
         let doorbell = pin_init!(Self {
             register,
             wake,
@@ -170,7 +166,8 @@ impl Doorbell {
         }
     }
 
-    /// Rings a record that has changed since its replay. Returns whether it has yet to change.
+    /// Rings a record that has changed since its replay. Returns whether it still has to be
+    /// watched.
     fn replay_if_changed(&self) -> bool {
         let mut replay = self.replay.lock();
         let Replay::Watching(old) = *replay else {

@@ -9,81 +9,39 @@ use crate::{
 use core::net::SocketAddr;
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::{ConnParams, IwConnection, IwListener, IwProvider, IwRequest, ListenSpec, Route};
-use qed_ops::{
-    ConnectRequest, ConnectionEvent, ConnectionEvents, IwarpOps, ListenerEvents, Owned, QpNumber,
-};
+use qed_ops::{ConnectRequest, ConnectionEvent, ConnectionEvents, Owned, QpNumber};
 
-struct Connection {
-    consumer: IwConnection,
-    handshake: Option<Handshake>,
-}
-
-impl Connection {
-    fn on(qp: &AnyQp, consumer: IwConnection) -> Result<(QpNumber, Arc<Self>)> {
-        let AnyQp::Connected(qp) = qp else {
-            return Err(EINVAL);
-        };
-        let connection = Self {
-            consumer,
-            handshake: qp.handshake(),
-        };
-        Ok((qp.number(), Arc::new(connection, GFP_KERNEL_ACCOUNT)?))
-    }
-}
-
-impl ConnectionEvents for Connection {
-    fn event(&self, event: ConnectionEvent<'_>) {
-        match event {
-            ConnectionEvent::Established(offer) => {
-                self.handshake.iter().for_each(Handshake::established);
-                self.consumer.established(&offer);
-            }
-            ConnectionEvent::Failed {
-                error,
-                private_data,
-            } => {
-                self.handshake.iter().for_each(Handshake::failed);
-                self.consumer.failed(error, private_data);
-            }
-            ConnectionEvent::Disconnected(status) => self.consumer.disconnected(status),
-            ConnectionEvent::Closed(status) => self.consumer.closed(status),
+/// The number of `qp`, and what passes its connection's events on to `consumer`.
+fn connection(qp: &AnyQp, consumer: IwConnection) -> Result<(QpNumber, Arc<ConnectionEvents>)> {
+    let AnyQp::Connected(qp) = qp else {
+        return Err(EINVAL);
+    };
+    let handshake = qp.handshake();
+    let events = move |event: ConnectionEvent<'_>| match event {
+        ConnectionEvent::Established(offer) => {
+            handshake.iter().for_each(Handshake::established);
+            consumer.established(&offer);
         }
-    }
+        ConnectionEvent::Failed(error, private_data) => {
+            handshake.iter().for_each(Handshake::failed);
+            consumer.failed(error, private_data);
+        }
+        ConnectionEvent::Disconnected(status) => consumer.disconnected(status),
+        ConnectionEvent::Closed(status) => consumer.closed(status),
+    };
+    Ok((qp.number(), Arc::new(events, GFP_KERNEL_ACCOUNT)?))
 }
 
 struct Request(KBox<dyn ConnectRequest>);
 
 impl IwRequest<Device> for Request {
     fn accept(&self, qp: &AnyQp, offer: &ConnParams<'_>, consumer: IwConnection) -> Result {
-        let (qp, events) = Connection::on(qp, consumer)?;
+        let (qp, events) = connection(qp, consumer)?;
         self.0.accept(qp, offer, events)
     }
 
     fn reject(&self, private_data: &[u8]) -> Result {
         self.0.reject(private_data)
-    }
-}
-
-struct Requests(IwListener<Device>);
-
-impl ListenerEvents for Requests {
-    fn request(
-        &self,
-        request: KBox<dyn ConnectRequest>,
-        local: SocketAddr,
-        remote: SocketAddr,
-        offer: &ConnParams<'_>,
-    ) {
-        // Without memory the request is dropped, which rejects it.
-        if let Ok(request) = KBox::new(Request(request), GFP_KERNEL) {
-            self.0.request(request, local, remote, offer);
-        }
-    }
-}
-
-impl Device {
-    fn iwarp(&self) -> Result<&dyn IwarpOps> {
-        self.adapter.ops.iwarp().ok_or(EOPNOTSUPP)
     }
 }
 
@@ -97,20 +55,26 @@ impl IwProvider for Device {
         offer: &ConnParams<'_>,
         consumer: IwConnection,
     ) -> Result {
-        let (qp, events) = Connection::on(qp, consumer)?;
-        self.iwarp()?
+        let (qp, events) = connection(qp, consumer)?;
+        self.adapter
+            .ops
             .connect(qp, route, offer, events)
             .map_err(|error| self.adapter.connection_error(error))
     }
 
     fn abort(&self, qp: &AnyQp) {
-        if let (AnyQp::Connected(qp), Ok(iwarp)) = (qp, self.iwarp()) {
-            iwarp.abort(qp.number());
+        if let AnyQp::Connected(qp) = qp {
+            self.adapter.ops.abort(qp.number());
         }
     }
 
     fn listen(&self, spec: &ListenSpec, consumer: IwListener<Self>) -> Result<Self::Listener> {
-        let events = Arc::new(Requests(consumer), GFP_KERNEL)?;
-        self.iwarp()?.listen(spec, events)
+        let events = move |request, [local, remote]: [SocketAddr; 2], offer: &ConnParams<'_>| {
+            // Without memory the request is dropped, which rejects it.
+            if let Ok(request) = KBox::new(Request(request), GFP_KERNEL) {
+                consumer.request(request, local, remote, offer);
+            }
+        };
+        self.adapter.ops.listen(spec, Arc::new(events, GFP_KERNEL)?)
     }
 }

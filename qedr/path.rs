@@ -2,14 +2,8 @@
 
 //! From an address vector to the header fields of RoCE packets.
 
-use krdma::{
-    AhAttr,
-    Network, //
-};
-use qed_ops::{
-    Path,
-    RoceFlavor, //
-};
+use krdma::AhAttr;
+use qed_ops::Path;
 
 /// The one partition of an Ethernet port, with full membership.
 pub(crate) const DEFAULT_PKEY: u16 = 0xffff;
@@ -21,11 +15,7 @@ const VLAN_PRIORITY_SHIFT: u32 = 13;
 pub(crate) fn between(ah: &AhAttr, local: u32, remote: u32) -> Path {
     let priority = u16::from(ah.sl & 7) << VLAN_PRIORITY_SHIFT;
     Path {
-        flavor: match ah.network {
-            Network::RoceV1 => RoceFlavor::V1,
-            Network::Ipv4 => RoceFlavor::V2Ipv4,
-            Network::Ipv6 => RoceFlavor::V2Ipv6,
-        },
+        flavor: ah.network,
         source_gid: ah.sgid,
         destination_gid: ah.dgid,
         source_mac: ah.smac,

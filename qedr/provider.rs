@@ -3,7 +3,7 @@
 //! The table of verbs: each is handed to the object that it concerns.
 
 use crate::{
-    adapter::Adapter,
+    adapter::{Adapter, MAX_FAST_PAGES, MAX_SGE},
     context::{self, Context, Pd, User},
     cq::Cq,
     datagram::{DatagramQp, UdDemuxSlot},
@@ -13,7 +13,14 @@ use crate::{
 };
 use kernel::{prelude::*, sync::Arc};
 use krdma::*;
-use qed_ops::{Owned, XrcdId};
+use qed_hsi::rdma::RDMA_MAX_DATA_SIZE_IN_WQE;
+use qed_ops::{Owned, XrcdId, MAX_MR_SIZE, MR_PAGE_SIZES};
+
+/// `PortInfo:VLCap` for eight lanes, one for each Ethernet priority.
+const EIGHT_LANES: u8 = 4;
+
+/// The longest delay of an acknowledgement, as the InfiniBand exponent.
+const ACK_DELAY: u8 = 15;
 
 pub(crate) struct Device {
     pub(crate) adapter: Arc<Adapter>,
@@ -36,11 +43,57 @@ impl Provider for Device {
     type Xrcd = Owned<XrcdId>;
 
     fn query_device(&self) -> DeviceAttr {
-        self.adapter.query_device()
+        let limits = &self.adapter.limits;
+        let mut caps = DeviceCaps::CURR_QP_STATE_MOD
+            | DeviceCaps::RC_RNR_NAK_GEN
+            | DeviceCaps::MEM_MGT_EXTENSIONS;
+        if self.adapter.is_roce() {
+            caps = caps | DeviceCaps::XRC;
+        }
+        DeviceAttr {
+            fw_ver: u32::from_be_bytes(limits.fw_version).into(),
+            sys_image_guid: limits.guid,
+            max_mr_size: MAX_MR_SIZE,
+            page_size_cap: MR_PAGE_SIZES,
+            vendor_id: limits.vendor_id.into(),
+            vendor_part_id: limits.device_id.into(),
+            hw_ver: limits.hw_revision,
+            caps,
+            atomics: limits.atomics,
+            max_qp: limits.max_qp,
+            max_qp_wr: limits.max_wqe,
+            max_send_sge: MAX_SGE,
+            max_recv_sge: MAX_SGE,
+            max_sge_rd: MAX_SGE,
+            max_cq: limits.max_cq,
+            max_cqe: limits.max_cqe,
+            max_mr: limits.max_mr,
+            max_pd: limits.max_pd,
+            max_qp_rd_atom: limits.max_ird.into(),
+            max_qp_init_rd_atom: limits.max_ord.into(),
+            max_res_rd_atom: limits.max_qp.saturating_mul(limits.max_ird.into()),
+            // A handle is only host memory. Processes read this as an `int`.
+            max_ah: i32::MAX as u32,
+            max_srq: limits.max_srq,
+            max_srq_wr: self.adapter.max_srq_requests(),
+            max_srq_sge: MAX_SGE,
+            max_fast_reg_page_list_len: MAX_FAST_PAGES,
+            max_pkeys: self.adapter.is_roce().into(),
+            local_ca_ack_delay: ACK_DELAY,
+        }
     }
 
     fn query_port(&self, link: Link) -> PortAttr {
-        self.adapter.query_port(link)
+        let speed = self.adapter.ops.speed();
+        PortAttr {
+            active: link.up && speed.is_some(),
+            max_mtu: Mtu::Mtu4096,
+            active_mtu: Mtu::for_ethernet(link.mtu).unwrap_or(Mtu::Mtu256),
+            speed: speed.unwrap_or(0),
+            max_msg_sz: RDMA_MAX_DATA_SIZE_IN_WQE,
+            bad_pkey_cntr: 0,
+            max_vl_num: EIGHT_LANES,
+        }
     }
 
     fn counters(&self, visit: &mut dyn FnMut(&'static CStr, u64)) {

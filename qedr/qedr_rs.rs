@@ -37,11 +37,7 @@ mod user_pages;
 mod user_record;
 
 use binding::Binding;
-use kernel::{
-    auxiliary,
-    device::Core,
-    prelude::*, //
-};
+use kernel::{auxiliary, device::Core, prelude::*};
 
 struct QedrDriver;
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! Queue pairs that the firmware runs: reliable connections and XRC.
-//!
-//! Lock order: the QP's attributes, a completion queue, a work queue.
 
 pub(crate) mod change;
 mod events;
@@ -22,7 +20,7 @@ use crate::{
 };
 use events::Events;
 use handshake::Flusher;
-use kbase::{debug::at_most, refuse, work::Worker};
+use kbase::{debug::at_most, dma::Pages, refuse, work::Worker};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     new_mutex,
@@ -97,10 +95,9 @@ impl<'a> QpParams<'a> {
     }
 
     /// The QP with these rings, as far as it does not depend on its owner.
-    fn spec(
+    fn spec<R: DmaPages + 'static>(
         &self,
-        send_ring: Option<Arc<dyn DmaPages>>,
-        receive_ring: Option<Arc<dyn DmaPages>>,
+        [send_ring, receive_ring]: [Option<Arc<R>>; 2],
     ) -> Result<QpSpec> {
         let init = self.init;
         let send = match send_ring {
@@ -176,7 +173,7 @@ impl Qp {
         };
         let queues = match user {
             _ if init.qp_type == QpType::XrcTarget => {
-                Queues::XrcTarget(params.create(params.spec(None, None)?)?)
+                Queues::XrcTarget(params.create(params.spec::<Pages>([None, None])?)?)
             }
             Some(user) => Queues::User(UserQueues::new(&params, user)?),
             None => Queues::Kernel(KernelQueues::new(&params)?),

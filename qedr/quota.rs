@@ -13,7 +13,7 @@ use qed_ops::DeviceAttributes;
 
 /// One part in this many is kept back.
 const RESERVE_DIVISOR: u32 = 16;
-/// Kept back however few there are: the kernel's own DPI, and one for root.
+/// The least that is kept back: the kernel's own DPI, and one for root.
 const SMALLEST_RESERVE: u32 = 2;
 
 /// How many more objects of one kind all ordinary users together may have.
@@ -27,7 +27,8 @@ impl Quota {
         Ok(Self(Arc::new(Atomic::new(left), GFP_KERNEL)?))
     }
 
-    /// Counts an object of the calling process, unless that is privileged. `ENOMEM` if none is left.
+    /// Counts an object of the calling process, unless that is privileged. `ENOMEM` if none is
+    /// left.
     pub(crate) fn charge(&self) -> Result<Charge> {
         if krdma::may_use_reserves() {
             return Ok(Charge(None));

@@ -5,10 +5,7 @@
 mod kernel_srq;
 pub(crate) mod tags;
 
-pub(crate) use kernel_srq::{
-    KernelSrq,
-    SharedReceiver, //
-};
+pub(crate) use kernel_srq::{KernelSrq, SharedReceiver};
 
 use crate::{
     abi,
@@ -27,11 +24,10 @@ use kernel::{
         Arc,
     },
 };
-use krdma::{Access, NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify, Umem};
+use krdma::{Access, NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify};
 use qed_hsi::rdma::RdmaSrqProducers;
 use qed_ops::{
-    DmaBuffer, DmaPages, Owned, SrqEvent, SrqEvents, SrqId, SrqSpec, XrcSrq, XrcdId,
-    MAX_QUEUE_PAGES, QUEUE_PAGE_SIZE,
+    DmaPages, Owned, SrqEvent, SrqEvents, SrqId, SrqSpec, XrcdId, MAX_QUEUE_PAGES, QUEUE_PAGE_SIZE,
 };
 
 struct Events {
@@ -53,20 +49,8 @@ impl SrqEvents for Events {
     }
 }
 
-/// The counts that a process updates in place of a doorbell.
-struct Producers {
-    address: BusAddr,
-    _memory: Umem,
-}
-
-impl DmaBuffer for Producers {
-    fn address(&self) -> BusAddr {
-        self.address
-    }
-}
-
-/// A ring, and its producer counts.
-type Memory = (Arc<dyn DmaPages>, Arc<dyn DmaBuffer>);
+/// A ring, and the producer counts that its owner updates in place of a doorbell.
+type Memory = (Arc<dyn DmaPages>, Owned<BusAddr>);
 
 fn pin(user: &User<'_>) -> Result<Memory> {
     const SIZE: u64 = size_of::<RdmaSrqProducers>() as u64;
@@ -79,11 +63,8 @@ fn pin(user: &User<'_>) -> Result<Memory> {
     let ring = UserPages::pin_ring(user, request.ring, MAX_QUEUE_PAGES, Access::NONE)?;
     let memory = user.pin(request.producers_addr, SIZE, Access::NONE)?;
     let page = memory.blocks(PAGE)?.next().ok_or(EFAULT)?;
-    let producers = Producers {
-        address: page.offset((request.producers_addr % PAGE) as usize),
-        _memory: memory,
-    };
-    Ok((ring, Arc::new(producers, GFP_KERNEL_ACCOUNT)?))
+    let address = page.offset((request.producers_addr % PAGE) as usize);
+    Ok((ring, Owned::new(address, memory)?))
 }
 
 pub(crate) struct Srq {
@@ -118,7 +99,8 @@ impl Srq {
             None => {
                 let queue = KernelSrq::new(adapter, sizes)?;
                 kernel = Some((queue.clone(), adapter.srqs.add(queue.clone(), GFP_KERNEL)?));
-                (queue.ring.clone(), queue.producers.clone())
+                let producers = Owned::new(queue.producers.addr(), queue.clone())?;
+                (queue.ring.clone(), producers)
             }
         };
         let events = Events {
@@ -131,10 +113,7 @@ impl Srq {
             pd: init.pd.id(),
             ring,
             producers,
-            xrc: init.xrc.map(|(xrcd, cq)| XrcSrq {
-                xrcd: xrcd.id,
-                cq: cq.id(),
-            }),
+            xrc: init.xrc.map(|(xrcd, cq)| (xrcd.id, cq.id())),
             is_lasting: user.is_none(),
         };
         let firmware = adapter.ops.create_srq(spec, events.clone())?;

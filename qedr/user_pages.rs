@@ -17,14 +17,12 @@ pub(crate) struct UserPages {
 impl UserPages {
     pub(crate) fn new(memory: Umem, page_size: u64) -> Result<Arc<Self>> {
         let count = memory.blocks(page_size)?.len();
-        Ok(Arc::new(
-            Self {
-                memory,
-                page_size,
-                count,
-            },
-            GFP_KERNEL_ACCOUNT,
-        )?)
+        let pages = Self {
+            memory,
+            page_size,
+            count,
+        };
+        Ok(Arc::new(pages, GFP_KERNEL_ACCOUNT)?)
     }
 
     /// Pins a ring, which must be at most `max_pages` whole pages.

@@ -8,16 +8,17 @@ use crate::{
     doorbell::{Doorbell, Kind, Record},
 };
 use kbase::registry::Registered;
-use kernel::{prelude::*, sync::Arc};
+use kernel::prelude::*;
 use krdma::MmapEntry;
 
 pub(crate) struct UserRecord {
-    doorbell: Registered<Doorbell>,
+    pub(crate) doorbell: Registered<Doorbell>,
     mapping: MmapEntry,
 }
 
 impl UserRecord {
-    /// Returns `None` if the process's library keeps no record, or only one that bursts bypass.
+    /// Returns `None` if the process's library keeps no record, or only one that DPM doorbells
+    /// bypass.
     pub(crate) fn new(
         adapter: &Adapter,
         user: &User<'_>,
@@ -34,10 +35,6 @@ impl UserRecord {
             doorbell: Doorbell::new(&adapter.doorbells, &context.dpi, kind, icid, record)?,
             mapping,
         }))
-    }
-
-    pub(crate) fn doorbell(&self) -> &Arc<Doorbell> {
-        &self.doorbell
     }
 
     /// The mmap offset of a record, as the ABI gives it.

@@ -2,8 +2,9 @@
 
 //! Requests to a device that takes only so many at once, each with a caller that sleeps.
 //!
-//! Whoever brings an answer wakes its one caller and starts the next requests in line. So no request
-//! waits for another caller to get a CPU. A call lies on its caller's stack, and allocates nothing.
+//! Whoever brings an answer wakes its one caller and starts the next requests in line. So no
+//! request waits for another caller to get a CPU. A call lies on its caller's stack, and allocates
+//! nothing.
 
 use crate::{jiffies, sys};
 use core::{cell::Cell, ptr::NonNull};
@@ -16,7 +17,8 @@ pub trait Server: Send + Unpin {
     /// What it gets.
     type Answer: Send;
 
-    /// Starts a request and returns the tag that its answer will bear, or `None` if there is no room.
+    /// Starts a request and returns the tag that its answer will bear, or `None` if there is no
+    /// room.
     fn start(&mut self, request: &Self::Request, data: &[u8]) -> Option<u16>;
 
     /// Frees the room of a request that has been answered.

@@ -5,7 +5,8 @@
 //! With `CONFIG_CFI` each indirect call checks a hash of the callee's type. C hashes an enum by its
 //! name, but bindgen makes it an integer, and drivers may not use `cfi_encoding`. rustc hashes a
 //! `repr(C)` struct by its bare name too, so such a callback takes a struct with the enum's name.
-//! On x86-64 and arm64, C passes and returns a struct of one 32-bit integer as it does that integer.
+//! On x86-64 and arm64, C passes and returns a struct of one 32-bit integer as it does that
+//! integer.
 
 use core::mem::transmute_copy;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Messages that dynamic debug switches on by area, and tracepoints. Each costs a call while it is off.
+//! Messages that dynamic debug switches on by area, and tracepoints. Each costs a call while it is
+//! off.
 
 use crate::sys;
 use core::ptr;
@@ -51,7 +52,8 @@ impl Area {
     #[inline(never)]
     pub fn print(self, device: Option<&Device>, line: fmt::Arguments<'_>) {
         let device = device.map_or(ptr::null(), raw);
-        // SAFETY: The device is null or valid, and the shim hands `line` to `%pA`, which takes that type.
+        // SAFETY: The device is null or valid, and the shim hands `line` to `%pA`, which takes that
+        // type.
         unsafe { self.shim()(device, ptr::from_ref(&line).cast()) };
     }
 }

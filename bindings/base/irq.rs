@@ -6,12 +6,11 @@ use crate::{pci::Function, sys};
 use kernel::{
     container_of,
     error::to_result,
-    fmt,
-    new_spinlock,
+    fmt, new_spinlock,
     prelude::*,
     str::CString,
     sync::{Arc, SpinLock},
-    types::Opaque, //
+    types::Opaque,
 };
 
 /// Serves an interrupt in hard interrupt context.

@@ -9,7 +9,8 @@ use kernel::{
     time::NSEC_PER_SEC,
 };
 
-/// `WARN_ON()`. The kernel crate's macro needs generated files that Fedora's and Arch's headers lack.
+/// `WARN_ON()`. The kernel crate's macro needs generated files that Fedora's and Arch's headers
+/// lack.
 #[inline(always)]
 #[track_caller]
 pub fn warn_on(condition: bool) -> bool {

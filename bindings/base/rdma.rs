@@ -110,3 +110,15 @@ pub struct ListenSpec {
     /// The most requests that may wait for an answer.
     pub backlog: u32,
 }
+
+/// The network layer of a RoCE path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RoceFlavor {
+    /// RoCE v1.
+    #[default]
+    V1,
+    /// RoCE v2 over IPv4.
+    V2Ipv4,
+    /// RoCE v2 over IPv6.
+    V2Ipv6,
+}

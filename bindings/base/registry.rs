@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A set of live objects that an event has to reach. Each leaves when its [`Registered`] is dropped.
+//! A set of live objects that an event has to reach. Each leaves when its [`Registered`] is
+//! dropped.
 
 use core::ops::Deref;
 use kernel::{

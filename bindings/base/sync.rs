@@ -53,7 +53,8 @@ impl Completion {
 pub struct WaitQueue {
     #[pin]
     head: Opaque<sys::wait_queue_head>,
-    /// A waiter sleeps only if this has not changed since it tested its condition, as a running task.
+    /// A waiter sleeps only if this has not changed since it tested its condition, as a running
+    /// task.
     wakeups: Atomic<u32>,
 }
 

@@ -38,7 +38,8 @@ impl Rerun for Option<Delta> {
 /// A closure that only [`Item::run`] calls, and only for one item.
 struct Job<F: ?Sized = dyn FnMut() -> Option<Delta> + Send>(UnsafeCell<F>);
 
-// SAFETY: The workqueue never runs one item twice at once, so one thread at a time uses the closure.
+// SAFETY: The workqueue never runs one item twice at once, so one thread at a time uses the
+// closure.
 unsafe impl<F: ?Sized + Send> Sync for Job<F> {}
 
 /// # Invariants
@@ -85,8 +86,8 @@ impl Queue {
         Self::own(name, true, 1)
     }
 
-    /// Like [`Self::for_reclaim`], but up to `jobs` different jobs run at once, as far as the kernel
-    /// can start threads. So none may wait for another.
+    /// Like [`Self::for_reclaim`], but up to `jobs` different jobs run at once, as far as the
+    /// kernel can start threads. So none may wait for another.
     pub fn concurrent(name: &CStr, jobs: u8) -> Result<Self> {
         Self::own(name, true, jobs)
     }
@@ -106,7 +107,8 @@ impl Queue {
     /// The item keeps its object alive, and has to enter a [`NoIo`] scope itself.
     pub fn enqueue<W: RawWorkItem<0> + Send + 'static>(&self, item: W) {
         let queue = match &self.0 {
-            // SAFETY: The queue is valid by its invariant, and runs what is queued before it is destroyed.
+            // SAFETY: The queue is valid by its invariant, and runs what is queued before it is
+            // destroyed.
             Some(own) => unsafe { workqueue::Queue::from_raw(own.raw.as_ptr().cast()) },
             None => workqueue::system_dfl(),
         };

@@ -27,7 +27,8 @@ kernel::impl_flags!(
         TxChecksum = sys::RS_NET_F_TX_CHECKSUM,
         /// It verifies TCP and UDP checksums.
         RxChecksum = sys::RS_NET_F_RX_CHECKSUM,
-        /// It cuts TCP packets of under 64 KiB into frames, wherever it can compute their checksums.
+        /// It cuts TCP packets of under 64 KiB into frames, wherever it can compute their
+        /// checksums.
         TcpSegmentation = sys::RS_NET_F_TSO,
         /// It reports a hash of each frame's flow.
         RxHash = sys::RS_NET_F_RX_HASH,

@@ -26,7 +26,8 @@ pub(crate) const DEFAULT_TOPICS: u32 =
 impl Shared {
     pub(crate) fn log(&self, topic: Topic, is_warning: bool, line: fmt::Arguments<'_>) {
         if self.topics.load(Relaxed) & topic as u32 != 0 {
-            // SAFETY: The device is valid, and the shim hands `line` to `%pA`, which takes that type.
+            // SAFETY: The device is valid, and the shim hands `line` to `%pA`, which takes that
+            // type.
             unsafe { sys::rs_net_log(self.raw.as_ptr(), is_warning, ptr::from_ref(&line).cast()) };
         }
     }

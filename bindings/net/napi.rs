@@ -116,7 +116,8 @@ impl Slot {
     ///
     /// # Safety
     ///
-    /// `dev` is valid. This is the only call for the slot, which stays in place until `dev` is freed.
+    /// `dev` is valid. This is the only call for the slot, which stays in place until `dev` is
+    /// freed.
     pub(crate) unsafe fn add(&self, dev: *mut sys::net_device) {
         // SAFETY: `napi` is zeroed, and the caller vouches for the rest.
         unsafe { sys::rs_net_napi_add(dev, self.napi.get(), Some(Self::poll)) };

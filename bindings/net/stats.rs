@@ -20,7 +20,8 @@ pub struct DeviceStats {
 impl DeviceStats {
     pub(crate) fn show(&self, total: &mut sys::rtnl_link_stats64) {
         total.multicast = self.multicast;
-        // The first is the documented place, which `ip -s link` shows. Older drivers use the second.
+        // The first is the documented place, which `ip -s link` shows. Older drivers use the
+        // second.
         total.rx_missed_errors = self.rx_no_buffer;
         total.rx_fifo_errors = self.rx_no_buffer;
         total.rx_length_errors = self.rx_too_long;

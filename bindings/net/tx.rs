@@ -333,7 +333,7 @@ impl<T: Transmit> TxQueue<T> {
         self.locked(|state| {
             state.accepting = false;
             state.pause();
-            if state.in_flight.len() > 0 {
+            if !state.in_flight.is_empty() {
                 state.ring.kick();
             }
         })
@@ -341,7 +341,7 @@ impl<T: Transmit> TxQueue<T> {
 
     /// Whether every packet has completed.
     pub fn is_idle(&self) -> bool {
-        self.locked(|state| state.in_flight.len() == 0)
+        self.locked(|state| state.in_flight.is_empty())
     }
 
     /// Frees as many segments as `done` counts, oldest first. Says whether that drained a queue
@@ -368,7 +368,7 @@ impl<T: Transmit> TxQueue<T> {
             Ok(lane) if segments > 0 => state.complete(segments, &lane.tx),
             _ => return false,
         }
-        !state.accepting && state.in_flight.len() == 0
+        !state.accepting && state.in_flight.is_empty()
     }
 
     /// Gives access to the ring.

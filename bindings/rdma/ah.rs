@@ -2,15 +2,16 @@
 
 //! Address vectors and address handles.
 
-use crate::{attr::PORT, macros::c_enum, object::Object, sys};
+use crate::{attr::PORT, object::Object, sys};
+use kbase::rdma::RoceFlavor;
 use kernel::{error::to_result, prelude::*};
 
-c_enum! {
-    /// The headers that carry RoCE packets: a GRH, or UDP over either version of IP.
-    Network {
-        RoceV1 = RDMA_NETWORK_ROCE_V1,
-        Ipv4 = RDMA_NETWORK_IPV4,
-        Ipv6 = RDMA_NETWORK_IPV6,
+fn flavor(network: u32) -> Result<RoceFlavor> {
+    match network {
+        sys::RDMA_NETWORK_ROCE_V1 => Ok(RoceFlavor::V1),
+        sys::RDMA_NETWORK_IPV4 => Ok(RoceFlavor::V2Ipv4),
+        sys::RDMA_NETWORK_IPV6 => Ok(RoceFlavor::V2Ipv6),
+        _ => Err(EINVAL),
     }
 }
 
@@ -18,7 +19,7 @@ c_enum! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AhAttr {
     /// The source GID's type.
-    pub network: Network,
+    pub network: RoceFlavor,
     /// The source GID in wire order. An IPv4 address is its last four bytes.
     pub sgid: [u8; 16],
     /// The source GID's place in the port's table.
@@ -67,7 +68,7 @@ impl AhAttr {
             )
         };
         Ok(Self {
-            network: network.try_into()?,
+            network: flavor(network)?,
             sgid,
             sgid_index: attr.grh.sgid_index,
             dgid,

@@ -38,8 +38,8 @@ pub enum Notify {
 /// Held around the completion handler, which the core expects never to run twice at once.
 pub(crate) type HandlerLock = Pin<KBox<SpinLockIrq<()>>>;
 
-/// Delivers events to a CQ's consumer, from any context. It does nothing until the CQ has had a work
-/// queue, or once the CQ is destroyed.
+/// Delivers events to a CQ's consumer, from any context. It does nothing until the CQ has had a
+/// work queue, or once the CQ is destroyed.
 ///
 /// A consumer may call verbs from its handler, so hold no lock that those take.
 #[derive(Clone)]

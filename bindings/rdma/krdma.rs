@@ -35,7 +35,7 @@ mod verbs;
 mod wc;
 mod wr;
 
-pub use ah::{AhAttr, Network};
+pub use ah::AhAttr;
 pub use attr::{DeviceAttr, DeviceCaps, Link, Mtu, PortAttr};
 pub use bar::BarAccess;
 
@@ -43,7 +43,9 @@ pub use cq::{CqHandle, CqInit, NewCq, Notify};
 pub use details::{Details, Resource};
 pub use device::{DeviceConfig, DeviceEvent, DeviceHandle, Registration};
 pub use iw::{IwConnection, IwListener, IwProvider, IwRequest};
-pub use kbase::rdma::{ConnParams, ListenSpec, QpEvent, QpState, Route, SrqEvent, Traffic};
+pub use kbase::rdma::{
+    ConnParams, ListenSpec, QpEvent, QpState, RoceFlavor, Route, SrqEvent, Traffic,
+};
 pub use mmap::{MmapEntry, SharedPage};
 pub use mr::{Access, MappedSg, NewMr, SgList, UserRegion};
 pub use provider::Provider;

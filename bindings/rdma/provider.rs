@@ -22,7 +22,8 @@ use kernel::prelude::*;
 ///
 /// Each object is a value that the driver returns from the verb that creates it. The core keeps it
 /// until the object is destroyed, which cannot fail, and destroys an object before those it was
-/// created from. Verbs may sleep unless they say otherwise, and run concurrently, also on one object.
+/// created from. Verbs may sleep unless they say otherwise, and run concurrently, also on one
+/// object.
 pub trait Provider: Send + Sync + Sized + 'static {
     /// A process that has opened the device.
     type Context: Send + Sync + 'static;
@@ -47,8 +48,8 @@ pub trait Provider: Send + Sync + Sized + 'static {
     /// Describes the port, whose network interface is in the state `link`.
     fn query_port(&self, link: Link) -> PortAttr;
 
-    /// Gives the name and value of each counter in `rdma statistic` and sysfs. There is at least one,
-    /// and the names and their order never change.
+    /// Gives the name and value of each counter in `rdma statistic` and sysfs. There is at least
+    /// one, and the names and their order never change.
     fn counters(&self, visit: &mut dyn FnMut(&'static CStr, u64));
 
     /// Reads the traffic for the port's `counters` folder in sysfs.

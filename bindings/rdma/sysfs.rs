@@ -15,8 +15,8 @@ use crate::sys;
 ///
 /// # Invariants
 ///
-/// `group` points into the buffer of `_list`, that into the buffer of `_files`, and each file to one
-/// of `_texts`. None of them changes after construction.
+/// `group` points into the buffer of `_list`, that into the buffer of `_files`, and each file to
+/// one of `_texts`. None of them changes after construction.
 pub(crate) struct Attributes {
     group: Opaque<sys::attribute_group>,
     _list: KVec<*mut sys::attribute>,

@@ -132,8 +132,9 @@ struct Unaligned<T>(T);
 ///
 /// # Invariants
 ///
-/// `head` is null or starts a list that a consumer is posting, for all of `'a`, to the queue `queue`
-/// of a QP whose device's regions are `M` and whose address handles are `A`. `datagram` says whether that QP is a datagram one.
+/// `head` is null or starts a list that a consumer is posting, for all of `'a`, to the queue
+/// `queue` of a QP whose device's regions are `M` and whose address handles are `A`. `datagram`
+/// says whether that QP is a datagram one.
 pub struct SendChain<'a, M, A> {
     pub(crate) head: *const sys::ib_send_wr,
     queue: QueueId,

@@ -5,7 +5,7 @@
 use super::{Adapter, Cause, State};
 use crate::{
     function::Function,
-    health::{Health, Text},
+    health::{Text, DUMP_BYTES},
     mcp::FIRMWARE_VERSION,
     provider::Outcome,
     settings::Settings,
@@ -81,7 +81,7 @@ impl devlink::Ops for Adapter {
 
     /// The function as it is, or while it is not loaded, as it was at its halt.
     fn diagnose(&self, out: &mut Message) -> Result {
-        let mut text = Health::blank()?;
+        let mut text = Text::new(DUMP_BYTES)?;
         let (state, function) = match &self.life.lock().state {
             State::Up(loaded) => ("running", Some(loaded.running.function.clone())),
             State::Reported { .. } | State::Recovering { .. } => ("recovering", None),

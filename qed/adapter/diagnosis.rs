@@ -2,7 +2,8 @@
 
 //! Tells devlink's health reporter of halts and recoveries.
 //!
-//! Reporting has a job of its own, since it takes devlink's lock and recovery must not wait for that.
+//! Reporting has a job of its own, since it takes devlink's lock and recovery must not wait for
+//! that.
 
 use super::{Adapter, State};
 use kbase::NoIo;

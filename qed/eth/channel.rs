@@ -2,7 +2,7 @@
 
 //! A receive and a transmit queue that share a status block, an interrupt and a NAPI instance.
 
-use super::{rx::RxRing, state::NetdevSettings, tx::TxRing, vport::Vport};
+use super::{rx::RxRing, tx::TxRing, vport::Vport, NetdevSettings};
 use crate::{
     function::Function,
     hw::Cid,
@@ -107,7 +107,8 @@ struct Resources {
     _cids: [Id; 2],
 }
 
-/// A running pair of queues. The transmit queue stops first, and the receive queue's answer needs NAPI.
+/// A running pair of queues. The transmit queue stops first, and the receive queue's answer needs
+/// NAPI.
 pub(super) struct Channel(Teardown<(), Teardown<RxQueueStopRamrodData, Resources>>);
 
 impl Channel {
@@ -147,7 +148,8 @@ impl Channel {
         let rx_stop = RxQueueStopRamrodData {
             rx_queue_id: zone.into(),
             vport_id: vport.id,
-            // Behind the last frame, the answer shows that none is still on its way.
+            // The answer then follows the last frame on the ring, and so shows that none is still
+            // on its way.
             complete_cqe_flg: 1,
             ..Default::default()
         };

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A vport with its queue pairs: all that it takes to carry traffic.
+//! A vport with its channels: all that it takes to carry traffic.
 
-use super::{
-    channel::Channel, counters::Counters, state::NetdevSettings, vport::Vport, watchdog, Host,
-};
+use super::{channel::Channel, counters::Counters, vport::Vport, watchdog, Host, NetdevSettings};
 use crate::function::Function;
 use kbase::work::Worker;
 use kernel::{prelude::*, sync::Arc};
@@ -38,7 +36,8 @@ impl Datapath {
         this.vport.activate()?;
         this.vport.set_mac(settings.mac)?;
         settings.vlans.install(&this.vport)?;
-        this.vport.set_filter(&settings.filter, &settings.vlans)?;
+        this.vport
+            .set_filter(&settings.filter, settings.vlans.overflow(&this.vport))?;
         this.watchdog = Some(watchdog::start(function, host, &this.queues)?);
         this.queues.iter().for_each(|queue| queue.napi().tx.start());
         Ok(this)

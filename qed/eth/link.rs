@@ -16,10 +16,8 @@ const GATE_SHUT: u32 = 1;
 /// Each line starts as qede's does.
 fn show_link(interface: &Interface, link: Link) {
     interface.set_carrier(link.up);
-    let (mbps, duplex) = (
-        link.speed_mbps,
-        if link.full_duplex { "full" } else { "half" },
-    );
+    let mbps = link.speed_mbps;
+    let duplex = if link.full_duplex { "full" } else { "half" };
     match link.up {
         true => interface.notice(
             Topic::Link,
@@ -57,7 +55,7 @@ impl LinkRequest {
         };
         function.hw.write(RECEIVE_GATE, GATE_OPEN);
         function.monitor.set_link(choice, true)?;
-        // Only a notice, which old management firmware refuses.
+        // Only a notice, which an old MFW refuses.
         let _ = function.mcp.report_active(true);
         Ok(request)
     }

@@ -59,7 +59,7 @@ impl knet::Ops for Port {
         let filter = Filter::new(mode.promiscuous, mode.all_multicast, mode.groups());
         let state = &mut self.change().0;
         if let Some(vport) = state.vport().filter(|_| filter != state.settings.filter) {
-            vport.set_filter(&filter, &state.settings.vlans)?;
+            vport.set_filter(&filter, state.settings.vlans.overflow(vport))?;
         }
         state.settings.filter = filter;
         Ok(())

@@ -9,26 +9,14 @@ use super::{
     steering::{Steering, UpperAddresses},
     vlans::Vlans,
     vport::Vport,
-    Host,
+    Host, NetdevSettings,
 };
 use crate::{
     function::{Function, MacFilter},
     mcp::{LinkChoice, LinkSettings, Personality, Version},
 };
 use kernel::{prelude::*, sync::Arc};
-use knet::{Mac, Queues};
-
-/// What survives a restart of the device.
-pub(super) struct NetdevSettings {
-    pub(super) mac: Mac,
-    pub(super) mtu: u16,
-    pub(super) filter: Filter,
-    pub(super) vlans: Vlans,
-    pub(super) queues: Queues,
-    pub(super) link: LinkChoice,
-    pub(super) uppers: UpperAddresses,
-    pub(super) up: bool,
-}
+use knet::Queues;
 
 /// What the last load found out, for the time between two loads.
 pub(super) struct Board {
@@ -187,7 +175,7 @@ impl State {
         let overflowed = vlans.overflow(vport);
         change(vlans, Some(vport))?;
         if vlans.overflow(vport) != overflowed {
-            vport.set_filter(filter, vlans)?;
+            vport.set_filter(filter, !overflowed)?;
         }
         Ok(())
     }

@@ -20,7 +20,8 @@ pub(super) struct UpperAddresses {
 }
 
 impl UpperAddresses {
-    /// Chooses among `uppers` for the filters that are free, and reports each address newly left out.
+    /// Chooses among `uppers` for the filters that are free, and reports each address newly left
+    /// out.
     pub(super) fn update(&mut self, uppers: &[Upper], report: impl Fn(&Upper)) -> Result {
         (self.chosen).retain(|mac| uppers.iter().any(|upper| upper.mac == *mac));
         let mut left_out = RBTree::new();

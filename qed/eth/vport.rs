@@ -2,7 +2,7 @@
 
 //! The firmware's vport: the switch port to which queues and filters belong.
 
-use super::{filter::Filter, vlans::Vlans};
+use super::filter::Filter;
 use crate::{
     function::Function,
     spq::{
@@ -48,7 +48,7 @@ impl Vport {
             | ETH_VPORT_RX_MODE_MCAST_DROP_ALL.flag(true))
         .into();
         data.tpa_param.max_buff_num = MAX_BUFFERS_PER_COMPLETION;
-        function.spq.run(VPORT_START, function.spq.cid(), &data)?;
+        function.spq.run(VPORT_START, function.spq.cid, &data)?;
         let stop = VportStopRamrodData {
             vport_id: id,
             ..Default::default()
@@ -60,16 +60,12 @@ impl Vport {
                 (function.info.resources.vlan_filters as usize).saturating_sub(for_vfs),
             ),
             function: function.clone(),
-            _started: function
-                .spq
-                .on_drop(VPORT_STOP, function.spq.cid(), stop, ()),
+            _started: function.spq.on_drop(VPORT_STOP, function.spq.cid, stop, ()),
         })
     }
 
     fn run<T: Data>(&self, command: &Command<T>, data: &T) -> Result {
-        self.function
-            .spq
-            .run(command, self.function.spq.cid(), data)
+        self.function.spq.run(command, self.function.spq.cid, data)
     }
 
     fn update(&self) -> VportUpdateRamrodData {
@@ -98,7 +94,7 @@ impl Vport {
 
     pub(super) fn deactivate(&self) {
         let spq = &self.function.spq;
-        spq.teardown(VPORT_UPDATE, spq.cid(), &self.activity(false));
+        spq.teardown(VPORT_UPDATE, spq.cid, &self.activity(false));
     }
 
     /// Spreads flows over the queues, if there are several: TCP by its ports, all else by address.
@@ -142,7 +138,7 @@ impl Vport {
         data.filter_cmd_hdr.tx = 1;
         data.filter_cmd_hdr.cmd_cnt = actions.len().try_into()?;
         let Function { hw, spq, .. } = &*self.function;
-        match spq.call(FILTERS_UPDATE, spq.cid(), &data)? {
+        match spq.call(FILTERS_UPDATE, spq.cid, &data)? {
             ETH_FILTERS_VLAN_ADD_FAIL_FULL => Ok(false),
             // With any of these, the filters are as they should be.
             ETH_OK
@@ -204,10 +200,10 @@ impl Vport {
         self.change_filter(filter, &[action])
     }
 
-    pub(super) fn set_filter(&self, filter: &Filter, vlans: &Vlans) -> Result {
+    pub(super) fn set_filter(&self, filter: &Filter, any_vlan: bool) -> Result {
         let mut data = self.update();
         data.common.update_accept_any_vlan_flg = 1;
-        data.common.accept_any_vlan = (filter.promiscuous || vlans.overflow(self)).into();
+        data.common.accept_any_vlan = (filter.promiscuous || any_vlan).into();
         data.common.update_rx_mode_flg = 1;
         data.rx_mode.state = filter.rx_mode().into();
         data.common.update_tx_mode_flg = 1;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Looks at the running queues each second, cures those that have stalled, and samples the counters.
+//! Looks at the running queues each second, restarts those that have stalled, and samples the
+//! counters.
 //!
 //! The stack's `ndo_tx_timeout` would not do. It sees only a transmit queue that is full, and so
-//! neither one that is stuck with a few packets, nor a lost interrupt of a queue that only receives.
+//! neither one that is stuck with a few packets, nor a lost interrupt of a queue that only
+//! receives.
 
 use super::{
     channel::{Channel, Poller, Progress, DRAIN_TIMEOUT},
@@ -20,14 +22,15 @@ const TX_TIMEOUT_INTERVALS: u32 = 5;
 /// After so many lost interrupts with none in between, only a reset is left to try.
 const MAX_LOST_INTERRUPTS: u32 = 10;
 
-/// What the last looks at a queue pair found.
+/// What the last checks of a channel found.
 struct Record {
     index: usize,
     queue: NapiHandle<Poller>,
     /// How far the polls had got, if the device was further.
     behind_at: Option<Progress>,
     lost_interrupts: u32,
-    /// The device's place in the transmit ring, and for how many intervals packets have waited there.
+    /// The device's place in the transmit ring, and for how many intervals packets have waited
+    /// there.
     tx_place: u16,
     tx_waited: u32,
 }
@@ -38,7 +41,8 @@ struct Watchdog {
 }
 
 impl Watchdog {
-    /// Polls a queue pair whose news has lain for a whole interval. That also unmasks its interrupt.
+    /// Polls a channel whose status block has been ahead of its polls for a whole interval. That
+    /// also unmasks its interrupt.
     fn check_interrupt(&self, record: &mut Record) -> Result {
         let (index, queue) = (record.index, &record.queue);
         if queue.take_interrupted() {

@@ -46,14 +46,12 @@ impl Filters {
             Chip::Bb => bank,
             Chip::Ah => bank * info.ports_in_engine + info.identity.port,
         };
-        Arc::pin_init(
-            pin_init!(Self {
-                hw: hw.clone(),
-                bank_owner,
-                entries <- new_mutex!([Entry::default(); ENTRIES]),
-            }),
-            GFP_KERNEL,
-        )
+        let this = pin_init!(Self {
+            hw: hw.clone(),
+            bank_owner,
+            entries <- new_mutex!([Entry::default(); ENTRIES]),
+        });
+        Arc::pin_init(this, GFP_KERNEL)
     }
 
     /// Steers frames for `mac` to this function, until the result is dropped.
@@ -110,7 +108,7 @@ impl Drop for MacFilter {
             return;
         };
         entry.users -= 1;
-        // A halted device receives nothing, and a starved process may still hold its DMA engine.
+        // A halted device receives nothing, and a DMAE command would only fail.
         if entry.users == 0 && !self.filters.hw.is_halted() {
             self.filters
                 .write(reg::NIG_REG_LLH_FUNC_FILTER_EN, self.index, 0);

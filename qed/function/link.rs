@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Following the link, and passing the port's news on.
-//!
-//! Lock order: `wanted` or `doorbell_checks`, then the list of watchers.
+//! Following the link, and telling watchers of changes to the port.
 
 use crate::{
     hw::Hw,
@@ -23,9 +21,6 @@ use kernel::{
     },
 };
 use qed_hsi::{eth::*, iro::*, reg::*};
-
-/// A rate above that of any link. At the line's own rate the limiter would cost throughput.
-const UNLIMITED_MBPS: u32 = 100_000;
 
 /// The doorbell queue can overflow while its attention is masked, and then raises no other.
 const DOORBELL_CHECKS: u32 = 10;
@@ -73,22 +68,20 @@ pub(crate) struct Monitor {
 
 impl Monitor {
     pub(super) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, info: &Info) -> Result<Arc<Self>> {
-        Arc::pin_init(
-            try_pin_init!(Self {
-                hw: hw.clone(),
-                mcp: mcp.clone(),
-                settings: info.link_settings,
-                wanted <- new_mutex!(false),
-                link <- new_spinlock_irq!(Link::default()),
-                watchers: Registry::new(new_mutex!(Members::default()))?,
-                unloading: Atomic::new(false),
-                dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
-                watchdog: Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?,
-                doorbell_checks <- new_mutex!(0),
-                vport: info.resources.vports.start,
-            }),
-            GFP_KERNEL,
-        )
+        let this = try_pin_init!(Self {
+            hw: hw.clone(),
+            mcp: mcp.clone(),
+            settings: info.link_settings,
+            wanted <- new_mutex!(false),
+            link <- new_spinlock_irq!(Link::default()),
+            watchers: Registry::new(new_mutex!(Members::default()))?,
+            unloading: Atomic::new(false),
+            dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
+            watchdog: Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?,
+            doorbell_checks <- new_mutex!(0),
+            vport: info.resources.vports.start,
+        });
+        Arc::pin_init(this, GFP_KERNEL)
     }
 
     /// The link's last known state. Any context.
@@ -96,8 +89,8 @@ impl Monitor {
         *self.link.lock()
     }
 
-    /// Calls `watcher` in process context, but maybe under RTNL or in the slow path's thread. So it must
-    /// neither take RTNL nor run a ramrod.
+    /// Calls `watcher` in process context, but maybe under RTNL or in the slow path's thread. So it
+    /// must neither take RTNL nor run a ramrod.
     pub(crate) fn watch(&self, watcher: impl Fn(Change) + Send + Sync + 'static) -> Result<Watch> {
         self.watchers
             .add(Arc::new(watcher, GFP_KERNEL)?, GFP_KERNEL)
@@ -164,16 +157,12 @@ impl Monitor {
         }
     }
 
-    /// Holds the function to its part of the line, and returns the speed that this leaves.
+    /// Limits the function to its part of the line's rate, and returns the speed that this leaves.
     fn share_out(&self, line_mbps: u32) -> u32 {
         let bandwidth = self.mcp.bandwidth();
         let mbps = line_mbps * u32::from(bandwidth.max) / 100;
-        let limit = if mbps < line_mbps {
-            mbps
-        } else {
-            UNLIMITED_MBPS
-        };
-        init::set_pf_rate_limit(&self.hw, limit);
+        // At the line's own rate the limiter would cost throughput, so 0 turns it off.
+        init::set_pf_rate_limit(&self.hw, if mbps < line_mbps { mbps } else { 0 });
         init::set_pf_weight(&self.hw, bandwidth.min);
         mbps
     }

@@ -36,7 +36,7 @@ const REGISTER_TIMEOUT: Delta = Delta::from_secs(2);
 /// The time that the chip's last writes to status blocks may take.
 const SETTLE: Delta = Delta::from_millis(1);
 
-/// What exists before the chip is told of it, and has to stay until the chip has stopped.
+/// The DMA memory of the slow path. The chip may use it from the load request until it has stopped.
 struct Memory {
     slow_path: SlowPath,
     events: EventQueue,
@@ -65,7 +65,7 @@ struct Loading {
 impl Drop for Loading {
     fn drop(&mut self) {
         if self.memory.is_some() {
-            // The other functions wait for this, whatever the outcome.
+            // The MFW keeps the other functions waiting until LOAD_DONE, even after a failed load.
             let _ = self.mcp.load_done();
             self.hw.abandon();
         }
@@ -107,7 +107,7 @@ impl LoadedFunction {
         let contexts = Contexts::new(&hw, &info, has_dcqcn)?;
         let spq_cid = contexts.core_cids.alloc()?;
         let spq = Spq::new(&hw, &mcp, Cid(spq_cid.get()), info.personality)?;
-        contexts.write_context(spq.cid(), &spq.context(contexts.pq(PqKind::Loopback)))?;
+        contexts.write_context(spq.cid, &spq.context(contexts.pq(PqKind::Loopback)))?;
         let irq = Interrupts::new(&hw, &info)?;
         let monitor = Monitor::new(&hw, &mcp, &info)?;
         let memory = Memory {
@@ -233,7 +233,8 @@ fn events_to_expect(info: &Info, Contexts { layout, .. }: &Contexts) -> u32 {
     info.personality.protocol().map_or(0, events)
 }
 
-/// Lets the function reach host memory, once nothing of its last life can.
+/// Lets the function reach host memory, once the firmware has ended whatever the last load left
+/// running.
 fn allow_dma(hw: &Hw, scope: LoadScope) -> Result {
     // Loading the engine resets the firmware altogether.
     if scope != LoadScope::Engine {

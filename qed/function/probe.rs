@@ -12,7 +12,7 @@ use crate::{
     mcp::{Identity, Mcp},
 };
 
-/// A function whose registers and management firmware are there.
+/// A function whose registers and MFW are there.
 pub(crate) struct Probed {
     pub(super) hw: Arc<Hw>,
     pub(super) mcp: Arc<Mcp>,
@@ -20,7 +20,8 @@ pub(crate) struct Probed {
 }
 
 impl Probed {
-    /// Logs what the driver and the function are, and then the cause of a failure other than lack of memory.
+    /// Logs what the driver and the function are, and then the cause of a failure other than lack
+    /// of memory.
     pub(crate) fn new(dma: &Domain, chip: Chip, health: &Arc<Health>) -> Result<Self> {
         let (pci, version, (family, short_name)) =
             (dma.function(), knet::module_version(), chip.names());
@@ -52,23 +53,12 @@ impl Probed {
 
 /// Undoes what firmware tools or an earlier driver may have left in the PCI block.
 pub(super) fn clear_host_interface(hw: &Hw) {
-    let indirect_access = match hw.chip {
-        Chip::Ah => [
-            reg::PGLUE_B_REG_PGL_ADDR_E8_F0_K2,
-            reg::PGLUE_B_REG_PGL_ADDR_EC_F0_K2,
-            reg::PGLUE_B_REG_PGL_ADDR_F0_F0_K2,
-            reg::PGLUE_B_REG_PGL_ADDR_F4_F0_K2,
-        ],
-        Chip::Bb => [
-            reg::PGLUE_B_REG_PGL_ADDR_88_F0_BB,
-            reg::PGLUE_B_REG_PGL_ADDR_8C_F0_BB,
-            reg::PGLUE_B_REG_PGL_ADDR_90_F0_BB,
-            reg::PGLUE_B_REG_PGL_ADDR_94_F0_BB,
-        ],
+    // The four registers through which configuration space reaches the others.
+    let first = match hw.chip {
+        Chip::Ah => reg::PGLUE_B_REG_PGL_ADDR_E8_F0_K2,
+        Chip::Bb => reg::PGLUE_B_REG_PGL_ADDR_88_F0_BB,
     };
-    for register in indirect_access {
-        hw.write(register, 0);
-    }
+    (0..4).for_each(|index| hw.write(first + 4 * index, 0));
     clear_pci_error(hw);
     hw.write(reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_TARGET_READ, 1);
 }

@@ -10,7 +10,7 @@ use kbase::work::Worker;
 use kernel::{prelude::*, sync::Arc, time::Delta};
 
 const INTERVAL: Delta = Delta::from_secs(2);
-/// While the doorbell queue is under suspicion.
+/// For the checks that follow an overflow of the doorbell queue, or an error attention.
 const SHORT_INTERVAL: Delta = Delta::from_millis(100);
 
 /// Watches until the result is dropped.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The last ramrods, events and mailbox commands. Record them in process context.
+//! The last ramrods, events and mailbox commands. Record them in process context: the lock leaves
+//! interrupts on.
 
 use super::Text;
 use core::fmt::Arguments;

@@ -20,7 +20,7 @@ impl Write for Text {
 }
 
 impl Text {
-    pub(super) fn new(bytes: usize) -> Result<Self> {
+    pub(crate) fn new(bytes: usize) -> Result<Self> {
         Ok(Self(KVVec::with_capacity(bytes, GFP_KERNEL)?))
     }
 

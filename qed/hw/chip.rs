@@ -2,7 +2,14 @@
 
 //! Chip families, and the names of functions and connections.
 
-use qed_hsi::{common::*, rdma};
+use qed_hsi::{
+    common::*,
+    eth::{ETH_RSS_ENGINE_NUM_BB, ETH_RSS_ENGINE_NUM_K2},
+    init::NUM_STORMS,
+    iro::*,
+    rdma::{RDMA_NUM_STATISTIC_COUNTERS_BB, RDMA_NUM_STATISTIC_COUNTERS_K2},
+    reg::*,
+};
 
 /// A chip family.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,7 +20,8 @@ pub(crate) enum Chip {
     Ah,
 }
 
-/// How much of each thing one engine has, for all of its functions.
+/// The resources of one engine, which its functions share. An engine is a whole pipeline with its
+/// own firmware: AH has one, and BB two.
 pub(crate) struct ChipLimits {
     pub(crate) vfs: u32,
     pub(crate) pfs: u32,
@@ -38,36 +46,27 @@ impl Chip {
         }
     }
 
-    pub(crate) fn limits(self) -> &'static ChipLimits {
-        match self {
-            Self::Bb => &ChipLimits {
-                vfs: MAX_NUM_VFS_BB,
-                pfs: MAX_NUM_PFS_BB,
-                ports: MAX_NUM_PORTS_BB,
-                status_blocks: MAX_SB_PER_PATH_BB,
-                l2_queues: MAX_NUM_L2_QUEUES_BB,
-                vports: MAX_NUM_VPORTS_BB,
-                rss_engines: qed_hsi::eth::ETH_RSS_ENGINE_NUM_BB,
-                tx_pqs: MAX_QM_TX_QUEUES_BB,
-                ilt_lines: PXP_NUM_ILT_RECORDS_BB,
-                rdma_stats: rdma::RDMA_NUM_STATISTIC_COUNTERS_BB,
-                pbf_cmd_lines: PBF_MAX_CMD_LINES,
-                btb_blocks: BTB_MAX_BLOCKS_BB,
-            },
-            Self::Ah => &ChipLimits {
-                vfs: MAX_NUM_VFS_K2,
-                pfs: MAX_NUM_PFS_K2,
-                ports: MAX_NUM_PORTS_K2,
-                status_blocks: MAX_SB_PER_PATH_K2,
-                l2_queues: MAX_NUM_L2_QUEUES_K2,
-                vports: MAX_NUM_VPORTS_K2,
-                rss_engines: qed_hsi::eth::ETH_RSS_ENGINE_NUM_K2,
-                tx_pqs: MAX_QM_TX_QUEUES_K2,
-                ilt_lines: PXP_NUM_ILT_RECORDS_K2,
-                rdma_stats: rdma::RDMA_NUM_STATISTIC_COUNTERS_K2,
-                pbf_cmd_lines: PBF_MAX_CMD_LINES,
-                btb_blocks: BTB_MAX_BLOCKS_K2,
-            },
+    pub(crate) fn limits(self) -> ChipLimits {
+        let pick = |bb, k2| match self {
+            Self::Bb => bb,
+            Self::Ah => k2,
+        };
+        ChipLimits {
+            vfs: pick(MAX_NUM_VFS_BB, MAX_NUM_VFS_K2),
+            pfs: pick(MAX_NUM_PFS_BB, MAX_NUM_PFS_K2),
+            ports: pick(MAX_NUM_PORTS_BB, MAX_NUM_PORTS_K2),
+            status_blocks: pick(MAX_SB_PER_PATH_BB, MAX_SB_PER_PATH_K2),
+            l2_queues: pick(MAX_NUM_L2_QUEUES_BB, MAX_NUM_L2_QUEUES_K2),
+            vports: pick(MAX_NUM_VPORTS_BB, MAX_NUM_VPORTS_K2),
+            rss_engines: pick(ETH_RSS_ENGINE_NUM_BB, ETH_RSS_ENGINE_NUM_K2),
+            tx_pqs: pick(MAX_QM_TX_QUEUES_BB, MAX_QM_TX_QUEUES_K2),
+            ilt_lines: pick(PXP_NUM_ILT_RECORDS_BB, PXP_NUM_ILT_RECORDS_K2),
+            rdma_stats: pick(
+                RDMA_NUM_STATISTIC_COUNTERS_BB,
+                RDMA_NUM_STATISTIC_COUNTERS_K2,
+            ),
+            pbf_cmd_lines: PBF_MAX_CMD_LINES,
+            btb_blocks: pick(BTB_MAX_BLOCKS_BB, BTB_MAX_BLOCKS_K2),
         }
     }
 }
@@ -75,7 +74,7 @@ impl Chip {
 /// The numbers by which the chip knows this function.
 #[derive(Clone, Copy)]
 pub(crate) struct FunctionId {
-    /// The upper half of a connection id in a ramrod.
+    /// The upper half of a CID in a ramrod.
     pub(crate) opaque: u16,
     /// The function's number on its engine, below 16.
     pub(crate) pf: u8,
@@ -102,7 +101,11 @@ impl FunctionId {
     }
 }
 
-/// A connection: the firmware's unit of context, numbered within the function.
+/// A CID (connection id): the number of a context, in which the firmware keeps the state of one
+/// queue.
+///
+/// It counts within the function. Doorbells carry it as it is, under the name ICID; ramrods put
+/// [`FunctionId::opaque`] above it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Cid(pub(crate) u32);
 
@@ -134,3 +137,14 @@ impl Protocol {
         }
     }
 }
+
+/// The storms: the processors that run the firmware. Each has a letter, its registers, and in its RAM a
+/// table with the address of each function's overlay.
+pub(crate) const STORMS: [(char, u32, Iro); NUM_STORMS as usize] = [
+    ('T', TSEM_REG_FAST_MEMORY, IRO_TSTORM_OVERLAY_BUF_ADDR),
+    ('M', MSEM_REG_FAST_MEMORY, IRO_MSTORM_OVERLAY_BUF_ADDR),
+    ('U', USEM_REG_FAST_MEMORY, IRO_USTORM_OVERLAY_BUF_ADDR),
+    ('X', XSEM_REG_FAST_MEMORY, IRO_XSTORM_OVERLAY_BUF_ADDR),
+    ('Y', YSEM_REG_FAST_MEMORY, IRO_YSTORM_OVERLAY_BUF_ADDR),
+    ('P', PSEM_REG_FAST_MEMORY, IRO_PSTORM_OVERLAY_BUF_ADDR),
+];

@@ -60,28 +60,12 @@ impl DmaeChannel {
         })
     }
 
-    /// Call it with `last` locked.
+    /// The caller holds `last`, or the answer could be about a later command.
     fn is_idle(&self) -> bool {
         let is_idle = self.completion.read(0) == Ok(U32::new(COMPLETED));
         // What follows reads the command's target, or overwrites its source.
         dma_mb(Full);
         is_idle
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Place {
-    Host(BusAddr),
-    Register(u32),
-}
-
-impl Place {
-    /// The address as a command holds it.
-    fn encoded(self) -> u64 {
-        match self {
-            Self::Host(addr) => addr.get(),
-            Self::Register(addr) => (addr / 4).into(),
-        }
     }
 }
 
@@ -120,12 +104,12 @@ impl Hw {
         if !(1..=MAX_BYTES).contains(&len) {
             return Err(EINVAL);
         }
-        let command = self.command(Place::Host(from), Place::Host(to), self.id.pf, len)?;
+        let command = self.command(from, (dmae_cmd_dst_pcie, to.get()), self.id.pf, len)?;
         self.run(|| self.try_start(&command, &[]))
     }
 
-    /// Checks that the chip can read and write host memory. Only for the load, which has the channel
-    /// to itself.
+    /// Checks that the chip can read and write host memory. Only for the load, which has the
+    /// channel to itself.
     pub(crate) fn dmae_self_test(&self) -> Result {
         const DWORDS: usize = 512;
         const BYTES: usize = DWORDS * 4;
@@ -155,8 +139,8 @@ impl Hw {
     }
 
     fn try_write_as(&self, pf: u8, addr: u32, data: &[u8]) -> Result<Attempt> {
-        let source = Place::Host(self.dmae.bounce.addr());
-        let command = self.command(source, Place::Register(addr), pf, data.len())?;
+        let target = (dmae_cmd_dst_grc, (addr / 4).into());
+        let command = self.command(self.dmae.bounce.addr(), target, pf, data.len())?;
         self.try_start(&command, data)
     }
 
@@ -176,19 +160,18 @@ impl Hw {
         Ok(Attempt::Started(*last))
     }
 
-    fn command(&self, from: Place, to: Place, to_pf: u8, len: usize) -> Result<DmaeCmd> {
+    /// The target is a bus address, or a register's address in dwords.
+    fn command(
+        &self,
+        from: BusAddr,
+        (target, to): (u8, u64),
+        to_pf: u8,
+        len: usize,
+    ) -> Result<DmaeCmd> {
         if len % 4 != 0 {
             return Err(EINVAL);
         }
-        let source = match from {
-            Place::Host(_) => dmae_cmd_src_pcie,
-            Place::Register(_) => dmae_cmd_src_grc,
-        };
-        let target = match to {
-            Place::Host(_) => dmae_cmd_dst_pcie,
-            Place::Register(_) => dmae_cmd_dst_grc,
-        };
-        let opcode = DMAE_CMD_SRC.val(source.into())
+        let opcode = DMAE_CMD_SRC.val(dmae_cmd_src_pcie.into())
             | DMAE_CMD_DST.val(target.into())
             | DMAE_CMD_SRC_PF_ID.val(self.id.pf.into())
             | DMAE_CMD_DST_PF_ID.val(to_pf.into())
@@ -199,10 +182,10 @@ impl Hw {
             | DMAE_CMD_ENDIANITY_MODE.val(NO_SWAP);
         Ok(DmaeCmd {
             opcode: opcode.into(),
-            src_addr_lo: (from.encoded() as u32).into(),
-            src_addr_hi: ((from.encoded() >> 32) as u32).into(),
-            dst_addr_lo: (to.encoded() as u32).into(),
-            dst_addr_hi: ((to.encoded() >> 32) as u32).into(),
+            src_addr_lo: from.lo().into(),
+            src_addr_hi: from.hi().into(),
+            dst_addr_lo: (to as u32).into(),
+            dst_addr_hi: ((to >> 32) as u32).into(),
             length_dw: u16::try_from(len / 4)?.into(),
             opcode_b: (DMAE_CMD_SRC_VF_ID.val(NO_VF) | DMAE_CMD_DST_VF_ID.val(NO_VF)).into(),
             comp_addr_lo: self.dmae.completion.addr().lo().into(),

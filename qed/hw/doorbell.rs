@@ -4,52 +4,30 @@
 
 use super::{Cid, Hw};
 use kbase::{
-    doorbell::{DoorbellBar, DoorbellReg, Width},
-    registry::{Members, Registered, Registry},
+    doorbell::{DoorbellReg, Width},
+    registry::Registered,
 };
 use kernel::{
-    new_spinlock, new_spinlock_irq,
+    new_spinlock_irq,
     prelude::*,
     sync::{Arc, SpinLockIrq},
     time::Delta,
 };
-use qed_hsi::reg::*;
+use qed_hsi::{common::*, reg::*};
 
 /// What was last written to one doorbell.
 #[pin_data]
-struct Record {
+pub(super) struct Record {
     register: DoorbellReg,
     #[pin]
     last: SpinLockIrq<Option<u64>>,
 }
 
-/// The doorbell BAR. Ringing may be done in any context.
-pub(crate) struct Doorbells {
-    pub(crate) bar: Arc<DoorbellBar>,
-    records: Registry<Record>,
-}
-
-impl Doorbells {
-    pub(super) fn new(bar: Arc<DoorbellBar>) -> Result<Self> {
-        let records = Registry::new(new_spinlock!(Members::default()))?;
-        Ok(Self { bar, records })
-    }
-
-    fn repeat(&self) {
-        self.records.for_each(|record| {
-            let last = record.last.lock();
-            if let Some(value) = *last {
-                record.register.ring(value);
-            }
-        });
-    }
-}
-
 impl Hw {
     /// After an overflow the chip drops all of a function's doorbells until it is told not to.
     ///
-    /// Says whether it has, and then rings every [`Doorbell`] again. Fails with `ETIMEDOUT` while the
-    /// queue still holds older ones. Sleeps.
+    /// Says whether it has, and then rings every [`Doorbell`] again. Fails with `ETIMEDOUT` while
+    /// the queue still holds older ones. Sleeps.
     pub(crate) fn recover_doorbells(&self) -> Result<bool> {
         const DRAIN_TIMEOUT: Delta = Delta::from_millis(100);
 
@@ -60,7 +38,11 @@ impl Hw {
         self.write(DORQ_REG_DPM_FORCE_ABORT, 1);
         self.poll(DRAIN_TIMEOUT, || self.read(DORQ_REG_PF_USAGE_CNT) == 0)?;
         self.write(DORQ_REG_PF_OVFL_STICKY, 0);
-        self.doorbells.repeat();
+        self.doorbells.for_each(|record| {
+            if let Some(value) = *record.last.lock() {
+                record.register.ring(value);
+            }
+        });
         Ok(true)
     }
 }
@@ -70,17 +52,27 @@ pub(crate) struct Doorbell(Registered<Record>);
 
 impl Doorbell {
     pub(crate) fn new(hw: &Hw, offset: u32, width: Width) -> Result<Self> {
-        let register = DoorbellReg::new(&hw.doorbells.bar, offset as usize, width)?;
-        let record = Arc::pin_init(
-            pin_init!(Record { register, last <- new_spinlock_irq!(None) }),
-            GFP_KERNEL,
-        )?;
-        hw.doorbells.records.add(record, GFP_KERNEL).map(Self)
+        let register = DoorbellReg::new(&hw.doorbell_bar, offset as usize, width)?;
+        let record = pin_init!(Record { register, last <- new_spinlock_irq!(None) });
+        let record = Arc::pin_init(record, GFP_KERNEL)?;
+        hw.doorbells.add(record, GFP_KERNEL).map(Self)
     }
 
     /// The doorbell of a connection.
     pub(crate) fn of(hw: &Hw, cid: Cid) -> Result<Self> {
         Self::new(hw, cid.doorbell_offset(), Width::U32)
+    }
+
+    /// Tells the firmware the `producer` of a core connection's ring, which `selector` names.
+    pub(crate) fn ring_core(&self, operation: u8, selector: u32, producer: u16) {
+        let data = CoreDbData {
+            params: CORE_DB_DATA_DEST.val(DB_DEST_XCM)
+                | CORE_DB_DATA_AGG_CMD.val(operation)
+                | CORE_DB_DATA_AGG_VAL_SEL.val(selector as u8),
+            agg_flags: DQ_XCM_CORE_DQ_CF_CMD as u8,
+            spq_prod: producer.into(),
+        };
+        self.ring(u32::from_le(zerocopy::transmute!(data)));
     }
 
     pub(crate) fn ring(&self, value: impl Into<u64>) {

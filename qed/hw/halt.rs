@@ -49,7 +49,8 @@ impl Hw {
         self.halt_for(Reset::Function, cause)
     }
 
-    /// Like [`Hw::halt`], for a fault that needs another kind of reset. That is left to the next load.
+    /// Like [`Hw::halt`], for a fault that needs another kind of reset. That is left to the next
+    /// load.
     pub(crate) fn halt_for(&self, reset: Reset, cause: fmt::Arguments<'_>) -> Error {
         self.stop(|| {
             dev_err!(self.dev(), "{cause}\n");
@@ -108,7 +109,7 @@ impl Hw {
         let ptt = self.ptt.lock();
         self.closed.store(true, Relaxed);
         drop(ptt);
-        self.doorbells.bar.silence();
+        self.doorbell_bar.silence();
         self.observers.for_each(|observer| observer.stopping());
 
         how();
@@ -131,8 +132,8 @@ impl Hw {
         self.stop_dma();
     }
 
-    /// Leaves a reset that is owed to the next load, unless that could not make up for it: the driver
-    /// may be unbound first, and forget.
+    /// Leaves a reset that is owed to the next load, unless that could not make up for it: the
+    /// driver may be unbound first, and forget.
     fn stop_dma(&self) {
         let resets = *self.health.resets.lock();
         if self.pci.stop_dma().is_err() || resets.owed != Reset::None && !resets.mfw_resets {
@@ -140,8 +141,8 @@ impl Hw {
         }
     }
 
-    /// Ends the function's DMA from within. Timers that lose host memory in mid-scan would raise a
-    /// fatal attention on all other functions.
+    /// Ends the function's DMA through the chip's own registers. Timers that lose host memory in
+    /// mid-scan would raise a fatal attention on all other functions.
     fn quiesce(&self) {
         let master = PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER;
         let registers = self.registers_if_answering();

@@ -2,8 +2,9 @@
 
 //! The tables behind interrupts.
 //!
-//! The IGU maps each status block to a function and a vector. The CAU knows where in host memory
-//! the block lies, and how long to hold its updates back.
+//! The IGU (interrupt generation unit) maps each status block to a function and a vector. The CAU
+//! (coalescing unit) knows where in host memory the block lies, and how long to hold its updates
+//! back.
 
 use core::ops::Range;
 
@@ -21,13 +22,9 @@ const LONGEST_DELAY: u32 = 0x7f;
 
 /// The number of a status block on its engine.
 #[derive(Clone, Copy)]
-pub(crate) struct BlockId(u16);
+pub(crate) struct BlockId(pub(crate) u16);
 
 impl BlockId {
-    pub(crate) fn get(self) -> u16 {
-        self.0
-    }
-
     fn index(self) -> u32 {
         self.0.into()
     }

@@ -2,9 +2,9 @@
 
 //! Register access. All of it may be done in any context.
 //!
-//! BAR 0 holds only small windows onto the chip's 32 MiB register space. Some are fixed at load;
-//! one more, moved under a lock, reaches everything else. Once the device is being stopped, writes
-//! are dropped and reads give zero.
+//! BAR 0 is too small for the chip's 32 MiB of registers. A few 4 KiB blocks of them appear at
+//! fixed places, through the GTT. The rest is reached through a [`Ptt`]. Once the device is being
+//! stopped, writes are dropped and reads give zero.
 
 #![deny(clippy::arithmetic_side_effects)]
 
@@ -28,7 +28,8 @@ pub(crate) enum Pretend {
     Vf(u8),
 }
 
-/// What the movable PTT was last set to.
+/// A PTT (PF translation table) entry: it shows any 4 KiB of registers in BAR 0, and is moved under
+/// a lock. This is what it was last set to.
 #[derive(Default)]
 pub(super) struct Ptt {
     base: Option<u32>,
@@ -69,7 +70,8 @@ fn gather<T: FromBytes + IntoBytes>(mut addr: u32, read: impl Fn(u32) -> u32) ->
 }
 
 impl Hw {
-    /// Only for the holder of `stopping`, and only before any reset.
+    /// Gives the registers to the holder of `stopping`. After a reset they would be those of a
+    /// function that is not loaded.
     pub(super) fn registers_if_answering(&self) -> Option<Registers<'_>> {
         // Someone else may have reset the function, and the PTT with it.
         *self.ptt.lock() = Ptt::default();
@@ -140,18 +142,13 @@ impl Hw {
 
     #[inline(always)]
     fn store(&self, offset: u32, value: u32) {
-        self.report_miss(offset, self.registers.write32(offset as usize, value));
-    }
-
-    pub(crate) fn bar_write16(&self, offset: u32, value: u16) {
-        if !self.closed.load(Relaxed) {
-            self.report_miss(offset, self.registers.write16(offset as usize, value));
+        if self.registers.write32(offset as usize, value).is_err() {
+            self.log_miss(offset);
         }
     }
 
-    #[inline]
-    fn report_miss(&self, offset: u32, written: Result) {
-        if written.is_err() {
+    pub(crate) fn bar_write16(&self, offset: u32, value: u16) {
+        if !self.closed.load(Relaxed) && self.registers.write16(offset as usize, value).is_err() {
             self.log_miss(offset);
         }
     }

@@ -2,22 +2,14 @@
 
 //! What the chip's registers say of its state, for a report. Reading them changes nothing.
 
-use super::{ptt::Registers, sources::SOURCE_REGISTERS, Hw, Source};
+use super::{ptt::Registers, sources::SOURCE_REGISTERS, Hw, Source, STORMS};
 use crate::health::Text;
 use kernel::prelude::*;
 use qed_hsi::{init::*, reg::*};
 
-const STORMS: [(char, u32); 6] = [
-    ('T', TSEM_REG_FAST_MEMORY),
-    ('M', MSEM_REG_FAST_MEMORY),
-    ('U', USEM_REG_FAST_MEMORY),
-    ('X', XSEM_REG_FAST_MEMORY),
-    ('Y', YSEM_REG_FAST_MEMORY),
-    ('P', PSEM_REG_FAST_MEMORY),
-];
 const RAM_BYTES: u32 = 4 * SEM_FAST_REG_INT_RAM_SIZE;
 const RAM_LINE_BYTES: u32 = 8;
-/// More than an assertion has.
+/// Room for the dwords of one failed assertion.
 const ASSERTION_DWORDS: usize = 8;
 
 impl Hw {
@@ -26,7 +18,7 @@ impl Hw {
         self.while_running(|| self.snapshot(out))
     }
 
-    /// Call it under `stopping`.
+    /// The caller holds `stopping`, so that no reset comes between two reads.
     pub(super) fn snapshot(&self, out: &mut Text) {
         self.observers.for_each(|observer| observer.describe(out));
         let Some(registers) = self.registers_if_answering() else {
@@ -63,7 +55,7 @@ impl Hw {
         );
         // The storms' RAM may be in reset until a load has enabled the function.
         if read(QM_REG_PF_EN) != 0 {
-            for (storm, memory) in STORMS {
+            for (storm, memory, _) in STORMS {
                 if let Some((count, entry)) =
                     last_assertion(&registers, memory + SEM_FAST_REG_INT_RAM)
                 {
@@ -110,10 +102,8 @@ fn last_assertion(registers: &Registers<'_>, ram: u32) -> Option<(u32, [u32; ASS
             .map(|at| registers.read(at))
     };
 
-    let (size, entries) = (
-        u32::from(list.list_element_dword_size),
-        u32::from(list.list_num_elements),
-    );
+    let size = u32::from(list.list_element_dword_size);
+    let entries = u32::from(list.list_num_elements);
     let number = match read(list.list_next_index_dword_offset.into())? {
         0 => entries,
         next => next.min(entries),

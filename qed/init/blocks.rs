@@ -4,17 +4,9 @@
 
 use core::ops::Range;
 
-use qed_hsi::{
-    common::*,
-    reg::*,
-    rt::*, //
-};
+use qed_hsi::{common::*, reg::*, rt::*};
 
-use super::{
-    contexts::Contexts,
-    layout::*,
-    runtime::Runtime, //
-};
+use super::{contexts::Contexts, layout::*, runtime::Runtime};
 use crate::hw::Hw;
 
 /// Each function has this many segments of task contexts; RDMA uses the one of RoCE's number.

@@ -37,7 +37,7 @@ const DIF_REF_TAG_MASK: u32 = 0xf << 24;
 pub(crate) enum Element {
     /// An RDMA queue pair or completion queue.
     Connection(Cid),
-    /// A memory region.
+    /// A TID.
     Task(u32),
     Srq(u32),
 }
@@ -58,7 +58,7 @@ enum Need {
 struct Table {
     /// The page of each of the function's lines.
     pages: KVVec<Option<Page>>,
-    /// The parser accepts RoCE packets for connection ids below this. At zero it accepts none.
+    /// The parser accepts RoCE packets for CIDs below this. At zero it accepts none.
     roce_search_end: u32,
 }
 
@@ -78,7 +78,7 @@ pub(crate) struct Contexts {
 impl Contexts {
     /// Allocates what the function needs from the start. The adapter is not touched.
     ///
-    /// With `rate_limited`, RoCE's queues get rate limiters.
+    /// With `rate_limited`, RoCE's PQs get rate limiters.
     #[inline(never)] // Its large values must be off the stack before the load goes on.
     pub(crate) fn new(hw: &Arc<Hw>, info: &Info, rate_limited: bool) -> Result<Arc<Self>> {
         let layout = plan(hw, info, rate_limited)?;
@@ -99,20 +99,18 @@ impl Contexts {
             pages,
             roce_search_end: 0,
         };
-        Arc::pin_init(
-            try_pin_init!(Self {
-                hw: hw.clone(),
-                searcher: FreeList::new(&hw.dma, layout.searcher_entries())?,
-                core_cids: IdPool::new(layout.cids(Protocol::Core))?,
-                eth_cids: IdPool::new(layout.cids(Protocol::Eth))?,
-                layout,
-                table <- new_spinlock!(table),
-            }),
-            GFP_KERNEL,
-        )
+        let this = try_pin_init!(Self {
+            hw: hw.clone(),
+            searcher: FreeList::new(&hw.dma, layout.searcher_entries())?,
+            core_cids: IdPool::new(layout.cids(Protocol::Core))?,
+            eth_cids: IdPool::new(layout.cids(Protocol::Eth))?,
+            layout,
+            table <- new_spinlock!(table),
+        });
+        Arc::pin_init(this, GFP_KERNEL)
     }
 
-    /// The number by which contexts and ramrods name `queue`.
+    /// The number by which contexts and ramrods name the PQ `queue`.
     pub(crate) fn pq(&self, queue: PqKind) -> u16 {
         self.layout.queues.number(queue)
     }
@@ -214,7 +212,7 @@ impl Contexts {
                 let _ = self.hw.dmae_write(entry_address(line), &[0; 8]);
             }
         }
-        // These share their pages with other protocols, and have them for good.
+        // iWARP's contexts share their pages with other protocols, so they are cleared in place.
         for cid in self.layout.cids(Protocol::Iwarp).map(Cid) {
             // Cannot fail: each of these ids has its page, and a context lies within it.
             let _ = self
@@ -261,13 +259,11 @@ impl Contexts {
     fn locate<'a>(&self, table: &'a mut Table, cid: Cid) -> Result<(&'a Coherent, usize)> {
         let line = self.line_of(Element::Connection(cid))?;
         let page = self.slot(table, line)?.as_ref().ok_or(EINVAL)?;
-        Ok((
-            &page.memory,
-            (cid.0 % CONNECTIONS_PER_LINE * CONNECTION_SIZE) as usize,
-        ))
+        let offset = cid.0 % CONNECTIONS_PER_LINE * CONNECTION_SIZE;
+        Ok((&page.memory, offset as usize))
     }
 
-    /// Allocates a page for the likes of `element`.
+    /// Allocates a page of contexts of the kind that `element` has.
     fn new_page(&self, element: Element) -> Result<Coherent> {
         let page = self.hw.dma.alloc(LINE_SIZE as usize)?;
         if let Element::Task(_) = element {

@@ -3,46 +3,39 @@
 //! The division of the doorbell BAR.
 //!
 //! It starts with one word for each connection up to the last Ethernet one. The rest is cut into
-//! RDMA doorbell pages (DPIs), one for each user context.
+//! DPIs, one for each process's context and one for the kernel.
 
-use kernel::{
-    page::PAGE_SIZE,
-    prelude::*, //
-};
+use kernel::{page::PAGE_SIZE, prelude::*};
 use qed_hsi::reg::*;
 
 use super::contexts::Contexts;
 use crate::{
-    hw::{
-        Hw,
-        Protocol, //
-    },
-    mcp::Info, //
+    hw::{Hw, Protocol},
+    mcp::Info,
 };
 
 /// The unit in which the doorbell block counts addresses.
 const UNIT: u32 = 4096;
 const DOORBELL_SIZE: u32 = 4;
 
-/// A page has windows (WIDs) of this size, through which CPUs send work requests with their
-/// doorbells (EDPM) without getting in each other's way.
+/// The size of a WID. A DPI has one for each CPU, so that the DPM doorbells of two CPUs do not mix.
 const WID_SIZE: u32 = 1024;
 const MIN_DPIS: u32 = 8;
 
-/// Where the RDMA doorbell pages lie in the BAR.
+/// Where the DPIs lie in the BAR.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct DoorbellLayout {
-    /// The offset of page 0.
+    /// The offset of DPI 0.
     pub(crate) dpi_start: u32,
     pub(crate) dpi_size: u32,
     pub(crate) dpi_count: u32,
-    /// The windows of a page that may be used.
+    /// The WIDs of a DPI that may be used.
     pub(crate) wid_count: u16,
-    /// Whether work requests may come with their doorbells.
+    /// Whether the DPIs are large enough for DPM.
     pub(crate) edpm: bool,
 }
 
-/// Divides the BAR, with a window for each CPU if that leaves enough pages.
+/// Divides the BAR, with a WID for each CPU if that leaves enough DPIs.
 pub(crate) fn doorbell_bar(
     hw: &Hw,
     info: &Info,

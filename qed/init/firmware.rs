@@ -2,37 +2,14 @@
 
 //! Loading the firmware file, and the parts of it that stay in host memory.
 
+use super::image::{Image, STORMS};
+use crate::hw::{self, Hw};
 use kbase::dma::Coherent;
-use kernel::{
-    device::Device,
-    firmware,
-    fmt,
-    prelude::*, //
-};
-use qed_hsi::{
-    iro::*,
-    reg::*, //
-};
-
-use super::image::{
-    Image,
-    ImageError,
-    STORMS, //
-};
-use crate::hw::Hw;
+use kernel::{device::Device, firmware, prelude::*};
+use qed_hsi::reg::*;
 
 /// The file, as `linux-firmware` names it.
 pub(super) const FIRMWARE_NAME: &CStr = c"qed/qed_init_values_zipped-8.59.1.0.bin";
-
-/// For each storm, where its RAM has the array of overlay addresses, one for each function.
-const OVERLAY_TABLES: [u32; STORMS] = [
-    TSEM_REG_FAST_MEMORY + SEM_FAST_REG_INT_RAM + IRO_TSTORM_OVERLAY_BUF_ADDR.base,
-    MSEM_REG_FAST_MEMORY + SEM_FAST_REG_INT_RAM + IRO_MSTORM_OVERLAY_BUF_ADDR.base,
-    USEM_REG_FAST_MEMORY + SEM_FAST_REG_INT_RAM + IRO_USTORM_OVERLAY_BUF_ADDR.base,
-    XSEM_REG_FAST_MEMORY + SEM_FAST_REG_INT_RAM + IRO_XSTORM_OVERLAY_BUF_ADDR.base,
-    YSEM_REG_FAST_MEMORY + SEM_FAST_REG_INT_RAM + IRO_YSTORM_OVERLAY_BUF_ADDR.base,
-    PSEM_REG_FAST_MEMORY + SEM_FAST_REG_INT_RAM + IRO_PSTORM_OVERLAY_BUF_ADDR.base,
-];
 
 /// A firmware file that [`Image::parse`] accepts.
 pub(crate) struct Firmware(firmware::Firmware);
@@ -57,15 +34,13 @@ impl Firmware {
 
     pub(super) fn image(&self, dev: &Device) -> Result<Image<'_>> {
         Image::parse(self.0.data()).map_err(|error| {
-            dev_err!(dev, "firmware file {FIRMWARE_NAME}: {error}\n");
+            dev_err!(
+                dev,
+                "firmware file {FIRMWARE_NAME}: {}\n",
+                format_args!("{error}")
+            );
             EINVAL
         })
-    }
-}
-
-impl fmt::Display for ImageError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        core::fmt::Display::fmt(self, f)
     }
 }
 
@@ -87,9 +62,9 @@ impl Overlays {
 
     /// Tells each storm where its overlay is.
     pub(super) fn announce(&self, hw: &Hw) {
-        for (buffer, table) in self.0.iter().zip(OVERLAY_TABLES) {
+        for (buffer, (_, memory, table)) in self.0.iter().zip(hw::STORMS) {
             if let Some(buffer) = buffer {
-                let entry = table + 8 * u32::from(hw.id.pf);
+                let entry = memory + SEM_FAST_REG_INT_RAM + table.base + 8 * u32::from(hw.id.pf);
                 hw.write(entry, buffer.addr().lo());
                 hw.write(entry + 4, buffer.addr().hi());
             }

@@ -10,21 +10,12 @@
 
 use core::fmt;
 
-use qed_hsi::{
-    common::*,
-    init::*, //
-};
-use zerocopy::{
-    little_endian::U32,
-    FromBytes, //
-};
+use qed_hsi::{common::*, init::*};
+use zerocopy::{little_endian::U32, FromBytes};
 
-use super::program::{
-    OpError,
-    Program, //
-};
+use super::program::{OpError, Program};
 
-/// The number of storm processors, each of which may have an overlay.
+/// Each storm may have an overlay: code that stays in host memory.
 pub(super) const STORMS: usize = NUM_STORMS as usize;
 
 /// Entries in the directory of the debug half.
@@ -59,7 +50,7 @@ impl fmt::Display for ImageError {
                 write!(f, "not {major}.{minor}.{revision}")
             }
             Self::Section(name) => write!(f, "corrupt: bad {name} section"),
-            Self::Op { index, cause } => write!(f, "corrupt: operation {index} {cause}"),
+            Self::Op { index, cause } => write!(f, "corrupt: operation {index} {}", cause.0),
         }
     }
 }
@@ -74,22 +65,15 @@ pub(crate) struct Image<'a> {
 impl<'a> Image<'a> {
     /// Checks `file` and finds its parts.
     pub(crate) fn parse(file: &'a [u8]) -> Result<Self, ImageError> {
-        let init = Directory {
-            file,
-            start: size_of::<U32>(),
-        };
-        let section = |kind: u8| init.section(usize::from(kind));
+        let section = |kind: u8| section_of(file, size_of::<U32>(), kind.into());
 
         // First, because the rest of another release may be laid out differently.
         check_version(section(BIN_BUF_INIT_FW_VER_INFO)?)?;
 
         // The debug half goes unused, but a file that ends inside it is damaged all the same.
-        let debug = Directory {
-            file,
-            start: word_at(file, 0)?,
-        };
+
         for index in 0..DEBUG_SECTIONS {
-            debug.section(index)?;
+            section_of(file, word_at(file, 0)?, index)?;
         }
 
         let ops = <[InitRawOp]>::ref_from_bytes(section(BIN_BUF_INIT_CMD)?)
@@ -100,28 +84,22 @@ impl<'a> Image<'a> {
             ops,
             section(BIN_BUF_INIT_VAL)?,
             section(BIN_BUF_INIT_MODE_TREE)?,
-        )?;
+        )
+        .map_err(|(index, cause)| ImageError::Op { index, cause })?;
         let overlays = split_overlays(section(BIN_BUF_INIT_OVERLAYS)?)
             .ok_or(ImageError::Section("overlay"))?;
         Ok(Self { program, overlays })
     }
 }
 
-/// A table of offset and length pairs at `start` in `file`.
-struct Directory<'a> {
-    file: &'a [u8],
-    start: usize,
-}
-
-impl<'a> Directory<'a> {
-    fn section(&self, index: usize) -> Result<&'a [u8], ImageError> {
-        let entry = index
-            .saturating_mul(size_of::<BinBufferHdr>())
-            .saturating_add(self.start);
-        let offset = word_at(self.file, entry)?;
-        let len = word_at(self.file, entry.saturating_add(size_of::<U32>()))?;
-        bytes_at(self.file, self.start.saturating_add(offset), len)
-    }
+/// Entry `index` of the directory at `start`, which is a table of offsets and lengths.
+fn section_of(file: &[u8], start: usize, index: usize) -> Result<&[u8], ImageError> {
+    let entry = index
+        .saturating_mul(size_of::<BinBufferHdr>())
+        .saturating_add(start);
+    let offset = word_at(file, entry)?;
+    let len = word_at(file, entry.saturating_add(size_of::<U32>()))?;
+    bytes_at(file, start.saturating_add(offset), len)
 }
 
 fn bytes_at(file: &[u8], offset: usize, len: usize) -> Result<&[u8], ImageError> {

@@ -2,36 +2,20 @@
 
 //! Carries out the init program on the adapter.
 
-use core::{
-    iter,
-    ops::Range, //
-};
+use core::{iter, ops::Range};
 
 use kbase::zlib::Inflater;
 use kernel::{
     prelude::*,
-    time::{
-        delay::fsleep,
-        Delta, //
-    },
+    time::{delay::fsleep, Delta},
 };
 use qed_hsi::init::MAX_ZIPPED_SIZE;
-use zerocopy::{
-    little_endian::U32,
-    IntoBytes, //
-};
+use zerocopy::{little_endian::U32, IntoBytes};
 
 use super::{
     firmware::FIRMWARE_NAME,
-    program::{
-        Action,
-        Modes,
-        Phase,
-        Program,
-        Source,
-        Until, //
-    },
-    runtime::Runtime, //
+    program::{Action, Modes, Phase, Program, Source, Until},
+    runtime::Runtime,
 };
 use crate::hw::Hw;
 
@@ -186,7 +170,8 @@ fn wait_for(hw: &Hw, address: u32, until: Until) -> Result {
         value = hw.read(address);
         until.is_met(value)
     });
-    // The C driver goes on too, so a poll that never succeeds on some adapter would be no news.
+    // The C driver goes on too, so a poll that never succeeds on some adapter need not mean a
+    // fault.
     if done == Err(ETIMEDOUT) {
         dev_warn!(
             hw.dev(),

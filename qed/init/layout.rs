@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! How the function's connection ids, queues and ILT lines are shared out.
+//! How the function's CIDs, queues and ILT lines are shared out.
 //!
-//! The adapter keeps most of its state in host memory, which it reaches through the ILT, a table
-//! of 64 KiB pages ("lines"). The amounts are those that the C drivers reserve, also for features
-//! that this driver lacks, because every later offset depends on them.
+//! The adapter keeps most of its state in host memory, which it reaches through the ILT (internal
+//! lookup table), a table of 64 KiB pages ("lines"). The amounts are those that the C drivers
+//! reserve, also for features that this driver lacks, because every later offset depends on them.
 
 use core::ops::Range;
 
 use kernel::fmt;
-use qed_hsi::{
-    common::*,
-    rdma::*, //
-};
+use qed_hsi::{common::*, rdma::*};
 
-use super::pqs::{
-    PqKind,
-    Pqs, //
-};
-use crate::{
-    hw::Protocol,
-    mcp::Personality, //
-};
+use super::pqs::{PqKind, Pqs};
+use crate::{hw::Protocol, mcp::Personality};
 
 /// The size of an ILT page.
 pub(crate) const LINE_SIZE: u32 = 64 << 10;
@@ -49,7 +40,7 @@ const QUEUE_PAIRS: u32 = 8192;
 const SRQS: u32 = 8192;
 /// One line's worth.
 const XRC_SRQS: u32 = LINE_SIZE / size_of::<RdmaXrcSrqContext>() as u32;
-/// The slow-path queue and the LL2 queues.
+/// The SPQ and the LL2 queues.
 const CORE_CIDS: u32 = CID_STEP;
 /// A receive queue, an XDP queue and a transmit queue for each traffic class.
 const CIDS_PER_ETH_CHANNEL: u32 = 2 + NUM_PHYS_TCS_4PORT_K2;
@@ -72,11 +63,7 @@ pub(super) struct Shortage {
 
 impl fmt::Display for Shortage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            of,
-            needed,
-            granted,
-        } = self;
+        let (granted, of, needed) = (self.granted, self.of, self.needed);
         write!(f, "{granted} {of}, but the function needs {needed}")
     }
 }
@@ -177,7 +164,7 @@ impl IltLayout {
         self.personality.protocol().map_or(0, |_| count)
     }
 
-    /// The number of connection ids of the protocol with number `id`.
+    /// The number of CIDs of the protocol with number `id`.
     fn protocol_cid_count(&self, id: u8) -> u32 {
         match (id, self.personality) {
             // Two for a queue pair, in whole lines, since those are allocated on demand.
@@ -192,7 +179,7 @@ impl IltLayout {
         }
     }
 
-    /// Where the connection ids of protocol number `id` end. Protocols follow in numerical order.
+    /// Where the CIDs of protocol number `id` end. Protocols follow in numerical order.
     pub(super) fn cid_end(&self, id: u8) -> u32 {
         (0..=id).map(|id| self.protocol_cid_count(id)).sum()
     }
@@ -215,13 +202,14 @@ impl IltLayout {
         self.if_rdma(XRC_SRQS + SRQS)
     }
 
-    /// Timers are indexed by connection id, so they cover all ids up to the last RDMA one.
+    /// Timers are indexed by CID, so they cover all ids up to the last RDMA one.
     pub(super) fn timer_count(&self) -> u32 {
         let rdma = self.personality.protocol();
         rdma.map_or(0, |rdma| self.cids(rdma).end.next_multiple_of(TIMER_STEP))
     }
 
-    /// The most flows that the searcher must find by their addresses and ports.
+    /// The most flows that the searcher must find by their addresses and ports. The searcher is the
+    /// hash table that maps a packet to its CID.
     pub(super) fn searcher_entries(&self) -> u32 {
         self.protocol_cid_count(PROTOCOLID_IWARP) + FLOW_FILTERS
     }
@@ -230,7 +218,7 @@ impl IltLayout {
         self.searcher_entries().next_power_of_two()
     }
 
-    /// The 4 KiB pages of a transmit queue, in which every connection may wait at once.
+    /// The 4 KiB pages of a transmit PQ, in which every connection may wait at once.
     pub(super) fn tx_queue_pages(&self, queue: PqKind) -> u32 {
         match queue {
             PqKind::Virtual => queue_pages(VF_CIDS),
@@ -238,7 +226,7 @@ impl IltLayout {
         }
     }
 
-    /// The same for each of the other queues, in which tasks wait too.
+    /// The same for each of the other PQs, in which tasks wait too.
     pub(super) fn other_queue_pages(&self) -> u32 {
         queue_pages(self.cid_count() + self.tasks)
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The function's physical transmit queues (PQs): which there are, and in what order.
+//! The function's PQs (physical queues), in which connections wait for their turn to transmit.
 
 use crate::{hw::Cid, mcp::Personality};
 use core::{iter, ops::Range};
@@ -10,10 +10,10 @@ use qed_hsi::{
     roce::ROCE_DCQCN_RP_MAX_QPS,
 };
 
-/// The traffic classes that have queues, whatever the number of ports.
+/// The traffic classes that have PQs, whatever the number of ports.
 const CLASSES: u8 = NUM_PHYS_TCS_4PORT_K2 as u8;
 
-/// What a queue is for. A `u8` is a traffic class.
+/// What a PQ is for. A `u8` is a traffic class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PqKind {
     /// One of those that have a rate limiter each, for DCQCN. They replace the two RDMA kinds.
@@ -31,7 +31,7 @@ pub(crate) enum PqKind {
     Virtual,
 }
 
-/// The traffic classes that DCBX gives to kinds of queue, in place of their own.
+/// The traffic classes that DCBX gives to kinds of PQ, in place of their own.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Classes {
     pub(crate) offload: Option<u8>,
@@ -46,12 +46,12 @@ pub(super) struct Pq {
     pub(super) limiter: Option<u32>,
 }
 
-/// A run of queues with consecutive ids.
+/// A run of PQs with consecutive ids.
 #[derive(Clone, Copy)]
 pub(crate) struct Pqs {
     first: u32,
     personality: Personality,
-    /// How many traffic classes have RDMA queues of their own.
+    /// How many traffic classes have RDMA PQs of their own.
     rdma_classes: u8,
     first_limiter: u32,
     /// Zero, or a power of two.
@@ -61,9 +61,9 @@ pub(crate) struct Pqs {
 }
 
 impl Pqs {
-    /// Lays the queues out in `granted`, or returns how many it takes at least.
+    /// Lays the PQs out in `granted`, or returns how many it takes at least.
     ///
-    /// If there are `limiters`, RoCE gets as many rate-limited queues as fit.
+    /// If there are `limiters`, RoCE gets as many rate-limited PQs as fit.
     pub(super) fn new(
         personality: Personality,
         ports: u8,
@@ -102,7 +102,7 @@ impl Pqs {
         }
     }
 
-    /// Every queue, in the order of their ids.
+    /// Every PQ, in the order of their ids.
     pub(super) fn iter(self) -> impl Iterator<Item = PqKind> {
         let (tcp, offload, low_latency): (&[PqKind], u8, u8) = match self.personality {
             Personality::Ethernet => (&[], 0, 0),
@@ -133,7 +133,7 @@ impl Pqs {
         self.first_limiter..self.first_limiter + self.limiters
     }
 
-    /// Every queue, as the queue manager sees it.
+    /// Every PQ, as the queue manager sees it.
     pub(super) fn physical(self, classes: Classes) -> impl Iterator<Item = Pq> {
         let offload = move |own: u8| classes.offload.unwrap_or(own).into();
         let out_of_order = match self.four_ports {
@@ -153,7 +153,7 @@ impl Pqs {
             },
             limiter: match kind {
                 PqKind::Limited(index) => Some(self.first_limiter + index),
-                // Not one of ours, but the queue never carries anything.
+                // Not one of ours, but the PQ never carries anything.
                 PqKind::Virtual => Some(0),
                 _ => None,
             },
@@ -162,8 +162,8 @@ impl Pqs {
 
     /// The number by which contexts and ramrods name `queue`.
     ///
-    /// A class without a queue of its own shares that of class 0, and a kind that this
-    /// personality lacks shares the function's first queue.
+    /// A class without a PQ of its own shares that of class 0, and a kind that this
+    /// personality lacks shares the function's first PQ.
     pub(super) fn number(self, queue: PqKind) -> u16 {
         let class_0 = match queue {
             PqKind::Offload(_) => PqKind::Offload(0),
@@ -175,7 +175,7 @@ impl Pqs {
         (CM_TX_PQ_BASE + self.first + index as u32) as u16
     }
 
-    /// The regular and the low-latency queue of the RoCE QP with this `cid` and `class`.
+    /// The regular and the low-latency PQ of the RoCE QP with this `cid` and `class`.
     pub(crate) fn of_roce_qp(self, cid: Cid, class: u8) -> [u16; 2] {
         // The firmware finds the limiter to slow down by the same rule.
         let queues = match (cid.0 / 2).checked_rem(self.limiters) {

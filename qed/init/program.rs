@@ -4,25 +4,12 @@
 
 #![deny(clippy::arithmetic_side_effects)]
 
-use core::{
-    fmt,
-    ops::Range, //
-};
-
+use core::ops::Range;
 use qed_hsi::{
     init::*,
-    rt::{
-        DMAE_READY_CB,
-        RUNTIME_ARRAY_SIZE, //
-    },
+    rt::{DMAE_READY_CB, RUNTIME_ARRAY_SIZE},
 };
-use zerocopy::{
-    little_endian::U32,
-    transmute,
-    FromBytes, //
-};
-
-use super::image::ImageError;
+use zerocopy::{little_endian::U32, transmute, FromBytes};
 
 /// The size of the adapter's register space, in words.
 const REGISTER_WORDS: usize = 1 << 23;
@@ -162,30 +149,18 @@ enum Op<'a> {
     },
 }
 
-/// What is wrong with an operation.
+/// What is wrong with an operation, as the end of a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum OpError {
-    Unknown,
-    Data,
-    Registers,
-    Runtime,
-    Modes,
-    Skip,
-    Delay,
-}
+pub(crate) struct OpError(pub(super) &'static str);
 
-impl fmt::Display for OpError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Unknown => "is of an unknown kind",
-            Self::Data => "has its data outside the value section",
-            Self::Registers => "writes past the last register",
-            Self::Runtime => "reads past the runtime array",
-            Self::Modes => "has a bad mode expression",
-            Self::Skip => "skips past the last operation",
-            Self::Delay => "waits for over a second",
-        })
-    }
+impl OpError {
+    pub(crate) const UNKNOWN: Self = Self("is of an unknown kind");
+    pub(crate) const DATA: Self = Self("has its data outside the value section");
+    pub(crate) const REGISTERS: Self = Self("writes past the last register");
+    pub(crate) const RUNTIME: Self = Self("reads past the runtime array");
+    pub(crate) const MODES: Self = Self("has a bad mode expression");
+    pub(crate) const SKIP: Self = Self("skips past the last operation");
+    pub(crate) const DELAY: Self = Self("waits for over a second");
 }
 
 /// A list of operations, all of which decode.
@@ -196,11 +171,12 @@ pub(super) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
+    /// An error names the first operation that does not decode.
     pub(super) fn new(
         ops: &'a [InitRawOp],
         values: &'a [u8],
         mode_tree: &'a [u8],
-    ) -> Result<Self, ImageError> {
+    ) -> Result<Self, (usize, OpError)> {
         let program = Self {
             ops,
             values,
@@ -209,11 +185,11 @@ impl<'a> Program<'a> {
         for (index, raw) in ops.iter().enumerate() {
             // Whether an operation decodes depends on neither phase nor modes.
             let cause = match program.decode(raw, Phase::Engine, Modes::default()) {
-                Ok(Op::If { len, .. }) if index.saturating_add(len) >= ops.len() => OpError::Skip,
+                Ok(Op::If { len, .. }) if index.saturating_add(len) >= ops.len() => OpError::SKIP,
                 Ok(_) => continue,
                 Err(cause) => cause,
             };
-            return Err(ImageError::Op { index, cause });
+            return Err((index, cause));
         }
         Ok(program)
     }
@@ -239,12 +215,12 @@ impl<'a> Program<'a> {
         Ok(match INIT_RAW_OP_OP.get(head) as u8 {
             INIT_OP_WRITE => Op::Do(self.decode_write(head, argument)?),
             INIT_OP_READ => Op::Do(decode_read(head, argument)?),
-            INIT_OP_DELAY if argument > MAX_DELAY_US => return Err(OpError::Delay),
+            INIT_OP_DELAY if argument > MAX_DELAY_US => return Err(OpError::DELAY),
             INIT_OP_DELAY => Op::Do(Action::Delay { micros: argument }),
             INIT_OP_CALLBACK => {
                 let op: InitCallbackOp = transmute!(*raw);
                 if u32::from(op.callback_id.get()) != DMAE_READY_CB {
-                    return Err(OpError::Unknown);
+                    return Err(OpError::UNKNOWN);
                 }
                 Op::Do(Action::DmaeReady)
             }
@@ -261,11 +237,11 @@ impl<'a> Program<'a> {
                 Op::If {
                     holds: tree
                         .and_then(|mut tree| modes.satisfy(&mut tree, MAX_MODE_DEPTH))
-                        .ok_or(OpError::Modes)?,
+                        .ok_or(OpError::MODES)?,
                     len: INIT_IF_MODE_OP_CMD_OFFSET.get(head) as usize,
                 }
             }
-            _ => return Err(OpError::Unknown),
+            _ => return Err(OpError::UNKNOWN),
         })
     }
 
@@ -279,15 +255,15 @@ impl<'a> Program<'a> {
                 let start = usize::from(entries.offset.get());
                 let end = start.saturating_add(entries.size.get().into());
                 if end > RUNTIME_ARRAY_SIZE as usize {
-                    return Err(OpError::Runtime);
+                    return Err(OpError::RUNTIME);
                 }
                 Source::Runtime(start..end)
             }
-            _ => return Err(OpError::Unknown),
+            _ => return Err(OpError::UNKNOWN),
         };
         let register = INIT_WRITE_OP_ADDRESS.get(head);
         if source.max_len().saturating_add(register as usize) > REGISTER_WORDS {
-            return Err(OpError::Registers);
+            return Err(OpError::REGISTERS);
         }
         Ok(Action::Write {
             address: register << 2,
@@ -302,11 +278,11 @@ impl<'a> Program<'a> {
             .values
             .get(index.saturating_mul(size_of::<U32>())..)
             .and_then(|array| U32::read_from_prefix(array).ok())
-            .ok_or(OpError::Data)?;
+            .ok_or(OpError::DATA)?;
         let words = |count: u32| {
             <[U32]>::ref_from_prefix_with_elems(body, count as usize)
                 .map(|(words, _)| words)
-                .map_err(|_| OpError::Data)
+                .map_err(|_| OpError::DATA)
         };
         match INIT_ARRAY_RAW_HDR_TYPE.get(header) as u8 {
             INIT_ARR_STANDARD => words(INIT_ARRAY_STANDARD_HDR_SIZE.get(header)).map(Source::Array),
@@ -319,8 +295,8 @@ impl<'a> Program<'a> {
             INIT_ARR_ZIPPED => body
                 .get(..INIT_ARRAY_ZIPPED_HDR_ZIPPED_SIZE.get(header) as usize)
                 .map(Source::Zipped)
-                .ok_or(OpError::Data),
-            _ => Err(OpError::Unknown),
+                .ok_or(OpError::DATA),
+            _ => Err(OpError::UNKNOWN),
         }
     }
 }
@@ -333,7 +309,7 @@ fn decode_read(head: u32, expected: u32) -> Result<Action<'static>, OpError> {
         // Met when the register ORed with the operand is not zero.
         INIT_POLL_OR if expected != 0 => Until::Once,
         INIT_POLL_OR => Until::NotZero,
-        _ => return Err(OpError::Unknown),
+        _ => return Err(OpError::UNKNOWN),
     };
     Ok(Action::Read {
         address: INIT_READ_OP_ADDRESS.get(head) << 2,

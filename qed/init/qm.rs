@@ -2,39 +2,19 @@
 
 //! The queue manager (QM), which schedules transmission.
 //!
-//! Each physical queue (PQ) feeds the virtual output queue (VOQ) of its port and traffic class.
+//! Each PQ feeds the virtual output queue (VOQ) of its port and traffic class.
 //! Rate limiters and weighted fair queueing (WFQ) work on credits: a counter that starts at its
 //! sign bit, an increment and an upper bound.
 
-use kernel::{
-    prelude::*,
-    time::Delta, //
-};
-use qed_hsi::{
-    common::*,
-    init::*,
-    iro::IRO_XSTORM_PQ_INFO,
-    reg::*,
-    rt::*, //
-};
+use kernel::{prelude::*, time::Delta};
+use qed_hsi::{common::*, init::*, iro::IRO_XSTORM_PQ_INFO, reg::*, rt::*};
 
 use super::{
-    layout::{
-        IltLayout,
-        OTHER_PQS,
-        VF_CIDS, //
-    },
-    pqs::{
-        Classes,
-        Pq,
-        PqKind, //
-    },
-    runtime::Runtime, //
+    layout::{IltLayout, OTHER_PQS, VF_CIDS},
+    pqs::{Classes, Pq, PqKind},
+    runtime::Runtime,
 };
-use crate::{
-    hw::Hw,
-    mcp::Info, //
-};
+use crate::{hw::Hw, mcp::Info};
 
 const VOQS: u32 = MAX_NUM_PORTS_K2 * NUM_TCS_4PORT_K2;
 /// The loopback VOQs, one for each port, follow those of the wire.
@@ -54,7 +34,7 @@ const LIMITER_PERIOD_US: u32 = 5;
 const LIMITER_PERIOD: u32 = 25 * LIMITER_PERIOD_US;
 /// Ten bursts of 1 ms at 50 Gbit/s, in bytes.
 const PF_CREDIT_BOUND: u32 = 62_500_000;
-/// A queue with less credit than this from a global limiter takes the long way through the QM.
+/// A PQ with less credit than this from a global limiter takes the long way through the QM.
 const GLOBAL_BYPASS_CREDIT: u32 = 10_699;
 
 /// WFQ credit for each percent of a function's weight.
@@ -65,7 +45,7 @@ const VPORT_BYPASS_CREDIT: u32 = VPORT_WEIGHT - 100;
 
 const ROUND_ROBIN_GROUP: u32 = 1;
 
-/// The command that takes a mask of the queues to stop, in a group of 32, and starts the others.
+/// The command that takes a mask of the PQs to stop, in a group of 32, and starts the others.
 const STOP_COMMAND: u32 = 2;
 const STOP_GROUP_SHIFT: u32 = 16;
 const COMMAND_TIMEOUT: Delta = Delta::from_millis(500);
@@ -202,7 +182,7 @@ fn other_queues(hw: &Hw) -> impl Iterator<Item = u32> {
     (u32::from(hw.id.pf) * QM_PF_QUEUE_GROUP_SIZE..).take(OTHER_PQS as usize)
 }
 
-/// Empties the function's queues.
+/// Empties the function's PQs.
 pub(super) fn clear(runtime: &mut Runtime, hw: &Hw, layout: &IltLayout) {
     for pq in other_queues(hw) {
         runtime.set_wide(QM_REG_PTRTBLOTHER_RT_OFFSET, pq, 0);
@@ -231,7 +211,7 @@ pub(super) fn usable(hw: &Hw, info: &Info, classes: Classes) -> Classes {
     }
 }
 
-/// Stops or starts the function's transmit queues.
+/// Stops or starts the function's transmit PQs.
 pub(super) fn set_stopped(hw: &Hw, layout: &IltLayout, stopped: bool) -> Result {
     let await_ready = || {
         hw.poll(COMMAND_TIMEOUT, || hw.read(QM_REG_SDMCMDREADY) != 0)
@@ -251,7 +231,7 @@ pub(super) fn set_stopped(hw: &Hw, layout: &IltLayout, stopped: bool) -> Result 
     await_ready()
 }
 
-/// Sets up the function's queues, and its share of the port.
+/// Sets up the function's PQs, and its share of the port.
 pub(super) fn function(
     runtime: &mut Runtime,
     hw: &Hw,
@@ -292,7 +272,7 @@ pub(super) fn function(
         runtime.set(index, value);
     }
 
-    // The queues' memory follows in one run of 4 KiB pages: first the others, then transmit.
+    // The PQs' memory follows in one run of 4 KiB pages: first the others, then transmit.
     let mut page = 0;
     for pq in other_queues(hw) {
         runtime.set(QM_REG_BASEADDROTHERPQ_RT_OFFSET + pq, page);
@@ -305,14 +285,12 @@ pub(super) fn function(
         page += layout.tx_queue_pages(queue.kind);
         if queue.kind == PqKind::Virtual {
             // It has the second of the sizes above.
-            let (group, bit) = (
-                queue.id / QM_PF_QUEUE_GROUP_SIZE,
-                queue.id % QM_PF_QUEUE_GROUP_SIZE,
-            );
+            let group = queue.id / QM_PF_QUEUE_GROUP_SIZE;
+            let bit = queue.id % QM_PF_QUEUE_GROUP_SIZE;
             runtime.set_bits(QM_REG_MAXPQSIZETXSEL_0_RT_OFFSET + group, 1 << bit);
         }
 
-        // The queues of one class share their vport's credit, which is kept under the first of
+        // The PQs of one class share their vport's credit, which is kept under the first of
         // them. One with a limiter has a vport to itself.
         let shares =
             |other: &Pq| other.class == queue.class && other.limiter.or(queue.limiter).is_none();
@@ -321,7 +299,7 @@ pub(super) fn function(
     }
 }
 
-/// Connects a transmit queue to its function, its credits and its VOQ.
+/// Connects a transmit PQ to its function, its credits and its VOQ.
 fn schedule(runtime: &mut Runtime, hw: &Hw, ports: Ports, queue: Pq, leader: u32) {
     let (pf, port) = (u32::from(hw.id.pf), u32::from(hw.id.port));
     let (pq, class) = (queue.id, queue.class);

@@ -19,13 +19,9 @@ impl Runtime {
     }
 
     pub(super) fn set(&mut self, index: u32, value: u32) {
-        match self.0.get_mut(index as usize) {
-            Some(entry) => *entry = Some(value),
-            // Indices come from constants and from a checked `IltLayout`.
-            None => {
-                kbase::log::warn_on(true);
-            }
-        }
+        let entry = self.0.get_mut(index as usize);
+        // Indices come from constants and from a checked `IltLayout`.
+        kbase::log::warn_on(entry.map(|entry| entry.replace(value)).is_none());
     }
 
     /// Sets `bits` in an entry, besides those that it has.

@@ -2,18 +2,11 @@
 
 //! The searcher's spare entries: a free list in host memory, from which it chains hash collisions.
 
-use kbase::dma::{
-    BusAddr,
-    Coherent,
-    Domain, //
-};
+use kbase::dma::{BusAddr, Coherent, Domain};
 use kernel::prelude::*;
 use zerocopy::big_endian;
 
-use super::layout::{
-    LINE_SIZE,
-    SEARCHER_ENTRY_SIZE, //
-};
+use super::layout::{LINE_SIZE, SEARCHER_ENTRY_SIZE};
 
 const ENTRY_SIZE: usize = SEARCHER_ENTRY_SIZE as usize;
 const ENTRIES_PER_PAGE: usize = LINE_SIZE as usize / ENTRY_SIZE;

@@ -3,45 +3,25 @@
 //! The order of initialisation: the engine, the port, the function.
 
 use kernel::prelude::*;
-use qed_hsi::{
-    common::*,
-    init::*,
-    reg::*,
-    rt::*, //
-};
+use qed_hsi::{common::*, init::*, reg::*, rt::*};
 
 use super::{
     blocks,
     contexts::Contexts,
-    firmware::{
-        Firmware,
-        Overlays, //
-    },
+    firmware::{Firmware, Overlays},
     interpreter::Interpreter,
-    pqs::{
-        Classes,
-        PqKind, //
-    },
-    program::{
-        Modes,
-        Phase, //
-    },
+    pqs::{Classes, PqKind},
+    program::{Modes, Phase},
     qm,
-    runtime::Runtime, //
+    runtime::Runtime,
 };
 use crate::{
-    hw::{
-        Chip,
-        Hw,
-        Pretend, //
-    },
-    mcp::{
-        Info,
-        LoadScope, //
-    },
+    hw::{Chip, Hw, Pretend},
+    mcp::{Info, LoadScope},
 };
 
-/// The fixed windows of BAR 0, which all functions share, and the registers that each shows.
+/// The GTT (global translation table): the places in BAR 0 that show the same registers to all
+/// functions.
 const GTT_ENTRIES: [(u32, u32); 13] = [
     (GTT_BAR0_MAP_REG_IGU_CMD, 0x1c0_2000),
     (GTT_BAR0_MAP_REG_TSDM_RAM, 0x1c8_0000),
@@ -62,7 +42,7 @@ const GTT_ENTRIES: [(u32, u32); 13] = [
 /// The function exists for the interrupt unit; its interrupts are turned on later.
 const IGU_FUNCTION_ENABLE: u32 = 1;
 
-/// Initialises as much of the adapter as management firmware asked for in `scope`.
+/// Initialises as much of the adapter as the MFW asked for in `scope`.
 ///
 /// `preset` holds further values for the runtime array, each after its index.
 pub(crate) fn run(

@@ -5,15 +5,9 @@
 //! The driver offloads no tunnel, but the parser's settings are shared with the other functions,
 //! so they get the values that the C driver gives them.
 
-use qed_hsi::{
-    init::*,
-    reg::*, //
-};
+use qed_hsi::{init::*, reg::*};
 
-use crate::hw::{
-    Chip,
-    Hw, //
-};
+use crate::hw::{Chip, Hw};
 
 /// What the parser reports to the storms: without and with the inner headers.
 const PLAIN_FORMAT: u32 = 0xffff_4910;

@@ -3,7 +3,7 @@
 //! Attentions: the chip's way to report anything but progress on a ring.
 //!
 //! Each of twelve lines is asserted, acknowledged, deasserted and acknowledged again. One belongs
-//! to the management firmware, and eight to groups of hardware errors.
+//! to the MFW, and eight to groups of hardware errors.
 
 use kbase::dma::Coherent;
 use kernel::{
@@ -31,54 +31,47 @@ const MANAGEMENT_LINE: u32 = 1 << 8;
 
 /// What attentions ask of the layers above. It runs in the slow path's thread.
 pub(crate) trait AttentionHandler: Send + Sync {
-    /// The management firmware has news.
+    /// The MFW has news.
     fn management(&self) -> Result;
 
     /// An attention has ended, and so the doorbell queue may have overflowed.
     fn check_doorbells(&self, was_error: bool);
 }
 
-/// Where the chip reports the lines. Any context may ask for news.
-pub(super) struct AttentionBlock {
+/// The attention block, in which the chip reports the lines. Only the slow path's thread changes
+/// it.
+pub(super) struct Attentions {
+    hw: Arc<Hw>,
+    handler: Arc<dyn AttentionHandler>,
     memory: Coherent,
     /// The count of updates that we have seen.
     seen: Atomic<u32>,
+    asserted: Atomic<u32>,
 }
 
-impl AttentionBlock {
-    pub(super) fn new(hw: &Hw) -> Result<Self> {
+impl Attentions {
+    pub(super) fn new(hw: &Arc<Hw>, handler: Arc<dyn AttentionHandler>) -> Result<Self> {
         Ok(Self {
+            hw: hw.clone(),
+            handler,
             memory: hw.dma.alloc(BLOCK_BYTES)?,
             seen: Atomic::new(0),
+            asserted: Atomic::new(0),
         })
     }
 
-    pub(super) fn place(&self, hw: &Hw) {
-        hw.write(reg::IGU_REG_ATTN_MSG_ADDR_L, self.memory.addr().lo());
-        hw.write(reg::IGU_REG_ATTN_MSG_ADDR_H, self.memory.addr().hi());
+    pub(super) fn place(&self) {
+        self.hw
+            .write(reg::IGU_REG_ATTN_MSG_ADDR_L, self.memory.addr().lo());
+        self.hw
+            .write(reg::IGU_REG_ATTN_MSG_ADDR_H, self.memory.addr().hi());
     }
 
-    /// The count of updates, if it has changed.
+    /// The count of updates, if it has changed. Any context.
     pub(super) fn news(&self) -> Option<u16> {
         let offset = core::mem::offset_of!(AttenStatusBlock, sb_index);
         let count = self.memory.read::<U16>(offset).ok()?.get();
         (u32::from(count) != self.seen.load(Relaxed)).then_some(count)
-    }
-}
-
-pub(super) struct Attentions {
-    hw: Arc<Hw>,
-    handler: Arc<dyn AttentionHandler>,
-    asserted: u32,
-}
-
-impl Attentions {
-    pub(super) fn new(hw: &Arc<Hw>, handler: Arc<dyn AttentionHandler>) -> Self {
-        Self {
-            hw: hw.clone(),
-            handler,
-            asserted: 0,
-        }
     }
 
     pub(super) fn enable(&self) {
@@ -95,15 +88,17 @@ impl Attentions {
     }
 
     /// Handles what has changed, if anything, and returns the count to acknowledge.
-    pub(super) fn handle(&mut self, block: &AttentionBlock) -> Option<u16> {
-        let count = block.news()?;
+    pub(super) fn handle(&self) -> Option<u16> {
+        let count = self.news()?;
         // The lines may be newer than the count. The chip then interrupts once more.
         dma_mb(Read);
-        let [lines, acknowledged] = block.memory.read::<[u32; 2]>(0).ok()?.map(u32::from_le);
-        block.seen.store(count.into(), Relaxed);
+        let [lines, acknowledged] = self.memory.read::<[u32; 2]>(0).ok()?.map(u32::from_le);
+        self.seen.store(count.into(), Relaxed);
 
-        let rising = lines & !acknowledged & !self.asserted & ALL_LINES;
-        let falling = !lines & acknowledged & self.asserted;
+        let asserted = self.asserted.load(Relaxed);
+        let rising = lines & !acknowledged & !asserted & ALL_LINES;
+        let falling = !lines & acknowledged & asserted;
+        self.asserted.store((asserted | rising) & !falling, Relaxed);
         if rising != 0 {
             self.assert(rising).ok()?;
         }
@@ -113,14 +108,14 @@ impl Attentions {
         Some(count)
     }
 
-    fn assert(&mut self, lines: u32) -> Result {
+    fn assert(&self, lines: u32) -> Result {
         let hw = &self.hw;
         let enabled = hw.read(reg::IGU_REG_ATTENTION_ENABLE);
         hw.write(
             reg::IGU_REG_ATTENTION_ENABLE,
             enabled & !(lines & MASKABLE_LINES),
         );
-        self.asserted |= lines;
+
         if lines & MANAGEMENT_LINE != 0 {
             self.handler.management()?;
             hw.write(
@@ -132,7 +127,7 @@ impl Attentions {
         Ok(())
     }
 
-    fn deassert(&mut self, lines: u32) -> Result {
+    fn deassert(&self, lines: u32) -> Result {
         let hw = &self.hw;
         for group in (0..ERROR_GROUPS).filter(|group| lines & 1 << group != 0) {
             errors::serve(hw, group)?;
@@ -146,7 +141,7 @@ impl Attentions {
             reg::IGU_REG_ATTENTION_ENABLE,
             enabled | lines & MASKABLE_LINES,
         );
-        self.asserted &= !lines;
+
         Ok(())
     }
 }

@@ -16,8 +16,8 @@ use crate::{
     },
 };
 
-/// Reading one of these clears a block's interrupt status. The C driver finds them in the debug half
-/// of the firmware file.
+/// Reading one of these clears a block's interrupt status. The C driver finds them in the debug
+/// half of the firmware file.
 const GRC_STATUS_CLEAR: u32 = 0x5_018c;
 const PGLUE_STATUS_CLEAR: u32 = 0x2a_818c;
 const PSWHST_STATUS_CLEAR: u32 = 0x2a_018c;
@@ -56,7 +56,7 @@ fn serve_source(hw: &Hw, source: Source, mask: impl Fn()) -> Result {
             );
             hw.write(MCP_REG_CPU_EVENT_MASK, u32::MAX);
         }
-        // The management firmware clears it, and announces the reset.
+        // The MFW clears it, and announces the reset.
         Kind::ResetRequest => {}
         Kind::Parity => {
             dev_err_ratelimited!(hw.dev(), "{source}; the adapter may be failing\n");
@@ -114,10 +114,8 @@ fn clear_register_timeout(hw: &Hw) {
 
     if hw.read(GRC_REG_TIMEOUT_ATTN_ACCESS_VALID) & 1 != 0 {
         let access = hw.read(GRC_REG_TIMEOUT_ATTN_ACCESS_DATA_0);
-        let (address, origin) = (
-            (access & DWORD_ADDRESS) * 4,
-            hw.read(GRC_REG_TIMEOUT_ATTN_ACCESS_DATA_1),
-        );
+        let address = (access & DWORD_ADDRESS) * 4;
+        let origin = hw.read(GRC_REG_TIMEOUT_ATTN_ACCESS_DATA_1);
         dev_warn_ratelimited!(
             hw.dev(),
             "a register access timed out at {address:#x}: {origin:#x} {access:#x}\n"

@@ -2,6 +2,7 @@
 
 //! The indexes of the default status block, and who serves each.
 
+use super::{Interrupts, StatusBlock};
 use kernel::{
     new_mutex, new_spinlock_irq,
     prelude::*,
@@ -9,15 +10,12 @@ use kernel::{
 };
 use qed_hsi::common::PIS_PER_SB;
 
-use super::{Interrupts, StatusBlock};
-use crate::ids::{Id, IdPool};
-
 /// The user of one slot.
 pub(crate) trait IndexHandler: Send + Sync {
     /// Called in the interrupt with the slot's new value. Says whether work remains for the thread.
     fn advanced(&self, index: u16) -> bool;
 
-    /// Does that work. Meanwhile no slot's [`IndexHandler::advanced`] is called.
+    /// Does that work, in the thread. Meanwhile no slot's [`IndexHandler::advanced`] is called.
     fn finish(&self, _index: u16) {}
 }
 
@@ -37,7 +35,6 @@ struct User {
 
 #[pin_data]
 pub(super) struct Indexes {
-    numbers: IdPool,
     #[pin]
     users: SpinLockIrq<[Option<User>; PIS_PER_SB as usize]>,
     /// Held while handlers run in the thread.
@@ -46,9 +43,9 @@ pub(super) struct Indexes {
 }
 
 impl Indexes {
-    pub(super) fn new() -> impl PinInit<Self, Error> {
-        try_pin_init!(Self {
-            numbers: IdPool::new(0..PIS_PER_SB)?,
+    pub(super) fn new() -> impl PinInit<Self> {
+        pin_init!(Self {
+
             users <- new_spinlock_irq!([const { None }; PIS_PER_SB as usize]),
             finishing <- new_mutex!(()),
         })
@@ -68,7 +65,7 @@ impl Indexes {
         unfinished
     }
 
-    /// Sleeps.
+    /// Runs each handler's remaining work. Sleeps.
     pub(super) fn finish(&self) {
         let _finishing = self.finishing.lock();
         while let Some((handler, index)) = self.take_unfinished() {
@@ -82,52 +79,49 @@ impl Indexes {
         user.unfinished = false;
         Some((user.handler.clone(), user.seen))
     }
-
-    /// Returns the old user, so that it is dropped outside the locks.
-    fn replace(&self, slot: u8, user: Option<User>) -> Option<User> {
-        let _finishing = self.finishing.lock();
-        let mut users = self.users.lock();
-        core::mem::replace(users.get_mut(usize::from(slot))?, user)
-    }
 }
 
 /// A slot of the default status block. Once it is dropped, its handler neither runs nor will run.
 pub(crate) struct SbIndex {
     interrupts: Arc<Interrupts>,
-    slot: Id,
+    pub(crate) index: u8,
 }
 
 impl Interrupts {
     /// Takes a free slot, whose value is zero.
     pub(crate) fn claim_index(self: &Arc<Self>, handler: Arc<dyn IndexHandler>) -> Result<SbIndex> {
-        let claimed = SbIndex {
-            interrupts: self.clone(),
-            slot: self.indexes.numbers.alloc()?,
-        };
-        let user = User {
+        let mut users = self.indexes.users.lock();
+        let (user, index) = users
+            .iter_mut()
+            .zip(0..)
+            .find(|(user, _)| user.is_none())
+            .ok_or(ENOSPC)?;
+        *user = Some(User {
             handler,
             seen: 0,
             unfinished: false,
-        };
-        self.indexes.replace(claimed.index(), Some(user));
-        Ok(claimed)
+        });
+        let interrupts = self.clone();
+        Ok(SbIndex { interrupts, index })
     }
 }
 
 impl SbIndex {
-    pub(crate) fn index(&self) -> u8 {
-        self.slot.get() as u8
-    }
-
     pub(crate) fn value(&self) -> u16 {
-        self.interrupts.default_block.slot(self.index())
+        self.interrupts.default_block.slot(self.index)
     }
 }
 
 impl Drop for SbIndex {
     fn drop(&mut self) {
-        self.interrupts.indexes.replace(self.index(), None);
+        let Indexes {
+            users, finishing, ..
+        } = &self.interrupts.indexes;
+        let (finishing, mut users) = (finishing.lock(), users.lock());
+        let user = users.get_mut(usize::from(self.index)).map(Option::take);
         // The next user of the slot counts from zero.
-        self.interrupts.default_block.clear_slot(self.index());
+        self.interrupts.default_block.clear_slot(self.index);
+        // The handler's destructor may sleep.
+        drop((users, finishing, user));
     }
 }

@@ -5,35 +5,30 @@
 //! Handlers in the thread may take mutexes and allocate. They must not wait for a ramrod, as the
 //! vector is masked meanwhile, nor take a lock that is held across one.
 
-use kbase::{
-    irq::{Irq, ThreadedHandler},
-    NoIo,
-};
-use kernel::{
-    new_mutex,
-    prelude::*,
-    sync::{
-        atomic::{Acquire, Atomic, Relaxed, Release},
-        Arc, Mutex,
-    },
-};
-use qed_hsi::{common::*, reg};
-
 use super::{
-    attention::{AttentionBlock, AttentionHandler, Attentions},
+    attention::{AttentionHandler, Attentions},
     Interrupts,
 };
 use crate::{
     health::Text,
     hw::{HaltObserver, Observing},
 };
+use kbase::{
+    irq::{Irq, ThreadedHandler},
+    NoIo,
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Acquire, Atomic, Relaxed, Release},
+        Arc,
+    },
+};
+use qed_hsi::{common::*, reg};
 
-#[pin_data]
 struct Vector {
     interrupts: Arc<Interrupts>,
-    attention_block: AttentionBlock,
-    #[pin]
-    attentions: Mutex<Attentions>,
+    attentions: Attentions,
     /// Set from the interrupt that wakes the thread until that is done.
     with_thread: Atomic<bool>,
 }
@@ -47,7 +42,7 @@ impl ThreadedHandler for Vector {
         let block = &self.interrupts.default_block;
         block.mask();
         block.update();
-        let remains = self.interrupts.indexes.serve(block) || self.attention_block.news().is_some();
+        let remains = self.interrupts.indexes.serve(block) || self.attentions.news().is_some();
         if remains {
             self.with_thread.store(true, Relaxed);
         } else {
@@ -65,7 +60,7 @@ impl ThreadedHandler for Vector {
             return;
         }
 
-        let attentions = self.attentions.lock().handle(&self.attention_block);
+        let attentions = self.attentions.handle();
         interrupts.indexes.finish();
         if let Some(count) = attentions {
             block.acknowledge_attentions(count);
@@ -101,15 +96,12 @@ impl SlowPath {
         interrupts: &Arc<Interrupts>,
         handler: Arc<dyn AttentionHandler>,
     ) -> Result<Self> {
-        let vector = Arc::pin_init(
-            try_pin_init!(Vector {
-                interrupts: interrupts.clone(),
-                attention_block: AttentionBlock::new(&interrupts.hw)?,
-                attentions <- new_mutex!(Attentions::new(&interrupts.hw, handler)),
-                with_thread: Atomic::new(false),
-            }),
-            GFP_KERNEL,
-        )?;
+        let vector = Vector {
+            interrupts: interrupts.clone(),
+            attentions: Attentions::new(&interrupts.hw, handler)?,
+            with_thread: Atomic::new(false),
+        };
+        let vector = Arc::new(vector, GFP_KERNEL)?;
         let name = interrupts.hw.pci.name();
         let vectors = &interrupts.vectors;
         let irq = vectors.request_threaded(0, fmt!("qed_rs-{}-slow", name), vector.clone())?;
@@ -123,14 +115,12 @@ impl SlowPath {
 
     /// Tells the chip where to report attentions.
     pub(crate) fn place_attention_block(&self) {
-        self.vector
-            .attention_block
-            .place(&self.vector.interrupts.hw);
+        self.vector.attentions.place();
     }
 
     /// Lets the function interrupt, on any vector.
     pub(crate) fn enable(&self) {
-        self.vector.attentions.lock().enable();
+        self.vector.attentions.enable();
         let configuration = IGU_PF_CONF_FUNC_EN | IGU_PF_CONF_MSI_MSIX_EN | IGU_PF_CONF_ATTN_BIT_EN;
         self.vector
             .interrupts
@@ -143,7 +133,7 @@ impl SlowPath {
             .interrupts
             .hw
             .write(reg::IGU_REG_PF_CONFIGURATION, 0);
-        self.vector.attentions.lock().disable();
+        self.vector.attentions.disable();
         self.synchronize();
     }
 

@@ -48,7 +48,7 @@ impl StatusBlock {
 
     /// The firmware's number for the block.
     pub(crate) fn id(&self) -> u16 {
-        self.block.get()
+        self.block.0
     }
 
     /// The index of its MSI-X vector.

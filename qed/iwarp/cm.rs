@@ -4,7 +4,7 @@
 
 use super::{
     deadline::TICK,
-    endpoint::{failure, Endpoint, EndpointAlloc, Input, Origin},
+    endpoint::{Endpoint, EndpointAlloc, Input, Origin},
     listener::Listener,
     proto::{
         qp_state::{Ending, State},
@@ -15,10 +15,9 @@ use super::{
     tables::Tables,
 };
 use crate::{
-    hw::Protocol,
     ids::IdPool,
     rdma::{Handle, IWARP_SPARE_CIDS},
-    spq::{Event, EventHandler},
+    spq::Event,
 };
 use kbase::{
     dma::Pool,
@@ -142,7 +141,8 @@ impl Cm {
             .for_each(|endpoint| endpoint.post(input));
     }
 
-    /// Has the ramrod sent that `qp` owes after a step: by its connection if it has one, or else now.
+    /// Has the ramrod sent that `qp` owes after a step: by its connection if it has one, or else
+    /// now.
     pub(super) fn follow(&self, qp: &QpEntry) {
         match qp.endpoint() {
             Some(handle) => self.post(handle, Input::QpChanged),
@@ -166,7 +166,7 @@ impl Cm {
         number: QpNumber,
         route: &Route,
         params: &ConnParams<'_>,
-        events: Arc<dyn ConnectionEvents>,
+        events: Arc<ConnectionEvents>,
     ) -> Result {
         let tables = &self.tables;
         let qp = tables.qp(number.0)?;
@@ -186,7 +186,7 @@ impl Cm {
             tables.depths(params)?;
             qp.leave_idle((State::Error, Some(Ending::Abort)), None)?;
             qp.send_owed(Sender::Verb);
-            events.event(failure(ECONNREFUSED));
+            events(ConnectionEvent::Failed(ECONNREFUSED, &[]));
             return Ok(());
         }
         let alloc = EndpointAlloc {
@@ -215,7 +215,7 @@ impl Cm {
     pub(crate) fn listen(
         &self,
         spec: ListenSpec,
-        events: Arc<dyn ListenerEvents>,
+        events: Arc<ListenerEvents>,
     ) -> Result<impl Send + Unpin> {
         let listening = self.tables.listeners.add(spec, events)?;
         if spec.hides_tcp {
@@ -290,14 +290,9 @@ impl Cm {
             }
         }
     }
-}
 
-impl EventHandler for Cm {
-    fn protocol(&self) -> Protocol {
-        Protocol::Iwarp
-    }
-
-    fn event(&self, event: &Event) {
+    /// Passes an event of the firmware on. It runs in the slow path's thread.
+    pub(super) fn event(&self, event: &Event) {
         let (rdma, handle) = (&self.tables.rdma, u64::from_le_bytes(event.data));
         match event.opcode {
             IWARP_EVENT_TYPE_ASYNC_CID_CLEANED => rdma.release_cid(handle as u32),
@@ -319,13 +314,7 @@ impl EventHandler for Cm {
             }
             IWARP_EVENT_TYPE_ASYNC_SRQ_LIMIT => rdma.report_srq(event.data, SrqEvent::LimitReached),
             IWARP_EVENT_TYPE_ASYNC_SRQ_EMPTY => rdma.report_srq(event.data, SrqEvent::Error),
-            opcode => self.post(
-                handle,
-                Input::Firmware {
-                    opcode,
-                    code: event.code,
-                },
-            ),
+            opcode => self.post(handle, Input::Firmware(opcode, event.code)),
         }
     }
 }

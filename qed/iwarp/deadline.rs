@@ -2,8 +2,8 @@
 
 //! How long the firmware may take over the last event of a connection.
 //!
-//! It owes one while it closes a connection or ends it after a fault, and after a ramrod with a return
-//! code: that may mean that the peer was quicker, or that the ramrod has not run.
+//! It owes one while it closes a connection or ends it after a fault, and after a ramrod with a
+//! return code: that may mean that the peer was quicker, or that the ramrod has not run.
 
 use kernel::time::{Delta, Instant, Monotonic};
 
@@ -24,7 +24,7 @@ impl Deadline {
     pub(super) const ABORT: Self = Self::Halt(100);
     pub(super) const REFUSED_ABORT: Self = Self::Halt(10);
 
-    /// The C driver waits 20 s for a close, and never sends a command meanwhile.
+    /// The C driver waits 20 s for a close, and never sends a ramrod meanwhile.
     pub(super) fn of_close(began: Instant<Monotonic>) -> Self {
         let seconds = u8::try_from(began.elapsed().as_millis() / 1000).unwrap_or(u8::MAX);
         Self::Abort(22u8.saturating_sub(seconds))

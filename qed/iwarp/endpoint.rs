@@ -2,13 +2,11 @@
 
 //! A connection, from its SYN to the firmware's last event about it.
 //!
-//! Events and verbs only add an [`Input`] under a spinlock. The connection's own work item takes them
-//! in order, and runs ramrods and calls the consumer with no lock held. So a slow ramrod, or a process
-//! that gets no CPU, holds up no other connection.
+//! Events and verbs only add an [`Input`] under a spinlock. The connection's own work item takes
+//! them in order, and runs ramrods and calls the consumer with no lock held. So a slow ramrod, or a
+//! process that gets no CPU, holds up no other connection.
 
 mod work;
-
-pub(super) use work::failure;
 
 use super::{
     deadline::Deadline,
@@ -41,10 +39,8 @@ const INBOX_LEN: usize = 24;
 pub(super) enum Input {
     /// Hand the TCP connection to the firmware.
     Offload,
-    Firmware {
-        opcode: u8,
-        code: u8,
-    },
+    /// An event's opcode and return code.
+    Firmware(u8, u8),
     /// Send the MPA accept or reject that has been composed.
     Reply,
     /// The QP has taken a step.
@@ -64,12 +60,7 @@ impl Input {
     /// A repeat adds nothing while the first waits, so a device cannot fill the inbox with repeats.
     fn repeats(self, other: Self) -> bool {
         match (self, other) {
-            (
-                Self::Firmware { opcode, .. },
-                Self::Firmware {
-                    opcode: earlier, ..
-                },
-            ) => opcode == earlier,
+            (Self::Firmware(opcode, _), Self::Firmware(earlier, _)) => opcode == earlier,
             _ => self == other,
         }
     }
@@ -77,11 +68,12 @@ impl Input {
 
 struct Status {
     stage: Stage,
-    /// Our MPA parameters and the length of our private data. While `Offered`, the peer's parameters.
+    /// Our MPA parameters and the length of our private data. While `Offered`, the peer's
+    /// parameters.
     mpa: (MpaParams, u16),
     /// `None` before the connection starts and after its end. It takes no input then.
     open: Option<(Registered<Endpoint>, FlowClaim)>,
-    consumer: Option<(Arc<QpEntry>, Arc<dyn ConnectionEvents>)>,
+    consumer: Option<(Arc<QpEntry>, Arc<ConnectionEvents>)>,
     backlog: Option<Backlogged>,
     deadline: Option<Deadline>,
     close_began: Option<Instant<Monotonic>>,
@@ -103,7 +95,7 @@ pub(super) enum Origin<'a> {
     Active {
         qp: Arc<QpEntry>,
         params: &'a ConnParams<'a>,
-        events: Arc<dyn ConnectionEvents>,
+        events: Arc<ConnectionEvents>,
     },
     Passive {
         syn_header: &'a [u8],
@@ -176,13 +168,19 @@ impl Endpoint {
             window: tables.window,
             syn_length,
         };
-        let this = pin_init!(Self { tables: tables.clone(), tcp, status <- new_spinlock!(status), work <- new_work!("Endpoint::work"), });
+        let this = pin_init!(Self {
+            tables: tables.clone(),
+            tcp,
+            status <- new_spinlock!(status),
+            work <- new_work!("Endpoint::work"),
+        });
         let this = Arc::<Self>::pin_init(this, flags)?;
         let registered = all.add(this.clone(), flags)?;
         let handle = registered.key();
 
         let mut status = this.status.lock();
-        // Tested under the lock, so that an unload either finds the connection open or is seen here.
+        // Tested under the lock, so that an unload either finds the connection open or is seen
+        // here.
         if tables.is_closed.load(Relaxed) {
             return Err(ENETDOWN);
         }
@@ -225,7 +223,7 @@ impl Endpoint {
     pub(super) fn answer(
         self: &Arc<Self>,
         params: &ConnParams<'_>,
-        consumer: Option<(QpNumber, Arc<dyn ConnectionEvents>)>,
+        consumer: Option<(QpNumber, Arc<ConnectionEvents>)>,
     ) -> Result {
         let (ird, ord) = self.tables.depths(params)?;
         let qp = consumer
@@ -257,14 +255,12 @@ impl Endpoint {
 
     /// Rejects the peer's request, unless it has been answered or the connection has ended.
     pub(super) fn reject(self: &Arc<Self>, private_data: &[u8]) -> Result {
-        self.answer(
-            &ConnParams {
-                ird: 0,
-                ord: 0,
-                private_data,
-            },
-            None,
-        )
+        let params = ConnParams {
+            ird: 0,
+            ord: 0,
+            private_data,
+        };
+        self.answer(&params, None)
     }
 
     /// Counts the deadline down. Returns whether there still is one.
@@ -296,7 +292,7 @@ impl ConnectRequest for Request {
         &self,
         qp: QpNumber,
         params: &ConnParams<'_>,
-        events: Arc<dyn ConnectionEvents>,
+        events: Arc<ConnectionEvents>,
     ) -> Result {
         self.all
             .get(self.handle)

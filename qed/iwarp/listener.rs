@@ -14,12 +14,13 @@ use kernel::{
         atomic::{Atomic, Relaxed},
         Arc, SpinLock,
     },
+    types::ScopeGuard,
 };
 use qed_ops::{ListenSpec, ListenerEvents, NetDevRef};
 
 pub(super) struct Listener {
     pub(super) spec: ListenSpec,
-    pub(super) events: Arc<dyn ListenerEvents>,
+    pub(super) events: Arc<ListenerEvents>,
     /// Its connections that are neither accepted nor gone.
     unanswered: Atomic<u32>,
 }
@@ -35,7 +36,11 @@ pub(super) struct Listeners {
 
 impl Listeners {
     pub(super) fn new(netdev: &NetDevRef) -> Result<Arc<Self>> {
-        let listeners = pin_init!(Self { netdev: netdev.clone(), by_address <- new_spinlock!(RBTree::new()), unanswered: Atomic::new(0), });
+        let listeners = pin_init!(Self {
+            netdev: netdev.clone(),
+            by_address <- new_spinlock!(RBTree::new()),
+            unanswered: Atomic::new(0),
+        });
         Arc::pin_init(listeners, GFP_KERNEL)
     }
 
@@ -43,24 +48,26 @@ impl Listeners {
     pub(super) fn add(
         self: &Arc<Self>,
         spec: ListenSpec,
-        events: Arc<dyn ListenerEvents>,
-    ) -> Result<Listening> {
+        events: Arc<ListenerEvents>,
+    ) -> Result<impl Send + Unpin> {
         let address = ListenAddr::new(spec.local, spec.vlan_tci & VLAN_ID, spec.is_afonly);
-        let listener = Arc::new(
-            Listener {
-                spec,
-                events,
-                unanswered: Atomic::new(0),
-            },
-            GFP_KERNEL_ACCOUNT,
-        )?;
+        let listener = Listener {
+            spec,
+            events,
+            unanswered: Atomic::new(0),
+        };
+        let listener = Arc::new(listener, GFP_KERNEL_ACCOUNT)?;
         let node = RBTreeNode::new(address, listener, GFP_KERNEL_ACCOUNT)?;
         let mut by_address = self.by_address.lock();
         if by_address.get(&address).is_some() {
             return Err(EADDRINUSE);
         }
         by_address.insert(node);
-        Ok(Listening(self.clone(), address))
+        Ok(ScopeGuard::new_with_data(self.clone(), move |this| {
+            // The listener's destructor may sleep, so it runs outside the lock.
+            let node = this.by_address.lock().remove_node(&address);
+            drop(node);
+        }))
     }
 
     /// The listener that takes a SYN for `local`, if there is one.
@@ -72,7 +79,8 @@ impl Listeners {
         drop(by_address);
         // On a router, a wildcard must leave alone what is only passing through.
         let is_ours = address == wanted || self.netdev.host_has(local.ip());
-        // A listener's port is not reserved if it came before the device, or the interface has moved.
+        // A listener's port is not reserved if it came before the device, or the interface has
+        // moved.
         let is_free =
             listener.spec.hides_tcp || self.netdev.tcp_listener(local, vlan_tci).is_none();
         (is_ours && is_free).then_some(listener)
@@ -83,10 +91,8 @@ impl Listeners {
     /// A listener gets three quarters of the spare CIDs that the others have left, but always one
     /// place. Only the SYN queue's job calls this, so no count rises meanwhile.
     pub(super) fn admit(self: &Arc<Self>, listener: Arc<Listener>) -> Option<(Backlogged, bool)> {
-        let (own, all) = (
-            listener.unanswered.load(Relaxed),
-            self.unanswered.load(Relaxed),
-        );
+        let own = listener.unanswered.load(Relaxed);
+        let all = self.unanswered.load(Relaxed);
         if own
             >= listener
                 .spec
@@ -98,24 +104,8 @@ impl Listeners {
         }
         listener.unanswered.add(1, Relaxed);
         self.unanswered.add(1, Relaxed);
-        Some((
-            Backlogged {
-                all: self.clone(),
-                listener,
-            },
-            own == 0,
-        ))
-    }
-}
-
-/// A listener's place in the table.
-pub(super) struct Listening(Arc<Listeners>, ListenAddr);
-
-impl Drop for Listening {
-    fn drop(&mut self) {
-        // The listener's destructor may sleep, so it runs outside the lock.
-        let node = self.0.by_address.lock().remove_node(&self.1);
-        drop(node);
+        let all = self.clone();
+        Some((Backlogged { all, listener }, own == 0))
     }
 }
 

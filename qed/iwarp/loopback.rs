@@ -90,7 +90,7 @@ pub(super) struct Ll2Loopback {
     ll2: ll2::Connection<Memory>,
     rx: Rx,
     tx: Tx,
-    refs: BufferRefs,
+    pub(super) refs: BufferRefs,
     /// The buffers of each packet in flight.
     sent: Fifo<[Option<u16>; MAX_PIECES]>,
     scratch: KVVec<u8>,
@@ -127,17 +127,15 @@ impl Ll2Loopback {
             sent: progress,
         };
         let (ll2, rx, tx) = ll2::open(function, spec, memory)?;
-        let mut queue = KBox::write(
-            place,
-            Self {
-                ll2,
-                rx,
-                tx,
-                refs,
-                sent,
-                scratch,
-            },
-        );
+        let queue = Self {
+            ll2,
+            rx,
+            tx,
+            refs,
+            sent,
+            scratch,
+        };
+        let mut queue = KBox::write(place, queue);
         (0..count).for_each(|buffer| queue.release(buffer));
         queue.commit();
         Ok(queue)
@@ -195,11 +193,6 @@ impl Ll2Loopback {
     /// Copies out as much of `piece` as fits in `space`.
     pub(super) fn read<'a>(&self, piece: Piece, space: &'a mut [u8]) -> &'a [u8] {
         self.memory().read(piece, space).unwrap_or_default()
-    }
-
-    /// How many buffers the device cannot use now.
-    pub(super) fn held(&self) -> usize {
-        self.refs.held()
     }
 
     fn memory(&self) -> &Memory {

@@ -2,8 +2,9 @@
 
 //! The state of an iWARP QP, which its verbs and its connection share.
 //!
-//! A change of state is decided under the lock, and its ramrod is sent afterwards. While the QP has a
-//! connection, that connection's work item sends it, so the firmware gets the QP's ramrods in order.
+//! A change of state is decided under the lock, and its ramrod is sent afterwards. While the QP has
+//! a connection, that connection's work item sends it, so the firmware gets the QP's ramrods in
+//! order.
 
 use super::proto::qp_state::{Ending, State, Step};
 use crate::{function::Function, hw::Cid, spq::commands::IWARP_MODIFY_QP};
@@ -62,7 +63,14 @@ impl QpEntry {
             is_sending: false,
             is_spent: false,
         };
-        let entry = pin_init!(Self { cid, queues, cqs, is_kernels, function: function.clone(), status <- new_spinlock!(status), });
+        let entry = pin_init!(Self {
+            cid,
+            queues,
+            cqs,
+            is_kernels,
+            function: function.clone(),
+            status <- new_spinlock!(status),
+        });
         Arc::pin_init(entry, GFP_KERNEL_ACCOUNT)
     }
 
@@ -131,8 +139,8 @@ impl QpEntry {
         self.function.hw.wake_connection(self.cid.0);
     }
 
-    /// Sends the ramrod that is owed, if that is for `sender` to do. Returns it, and whether its return
-    /// code was zero.
+    /// Sends the ramrod that is owed, if that is for `sender` to do. Returns it, and whether its
+    /// return code was zero.
     pub(super) fn send_owed(&self, sender: Sender) -> Option<(Ending, bool)> {
         let (mut status, spq) = (self.status.lock(), &self.function.spq);
         let is_due = status.endpoint.is_some() == (sender == Sender::Connection);
@@ -159,7 +167,8 @@ impl QpEntry {
         Some((ending, has_run))
     }
 
-    /// Waits until no ramrod is owed or under way, and with `for_detach` until the connection is gone.
+    /// Waits until no ramrod is owed or under way, and with `for_detach` until the connection is
+    /// gone.
     pub(super) fn wait(&self, timeout: Delta, for_detach: bool) -> Result {
         let is_done = || {
             let status = self.status.lock();

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     ids::Id,
-    rdma::{Handlers, Registration},
+    rdma::Registration,
     spq::commands::{IWARP_CREATE_QP, IWARP_DESTROY_QP},
 };
 use kbase::dma::Coherent;
@@ -34,7 +34,7 @@ impl IwarpQp {
         let rdma = &cm.tables.rdma;
         let (create, queues) = ramrods::create_qp(rdma, spec)?;
         let id = rdma.take_cids(1)?;
-        let _events = Handlers::register(&rdma.qps, id.get(), events)?;
+        let _events = rdma.qps.register(id.get(), events)?;
         let cqs = [create.cq_cid_for_sq, create.cq_cid_for_rq].map(|cq| CqId(cq.get() as u16));
         let entry = QpEntry::new(
             &rdma.function,

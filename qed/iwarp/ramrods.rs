@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The commands that set up a connection, and the memory that they share with the firmware.
+//! The ramrods that set up a connection, and the memory that they share with the firmware.
 
 use super::{
     proto::mpa::{self, MpaParams},
@@ -50,7 +50,8 @@ impl EndpointDma {
         }
     }
 
-    /// Keeps a SYN's TCP header, so that half-open connections cannot use up the SYN queue's buffers.
+    /// Keeps a SYN's TCP header, so that half-open connections cannot use up the SYN queue's
+    /// buffers.
     pub(super) fn store_syn(&self, header: &[u8]) -> Result {
         self.0.write_bytes(Self::SYN, header)
     }
@@ -245,7 +246,7 @@ fn ip_words(address: IpAddr) -> [U32; 4] {
     })
 }
 
-/// The data of [`IWARP_CREATE_QP`], and the memory in which a connection will find the QP's PBLs.
+/// The data of `IWARP_CREATE_QP`, and the memory in which a connection will find the QP's PBLs.
 pub(super) fn create_qp(
     rdma: &RdmaResources,
     spec: &QpSpec,

@@ -32,7 +32,7 @@ use qed_hsi::{
 };
 use zerocopy::transmute;
 
-/// How many connections can have a whole window out of order at once.
+/// How many connections can have a whole TCP window out of order at once.
 const WINDOWS: u32 = 16;
 
 /// Opens both queues, and serves them until the result is dropped. `window` is TCP's, in bytes.
@@ -58,12 +58,12 @@ pub(super) fn start(cm: &Arc<Cm>, window: u32) -> Result<Worker> {
     work.attach((cm.clone(), ooo, unaligned), |(cm, ooo, unaligned)| {
         ooo.run(cm);
         unaligned.run(cm);
-        let held = ooo.ll2.held() + unaligned.ll2.held();
+        let held = ooo.ll2.refs.held() + unaligned.ll2.refs.held();
         cm.held_buffers.store(held as u32, Relaxed);
     })
 }
 
-/// The place in the per-connection tables for a cid from the device; past the end if it is bad.
+/// The place in the per-connection tables for a CID from the device; past the end if it is bad.
 fn connection(rdma: &RdmaResources, cid: u32) -> usize {
     rdma.index_of(cid).map_or(usize::MAX, |i| i as usize)
 }
@@ -121,7 +121,8 @@ impl OooQueue {
         }
     }
 
-    /// Does what the firmware orders: first the isles to drop, then where the frame goes.
+    /// Follows the opaque data of a completion: it drops the isles named there, and then stores the
+    /// frame.
     fn follow(&mut self, rdma: &RdmaResources, order: [u8; 8], frame: Option<&Frame>) {
         let order: OooOpaque = transmute!(order);
         let connection = connection(rdma, order.cid.get());

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The job that sorts SYNs: those for a listener open a connection, and the rest go to the host's own
-//! TCP.
+//! The job that sorts SYNs: those for a listener open a connection, and the rest go to the host's
+//! own TCP.
 //!
-//! Every TCP connection to the host depends on it, so it waits for no ramrod, for no memory, and for
-//! no mutex that another task takes.
+//! Every TCP connection to the host depends on it, so it waits for no ramrod, for no memory, and
+//! for no mutex that another task takes.
 
 use super::{
     cm::{Cm, Trouble},

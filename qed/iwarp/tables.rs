@@ -20,6 +20,7 @@ use kernel::{
     prelude::*,
     rbtree::{RBTree, RBTreeNode},
     sync::{atomic::Atomic, Arc, SpinLock},
+    types::ScopeGuard,
 };
 use qed_ops::{ConnParams, NetDevRef, Route, MAX_PRIVATE_DATA};
 
@@ -55,7 +56,17 @@ impl Tables {
         window: TcpWindow,
     ) -> Result<Arc<Self>> {
         let queue = Queue::concurrent(c"qed_rs_iwarp", CONCURRENCY)?;
-        let tables = try_pin_init!(Self { rdma: rdma.clone(), netdev: netdev.clone(), window, timer: Work::new(&queue)?, queue, is_closed: Atomic::new(false), listeners: Listeners::new(netdev)?, qps <- new_spinlock!(KVVec::from_elem(None, rdma.cids.end() as usize, GFP_KERNEL)?), flows <- new_spinlock!(RBTree::new()), });
+        let tables = try_pin_init!(Self {
+            rdma: rdma.clone(),
+            netdev: netdev.clone(),
+            window,
+            timer: Work::new(&queue)?,
+            queue,
+            is_closed: Atomic::new(false),
+            listeners: Listeners::new(netdev)?,
+            qps <- new_spinlock!(KVVec::from_elem(None, rdma.cids.end() as usize, GFP_KERNEL)?),
+            flows <- new_spinlock!(RBTree::new()),
+        });
         Arc::pin_init(tables, GFP_KERNEL)
     }
 
@@ -89,7 +100,10 @@ impl Tables {
         let flow = (route.local, route.remote, route.vlan_tci & VLAN_ID);
         let node = RBTreeNode::new(flow, (), flags)?;
         match self.flows.lock().insert(node) {
-            None => Ok(FlowClaim(self.clone(), flow)),
+            None => Ok(ScopeGuard::new_with_data(
+                (self.clone(), flow),
+                |(tables, flow)| _ = tables.flows.lock().remove(&flow),
+            )),
             Some(_) => Err(EADDRINUSE),
         }
     }
@@ -109,10 +123,4 @@ impl Tables {
 }
 
 /// A connection's addresses, which are free again when this is dropped.
-pub(super) struct FlowClaim(Arc<Tables>, Flow);
-
-impl Drop for FlowClaim {
-    fn drop(&mut self) {
-        self.0.flows.lock().remove(&self.1);
-    }
-}
+pub(super) type FlowClaim = ScopeGuard<(Arc<Tables>, Flow), fn((Arc<Tables>, Flow))>;

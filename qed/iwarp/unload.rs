@@ -59,7 +59,8 @@ impl Drop for Unloader {
     }
 }
 
-/// Cuts the handshakes short at the first call, and halts the device at a later one if that was no help.
+/// Cuts the handshakes short at the first call, and halts the device at a later one if that was no
+/// help.
 fn end_handshakes(cm: &Cm, has_cut: &mut bool) -> Option<Delta> {
     if !core::mem::replace(has_cut, true) {
         cm.post_to_all(Input::Cut);

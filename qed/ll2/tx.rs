@@ -12,7 +12,6 @@ use kbase::fifo::Fifo;
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{common::*, ll2::*};
 use qed_ops::Fragment;
-use zerocopy::transmute;
 
 /// Where a packet goes.
 #[derive(Clone, Copy)]
@@ -98,17 +97,11 @@ impl Tx {
 
     /// Hands the added packets to the device.
     pub(crate) fn commit(&mut self) {
-        if core::mem::replace(&mut self.announced, self.producer) == self.producer {
-            return;
+        if core::mem::replace(&mut self.announced, self.producer) != self.producer {
+            let producer = self.producer.index();
+            self.doorbell
+                .ring_core(DB_AGG_CMD_SET, DQ_XCM_CORE_TX_BD_PROD_CMD, producer);
         }
-        let data = CoreDbData {
-            params: CORE_DB_DATA_DEST.val(DB_DEST_XCM)
-                | CORE_DB_DATA_AGG_CMD.val(DB_AGG_CMD_SET)
-                | CORE_DB_DATA_AGG_VAL_SEL.val(DQ_XCM_CORE_TX_BD_PROD_CMD as u8),
-            agg_flags: DQ_XCM_CORE_DQ_CF_CMD as u8,
-            spq_prod: self.producer.index().into(),
-        };
-        self.doorbell.ring(u32::from_le_bytes(transmute!(data)));
     }
 
     /// Retires the oldest packet if the device is done with it, and says whether it was.

@@ -2,7 +2,7 @@
 
 //! What the port and its switch have agreed by DCBX: priorities, and their traffic classes.
 //!
-//! The management firmware negotiates, and has the MAC pause the classes whose priorities have
+//! The MFW negotiates, and has the MAC pause the classes whose priorities have
 //! flow control. It is for the driver to send each kind of traffic in the right class.
 
 use qed_hsi::mfw::*;
@@ -58,7 +58,7 @@ enum Selector {
 }
 
 impl Selector {
-    /// CEE, and IEEE in old firmware, do not tell TCP from UDP.
+    /// CEE, and IEEE in an old MFW, do not tell TCP from UDP.
     fn matches(self, entry: u32, ieee: bool) -> bool {
         let kind = match (DCBX_APP_SF_IEEE.get(entry), DCBX_APP_SF.get(entry)) {
             (kind, _) if ieee && kind != DCBX_APP_SF_IEEE_RESERVED => kind,

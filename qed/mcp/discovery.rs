@@ -132,7 +132,7 @@ fn virtual_functions(hw: &Hw) -> Range<u32> {
 
 fn doorbell_bar_size(hw: &Hw) -> u32 {
     const UNIT: u32 = 32 << 10;
-    /// Old management firmware leaves the register at zero.
+    /// An old MFW leaves the register at zero.
     const ASSUMED: u32 = 512 << 10;
     let size = match hw.read(reg::PGLUE_B_REG_PF_BAR1_SIZE) {
         0 => None,
@@ -143,7 +143,7 @@ fn doorbell_bar_size(hw: &Hw) -> u32 {
         None => hw.health.note(fmt!("doorbell-bar=unstated")),
     }
     size.unwrap_or(ASSUMED)
-        .min(hw.doorbells.bar.size().try_into().unwrap_or(u32::MAX))
+        .min(hw.doorbell_bar.size().try_into().unwrap_or(u32::MAX))
 }
 
 impl Mcp {
@@ -290,7 +290,7 @@ impl Mcp {
             (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_ROCE) => (true, false),
             (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_IWARP) => (false, true),
             (FW_MSG_CODE_OK, FW_MB_PARAM_GET_PF_RDMA_BOTH) => (true, true),
-            // Firmware too old to answer is too old for iWARP.
+            // An MFW too old to answer is too old for iWARP.
             _ => (can_roce, false),
         })
     }

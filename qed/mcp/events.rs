@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! News from the management firmware.
+//! News from the MFW.
 //!
 //! It counts each kind of event in a byte of shared memory, and then raises an attention.
 
@@ -16,7 +16,7 @@ use crate::{health::Reset, hw::Hw};
 /// The counters of the kinds that we know, four to a dword, the first in the highest byte.
 type Counters = [u32; MFW_DRV_MSG_MAX.div_ceil(4) as usize];
 
-/// The counters as we last handled them, and the start of the firmware that they are from.
+/// The counters as we last handled them, and the start of the MFW that they are from.
 #[derive(Default)]
 pub(super) struct Seen {
     counters: Counters,
@@ -34,7 +34,7 @@ pub(crate) enum MfwEvent {
 }
 
 impl Shmem {
-    /// The firmware's own count, which may differ from ours.
+    /// The MFW's own count, which may differ from ours.
     fn counter_dwords(&self) -> u32 {
         self.event_kinds.div_ceil(4)
     }

@@ -6,7 +6,7 @@ use super::{identity::FIRMWARE_VERSION, mailbox::Response, Info, Mcp};
 use kernel::prelude::*;
 use qed_hsi::{common::*, mfw::*};
 
-/// The parts that the driver has, for the firmware's records: Ethernet, RDMA and LL2.
+/// The parts that the driver has, for the MFW's records: Ethernet, RDMA and LL2.
 const DRIVER_PARTS: u32 = 1 << 0 | 1 << 2 | 1 << 6;
 /// The version of the handshake in which the response carries no data.
 const OLD_HANDSHAKE: u32 = 1;
@@ -86,7 +86,7 @@ impl Mcp {
         self.notify(DRV_MSG_CODE_LOAD_DONE, 0)
     }
 
-    /// Subscribes to the firmware's news, and tells management tools what has been loaded.
+    /// Subscribes to the MFW's news, and tells management tools what has been loaded.
     pub(crate) fn introduce_driver(&self, info: &Info) -> Result {
         self.notify(DRV_MSG_CODE_SET_DCBX, DRV_MB_PARAM_DCBX_NOTIFY.flag(true))?;
         self.notify(
@@ -103,7 +103,7 @@ impl Mcp {
             DRV_MB_PARAM_ESWITCH_MODE_NONE,
         )?;
 
-        // A version of zero, then the name, which the firmware reads as big-endian dwords.
+        // A version of zero, then the name, which the MFW reads as big-endian dwords.
         let words = [[0; 4], *b"qed_", *b"rs\0\0"].map(u32::from_be_bytes);
         self.exchange(DRV_MSG_CODE_SET_VERSION, 0, &words).map(drop)
     }

@@ -61,25 +61,20 @@ pub(crate) struct Identity {
     /// The MFW's number for our port, and how many the card has.
     pub(crate) port: u8,
     pub(crate) ports: u8,
-    /// The address of the firmware's copy of the settings in flash, if it has one.
+    /// The address of the MFW's copy of the settings in flash, if it has one.
     pub(super) nvm: Option<u32>,
     pub(super) mode: Mode,
 }
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            chip_rev,
-            function,
-            port,
-            ports,
-            ..
-        } = self;
-        f.write_fmt(fmt!(
-            "revision {chip_rev}, management firmware {}, function {function}, port {port} of {ports}, mode {}",
-            self.mfw_version,
-            self.mode.name()
-        ))
+        let (revision, mfw, function) = (self.chip_rev, self.mfw_version, self.function);
+        f.write_fmt(fmt!("revision {revision}, management firmware {}, ", mfw))?;
+        let (port, ports, mode) = (self.port, self.ports, self.mode.name());
+        write!(
+            f,
+            "function {function}, port {port} of {ports}, mode {mode}"
+        )
     }
 }
 

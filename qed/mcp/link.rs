@@ -35,7 +35,7 @@ pub(crate) struct LinkChoice {
 #[derive(Clone, Copy)]
 pub(crate) struct LinkSettings {
     pub(crate) phy: EthPhyCfg,
-    /// The firmware keeps a link state for each function.
+    /// The MFW keeps a link state for each function.
     virtual_link: bool,
     extended_speeds: bool,
 }
@@ -86,7 +86,7 @@ fn extended_speeds(nvm: u32) -> u32 {
 }
 
 impl LinkSettings {
-    /// Reads the port's settings at `port`, as far as the firmware's `features` cover them.
+    /// Reads the port's settings at `port`, as far as the MFW's `features` cover them.
     pub(super) fn from_nvm(hw: &Hw, port: u32, features: u32) -> Self {
         let settings = hw.read(field!(port, NvmCfg1Port, link_settings));
         let speeds = hw.read(field!(port, NvmCfg1Port, speed_cap_mask));
@@ -144,7 +144,7 @@ impl Mcp {
         self.exchange(code, 0, &settings.phy).map(drop)
     }
 
-    /// The link as the firmware sees it now, at the speed of the line.
+    /// The link as the MFW sees it now, at the speed of the line.
     pub(crate) fn read_link(&self, settings: &LinkSettings) -> Link {
         if self.check_alive().is_err() {
             return Link::default();

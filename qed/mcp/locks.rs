@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The locks that the management firmware keeps for all functions, whatever their drivers.
+//! The locks that the MFW keeps for all functions, whatever their drivers.
 
 use kernel::{
     prelude::*,
@@ -11,19 +11,20 @@ use qed_hsi::mfw::*;
 use super::Mcp;
 
 const PAUSE: Delta = Delta::from_millis(10);
-/// The firmware takes a lock away from its holder after 5 s.
+/// The MFW takes a lock away from its holder after 5 s.
 const ATTEMPTS: u32 = 600;
 
 #[derive(Clone, Copy)]
 pub(super) enum Lock {
-    /// Guards the queue manager's command registers. Marvell's own driver takes it, and Linux's does not.
+    /// Guards the queue manager's command registers. Marvell's own driver takes it, and Linux's
+    /// does not.
     Queues = 25,
     /// Guards the division of resources.
     Allocation = 31,
 }
 
 impl Mcp {
-    /// Returns false if the firmware has no such lock. Fails with `EBUSY` if it stays taken.
+    /// Returns false if the MFW has no such lock. Fails with `EBUSY` if it stays taken.
     pub(super) fn lock(&self, lock: Lock) -> Result<bool> {
         for _ in 0..ATTEMPTS {
             match self.lock_command(lock, RESOURCE_OPCODE_REQ)? {
@@ -44,7 +45,8 @@ impl Mcp {
         self.lock_command(lock, RESOURCE_OPCODE_RELEASE).map(drop)
     }
 
-    /// Runs `f` while no other function gives the queue manager a command, as far as they take a lock.
+    /// Runs `f` while no other function gives the queue manager a command, as far as they take a
+    /// lock.
     pub(crate) fn with_queue_manager(&self, f: impl FnOnce() -> Result) -> Result {
         kbase::sync::with_module_lock(|| {
             let is_locked = self.lock(Lock::Queues) == Ok(true);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Commands to the management firmware, one at a time.
+//! Commands to the MFW, one at a time.
 
 use super::{
     shmem::{field, Shmem},
@@ -12,7 +12,7 @@ use qed_hsi::{mfw::*, reg};
 use zerocopy::Immutable;
 
 const TIMEOUT: Delta = Delta::from_secs(8);
-/// The firmware holds these requests back while another function loads or unloads.
+/// The MFW holds these requests back while another function loads or unloads.
 const HANDSHAKE_TIMEOUT: Delta = Delta::from_secs(30);
 
 /// The data that goes with a command or a response, in the CPU's byte order.
@@ -32,7 +32,7 @@ impl Response {
 }
 
 impl Mcp {
-    /// Halts the device if it is gone, and follows a restart of its firmware.
+    /// Halts the device if it is gone, and follows a restart of its MFW.
     pub(crate) fn check_alive(&self) -> Result {
         match self.has_restarted()? {
             true => self.follow_restart(&mut self.sequence.lock()),
@@ -50,7 +50,7 @@ impl Mcp {
         }
     }
 
-    /// The firmware remembers the drivers through a restart, but may move its shared memory.
+    /// The MFW remembers the drivers through a restart, but may move its shared memory.
     fn follow_restart(&self, sequence: &mut u16) -> Result {
         let hw = &self.hw;
         if self.has_restarted()? {
@@ -66,7 +66,7 @@ impl Mcp {
         Ok(())
     }
 
-    /// Sends a command whose response does not matter. Old firmware may not know it.
+    /// Sends a command whose response does not matter. An old MFW may not know it.
     pub(super) fn notify(&self, code: u32, param: u32) -> Result {
         self.command(code, param).map(drop)
     }
@@ -107,7 +107,7 @@ impl Mcp {
         Ok(response)
     }
 
-    /// Gives `None` if the firmware has restarted instead of answering.
+    /// Gives `None` if the MFW has restarted instead of answering.
     fn attempt(
         &self,
         sequence: &mut u16,

@@ -12,7 +12,7 @@ use super::{shmem::field, Mcp};
 use crate::health::{Reset, ResetState};
 
 const CHIP_RESET_TIMEOUT: Delta = Delta::from_secs(5);
-/// The C driver leaves the firmware so long between its announcement and the next command.
+/// The C driver leaves the MFW so long between its announcement and the next command.
 const CHIP_RESET_PAUSE: Delta = Delta::from_millis(100);
 
 impl Mcp {
@@ -27,8 +27,8 @@ impl Mcp {
         self.hw.health.resets.lock().chip_resets = Some(now);
     }
 
-    /// Has the chip reset if the last load's end calls for that, unless another function has seen to
-    /// it. Says whether there has been such a reset since that load.
+    /// Has the chip reset if the last load's end calls for that, unless another function has seen
+    /// to it. Says whether there has been such a reset since that load.
     pub(crate) fn settle_chip_reset(&self) -> Result<bool> {
         let (
             hw,

@@ -30,7 +30,7 @@ impl Span {
 
 /// Each span lies within what the chip has.
 pub(crate) struct Resources {
-    /// Zero if the firmware leaves it to the IGU's map.
+    /// Zero if the MFW leaves it to the IGU's map.
     pub(super) status_blocks: u32,
     pub(crate) l2_queues: Span,
     pub(crate) vports: Span,
@@ -61,7 +61,7 @@ pub(super) struct PfPosition {
 }
 
 impl Mcp {
-    /// Asks for the function's resources. Firmware that has no opinion leaves an equal `share`.
+    /// Asks for the function's resources. An MFW that has no opinion leaves an equal `share`.
     pub(super) fn allocate_resources(&self, share: PfPosition) -> Result<Resources> {
         let has_lock = self.lock(Lock::Allocation)?;
         self.hw
@@ -169,7 +169,7 @@ impl Mcp {
             let start = count.saturating_mul(share.index);
             Span { start, count }
         });
-        // Old firmware gives the last function an RSS engine that the storms need themselves.
+        // An old MFW gives the last function an RSS engine that the storms need themselves.
         let usable = count.min(total.saturating_sub(start));
         if usable < count {
             dev_warn!(

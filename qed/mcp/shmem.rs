@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Where things lie in the memory that the management firmware shares.
+//! Where things lie in the memory that the MFW shares.
 
 use kernel::{prelude::*, time::Delta};
 use qed_hsi::{mfw::*, reg};
@@ -23,19 +23,19 @@ pub(super) fn element(base: u32, size: u32, index: u32) -> u32 {
     base.wrapping_add(size.wrapping_mul(index))
 }
 
-/// The firmware's number for this function.
+/// The MFW's number for this function.
 pub(super) fn function_index(hw: &Hw) -> u32 {
     u32::from(hw.id.pf) | u32::from(hw.id.path) << 3
 }
 
-/// The addresses of this function's sections, until the firmware restarts.
+/// The addresses of this function's sections, until the MFW restarts.
 #[derive(Clone, Copy)]
 pub(super) struct Shmem {
-    /// Changes when the firmware restarts.
+    /// Changes when the MFW restarts.
     pub(super) boot_count: u32,
     pub(super) mailbox: u32,
     pub(super) events: u32,
-    /// How many kinds of event the firmware knows.
+    /// How many kinds of event the MFW knows.
     pub(super) event_kinds: u32,
     pub(super) global: u32,
     pub(super) path: u32,
@@ -48,7 +48,7 @@ pub(super) struct Shmem {
 }
 
 impl Shmem {
-    /// Fails with `ETIMEDOUT` unless the firmware has its shared memory ready within `patience`.
+    /// Fails with `ETIMEDOUT` unless the MFW has its shared memory ready within `patience`.
     pub(super) fn find(hw: &Hw, patience: Delta) -> Result<Self> {
         let mut layout = None;
         hw.poll(patience, || {
@@ -70,7 +70,7 @@ impl Shmem {
 
         let function = function_index(hw);
         let events = section(PUBLIC_MFW_MB, function);
-        // The firmware writes this last.
+        // The MFW writes this last.
         let event_kinds = hw.read(field!(events, PublicMfwMb, sup_msgs));
         (1..=u8::MAX.into()).contains(&event_kinds).then_some(())?;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The link's speeds and flow control, in the management firmware's terms. Free of I/O.
+//! The link's speeds and flow control, in the MFW's terms. Free of I/O.
 
 use knet::{Pause, Speed, Speeds};
 use qed_hsi::mfw::*;
@@ -49,7 +49,7 @@ pub(crate) fn speed(phy: &EthPhyCfg) -> Speed {
     }
 }
 
-/// Firmware that knows the `extended` mask reads that instead of the other two fields.
+/// An MFW that knows the `extended` mask reads that instead of the other two fields.
 pub(super) fn set_speed(phy: &mut EthPhyCfg, speed: Speed, extended: bool) {
     let (forced, offered) = match speed {
         Speed::Negotiated(offered) => (None, offered),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The raw packet queues behind QP 1 and UD queue pairs.
+//! The LL2 queues behind the GSI QP and UD queue pairs.
 
 use crate::{BusAddr, MacAddr, RoceFlavor};
 use kernel::{prelude::*, sync::Arc};
@@ -17,7 +17,8 @@ pub const DATAGRAM_MAX_DEPTH: u16 = 4096;
 /// Whose packets a queue receives. There is one queue for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DatagramService {
-    /// Those for QP 1.
+    /// Those for the GSI QP (general services interface), which is QP 1 and carries management
+    /// datagrams (MADs).
     Gsi,
     /// Those for any UD QP.
     Ud,
@@ -27,9 +28,9 @@ pub enum DatagramService {
 pub struct DatagramSpec {
     /// Whose packets it receives.
     pub service: DatagramService,
-    /// Packets sent and not yet polled.
+    /// Packets sent and not yet polled: from 1 to [`DATAGRAM_MAX_DEPTH`].
     pub send_depth: u16,
-    /// Buffers posted and not yet polled.
+    /// Buffers posted and not yet polled, likewise.
     pub receive_depth: u16,
     /// The receive buffers, if they are the RDMA driver's own. The queue keeps them while it runs.
     pub own_buffers: Option<Arc<dyn Send + Sync>>,
@@ -91,8 +92,9 @@ pub type DatagramEvents = dyn Fn(DatagramEvent) + Send + Sync;
 pub trait DatagramQueue: Send + Sync {
     /// Adds a packet. Fails with `ENOMEM` if the queue is full.
     ///
-    /// A packet that finds the firmware stopped, or that it leaves behind, counts as sent, as on a link
-    /// that is down. `ib_cm` repeats a lost message, but never ends a connection after a refused one.
+    /// A packet that finds the firmware stopped, or that it leaves behind, counts as sent, as on a
+    /// link that is down. `ib_cm` repeats a lost message, but never ends a connection after a
+    /// refused one.
     fn post_send(&self, packet: &DatagramPacket<'_>) -> Result;
 
     /// Adds a receive buffer. Fails with `ENOMEM` if the queue is full.

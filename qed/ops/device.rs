@@ -32,7 +32,9 @@ pub struct DeviceAttributes {
     pub guid: [u8; 8],
     /// The number of completion vectors.
     pub vectors: u16,
-    /// Whether user space may send doorbell bursts (DPM).
+    /// Whether processes may use DPM (doorbell push mode), in which a doorbell carries the WQE
+    /// itself. Its two formats are the legacy LDPM and the enhanced EDPM. The devlink parameter is
+    /// `doorbell_bursts`.
     pub dpm: bool,
     /// Whether PCIe atomic operations reach host memory.
     pub atomics: bool,
@@ -60,19 +62,10 @@ pub struct DeviceAttributes {
     pub max_mr: u32,
     /// Protection domains.
     pub max_pd: u32,
-    /// Doorbell windows.
+    /// DPIs.
     pub max_dpis: u32,
     /// The page sizes among which the driver chooses for a process's region.
     pub region_page_sizes: u64,
-}
-
-/// The state of the port.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PortAttributes {
-    /// Whether the firmware takes verbs.
-    pub is_running: bool,
-    /// The link speed in Mbit/s.
-    pub speed: u32,
 }
 
 /// A change to the port.
@@ -94,11 +87,9 @@ pub enum PortEvent {
     Ready,
 }
 
-/// The receiver of port events.
-pub trait PortEvents: Send + Sync {
-    /// Called in process context, perhaps under the RTNL lock. It must not wait for a ramrod.
-    fn event(&self, event: PortEvent);
-}
+/// The receiver of port events. It runs in process context, perhaps under RTNL, and must not wait
+/// for a ramrod.
+pub type PortEvents = dyn Fn(PortEvent) + Send + Sync;
 
 /// The number of a [`Dpi`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

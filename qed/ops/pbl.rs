@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Physical buffer lists (PBLs): the tables of bus addresses by which the device finds the pages of a
-//! queue or a memory region.
+//! Physical buffer lists (PBLs): the tables of bus addresses by which the device finds the pages of
+//! a queue or a memory region.
 
 use crate::{BusAddr, Domain};
 use core::slice;
@@ -41,7 +41,8 @@ pub struct PblLayout {
 }
 
 impl PblLayout {
-    /// For a region: the fewest levels, and then the smallest tables of 4 to 64 KiB, that hold `pages`.
+    /// For a region: the fewest levels, and then the smallest tables of 4 to 64 KiB, that hold
+    /// `pages`.
     pub fn for_region(pages: usize) -> Result<Self> {
         let fitting = |levels| {
             (12..=16)

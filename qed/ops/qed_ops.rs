@@ -2,13 +2,13 @@
 
 //! What the PCI driver offers to the RDMA driver: traits, plain types, and the PBL that both fill.
 //!
-//! Every firmware object is an owned handle, which holds the memory that the device may touch through
-//! it. Dropping the handle destroys the object, may sleep, and only then lets go of that memory. After
-//! that the object's event handler neither runs nor will run. If the firmware does not answer, the
-//! device is halted first, so the promise holds then too.
+//! Every firmware object is an owned handle, which holds the memory that the device may touch
+//! through it. Dropping the handle destroys the object, may sleep, and only then lets go of that
+//! memory. After that the object's event handler neither runs nor will run. If the firmware does
+//! not answer, the device is halted first, so the promise holds then too.
 //!
-//! The firmware stops at a recovery or a reload, and then starts again. Doorbell windows and
-//! domains are only numbers, and stay valid. Kernel keys, lasting CQs and SRQs, packet queues with
+//! The firmware stops at a recovery or a reload, and then starts again. DPIs and
+//! domains are only numbers, and stay valid. Kernel keys, lasting CQs and SRQs, LL2 queues with
 //! their receive buffers, UD QPs and listeners are made again under the same numbers. Every other
 //! object is dead from then on: it keeps its number until it is dropped, and using it fails with
 //! `EIO`. So does creating an object while the firmware is stopped.
@@ -36,7 +36,7 @@ pub use queue::*;
 pub use kbase::{
     dma::{BusAddr, Domain},
     netdev::NetDevRef,
-    rdma::{ConnParams, ListenSpec, QpEvent, QpState, Route, SrqEvent, Traffic},
+    rdma::{ConnParams, ListenSpec, QpEvent, QpState, RoceFlavor, Route, SrqEvent, Traffic},
 };
 
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, auxiliary, prelude::*, sync::Arc};
@@ -49,7 +49,8 @@ pub const AUX_NAME: &CStr = c"rdma";
 /// An Ethernet address, in wire order.
 pub type MacAddr = [u8; 6];
 
-/// An object of which its user needs only the number. Dropping it destroys the object.
+/// An object of which its user needs only the number or the address. Dropping it destroys the
+/// object.
 pub struct Owned<I> {
     /// The number.
     pub id: I,
@@ -90,15 +91,15 @@ pub trait RdmaFunction: Send + Sync {
 }
 
 /// The RDMA side of one port, over all runs of its firmware.
-pub trait RdmaOps: Send + Sync {
+pub trait RdmaOps: IwarpOps {
     /// Limits and identity. They do not change.
     fn attributes(&self) -> &DeviceAttributes;
 
-    /// The port's present state.
-    fn port(&self) -> PortAttributes;
+    /// The link's speed in Mbit/s, or `None` while the firmware takes no verbs.
+    fn speed(&self) -> Option<u32>;
 
     /// Sets the receiver of port events, which runs until [`RdmaOps::stop`] returns.
-    fn set_port_events(&self, events: Arc<dyn PortEvents>);
+    fn set_port_events(&self, events: Arc<PortEvents>);
 
     /// Ends the probe. Fails with `EIO` if consumers could not make all their objects during it.
     fn confirm_registration(&self) -> Result;
@@ -109,7 +110,7 @@ pub trait RdmaOps: Send + Sync {
     /// The port's network device.
     fn netdev(&self) -> &NetDevRef;
 
-    /// Takes a doorbell window. The RDMA driver takes the first for kernel consumers.
+    /// Takes a DPI. The RDMA driver takes the first for kernel consumers.
     fn alloc_dpi(&self) -> Result<Dpi>;
 
     /// Takes a protection domain.
@@ -133,7 +134,7 @@ pub trait RdmaOps: Send + Sync {
     /// Creates a UD queue pair. RoCE only.
     fn create_ud_qp(&self) -> Result<Owned<QpNumber>>;
 
-    /// Opens a packet queue. RoCE only, and one at a time for each service.
+    /// Opens an LL2 queue. RoCE only, and one at a time for each service.
     fn open_datagrams(
         &self,
         spec: DatagramSpec,
@@ -142,9 +143,6 @@ pub trait RdmaOps: Send + Sync {
 
     /// Has the adapter copy `len` bytes of mapped memory. All three values are multiples of four.
     fn copy(&self, from: BusAddr, to: BusAddr, len: u16) -> Result;
-
-    /// The connection manager, if the port speaks iWARP.
-    fn iwarp(&self) -> Option<&dyn IwarpOps>;
 
     /// Reads the port's RDMA traffic counters.
     fn traffic(&self) -> Traffic;

@@ -2,7 +2,7 @@
 
 //! Queue pairs.
 
-use crate::{CqId, DmaPages, Dpi, MacAddr, PdId, RemoteAccess, SrqId, XrcdId};
+use crate::{CqId, DmaPages, Dpi, MacAddr, PdId, RemoteAccess, RoceFlavor, SrqId, XrcdId};
 use kbase::rdma::{QpEvent, QpState};
 use kernel::{prelude::*, sync::Arc};
 
@@ -21,7 +21,7 @@ pub struct QpIds {
     pub rq_icid: u16,
 }
 
-/// The sending half of a queue pair.
+/// The send queue of a QP, which its requester serves.
 pub struct SendQueue {
     /// The ring.
     pub ring: Arc<dyn DmaPages>,
@@ -29,7 +29,7 @@ pub struct SendQueue {
     pub cq: CqId,
 }
 
-/// The receiving half of a queue pair.
+/// The receive queue of a QP, which its responder serves.
 pub enum ReceiveQueue {
     /// A queue of its own.
     Own {
@@ -55,30 +55,18 @@ pub struct QpSpec {
     pub pd: PdId,
     /// The DPI through which it will be rung.
     pub dpi: Arc<Dpi>,
-    /// The sending half.
+    /// The send queue.
     pub send: Option<SendQueue>,
-    /// The receiving half.
+    /// The receive queue.
     pub receive: Option<ReceiveQueue>,
-    /// The value that the device copies into each completion entry.
+    /// The value that the device copies into each CQE.
     pub cqe_handle: u64,
     /// Whether every send request completes, signalled or not.
     pub signal_all: bool,
     /// Whether the QP may use the reserved key and fast registration. Kernel consumers only.
     pub privileged: bool,
-    /// Whether the user library sends its bursts in the newer format.
+    /// Whether the user library writes its EDPM doorbells in the newer format.
     pub edpm_mode: bool,
-}
-
-/// The network layer of a RoCE path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RoceFlavor {
-    /// RoCE v1.
-    #[default]
-    V1,
-    /// RoCE v2 over IPv4.
-    V2Ipv4,
-    /// RoCE v2 over IPv6.
-    V2Ipv6,
 }
 
 /// The way to a RoCE peer.
@@ -106,10 +94,11 @@ pub struct Path {
     pub udp_source_port: u16,
 }
 
-/// A change to a QP. `None` keeps a value. Each value must be within its range, and the device's limits.
+/// A change to a QP. `None` keeps a value. Each value must be within its range, and the device's
+/// limits.
 ///
-/// iWARP looks only at `state` and `rewind`. To it `Reset`, `Init` and `Rtr` all mean idle, and `Sqd`
-/// means closing.
+/// iWARP looks only at `state` and `rewind`. To it `Reset`, `Init` and `Rtr` all mean idle, and
+/// `Sqd` means closing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QpChange {
     /// The next state.
@@ -145,8 +134,8 @@ pub struct QpChange {
     pub min_rnr_timer: Option<u8>,
     /// With a move to `Sqd`: whether to report [`QpEvent::SqDrained`].
     pub notify_drained: bool,
-    /// With a move to `Error`: whether to create the halves that the firmware does not know yet,
-    /// so that it flushes their queues.
+    /// With a move to `Error`: whether to create a requester or responder that the firmware does
+    /// not know yet, so that it flushes its queue.
     pub create_missing: bool,
 }
 
@@ -183,8 +172,8 @@ pub trait Qp: Send + Sync {
 
     /// Applies all of `change` or, on failure, none of it.
     ///
-    /// The firmware knows a RoCE QP's receiving half from `Rtr` on and its sending half from
-    /// `Rts` on. It ignores earlier doorbells, and flushes only the halves that it knows.
+    /// The firmware knows a RoCE QP's responder from `Rtr` on and its requester from `Rts` on. It
+    /// ignores earlier doorbells, and flushes only the queues of those that it knows.
     fn modify(&self, change: &QpChange) -> Result;
 
     /// Asks the firmware how the QP stands.

@@ -2,8 +2,8 @@
 
 //! Completion queues and shared receive queues.
 
-use crate::{BusAddr, DmaPages, Dpi, PdId, XrcdId};
-use kbase::{dma::Coherent, rdma::SrqEvent};
+use crate::{BusAddr, DmaPages, Dpi, Owned, PdId, XrcdId};
+use kbase::rdma::SrqEvent;
 use kernel::{prelude::*, sync::Arc};
 
 /// The size of each page of a queue.
@@ -41,27 +41,6 @@ pub trait CqEvents: Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SrqId(pub u16);
 
-/// What an XRC shared receive queue has beyond an ordinary one.
-#[derive(Clone, Copy, Debug)]
-pub struct XrcSrq {
-    /// The domain.
-    pub xrcd: XrcdId,
-    /// Where receives complete.
-    pub cq: CqId,
-}
-
-/// Contiguous memory that stays mapped for the device for as long as the value lives.
-pub trait DmaBuffer: Send + Sync {
-    /// Its first byte.
-    fn address(&self) -> BusAddr;
-}
-
-impl DmaBuffer for Coherent {
-    fn address(&self) -> BusAddr {
-        self.addr()
-    }
-}
-
 /// A shared receive queue to create.
 pub struct SrqSpec {
     /// The protection domain.
@@ -69,9 +48,9 @@ pub struct SrqSpec {
     /// The ring.
     pub ring: Arc<dyn DmaPages>,
     /// Where the device reads how much has been posted.
-    pub producers: Arc<dyn DmaBuffer>,
-    /// Set for an XRC queue.
-    pub xrc: Option<XrcSrq>,
+    pub producers: Owned<BusAddr>,
+    /// For an XRC SRQ: its domain, and the CQ on which its receives complete.
+    pub xrc: Option<(XrcdId, CqId)>,
     /// Whether it is made again when the firmware restarts, beginning at the ring's start.
     pub is_lasting: bool,
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! The RDMA device as its driver sees it, from that driver's probe to its removal.
-//!
-//! Lock order: `life`, an object, `counters`.
 
 use super::{
     counters::Counters,
@@ -51,7 +49,7 @@ pub(super) struct Device {
     netdev: NetDevRef,
     /// Its ids are the rights to open the queue of each [`DatagramService`].
     datagram_services: IdPool,
-    /// Whether consumers may have missed objects that they make only once, such as QP 1.
+    /// Whether consumers may have missed objects that they make only once, such as the GSI QP.
     is_incomplete: Atomic<bool>,
     /// Whether the RDMA driver's probe has ended well.
     is_registered: Atomic<bool>,
@@ -92,12 +90,13 @@ impl Device {
         matches!(*self.life.lock(), Life::Closed)
     }
 
-    /// Whether only registering the device anew can make it whole.
+    /// Whether the device has to be registered anew, so that consumers make what they missed.
     pub(super) fn is_incomplete(&self) -> bool {
         self.is_incomplete.load(Relaxed)
     }
 
-    /// Stops the firmware if its load has ended, and starts it on the present load, if there is one.
+    /// Stops the firmware if its load has ended, and starts it on the present load, if there is
+    /// one.
     pub(super) fn follow(&self, load: impl FnOnce() -> Option<Load>) -> Result {
         let mut life = self.life.lock();
         let load = load().filter(|load| load.limits.as_ref() == Some(self.limits()));
@@ -182,15 +181,12 @@ impl RdmaOps for Device {
         &self.limits().attributes
     }
 
-    fn port(&self) -> PortAttributes {
-        let firmware = self.objects.firmware().ok();
-        PortAttributes {
-            is_running: firmware.is_some(),
-            speed: firmware.map_or(0, |it| it.rdma.function.monitor.link().speed_mbps),
-        }
+    fn speed(&self) -> Option<u32> {
+        let firmware = self.objects.firmware().ok()?;
+        Some(firmware.rdma.function.monitor.link().speed_mbps)
     }
 
-    fn set_port_events(&self, events: Arc<dyn PortEvents>) {
+    fn set_port_events(&self, events: Arc<PortEvents>) {
         self.notifier.direct_to(Some(events));
     }
 
@@ -288,7 +284,7 @@ impl RdmaOps for Device {
             Ok(KBox::new(Ll2Handle(queue, handle), GFP_KERNEL)?)
         };
         let handle = open();
-        // The MAD layer asks only once, and without QP 1 no connection can be made.
+        // The MAD layer asks only once, and without the GSI QP no connection can be made.
         if handle.is_err() && service == DatagramService::Gsi {
             self.is_incomplete.store(true, Relaxed);
         }
@@ -298,10 +294,6 @@ impl RdmaOps for Device {
     fn copy(&self, from: BusAddr, to: BusAddr, len: u16) -> Result {
         let firmware = self.objects.firmware()?;
         firmware.rdma.function.hw.dmae_copy(from, to, len.into())
-    }
-
-    fn iwarp(&self) -> Option<&dyn IwarpOps> {
-        (self.attributes().transport == Transport::Iwarp).then_some(self)
     }
 
     fn traffic(&self) -> Traffic {
@@ -357,14 +349,14 @@ impl IwarpOps for Device {
         qp: QpNumber,
         route: &Route,
         offer: &ConnParams<'_>,
-        events: Arc<dyn ConnectionEvents>,
+        events: Arc<ConnectionEvents>,
     ) -> Result {
         let firmware = self.objects.firmware()?;
         let cm = firmware.cm.as_ref().ok_or(EOPNOTSUPP)?;
         cm.connect(qp, route, offer, events)
     }
 
-    fn listen(&self, spec: &ListenSpec, events: Arc<dyn ListenerEvents>) -> Result<Owned<()>> {
+    fn listen(&self, spec: &ListenSpec, events: Arc<ListenerEvents>) -> Result<Owned<()>> {
         let spec = *spec;
         let create = move |firmware: &Firmware| {
             let cm = firmware.cm.as_ref().ok_or(EOPNOTSUPP)?;

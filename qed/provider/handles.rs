@@ -47,11 +47,13 @@ impl<F: Send + Sync> DatagramHandle for Ll2Handle<F> {
 
 /// A connected QP dies with the firmware, which holds the state of its connection.
 pub(super) struct QpHandle {
-    handle: Handle<LiveQp, fn(&Firmware) -> Result<LiveQp>, QpSpec>,
+    handle: Handle<LiveQp, NoRestart, QpSpec>,
     transport: Transport,
     ids: QpIds,
     _cids: Arc<Id>,
 }
+
+type NoRestart = fn(&Firmware) -> Result<LiveQp>;
 
 struct LiveQp {
     qp: KBox<dyn Qp>,
@@ -98,7 +100,7 @@ impl QpHandle {
         spec: QpSpec,
         events: Arc<QpEvents>,
     ) -> Result<Self> {
-        let never: fn(&Firmware) -> Result<LiveQp> = |_| Err(EIO);
+        let never: NoRestart = |_| Err(EIO);
         let handle = Handle::new(objects, Kind::Qp, false, spec, never)?;
         handle.start(objects, |firmware| {
             LiveQp::new(firmware, &handle.memory, events)

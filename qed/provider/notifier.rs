@@ -21,7 +21,7 @@ pub(super) struct PortNotifier {
     /// Whether the RDMA driver has yet to hear that the present run has stopped.
     is_running: Atomic<bool>,
     #[pin]
-    events: SpinLock<Option<Arc<dyn PortEvents>>>,
+    events: SpinLock<Option<Arc<PortEvents>>>,
 }
 
 impl PortNotifier {
@@ -34,16 +34,14 @@ impl PortNotifier {
         Arc::pin_init(notifier, GFP_KERNEL)
     }
 
-    pub(super) fn direct_to(&self, events: Option<Arc<dyn PortEvents>>) {
+    pub(super) fn direct_to(&self, events: Option<Arc<PortEvents>>) {
         let last = core::mem::replace(&mut *self.events.lock(), events);
         drop(last);
     }
 
     pub(super) fn report(&self, event: PortEvent) {
         let events = self.events.lock().clone();
-        if let Some(events) = events {
-            events.event(event);
-        }
+        events.inspect(|events| events(event));
     }
 
     pub(super) fn started(&self) {

@@ -48,7 +48,7 @@ pub(super) enum Kind {
 enum State<L> {
     Live(L),
     Stopped,
-    /// Its owner is done with it.
+    /// Its owner has destroyed it, so no restart makes it again.
     Closed,
 }
 
@@ -102,8 +102,10 @@ pub(super) struct Objects {
 
 impl Objects {
     pub(super) fn new() -> impl PinInit<Self, Error> {
-        try_pin_init!(Self { firmware <- new_spinlock!(None),
-        by_kind <- pin_init::init_array_from_fn(|_| Registry::new(new_spinlock!(Members::default()))),
+        let registry = |_| Registry::new(new_spinlock!(Members::default()));
+        try_pin_init!(Self {
+            firmware <- new_spinlock!(None),
+        by_kind <- pin_init::init_array_from_fn(registry),
         })
     }
 

@@ -2,7 +2,6 @@
 
 //! The limits of the RDMA firmware.
 
-use super::cq::ENTRIES_PER_PAGE;
 use crate::{
     function::Function,
     mcp::FIRMWARE_VERSION,
@@ -17,6 +16,8 @@ use qed_ops::{DeviceAttributes, Transport, MAX_QUEUE_PAGES};
 
 /// The first CIDs, which iWARP keeps so that local consumers cannot leave a SYN without one.
 pub(crate) const IWARP_SPARE_CIDS: u32 = 256;
+pub(super) const CQES_PER_PAGE: u32 = RDMA_RING_PAGE_SIZE / 32;
+
 const IWARP_MAX_READS: u8 = 32;
 
 pub(super) fn of(function: &Function, transport: Transport, cids: u32) -> DeviceAttributes {
@@ -63,7 +64,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         max_wqe: 0x7fff,
         max_sq_pages: MAX_QUEUE_PAGES as u32,
         max_rq_pages: MAX_QUEUE_PAGES as u32,
-        max_cqe: MAX_QUEUE_PAGES as u32 * ENTRIES_PER_PAGE - 1,
+        max_cqe: MAX_QUEUE_PAGES as u32 * CQES_PER_PAGE - 1,
         // The firmware gets one page a direction to track them in.
         max_ird: (RDMA_RING_PAGE_SIZE / (2 * RDMA_RESP_RD_ATOMIC_ELM_SIZE)) as u8,
         max_ord: (RDMA_RING_PAGE_SIZE / RDMA_REQ_RD_ATOMIC_ELM_SIZE) as u8,

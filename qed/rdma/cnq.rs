@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Completion notification queues: one a vector, listing the armed CQs that have new entries.
+//! CNQs (completion notification queues). Each vector has one, which lists the armed CQs that have
+//! new CQEs.
 
 use super::{Handle, Handlers, RdmaResources};
 use crate::{
@@ -72,7 +73,7 @@ impl BhHandler for Cnq {
     }
 }
 
-/// All of a function's queues. They must outlive the firmware's run.
+/// All of a function's CNQs. They must outlive the firmware's run.
 pub(crate) struct Cnqs {
     interrupts: Arc<Interrupts>,
     queues: KVec<Arc<Cnq>>,
@@ -110,7 +111,7 @@ impl Cnqs {
         Ok(this)
     }
 
-    /// Fills in the part of the start command that both protocols share.
+    /// Fills in the part of the start ramrod that both protocols share.
     pub(crate) fn describe(
         &self,
         rdma: &RdmaResources,
@@ -136,7 +137,7 @@ impl Cnqs {
         Ok(())
     }
 
-    /// The data of the stop command.
+    /// The data of the stop ramrod.
     pub(crate) fn close_command(&self) -> RdmaCloseFuncRamrodData {
         RdmaCloseFuncRamrodData {
             cnq_start_offset: self.first,

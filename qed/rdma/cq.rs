@@ -2,7 +2,7 @@
 
 //! Completion queues.
 
-use super::{take, Handlers, Pools, RdmaResources};
+use super::{attributes::CQES_PER_PAGE, take, Pools, RdmaResources};
 use crate::{
     ids::Id,
     spq::commands::{CREATE_CQ, DESTROY_CQ},
@@ -14,8 +14,6 @@ use kernel::{
 };
 use qed_hsi::rdma::*;
 use qed_ops::{CqEvents, CqId, CqSpec, DpiId, Pbl};
-
-pub(super) const ENTRIES_PER_PAGE: u32 = RDMA_RING_PAGE_SIZE / 32;
 
 /// A completion queue, as each load that has it is told of it.
 pub(crate) struct CqParams {
@@ -54,16 +52,16 @@ impl CqParams {
     ) -> Result<impl Send + Unpin> {
         let (function, index) = (&rdma.function, self.index.get());
         rdma.back_connections_up_to(index)?;
-        let events = Handlers::register(&rdma.cqs, index, self.events.clone())?;
+        let events = rdma.cqs.register(index, self.events.clone())?;
 
         let cnq = function.info.resources.cnqs.absolute(vector.into())?;
         let pages = self.pbl.layout().pages as u16;
         let toggle = rdma.cq_toggles.get(index as usize).ok_or(EINVAL)?;
         let create = RdmaCreateCqRamrodData {
-            cq_handle: events.handle().raw().into(),
+            cq_handle: events.handle.raw().into(),
             pbl_addr: self.pbl.address().get().into(),
             pbl_num_pages: pages.into(),
-            max_cqes: (u32::from(pages) * ENTRIES_PER_PAGE - 1).into(),
+            max_cqes: (u32::from(pages) * CQES_PER_PAGE - 1).into(),
             dpi: dpi.0.into(),
             cnq_id: cnq.try_into()?,
             toggle_bit: (!toggle.load(Relaxed)).into(),

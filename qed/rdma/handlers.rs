@@ -3,6 +3,7 @@
 //! The table that turns a handle from the device into an event handler.
 
 use kernel::{
+    alloc::flags::GFP_KERNEL_ACCOUNT,
     new_spinlock_irq,
     prelude::*,
     sync::{Arc, SpinLockIrq},
@@ -30,11 +31,7 @@ impl Handle {
 }
 
 /// The handler runs under a lock of its own, so that calls for different objects overlap.
-#[pin_data]
-struct Entry<H: ?Sized> {
-    #[pin]
-    handler: SpinLockIrq<Option<Arc<H>>>,
-}
+type Entry<H> = SpinLockIrq<Option<Arc<H>>>;
 
 struct Slots<H: ?Sized> {
     entries: KVVec<Option<(u32, Arc<Entry<H>>)>>,
@@ -56,22 +53,19 @@ impl<H: ?Sized> Handlers<H> {
             last_generation: 0,
             len: 0,
         };
-        Arc::pin_init(
-            pin_init!(Self { slots <- new_spinlock_irq!(slots) }),
-            GFP_KERNEL,
-        )
+        let handlers = pin_init!(Self { slots <- new_spinlock_irq!(slots) });
+        Arc::pin_init(handlers, GFP_KERNEL)
     }
 
     /// Puts `handler` at `index`, which must be free.
     pub(crate) fn register(
-        this: &Arc<Self>,
+        self: &Arc<Self>,
         index: u32,
         handler: Arc<H>,
     ) -> Result<Registration<H>> {
-        let entry = pin_init!(Entry::<H> { handler <- new_spinlock_irq!(Some(handler)) });
-        let entry = Arc::pin_init(entry, GFP_KERNEL_ACCOUNT)?;
+        let entry = Arc::pin_init(new_spinlock_irq!(Some(handler)), GFP_KERNEL_ACCOUNT)?;
 
-        let mut slots = this.slots.lock();
+        let mut slots = self.slots.lock();
         let generation = slots.last_generation.checked_add(1).unwrap_or(1);
         match slots.entries.get_mut(index as usize) {
             Some(slot @ None) => *slot = Some((generation, entry.clone())),
@@ -80,7 +74,7 @@ impl<H: ?Sized> Handlers<H> {
         slots.last_generation = generation;
         slots.len += 1;
         Ok(Registration {
-            table: this.clone(),
+            table: self.clone(),
             handle: Handle { index, generation },
             entry,
         })
@@ -103,7 +97,7 @@ impl<H: ?Sized> Handlers<H> {
             }
             _ => return,
         };
-        let handler = entry.handler.lock();
+        let handler = entry.lock();
         if let Some(handler) = handler.as_ref() {
             f(handler);
         }
@@ -121,14 +115,8 @@ impl<H: ?Sized> Handlers<H> {
 /// A place in the table. Once it is dropped, the handler neither runs nor will run.
 pub(crate) struct Registration<H: ?Sized> {
     table: Arc<Handlers<H>>,
-    handle: Handle,
+    pub(crate) handle: Handle,
     entry: Arc<Entry<H>>,
-}
-
-impl<H: ?Sized> Registration<H> {
-    pub(crate) fn handle(&self) -> Handle {
-        self.handle
-    }
 }
 
 impl<H: ?Sized> Drop for Registration<H> {
@@ -141,7 +129,7 @@ impl<H: ?Sized> Drop for Registration<H> {
         drop(slots);
 
         // Dropped here and outside the lock, because the handler's drop may sleep.
-        let handler = self.entry.handler.lock().take();
+        let handler = self.entry.lock().take();
         drop(handler);
     }
 }

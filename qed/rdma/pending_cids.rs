@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Cids that the firmware lets go of some time after their object is gone.
+//! CIDs that the firmware lets go of some time after their object is gone.
 
 use crate::{hw::Hw, ids::Id};
 use kernel::{
@@ -10,17 +10,17 @@ use kernel::{
     time::Delta,
 };
 
-/// How long the firmware may take over the next cid.
+/// How long the firmware may take over the next CID.
 const TIMEOUT: Delta = Delta::from_secs(10);
 
 struct Held {
     ids: KVVec<Option<Arc<Id>>>,
-    /// How many cids have ever been held, and how many of those released.
+    /// How many CIDs have ever been held, and how many of those released.
     holds: u64,
     releases: u64,
 }
 
-/// Keeps each such cid out of its pool until the firmware's event.
+/// Keeps each of these CIDs out of its pool until the firmware's event.
 pub(crate) struct PendingCids {
     hw: Arc<Hw>,
     held: Pin<KBox<SpinLock<Held>>>,
@@ -39,9 +39,9 @@ impl PendingCids {
         })
     }
 
-    /// Holds `id` until [`PendingCids::release`] of `index`, one of its cids.
+    /// Holds `id` until [`PendingCids::release`] of `index`, one of its CIDs.
     ///
-    /// Call it before the command that leads to the event, which may overtake the caller.
+    /// Call it before the ramrod that leads to the event, which may overtake the caller.
     pub(crate) fn hold(&self, index: u32, id: &Arc<Id>) {
         let mut held = self.held.lock();
         if let Some(slot @ None) = held.ids.get_mut(index as usize) {
@@ -62,7 +62,7 @@ impl PendingCids {
         }
     }
 
-    /// Lets go of all cids, once the firmware has been closed or halted.
+    /// Lets go of all CIDs, once the firmware has been closed or halted.
     pub(crate) fn release_all(&self) {
         self.held.lock().ids.fill(None);
     }
@@ -77,12 +77,12 @@ impl PendingCids {
         self.note_if_late(self.hw.wait_for_connection(index, TIMEOUT, is_free))
     }
 
-    /// Waits until as many cids have come back as are held now.
+    /// Waits until as many CIDs have come back as are held now.
     pub(crate) fn wait_for_all(&self) -> Result {
         let held = self.held.lock();
         let mut owed = held.releases..held.holds;
         drop(held);
-        // Each release counts as progress, however many cids others have added meanwhile.
+        // Each release counts as progress, however many CIDs others have added meanwhile.
         owed.try_for_each(|earlier| {
             let is_past = || self.held.lock().releases > earlier;
             self.note_if_late(self.hw.wait(TIMEOUT, is_past))

@@ -18,7 +18,7 @@ use qed_ops::{DeviceAttributes, Transport};
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Limits {
     pub(crate) attributes: DeviceAttributes,
-    /// The cids of the protocol. CQs and QPs count from the first independently.
+    /// The CIDs of the protocol. CQs and QPs count from the first independently.
     pub(crate) cids: Range<u32>,
     pub(crate) xrc_srqs: u32,
     pub(crate) doorbells: DoorbellLayout,

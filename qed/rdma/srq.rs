@@ -2,7 +2,7 @@
 
 //! Shared receive queues.
 
-use super::{take, Handlers, Pools, RdmaResources, Registration};
+use super::{take, Pools, RdmaResources, Registration};
 use crate::{
     hw::Cid,
     ids::Id,
@@ -15,7 +15,7 @@ use crate::{
 use kbase::dma::{BusAddr, Domain};
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::rdma::*;
-use qed_ops::{Pbl, PdId, SrqEvents, SrqId, SrqSpec, XrcSrq, QUEUE_PAGE_SIZE};
+use qed_ops::{CqId, Pbl, PdId, SrqEvents, SrqId, SrqSpec, XrcdId, QUEUE_PAGE_SIZE};
 
 /// A shared receive queue, as each load that has it is told of it.
 pub(crate) struct SrqParams {
@@ -24,7 +24,7 @@ pub(crate) struct SrqParams {
     pbl: Pbl,
     pd: PdId,
     producers: BusAddr,
-    xrc: Option<XrcSrq>,
+    xrc: Option<(XrcdId, CqId)>,
     events: Arc<dyn SrqEvents>,
 }
 
@@ -44,7 +44,7 @@ impl SrqParams {
             _ids: [id, place],
             pbl,
             pd: spec.pd,
-            producers: spec.producers.address(),
+            producers: spec.producers.id,
             xrc: spec.xrc,
             events,
         })
@@ -62,16 +62,16 @@ impl SrqParams {
             producers_addr: self.producers.get().into(),
             ..Default::default()
         };
-        if let Some(xrc) = self.xrc {
-            rdma.check_cq(xrc.cq)?;
+        if let Some((xrcd, cq)) = self.xrc {
+            rdma.check_cq(cq)?;
             create.flags = RDMA_SRQ_CREATE_RAMROD_DATA_XRC_FLAG.flag(true);
-            create.xrc_domain = xrc.xrcd.0.into();
-            create.xrc_srq_cq_cid = rdma.qualified_cq(xrc.cq).into();
+            create.xrc_domain = xrcd.0.into();
+            create.xrc_srq_cq_cid = rdma.qualified_cq(cq).into();
         }
         rdma.function
             .contexts
             .ensure(Element::Srq(self.id.0.into()))?;
-        let events = Handlers::register(&rdma.srqs, self.id.0.into(), self.events.clone())?;
+        let events = rdma.srqs.register(self.id.0.into(), self.events.clone())?;
         spq.run(CREATE_SRQ, Cid(0), &create)?;
 
         let destroy = RdmaSrqDestroyRamrodData {

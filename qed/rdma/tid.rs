@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Memory keys.
+//! Memory keys. A key is a TID (task id), which numbers the context of a memory region, and one
+//! more byte.
 
 use super::Pools;
 use crate::{
@@ -19,14 +20,14 @@ use kernel::{
 use qed_hsi::rdma::*;
 use qed_ops::{Domain, MemoryKind, MemorySpec, Pbl, PblLayout, MAX_MR_SIZE};
 
-/// The management firmware drains the port for a second, and does not say when it is done.
+/// The MFW drains the port for a second, and does not say when it is done.
 const DRAIN_TIME: Delta = Delta::from_millis(1020);
 
 /// A peer may still use a key that has been given up. No driver registers one whose low byte is not
-/// zero, so its task id has to rest instead, while about so many others are used.
+/// zero, so a freed TID stays unused instead, while about this many others are used.
 const RESTING_TIDS: u32 = 192;
 
-/// What the firmware is told of a key: a task id, and the memory.
+/// What the firmware is told of a key: a TID, and the memory.
 pub(crate) struct TidParams {
     register: RdmaRegisterTidRamrodData,
     tid: Id,

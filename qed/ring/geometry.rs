@@ -126,7 +126,8 @@ impl Geometry {
         self.capacity().saturating_sub(producer.since(consumer))
     }
 
-    /// How far the device's index into a [`Paging::Pbl`] ring is ahead, unless that is more than the ring holds.
+    /// How far the device's index into a [`Paging::Pbl`] ring is ahead, unless that is more than
+    /// the ring holds.
     pub(crate) fn pending(&self, consumer: Cursor, device_index: u16) -> Option<usize> {
         let ahead = device_index.wrapping_sub(consumer.index);
         (ahead <= self.capacity).then_some(ahead.into())

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The LL2 queues that carry the datagrams of QP 1 and of UD queue pairs.
+//! The LL2 queues that carry the datagrams of the GSI QP and of UD queue pairs.
 //!
-//! Such a queue outlasts the firmware: the MAD layer never makes QP 1 again, nor replaces a receive
-//! buffer that is flushed. So each load gets an LL2 queue with the buffers that the last one had.
+//! Such a queue outlasts the firmware: the MAD layer never makes the GSI QP again, nor replaces a
+//! receive buffer that is flushed. So each load gets an LL2 queue with the buffers that the last
+//! one had.
 
 use crate::{
     function::{Change, Function, Watch},
@@ -116,14 +117,14 @@ impl Queues {
     }
 }
 
-/// A packet queue, as far as it outlasts the firmware.
+/// An LL2 queue, as far as it outlasts the firmware.
 #[pin_data]
 pub(crate) struct Datagrams {
     #[pin]
     queues: SpinLockIrq<Queues>,
     /// A ring with a header for each packet in flight.
     headers: Coherent,
-    /// Zeros.
+    /// The zeros that pad a payload to a multiple of four bytes.
     padding: Coherent,
     role: Role,
     send_depth: usize,
@@ -169,17 +170,13 @@ impl Drop for OpenDatagrams {
 }
 
 impl Datagrams {
-    /// `claim` stands for the right to the queue, and is kept until that is gone.
+    /// `claim` keeps others from opening the same service until this queue is gone.
     pub(crate) fn new(
         dma: &Domain,
         claim: Id,
         spec: DatagramSpec,
         events: Arc<DatagramEvents>,
     ) -> Result<Arc<Self>> {
-        let depths = 1..=DATAGRAM_MAX_DEPTH;
-        if !depths.contains(&spec.send_depth) || !depths.contains(&spec.receive_depth) {
-            return Err(EINVAL);
-        }
         let (send_depth, receive_depth) = (spec.send_depth.into(), spec.receive_depth.into());
         let queues = Queues {
             ll2: None,

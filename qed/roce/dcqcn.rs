@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Setting up congestion control. The firmware runs it.
+//! Setting up DCQCN, RoCE v2's congestion control. The firmware runs it.
 
 use crate::{
     function::Function,
@@ -20,10 +20,8 @@ pub(super) fn describe(function: &Function, params: &mut RoceInitFuncParams) -> 
     if !function.has_dcqcn {
         return Ok(());
     }
-    let (settings, limiters) = (
-        &function.settings,
-        function.contexts.layout.queues.limiters(),
-    );
+    let settings = &function.settings;
+    let limiters = function.contexts.layout.queues.limiters();
     params.flags = ROCE_INIT_FUNC_PARAMS_DCQCN_NP_EN.flag(settings.is_on(NOTIFICATION_POINT))
         | ROCE_INIT_FUNC_PARAMS_DCQCN_RP_EN.flag(settings.is_on(REACTION_POINT));
     if settings.is_on(NOTIFICATION_POINT) {
@@ -48,11 +46,11 @@ pub(super) fn start_limiters(function: &Function) -> Result<Limiters> {
     };
     spq.run(
         RL_UPDATE,
-        spq.cid(),
+        spq.cid,
         &start_command(&function.settings, selection)?,
     )?;
     selection.rl_stop_flg = 1;
-    Ok(spq.on_drop(RL_UPDATE, spq.cid(), selection, ()))
+    Ok(spq.on_drop(RL_UPDATE, spq.cid, selection, ()))
 }
 
 fn start_command(settings: &Settings, selection: RlUpdateRamrodData) -> Result<RlUpdateRamrodData> {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Turning doorbell bursts (EDPM) off when DCBX changes under existing QPs.
+//! Turning EDPM off when DCBX changes under existing QPs.
 //!
-//! A burst goes out with the priority in its QP's context, which may then be out of date. Programs
-//! need not know: the chip takes a burst that it refuses as a plain doorbell.
+//! An EDPM doorbell's packet goes out with the priority in its QP's context, which may then be out
+//! of date. Programs need not know: the chip takes an EDPM doorbell that it refuses as a plain one.
 
 use crate::{
     function::{Change, Watch},
@@ -39,7 +39,7 @@ struct EdpmSwitch {
 impl EdpmSwitch {
     fn suspend(&self, suspend: bool) {
         let function = &self.rdma.function;
-        // On a small BAR they are off for good. Watchers are called one at a time.
+        // On a small BAR EDPM is off for good. Watchers are called one at a time.
         if function.doorbell_layout.edpm && self.suspended.load(Relaxed) != suspend {
             self.suspended.store(suspend, Relaxed);
             function.hw.write(DORQ_REG_PF_DPM_ENABLE, (!suspend).into());

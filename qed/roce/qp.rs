@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Carries out what the state machine plans.
+//! A RoCE QP in the firmware: it runs the ramrods that [`Machine`] plans.
 
 use super::{
     dcqcn, ramrods,
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     hw::Cid,
     ids::Id,
-    rdma::{Handlers, RdmaResources, Registration},
+    rdma::{RdmaResources, Registration},
     spq::{
         commands::{
             CREATE_REQUESTER, CREATE_RESPONDER, DESTROY_QP, MODIFY_REQUESTER, MODIFY_RESPONDER,
@@ -31,19 +31,20 @@ use qed_ops::{
 };
 use zerocopy::{little_endian::U64, FromBytes};
 
-/// The number of the QP whose first cid is `cid`.
+/// The number of the QP whose first CID is `cid`.
 pub(super) fn number_of(cid: Cid) -> QpNumber {
     QpNumber(0xff_0000 | cid.0)
 }
 
-/// Each half's scratch page holds the reads and atomics in flight.
+/// The firmware tracks the reads and atomics in flight in one page each: the responder's IRQ and
+/// the requester's ORQ.
 const SCRATCH_PAGE: usize = RDMA_RING_PAGE_SIZE as usize;
 
-/// A RoCE queue pair. It keeps its two cids from creation to drop, whatever its state.
+/// A RoCE queue pair. It keeps its two CIDs from creation to drop, whatever its state.
 pub(crate) struct RoceQp {
     rdma: Arc<RdmaResources>,
     machine: Pin<KBox<Mutex<Machine>>>,
-    /// The create commands, as far as they do not depend on later settings.
+    /// The create ramrods, as far as they do not depend on later settings.
     responder: RoceCreateQpRespRamrodData,
     requester: RoceCreateQpReqRamrodData,
     /// Allocated when a half is first created, so that an unconnected QP does not pay for it.
@@ -72,12 +73,12 @@ impl RoceQp {
             rdma.pending_cids.wait_for_all()?;
             rdma.take_cids(2)
         })?;
-        let events = Handlers::register(&rdma.qps, cids.get(), events)?;
+        let events = rdma.qps.register(cids.get(), events)?;
 
         let (mut responder, rq) = responder_of(rdma, spec)?;
-        responder.qp_handle_for_async = events.handle().raw().into();
+        responder.qp_handle_for_async = events.handle.raw().into();
         let (mut requester, sq) = requester_of(rdma, spec)?;
-        requester.qp_handle_for_async = events.handle().raw().into();
+        requester.qp_handle_for_async = events.handle.raw().into();
         Ok(Self {
             rdma: rdma.clone(),
             machine: KBox::pin_init(new_mutex!(machine), GFP_KERNEL_ACCOUNT)?,
@@ -98,7 +99,7 @@ impl RoceQp {
         self.rdma.cid(self.index(half))
     }
 
-    /// Runs a command. With `must`, a failure halts the device, which achieves the same end.
+    /// Runs a ramrod. With `must`, a failure halts the device, which achieves the same end.
     fn send<T: Data>(&self, command: &Command<T>, half: Half, data: &T, must: bool) -> Result {
         let spq = &self.rdma.function.spq;
         if must {
@@ -138,7 +139,7 @@ impl RoceQp {
     }
 
     fn create(&self, half: Half, settings: &QpSettings) -> Result {
-        // After a reset the firmware may still be busy with the half's previous life.
+        // After a reset the firmware may still be using the CID for the half that was destroyed.
         self.rdma.pending_cids.wait_for(self.index(half))?;
         let function = &self.rdma.function;
         let (mac, guid) = (function.info.mac, self.rdma.attributes.guid);
@@ -237,10 +238,6 @@ impl Qp for RoceQp {
             sq_psn: machine.settings.sq_psn,
             draining: false,
         };
-        if self.rdma.function.hw.is_halted() && machine.state != QpState::Reset {
-            status.state = QpState::Error;
-            return Ok(status);
-        }
         if machine.live == Halves::default() {
             return Ok(status);
         }
@@ -269,7 +266,7 @@ impl Drop for RoceQp {
     fn drop(&mut self) {
         // Other drivers destroy a half that still runs only on an explicit reset.
         let has_failed = self.machine.lock().state == QpState::Error;
-        // Both are legal in every state, and their commands halt the device rather than fail.
+        // Both moves are legal in every state, and their ramrods halt the device rather than fail.
         for state in [QpState::Error, QpState::Reset]
             .into_iter()
             .skip(has_failed.into())

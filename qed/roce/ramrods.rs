@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The data of the commands that create and change the halves of a QP.
+//! The data of the ramrods that create and change the halves of a QP.
 
 use super::state::{Action, QpSettings};
 use crate::spq::commands::{address_words, mac_words};

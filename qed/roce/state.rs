@@ -3,21 +3,21 @@
 //! The state machine of a RoCE queue pair, free of I/O.
 //!
 //! To the firmware a QP is two connections: a responder, which exists from `Rtr` on, and a
-//! requester, which exists from `Rts` on. A change of state is at most one command to each,
-//! after those that create a half only to fail it.
+//! requester, which exists from `Rts` on. A change of state is at most one ramrod to each,
+//! after any that create one of them only to move it to the error state.
 
 use kbase::refuse;
 use kernel::prelude::*;
 use qed_ops::{MacAddr, Path, QpChange, QpNumber, QpState, RemoteAccess, RoceFlavor};
 
-/// One of a QP's two connections. The value is the offset of its cid.
+/// One of a QP's two connections. The value is the offset of its CID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Half {
     Responder = 0,
     Requester = 1,
 }
 
-/// What a command does to a half.
+/// What a ramrod does to a half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Create,
@@ -29,7 +29,7 @@ pub(crate) enum Action {
     Destroy,
 }
 
-/// One command.
+/// One ramrod.
 pub(crate) type Step = (Action, Half);
 
 /// A set of halves.
@@ -118,7 +118,7 @@ impl QpSettings {
         self.mtu != 0
     }
 
-    /// What no command can change once a half exists.
+    /// What no ramrod can change once a half exists.
     fn fixed(&self) -> impl PartialEq {
         let path = &self.path;
         let link = (path.source_mac, path.destination_mac, path.vlan_tci);
@@ -137,7 +137,7 @@ pub(crate) struct Machine {
     pub(crate) live: Halves,
 }
 
-/// A legal change: the commands to run in order, and the QP once all have succeeded.
+/// A legal change: the ramrods to run in order, and the QP once all have succeeded.
 pub(crate) struct Plan {
     steps: [Option<Step>; 4],
     pub(crate) next: Machine,
@@ -212,7 +212,7 @@ impl Machine {
     }
 }
 
-/// The commands for a QP with both halves, or `None` if there is no such transition.
+/// The ramrods for a QP with both halves, or `None` if there is no such transition.
 fn steps(from: QpState, to: QpState) -> Option<[Option<Step>; 2]> {
     use {Action::*, Half::*, QpState::*};
     let both = |action| [Some((action, Responder)), Some((action, Requester))];

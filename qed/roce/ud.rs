@@ -5,7 +5,7 @@
 use super::qp::number_of;
 use crate::{
     ids::Id,
-    rdma::{Handlers, RdmaResources},
+    rdma::RdmaResources,
     spq::commands::{CREATE_UD_QP, DESTROY_UD_QP},
 };
 use kernel::{prelude::*, sync::Arc};
@@ -25,16 +25,15 @@ impl UdParams {
         Ok(Self { number, cids })
     }
 
-    /// Creates it in the firmware. No public driver fills in the data of these ramrods, so it stays zero.
+    /// Creates it in the firmware. No public driver fills in the data of these ramrods, so it stays
+    /// zero.
     pub(crate) fn create(&self, rdma: &RdmaResources) -> Result<impl Send + Unpin> {
         let (spq, index) = (&rdma.function.spq, self.cids.get());
         rdma.back_connections_up_to(index + 1)?;
         // The firmware has no events for a UD QP, but the table of handlers is what counts QPs.
-        let counted = Handlers::register(
-            &rdma.qps,
-            index,
-            Arc::new(|_| {}, GFP_KERNEL)? as Arc<QpEvents>,
-        )?;
+        let counted = rdma
+            .qps
+            .register(index, Arc::new(|_| {}, GFP_KERNEL)? as Arc<QpEvents>)?;
         spq.run(CREATE_UD_QP, rdma.cid(index), &Default::default())?;
         Ok(spq.on_drop(DESTROY_UD_QP, rdma.cid(index), Default::default(), counted))
     }

@@ -5,7 +5,6 @@
 use super::{pending::SLOTS, Spq, QUEUE_ENTRIES};
 use crate::{
     health::Entry,
-    hw::Protocol,
     irq::{IndexHandler, Interrupts, SbIndex},
     ring::{Cursor, Paging, Ring},
 };
@@ -28,18 +27,19 @@ pub(crate) struct Event {
     pub(crate) data: [u8; 8],
 }
 
-/// The receiver of one protocol's events. It runs in the slow path's thread.
-pub(crate) trait EventHandler: Send + Sync {
-    fn protocol(&self) -> Protocol;
-    fn event(&self, event: &Event);
-}
+/// The receiver of the RDMA protocol's events. It runs in the slow path's thread.
+pub(super) type EventHandler = dyn Fn(&Event) + Send + Sync;
 
 /// Once this is dropped, its handler neither runs nor will run.
-pub(crate) type Subscription = SleepingRegistered<dyn EventHandler>;
+pub(crate) type Subscription = SleepingRegistered<EventHandler>;
 
 impl Spq {
-    pub(crate) fn subscribe(&self, handler: Arc<dyn EventHandler>) -> Result<Subscription> {
-        self.subscribers.add(handler, GFP_KERNEL)
+    pub(crate) fn subscribe(
+        &self,
+        handler: impl Fn(&Event) + Send + Sync + 'static,
+    ) -> Result<Subscription> {
+        self.subscribers
+            .add(Arc::new(handler, GFP_KERNEL)?, GFP_KERNEL)
     }
 
     /// Says whether the entry was a ramrod's answer. Any context.
@@ -61,14 +61,9 @@ impl Spq {
             code,
             u64::from_le_bytes(data),
         ));
-        let mut delivered = false;
-        self.subscribers.for_each(|handler| {
-            if handler.protocol().id() == protocol_id {
-                handler.event(&event);
-                delivered = true;
-            }
-        });
-        if !delivered {
+        if protocol_id == self.rdma.id() && self.subscribers.count() > 0 {
+            self.subscribers.for_each(|handler| handler(&event));
+        } else {
             kbase::dev_warn_ratelimited!(
                 self.hw.dev(),
                 "unexpected event {opcode} of protocol {protocol_id}\n"
@@ -142,14 +137,12 @@ impl EventQueue {
     pub(crate) fn new(spq: &Arc<Spq>, interrupts: &Arc<Interrupts>, events: u32) -> Result<Self> {
         let dma = &spq.hw.dma;
         let ring = Ring::new(dma, QUEUE_ENTRIES + events as usize, Paging::Pbl)?;
-        let consumer = Arc::pin_init(
-            pin_init!(Consumer {
-                spq: spq.clone(),
-                ring,
-                cursor <- new_spinlock_irq!(Cursor::default()),
-            }),
-            GFP_KERNEL,
-        )?;
+        let this = pin_init!(Consumer {
+            spq: spq.clone(),
+            ring,
+            cursor <- new_spinlock_irq!(Cursor::default()),
+        });
+        let consumer = Arc::pin_init(this, GFP_KERNEL)?;
         Ok(Self {
             sb_index: interrupts.claim_index(consumer.clone())?,
             consumer,

@@ -29,7 +29,7 @@ impl EventQueue {
             event_ring_pbl_addr: ring.pbl().get().into(),
             event_ring_num_pages: ring.pages().try_into()?,
             event_ring_sb_id: block.into(),
-            event_ring_sb_index: self.sb_index.index(),
+            event_ring_sb_index: self.sb_index.index,
             consolid_q_pbl_base_addr: self.consolidation.pbl().get().into(),
             consolid_q_num_pages: self.consolidation.pages().try_into()?,
             path_id: spq.hw.id.path,
@@ -59,13 +59,13 @@ impl EventQueue {
             ..Default::default()
         };
         self.consumer.report(Cursor::default());
-        spq.run(PF_START, spq.cid(), &data)
+        spq.run(PF_START, spq.cid, &data)
     }
 
     /// Stops the function's firmware, or else halts the device.
     pub(crate) fn stop_function(&self) {
         let spq = &self.consumer.spq;
-        spq.teardown(PF_STOP, spq.cid(), &());
+        spq.teardown(PF_STOP, spq.cid, &());
     }
 }
 
@@ -95,6 +95,6 @@ impl Spq {
             iscsi_dcb_data: settings(results.iscsi),
             ..Default::default()
         };
-        self.run(PF_UPDATE, self.cid(), &data)
+        self.run(PF_UPDATE, self.cid, &data)
     }
 }

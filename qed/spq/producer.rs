@@ -120,16 +120,9 @@ impl Server for Producer {
         };
         self.ring.push(&mut self.cursor, &element);
 
-        let params = CORE_DB_DATA_DEST.val(DB_DEST_XCM)
-            | CORE_DB_DATA_AGG_CMD.val(DB_AGG_CMD_MAX)
-            | CORE_DB_DATA_AGG_VAL_SEL.val(DQ_XCM_CORE_SPQ_PROD_CMD as u8);
-        let message = CoreDbData {
-            params,
-            agg_flags: DQ_XCM_CORE_DQ_CF_CMD as u8,
-            spq_prod: self.cursor.index().into(),
-        };
+        let producer = self.cursor.index();
         self.doorbell
-            .ring(u32::from_le(zerocopy::transmute!(message)));
+            .ring_core(DB_AGG_CMD_MAX, DQ_XCM_CORE_SPQ_PROD_CMD, producer);
         Some(echo)
     }
 

@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Completion queue entries.
+//! CQEs (completion queue entries), as the firmware writes them.
 
-use crate::queue::pending::{
-    Progress,
-    Sink, //
-    WrConsumer,
-};
+use crate::queue::pending::{Progress, Sink, WrConsumer};
 use core::mem::offset_of;
-use krdma::{
-    Wc,
-    WcExtra,
-    WcOpcode,
-    WcStatus, //
-};
+use krdma::{Wc, WcExtra, WcOpcode, WcStatus};
 use qed_hsi::queue::*;
 use zerocopy::transmute;
 
@@ -22,20 +13,20 @@ pub(crate) const WORDS: usize = SIZE / size_of::<u64>();
 pub(crate) const LAST_WORD: usize = WORDS - 1;
 pub(crate) const HANDLE_WORD: usize = offset_of!(RdmaCqeCommon, qp_handle) / size_of::<u64>();
 
-/// The toggle bit of the entry that ends with `last_word`.
+/// The toggle bit of the CQE that ends with `last_word`.
 pub(crate) fn toggle(last_word: u64) -> bool {
     let entry: RdmaCqeCommon = transmute!([0, 0, 0, last_word]);
     RDMA_CQE_COMMON_TOGGLE_BIT.is_set(entry.flags)
 }
 
-/// A half of a queue pair.
+/// One of a QP's two work queues.
 #[derive(Clone, Copy)]
 pub(crate) enum Side {
     Send,
     Receive,
 }
 
-/// A QP's handle and a half of it, as one number to search for.
+/// A QP's handle and one of its work queues, as one number to search for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct QueueName(u64);
 
@@ -45,7 +36,7 @@ impl QueueName {
     }
 }
 
-/// What an entry says.
+/// What a CQE says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Report {
     /// Every request before number `end` is over; `status` is that of the last, or a flush.
@@ -77,11 +68,11 @@ impl Report {
     }
 }
 
-/// An entry, copied out of the ring.
+/// A CQE, copied out of the ring.
 pub(crate) struct Cqe(pub(crate) [u64; WORDS]);
 
 impl Cqe {
-    /// The entry that flushes the requests of a queue before number `end`.
+    /// The CQE that flushes the requests of a queue before number `end`.
     pub(crate) fn flush(handle: u64, side: Side, end: u16, toggle: bool) -> Self {
         let flags = |kind| RDMA_CQE_COMMON_TYPE.val(kind) | RDMA_CQE_COMMON_TOGGLE_BIT.flag(toggle);
         Self(match side {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! Polling and arming for kernel consumers.
-//!
-//! Lock order: the completion queue, then a work queue.
 
 use super::{
     cqe::{self, Cqe, QueueName, Side},
@@ -27,12 +25,12 @@ use krdma::{Completions, Notify, QpHandle, Wc, WrId};
 
 /// A work queue that completes on a [`KernelCq`]. No method sleeps.
 pub(crate) trait Source: Send {
-    /// Turns an entry of the ring into completions. `out` is not full.
+    /// Turns a CQE of the ring into completions. `out` is not full.
     fn complete(&mut self, _cqe: &Cqe, _out: &mut Completions<'_>) -> Progress {
         Progress::Finished
     }
 
-    /// Takes note of an entry that will never be polled.
+    /// Takes note of a CQE that will never be polled.
     fn discard(&self, _cqe: &Cqe) {}
 
     /// Drops the requests of a queue that has been reset.
@@ -63,7 +61,7 @@ impl Sink<WrId> for QpSink<'_, '_> {
 
 type Place = Cursor<{ cqe::WORDS }>;
 
-/// The entry at `place`, if the firmware has written it.
+/// The CQE at `place`, if the firmware has written it.
 #[inline(always)]
 fn entry(place: &Place) -> Option<Cqe> {
     if cqe::toggle(place.read_word(cqe::LAST_WORD)) != place.is_in_odd_lap() {
@@ -76,7 +74,7 @@ fn entry(place: &Place) -> Option<Cqe> {
 
 struct State {
     head: Place,
-    /// Entries taken so far.
+    /// CQEs taken so far.
     consumed: u32,
     sources: RBTree<QueueName, KBox<dyn Source>>,
 }
@@ -132,7 +130,8 @@ impl KernelCq {
             }
             state.head.advance();
             state.consumed = state.consumed.wrapping_add(1);
-            // Only a faulty device gets further than a lap before it hears of the consumer.
+            // Only a faulty device gets further than a lap without a doorbell, and it must not keep
+            // us here.
             if state.consumed.wrapping_sub(consumed) as usize > state.head.entries() {
                 break;
             }
@@ -210,7 +209,7 @@ impl Attachment {
         })
     }
 
-    /// Disowns the work queue's entries that are still in the ring, and its requests.
+    /// Makes polls skip the work queue's CQEs that are still in the ring, and forgets its requests.
     pub(crate) fn purge(&self) {
         let State { head, sources, .. } = &mut *self.cq.state.lock();
         let Some(source) = sources.get_mut(&self.key) else {

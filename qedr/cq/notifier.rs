@@ -15,8 +15,10 @@ use krdma::{CqHandle, Notify};
 use qed_hsi::common::{DQ_UCM_ROCE_CQ_ARM_CF_CMD, DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD};
 use qed_ops::CqEvents;
 
-/// Arming and announcing each write one flag and then read the other, fully ordered, so at least
-/// one of them sees both.
+/// Raises a CQ's completion events.
+///
+/// Arming and signalling each write one flag and then read the other, fully ordered. Otherwise both
+/// could miss the other's flag, and the event would be lost.
 pub(crate) struct Notifier {
     consumer: CqHandle,
     /// The arm bits of the doorbell, or 0 once the event has been raised.
@@ -62,13 +64,13 @@ impl Notifier {
         self.has_sw_cqe.xchg(true, Full);
     }
 
-    /// Tells of completions outside the ring, from an interrupt.
+    /// Signals completions that the driver makes itself, from an interrupt.
     pub(crate) fn signal_sw_cqe(&self) {
         self.note_sw_cqe();
         self.raise();
     }
 
-    /// Tells of completions outside the ring, from a verb: no handler may run inside one.
+    /// The same from a verb, through a job: no handler may run inside one.
     pub(crate) fn signal_sw_cqe_later(&self) {
         self.note_sw_cqe();
         self.work.schedule();

@@ -2,7 +2,7 @@
 
 //! Flushing a process's requests once the firmware has stopped, so that it does not wait for ever.
 //!
-//! The driver writes the entries that the firmware would have written. It learns what has been
+//! The driver writes the CQEs that the firmware would have written. It learns what has been
 //! posted and polled from the doorbell records, and so looks at those for as long as the CQ lives.
 //! The process may write anything to the ring and the records, and then harms only itself.
 
@@ -32,7 +32,7 @@ use qed_ops::{CqEvents, QUEUE_PAGE_SIZE};
 /// just rung a doorbell record it.
 const LONGEST_PAUSE_MS: i64 = 500;
 const PER_PAGE: usize = QUEUE_PAGE_SIZE / cqe::SIZE;
-/// How many of the firmware's last entries are read, to find records that lag behind them.
+/// How many of the firmware's last CQEs are read, to find records that lag behind them.
 const LOOK_BACK: usize = 4096;
 /// The same when a QP is destroyed, which must not cost much.
 const SHORT_LOOK_BACK: usize = 64;
@@ -42,14 +42,14 @@ struct Source {
     handle: u64,
     side: Side,
     doorbell: Arc<Doorbell>,
-    /// The entries that had been polled when the queue began. They are another queue's.
+    /// The CQEs that had been polled when the queue began. They are another queue's.
     polled_before: u32,
-    /// The requests that are known to have an entry.
+    /// The requests that are known to have a CQE.
     completed: Option<u16>,
 }
 
 impl Source {
-    /// The requests posted so far, if some may have no entry yet.
+    /// The requests posted so far, if some may have no CQE yet.
     fn unflushed_end(&self) -> Option<u16> {
         let posted = self.doorbell.recorded_producer()?;
         // libqedr would go round its whole ring for an end that it has already passed.
@@ -58,7 +58,7 @@ impl Source {
     }
 }
 
-/// Where the next entry goes.
+/// Where the next CQE goes.
 #[derive(Clone, Copy)]
 struct Tail {
     slot: usize,
@@ -106,14 +106,15 @@ impl UserCq {
     /// Lets [`Self::flush_all`] work until the result is dropped. Without a record it does nothing.
     pub(super) fn start_worker(this: &Arc<Self>, record: Option<&UserRecord>) -> Result<Worker> {
         if let Some(record) = record {
-            this.doorbell.populate(record.doorbell().clone());
+            this.doorbell.populate(record.doorbell.clone());
         }
         let worker = this
             .timer
             .attach((this.clone(), LONGEST_PAUSE_MS), |(cq, pause)| {
                 cq.flush_more(pause)
             })?;
-        // It may have been created on the firmware's last run or on the next: only a new one is safe.
+        // The firmware has stopped meanwhile, so the CQ may be dead, or live and yet flushed by the
+        // driver.
         (!this.is_flushing.load(Relaxed))
             .then_some(worker)
             .ok_or(EIO)
@@ -155,7 +156,7 @@ impl UserCq {
         }
     }
 
-    /// Notes how far the firmware's last entries have completed each queue.
+    /// Notes how far the firmware's last CQEs have completed each queue.
     fn note_completed(&self, sources: &mut RBTree<QueueName, Source>, tail: Tail) -> Result {
         let polled = self.polled();
         let head = (polled as usize).checked_rem(self.slots).ok_or(EINVAL)?;
@@ -181,13 +182,13 @@ impl UserCq {
             let offset = tail.slot.saturating_mul(cqe::SIZE);
             self.ring.memory.write(offset, entry.0.as_bytes())
         };
-        // The toggle bit makes the entry valid, so it changes last.
+        // The toggle bit makes the CQE valid, so it changes last.
         write(!tail.toggle)?;
         smp_mb(Write);
         write(tail.toggle)
     }
 
-    /// Writes an entry for each queue with new requests, as far as there is room. Returns how many.
+    /// Writes a CQE for each queue with new requests, as far as there is room. Returns how many.
     fn flush(&self) -> Result<usize> {
         let State { sources, tail } = &mut *self.state.lock();
         let tail = match tail {
@@ -254,7 +255,7 @@ impl UserAttachment {
         let source = Source {
             handle,
             side,
-            doorbell: record.doorbell().clone(),
+            doorbell: record.doorbell.clone(),
             polled_before: cq.polled(),
             completed: None,
         };
@@ -266,7 +267,7 @@ impl UserAttachment {
         })
     }
 
-    /// Whether the CQ's last entries show that all of the queue's requests have completed.
+    /// Whether the CQ's last CQEs show that all of the queue's requests have completed.
     pub(crate) fn is_finished(&self) -> bool {
         let (cq, state) = (&self.cq, self.cq.state.lock());
         let posted = state

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The one packet queue of all UD queue pairs, and the job that sorts its packets.
+//! The one LL2 queue of all UD queue pairs, and the job that sorts its packets.
 //!
 //! The firmware fills buffers in order, whichever QP a packet is for. So the queue has buffers of
 //! its own, and each packet is copied from there. The adapter does that, since a consumer names its
@@ -14,7 +14,7 @@ use kbase::{
     work::{Queue, Work, Worker},
 };
 use kernel::{
-    new_mutex, new_spinlock_irq,
+    new_spinlock_irq,
     prelude::*,
     rbtree::{RBTree, RBTreeNode},
     sync::{Arc, Mutex, SpinLockIrq},
@@ -151,13 +151,14 @@ impl UdDemux {
         self.ll2.queue().commit();
     }
 
-    /// Lets no more packets into or out of `rx_queue`. Some may be under way until [`Self::wait_idle`].
+    /// Lets no more packets into or out of `rx_queue`. Some may be under way until
+    /// [`Self::wait_idle`].
     pub(super) fn close(&self, rx_queue: &UdRxQueue) {
         let _no_post_under_way = self.routes.lock();
         rx_queue.rx.lock().open = false;
     }
 
-    /// Waits until the packets that are being sent or copied now have reached their mailboxes.
+    /// Waits until the packets that are being sent or copied now have reached their QPs' queues.
     pub(super) fn wait_idle(&self) {
         self.ll2.wait_sent();
         self.work.schedule();
@@ -230,7 +231,7 @@ impl UdDemux {
 }
 
 /// Fields drop in order: the job ends, and then the queue closes.
-struct ActiveDemux {
+pub(crate) struct ActiveDemux {
     _worker: Worker,
     demux: Arc<UdDemux>,
     /// The part of [`SEND_DEPTH`] that no QP has been promised.
@@ -238,20 +239,10 @@ struct ActiveDemux {
 }
 
 /// Holds a port's demux for as long as the port has a UD QP.
-#[pin_data]
-pub(crate) struct UdDemuxSlot {
-    #[pin]
-    running: Mutex<Option<ActiveDemux>>,
-}
+pub(crate) type UdDemuxSlot = Mutex<Option<ActiveDemux>>;
 
-impl UdDemuxSlot {
-    pub(crate) fn new() -> Result<Arc<Self>> {
-        Arc::pin_init(pin_init!(Self { running <- new_mutex!(None) }), GFP_KERNEL)
-    }
-}
-
-/// Room in the demux for a number of packets. The last credits to go closes the demux, so other
-/// references to that must be dropped first.
+/// Room in the demux for a number of packets. Dropping the last of these closes the demux, so drop
+/// other references to the demux first.
 pub(super) struct SendCredits {
     slot: Arc<UdDemuxSlot>,
     depth: u16,
@@ -265,7 +256,7 @@ impl SendCredits {
         depth: u16,
     ) -> Result<(Self, Arc<UdDemux>)> {
         kbase::debug::at_most("max_send_wr", depth, SEND_DEPTH)?;
-        let mut guard = slot.running.lock();
+        let mut guard = slot.lock();
         let running = match &mut *guard {
             Some(running) => running,
             empty => {
@@ -280,19 +271,14 @@ impl SendCredits {
             }
         };
         running.free = running.free.checked_sub(depth).ok_or(ENOMEM)?;
-        Ok((
-            Self {
-                slot: slot.clone(),
-                depth,
-            },
-            running.demux.clone(),
-        ))
+        let slot = slot.clone();
+        Ok((Self { slot, depth }, running.demux.clone()))
     }
 }
 
 impl Drop for SendCredits {
     fn drop(&mut self) {
-        self.slot.running.lock().take_if(|running| {
+        self.slot.lock().take_if(|running| {
             running.free = running.free.saturating_add(self.depth);
             running.free == SEND_DEPTH
         });

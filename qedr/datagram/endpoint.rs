@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! A UD queue pair's share of the demux, made to look like a packet queue of its own.
+//! A UD queue pair's share of the demux, with the interface of an LL2 queue of its own.
 
 use super::demux::{SendCredits, UdDemux, UdDemuxSlot, UdRxQueue, COPY_UNIT};
 use crate::adapter::Adapter;
@@ -11,7 +11,7 @@ use qed_ops::{
     QpNumber,
 };
 
-/// Fields drop in order: the packet queue closes after the firmware's last UD QP has gone.
+/// Fields drop in order: the LL2 queue closes after the firmware's last UD QP has gone.
 pub(super) struct UdEndpoint {
     rx_queue: Arc<UdRxQueue>,
     firmware: Owned<QpNumber>,

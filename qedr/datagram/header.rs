@@ -2,16 +2,13 @@
 
 //! The headers of an unreliable datagram, from Ethernet to DETH.
 //!
-//! The packet queue adds padding, the ICRC and the IPv4 checksum. The lengths here count the first
+//! The LL2 queue adds padding, the ICRC and the IPv4 checksum. The lengths here count the first
 //! two.
 
 use super::GRH_LEN;
 use crate::path::DEFAULT_PKEY;
 use kernel::prelude::*;
-use qed_ops::{
-    Path,
-    RoceFlavor, //
-};
+use qed_ops::{Path, RoceFlavor};
 
 /// Ethernet, VLAN, IPv6, UDP, BTH and DETH.
 pub(crate) const MAX_LEN: usize = 14 + 4 + 40 + UDP_LEN + TRANSPORT_LEN;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The receiving half of a datagram QP.
+//! Receiving on a datagram QP.
 
 use super::{
     work_queue::{Mode, Pending, State},
@@ -43,7 +43,8 @@ pub(super) fn complete(
     let wc = match packet {
         None => Wc::new(WcStatus::Flushed, WcOpcode::Recv, 0),
         Some(packet) if packet.truncated => {
-            // The MAD layer does not replace a buffer that fails, so any peer could use them all up.
+            // The MAD layer does not replace a buffer that fails, so any peer could use them all
+            // up.
             if shared.number() == GSI_NUMBER && ll2.post_receive(request.buffer).is_ok() {
                 ll2.commit();
                 return state.pending.push(request).ok();

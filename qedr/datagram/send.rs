@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The sending half of a datagram QP.
+//! Sending on a datagram QP.
 
 use super::{
     header::{Datagram, Header},
@@ -12,7 +12,7 @@ use kernel::prelude::*;
 use krdma::{AhAttr, Completions, SendChain, SendFlags, SendOp, SendWr, Wc, WcOpcode, WcStatus};
 use qed_ops::{DatagramPacket, Fragment, DATAGRAM_MAX_FRAGMENTS};
 
-/// The Q_Key of every packet from QP 1.
+/// The Q_Key of every packet from the GSI QP.
 const GSI_QKEY: u32 = 0x8001_0000;
 /// In a request's Q_Key, asks for the QP's own.
 const OWN_QKEY: u32 = 1 << 31;

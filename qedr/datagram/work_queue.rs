@@ -18,9 +18,9 @@ use qed_ops::Fragment;
 pub(super) enum Mode {
     /// They are refused.
     Closed,
-    /// The packet queue takes them.
+    /// The LL2 queue takes them.
     Open,
-    /// The packet queue has stopped, but may hold some that it has finished.
+    /// The LL2 queue has stopped, but may hold some that it has finished.
     Stopped,
     /// They are flushed.
     Flushing,
@@ -37,7 +37,7 @@ impl Mode {
         }
     }
 
-    /// Asks the packet queue for its oldest finished request, unless flushing has begun.
+    /// Asks the LL2 queue for its oldest finished request, unless flushing has begun.
     pub(super) fn poll<T>(&mut self, poll: impl FnOnce() -> Option<T>) -> Option<T> {
         let finished = (*self != Self::Flushing).then(poll).flatten();
         if finished.is_none() && *self == Self::Stopped {

@@ -51,14 +51,15 @@ impl Doorbells {
 
     /// Rings what processes record after a replay.
     ///
-    /// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So a
-    /// replayed record is watched until it changes, or its queue goes.
+    /// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So
+    /// a replayed record is watched until it changes, or its queue goes.
     fn watch_records(&self) -> Option<Delta> {
         let mut is_watching = false;
         self.all
             .for_each(|doorbell| is_watching |= doorbell.replay_if_changed());
         let pause_ms = match self.pause_ms.load(Relaxed) {
-            // Idle queues stay watched, so beyond a thousand each adds a millisecond instead of a cost.
+            // Idle queues stay watched, so beyond a thousand each adds a millisecond instead of a
+            // cost.
             LONGEST_PAUSE_MS.. => LONGEST_PAUSE_MS.max(self.all.count().into()),
             short => self.pause_ms.xchg(short.saturating_mul(2), Relaxed),
         };

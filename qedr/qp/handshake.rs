@@ -1,34 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Sees to it that an iWARP QP flushes, however early it fails.
+//! Makes an iWARP QP flush its requests, however early it fails.
 //!
-//! The firmware flushes a QP that has had a connection, and every QP of a process. The driver flushes
-//! the rest. It waits for the end of a handshake, since the firmware may yet fill a posted buffer.
+//! The firmware flushes a QP that has had a connection, and every QP of a process. The driver
+//! flushes the rest. While the QP is connecting the driver must not flush: the firmware may still
+//! write to posted buffers.
 //!
 //! The firmware ignores the send doorbell of an idle QP, so that is rung again when the QP connects
 //! or fails.
 
-use super::work_queue::{
-    Mode,
-    WorkQueue, //
-};
-use crate::doorbell::{
-    Doorbell,
-    Doorbells, //
-};
+use super::work_queue::{Mode, WorkQueue};
+use crate::doorbell::{Doorbell, Doorbells};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     new_spinlock,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLock, //
-    },
+    sync::{Arc, SpinLock},
 };
 
 #[derive(Default)]
 struct History {
-    /// More than one only until the firmware has refused the second.
+    /// Attempts to connect that are under way. A second one lasts only until it has been refused.
     handshakes: u32,
     connected: bool,
     failed: bool,

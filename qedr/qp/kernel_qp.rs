@@ -18,14 +18,8 @@ use crate::{
     srq::SharedReceiver,
 };
 use kbase::{dma::Pages, registry::Registered};
-use kernel::{
-    prelude::*,
-    sync::{
-        atomic::{Atomic, Relaxed},
-        Arc,
-    },
-};
-use krdma::{AhAttr, QpState, QpType, RecvChain, SendChain, SendFlags, WcOpcode};
+use kernel::{prelude::*, sync::Arc};
+use krdma::{AhAttr, QpState, QpType, RecvChain, SendChain, WcOpcode};
 
 /// iSER posts more send requests than it asks room for. They are taken while the ring holds them.
 const SEND_HEADROOM: u32 = 3;
@@ -39,9 +33,8 @@ pub(crate) struct KernelQueues {
     send: Arc<WorkQueue>,
     /// `None` on a shared receive queue.
     receive: Option<Arc<WorkQueue>>,
-    /// The second is for an iWARP QP that has failed.
-    rules: [SendRules; 2],
-    has_failed: Atomic<bool>,
+    rules: SendRules,
+    signal_all: bool,
     max_recv_sge: usize,
 }
 
@@ -80,20 +73,6 @@ impl QpParams<'_> {
         }
         Ok((completer, doorbell))
     }
-
-    fn send_rules(&self, signal_all: bool) -> SendRules {
-        let QpParams { adapter, cap, .. } = self;
-        SendRules {
-            max_sge: cap.max_send_sge,
-            max_inline: adapter.limits.max_inline,
-
-            implied_flags: match signal_all {
-                true => SendFlags::SIGNALED,
-                false => SendFlags::NONE,
-            },
-            is_roce: adapter.is_roce(),
-        }
-    }
 }
 
 impl KernelQueues {
@@ -113,17 +92,17 @@ impl KernelQueues {
         let receive_ring = || params.ring(cap.max_recv_wr, receive_size, limits.max_rq_pages);
         let receive_ring = params.has_receive_ring.then(receive_ring).transpose()?;
         let handle = cq::new_handle();
-        let mut spec = params.spec(
-            Some(send_ring.clone()),
-            receive_ring.clone().map(|ring| ring as _),
-        )?;
+        let mut spec = params.spec([Some(send_ring.clone()), receive_ring.clone()])?;
         (spec.cqe_handle, spec.privileged) = (handle, true);
         let firmware = params.create(spec)?;
 
         let depth = cap.max_send_wr.saturating_mul(SEND_HEADROOM);
         let register = (Kind::Send, firmware.ids().sq_icid);
         let (sender, send_bell) = params.work_queue(&send_ring, depth, send_cq, register)?;
-        let register = (Kind::Receive(adapter.transport()), firmware.ids().rq_icid);
+        let register = (
+            Kind::Receive(adapter.limits.transport),
+            firmware.ids().rq_icid,
+        );
         let receive = receive_ring.as_ref();
         let receive =
             receive.map(|ring| params.work_queue(ring, cap.max_recv_wr, receive_cq, register));
@@ -143,28 +122,28 @@ impl KernelQueues {
                 }
             },
         ];
+        send.signal_all(init.signal_all);
         Ok(Self {
             _doorbells: [Some(send_bell), receive_bell],
             firmware,
             attachments,
             send,
             receive,
-            rules: [init.signal_all, true].map(|signal_all| params.send_rules(signal_all)),
-            has_failed: Atomic::new(false),
+            rules: SendRules {
+                max_sge: cap.max_send_sge,
+                max_inline: limits.max_inline,
+                is_roce: adapter.is_roce(),
+            },
+            signal_all: init.signal_all,
             max_recv_sge: cap.max_recv_sge as usize,
         })
     }
 
     #[inline(always)]
     pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
-        let [usual, failed] = &self.rules;
-        let rules = match self.has_failed.load(Relaxed) {
-            true => failed,
-            false => usual,
-        };
         self.send.post(|batch| {
             while let Some(request) = chain.front() {
-                rules.post(request, batch)?;
+                self.rules.post(request, batch)?;
             }
             Ok(())
         })
@@ -211,12 +190,12 @@ impl KernelQueues {
     /// An iWARP QP that is closing may still run a request instead of flushing it. That of
     /// `ib_drain_sq` asks for no completion, yet waits for one.
     pub(super) fn fail_iwarp(&self) {
-        self.has_failed.store(true, Relaxed);
+        self.send.signal_all(true);
     }
 
     /// Starts again on a new iWARP QP of the firmware's.
     pub(super) fn rewind_iwarp(&self) {
-        self.has_failed.store(false, Relaxed);
+        self.send.signal_all(self.signal_all);
         self.work_queues().for_each(|queue| queue.reset());
         self.attachments.iter().for_each(Attachment::purge);
         self.work_queues()

@@ -20,7 +20,6 @@ pub(super) struct SendRules {
     pub(super) max_sge: u32,
     pub(super) max_inline: u32,
 
-    pub(super) implied_flags: SendFlags,
     /// iWARP has neither immediate data nor atomics.
     pub(super) is_roce: bool,
 }
@@ -95,7 +94,7 @@ impl SendRules {
         Ok(())
     }
 
-    #[inline(never)] // Their many operands would crowd a transfer's out of the registers.
+    #[inline(never)] // Inlined, these rare requests would take registers from the usual ones.
     fn post_other(&self, request: SendRequest<'_, '_>, batch: &mut Batch) -> Result {
         let flags = request.flags();
         let slot = match request.op()? {
@@ -182,8 +181,8 @@ impl SendRules {
         (opcode, byte_len, flags): (WcOpcode, u32, SendFlags),
         batch: &'a mut Batch,
     ) -> Result<WrSlot<'a, WrId>> {
-        let flags = flags | self.implied_flags;
-        let entry = SendWqe::new(head, payload, flags, batch.previous_size());
+        let flags = flags | batch.implied_flags;
+        let entry = SendWqe::new(head, payload, flags, batch.previous_size);
         let record = Request {
             signaled: flags.contains(SendFlags::SIGNALED),
             opcode,

@@ -2,13 +2,15 @@
 
 //! Failing a process's QP that may have lost a doorbell of which there is no record.
 //!
-//! libqedr does not record bursts, and old versions record nothing. Ringing a stale record is no
-//! way out: the 16-bit producer may look new to the firmware, which then runs old requests again.
+//! libqedr does not record DPM doorbells, and old versions record nothing. Ringing a stale record
+//! is no way out: the 16-bit producer may look new to the firmware, which then runs old requests
+//! again.
 
 use super::events::Events;
 use qed_ops::{QpChange, QpEvent, QpState, Transport};
 
-/// Fails `qp` if its state lets it ring such a doorbell. With `receives`, its RQ has no record either.
+/// Fails `qp` if its state lets it ring such a doorbell. With `receives`, its RQ has no record
+/// either.
 pub(super) fn fail(qp: &dyn qed_ops::Qp, events: &Events, transport: Transport, receives: bool) {
     let may_have_lost_one = qp.query().map(|status| match (transport, status.state) {
         (_, QpState::Error) => false,

@@ -27,8 +27,9 @@ pub(super) struct UserQueues {
 }
 
 impl Drop for UserQueues {
-    /// A RoCE QP fails before it is destroyed, which flushes its requests. libqedr would follow those
-    /// entries to the QP that it has freed, so a process that may yet poll them gets a reset instead.
+    /// A RoCE QP fails before it is destroyed, which flushes its requests. libqedr would follow
+    /// those entries to the QP that it has freed, so a process that may yet poll them gets a reset
+    /// instead.
     fn drop(&mut self) {
         let [send, _] = &self.attachments;
         let is_finished = || {
@@ -41,7 +42,7 @@ impl Drop for UserQueues {
         };
         if self.is_roce && !kbase::task_is_exiting() && !is_finished() {
             (self.attachments, self.records) = Default::default();
-            // Its commands halt the device rather than fail.
+            // Its ramrods halt the device rather than fail.
             let _ = self.firmware.modify(&QpChange::to(QpState::Reset));
         }
     }
@@ -64,7 +65,7 @@ impl UserQueues {
             dpi: context.dpi.clone(),
             cqe_handle: request.handle(),
             edpm_mode: context.edpm_mode,
-            ..params.spec(Some(send), receive.map(|ring| ring as _))?
+            ..params.spec([Some(send), receive])?
         })?;
         let firmware = Arc::new(firmware, GFP_KERNEL_ACCOUNT)?;
         let ids = firmware.ids();
@@ -80,7 +81,7 @@ impl UserQueues {
         };
         let mut receive_record = None;
         if params.has_receive_ring {
-            let kind = Kind::Receive(adapter.transport());
+            let kind = Kind::Receive(adapter.limits.transport);
             response.rq_icid = ids.rq_icid;
             response.rq_db_offset = kind.offset();
             response.rq_db2_offset = if adapter.is_roce() {
@@ -93,8 +94,11 @@ impl UserQueues {
         }
         let mut unrecorded = None;
         if send_record.is_none() {
-            let (qp, events, transport) =
-                (firmware.clone(), params.events.clone(), adapter.transport());
+            let (qp, events, transport) = (
+                firmware.clone(),
+                params.events.clone(),
+                adapter.limits.transport,
+            );
             let receives = params.has_receive_ring && receive_record.is_none();
             let job = move || unrecorded::fail(&**qp, &events, transport, receives);
             unrecorded = Some(adapter.doorbells.add_unrecorded(job)?);
@@ -124,13 +128,13 @@ impl UserQueues {
     /// Repeats the receive doorbell, which the firmware ignored while it had no responder.
     pub(super) fn replay_receive_doorbell(&self, adapter: &Adapter) {
         if let [_, Some(record)] = &self.records {
-            adapter.doorbells.replay(record.doorbell());
+            adapter.doorbells.replay(&record.doorbell);
         }
     }
 
     pub(super) fn send_doorbell(&self) -> Option<Arc<Doorbell>> {
         let [send, _] = &self.records;
-        send.as_ref().map(|record| record.doorbell().clone())
+        send.as_ref().map(|record| record.doorbell.clone())
     }
 
     /// Whether the records show that nothing has been posted.
@@ -141,7 +145,7 @@ impl UserQueues {
                 .records
                 .iter()
                 .flatten()
-                .any(|record| record.doorbell().recorded() != 0)
+                .any(|record| record.doorbell.recorded() != 0)
     }
 
     pub(super) fn forget_doorbells(&self) {
@@ -149,7 +153,7 @@ impl UserQueues {
         self.records
             .iter()
             .flatten()
-            .for_each(|record| record.doorbell().reset());
+            .for_each(|record| record.doorbell.reset());
         (self.attachments.iter().flatten()).for_each(UserAttachment::reset);
     }
 }

@@ -16,7 +16,7 @@ use kernel::{
     prelude::*,
     sync::{Arc, SpinLockIrq},
 };
-use krdma::{Completions, QpHandle, WcStatus, WrId};
+use krdma::{Completions, QpHandle, SendFlags, WcStatus, WrId};
 
 /// What becomes of a posted request.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,15 +49,14 @@ pub(super) struct WorkQueue {
 pub(super) struct Batch {
     producer: WrProducer<WrId>,
     tail: Cursor<ELEMENT_WORDS>,
-    previous_size: u8,
+
+    /// Elements in the WQE before the next.
+    pub(super) previous_size: u8,
+    /// What every send request counts as having set.
+    pub(super) implied_flags: SendFlags,
 }
 
 impl Batch {
-    /// Elements in the entry before the next.
-    pub(super) fn previous_size(&self) -> u8 {
-        self.previous_size
-    }
-
     /// Writes `entry` if there is room, and returns the place for its request's id.
     #[inline(always)]
     pub(super) fn push(&mut self, entry: &impl Wqe, request: Request) -> Result<WrSlot<'_, WrId>> {
@@ -85,6 +84,7 @@ impl WorkQueue {
                 producer,
                 tail,
                 previous_size: 0,
+                implied_flags: SendFlags::NONE,
             },
         };
         let queue = pin_init!(Self {
@@ -134,6 +134,15 @@ impl WorkQueue {
                 self.hand_over(&state);
             }
         }
+    }
+
+    /// Sets whether every send request completes, signalled or not.
+    pub(super) fn signal_all(&self, on: bool) {
+        self.state.lock().batch.implied_flags = if on {
+            SendFlags::SIGNALED
+        } else {
+            SendFlags::NONE
+        };
     }
 
     /// Keeps the doorbell from being rung, also by doorbell recovery, until the next reset.

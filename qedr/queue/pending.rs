@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The requests on a work queue that have not completed, and how completions settle them.
+//! The requests on a work queue that have not completed, and how CQEs complete them.
 //!
 //! Requests are counted as the firmware counts them: in 16 bits, and from zero after a reset.
 
@@ -31,14 +31,14 @@ pub(crate) enum Progress {
     Interrupted,
 }
 
-/// The posting end of a consumer. It shares no lock with the polling end.
+/// The posting end of a work queue. It shares no lock with the polling end.
 pub(crate) struct WrProducer<Id> {
     pending: Producer<(Id, Request)>,
     /// The channel's count at the last reset.
     origin: u32,
 }
 
-/// Room for a request, in the consumer and in the ring.
+/// Room for a request, among the pending ones and in the ring.
 pub(crate) struct WrSlot<'a, Id> {
     place: Reservation<'a, (Id, Request)>,
     request: Request,
@@ -61,7 +61,7 @@ impl<Id> WrProducer<Id> {
         self.pending.pushed().wrapping_sub(self.origin) as u16
     }
 
-    /// Fails with `ENOMEM` unless the consumer has room, and the ring has for `elements`.
+    /// Fails with `ENOMEM` unless there is room for a request, and in the ring for `elements`.
     #[inline(always)]
     pub(crate) fn reserve(&mut self, request: Request, elements: u8) -> Result<WrSlot<'_, Id>> {
         let place = self.pending.reserve(elements)?;
@@ -82,7 +82,7 @@ pub(crate) struct WrConsumer<Id> {
 }
 
 impl<Id> WrConsumer<Id> {
-    /// A consumer for `depth` requests, on a ring of `elements`.
+    /// Both ends, for `depth` requests, on a ring of `elements`.
     pub(crate) fn new(depth: u16, elements: usize) -> Result<(WrProducer<Id>, Self)> {
         let (pending, polled) = channel(depth, elements.try_into()?)?;
         let consumer = Self {
@@ -96,13 +96,13 @@ impl<Id> WrConsumer<Id> {
         self.pending.popped().wrapping_sub(self.origin) as u16
     }
 
-    /// Takes the oldest request off the books.
+    /// Removes the oldest request.
     #[inline(always)]
     pub(crate) fn retire(&mut self) -> Option<(Id, Request)> {
         self.pending.pop()
     }
 
-    /// Settles every request before number `end`.
+    /// Completes every request before number `end`.
     ///
     /// A flush applies to them all. Any other `status` is that of the last, and the others have
     /// succeeded. An `end` that was never posted, or is completed already, changes nothing.
@@ -136,7 +136,7 @@ impl<Id> WrConsumer<Id> {
         Progress::Finished
     }
 
-    /// Settles every request as flushed.
+    /// Completes every request as flushed.
     pub(crate) fn flush(&mut self, sink: &mut impl Sink<Id>) -> Progress {
         let end = self.completed().wrapping_add(self.pending.waiting() as u16);
         self.complete_up_to(end, WcStatus::Flushed, sink)

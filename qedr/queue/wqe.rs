@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Work queue entries. Each is checked before any of it is written, so a refused request leaves the
-//! ring untouched.
+//! WQEs (work queue entries), which are made of 16-byte elements. Each is checked before any of it
+//! is written, so a refused request leaves the ring untouched.
 
 use kbase::dma::BusAddr;
 use kernel::prelude::*;
@@ -14,30 +14,30 @@ pub(crate) const ELEMENT_SIZE: usize = size_of::<Element>();
 pub(crate) const ELEMENT_WORDS: usize = 2;
 pub(crate) type Element = [u64; ELEMENT_WORDS];
 
-/// Elements in the largest entry.
+/// Elements in the largest WQE.
 pub(crate) const MAX_ELEMENTS: usize = ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE as usize / ELEMENT_SIZE;
 
-/// Elements of inline data in the largest entry, which has two before them.
+/// Elements of inline data in the largest WQE, which has two before them.
 const MAX_INLINE_ELEMENTS: usize = MAX_ELEMENTS - 2;
 
 /// The smallest page that a fast registration can name, as a power of two.
 const MIN_PAGE_SHIFT: u32 = 12;
 
-/// Elements in the largest send entry of a QP with these limits.
+/// Elements in the largest send WQE of a QP with these limits.
 pub(crate) fn max_send_elements(sges: u32, inline_bytes: u32) -> usize {
     let data = (sges as usize).max((inline_bytes as usize).div_ceil(ELEMENT_SIZE));
     // Two elements come before the data. An atomic has three, and one buffer.
     data.max(2).saturating_add(2)
 }
 
-/// An entry for a ring.
+/// A WQE for a ring.
 pub(crate) trait Wqe {
     /// How many elements it has.
     fn size(&self) -> u8;
     fn write(&self, put: impl FnMut(Element));
 }
 
-/// The elements of a send entry that come before its data.
+/// The elements of a send WQE that come before its data.
 pub(crate) struct WqeHeader {
     first: Element,
     second: Element,
@@ -55,7 +55,7 @@ impl WqeHeader {
         }
     }
 
-    /// Adds the last four bytes of `fields`, which mean the same in every send entry.
+    /// Adds the last four bytes of `fields`, which mean the same in every send WQE.
     fn amend(&mut self, fields: RdmaSqSendWqe1st) {
         let ([_, own], [_, added]): (_, Element) = (&mut self.first, transmute!(fields));
         *own |= added;
@@ -145,7 +145,7 @@ impl WqeHeader {
     }
 }
 
-/// Data that goes in a send entry itself.
+/// Data that goes in a send WQE itself.
 pub(crate) struct Inline {
     elements: [Element; MAX_INLINE_ELEMENTS],
     len: usize,
@@ -166,7 +166,7 @@ impl Inline {
     }
 }
 
-/// What follows the head of a send entry.
+/// What follows the header of a send WQE.
 pub(crate) trait Payload: Wqe {
     const IS_INLINE: bool;
 }
@@ -187,7 +187,7 @@ impl Wqe for Inline {
     }
 }
 
-/// The buffers of a send entry, of which the QP has allowed that many.
+/// The SGEs of a send WQE, of which the QP has allowed that many.
 pub(crate) struct SgeList<'a>(pub(crate) &'a [Sge]);
 
 impl Payload for SgeList<'_> {
@@ -211,14 +211,14 @@ impl Wqe for SgeList<'_> {
     }
 }
 
-/// An entry for a send queue.
+/// A WQE for a send queue.
 pub(crate) struct SendWqe<P> {
     head: WqeHeader,
     payload: P,
 }
 
 impl<P: Payload> SendWqe<P> {
-    /// The entry that follows one of `previous_size` elements.
+    /// The WQE that follows one of `previous_size` elements.
     #[inline(always)]
     pub(crate) fn new(head: WqeHeader, payload: P, flags: SendFlags, previous_size: u8) -> Self {
         let mut entry = Self { head, payload };
@@ -254,7 +254,7 @@ impl<P: Payload> Wqe for SendWqe<P> {
     }
 }
 
-/// An entry for a QP's own receive queue, with as many buffers as that allows.
+/// A WQE for a QP's own receive queue, with as many buffers as that allows.
 pub(crate) struct ReceiveWqe<'a>(&'a [Sge]);
 
 impl<'a> ReceiveWqe<'a> {
@@ -288,7 +288,7 @@ impl Wqe for ReceiveWqe<'_> {
     }
 }
 
-/// An entry for a shared receive queue, whose completion will carry `tag`.
+/// A WQE for a shared receive queue, whose completion will carry `tag`.
 pub(crate) struct SrqWqe<'a> {
     pub(crate) tag: u64,
     pub(crate) sges: &'a [Sge],

@@ -68,7 +68,7 @@ struct State {
 #[pin_data]
 pub(crate) struct KernelSrq {
     pub(super) ring: Arc<Pages>,
-    pub(super) producers: Arc<Coherent>,
+    pub(super) producers: Coherent,
     max_sge: usize,
     #[pin]
     state: SpinLockIrq<State>,
@@ -82,11 +82,9 @@ impl KernelSrq {
         let elements = max_sge
             .saturating_add(1)
             .saturating_mul(sizes.max_wr as usize);
-        let ring = Arc::new(
-            Pages::new(dma, elements.saturating_mul(ELEMENT_SIZE), MAX_QUEUE_PAGES)?,
-            GFP_KERNEL,
-        )?;
-        let producers = Arc::new(dma.alloc(size_of::<RdmaSrqProducers>())?, GFP_KERNEL)?;
+        let ring = Pages::new(dma, elements.saturating_mul(ELEMENT_SIZE), MAX_QUEUE_PAGES)?;
+        let ring = Arc::new(ring, GFP_KERNEL)?;
+        let producers = dma.alloc(size_of::<RdmaSrqProducers>())?;
         let state = State {
             tags: Tags::new(sizes.max_wr)?,
             producer: Producer::new(&ring),
@@ -151,7 +149,7 @@ impl Restartable for KernelSrq {
     }
 }
 
-/// The receiving half of a QP that takes its requests from a shared queue.
+/// Completes the receives of a QP that takes its requests from an SRQ.
 pub(crate) struct SharedReceiver {
     pub(crate) srq: Arc<KernelSrq>,
     pub(crate) qp: QpHandle,

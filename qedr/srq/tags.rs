@@ -45,7 +45,7 @@ impl<Id> Tags<Id> {
         Ok(())
     }
 
-    /// The requests that have yet to be redeemed, with their tags.
+    /// The requests that have not completed, with their tags.
     pub(crate) fn outstanding(&self) -> impl Iterator<Item = (u64, &Id)> {
         (self.slots.iter()).filter_map(|slot| Some((slot.tag, slot.request.as_ref()?)))
     }

@@ -6,10 +6,7 @@ use kernel::prelude::*;
 
 use super::{
     layout::*,
-    pqs::{
-        PqKind,
-        Pqs, //
-    },
+    pqs::{PqKind, Pqs},
 };
 use crate::mcp::Personality;
 

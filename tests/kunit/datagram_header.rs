@@ -4,10 +4,7 @@
 
 use super::*;
 use crate::path;
-use krdma::{
-    AhAttr,
-    Network, //
-};
+use krdma::{AhAttr, RoceFlavor};
 
 const MACS: [u8; 12] = [2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1];
 /// BTH and DETH of [`DATAGRAM`].
@@ -30,7 +27,7 @@ const fn gid(host: u8) -> [u8; 16] {
     [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 192, 0, 2, host]
 }
 
-fn address(network: Network) -> AhAttr {
+fn address(network: RoceFlavor) -> AhAttr {
     AhAttr {
         network,
         sgid: gid(1),
@@ -64,7 +61,7 @@ mod suite {
         let addresses = [192, 0, 2, 1, 192, 0, 2, 2];
         let parts: [&[u8]; 6] = [&MACS, &[0x08, 0], &ip, &addresses, &UDP, &TRANSPORT];
         assert!(consists_of(
-            &header(&address(Network::Ipv4), &DATAGRAM)?,
+            &header(&address(RoceFlavor::V2Ipv4), &DATAGRAM)?,
             &parts
         ));
         Ok(())
@@ -75,7 +72,7 @@ mod suite {
         let ip = [0x86, 0xdd, 0x66, 0x81, 0x23, 0x45, 0x01, 0x20, 17, 64];
         let parts: [&[u8]; 6] = [&MACS, &ip, &gid(1), &gid(2), &UDP, &TRANSPORT];
         assert!(consists_of(
-            &header(&address(Network::Ipv6), &DATAGRAM)?,
+            &header(&address(RoceFlavor::V2Ipv6), &DATAGRAM)?,
             &parts
         ));
         Ok(())
@@ -86,7 +83,7 @@ mod suite {
         let grh = [0x89, 0x15, 0x66, 0x81, 0x23, 0x45, 0x01, 0x18, 0x1b, 64];
         let parts: [&[u8]; 5] = [&MACS, &grh, &gid(1), &gid(2), &TRANSPORT];
         assert!(consists_of(
-            &header(&address(Network::RoceV1), &DATAGRAM)?,
+            &header(&address(RoceFlavor::V1), &DATAGRAM)?,
             &parts
         ));
         Ok(())
@@ -96,7 +93,7 @@ mod suite {
     fn a_vlan_tag_carries_the_service_level() -> Result {
         let ah = AhAttr {
             vlan: Some(100),
-            ..address(Network::Ipv6)
+            ..address(RoceFlavor::V2Ipv6)
         };
         let header = header(&ah, &DATAGRAM)?;
         let tagged: &[u8] = &[0x81, 0, 0xa0, 100, 0x86, 0xdd];
@@ -111,7 +108,7 @@ mod suite {
             solicited: true,
             ..DATAGRAM
         };
-        let header = header(&address(Network::Ipv4), &datagram)?;
+        let header = header(&address(RoceFlavor::V2Ipv4), &datagram)?;
         assert_eq!(header.as_bytes().get(43), Some(&0x80));
         Ok(())
     }
@@ -120,7 +117,7 @@ mod suite {
     fn flows_without_a_label_get_source_ports_of_their_own() {
         let ah = AhAttr {
             flow_label: 0,
-            ..address(Network::Ipv4)
+            ..address(RoceFlavor::V2Ipv4)
         };
         let port = |local, remote| path::between(&ah, local, remote).udp_source_port;
         assert!(port(0xff_0000, 17) >= 0xc000);
@@ -134,7 +131,7 @@ mod suite {
             payload_len: 253,
             ..DATAGRAM
         };
-        let header = header(&address(Network::Ipv4), &datagram)?;
+        let header = header(&address(RoceFlavor::V2Ipv4), &datagram)?;
         assert_eq!(header.as_bytes().get(34..42), Some(&UDP[..]));
         assert_eq!(header.as_bytes().get(43), Some(&0x30));
         Ok(())
@@ -146,7 +143,7 @@ mod suite {
             payload_len: 0xfffc,
             ..DATAGRAM
         };
-        assert!(header(&address(Network::Ipv4), &datagram).is_err());
+        assert!(header(&address(RoceFlavor::V2Ipv4), &datagram).is_err());
     }
 
     #[test]

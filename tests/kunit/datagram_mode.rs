@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! How QP 1 and UD QPs go from carrying requests to flushing them.
+//! How the GSI QP and UD QPs go from carrying requests to flushing them.
 
 use super::*;
 

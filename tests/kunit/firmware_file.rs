@@ -3,25 +3,12 @@
 //! The firmware file parser, on small files made here.
 
 use kernel::prelude::*;
-use qed_hsi::{
-    init::*,
-    rt::RUNTIME_ARRAY_SIZE, //
-};
+use qed_hsi::{init::*, rt::RUNTIME_ARRAY_SIZE};
 use zerocopy::little_endian::U32;
 
 use super::{
-    image::{
-        Image,
-        ImageError, //
-    },
-    program::{
-        Action,
-        Modes,
-        OpError,
-        Phase,
-        Source,
-        Until, //
-    },
+    image::{Image, ImageError},
+    program::{Action, Modes, OpError, Phase, Source, Until},
 };
 
 type Op = [u32; 2];
@@ -289,7 +276,7 @@ mod suite {
                 mode_tree,
                 ..GOOD
             };
-            assert_eq!(parts.op_error()?, Some(OpError::Modes));
+            assert_eq!(parts.op_error()?, Some(OpError::MODES));
         }
         Ok(())
     }
@@ -303,11 +290,11 @@ mod suite {
                 values,
                 ..GOOD
             };
-            assert_eq!(parts.op_error()?, Some(OpError::Data));
+            assert_eq!(parts.op_error()?, Some(OpError::DATA));
         }
         assert_eq!(
             op_error(write(0, INIT_SRC_ARRAY, u32::MAX))?,
-            Some(OpError::Data)
+            Some(OpError::DATA)
         );
         Ok(())
     }
@@ -318,20 +305,20 @@ mod suite {
         assert_eq!(op_error(write(last_register, INIT_SRC_ZEROS, 1))?, None);
         assert_eq!(
             op_error(write(last_register, INIT_SRC_ZEROS, 2))?,
-            Some(OpError::Registers)
+            Some(OpError::REGISTERS)
         );
 
         let last_entry = (RUNTIME_ARRAY_SIZE - 1) << 16;
         assert_eq!(op_error(write(0, INIT_SRC_RUNTIME, last_entry | 1))?, None);
         assert_eq!(
             op_error(write(0, INIT_SRC_RUNTIME, last_entry | 2))?,
-            Some(OpError::Runtime)
+            Some(OpError::RUNTIME)
         );
 
-        assert_eq!(op_error(if_phase(PHASE_PF, 0, 1))?, Some(OpError::Skip));
+        assert_eq!(op_error(if_phase(PHASE_PF, 0, 1))?, Some(OpError::SKIP));
         assert_eq!(
             op_error([INIT_OP_DELAY.into(), u32::MAX])?,
-            Some(OpError::Delay)
+            Some(OpError::DELAY)
         );
         Ok(())
     }
@@ -345,7 +332,7 @@ mod suite {
             [u32::from(INIT_OP_READ) | poll, 0],
             write(0, MAX_INIT_SOURCE_TYPES, 0),
         ] {
-            assert_eq!(op_error(op)?, Some(OpError::Unknown));
+            assert_eq!(op_error(op)?, Some(OpError::UNKNOWN));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Work queue entries and completion entries, against their layouts spelled out in words.
+//! Work queue entries and CQEs, against their layouts spelled out in words.
 
 use crate::{cq::cqe::*, doorbell, queue::wqe::*, srq::tags::Tags};
 use kbase::dma::BusAddr;

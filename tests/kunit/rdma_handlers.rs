@@ -20,15 +20,15 @@ mod suite {
     #[test]
     fn a_stale_handle_does_not_reach_the_next_owner() -> Result {
         let table = Handlers::new(4)?;
-        let first = Handlers::register(&table, 2, Arc::new('a', GFP_KERNEL)?)?;
-        let stale = first.handle();
+        let first = table.register(2, Arc::new('a', GFP_KERNEL)?)?;
+        let stale = first.handle;
         assert_eq!(found(&table, stale), Some('a'));
         drop(first);
         assert_eq!(found(&table, stale), None);
 
-        let second = Handlers::register(&table, 2, Arc::new('b', GFP_KERNEL)?)?;
+        let second = table.register(2, Arc::new('b', GFP_KERNEL)?)?;
         assert_eq!(found(&table, stale), None);
-        assert_eq!(found(&table, second.handle()), Some('b'));
+        assert_eq!(found(&table, second.handle), Some('b'));
         assert_eq!(table.len(), 1);
         Ok(())
     }
@@ -36,7 +36,7 @@ mod suite {
     #[test]
     fn a_made_up_handle_reaches_nothing() -> Result {
         let table = Handlers::new(4)?;
-        let _only = Handlers::register(&table, 0, Arc::new('a', GFP_KERNEL)?)?;
+        let _only = table.register(0, Arc::new('a', GFP_KERNEL)?)?;
         assert_eq!(found(&table, Handle::from_bytes([0; 8])), None);
         assert_eq!(found(&table, Handle::from_bytes([0xff; 8])), None);
         Ok(())
@@ -46,10 +46,10 @@ mod suite {
     fn a_taken_or_absent_place_is_refused() -> Result {
         let table = Handlers::new(4)?;
         let name = Arc::new('a', GFP_KERNEL)?;
-        let first = Handlers::register(&table, 3, name.clone())?;
-        assert!(Handlers::register(&table, 3, name.clone()).is_err());
-        assert!(Handlers::register(&table, 4, name).is_err());
-        assert_eq!(found(&table, first.handle()), Some('a'));
+        let first = table.register(3, name.clone())?;
+        assert!(table.register(3, name.clone()).is_err());
+        assert!(table.register(4, name).is_err());
+        assert_eq!(found(&table, first.handle), Some('a'));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! An administrator's speeds, as the management firmware gets them.
+//! An administrator's speeds, as the MFW gets them.
 
 use super::{set_speed, speed};
 use kernel::prelude::*;

@@ -252,7 +252,8 @@ impl Pool {
 
     /// Takes a zeroed buffer. It sleeps only if `flags` has all of `GFP_KERNEL`.
     ///
-    /// With `GFP_KERNEL_ACCOUNT`, a page that the pool adds stays charged until the pool is dropped.
+    /// With `GFP_KERNEL_ACCOUNT`, a page that the pool adds stays charged until the pool is
+    /// dropped.
     pub fn alloc(&self, flags: Flags) -> Result<Coherent> {
         let flags = match flags.contains(GFP_KERNEL) {
             true if flags.contains(GFP_KERNEL_ACCOUNT) => sys::GFP_KERNEL_ACCOUNT,

@@ -77,7 +77,8 @@ impl Binding {
     }
 
     pub(super) fn function(&self) -> Function {
-        // SAFETY: The pointer is valid by the invariant, and our own count keeps `users` above zero.
+        // SAFETY: The pointer is valid by the invariant, and our own count keeps `users` above
+        // zero.
         unsafe { self.shared.as_ref() }.users.inc();
         Function(self.shared)
     }

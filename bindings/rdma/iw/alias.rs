@@ -6,8 +6,8 @@
 //! The QP cannot wait for that: an exit or a removal may close the two in either order, in one
 //! thread. So each reference is to an alias of its own, which can outlive the QP.
 //!
-//! `iw_cm_disconnect` goes on using its pointer while the last event gives the reference back. So an
-//! alias also lasts until its QP is destroyed or lent again.
+//! `iw_cm_disconnect` goes on using its pointer while the last event gives the reference back. So
+//! an alias also lasts until its QP is destroyed or lent again.
 
 use crate::{qp::QpHandle, sys};
 use kernel::{

@@ -3,8 +3,8 @@
 //! Listeners, and the requests that they report.
 //!
 //! The core drops a request without a word if it has no memory for it, or if the listener closes
-//! while it is on its way. One that has arrived may wait for a process that has stopped. So requests
-//! are kept by number, and refused once they have been left for a while.
+//! while it is on its way. One that has arrived may wait for a process that has stopped. So
+//! requests are kept by number, and refused once they have been left for a while.
 
 use super::{
     accepts::Accepts,

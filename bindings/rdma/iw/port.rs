@@ -44,9 +44,9 @@ impl Drop for Socket {
 pub(crate) struct ReservedPort(KVec<Socket>);
 
 impl ReservedPort {
-    /// A wildcard gets a socket for `netdev` and for each of its VLANs. One for all interfaces would
-    /// shut out the same listener on other iWARP devices. Nothing is reserved in the namespace of a
-    /// container, for a listener outside it: the container could not end.
+    /// A wildcard gets a socket for `netdev` and for each of its VLANs. One for all interfaces
+    /// would shut out the same listener on other iWARP devices. Nothing is reserved in the
+    /// namespace of a container, for a listener outside it: the container could not end.
     ///
     /// `is_served` says whether the host's TCP listens on `local`.
     ///

@@ -53,7 +53,8 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
             (device, local, (*id).tos, Owner::new(id, ())?)
         };
         let service = device.netdev.tcp_listener(local, vlan_tci);
-        // On a new device rdma_cm repeats anybody's wildcards, and gives the device up if one fails.
+        // On a new device rdma_cm repeats anybody's wildcards, and gives the device up if one
+        // fails.
         let is_repeated = !device.iwarp.is_registered.load(Relaxed);
         // SAFETY: The shim only looks at the current task.
         let is_admin = !is_repeated && unsafe { sys::rs_rdma_iw_is_net_admin() };

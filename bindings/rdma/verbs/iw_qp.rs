@@ -29,7 +29,8 @@ pub(super) fn install<P: IwProvider>(ops: &mut sys::ib_device_ops) {
 ///
 /// `alias` was lent by a device of `P`'s.
 pub(super) unsafe fn with<P: Provider>(alias: &Alias, f: impl FnOnce(&P::Qp) -> Result) -> Result {
-    // SAFETY: The table holds only QPs of `P`'s that are set up, and the reference keeps this one so.
+    // SAFETY: The table holds only QPs of `P`'s that are set up, and the reference keeps this one
+    // so.
     let call = |qp| f(&unsafe { QpObject::<P>::state(qp) }.driver);
     alias.handle.0.with(call).ok_or(EINVAL)?
 }

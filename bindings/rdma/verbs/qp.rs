@@ -144,7 +144,8 @@ unsafe extern "C" fn modify<P: Provider>(
         // SAFETY: These are the verb's arguments, for a live QP of `P`'s.
         let ((driver, state), change) =
             unsafe { (parts::<P>(qp), QpModify::read(&*attr, mask as u32)?) };
-        // Only once: `iw_cm` or a handler may call this while `destroy` waits on the revoked reference.
+        // Only once: `iw_cm` or a handler may call this while `destroy` waits on the revoked
+        // reference.
         if state.is_unopened.xchg(false, Relaxed) {
             state.owner.open();
         }

@@ -27,7 +27,7 @@ use kernel::{
     time::Instant,
     workqueue::WorkItem,
 };
-use qed_ops::{ConnParams, ConnectionEvent, QpEvent, MAX_PRIVATE_DATA};
+use qed_ops::{ConnParams, ConnectionEvent, QpEvent, Route, MAX_PRIVATE_DATA};
 
 /// Holds the peer's private data while the consumer is told of it.
 type Space = [u8; mpa::MAX_DATA];
@@ -47,19 +47,13 @@ impl WorkItem for Endpoint {
             let [.., last] = &mut status.inbox;
             *last = None;
             drop(status);
-            // After the input has left the inbox, or a step of the QP could pass for a repeat of it.
+            // After the input has left the inbox, or a step of the QP could pass for a repeat of
+            // it.
             this.follow_qp();
             if this.tables.hw().is_halted() {
                 this.post(Input::Stopped);
             }
         }
-    }
-}
-
-pub(crate) fn failure(error: Error) -> ConnectionEvent<'static> {
-    ConnectionEvent::Failed {
-        error,
-        private_data: &[],
     }
 }
 
@@ -74,7 +68,7 @@ impl Endpoint {
 
     fn report(&self, event: ConnectionEvent<'_>) {
         let consumer = self.status.lock().consumer.clone();
-        consumer.inspect(|(_, events)| events.event(event));
+        consumer.inspect(|(_, events)| events(event));
     }
 
     fn start_clock(&self, deadline: Deadline) {
@@ -86,7 +80,7 @@ impl Endpoint {
         let (hw, qp) = (self.tables.hw(), self.qp());
         let reaction = match (input, &qp) {
             (Input::Offload, _) => self.offload().err().map(|_| Reaction::Fail(ECONNRESET)),
-            (Input::Firmware { opcode, code }, _) => self.advance(opcode, code),
+            (Input::Firmware(opcode, code), _) => self.advance(opcode, code),
             (Input::Reply, Some(qp)) => return self.move_to(qp, Frame::Accept(qp.queues)),
             (Input::Reply, None) => return self.send_mpa(self.tcp.cid, Frame::Reject),
             (Input::QpChanged, _) => None,
@@ -173,14 +167,11 @@ impl Endpoint {
                 let data = self.tcp.dma.received(space).unwrap_or_default();
                 let data = MpaParams::decode(true, data).map_or(data, |(_, rest)| rest);
                 self.finish(match self.check_length(data) {
-                    Ok(private_data) => ConnectionEvent::Failed {
-                        error: ECONNREFUSED,
-                        private_data,
-                    },
-                    Err(error) => failure(error),
+                    Ok(private_data) => ConnectionEvent::Failed(ECONNREFUSED, private_data),
+                    Err(error) => ConnectionEvent::Failed(error, &[]),
                 });
             }
-            Reaction::Fail(error) => self.finish(failure(error)),
+            Reaction::Fail(error) => self.finish(ConnectionEvent::Failed(error, &[])),
             Reaction::Close(result) => self.finish(ConnectionEvent::Closed(result)),
         }
         Some(())
@@ -238,10 +229,8 @@ impl Endpoint {
         let Some(qp) = self.qp() else {
             return;
         };
-        let (sent, is_failing) = (
-            qp.send_owed(Sender::Connection),
-            qp.state() == State::Failing,
-        );
+        let sent = qp.send_owed(Sender::Connection);
+        let is_failing = qp.state() == State::Failing;
         let mut status = self.status.lock();
         if let Some((Ending::Close, _)) = sent {
             status.close_began = Some(Instant::now());
@@ -280,12 +269,8 @@ impl Endpoint {
         };
         (!self.tables.is_closed.load(Relaxed)).then_some(())?;
         let request = KBox::new(Request { all, handle }, GFP_KERNEL).ok()?;
-        listener.events.request(
-            request,
-            self.tcp.route.local,
-            self.tcp.route.remote,
-            &params,
-        );
+        let Route { local, remote, .. } = self.tcp.route;
+        (listener.events)(request, [local, remote], &params);
         Some(())
     }
 
@@ -334,10 +319,8 @@ impl Endpoint {
     fn finish(&self, event: ConnectionEvent<'_>) {
         let mut status = self.status.lock();
         status.inbox.fill(None);
-        let (consumer, rest) = (
-            status.consumer.take(),
-            (status.open.take(), status.backlog.take()),
-        );
+        let consumer = status.consumer.take();
+        let rest = (status.open.take(), status.backlog.take());
         drop(status);
         drop(rest);
         let Some((qp, events)) = consumer else {
@@ -348,7 +331,7 @@ impl Endpoint {
             _ => _ = qp.step(State::handshake_failed),
         }
         qp.send_owed(Sender::Connection);
-        events.event(event);
+        events(event);
         drop(events);
         // Last, because the QP may be destroyed from here on.
         qp.detach();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Cuts a TCP stream into FPDUs (RFC 5044), for a firmware that takes one to a packet. Free of I/O.
+//! Cuts a TCP stream into FPDUs, MPA's frames (RFC 5044), since the firmware needs one in each
+//! packet. Free of I/O.
 //!
 //! An FPDU that lies in one or two segments goes back from where it is. One over more segments is
 //! gathered as they come, so a connection never keeps more than one buffer. That is one of
@@ -57,7 +58,7 @@ pub(crate) trait AlignerIo {
     fn has_room(&self) -> bool;
     /// Sends a header and the one or two pieces of an FPDU, and holds them until they are gone.
     fn send_fpdu(&mut self, pieces: &[Piece]);
-    /// Sends a bare header, which makes the firmware open its window for the rest of an FPDU.
+    /// Sends a bare header, which makes the firmware open its TCP window for the rest of an FPDU.
     fn send_edge(&mut self, header: Piece);
 }
 
@@ -182,7 +183,8 @@ impl Stream {
         Some(header)
     }
 
-    /// Moves the unfinished FPDU to `buffer`, where `more` may already lie. Returns its header there.
+    /// Moves the unfinished FPDU to `buffer`, where `more` may already lie. Returns its header
+    /// there.
     fn gather(
         &mut self,
         io: &mut impl AlignerIo,

@@ -9,14 +9,14 @@ use kernel::prelude::*;
 pub(crate) struct BufferRefs {
     receive_buffers: u16,
     counts: KVVec<u16>,
-    /// How many receive buffers have a hold.
+    /// How many receive buffers have a reference.
     withheld: u16,
     /// It has room for every large buffer, so that a release needs no memory.
     free_large: KVVec<u16>,
 }
 
 impl BufferRefs {
-    /// Each receive buffer starts with one hold.
+    /// Each receive buffer starts with one reference.
     pub(crate) fn new(receive_buffers: u16) -> Result<Self> {
         Ok(Self {
             receive_buffers,
@@ -26,7 +26,7 @@ impl BufferRefs {
         })
     }
 
-    /// How many buffers have a hold.
+    /// How many buffers have a reference.
     pub(crate) fn held(&self) -> usize {
         usize::from(self.withheld) + self.large_buffers() - self.free_large.len()
     }
@@ -36,7 +36,7 @@ impl BufferRefs {
         self.withheld > self.receive_buffers / 2
     }
 
-    /// Adds a hold to a receive buffer, or to a large one that has been taken.
+    /// Adds a reference to a receive buffer, or to a large one that has been taken.
     pub(crate) fn hold(&mut self, buffer: u16) {
         if let Some(count) = self.counts.get_mut(usize::from(buffer)) {
             self.withheld += u16::from(*count == 0 && buffer < self.receive_buffers);
@@ -44,7 +44,7 @@ impl BufferRefs {
         }
     }
 
-    /// Takes a hold away, and says whether the buffer is now due back to the device.
+    /// Takes a reference away, and says whether the buffer is now due back to the device.
     pub(crate) fn release(&mut self, buffer: u16) -> Result<bool> {
         let Some(count @ 1..) = self.counts.get_mut(usize::from(buffer)) else {
             return Err(EINVAL);
@@ -61,7 +61,8 @@ impl BufferRefs {
         Ok(false)
     }
 
-    /// Gives a large buffer one hold. If none is free, `make` has to add the memory of the next.
+    /// Gives a large buffer one reference. If none is free, `make` has to add the memory of the
+    /// next.
     pub(crate) fn take_large(&mut self, make: impl FnOnce() -> Result) -> Result<u16> {
         if let Some(buffer) = self.free_large.pop() {
             self.hold(buffer);

@@ -25,7 +25,8 @@ impl ListenAddr {
         }
     }
 
-    /// The port that takes a SYN for this one: itself, its family's wildcard, or that of both.
+    /// The open address that takes a SYN for this one: itself, its family's wildcard, or that of
+    /// both.
     pub(crate) fn find(self, is_open: impl Fn(&Self) -> bool) -> Option<Self> {
         let wildcard = |any, is_afonly| Self::new(SocketAddr::new(any, self.number), 0, is_afonly);
         let own_family = match self.address {

@@ -3,7 +3,8 @@
 //! What MPA requests and replies negotiate (RFC 5044 and RFC 6581), free of I/O.
 //!
 //! The firmware frames them. The host reads and writes their private data, which in revision 2
-//! begins with two words: IRD and ORD, with the peer-to-peer bits on top.
+//! begins with two words: IRD and ORD, the limits of incoming and outgoing reads, with the
+//! peer-to-peer bits on top.
 
 #![deny(clippy::arithmetic_side_effects)]
 
@@ -39,7 +40,7 @@ impl MpaParams {
         ord: DEPTH,
     };
 
-    /// The params of our request.
+    /// What our request states.
     pub(crate) fn request(ird: u16, ord: u16) -> Self {
         Self {
             enhanced: true,
@@ -50,7 +51,7 @@ impl MpaParams {
         }
     }
 
-    /// The params of our reply to a peer that stated `self`.
+    /// What our reply states to a peer that stated `self`.
     pub(crate) fn reply(&self, ird: u16, ord: u16) -> Self {
         let may_read = self.rtr & MPA_RTR_TYPE_ZERO_READ != 0;
         Self {
@@ -60,7 +61,7 @@ impl MpaParams {
         }
     }
 
-    /// Splits received private data into the peer's params and the consumer's part.
+    /// Splits received private data into the peer's parameters and the consumer's part.
     pub(crate) fn decode(enhanced: bool, data: &[u8]) -> Option<(Self, &[u8])> {
         if data.len() > MAX_DATA {
             return None;

@@ -5,7 +5,7 @@
 use kernel::prelude::*;
 use qed_ops::QpState;
 
-/// The two changes of state that the firmware has a command for.
+/// The two changes of state that the firmware has a ramrod for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Ending {
     Close,
@@ -17,7 +17,8 @@ pub(crate) enum Ending {
 pub(crate) enum State {
     /// Not connected, under the name that the consumer last gave to that.
     Idle(QpState),
-    /// The TCP handshake is under way. No driver cuts that short, so an ending waits for its outcome.
+    /// The TCP handshake is under way. No driver cuts that short, so an ending waits for its
+    /// outcome.
     Connecting(Option<Ending>),
     /// The MPA handshake is under way, which only an abort cuts short.
     Negotiating {
@@ -25,12 +26,13 @@ pub(crate) enum State {
     },
     Rts,
     Closing,
-    /// The firmware is ending the connection, and takes no command meanwhile. To verbs it has failed.
+    /// The firmware is ending the connection, and takes no ramrod meanwhile. To verbs it has
+    /// failed.
     Failing,
     Error,
 }
 
-/// The next state, and the command that leads there.
+/// The next state, and the ramrod that leads there.
 pub(crate) type Step = (State, Option<Ending>);
 
 impl State {

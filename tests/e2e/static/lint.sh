@@ -37,4 +37,6 @@ check "shellcheck" shell_is_clean
 check "ruff" python_is_clean
 check "clippy on the model and the tests" \
 	cargo clippy --quiet --locked --workspace --all-targets --all-features -- -D warnings
+check "no import cycle" cargo run --quiet --locked -p qed-layers -- \
+	qedr/qedr_rs.rs bindings/rdma/krdma.rs qed/qed_rs.rs
 check "no unsafe code or raw bindings in the drivers" drivers_are_safe

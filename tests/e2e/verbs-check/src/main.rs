@@ -16,7 +16,8 @@ mod exhaust;
 mod faults;
 mod features;
 mod iwarp;
-mod iwarp_local; mod iwarp_overtake;
+mod iwarp_local;
+mod iwarp_overtake;
 mod lenient;
 mod limits;
 mod link;
@@ -97,8 +98,8 @@ enum Check {
     },
     /// Checks iWARP's ports and QP states, with calls to one of the device's own addresses.
     IwarpLocal { address: SocketAddrV4 },
-/// Has the model delay an accept's ramrod, and expects other work to finish first.
-IwarpOvertake { address: SocketAddrV4 },
+    /// Has the model delay an accept's ramrod, and expects other work to finish first.
+    IwarpOvertake { address: SocketAddrV4 },
     /// Has the model fail firmware commands, and expects an error and no change.
     Faults,
     /// Fails each of the kernel's allocations in each verb. It needs fault injection.
@@ -165,7 +166,7 @@ fn main() -> Result<()> {
         }
         Check::IwarpLocal { address } => iwarp_local::run(&device, address),
         Check::IwarpOvertake { address } => iwarp_overtake::run(&device, address),
-Check::Allocations => allocations::run(&device, &options.device),
+        Check::Allocations => allocations::run(&device, &options.device),
         Check::Crowd { threads, rounds } => concurrency::run(&device, threads, rounds),
         Check::Tour { address } => all_verbs::run(&device, address),
         Check::Cycles { address, count } => all_verbs::cycles(&device, address, count),

@@ -11,13 +11,19 @@ mod negotiation;
 mod streams;
 mod wire;
 
-use anyhow::{bail, ensure, Context, Result};
+use crate::{
+    endpoint::{expect, Device, Queues},
+    faults::set_model as set,
+    iwarp::{
+        accept, connect, expect_close, expect_no_event, idle_qp, listen, passed, take_request,
+        HostTcp,
+    },
+    peer::Peer,
+};
+use anyhow::{bail, Context, Result};
 use clap::ValueEnum;
-use crate::{endpoint::{expect, Device, Queues}, iwarp::{accept, connect, expect_close, expect_no_event, idle_qp, listen, passed, take_request, HostTcp}, peer::Peer, faults::set_model as set};
 use std::{fmt::Debug, net::SocketAddrV4, time::Duration};
 use userverbs::{Access, Buffer, CmId, Operation, Qp, Region, Remote, Request, Span, Status};
-
-
 
 const REGION_SIZE: usize = 65536;
 
@@ -178,5 +184,3 @@ impl Drop for Setting {
         set(self.0).expect("the model took this key before");
     }
 }
-
-
