@@ -61,6 +61,7 @@ impl Interrupts {
     pub(crate) fn new(hw: &Arc<Hw>, info: &Info) -> Result<Arc<Self>> {
         let vectors = Vectors::alloc(&hw.pci, 2, 1 + info.l2_queues + info.cnqs)
             .inspect_err(|error| dev_err!(hw.dev(), "cannot get 2 MSI-X vectors: {error:?}\n"))?;
+        // If vectors are short, Ethernet's come first, as with the C driver.
         let usable = vectors.len() - 1;
         let rdma_blocks = info.cnqs.min(match usable.saturating_sub(info.l2_queues) {
             // The C driver would go without RDMA here.

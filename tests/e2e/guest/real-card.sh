@@ -12,7 +12,7 @@ HARMLESS=(link flr-ack-failed vf-disabled lldp dcbx-remote dcbx bandwidth s-tag 
 	fcoe-capabilities link-dump idle-check dcbx-applied)
 # Bandwidth, the S-tag, each kind of statistics and the TLVs want a reply.
 REPLIES=6
-# The C driver crashes on this one. See Documentation/faults.md.
+# The C driver crashes on this one. See Documentation/fault-tests.md.
 [[ $DRIVER == c ]] || HARMLESS+=(fcoe-stats) REPLIES=7
 
 # is_cleared SOURCE LINE
@@ -61,7 +61,7 @@ check "harmless attentions are cleared" undisturbed under_traffic each_attention
 check "each harmless message, alone and all at once" undisturbed under_traffic each_message
 check "a killed process's QP fails before it is destroyed" \
 	undisturbed with live-destroy=refused allowed killed_in_traffic
-# The C driver rings the doorbell of a CQ that it has given back. See Documentation/faults.md.
+# The C driver rings the doorbell of a CQ that it has given back. See Documentation/fault-tests.md.
 if [[ $DRIVER == rust ]]; then
 	check "an overflow that raises no attention" undisturbed under_traffic lab-model set doorbell-overflow=silent
 	check "a doorbell queue that drains slowly" \

@@ -88,6 +88,8 @@ done
 
 check "300 mixed cycles, beside ordinary TCP" verbs_pair connections cycles
 check "the cycles leave nothing behind" all_comes_back
+# rdma_cm may give siw a port that one of those TCP connections still has in TIME_WAIT.
+[[ $DRIVER != siw ]] || echo 61000 65535 >/proc/sys/net/ipv4/ip_local_port_range
 check_storage_data
 lab-sync "the peer is done"
 on_main check "unbinding ends when the firmware stops among connections" unbinds_from_a_dead_firmware

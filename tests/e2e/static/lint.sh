@@ -32,6 +32,20 @@ drivers_are_safe() {
 		lacks -rnE '\bunsafe\b|\bbindings::' --include='*.rs' qed qedr hsi tests/kunit
 }
 
+locks_are_documented() {
+	local files file
+	files=$(grep -rlP '^[^/]*(new_(spinlock|spinlock_irq|mutex)!|::with_module_lock)' qed qedr bindings/{base,net,rdma}) || return
+	for file in $files; do
+		grep -qF "\`$file\`" Documentation/locking.md || { echo "$file is not in locking.md"; return 1; }
+	done
+}
+
+named_files_exist() {
+	grep -ohP '`\K(qed|qedr|bindings|hsi|tests|scripts)/[\w./-]+(?<!\.bin)(?=`)' README.md Documentation/*.md | xargs ls -d >/dev/null
+}
+
+check "the manual has every lock" locks_are_documented
+check "the files that the manual names exist" named_files_exist
 check "rustfmt" rust_is_formatted
 check "shellcheck" shell_is_clean
 check "ruff" python_is_clean
