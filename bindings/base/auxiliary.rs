@@ -22,7 +22,7 @@ unsafe impl<T: 'static> CovariantForLt for Carried<T> {}
 
 /// A registered auxiliary device. Dropping it unbinds its driver, then drops the `T`.
 pub struct Child<T: Send + Sync + 'static> {
-    /// Before `_parent`, which it borrows.
+    /// Declared before `_parent`, which it borrows, so that it is dropped first.
     _registration: auxiliary::Registration<'static, Carried<T>>,
     _parent: Function,
 }

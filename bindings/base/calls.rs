@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Requests to a device that takes only so many at once, each with a caller that sleeps.
+//! Blocking requests to a device with a limited number of slots, such as ramrods on the SPQ.
 //!
-//! Whoever brings an answer wakes its one caller and starts the next requests in line. So no
-//! request waits for another caller to get a CPU. A call lies on its caller's stack, and allocates
-//! nothing.
+//! The context that delivers an answer wakes its one caller and starts the next requests in line.
+//! So no request waits for another caller to get a CPU. A call lies on its caller's stack, and
+//! allocates nothing.
 
 use crate::{jiffies, sys};
 use core::{cell::Cell, ptr::NonNull};
@@ -14,7 +14,7 @@ use kernel::{new_spinlock_irq, prelude::*, sync::SpinLockIrq, time::Delta, types
 pub trait Server: Send + Unpin {
     /// What a caller asks for.
     type Request: Sync;
-    /// What it gets.
+    /// What the caller gets back.
     type Answer: Send;
 
     /// Starts a request and returns the tag that its answer will bear, or `None` if there is no
@@ -106,7 +106,7 @@ impl<S: Server> List<S> {
         self.last = Some(waiting.0);
     }
 
-    /// Takes the first call out, if `wanted` says so. It asks about no other.
+    /// Takes the first call out, if `wanted` says so. Later calls are not looked at.
     fn pop_if(&mut self, wanted: impl FnOnce(&Waiting<S>) -> bool) -> Option<Waiting<S>> {
         let first = Waiting(self.first.get()?);
         // SAFETY: It is the first of this list.
@@ -166,7 +166,7 @@ pub struct Calls<S: Server> {
 }
 
 impl<S: Server> Calls<S> {
-    /// Takes `server` over.
+    /// Calls to `server`, with none waiting yet.
     pub fn new(server: S) -> impl PinInit<Self> {
         pin_init!(Self {
             state <- new_spinlock_irq!(State {

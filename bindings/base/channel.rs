@@ -44,7 +44,7 @@ impl Load {
     }
 }
 
-/// An item, and all that had been pushed once it was.
+/// An item, and the [`Load`] of all items pushed up to and including it.
 type Slot<T> = (T, Load);
 
 /// # Invariants
@@ -60,7 +60,7 @@ struct Shared<T> {
 // SAFETY: By the invariant a slot has one user at a time, and the counts order each handover.
 unsafe impl<T: Send> Sync for Shared<T> {}
 
-/// What each end has.
+/// The state of the producer, or of the consumer.
 ///
 /// # Invariants
 ///

@@ -12,11 +12,11 @@ use kernel::{device::Device, fmt, prelude::*};
 pub enum Area {
     /// The steps of loading and unloading a device.
     Load,
-    /// Commands to a management processor, and its messages.
+    /// Commands to the MFW, and its messages.
     Mailbox,
-    /// Errors that the hardware signals.
+    /// Attentions that report hardware errors.
     Attention,
-    /// Commands to the firmware.
+    /// Ramrods, the commands to the firmware.
     Ramrod,
     /// The states of queue pairs.
     Qp,
@@ -107,13 +107,13 @@ pub fn traces_ramrods() -> bool {
     unsafe { sys::rs_base_traces_ramrods() }
 }
 
-/// The tracepoint for a command that the firmware has answered. Any context.
+/// The tracepoint for a ramrod that the firmware has answered. Any context.
 pub fn trace_ramrod(device: &Device, name: &str, cid: u32, code: u8, micros: u64) {
     // SAFETY: The device is valid, and `name` has that many bytes.
     unsafe { sys::rs_base_trace_ramrod(raw(device), name.as_ptr(), name.len(), cid, code, micros) }
 }
 
-/// The tracepoint for an event of a connection, which leaves that in `stage`. Any context.
+/// The tracepoint for an iWARP connection's event; `stage` is the stage after it. Any context.
 pub fn trace_connection(device: &Device, handle: u64, event: u8, code: u8, stage: &str) {
     let (text, len) = (stage.as_ptr(), stage.len());
     // SAFETY: The device is valid, and `text` has that many bytes.

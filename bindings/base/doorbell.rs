@@ -39,7 +39,7 @@ impl DoorbellBar {
         self.mapping.phys()
     }
 
-    /// From now on its doorbells do nothing.
+    /// Makes the BAR's doorbells do nothing: the BAR must not be written during a reset.
     pub fn silence(&self) {
         self.silenced.store(true, Ordering::Relaxed);
     }
@@ -59,7 +59,7 @@ pub enum Width {
     U64,
 }
 
-/// One doorbell, whose place is checked once.
+/// One doorbell register, whose offset is checked once and not at each ring.
 ///
 /// # Invariants
 ///

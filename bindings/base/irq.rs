@@ -24,7 +24,7 @@ pub trait BhHandler: Send + Sync {
     /// Does a bounded amount of work, and says whether more remains.
     fn hard(&self) -> bool;
 
-    /// Does the same for what remains. Never runs twice at once.
+    /// Goes on in a softirq, and says whether more remains. Never runs twice at once.
     fn bottom_half(&self) -> bool;
 }
 

@@ -10,7 +10,7 @@ use core::net::SocketAddr;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum QpState {
-    /// Just created, or wiped.
+    /// Just created, or reset.
     #[default]
     Reset,
     /// Takes receive requests.
@@ -79,7 +79,7 @@ pub struct ConnParams<'a> {
     pub private_data: &'a [u8],
 }
 
-/// The way to an iWARP peer. The ports are those on the wire, which `iwpmd` may have changed.
+/// The route to an iWARP peer. The ports are those on the wire, which `iwpmd` may have changed.
 #[derive(Clone, Copy, Debug)]
 pub struct Route {
     /// This end.
@@ -99,9 +99,9 @@ pub struct Route {
 pub struct ListenSpec {
     /// The address, which may be unspecified, and the port on the wire.
     pub local: SocketAddr,
-    /// Whether `::` leaves IPv4 alone.
+    /// Whether a listener on `::` takes only IPv6 connections.
     pub is_afonly: bool,
-    /// Whether it takes the SYNs that the host's TCP listens for too.
+    /// Whether it takes SYNs even if the host's TCP listens on the same port.
     pub hides_tcp: bool,
     /// The VLAN id and priority of a specific address, or 0 for no tag.
     pub vlan_tci: u16,

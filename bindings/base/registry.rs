@@ -38,7 +38,8 @@ impl<T: ?Sized> Members<T> {
     }
 }
 
-/// A registry under a spinlock, which a task that gets no CPU cannot hold. Not for interrupts.
+/// A registry under a spinlock, so that a preempted task cannot block its users. Not for
+/// interrupts.
 pub struct Registry<T: ?Sized, B: Backend = SpinLockBackend>(Arc<Lock<Members<T>, B>>);
 
 /// A registry whose visits may sleep.

@@ -77,8 +77,8 @@ impl Queue {
         Self::own(name, false, 1)
     }
 
-    /// The same with a thread in reserve, for jobs that writing out memory depends on. They
-    /// run in a [`NoIo`] scope.
+    /// The same with a rescuer thread (`WQ_MEM_RECLAIM`), for jobs that writing out memory depends
+    /// on. They run in a [`NoIo`] scope.
     ///
     /// Such a job may schedule and cancel any work. It must not flush work on any other kind of
     /// queue, nor drop the last user of a [`Self::ordered`] one, which flushes it.
@@ -123,7 +123,7 @@ impl Queue {
         }
     }
 
-    /// Null stands for the shared queue.
+    /// The raw workqueue, or null for the kernel's shared one.
     fn as_raw(&self) -> *mut sys::workqueue_struct {
         self.0.as_ref().map_or(ptr::null_mut(), |q| q.raw.as_ptr())
     }
@@ -138,7 +138,8 @@ struct Item {
     work: Opaque<sys::delayed_work>,
     #[pin]
     job: SpinLockIrq<Option<Arc<Job>>>,
-    /// A class of its own, or lockdep would object to one job waiting for another.
+    /// The item's own lock class. With a shared one, lockdep would object to one job waiting for
+    /// another.
     #[pin]
     class: LockClassKey,
     queue: Queue,

@@ -27,8 +27,7 @@ kernel::impl_flags!(
         TxChecksum = sys::RS_NET_F_TX_CHECKSUM,
         /// It verifies TCP and UDP checksums.
         RxChecksum = sys::RS_NET_F_RX_CHECKSUM,
-        /// It cuts TCP packets of under 64 KiB into frames, wherever it can compute their
-        /// checksums.
+        /// It segments TCP packets of under 64 KiB (TSO), wherever it can compute their checksums.
         TcpSegmentation = sys::RS_NET_F_TSO,
         /// It reports a hash of each frame's flow.
         RxHash = sys::RS_NET_F_RX_HASH,
@@ -60,7 +59,7 @@ pub struct Config {
     pub offloads: Offloads,
 }
 
-/// The part of a queue pair that outlasts its rings.
+/// The part of a channel that outlasts its rings.
 #[derive(Default)]
 pub(crate) struct Lane {
     pub(crate) rx: Traffic,

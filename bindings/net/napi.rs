@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Polling of a queue pair, started by its interrupt.
+//! NAPI polling of a channel (a receive and a transmit queue), started by its interrupt.
 
 use crate::{interface::Lane, stats::Traffic, sys, Frame, Interface};
 use core::{cell::UnsafeCell, marker::PhantomData, mem, ops::Deref, ptr::NonNull};
@@ -16,7 +16,7 @@ use kernel::{
     types::Opaque,
 };
 
-/// A device's queue pair. No call may sleep.
+/// A device's channel. No call may sleep.
 pub trait Poll: Send + Sync + 'static {
     /// What only [`Poll::poll`] touches, and thus needs no lock.
     type State: Send;
@@ -24,7 +24,8 @@ pub trait Poll: Send + Sync + 'static {
     /// Turns the interrupt off. Runs in hard interrupt context.
     fn mask(&self);
 
-    /// Handles up to `budget` received frames, and returns how many. All of it means "call again".
+    /// Handles up to `budget` received frames, and returns how many. Returning `budget` asks for
+    /// another poll.
     fn poll(&self, state: &mut Self::State, receiver: &mut Receiver<'_>, budget: u32) -> u32;
 
     /// Turns the interrupt on. It must fire if anything arrived since the last poll began.
@@ -37,7 +38,7 @@ pub trait Poll: Send + Sync + 'static {
 /// Shows that netpoll is calling, and so that this CPU runs no softirq.
 pub struct Netpoll(PhantomData<*mut ()>);
 
-/// The way up the stack, during a poll.
+/// Passes received frames to the stack, during a poll.
 pub struct Receiver<'a> {
     napi: *mut sys::napi_struct,
     interface: &'a Interface,
@@ -85,8 +86,8 @@ trait Target {
     fn unmask(&self);
 }
 
-/// A queue pair's `napi_struct`. It lasts as long as the interface, because removing it takes an
-/// RCU grace period, for which a recovery must not wait: any preempted reader can prolong that.
+/// A channel's `napi_struct`. It lasts as long as the interface, because removing it takes an RCU
+/// grace period, for which a recovery must not wait: any preempted reader can prolong that.
 ///
 /// # Invariants
 ///
@@ -96,7 +97,7 @@ pub(crate) struct Slot {
     target: UnsafeCell<Option<NonNull<dyn Target>>>,
     /// Whether a [`Napi`] has the slot.
     is_taken: Atomic<bool>,
-    /// The polls that are ending. One goes on for a moment after it has let the next begin.
+    /// How many polls are ending. A poll still uses the target briefly after it has completed NAPI.
     completing: Atomic<u32>,
 }
 
@@ -155,7 +156,7 @@ struct Instance<P: Poll> {
     state: UnsafeCell<P::State>,
     poller: P,
     queue: u16,
-    /// That of `interface` for `queue`.
+    /// The lane of `interface` for `queue`.
     lane: NonNull<Lane>,
     interface: Interface,
 }
@@ -226,7 +227,7 @@ impl<P: Poll> Deref for NapiHandle<P> {
     }
 }
 
-/// Polls a queue pair whenever its [`Napi::handler`] runs. Dropping it waits for the poll to end.
+/// Polls a channel whenever its [`Napi::handler`] runs. Dropping it waits for the poll to end.
 ///
 /// # Invariants
 ///
@@ -257,7 +258,7 @@ impl<P: Poll> Napi<P> {
         Ok(Self(NapiHandle(instance)))
     }
 
-    /// The handler for the queue pair's interrupt.
+    /// The handler for the channel's interrupt.
     pub fn handler(&self) -> Arc<dyn irq::Handler> {
         self.0 .0.clone()
     }
@@ -283,7 +284,7 @@ impl<P: Poll> Drop for Napi<P> {
         let slot = &self.0 .0.lane().napi;
         // SAFETY: `napi` is enabled by the invariant.
         unsafe { sys::napi_disable(slot.napi.get()) };
-        // At most a few instructions remain, in a softirq, and their end wakes nobody.
+        // An ending poll has only a few instructions left and wakes nobody, so this has to poll.
         while slot.completing.load(Acquire) != 0 {
             fsleep(PAUSE);
         }

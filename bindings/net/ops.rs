@@ -32,10 +32,10 @@ pub trait Ops: Ethtool + Send + Sync {
     /// Chooses which frames to receive. After an error the stack tries again.
     fn set_rx_mode(&self, mode: &RxMode<'_>) -> Result;
 
-    /// Starts to receive a VLAN, given [`crate::Offloads::VLAN_FILTER`].
+    /// Starts to receive a VLAN, given [`crate::Offload::VlanFilter`].
     fn add_vlan(&self, id: u16) -> Result;
 
-    /// Stops that.
+    /// Stops receiving a VLAN.
     fn remove_vlan(&self, id: u16);
 
     /// Takes the interfaces on top that have other addresses, whenever those may have changed.
@@ -47,7 +47,7 @@ pub trait Ops: Ethtool + Send + Sync {
 
 /// The frames that an interface wants, besides broadcasts and those to its own address.
 pub struct RxMode<'a> {
-    /// All of them.
+    /// All frames.
     pub promiscuous: bool,
     /// All multicasts.
     pub all_multicast: bool,

@@ -109,7 +109,7 @@ void rs_net_tx_completed(struct netdev_queue *queue, unsigned int packets, unsig
 	netdev_tx_completed_queue(queue, packets, bytes);
 }
 
-/* The bytes of the first segment. In a packet that the device cuts up, that is the headers alone. */
+/* The bytes of the first segment. In a TSO packet that is the headers alone. */
 static unsigned int first_segment_len(const struct sk_buff *skb)
 {
 	unsigned int len = skb_headlen(skb);

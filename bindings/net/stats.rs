@@ -20,7 +20,7 @@ pub struct DeviceStats {
 impl DeviceStats {
     pub(crate) fn show(&self, total: &mut sys::rtnl_link_stats64) {
         total.multicast = self.multicast;
-        // The first is the documented place, which `ip -s link` shows. Older drivers use the
+        // The first field is the documented one, which `ip -s link` shows. Older drivers use the
         // second.
         total.rx_missed_errors = self.rx_no_buffer;
         total.rx_fifo_errors = self.rx_no_buffer;

@@ -30,8 +30,8 @@ pub struct Packet {
     pub vlan: Option<u16>,
     /// Whether to compute the TCP or UDP checksum.
     pub checksum: bool,
-    /// The payload of each frame, if the packet is to be cut up. Its first segment is then the
-    /// headers and nothing else.
+    /// The payload of each frame, if this is a TSO packet. Its first segment is then the headers
+    /// and nothing else.
     pub mss: Option<u16>,
 }
 
@@ -39,9 +39,9 @@ pub struct Packet {
 pub trait Transmit: Send + 'static {
     /// Packets in more segments are copied into one.
     const MAX_SEGMENTS: usize;
-    /// A packet that is to be cut up gets empty segments until it has this many, at most 3.
+    /// A TSO packet gets empty segments until it has this many, at most 3.
     const MIN_CUT_SEGMENTS: usize;
-    /// Longer packets are dropped, unless they are to be cut up.
+    /// Longer packets are dropped, unless they are TSO packets.
     const MAX_LEN: u32;
 
     /// Adds a packet to the ring, which has room for it.
@@ -54,14 +54,14 @@ pub trait Transmit: Send + 'static {
 struct Mapping {
     segment: Segment,
     is_head: bool,
-    /// A packet goes with its last segment.
+    /// The packet, in the entry of its last segment only: it is freed when that completes.
     packet: Option<Sent>,
 }
 
 struct Sent {
     skb: Skb,
     len: u32,
-    /// What it becomes on the wire.
+    /// How many frames it makes on the wire.
     frames: u16,
     wire_len: u32,
 }
@@ -216,7 +216,7 @@ impl<T: Transmit> Sink for State<T> {
         if !self.accepting {
             return Err(ENETDOWN);
         }
-        // A packet that is dropped may have been the one to end a batch.
+        // Kick after a drop too: the dropped packet may have been the last of a batch.
         let len = self.post(skb).inspect_err(|_| self.ring.kick())?;
         if !self.has_room() {
             self.pause();

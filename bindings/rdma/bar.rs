@@ -31,7 +31,7 @@ struct Range {
 // SAFETY: A file may be used from any thread.
 unsafe impl Send for Range {}
 
-/// When a context last reached the BAR.
+/// When a context last had its BAR mappings restored.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Restored {
     changes: u64,
@@ -53,7 +53,7 @@ pub struct BarAccess {
 }
 
 impl BarAccess {
-    /// At first they do.
+    /// Starts with access allowed.
     pub fn new() -> Result<Arc<Self>> {
         let access = pin_init!(Self {
             changes: Atomic::new(0),

@@ -14,7 +14,7 @@ pub struct CqInit {
     pub entries: u32,
     /// The completion vector; less than the device has.
     pub vector: u32,
-    /// The way to the queue's consumer.
+    /// Delivers events to the CQ's consumer.
     pub handle: CqHandle,
 }
 

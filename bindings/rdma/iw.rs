@@ -5,8 +5,8 @@
 //! `iw_cm` treats an event out of order as a fatal bug, and waits for ever for one that is owed. So
 //! a driver reports through an [`IwConnection`], which knows what may come next.
 //!
-//! Verbs and events share only spinlocks here. A process that gets no CPU could hold a mutex, and
-//! with it the events of every other connection.
+//! Verbs and events share only spinlocks here. With a mutex, a preempted process could block the
+//! events of every other connection.
 
 pub(crate) mod accepts;
 pub(crate) mod address;

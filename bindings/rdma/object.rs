@@ -212,7 +212,8 @@ pub(crate) fn errno(verb: impl FnOnce() -> Result) -> c_int {
     verb().map_or_else(|error| failed(name, error).to_errno(), |()| 0)
 }
 
-/// `closure` is a type's name, which has the callback's before its last part.
+/// Logs a failed verb in the `verb` debug area. `closure` is the type name of the verb's body,
+/// which starts with the callback's path.
 #[cold]
 pub(crate) fn failed(closure: &str, error: Error) -> Error {
     let callback = closure

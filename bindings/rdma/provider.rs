@@ -121,7 +121,7 @@ pub trait Provider: Send + Sync + Sized + 'static {
     /// Creates an empty region for fast registration of up to `max_pages` pages.
     fn alloc_mr(&self, pd: &Self::Pd, max_pages: u32) -> Result<NewMr<Self::Mr>>;
 
-    /// Fills the page list of a fast-registration region. Must not sleep.
+    /// Fills the PBL of a fast-registration region. Must not sleep.
     fn map_mr_sg(&self, mr: &Self::Mr, list: SgList<'_>) -> Result<MappedSg>;
 
     /// Creates a shared receive queue.

@@ -12,7 +12,7 @@ use kernel::{prelude::*, sync::Arc};
 
 /// A request for a queue pair. XRC queue pairs lack some of the objects.
 pub struct QpInit<'a, Pd, Cq, Srq, Xrcd> {
-    /// The service.
+    /// The QP type.
     pub qp_type: QpType,
     /// The protection domain.
     pub pd: Option<&'a Pd>,
@@ -28,7 +28,7 @@ pub struct QpInit<'a, Pd, Cq, Srq, Xrcd> {
     pub cap: QpCap,
     /// Whether every send completes, signalled or not.
     pub signal_all: bool,
-    /// The way to the queue pair's consumer.
+    /// Names the QP in completions, and delivers events to its consumer.
     pub handle: QpHandle,
 }
 

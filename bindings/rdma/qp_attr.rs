@@ -13,7 +13,7 @@ use kbase::rdma::QpState;
 use kernel::prelude::*;
 
 c_enum! {
-    /// The service that a queue pair gives.
+    /// The type of a QP.
     QpType {
         Gsi = IB_QPT_GSI,
         Rc = IB_QPT_RC,

@@ -44,7 +44,7 @@ pub struct SrqInit<'a, Pd, Cq, Xrcd> {
     pub xrc: Option<(&'a Xrcd, &'a Cq)>,
     /// The least sizes.
     pub attr: SrqAttr,
-    /// The way to the queue's consumer.
+    /// Delivers events to the SRQ's consumer.
     pub handle: SrqHandle,
 }
 

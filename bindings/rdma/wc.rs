@@ -179,7 +179,7 @@ impl WcExtra {
                 let Some(tci) = vlan_tci else { return flags };
                 out.sl = (tci >> 13) as u8;
                 out.vlan_id = tci & 0xfff;
-                // Id 0 only carries a priority.
+                // VLAN id 0 only carries a priority, and is not reported as a VLAN.
                 match out.vlan_id {
                     0 => flags,
                     _ => flags | sys::IB_WC_WITH_VLAN,

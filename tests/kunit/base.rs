@@ -59,7 +59,8 @@ impl Counting {
     }
 }
 
-/// Does to other work what recovery does. The kernel warns of a flush that it must not do.
+/// A job that schedules, flushes and cancels other work, as recovery does. The kernel warns if it
+/// flushes a queue that has no rescuer.
 struct Tidying {
     has_succeeded: Atomic<bool>,
 }
@@ -147,7 +148,7 @@ mod suite {
     fn a_flood_of_events_is_cut_to_a_burst() {
         let limit = RateLimit::new();
         let admitted = (0..1000).filter(|_| limit.admit()).count();
-        // A new period may begin meanwhile.
+        // The rate limit may begin a new period meanwhile.
         assert!((10..=20).contains(&admitted));
     }
 

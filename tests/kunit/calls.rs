@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Callers that wait their turn, and waiters that each have a key.
+//! The order in which `Calls` serves its callers, and waking by key on a `WaitQueue`.
 
 use kbase::{
     calls::{Calls, Server},

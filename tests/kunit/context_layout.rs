@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Fitting a function into small grants. The usual grants are compared with the C driver instead.
+//! Fitting a function into small grants of ILT lines and PQs. The usual grants are compared with
+//! the C driver instead.
 
 use kernel::prelude::*;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Work queue entries and CQEs, against their layouts spelled out in words.
+//! WQEs and CQEs, against their layouts spelled out in words.
 
 use crate::{cq::cqe::*, doorbell, queue::wqe::*, srq::tags::Tags};
 use kbase::dma::BusAddr;
@@ -28,7 +28,7 @@ fn holds(entry: &impl Wqe, expected: &[[u32; 4]]) -> bool {
     is_same && rest.next().is_none()
 }
 
-/// An entry for the QP with handle 7. `last` holds the count, the flags and the status.
+/// A CQE for the QP with handle 7. `last` holds the count, the flags and the status.
 fn report(last: u32) -> Report {
     let words = [0x21, 0x43, 7, 0, 0xdead_beef, 100, 0, last];
     Cqe(zerocopy::transmute!(words.map(u32::to_le))).report()

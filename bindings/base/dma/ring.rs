@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Rings of coherent pages, for the paths on which a bounds check for each entry shows.
+//! Rings of coherent pages, for the data path, where a bounds check on each entry costs too much.
 
 use super::{Coherent, Domain};
 use core::ops::Deref;
@@ -80,7 +80,7 @@ impl<const N: usize> Cursor<N> {
         }
     }
 
-    /// The ring that it goes round.
+    /// The ring that the cursor is in.
     pub fn ring(&self) -> &Arc<Pages> {
         &self.ring
     }

@@ -20,9 +20,9 @@ pub struct Keepalive {
 /// Whose socket listens on a TCP port.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TcpListener {
-    /// A process has made it.
+    /// The socket is a process's.
     Process,
-    /// A service in the kernel has.
+    /// The socket is that of a service in the kernel.
     Kernel,
 }
 

@@ -3,7 +3,7 @@
 //! Configuration space: BARs, atomics, bus mastering and reset.
 //!
 //! The configuration is saved at the probe, and our later changes are noted beside it. It is never
-//! read back: a function may have lost it by then, and the saved copy is the only good one.
+//! saved again: a function may have lost it by then, and the saved copy is the only good one.
 
 use super::Function;
 use crate::{mmio::PhysAddr, sys};
@@ -170,7 +170,7 @@ impl Function {
             sys::pci_restore_state(pdev);
         }
         if changes.atomics64 {
-            // The path to memory is the same as when this succeeded.
+            // This succeeded before the reset, and the PCIe path to memory has not changed.
             let _ = self.request_atomics64();
         }
     }

@@ -52,7 +52,7 @@ struct Prober<T>(PhantomData<T>);
 
 impl<T: Driver> Prober<T> {
     fn bind(pdev: &pci::Device<Core<'_>>, info: Option<&T::IdInfo>) -> Result<Bound<T>> {
-        // `driver_override` can send us any device.
+        // With `driver_override`, a device that is not in the table can be probed.
         let Some(info) = info else {
             let what = T::describe_unknown(pdev.vendor_id(), pdev.device_id());
             dev_err!(pdev, "{what} is not supported\n");

@@ -7,7 +7,7 @@
 use super::Function;
 use core::cell::Cell;
 
-/// What is happening to a function behind its driver's back.
+/// A reset or an error of a function that its driver has not asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Disruption {
     /// Someone is about to reset the function, which still works. `Over` follows.
@@ -54,15 +54,15 @@ impl Progress {
             }
         };
         match step {
-            // The driver hears of it only later. Its reset clears the function's error log, by
-            // which the other functions are about to see that the error is not theirs.
+            // Tell the driver only at a later step. Its reset would clear this function's AER log,
+            // which the other functions still need to see that the error is not theirs.
             Step::NonFatalError => {
                 if self.0.get() == Standing::Running && !function.error_is_anothers() {
                     self.0.set(Standing::Faulty);
                 }
             }
             Step::FatalError => stop(Disruption::Error),
-            // Another driver may have asked for that, after a non-fatal error.
+            // Another function's driver may have asked for the link reset after a non-fatal error.
             Step::LinkWasReset => {
                 stop(Disruption::Error);
                 function.restore(&function.lock_config());

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The counted handle on which everything else that uses the device rests.
+//! The counted handle that every user of the PCI function holds, and that unbinding waits for.
 
 use super::config::Changes;
 use crate::{sync::Completion, sys};
@@ -20,11 +20,11 @@ const COMPLAINT_INTERVAL: Delta = Delta::from_secs(20);
 #[pin_data]
 struct Shared {
     pdev: ARef<pci::Device>,
-    /// The [`Function`]s, and one for the [`Binding`].
+    /// Counts the [`Function`]s, and one for the [`Binding`].
     users: Refcount,
     #[pin]
     unused: Completion,
-    /// Keeps a reset apart from changes to the state that it restores.
+    /// Serialises a reset with changes to the configuration that it restores.
     #[pin]
     config: Mutex<Changes>,
 }
@@ -70,7 +70,8 @@ impl Binding {
         // the binding.
         to_result(unsafe { sys::pci_request_regions(pdev, (*(*pdev).dev.driver).name) })?;
         binding.reserved = true;
-        // Every reset restores this. What the PCI core saved may have the BARs turned off.
+        // Save the configuration that every reset restores. What the PCI core saved may have the
+        // BARs turned off.
         // SAFETY: The device is valid, and nothing else changes its configuration yet.
         to_result(unsafe { sys::pci_save_state(pdev) })?;
         Ok(binding)

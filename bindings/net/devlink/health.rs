@@ -112,7 +112,7 @@ unsafe extern "C" fn recover(
     let why = &mut Explanation(extack);
     from_result(|| match context.is_null() {
         true => ops.recover(Recovery::Requested, why).map(|()| 0),
-        // Anything else would have devlink count a recovery that has only begun.
+        // Success would have devlink count a recovery that has only begun.
         false => ops.recover(Recovery::Automatic, why).and(Err(EINPROGRESS)),
     })
 }

@@ -30,7 +30,7 @@ impl Speeds {
     }
 }
 
-/// How the speed of a link comes about.
+/// Whether the speed of a link is negotiated or forced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Speed {
     /// The fastest of these that the other end offers too.
@@ -42,7 +42,7 @@ pub enum Speed {
 /// Flow control with pause frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pause {
-    /// The directions are only an offer to the other end.
+    /// Whether pause is autonegotiated; `rx` and `tx` are then only advertised.
     pub negotiated: bool,
     /// Obey pause frames.
     pub rx: bool,
@@ -50,16 +50,16 @@ pub struct Pause {
     pub tx: bool,
 }
 
-/// What carries the signal.
+/// The port's medium.
 #[derive(Clone, Copy)]
 pub enum Medium {
-    /// A cable with its plugs attached.
+    /// A direct-attach copper (DAC) cable.
     DirectAttach,
     /// An optical module.
     Fibre,
     /// BASE-T.
     TwistedPair,
-    /// Traces on a board.
+    /// A backplane.
     Backplane,
     /// Nothing, or nothing known.
     Other,
@@ -81,7 +81,7 @@ pub struct Link {
     pub medium: Medium,
     /// The speeds that may be chosen.
     pub supported: Speeds,
-    /// The choice.
+    /// The speed that is chosen.
     pub speed: Speed,
     /// The setting of flow control.
     pub pause: Pause,
@@ -116,7 +116,7 @@ pub(super) unsafe extern "C" fn get(
         ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_FIBRE_BIT as FIBRE,
         ethtool_link_mode_bit_indices_ETHTOOL_LINK_MODE_TP_BIT as TWISTED_PAIR,
     };
-    // A cable with its plugs attached goes into the same cage as an optical module.
+    // A DAC cable goes into the same cage as an optical module.
     let (port, connector, medium) = match link.medium {
         Medium::DirectAttach => (sys::PORT_DA, Some(FIBRE), BASE_C),
         Medium::Fibre => (sys::PORT_FIBRE, Some(FIBRE), BASE_S),

@@ -12,7 +12,7 @@ use kernel::{
     sync::{new_spinlock, Arc, SpinLock},
 };
 
-/// The QP of each, by the key of its request.
+/// The QP of each such accept, by the key of its request.
 #[derive(Clone)]
 pub(crate) struct Accepts(Arc<SpinLock<RBTree<usize, Arc<Alias>>>>);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Socket addresses, and the way to a peer.
+//! Socket addresses, and the route to a peer.
 
 use crate::sys;
 use core::net::{IpAddr, SocketAddr};

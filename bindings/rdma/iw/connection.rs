@@ -38,7 +38,8 @@ struct Inner {
     id: *mut sys::iw_cm_id,
     side: Side,
     stage: Stage,
-    /// The verb, and the driver's [`IwConnection`]. The last to let go ends the connection.
+    /// Counts the running verb and the driver's [`IwConnection`]. The last to go ends the
+    /// connection.
     holders: u8,
     port: ReservedPort,
 }
@@ -174,7 +175,7 @@ impl IwConnection {
         self.end(status, &[]);
     }
 
-    /// The port is free by the time that the consumer hears of the end.
+    /// Ends the connection. The TCP port is released before the consumer gets the last event.
     fn end(&self, status: Result, private_data: &[u8]) {
         let port = core::mem::take(&mut self.0.lock().port);
         drop(port);

@@ -27,10 +27,11 @@ use kernel::{
     time::{Delta, Instant, Monotonic},
 };
 
-/// Longer than a peer waits for an MPA reply.
+/// How long a request may stay unanswered: longer than a peer waits for an MPA reply.
 const LIFETIME: Delta = Delta::from_secs(20);
 
-/// A peer's wish to connect. At most one method is called; dropping it unanswered must refuse it.
+/// A peer's connection request. At most one method is called; dropping it unanswered must refuse
+/// it.
 pub trait IwRequest<P: Provider>: Send {
     /// Accepts on `qp`.
     fn accept(&self, qp: &P::Qp, offer: &ConnParams<'_>, connection: IwConnection) -> Result;
@@ -121,7 +122,7 @@ impl<P: Provider> IwListener<P> {
         remote: SocketAddr,
         offer: &ConnParams<'_>,
     ) {
-        // This event, unlike the others, gives the depths as the peer sees them.
+        // This event, unlike the others, gives IRD and ORD as the peer sees them.
         let peers_view = ConnParams {
             ird: offer.ord,
             ord: offer.ird,

@@ -23,7 +23,8 @@ use kernel::{
     sync::{atomic::Relaxed, Arc},
 };
 
-/// A listening id's `provider_data`. Fields drop in order: no request follows the first.
+/// A listening id's `provider_data`. `_owner` is dropped first, so that no request is reported
+/// while the listener stops.
 struct Listening<P: IwProvider> {
     _owner: Owner<sys::iw_cm_id, ()>,
     _driver: P::Listener,
@@ -53,8 +54,8 @@ unsafe extern "C" fn listen<P: IwProvider>(id: *mut sys::iw_cm_id, backlog: c_in
             (device, local, (*id).tos, Owner::new(id, ())?)
         };
         let service = device.netdev.tcp_listener(local, vlan_tci);
-        // On a new device rdma_cm repeats anybody's wildcards, and gives the device up if one
-        // fails.
+        // While a device is being registered, rdma_cm adds every existing wildcard listener to it,
+        // and gives the device up if one fails.
         let is_repeated = !device.iwarp.is_registered.load(Relaxed);
         // SAFETY: The shim only looks at the current task.
         let is_admin = !is_repeated && unsafe { sys::rs_rdma_iw_is_net_admin() };

@@ -24,7 +24,7 @@ use kernel::{
 
 pub(crate) struct QpData<P: Provider> {
     owner: Owner<sys::ib_qp, Queues>,
-    /// Whether `owner` waits for the first `modify`.
+    /// Whether `owner` stays closed to events until the first `modify`.
     is_unopened: Atomic<bool>,
     sq_sig_type: sys::ib_sig_type,
     pub(crate) driver: P::Qp,

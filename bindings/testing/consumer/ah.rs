@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The ways to RoCE peers.
+//! Address handles for RoCE peers.
 
 use core::marker::PhantomData;
 use core::net::Ipv6Addr;
@@ -59,7 +59,7 @@ impl<'d> Ah<'d> {
         }
     }
 
-    /// The way along `route`.
+    /// An address handle for `route`.
     pub fn new(device: Device<'d>, route: Route) -> Result<Self> {
         let (mut attr, flags) = (route.attr(), sys::RDMA_CREATE_AH_SLEEPABLE);
         // SAFETY: The PD is valid, and the core checks `attr`.
@@ -70,7 +70,7 @@ impl<'d> Ah<'d> {
         }
     }
 
-    /// The way back to the sender of the datagram that `wc` reports in `buffer`.
+    /// An address handle for the sender of the datagram that `wc` reports in `buffer`.
     pub fn reply(device: Device<'d>, wc: &Wc, buffer: Buffer<'d>) -> Result<Self> {
         let mut grh = [0u64; size_of::<sys::ib_grh>() / 8];
         buffer.read(grh.as_mut_bytes())?;

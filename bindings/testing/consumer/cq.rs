@@ -33,7 +33,7 @@ struct Collected {
     overflowed: bool,
 }
 
-/// What a queue's callbacks leave.
+/// What a CQ's callbacks record.
 #[pin_data]
 struct Context {
     events: Atomic<u32>,

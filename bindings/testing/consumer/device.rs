@@ -58,7 +58,7 @@ impl PinnedDrop for Opened {
         let ours = kept.iter().filter(|kept| !matches!(kept, Kept::Memory(_)));
         // SAFETY: The PD is valid.
         if unsafe { sys::rs_consumer_pd_is_used(self.pd, ours.count() as c_int) } {
-            // A queue has been forgotten, and may still use everything.
+            // A queue was leaked and may still use any of these objects, so leak them too.
             return core::mem::forget(core::mem::take(&mut *kept));
         }
         let (device, no_udata) = (self.raw.as_ptr(), ptr::null_mut());

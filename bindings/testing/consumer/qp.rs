@@ -12,7 +12,7 @@ use crate::wr::{post_receives, post_sends};
 use crate::{sys, Access, Cq, Device, Op, Receive, Refused, Route, Send, Srq, PORT};
 
 c_enum! {
-    /// The service that a queue pair gives.
+    /// The type of a QP.
     QpType {
         Rc = IB_QPT_RC,
         Ud = IB_QPT_UD,
@@ -58,7 +58,7 @@ pub struct QpSpec<'d> {
 /// What the moves towards [`QpState::Rts`] set.
 #[derive(Clone, Copy, Debug)]
 pub struct Transition {
-    /// The way to an RC QP's peer.
+    /// The path to an RC QP's peer.
     pub route: Route,
     /// That peer's number.
     pub peer: u32,
@@ -130,7 +130,7 @@ impl<'d> Qp<'d> {
         (attr.ah_attr, attr.dest_qp_num) = (with.route.attr(), with.peer);
         attr.path_mtu = sys::IB_MTU_1024;
         (attr.max_rd_atomic, attr.max_dest_rd_atomic) = (READS, READS);
-        // A second to acknowledge, a millisecond if not ready, and as many retries as can be.
+        // An ACK timeout of about a second, an RNR timer of a millisecond, and the most retries.
         (
             attr.timeout,
             attr.min_rnr_timer,

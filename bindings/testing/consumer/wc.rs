@@ -11,7 +11,7 @@ use crate::sys;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WrId(u16);
 
-/// A queue that the core polls takes each id for a pointer to a callback. So it is one.
+/// On a CQ that the core polls, each id must point to an `ib_cqe`. So all ids point in here.
 static CALLBACKS: [Callback; WrId::LIMIT as usize] = [Callback(sys::ib_cqe {
     done: Some(crate::cq::collect),
 }); WrId::LIMIT as usize];

@@ -15,9 +15,9 @@ const HEADER: u16 = 66;
 pub struct Adapter {
     receive_buffers: usize,
     memory: Vec<Vec<u8>>,
-    /// A buffer with no holds belongs to the device.
+    /// The references to each buffer. One with none belongs to the device.
     refs: Vec<u32>,
-    /// The driver's account of the same, which makes the decisions.
+    /// The driver's own count of those references, on which the aligner decides.
     account: BufferRefs,
     ring: VecDeque<Vec<Piece>>,
     pub fpdus: [Vec<Vec<u8>>; CONNECTIONS],

@@ -36,7 +36,7 @@ fn the_targets_accept_some_random_bytes_and_hold() {
         for (index, property) in target.iter().enumerate() {
             let mut accepted = 0;
             crate::for_seeds(INPUTS, |rng| {
-                // Small numbers get further than others.
+                // Favour small numbers, which pass more of the driver's checks.
                 let most = rng.choice([3, 15, u8::MAX]).unwrap();
                 let input: Vec<_> = (0..rng.usize(..600)).map(|_| rng.u8(..=most)).collect();
                 accepted += u64::from(property(&mut Unstructured::new(&input)).unwrap_or(0) > 0);

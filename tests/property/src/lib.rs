@@ -2,7 +2,7 @@
 
 //! Property tests and fuzz targets, on the source files that the modules are built from.
 
-// Those files have KUnit suites, and more to offer than is used here.
+// The modules' files have KUnit `cfg`s, and items that these tests do not use.
 #![allow(dead_code, unexpected_cfgs)]
 
 extern crate self as kbase;

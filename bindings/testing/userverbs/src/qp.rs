@@ -38,7 +38,7 @@ pub enum State {
     Error = sys::IBV_QPS_ERR,
 }
 
-/// The way to a peer's queue pair.
+/// The path to a peer's queue pair.
 #[derive(Clone, Copy, Debug)]
 pub struct Path {
     pub gid_index: u8,
@@ -140,7 +140,7 @@ impl Change {
 #[derive(Clone, Copy, Debug)]
 pub struct Extras {
     pub rnr_timer: u8,
-    /// After a timeout, and after a receiver-not-ready answer.
+    /// The retry counts after a timeout, and after an RNR NAK.
     pub retries: u8,
     /// The state that the move to RTS claims to start from.
     pub current: Option<State>,
@@ -231,7 +231,7 @@ impl<'a> Qp<'a> {
             contexts.any(|context| context != (*pd.0).context)
         };
         if is_mixed {
-            // A provider takes each queue for one of its own.
+            // A provider casts each queue to its own type, so none may be from another context.
             return Err(io::Error::other("a queue belongs to another context"));
         }
         let mut init = sys::ibv_qp_init_attr {

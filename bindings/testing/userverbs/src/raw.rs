@@ -64,7 +64,7 @@ impl RawContext {
     /// What a reply is filled with before the kernel writes it.
     pub const UNWRITTEN: u8 = 0xc7;
 
-    /// Opens the device of `sibling` again. Returns the context and its doorbell window.
+    /// Opens the device of `sibling` again. Returns the context and its DPI.
     pub fn open(sibling: &Context, flags: u32, sent: usize) -> io::Result<(Self, Mapping)> {
         let path = format!("/dev/infiniband/{}", sibling.file_name());
         let mut this = Self {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Completion entries, and what they do to a kernel consumer's requests.
+//! CQEs, and what they do to a kernel consumer's requests.
 
 use crate::cqe::{Cqe, Report, WORDS};
 use crate::queue::pending::{Progress, Request, Sink, WrConsumer};
@@ -13,7 +13,7 @@ use zerocopy::transmute;
 
 pub const PROPERTIES: super::Target = &[status, own_queue, shared_queue];
 
-/// Only an entry that says so is a success, and the fast path agrees with the other.
+/// Only a CQE that says so is a success, and the fast path agrees with the general one.
 fn status(input: &mut Unstructured<'_>) -> Result<usize> {
     let words: [u64; WORDS] = input.arbitrary()?;
     let (sent, received): (RdmaCqeRequester, RdmaCqeResponder) =
@@ -53,8 +53,8 @@ impl Sink<u32> for Polled {
     }
 }
 
-/// Requests complete in order and once at most, and the signaled ones exactly once. The last that
-/// an entry completes has its status.
+/// Requests complete in order and once at most, and the signaled ones exactly once. The last that a
+/// CQE completes has its status.
 fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
     let depth = input.int_in_range(1..=8)?;
     let (mut producer, mut consumer) = WrConsumer::new(depth, depth.into()).unwrap();

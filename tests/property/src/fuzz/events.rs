@@ -39,7 +39,7 @@ fn answers(input: &mut Unstructured<'_>) -> Result<usize> {
         if input.is_empty() {
             break;
         } else if let Some(echo) = input.arbitrary::<Option<u16>>()? {
-            // Few random echoes are right.
+            // Few random echoes would name an outstanding ramrod.
             let right = outstanding.keys().nth(usize::from(echo) % (2 * SLOTS));
             let echo = right.copied().unwrap_or(echo);
             completed += usize::from(outstanding.contains_key(&echo));
