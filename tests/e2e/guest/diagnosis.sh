@@ -25,7 +25,7 @@ prints() {
 	"${command[@]}" >/tmp/printed && shows /tmp/printed "${@:2}"
 }
 
-# debugs AREA PATTERN COMMAND...: only that area speaks, and only while it is on.
+# debugs AREA PATTERN COMMAND...: only that debug area logs, and only while it is on.
 debugs() {
 	local status=0
 	dmesg -C

@@ -29,9 +29,9 @@ for queue in qed_rs_iwarp qed_rs_syns qed_rs_segments iw_requests; do
 	check "$queue has a reserve thread" grep -qsx "kworker/R-$queue" /proc/[0-9]*/comm
 done
 check_suite ../expected/rdma-core-iwarp.txt
-check_bursts
+check_dpm
 
-# The first namespace then has no route to the address.
+# Moves the port to a new network namespace; the initial one then has no route to its address.
 in_a_namespace() {
 	local other=(nsenter --net=/run/netns/other)
 	ip netns add other && ip link set "$NETDEV" netns other up && "${other[@]}" ip link set lo up &&

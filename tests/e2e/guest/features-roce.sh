@@ -45,4 +45,4 @@ for name in {req,resp}_remote_access_errors req_cqe_error; do
 done
 check "a 14th macvlan gets a warning, and the filter of one that goes" too_many_macvlans
 check "rdma statistic shows that nothing is left" eventually 10 only_qp1_is_left
-check_bursts
+check_dpm

@@ -54,7 +54,7 @@ shares_a_port_with_tcp() {
 		bash -c "grep greeting </dev/tcp/$(server_address)/$PORT && rping -c ${options[*]}"
 }
 
-tame_siw || exit
+avoid_siw_races || exit
 tools_each_way ""
 [[ $DRIVER == rust || $PEER_DRIVER == rust ]] || SUFFERER=c
 tools_on_a_bad_network

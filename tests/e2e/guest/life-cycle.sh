@@ -8,7 +8,7 @@ source ../lib/life.sh
 
 firmware=/usr/lib/firmware/qed/qed_init_values_zipped-8.59.1.0.bin
 
-# cycle SCOPE: the management firmware has the driver initialise that much of the chip.
+# cycle SCOPE: the MFW has the driver initialise that much of the chip.
 cycle() {
 	lab-model set "load=$1" && dmesg -C && lab-driver load && lab-driver unload &&
 		is_released && logged
@@ -43,7 +43,7 @@ unbind_with_device_open() {
 	rping -s -a "$LOCAL_IP" -p 19000 &>/dev/null &
 	server=$!
 	PORT=19000 eventually 20 listens_on_cm || return
-	# Stopped, it cannot close the device however long the driver waits.
+	# The stopped server cannot close the device, however long the driver waits.
 	kill -STOP $server
 	unbind && is_released
 	local status=$?
@@ -91,8 +91,8 @@ check "a storage function is refused" refused_in storage "a storage function"
 check "a port of two engines is refused" refused_in two-engines "*two engines"
 lab-model set mode=plain
 
-# The host bridge has no driver to take it from.
-refuses_a_stranger() {
+# Binds by driver_override to the host bridge, which no other driver has.
+refuses_another_device() {
 	local PCI_DEV=0000:00:00.0
 	dmesg -C
 	echo qed_rs >"/sys/bus/pci/devices/$PCI_DEV/driver_override" && ! bind 2>/dev/null &&
@@ -100,7 +100,7 @@ refuses_a_stranger() {
 		echo >"/sys/bus/pci/devices/$PCI_DEV/driver_override"
 }
 
-check "another device is refused" refuses_a_stranger
+check "another device is refused" refuses_another_device
 lab-model set occupant=old-driver
 check "another port's older firmware is left running" refused "another port's driver runs firmware*"
 lab-model set occupant=none

@@ -54,7 +54,7 @@ take_turns() {
 	lab-model set "dcbx=$1" && eventually 20 counts_more_than priority-updates "$before" && sleep 1
 }
 
-# Marks are counted at the first port. The second GID is of RoCE v2.
+# ECN marks are counted at the first port. The second GID is of RoCE v2.
 is_marked() {
 	GID=1 exchange_data && counts_more_than ecn-marked 0
 }

@@ -16,7 +16,7 @@ both_ways() {
 	return $status
 }
 
-tame_siw || exit
+avoid_siw_races || exit
 for ramrod in MPA_OFFLOAD=14 SEND_RTR=15 MODIFY_QP=18; do
 	check "a return code from ${ramrod%=*}" \
 		undisturbed raises ramrod-faults with "ramrod-code=5:${ramrod#*=}" none both_ways

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What a real card does and a driver has to take: attentions, messages, slow blocks, old firmware.
+# What a driver has to take from a card: attentions, messages, slow blocks, old firmware.
 # lab: --timeout 900
 # lab: --driver c --cached --timeout 900
 # soak: --kernel debug --timeout 1500
@@ -10,9 +10,9 @@ source ../lib/real-card.sh
 HARMLESS=(link flr-ack-failed vf-disabled lldp dcbx-remote dcbx bandwidth s-tag lan-stats
 	iscsi-stats rdma-stats transceiver eee tlv-request oem-config lldp-tlvs idc tx-fault rx-loss
 	fcoe-capabilities link-dump idle-check dcbx-applied)
-# Bandwidth, the S-tag, each kind of statistics and the TLVs want a reply.
+# The MFW's messages that need a reply: bandwidth, the S-tag, each kind of statistics and the TLVs.
 REPLIES=6
-# The C driver crashes on this one. See Documentation/fault-tests.md.
+# The C driver crashes on a request for FCoE statistics. See Documentation/fault-tests.md.
 [[ $DRIVER == c ]] || HARMLESS+=(fcoe-stats) REPLIES=7
 
 # is_cleared SOURCE LINE

@@ -33,7 +33,7 @@ failed_teardown() {
 	lab-model set ramrod-fail=none
 }
 
-# The short load. The long one follows the same path in the driver.
+# A function load is quicker than an engine load, and takes the same path through recovery.
 lab-model set load=function
 
 check "a ramrod that is never answered" recovers "ramrod REGISTER_MR timed out" hung_ramrod

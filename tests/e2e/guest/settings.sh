@@ -121,7 +121,8 @@ both_roles_have_what_was_set() {
 			alpha-{gain=2048,interval=40}
 }
 
-# More QPs than limiters, sending both ways. The model checks the queues of each half.
+# More QPs than rate limiters, sending both ways. The model checks the PQs of each requester and
+# responder.
 every_qp_has_its_limiter() {
 	local before
 	before=$(model_reading dcqcn-limited-halves)
@@ -153,7 +154,7 @@ refuses_a_tiny_bar() {
 }
 
 works_on_a_small_bar() {
-	lab-model set doorbell-bar=128k && apply doorbell_bursts=true && lab-driver up && sends_no_bursts
+	lab-model set doorbell-bar=128k && apply doorbell_bursts=true && lab-driver up && sends_no_dpm
 }
 
 huge_pages_are_split() {
@@ -190,5 +191,5 @@ check "DCQCN: a notification point runs no limiters" notification_point_alone
 check "what the adapter does not allow is overruled, and refused" follows_the_adapter
 check "too small a doorbell BAR fails the reload, and is named" refuses_a_tiny_bar
 check "no bursts are sent on a small BAR" works_on_a_small_bar
-check "a DCBX change leaves bursts off on a small BAR" dcbx_change_leaves_bursts_off
+check "a DCBX change leaves bursts off on a small BAR" dcbx_change_leaves_dpm_off
 check "iWARP is refused on a RoCE adapter" fails_with "do not allow iWARP" put enable_iwarp=true

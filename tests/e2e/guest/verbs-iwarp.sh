@@ -64,7 +64,7 @@ unbinds_from_a_dead_firmware() {
 		echo "$PCI_DEV" | timeout 120 tee "$PCI_DRIVER/unbind" >/dev/null && is_released
 }
 
-tame_siw || exit
+avoid_siw_races || exit
 at_the_start=$(holdings)
 
 for group in send write read inline stream; do

@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# When doorbell bursts are on and off.
+# When DPM, which the devlink parameter doorbell_bursts allows, is on and off.
 
 source "$LAB_CHECKOUT/tests/e2e/lib/roce.sh"
 
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
-# Reloads the Rust driver with bursts on. The C driver always offers them.
-turn_bursts_on() {
+# Reloads the Rust driver with DPM on. The C driver always offers it.
+turn_dpm_on() {
 	[[ $DRIVER == rust ]] || return 0
 	devlink dev param set "pci/$PCI_DEV" name doorbell_bursts value true cmode driverinit &&
 		devlink dev reload "pci/$PCI_DEV" >/dev/null && lab-driver up
 }
 
-# libqedr sends these as enhanced bursts, but not to its own address.
+# libqedr sends these as EDPM doorbells, but not to its own address.
 short_inline_sends() {
 	perftest_pair tcp ib_send_lat -s 32 -I 32
 }
@@ -22,7 +22,7 @@ change_dcbx() {
 	[[ -z $PCI_DEV ]] || lab-model set dcbx=change
 }
 
-dcbx_change_under_a_qp_stops_bursts() {
+dcbx_change_under_a_qp_stops_dpm() {
 	local holder status=0
 	ibv_rc_pingpong -d "$RDMA_DEV" -g "$GID_INDEX" -p 19000 >/dev/null &
 	holder=$!
@@ -35,14 +35,14 @@ dcbx_change_under_a_qp_stops_bursts() {
 	return $status
 }
 
-dcbx_change_without_qps_resumes_bursts() {
+dcbx_change_without_qps_resumes_dpm() {
 	local status=0
 	change_dcbx && eventually 30 model_says bursts-enabled 1 || status=1
 	raises bursts-edpm leaves bursts-refused short_inline_sends && return $status
 }
 
-# The library has been told, and does not even try.
-sends_no_bursts() {
+# libqedr has been told that DPM is off, so the adapter has no DPM doorbell to refuse.
+sends_no_dpm() {
 	model_says bursts-enabled 0 &&
 		leaves bursts-refused leaves bursts-ldpm pingpong_pair ibv_rc_pingpong
 }
@@ -51,8 +51,8 @@ link_is() {
 	[[ $(<"/sys/class/net/$NETDEV/carrier") == "$1" ]]
 }
 
-# The register would be written just after the firmware has been told.
-dcbx_change_leaves_bursts_off() {
+# A driver that turned DPM back on would do so just after the priority update, hence the sleep.
+dcbx_change_leaves_dpm_off() {
 	local updates
 	updates=$(model_reading priority-updates)
 	change_dcbx && eventually 30 model_says priority-updates $((updates + 1)) >/dev/null && sleep 1 &&

@@ -74,7 +74,7 @@ queue_counts() {
 	ethtool -S "$NETDEV" | awk '/rx[0-3]_packets|[0-3]: rcv_pkts/ { print $NF }'
 }
 
-# flows_reach QUEUES: the peer knocks on 64 closed ports, and just these queues get many of them.
+# flows_reach QUEUES: the peer calls 64 closed ports, and only these queues get many of its SYNs.
 flows_reach() {
 	local before after queue port busy=()
 	[[ $ROLE != main ]] || mapfile -t before < <(queue_counts)

@@ -7,7 +7,7 @@ source "$LAB_CHECKOUT/tests/e2e/lib/verbs.sh"
 source "$LAB_CHECKOUT/tests/e2e/lib/error-paths.sh"
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
-# The short load. The long one follows the same path in the driver.
+# A function load is quicker than an engine load, and takes the same path through recovery.
 [[ -z $PCI_DEV ]] || lab-model set load=function
 
 RANDOM=${SEED:-1}
@@ -68,7 +68,7 @@ unbinds_under_load() {
 	kill_traffic && comes_back && return $status
 }
 
-# Stopped, the processes keep their files and mappings until the modules' code is gone.
+# The stopped processes keep their files and mappings until the modules' code is gone.
 unloads_under_processes() {
 	start_traffic && kill -STOP "${TRAFFIC[@]}" && timeout 60 lab-driver unload && is_released &&
 		kill_traffic && lab-driver load
@@ -93,7 +93,7 @@ has_a_connection() {
 killed_in_a_creation() {
 	local kinds=(qp cq mr srq) kind status=0
 	kind=${kinds[RANDOM % ${#kinds[@]}]}
-	# The few SRQs would all be made before the kill.
+	# Without the delay, the few SRQs would all be created before the kill.
 	[[ $kind != srq ]] || lab-model set ramrod-latency=100ms
 	killed_while_creating "$kind" || status=$?
 	lab-model set timing=brisk

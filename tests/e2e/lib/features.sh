@@ -73,9 +73,9 @@ check_common_features() {
 	check "an overflow fails the QP of a library that keeps no records" verbs doorbells no-records
 }
 
-# It leaves bursts on.
-check_bursts() {
-	check "bursts can be turned on" turn_bursts_on
+# Leaves DPM on.
+check_dpm() {
+	check "bursts can be turned on" turn_dpm_on
 	check "short requests then go as bursts" raises bursts-ldpm rping_pair -S 64
 	check "an overflow then fails the QPs that can send" verbs doorbells bursts
 }

@@ -4,8 +4,8 @@
 
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
-# Keeps siw clear of two races of its own: its socket never fills, and its MPA replies leave late.
-tame_siw() {
+# Avoids two races in siw, by keeping its socket from filling and by delaying its MPA replies.
+avoid_siw_races() {
 	[[ $DRIVER == siw ]] || return 0
 	local reply_key='u32 0x65702046 0xffffffff' # "ep F", 8 bytes into an MPA reply.
 	echo 4194304 4194304 4194304 >/proc/sys/net/ipv4/tcp_wmem && tc -batch - <<-END

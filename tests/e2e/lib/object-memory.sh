@@ -12,7 +12,7 @@ hoard() (
 		echo $BASHPID >"$group/cgroup.procs" && verbs hoard "$1" "$2" "$group"
 )
 
-# A QP has two record pages, and at least one for its page lists.
+# A QP has two pages of doorbell records, and at least one for its PBLs.
 qps_are_charged() {
 	local charged
 	read -r _ charged < <(hoard qp 200) && ((charged >= 3 * 4096))

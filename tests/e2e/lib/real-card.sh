@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What the scenarios of a real card's surprises share. They run on the C driver too, which judges them.
+# Helpers of the real-card scenarios. Those run on the C driver too, which checks the model.
 
 source "$LAB_CHECKOUT/tests/e2e/lib/faults.sh"
 
@@ -54,7 +54,7 @@ restore_rdma() {
 	[[ $1 == rust ]] || { rmmod qedr && modprobe qedr; }
 }
 
-# Its dump needs registers that the model does not have.
+# The C driver's dump needs registers that the model does not have.
 spare_the_c_driver_its_dump() {
 	devlink health set "pci/$1" reporter fw_fatal auto_dump false
 }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Sweeps that spoil one allocation or ramrod after the other. Needs the lab option --consumer.
+# Sweeps that fail one allocation or ramrod after the other. Needs the lab option --consumer.
 
 source "$LAB_CHECKOUT/tests/e2e/lib/faults.sh"
 source "$LAB_CHECKOUT/tests/e2e/lib/consumer.sh"
@@ -9,7 +9,8 @@ DEBUG=/sys/kernel/debug
 RDMA_DRIVER=$(echo /sys/bus/auxiliary/drivers/qedr_rs*)
 RDMA_CHILD=$(cd "/sys/bus/pci/devices/$PCI_DEV" && echo qed_rs.rdma.*)
 
-# Which a sweep spoils, by their places. It ends at the first that lies beyond its work.
+# The numbers of the allocations or ramrods to fail. A sweep ends at the first that its work does
+# not reach.
 PLACES=({1..5000})
 IS_SAMPLE=0
 
@@ -27,7 +28,7 @@ swept() {
 }
 
 # Injected faults then spare what is not allocated for our modules, and the leak checker's records.
-aim_at_the_driver() {
+limit_faults_to_the_driver() {
 	local symbols injector cache
 	mapfile -t symbols < <(grep -iE ' t .*\[qedr?_rs\]' /proc/kallsyms | cut -d' ' -f1 | sort)
 	for injector in "$DEBUG"/{failslab,fail_page_alloc}; do
@@ -44,7 +45,7 @@ aim_at_the_driver() {
 
 # within_frames DEPTH: how far below our modules an allocation can fail.
 within_frames() {
-	[[ $(<$DEBUG/failslab/cache-filter) == Y ]] || aim_at_the_driver || return
+	[[ $(<$DEBUG/failslab/cache-filter) == Y ]] || limit_faults_to_the_driver || return
 	echo "$1" >$DEBUG/failslab/stacktrace-depth && echo "$1" >$DEBUG/fail_page_alloc/stacktrace-depth
 }
 

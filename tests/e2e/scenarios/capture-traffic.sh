@@ -44,7 +44,7 @@ add_vlan() {
 
 add_macvlan() {
 	[[ $ROLE == main ]] || { ip address add "203.0.113.$own/24" dev vlan5 && gains_gid vlan5 :cb00:; return; }
-	# Or the VLAN would answer for the macvlan's address too.
+	# Without arp_ignore the VLAN would answer for the macvlan's address too.
 	sysctl -q net.ipv4.conf.all.arp_ignore=1 && modprobe macvlan &&
 		ip link add link vlan5 name macvlan0 address 00:00:5e:00:53:20 up type macvlan &&
 		ip address add "203.0.113.$own/24" dev macvlan0 && gains_gid macvlan0 :cb00:
@@ -81,7 +81,7 @@ change_address() {
 		ip address add "192.0.2.10$own/24" dev "$NETDEV" && gains_gid "$NETDEV" :c000:
 }
 
-turn_bursts_on || exit
+turn_dpm_on || exit
 lab-sync "bursts are on"
 check "rping" each_way rping_pair -S 3001
 check "rping over IPv6" rping_in "${LOCAL_IP6%"$own"}"
@@ -93,8 +93,8 @@ for kind in FETCH_AND_ADD CMP_AND_SWAP; do
 done
 
 check "enhanced bursts" raises bursts-edpm short_inline_sends
-check "a DCBX change under a QP stops bursts" dcbx_change_under_a_qp_stops_bursts
-check "a DCBX change without QPs resumes bursts" dcbx_change_without_qps_resumes_bursts
+check "a DCBX change under a QP stops bursts" dcbx_change_under_a_qp_stops_dpm
+check "a DCBX change without QPs resumes bursts" dcbx_change_without_qps_resumes_dpm
 check "every burst equals its WQE" stays_zero bursts-mismatched
 
 check "a VLAN gets GIDs" add_vlan

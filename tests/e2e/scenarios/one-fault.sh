@@ -29,12 +29,12 @@ function_reset() { echo 1 >"$DEVICE/reset"; }
 dropped_doorbells() { lab-model set attention=doorbell; }
 garbage_events() { lab-model set eq=garbage; }
 garbage_notifications() { lab-model set cnq=garbage; }
-# Stopped, the processes cannot close the device.
+# The stopped processes cannot close the device.
 unbinding() { kill -STOP "${TRAFFIC[@]}" && unbind && comes_back; }
 
 pulled_adapter() { lab-model set slot=empty && remove_adapter && put_adapter_back; }
 
-# These bring their own traffic.
+# These faults start their own traffic.
 
 kills() { leaves_nothing repeat 20 killed_in_traffic && leaves_nothing repeat 20 killed_in_a_creation; }
 cycles() { leaves_nothing verbs cycles "$LOCAL_IP:30000" 300; }

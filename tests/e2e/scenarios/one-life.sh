@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # A driver's life, in phases that the trace shows: the probe, the link, RDMA, a connection each way,
 # DCBX and the unload.
-# With eight CPUs installed, both drivers make as many notification queues.
+# With eight CPUs installed, both drivers make as many CNQs.
 set -e
 
 source ../lib/two-ports.sh
@@ -40,7 +40,7 @@ if [[ $ROLE == main ]]; then
 	eventually 30 has_gid
 else
 	lab-driver load
-	tame_siw
+	avoid_siw_races
 fi
 PINGS=1
 for SERVER in peer main; do

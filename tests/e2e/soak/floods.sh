@@ -11,12 +11,12 @@ source ../lib/iwarp.sh
 
 LISTENER=19000
 
-# Of objects in use. Their slabs may stay, half empty.
+# The KiB of slab objects in use. Their slabs may stay, half empty.
 slab_kib() {
 	awk 'NR > 2 { bytes += $2 * $4 } END { print int(bytes / 1024) }' /proc/slabinfo
 }
 
-# Asking often would take the CPU from the driver.
+# Polling the counter often would take the CPU from the driver.
 has_been_given() {
 	sleep 2 && counts_more_than ll2-received "$1"
 }
@@ -87,7 +87,7 @@ listen() {
 	PORT=$LISTENER eventually 60 listens_on_cm
 }
 
-tame_siw && on_main listen || exit
+avoid_siw_races && on_main listen || exit
 unflooded=$(slab_kib)
 # The first frames take what is bounded: each place in the backlog.
 flood 1500

@@ -6,7 +6,7 @@
 
 source ../lib/faults.sh
 
-# Only the QP that needs those cids again fails.
+# The firmware is slow to release a QP's CIDs. Only the QP that needs them again fails.
 keeps_a_connection() {
 	dmesg -C
 	lab-model set destroy-latency=30s && ! verbs states reuse &>/dev/null &&

@@ -10,7 +10,7 @@ source ../lib/storage.sh
 source ../lib/iser.sh
 source ../lib/iwarp.sh
 
-tame_siw || exit
+avoid_siw_races || exit
 
 # The target listens on one port for both TCP and iSER, which siw cannot share.
 servers=(main)

@@ -92,7 +92,7 @@ take_cpu_1() {
 	while :; do :; done
 }
 
-# The firmware answers its ramrod late, and by then it has lost its CPU. Nobody has the address.
+# The caller's ramrod is answered late, when the caller has lost its CPU. Nobody has the address.
 starve_a_caller() {
 	local silent=192.0.2.97 create_qp=5:16
 	ip neighbour replace $silent lladdr 00:00:5e:00:53:97 dev "$NETDEV"
@@ -111,7 +111,7 @@ passes_a_starved_caller() {
 	LIMIT=40 step "iWARP is served" rping_pair
 }
 
-tame_siw && taskset --cpu-list --pid 0 $BASHPID >/dev/null || exit
+avoid_siw_races && taskset --cpu-list --pid 0 $BASHPID >/dev/null || exit
 ip link add link "$NETDEV" name tagged up type vlan id 7 && ip address add "$LOCAL_TAGGED/24" dev tagged || exit
 if [[ $ROLE == main ]]; then
 	ip link set tagged mtu 1200 && ip route add "$PEER_IP" dev "$NETDEV" mtu lock 1000 &&

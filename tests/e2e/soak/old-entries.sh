@@ -12,13 +12,13 @@ data_survives() {
 	raises "$1" lab-model set "$2" && verified_io "$NVME_DISK" --size=512k
 }
 
-# A packet queue's entries name no buffer, so the driver is one buffer ahead until it restarts.
+# An LL2 queue's CQEs name no buffer, so the driver is one buffer ahead until it restarts.
 restart_mends() {
 	raises entries-repeated lab-model set "$1" && devlink dev reload "pci/$PCI_DEV" && carries_rdma
 }
 
 nvme_export use_srq=0 && nvme_attach || exit
-# The first entry of each CQ is then of a QP that is gone.
+# The first CQE of each CQ is then of a QP that is gone.
 nvme_reset || exit
 for setting in {eq,cnq,cq}={stale,repeat}; do
 	check "data verifies after $setting" data_survives entries-repeated "$setting"

@@ -75,7 +75,7 @@ releases_dmae() {
 	lab-model set dmae=normal && others_are_served
 }
 
-# A region now and then needs a new page of contexts, which the DMA engine enters in the ILT.
+# A region now and then needs a new page of contexts, which DMAE enters in the ILT.
 starved_in_a_transfer() {
 	lab-model set dmae=held && start_victim exhaust mr &&
 		eventually 60 counts_more_than dmae-held 0 && starving releases_dmae

@@ -7,5 +7,5 @@
 source ../lib/storage.sh
 source ../lib/iwarp.sh
 
-tame_siw || exit
+avoid_siw_races || exit
 SERVER=main check_nvme srq
