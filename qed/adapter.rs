@@ -128,7 +128,8 @@ struct Life {
     reports: Reports,
     /// What the last reload asked for. Recovery asks for the same.
     settings: Settings,
-    /// What the next one will. devlink keeps that too, but does not tell.
+    /// The settings for the next reload. devlink has them too, but hides them while it validates a
+    /// value.
     pending: Settings,
     /// As of the last load.
     capabilities: Capabilities,
@@ -318,7 +319,7 @@ impl Binding {
         let reporter = this
             .reporter
             .attach(both, |(this, devlink)| this.tell_devlink(devlink))?;
-        // For a halt that came before there was anyone to tell.
+        // Starts recovery for a halt that came before its job was attached.
         this.health.recovery.schedule();
         reporter.schedule();
 

@@ -123,6 +123,8 @@ impl Interrupts {
         };
         let block = *self.blocks.get(index as usize).ok_or(EINVAL)?;
         let status = StatusBlock::new(&self.hw, block, Some(self.taken.claim(index)?))?;
-        block.configure(&self.hw, status.addr()).map(|()| status)
+        block
+            .configure(&self.hw, status.memory.addr())
+            .map(|()| status)
     }
 }

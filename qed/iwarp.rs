@@ -48,7 +48,7 @@ const MIN_MSS: u16 = 88;
 pub(crate) struct Services {
     _events: Subscription,
     _jobs: [Worker; 4],
-    _unloader: Unloader,
+    pub(crate) unloader: Unloader,
 }
 
 /// Starts the iWARP firmware.
@@ -70,7 +70,7 @@ pub(crate) fn start(
     let cm = Cm::new(Tables::new(rdma, netdev, TcpWindow::new(window))?, counters)?;
     let own = cm.clone();
     let services = Services {
-        _unloader: Unloader::new(&cm)?,
+        unloader: Unloader::new(&cm)?,
         _events: function.spq.subscribe(move |event| own.event(event))?,
         _jobs: [
             cm.tables.timer.attach(cm.clone(), |cm| cm.tick())?,

@@ -50,7 +50,7 @@ impl RdmaFunction for Auxiliary {
         let outcome = self.start_device();
         *bound = match &outcome {
             Ok(device) => Bound::To(device.clone()),
-            // This is permanent, so recovery must not try again.
+            // `ENOSPC` is permanent, so recovery must not retry.
             Err(ENOSPC) => Bound::No,
             Err(_) => Bound::Failed,
         };
@@ -135,7 +135,8 @@ impl Auxiliary {
             Bound::No | Bound::Failed => return Outcome::NeedsRegistration,
             Bound::Closed => return Outcome::Failed,
         };
-        let has_changed = limits.is_some_and(|limits| limits.as_ref() != Some(device.limits()));
+        let has_changed =
+            limits.is_some_and(|limits| limits.as_ref() != Some(&device.pools.limits));
         match device.follow(|| self.load()) {
             Err(_) => Outcome::Failed,
             Ok(()) if has_changed || device.is_incomplete() => Outcome::NeedsRegistration,

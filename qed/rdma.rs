@@ -148,7 +148,7 @@ impl RdmaResources {
         for index in self.backed_connections.load(Acquire)..=last {
             let element = Element::Connection(self.cid(index));
             self.function.contexts.ensure(element)?;
-            // If this lowers the mark, some are only checked again.
+            // A race may lower the count; some contexts are then only checked again.
             self.backed_connections.store(index + 1, Release);
         }
         Ok(())

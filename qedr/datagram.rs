@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! the GSI QP and the UD queue pairs of kernel consumers, which the driver runs over LL2 queues.
+//! The GSI QP and the UD queue pairs of kernel consumers, which the driver runs over LL2 queues.
 
 mod demux;
 mod endpoint;
@@ -26,7 +26,7 @@ use kernel::{
     sync::{Arc, Mutex},
 };
 use krdma::{
-    AhAttr, Completions, Mtu, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain,
+    AhAttr, Completions, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain,
     SendChain, Sge,
 };
 use qed_hsi::rdma::RDMA_RESERVED_LKEY;
@@ -68,11 +68,6 @@ impl UdShared {
             Ll2Queue::Own(_) => GSI_NUMBER,
             Ll2Queue::Shared(endpoint) => endpoint.number().0,
         }
-    }
-
-    /// The longest payload that the link carries now.
-    fn mtu(&self) -> Mtu {
-        Mtu::for_ethernet(self.netdev.mtu()).unwrap_or(Mtu::Mtu256)
     }
 
     /// An LL2 queue knows no keys, so a buffer must be named by its bus address.

@@ -65,7 +65,8 @@ impl Mr {
         region: UserRegion,
         user: &User<'_>,
     ) -> Result<NewMr<Self>> {
-        // The firmware is never told of the flag, which only address 0 makes true anyway.
+        // The firmware is not told that a region is zero-based, so the flag is accepted only at
+        // address 0.
         let is_rebased = region.access.contains(Access::ZERO_BASED) && region.iova != 0;
         if is_rebased || region.access.contains(Access::ON_DEMAND) {
             return Err(refuse!(

@@ -80,7 +80,7 @@ impl Adapter {
         }
     }
 
-    /// Acts on devlink's decision about a halt that has been reported. It may come after its time.
+    /// Acts on devlink's decision whether to recover. That may come after [`DECISION_TIMEOUT`].
     pub(super) fn decide(&self, life: &mut Life, may_recover: bool) {
         let has_lasted = match life.state {
             State::Reported { has_lasted, .. } => has_lasted,

@@ -66,10 +66,6 @@ impl Poller {
     pub(super) fn take_interrupted(&self) -> bool {
         self.interrupted.xchg(false, Relaxed)
     }
-
-    pub(super) fn has_sent_all(&self, device_index: u16) -> bool {
-        self.tx.with_ring(|ring| ring.ends_at(device_index))
-    }
 }
 
 impl Poll for Poller {

@@ -55,7 +55,7 @@ impl LinkRequest {
         };
         function.hw.write(RECEIVE_GATE, GATE_OPEN);
         function.monitor.set_link(choice, true)?;
-        // Only a notice, which an old MFW refuses.
+        // This only informs the MFW, and an old one refuses it.
         let _ = function.mcp.report_active(true);
         Ok(request)
     }

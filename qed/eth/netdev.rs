@@ -38,7 +38,7 @@ impl knet::Ops for Port {
         state.vport().map_or(Ok(()), |vport| vport.set_mac(mac))?;
         if let Some((attached, steering)) = state.attached.as_mut().zip(steering) {
             attached._steering = steering;
-            // Only a notice, which an old MFW refuses.
+            // This only informs the MFW, and an old one refuses it.
             let _ = attached.function.mcp.report_mac(mac);
         }
         state.settings.mac = mac;
@@ -48,7 +48,7 @@ impl knet::Ops for Port {
     fn set_mtu(&self, mtu: u32) -> Result {
         let (state, mtu) = (&mut self.change().0, mtu.try_into()?);
         state.restart_with(|settings| &mut settings.mtu, mtu)?;
-        // Only a notice, which an old MFW refuses.
+        // This only informs the MFW, and an old one refuses it.
         let _ = state
             .function()
             .map(|function| function.mcp.report_mtu(mtu));

@@ -90,7 +90,7 @@ pub(super) fn packet_data(packet: &Packet) -> EthTxData1stBd {
     }
 }
 
-/// What the third descriptor says of a packet to be cut up, whose headers take one.
+/// The third descriptor's data for a TSO packet, whose headers take one descriptor.
 fn cut_data(mss: u16) -> EthTxData1stBd {
     zerocopy::transmute!(EthTxData3rdBd {
         lso_mss: mss.into(),

@@ -97,7 +97,7 @@ impl Vport {
         spq.teardown(VPORT_UPDATE, spq.cid, &self.activity(false));
     }
 
-    /// Spreads flows over the queues, if there are several: TCP by its ports, all else by address.
+    /// Sets RSS up if there are several queues: TCP is spread by its ports, all else by address.
     pub(super) fn spread(&self, queues: &Queues) -> Result {
         if queues.pairs == 1 {
             return Ok(());

@@ -72,7 +72,8 @@ impl Watchdog {
         let (index, queue) = (record.index, &record.queue);
         let place = queue.progress().tx;
         let has_moved = core::mem::replace(&mut record.tx_place, place) != place;
-        if has_moved || queue.has_sent_all(place) || !self.function.monitor.link().up {
+        let has_sent_all = queue.tx.with_ring(|ring| ring.ends_at(place));
+        if has_moved || has_sent_all || !self.function.monitor.link().up {
             record.tx_waited = 0;
             return Ok(());
         }

@@ -133,7 +133,9 @@ impl LoadedFunction {
         };
         let memory = loading.memory.as_mut().ok_or(EINVAL)?;
         allow_dma(&hw, scope)?;
-        let preset = info.igu.default_block_runtime(irq.default_block.addr());
+        let preset = info
+            .igu
+            .default_block_runtime(irq.default_block.memory.addr());
         memory.overlays = Some(init::run(&hw, &info, &contexts, firmware, scope, &preset)?);
         debug!(Load, hw.dev(), "the init operations have run");
         info.igu.clean_for_load(&hw)?;

@@ -132,8 +132,8 @@ impl Hw {
         self.stop_dma();
     }
 
-    /// Leaves a reset that is owed to the next load, unless that could not make up for it: the
-    /// driver may be unbound first, and forget.
+    /// Turns bus mastering off. A reset that is owed is done now, since an unbind would forget it,
+    /// unless the MFW resets the function at each load.
     fn stop_dma(&self) {
         let resets = *self.health.resets.lock();
         if self.pci.stop_dma().is_err() || resets.owed != Reset::None && !resets.mfw_resets {
@@ -151,7 +151,7 @@ impl Hw {
             registers.write(TM_REG_PF_ENABLE_TASK, 0);
             fsleep(SETTLE);
             registers.write(master, 0);
-            // Writes are posted, and the configuration space is reached on another way.
+            // Flushes the posted writes, which a configuration access could overtake.
             registers.read(master);
         }
     }

@@ -130,7 +130,7 @@ impl Hw {
     }
 
     fn load(&self, offset: u32) -> u32 {
-        // Outside the BAR the bus would answer the same.
+        // An offset outside the BAR reads as all ones, as on the bus.
         self.registers.read32(offset as usize).unwrap_or(u32::MAX)
     }
 

@@ -73,7 +73,7 @@ impl Hw {
             registers.read(MISC_REG_AEU_AFTER_INVERT_1_IGU + 4 * index as u32)
         });
         out.add("attentions", fmt!("registers {raised:08x?}"));
-        // The first has the levels of the GPIO pins.
+        // The first AEU register holds the levels of the GPIO pins, not errors.
         for (register, bits) in (0..).zip(raised).skip(1) {
             let enabled = registers.read(MISC_REG_AEU_ENABLE1_IGU_OUT_0 + 4 * register);
             for source in Source::all_in(self.chip, register, bits) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Runtime values that describe a [`IltLayout`] to the blocks that use context memory.
+//! Runtime values that describe an [`IltLayout`] to the blocks that use context memory.
 
 use core::ops::Range;
 

@@ -284,7 +284,7 @@ pub(super) fn function(
         runtime.set(QM_REG_BASEADDRTXPQ_RT_OFFSET + queue.id, page);
         page += layout.tx_queue_pages(queue.kind);
         if queue.kind == PqKind::Virtual {
-            // It has the second of the sizes above.
+            // A virtual function's PQ has the second of the sizes that are set above.
             let group = queue.id / QM_PF_QUEUE_GROUP_SIZE;
             let bit = queue.id % QM_PF_QUEUE_GROUP_SIZE;
             runtime.set_bits(QM_REG_MAXPQSIZETXSEL_0_RT_OFFSET + group, 1 << bit);

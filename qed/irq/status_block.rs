@@ -2,9 +2,12 @@
 
 //! A status block: twelve ring indexes, and a count of the chip's updates to them.
 
+use crate::{
+    hw::{igu::BlockId, Hw},
+    ids::Id,
+};
 use core::mem::offset_of;
-
-use kbase::dma::{BusAddr, Coherent};
+use kbase::dma::Coherent;
 use kernel::{
     prelude::*,
     sync::{
@@ -16,11 +19,6 @@ use kernel::{
 use qed_hsi::{common as hsi, common::*, init::GTT_BAR0_MAP_REG_IGU_CMD};
 use zerocopy::little_endian::{U16, U32};
 
-use crate::{
-    hw::{igu::BlockId, Hw},
-    ids::Id,
-};
-
 /// The chip writes whole cache lines.
 pub(super) const BLOCK_BYTES: usize = 128;
 
@@ -28,7 +26,7 @@ pub(super) const BLOCK_BYTES: usize = 128;
 pub(crate) struct StatusBlock {
     hw: Arc<Hw>,
     block: BlockId,
-    memory: Coherent,
+    pub(crate) memory: Coherent,
     /// The count of updates that we have seen.
     seen: Atomic<u32>,
     /// The default block has none, and lasts until the unload cleans it.
@@ -54,10 +52,6 @@ impl StatusBlock {
     /// The index of its MSI-X vector.
     pub(crate) fn vector(&self) -> u32 {
         self.claim.as_ref().map_or(0, |claim| claim.get() + 1)
-    }
-
-    pub(crate) fn addr(&self) -> BusAddr {
-        self.memory.addr()
     }
 
     /// Reads a ring index. The entries before it may be read afterwards.

@@ -75,6 +75,8 @@ struct Status {
     open: Option<(Registered<Endpoint>, FlowClaim)>,
     consumer: Option<(Arc<QpEntry>, Arc<ConnectionEvents>)>,
     backlog: Option<Backlogged>,
+    /// Keeps the TCP CID from another connection while a ramrod of ours may still name it.
+    cid: Option<Arc<Id>>,
     deadline: Option<Deadline>,
     close_began: Option<Instant<Monotonic>>,
     /// Oldest first. An input stays here while it is handled.
@@ -139,6 +141,7 @@ impl Endpoint {
             open: None,
             consumer: None,
             backlog: None,
+            cid: None,
             deadline: None,
             close_began: None,
             inbox: [None; INBOX_LEN],
@@ -188,7 +191,7 @@ impl Endpoint {
             qp.leave_idle((State::Connecting(None), None), Some(handle))?;
         }
         rdma.pending_cids.hold(id.get(), &id);
-        status.open = Some((registered, alloc.flow));
+        (status.open, status.cid) = (Some((registered, alloc.flow)), Some(id));
         this.push(&mut status, Input::Offload);
         kbase::debug!(
             Connection,

@@ -17,16 +17,16 @@ use kernel::{
 const GRACE: Delta = Delta::from_secs(1);
 
 /// Dropping this ends what is left of the connections, and waits for their work items.
-pub(super) struct Unloader {
+pub(crate) struct Unloader {
     cm: Arc<Cm>,
     _watch: Watch,
-    _timer: Worker,
+    timer: Worker,
 }
 
 impl Unloader {
     pub(super) fn new(cm: &Arc<Cm>) -> Result<Self> {
         let (timer, own) = (Work::new(&cm.tables.queue)?, cm.clone());
-        let _timer = timer.attach((cm.clone(), false), |(cm, has_cut)| {
+        let worker = timer.attach((cm.clone(), false), |(cm, has_cut)| {
             end_handshakes(cm, has_cut)
         })?;
         let _watch = cm
@@ -36,15 +36,20 @@ impl Unloader {
             .monitor
             .watch(move |change| match change {
                 Change::Halted => own.post_to_all(Input::Stopped),
-                Change::Departing => {
-                    own.tables.is_closed.store(true, Relaxed);
-                    own.post_to_all(Input::Refuse);
-                    timer.schedule_after(GRACE);
-                }
+                Change::Departing => close(&own, &timer),
                 _ => {}
             })?;
         let cm = cm.clone();
-        Ok(Self { cm, _watch, _timer })
+        Ok(Self {
+            cm,
+            _watch,
+            timer: worker,
+        })
+    }
+
+    /// Begins to end the handshakes when only the RDMA firmware is about to stop.
+    pub(crate) fn close(&self) {
+        close(&self.cm, &self.timer);
     }
 }
 
@@ -59,6 +64,13 @@ impl Drop for Unloader {
     }
 }
 
+/// Lets no more connections begin, rejects the unanswered requests, and starts the timer.
+fn close(cm: &Cm, timer: &Work) {
+    cm.tables.is_closed.store(true, Relaxed);
+    cm.post_to_all(Input::Refuse);
+    timer.schedule_after(GRACE);
+}
+
 /// Cuts the handshakes short at the first call, and halts the device at a later one if that was no
 /// help.
 fn end_handshakes(cm: &Cm, has_cut: &mut bool) -> Option<Delta> {
@@ -66,7 +78,8 @@ fn end_handshakes(cm: &Cm, has_cut: &mut bool) -> Option<Delta> {
         cm.post_to_all(Input::Cut);
         return Some(GRACE);
     }
-    // No consumer waits for a handshake without a QP, so they may all leave in good order first.
+    // No consumer waits for a handshake without a QP, so halt for one only once all QPs are
+    // destroyed.
     let have_left = cm.tables.rdma.qps.len() == 0;
     let mut stalled = cm
         .endpoints

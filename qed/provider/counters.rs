@@ -27,7 +27,7 @@ impl Counters {
 
     pub(super) fn update(&mut self, rdma: &RdmaResources) {
         let (traffic, errors) = (rdma::traffic(rdma), roce_errors(rdma));
-        // A device that has been halted meanwhile has read as anything.
+        // Readings taken during a halt may be garbage.
         if rdma.function.hw.check_running().is_ok() {
             self.traffic.add(traffic, u64::MAX);
             self.roce_errors.add(errors, u32::MAX.into());

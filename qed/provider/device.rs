@@ -41,13 +41,13 @@ enum Life {
 
 #[pin_data]
 pub(super) struct Device {
-    pools: Pools,
+    pub(super) pools: Pools,
     #[pin]
     objects: Objects,
     notifier: Arc<PortNotifier>,
     dma: Domain,
     netdev: NetDevRef,
-    /// Its ids are the rights to open the queue of each [`DatagramService`].
+    /// One id for each [`DatagramService`], so that its LL2 queue is opened only once.
     datagram_services: IdPool,
     /// Whether consumers may have missed objects that they make only once, such as the GSI QP.
     is_incomplete: Atomic<bool>,
@@ -82,10 +82,6 @@ impl Device {
         Arc::pin_init(device, GFP_KERNEL)
     }
 
-    pub(super) fn limits(&self) -> &Limits {
-        &self.pools.limits
-    }
-
     pub(super) fn is_closed(&self) -> bool {
         matches!(*self.life.lock(), Life::Closed)
     }
@@ -99,7 +95,7 @@ impl Device {
     /// one.
     pub(super) fn follow(&self, load: impl FnOnce() -> Option<Load>) -> Result {
         let mut life = self.life.lock();
-        let load = load().filter(|load| load.limits.as_ref() == Some(self.limits()));
+        let load = load().filter(|load| load.limits.as_ref() == Some(&self.pools.limits));
         let function = load.map(|load| load.function);
         match (&*life, &function) {
             (Life::Closed, _) => return Ok(()),
@@ -160,7 +156,7 @@ impl Device {
     fn check_service(&self, service: DatagramService) -> Result {
         match (self.attributes().transport, service) {
             (Transport::Iwarp, _) => Err(EOPNOTSUPP),
-            (_, DatagramService::Ud) if !self.limits().kernel_ud => {
+            (_, DatagramService::Ud) if !self.pools.limits.kernel_ud => {
                 Err(kbase::refuse!(EOPNOTSUPP, "kernel_ud is off"))
             }
             _ => Ok(()),
@@ -178,7 +174,7 @@ impl Device {
 
 impl RdmaOps for Device {
     fn attributes(&self) -> &DeviceAttributes {
-        &self.limits().attributes
+        &self.pools.limits.attributes
     }
 
     fn speed(&self) -> Option<u32> {
@@ -208,7 +204,7 @@ impl RdmaOps for Device {
     }
 
     fn alloc_dpi(&self) -> Result<Dpi> {
-        let (layout, id) = (&self.limits().doorbells, rdma::take(&self.pools.dpis)?);
+        let (layout, id) = (&self.pools.limits.doorbells, rdma::take(&self.pools.dpis)?);
         Ok(Dpi {
             bar: self.notifier.bar.clone(),
             start: layout.dpi_start + id.get() * layout.dpi_size,

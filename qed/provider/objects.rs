@@ -72,7 +72,8 @@ trait AnyObject: Send + Sync {
 
 impl<L: Send + Unpin, F: Create<L>> AnyObject for Object<L, F> {
     fn stop(&self, is_halted: bool) {
-        // The lock's holder may get no CPU, and a halted device has let go of everything.
+        // After a halt, do not wait for the lock: its holder may be preempted, and the device does
+        // no more DMA.
         let state = match is_halted && !self.is_lasting {
             true => self.state.try_lock(),
             false => Some(self.state.lock()),
@@ -136,7 +137,8 @@ impl Objects {
     ) -> Result<Handle<L, F, M>> {
         let handle = Handle::new(self, kind, is_lasting, memory, create)?;
         match handle.start(self, &handle.object.create) {
-            // It listens from the next start on. rdma_cm would not ask again.
+            // A listener made while the firmware is stopped starts with the next run: rdma_cm would
+            // not ask again.
             Err(EIO) if kind == Kind::Listener => Ok(handle),
             outcome => outcome.map(|()| handle),
         }

@@ -65,7 +65,8 @@ impl Drop for Run {
                     .halt(fmt!("the RDMA firmware cannot be stopped"));
             }
         };
-        if rdma.attributes.transport == Transport::Iwarp {
+        if let (_, Some(iwarp)) = &self.services {
+            iwarp.unloader.close();
             // A handshake ends only while the firmware still sees its segments.
             wait_for_all();
         }

@@ -42,8 +42,9 @@ struct Cnq {
 }
 
 impl BhHandler for Cnq {
-    /// Handlers wake a thread or raise a softirq. From a softirq, both together would leave the
-    /// second to ksoftirqd, at the cost of two task switches.
+    /// Serves the first entries in the interrupt. From a softirq, a handler that wakes a thread and
+    /// one that raises a softirq would leave the second to ksoftirqd, at the cost of two task
+    /// switches.
     fn hard(&self) -> bool {
         self.block.mask();
         self.bottom_half()

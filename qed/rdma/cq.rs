@@ -15,7 +15,7 @@ use kernel::{
 use qed_hsi::rdma::*;
 use qed_ops::{CqEvents, CqId, CqSpec, DpiId, Pbl};
 
-/// A completion queue, as each load that has it is told of it.
+/// What each load needs to create a CQ in the firmware.
 pub(crate) struct CqParams {
     pub(crate) id: CqId,
     index: Id,
@@ -70,7 +70,8 @@ impl CqParams {
         function.spq.run(CREATE_CQ, rdma.cid(index), &create)?;
         toggle.store(create.toggle_bit != 0, Relaxed);
 
-        // The result counts notifications to wait for, but late ones just find a stale handle.
+        // The ramrod's output counts the CNQ entries still to come. It is ignored: late ones find a
+        // stale handle.
         let destroy = RdmaDestroyCqRamrodData {
             output_params_addr: rdma.discard.addr().get().into(),
         };

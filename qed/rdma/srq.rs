@@ -17,7 +17,7 @@ use kernel::{prelude::*, sync::Arc};
 use qed_hsi::rdma::*;
 use qed_ops::{CqId, Pbl, PdId, SrqEvents, SrqId, SrqSpec, XrcdId, QUEUE_PAGE_SIZE};
 
-/// A shared receive queue, as each load that has it is told of it.
+/// What each load needs to create an SRQ in the firmware.
 pub(crate) struct SrqParams {
     pub(crate) id: SrqId,
     _ids: [Id; 2],

@@ -30,7 +30,7 @@ impl UdParams {
     pub(crate) fn create(&self, rdma: &RdmaResources) -> Result<impl Send + Unpin> {
         let (spq, index) = (&rdma.function.spq, self.cids.get());
         rdma.back_connections_up_to(index + 1)?;
-        // The firmware has no events for a UD QP, but the table of handlers is what counts QPs.
+        // A UD QP has no events, but `edpm.rs` asks this table whether any QP exists.
         let counted = rdma
             .qps
             .register(index, Arc::new(|_| {}, GFP_KERNEL)? as Arc<QpEvents>)?;

@@ -188,9 +188,11 @@ impl UserCq {
         write(tail.toggle)
     }
 
-    /// Writes a CQE for each queue with new requests, as far as there is room. Returns how many.
-    fn flush(&self) -> Result<usize> {
+    /// Writes a CQE for each queue with new requests, as far as there is room. Says whether
+    /// the process needs an event.
+    fn flush(&self) -> Result<bool> {
         let State { sources, tail } = &mut *self.state.lock();
+        let is_first = tail.is_none();
         let tail = match tail {
             Some(tail) => tail,
             None => {
@@ -205,20 +207,21 @@ impl UserCq {
         let room = (PER_PAGE - 1).saturating_sub(unpolled);
         let unflushed = sources.values_mut();
         let unflushed = unflushed.filter_map(|source| Some((source.unflushed_end()?, source)));
-        let mut written = 0usize;
+        // The interrupt for the firmware's last CQEs may have been lost when it stopped.
+        let mut needs_event = is_first && unpolled > 0;
         for (end, source) in unflushed.take(room) {
             self.write(*tail, source, end)?;
             (*tail, source.completed) = (self.after(*tail), Some(end));
-            written = written.saturating_add(1);
+            needs_event = true;
         }
-        Ok(written)
+        Ok(needs_event)
     }
 
     /// The job. Its pause doubles for as long as it finds nothing to flush.
     fn flush_more(&self, pause_ms: &mut i64) -> Option<Delta> {
         let doorbell = self.doorbell.as_ref()?;
         *pause_ms = pause_ms.saturating_mul(2).min(LONGEST_PAUSE_MS);
-        if self.flush().is_ok_and(|written| written > 0) {
+        if self.flush() == Ok(true) {
             // A process that arms its CQ polls it afterwards, so one of the two sees the CQEs.
             smp_mb(Full);
             if doorbell.recorded_consumer().1 {

@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{mr::Mr, path};
 use kernel::prelude::*;
-use krdma::{AhAttr, Completions, SendChain, SendFlags, SendOp, SendWr, Wc, WcOpcode, WcStatus};
+use krdma::{
+    AhAttr, Completions, Mtu, SendChain, SendFlags, SendOp, SendWr, Wc, WcOpcode, WcStatus,
+};
 use qed_ops::{DatagramPacket, Fragment, DATAGRAM_MAX_FRAGMENTS};
 
 /// The Q_Key of every packet from the GSI QP.
@@ -63,7 +65,8 @@ fn transmit(
         *fragment = shared.fragment(sge)?;
         payload_len = payload_len.saturating_add(fragment.length);
     }
-    if payload_len > shared.mtu().bytes() {
+    let mtu = Mtu::for_ethernet(shared.netdev.mtu()).unwrap_or(Mtu::Mtu256);
+    if payload_len > mtu.bytes() {
         return Err(EINVAL);
     }
 

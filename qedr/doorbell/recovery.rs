@@ -58,8 +58,8 @@ impl Doorbells {
         self.all
             .for_each(|doorbell| is_watching |= doorbell.replay_if_changed());
         let pause_ms = match self.pause_ms.load(Relaxed) {
-            // Idle queues stay watched, so beyond a thousand each adds a millisecond instead of a
-            // cost.
+            // Idle queues stay watched, so past a thousand the pause grows by 1 ms for each, which
+            // bounds the CPU time.
             LONGEST_PAUSE_MS.. => LONGEST_PAUSE_MS.max(self.all.count().into()),
             short => self.pause_ms.xchg(short.saturating_mul(2), Relaxed),
         };

@@ -160,7 +160,7 @@ impl KernelQueues {
             while let Some(request) = chain.front() {
                 match request.sges() {
                     sges if sges.len() > self.max_recv_sge => return Err(EINVAL),
-                    // The usual case, which the compiler then knows the size of.
+                    // The usual case has its own call, so that the compiler knows the WQE's size.
                     sges @ [_] => batch
                         .push(&ReceiveWqe::new(sges), record)?
                         .confirm(request.accept()),

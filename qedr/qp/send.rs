@@ -47,7 +47,7 @@ impl SendRules {
         }
         let (sges, flags) = (request.sges(), request.flags());
         let slot = match sges {
-            // The usual case, which the compiler then knows the size of.
+            // The usual case has its own call, so that the compiler knows the WQE's size.
             [_] => self.push_transfer(transfer, sges, SgeList(sges), flags, batch),
             _ => self.push_transfer(transfer, sges, SgeList(sges), flags, batch),
         };

@@ -47,8 +47,8 @@ impl WorkItem for Endpoint {
             let [.., last] = &mut status.inbox;
             *last = None;
             drop(status);
-            // After the input has left the inbox, or a step of the QP could pass for a repeat of
-            // it.
+            // Only after the input has left the inbox, or a new `QpChanged` would be dropped as a
+            // repeat.
             this.follow_qp();
             if this.tables.hw().is_halted() {
                 this.post(Input::Stopped);
@@ -208,10 +208,12 @@ impl Endpoint {
     /// Sends the MPA request or accept, which moves the connection to `qp`.
     fn move_to(&self, qp: &QpEntry, frame: Frame) {
         self.send_mpa(qp.cid, frame);
+        self.status.lock().cid = None;
         qp.step(State::offloaded);
     }
 
-    /// Takes back a passive connection that no consumer has. It stays if the firmware gives a code.
+    /// Aborts a passive connection that no consumer has. If the ramrod returns an error code, the
+    /// endpoint stays.
     fn withdraw(&self) -> Option<Reaction> {
         let is_unowned = matches!(self.stage(), Stage::Awaiting | Stage::Rejecting);
         (is_unowned
@@ -319,6 +321,7 @@ impl Endpoint {
     fn finish(&self, event: ConnectionEvent<'_>) {
         let mut status = self.status.lock();
         status.inbox.fill(None);
+        status.cid = None;
         let consumer = status.consumer.take();
         let rest = (status.open.take(), status.backlog.take());
         drop(status);

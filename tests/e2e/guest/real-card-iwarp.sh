@@ -24,7 +24,23 @@ done
 check "a QP is destroyed while its connection closes" undisturbed with close-latency=1s 0 both_ways
 
 has_connections() {
-	(($(driver_counter connections) == 2))
+	(($(driver_counter connections) == $1))
+}
+
+# The peer's handshake outlasts its listener, and the firmware would wait a minute for it.
+unloads_beside_a_silent_peer() {
+	if [[ $ROLE == peer ]]; then
+		lab-sync "listening" || return
+		python3 ../tools/iwarp_peer.py calls-only "$PEER_IP" $PORT 0 &
+		lab-sync "loaded again" && kill $!
+		return
+	fi
+	lab-model set iwarp-timeout=60s
+	rping -s -a "$LOCAL_IP" -p $PORT &>/dev/null &
+	eventually 60 listens_on_cm && lab-sync "listening" && eventually 60 has_connections 1 &&
+		kill $! && raises iwarp-aborted-offloads rmmod qedr_rs
+	local status=$?
+	insmod "$LAB_MODULES/qedr_rs.ko" && lab-sync "loaded again" && ((status == 0))
 }
 
 # The peer completes a TCP handshake each way, and then says nothing.
@@ -40,15 +56,16 @@ unbinds_beside_silent_peers() {
 	rping -s -a "$LOCAL_IP" -p $PORT &>/dev/null &
 	eventually 60 listens_on_cm && lab-sync "silent" || return
 	rping -c -a "$PEER_IP" -p $PORT &>/dev/null &
-	eventually 60 has_connections && raises iwarp-aborted-offloads unbinds_promptly && model_says resets "$resets"
+	eventually 60 has_connections 2 && raises iwarp-aborted-offloads unbinds_promptly && model_says resets "$resets"
 }
 
 check "cids that stay in TIME_WAIT" undisturbed with time-wait=4s 0 both_ways
 # The C driver would wait for the firmware's timeouts, and at its unload does not wait for TIME_WAIT.
-if [[ $DRIVER == c ]]; then
+if [[ $DRIVER == c || $PEER_DRIVER == c ]]; then
 	sleep 5
-	lab-sync "silent"
 else
+	check "qedr_rs is unloaded beside a silent peer" undisturbed unloads_beside_a_silent_peer
+	((PORT += 1))
 	check "an unbind beside silent peers" unbinds_beside_silent_peers
 fi
 lab-sync "the end"

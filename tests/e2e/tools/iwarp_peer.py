@@ -4,6 +4,7 @@
 usage: iwarp_peer.py calls|listens ADDRESS PORT MSS    the connection must get this MSS
        iwarp_peer.py waits ADDRESS PORT COUNT          sends so many requests, and stays
        iwarp_peer.py is-silent ADDRESS PORT 0          takes a call, calls back, and says nothing
+       iwarp_peer.py calls-only ADDRESS PORT 0         calls, and says nothing
 """
 
 import contextlib
@@ -50,6 +51,9 @@ def main() -> int:
     address = (host, int(port))
     if role == "waits":
         send_requests(address, int(number))
+    if role == "calls-only":
+        with socket.create_connection(address, 60):
+            signal.pause()
     if role == "is-silent":
         stay_silent(address)
     if role == "calls":

@@ -58,6 +58,12 @@ pub fn once(device: &Device, address: SocketAddrV4, command: &[String]) -> Resul
     let dead = Loopback::new(device, &old)?;
     let _ids = listener.connect(&dead, device)?;
     (0..WARM_UP).try_for_each(|id| dead.carry(id))?;
+    // This leaves the CNQ masked, so no interrupt tells of what the firmware flushes as it stops.
+    old.sends.arm(false)?;
+    set_model("interrupts=lost")?;
+    dead.carry(WARM_UP)?;
+    set_model("interrupts=normal")?;
+
     (1..=3).try_for_each(|id| dead.receive(&dead.receiver, id))?;
     old.receives.arm(false)?;
 
