@@ -212,10 +212,6 @@ impl Adapter {
         }
         life.state = next;
     }
-
-    fn close(&self) {
-        self.unload(&mut self.life.lock(), State::Closed);
-    }
 }
 
 /// Removes the RDMA device and unloads the adapter when dropped.
@@ -228,7 +224,7 @@ impl Drop for Open {
         }
         // First, so that consumers can close their connections in good order.
         self.0.rdma.close();
-        self.0.close();
+        self.0.unload(&mut self.0.life.lock(), State::Closed);
     }
 }
 

@@ -2,6 +2,7 @@
 
 //! The PCI driver.
 
+use super::State;
 use crate::{adapter::Binding, health::Health, hw::Chip};
 use kbase::{
     dma::Domain,
@@ -51,7 +52,8 @@ impl kbase::pci::Driver for Binding {
     }
 
     fn shutdown(&self) {
-        self.adapter.0.close();
+        let adapter = &self.adapter.0;
+        adapter.unload(&mut adapter.life.lock(), State::Closed);
     }
 
     fn disrupted(&self, disruption: Disruption) {

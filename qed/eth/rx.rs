@@ -55,6 +55,7 @@ pub(super) struct RxRing {
 
 impl RxRing {
     /// Makes the rings of the engine's queue `zone`, full of buffers.
+    #[inline(never)] // Its large values must be off the stack before the queues start.
     pub(super) fn new(hw: &Hw, zone: u16, mtu: u16, buffers: u16) -> Result<Self> {
         // Neither ring can fill up: each has more entries than there are buffers.
         let entries = usize::from(buffers).saturating_add((buffers / 2).into());

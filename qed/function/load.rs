@@ -190,7 +190,7 @@ impl LoadedFunction {
         self.function.monitor.unloading.store(true, Relaxed);
         mcp.request_unload()?;
         debug!(Load, hw.dev(), "unloading");
-        self.memory.slow_path.synchronize();
+        self.memory.slow_path.irq.synchronize();
         self.memory.events.stop_function();
 
         hw.write(reg::NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF, 1);

@@ -87,7 +87,7 @@ impl HaltObserver for Vector {
 /// Vector 0, requested. It holds memory that the device writes until it is unloaded or halted.
 pub(crate) struct SlowPath {
     _observing: Observing,
-    irq: Irq,
+    pub(crate) irq: Irq,
     vector: Arc<Vector>,
 }
 
@@ -134,11 +134,6 @@ impl SlowPath {
             .hw
             .write(reg::IGU_REG_PF_CONFIGURATION, 0);
         self.vector.attentions.disable();
-        self.synchronize();
-    }
-
-    /// Waits for the interrupt and the thread to finish what they are doing.
-    pub(crate) fn synchronize(&self) {
         self.irq.synchronize();
     }
 }

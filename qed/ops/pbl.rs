@@ -47,7 +47,7 @@ impl PblLayout {
         let fitting = |levels| {
             (12..=16)
                 .map(|shift| 1usize << shift)
-                .find(|size| pages <= (size / ENTRY_SIZE).pow(levels))
+                .find(|size| pages <= (size / ENTRY_SIZE).saturating_pow(levels))
         };
         let (table_size, leaves) = match (fitting(1), fitting(2)) {
             (Some(size), _) => (size, 0),

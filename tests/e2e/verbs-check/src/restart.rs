@@ -6,6 +6,7 @@ use crate::{
     all_verbs::Listener,
     endpoint::{expect, expect_nothing, Device, Mismatch, Queues, QUIET, TIMEOUT},
     exhaust::SMALLEST,
+    faults::set_model,
     states::{expect_state, Loopback},
 };
 use anyhow::{ensure, Context, Result};
