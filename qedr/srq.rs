@@ -62,8 +62,11 @@ fn pin(user: &User<'_>) -> Result<Memory> {
     }
     let ring = UserPages::pin_ring(user, request.ring, MAX_QUEUE_PAGES, Access::NONE)?;
     let memory = user.pin(request.producers_addr, SIZE, Access::NONE)?;
-    let page = memory.blocks(PAGE)?.next().ok_or(EFAULT)?;
-    let address = page.offset((request.producers_addr % PAGE) as usize);
+    let mut address = BusAddr::default();
+    memory.for_each_block(PAGE, |page| {
+        address = page.offset((request.producers_addr % PAGE) as usize);
+        Ok(())
+    })?;
     Ok((ring, Owned::new(address, memory)?))
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct UserPages {
 
 impl UserPages {
     pub(crate) fn new(memory: Umem, page_size: u64) -> Result<Arc<Self>> {
-        let count = memory.blocks(page_size)?.len();
+        let count = memory.block_count(page_size)?;
         let pages = Self {
             memory,
             page_size,
@@ -48,7 +48,6 @@ impl DmaPages for UserPages {
 
     fn list(&self, pbl: &mut PblWriter<'_>) -> Result {
         self.memory
-            .blocks(self.page_size)?
-            .try_for_each(|page| pbl.push(page))
+            .for_each_block(self.page_size, |page| pbl.push(page))
     }
 }

@@ -52,7 +52,7 @@ pub use provider::Provider;
 pub use qp::{NewQp, QpHandle, QpInit};
 pub use qp_attr::{QpCap, QpModify, QpStatus, QpType};
 pub use srq::{NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify};
-pub use umem::{Blocks, Umem};
+pub use umem::Umem;
 pub use user::{may_use_reserves, Udata, User};
 pub use wc::{Completions, Wc, WcExtra, WcOpcode, WcStatus};
 pub use wr::{FastReg, RecvChain, RecvWr, Remote, SendChain, SendFlags, SendOp, SendWr, Sge, WrId};

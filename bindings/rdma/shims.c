@@ -286,10 +286,14 @@ int rs_rdma_umem_copy_to(struct ib_umem *umem, size_t offset, const void *from, 
 }
 
 /* Returns the number of blocks. */
-size_t rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
-				 unsigned long page_size)
+void rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
+			       unsigned long page_size)
 {
 	__rdma_umem_block_iter_start(iter, umem, page_size);
+}
+
+size_t rs_rdma_umem_block_count(struct ib_umem *umem, unsigned long page_size)
+{
 	return ib_umem_num_dma_blocks(umem, page_size);
 }
 

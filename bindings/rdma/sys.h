@@ -67,8 +67,9 @@ void *rs_rdma_page_address(struct page *page);
 struct ib_umem *rs_rdma_umem_get(struct ib_device *ibdev, unsigned long address, size_t len,
 				 int access);
 int rs_rdma_umem_copy_to(struct ib_umem *umem, size_t offset, const void *from, size_t len);
-size_t rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
-				 unsigned long page_size);
+void rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
+			       unsigned long page_size);
+size_t rs_rdma_umem_block_count(struct ib_umem *umem, unsigned long page_size);
 
 u32 rs_rdma_gid_network_type(const struct ib_gid_attr *attr);
 u16 rs_rdma_udp_sport(u32 flow_label, u32 local_qpn, u32 remote_qpn);

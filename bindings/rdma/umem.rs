@@ -3,7 +3,6 @@
 //! Pinned memory of a process.
 
 use crate::{mr::Access, sys};
-use core::marker::PhantomData;
 use kbase::dma::{BusAddr, Domain};
 use kernel::{
     device::Device,
@@ -58,7 +57,7 @@ impl Umem {
     }
 
     /// The largest of the page sizes in the bitmap `sizes` that can describe the memory when the
-    /// device addresses it from `iova`. [`Self::blocks`] then counts from `iova` too.
+    /// device addresses it from `iova`. [`Self::block_count`] then counts from `iova` too.
     pub fn best_page_size(&mut self, sizes: u64, iova: u64) -> Option<u64> {
         // SAFETY: The `ib_umem` is valid, and not shared while this records `iova` in it.
         let size = unsafe { sys::ib_umem_find_best_pgsz(self.umem, sizes as usize, iova) };
@@ -81,21 +80,29 @@ impl Umem {
         })
     }
 
-    /// The bus addresses of the aligned blocks of `page_size` bytes that cover the memory.
-    pub fn blocks(&self, page_size: u64) -> Result<Blocks<'_>> {
-        if !page_size.is_power_of_two() {
-            return Err(EINVAL);
-        }
+    /// How many aligned blocks of `page_size` bytes cover the memory.
+    #[inline]
+    pub fn block_count(&self, page_size: u64) -> Result<usize> {
+        // SAFETY: The `ib_umem` is valid, and the size is a power of two.
+        Ok(unsafe { sys::rs_rdma_umem_block_count(self.umem, block_size(page_size)?) })
+    }
+
+    /// Calls `visit` with the bus address of each of those blocks, until it fails.
+    #[inline]
+    pub fn for_each_block(
+        &self,
+        page_size: u64,
+        mut visit: impl FnMut(BusAddr) -> Result,
+    ) -> Result {
         // SAFETY: The iterator is plain data, for which zero is valid.
         let mut iter = unsafe { core::mem::zeroed() };
-        // SAFETY: The `ib_umem` is valid, and `page_size` is a power of two.
-        let left =
-            unsafe { sys::rs_rdma_umem_blocks_start(&mut iter, self.umem, page_size.try_into()?) };
-        Ok(Blocks {
-            iter,
-            left,
-            _umem: PhantomData,
-        })
+        // SAFETY: The `ib_umem` is valid, and the size is a power of two.
+        unsafe { sys::rs_rdma_umem_blocks_start(&mut iter, self.umem, block_size(page_size)?) };
+        // SAFETY: The iterator was started on the scatterlist of the `ib_umem`, which is still borrowed.
+        while unsafe { sys::__rdma_block_iter_next(&mut iter) } {
+            visit(BusAddr::new(iter.__dma_addr & page_size.wrapping_neg()))?;
+        }
+        Ok(())
     }
 }
 
@@ -108,27 +115,10 @@ impl Drop for Umem {
     }
 }
 
-/// The iterator of [`Umem::blocks`].
-pub struct Blocks<'a> {
-    iter: sys::ib_block_iter,
-    left: usize,
-    _umem: PhantomData<&'a Umem>,
+#[inline]
+fn block_size(bytes: u64) -> Result<usize> {
+    bytes
+        .is_power_of_two()
+        .then_some(bytes as usize)
+        .ok_or(EINVAL)
 }
-
-impl Iterator for Blocks<'_> {
-    type Item = BusAddr;
-
-    #[inline]
-    fn next(&mut self) -> Option<BusAddr> {
-        self.left = self.left.checked_sub(1)?;
-        // SAFETY: The iterator was started on the scatterlist of a `Umem` that is still borrowed.
-        let found = unsafe { sys::__rdma_block_iter_next(&mut self.iter) };
-        found.then(|| BusAddr::new(self.iter.__dma_addr & (u64::MAX << self.iter.__pg_bit)))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left, Some(self.left))
-    }
-}
-
-impl ExactSizeIterator for Blocks<'_> {}

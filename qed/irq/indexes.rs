@@ -29,6 +29,7 @@ impl<F: Fn() + Send + Sync> IndexHandler for F {
 
 struct User {
     handler: Arc<dyn IndexHandler>,
+    slot: u8,
     seen: u16,
     unfinished: bool,
 }
@@ -54,9 +55,8 @@ impl Indexes {
     /// Serves the indexes that have moved, and says whether [`Indexes::finish`] has to follow.
     pub(super) fn serve(&self, block: &StatusBlock) -> bool {
         let mut unfinished = false;
-        for (user, slot) in self.users.lock().iter_mut().zip(0..) {
-            let Some(user) = user else { continue };
-            let index = block.slot(slot);
+        for user in self.users.lock().iter_mut().flatten() {
+            let index = block.slot(user.slot);
             if core::mem::replace(&mut user.seen, index) != index {
                 user.unfinished = user.handler.advanced(index);
                 unfinished |= user.unfinished;
@@ -98,6 +98,7 @@ impl Interrupts {
             .ok_or(ENOSPC)?;
         *user = Some(User {
             handler,
+            slot: index,
             seen: 0,
             unfinished: false,
         });

@@ -44,14 +44,11 @@ impl PblLayout {
     /// For a region: the fewest levels, and then the smallest tables of 4 to 64 KiB, that hold
     /// `pages`.
     pub fn for_region(pages: usize) -> Result<Self> {
-        let fitting = |levels| {
-            (12..=16)
-                .map(|shift| 1usize << shift)
-                .find(|size| pages <= (size / ENTRY_SIZE).saturating_pow(levels))
-        };
+        // A table has 2^9 to 2^13 entries.
+        let fitting = |levels: u32| (9..=13u32).find(|bits| pages <= 1 << (bits * levels));
         let (table_size, leaves) = match (fitting(1), fitting(2)) {
-            (Some(size), _) => (size, 0),
-            (None, Some(size)) => (size, pages.div_ceil(size / ENTRY_SIZE)),
+            (Some(bits), _) => (ENTRY_SIZE << bits, 0),
+            (None, Some(bits)) => (ENTRY_SIZE << bits, ((pages - 1) >> bits) + 1),
             (None, None) => return Err(EINVAL),
         };
         Ok(Self {

@@ -62,6 +62,7 @@ struct LiveQp {
 }
 
 impl LiveQp {
+    #[inline(never)] // Its large values would share a frame with the handle's.
     fn new(firmware: &Firmware, spec: &QpSpec, events: Arc<QpEvents>) -> Result<Self> {
         let rdma = &firmware.rdma;
         if let Some(send) = &spec.send {

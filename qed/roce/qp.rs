@@ -56,7 +56,6 @@ pub(crate) struct RoceQp {
 }
 
 impl RoceQp {
-    #[inline(never)] // Its ramrods' data would share a frame with an iWARP QP's.
     pub(crate) fn new(
         rdma: &Arc<RdmaResources>,
         spec: &QpSpec,
