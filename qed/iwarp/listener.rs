@@ -74,8 +74,7 @@ impl Listeners {
     pub(super) fn find(&self, local: SocketAddr, vlan_tci: u16) -> Option<Arc<Listener>> {
         let wanted = ListenAddr::new(local, vlan_tci & VLAN_ID, true);
         let by_address = self.by_address.lock();
-        let address = wanted.find(|address| by_address.get(address).is_some())?;
-        let listener = by_address.get(&address)?.clone();
+        let (address, listener) = wanted.find(|at| Some((at, by_address.get(&at)?.clone())))?;
         drop(by_address);
         // On a router, a wildcard must leave alone what is only passing through.
         let is_ours = address == wanted || self.netdev.host_has(local.ip());

@@ -64,7 +64,8 @@ mod suite {
             port([192, 0, 2, 9], 7),
             port([0; 4], 7),
         );
-        let among = |open: &[ListenAddr], syn: ListenAddr| syn.find(|port| open.contains(port));
+        let among =
+            |open: &[ListenAddr], syn: ListenAddr| syn.find(|at| open.contains(&at).then_some(at));
         assert_eq!(among(&[any, exact], exact), Some(exact));
         assert_eq!(among(&[any, exact], other), Some(any));
         assert_eq!(among(&[exact], other), None);
@@ -80,7 +81,8 @@ mod suite {
     fn the_ipv6_wildcard_takes_ipv4_last_and_only_if_it_may() {
         let any = |is_afonly| ListenAddr::new(SocketAddr::from(([0u16; 8], 7174)), 0, is_afonly);
         let ipv4 = |address: [u8; 4]| ListenAddr::new(SocketAddr::from((address, 7174)), 0, true);
-        let among = |open: &[ListenAddr]| ipv4([192, 0, 2, 1]).find(|port| open.contains(port));
+        let among =
+            |open: &[ListenAddr]| ipv4([192, 0, 2, 1]).find(|at| open.contains(&at).then_some(at));
         assert_eq!(among(&[any(false)]), Some(any(false)));
         assert_eq!(among(&[any(true)]), None);
         assert_eq!(among(&[any(false), ipv4([0; 4])]), Some(ipv4([0; 4])));

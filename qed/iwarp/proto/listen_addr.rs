@@ -25,15 +25,15 @@ impl ListenAddr {
         }
     }
 
-    /// The open address that takes a SYN for this one: itself, its family's wildcard, or that of
-    /// both.
-    pub(crate) fn find(self, is_open: impl Fn(&Self) -> bool) -> Option<Self> {
+    /// Looks up the addresses that take a SYN for this one until one is found: itself, its family's
+    /// wildcard, and that of both families.
+    pub(crate) fn find<T>(self, look_up: impl Fn(Self) -> Option<T>) -> Option<T> {
         let wildcard = |any, is_afonly| Self::new(SocketAddr::new(any, self.number), 0, is_afonly);
         let own_family = match self.address {
             IpAddr::V4(_) => wildcard(Ipv4Addr::UNSPECIFIED.into(), true),
             IpAddr::V6(_) => wildcard(Ipv6Addr::UNSPECIFIED.into(), true),
         };
         let both = wildcard(Ipv6Addr::UNSPECIFIED.into(), false);
-        [self, own_family, both].into_iter().find(is_open)
+        [self, own_family, both].into_iter().find_map(look_up)
     }
 }
