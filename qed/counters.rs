@@ -52,4 +52,5 @@ macro_rules! counters {
         }
     };
 }
+
 pub(crate) use counters;

@@ -5,9 +5,7 @@
 mod attributes;
 mod cnq;
 mod cq;
-
 mod handlers;
-
 mod pending_cids;
 mod pools;
 mod srq;

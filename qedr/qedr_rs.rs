@@ -16,18 +16,15 @@
 
 mod abi;
 mod adapter;
-
 mod bar;
 mod binding;
 mod context;
-
 mod cq;
 mod datagram;
 mod doorbell;
 mod iw_cm;
 mod mr;
 mod path;
-
 mod provider;
 mod qp;
 mod queue;

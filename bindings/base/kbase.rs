@@ -23,14 +23,13 @@ pub mod mmio;
 pub mod netdev;
 pub mod pci;
 pub mod rdma;
+mod reclaim;
 pub mod registry;
 pub mod sync;
-pub mod work;
-pub mod zlib;
-
-mod reclaim;
 #[path = "../sys.rs"]
 mod sys;
+pub mod work;
+pub mod zlib;
 
 pub use reclaim::NoIo;
 

@@ -15,7 +15,6 @@ mod counters;
 mod cq;
 mod details;
 mod device;
-
 mod iw;
 mod macros;
 mod mmap;

@@ -16,6 +16,7 @@ macro_rules! field {
         $base.wrapping_add(core::mem::offset_of!($layout, $($name).+) as u32)
     };
 }
+
 pub(super) use field;
 
 /// The address of element `index` of an array of `size`-byte elements at `base`.

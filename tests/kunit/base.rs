@@ -50,9 +50,7 @@ impl Counting {
         self.changed
             .wait_timeout(limit, || (self.runs() > 0).then_some(()))
     }
-}
 
-impl Counting {
     fn run(&self) {
         self.runs.fetch_add(1, Relaxed);
         self.changed.wake_all();
@@ -78,9 +76,7 @@ impl Tidying {
         shared.schedule();
         Ok(has_flushed && NoIo::is_entered())
     }
-}
 
-impl Tidying {
     fn run(&self) {
         self.has_succeeded.store(self.tidy() == Ok(true), Relaxed);
     }
@@ -101,6 +97,23 @@ mod suite {
         worker.schedule();
         job.wait_for_run(LONG)?;
         assert!(start.elapsed() < LONG);
+        Ok(())
+    }
+
+    #[test]
+    fn a_job_keeps_its_state_and_runs_again_as_often_as_it_asks() -> Result {
+        let job = Counting::new()?;
+        let worker = Work::new(&Queue::system())?.attach((job.clone(), 3), |(job, left)| {
+            job.run();
+            *left -= 1;
+            (*left > 0).then_some(SHORT)
+        })?;
+        worker.schedule();
+        job.changed
+            .wait_timeout(LONG, || (job.runs() == 3).then_some(()))?;
+        worker.flush();
+        worker.flush();
+        assert_eq!(job.runs(), 3);
         Ok(())
     }
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The Ethernet filters and descriptors.
+//! The Ethernet filters, descriptors and counters.
 
 use super::{
     filter::{multicast_bin, Filter},
     rx::is_checksum_verified,
     tx::packet_data,
 };
+use crate::counters::Totals;
 use kernel::prelude::*;
 use knet::{Mac, Packet};
 
@@ -74,5 +75,21 @@ mod suite {
             packet_data(&packet).as_bytes(),
             [0x05, 0x60, 3, 0x19, 0x38, 0x96]
         );
+    }
+
+    #[test]
+    fn sums_of_counters_never_go_backwards() {
+        let mut totals = Totals::<1>::ZERO;
+        totals.restart([100]);
+        // A rise; a halted device; a device that is gone; another rise.
+        for count in [110, 0, u64::MAX, 115] {
+            totals.add([count], u64::MAX);
+        }
+        assert_eq!(totals.sums, [15]);
+
+        // The next load's counter has 32 bits, and wraps.
+        totals.restart([0xffff_fffe]);
+        totals.add([3], u32::MAX.into());
+        assert_eq!(totals.sums, [20]);
     }
 }
