@@ -118,7 +118,7 @@ mod suite {
 
     #[test]
     fn depth_and_ring_space_are_both_enforced() -> Result {
-        let (mut full, _ledger) = four_requests()?;
+        let (mut full, _consumer) = four_requests()?;
         assert_eq!(post(&mut full, 4, true), Err(ENOMEM));
 
         let (mut narrow, mut consumer) = WrConsumer::new(4, 5)?;
