@@ -41,7 +41,8 @@ locks_are_documented() {
 }
 
 named_files_exist() {
-	grep -ohP '`\K(qed|qedr|bindings|hsi|tests|scripts)/[\w./-]+(?<!\.bin)(?=`)' README.md Documentation/*.md | xargs ls -d >/dev/null
+	grep -ohP '\x60\K(qed|qedr|bindings|hsi|tests|scripts)/[\w./-]+(?<!\.bin)(?=\x60)' README.md Documentation/*.md |
+		xargs ls -d >/dev/null
 }
 
 check "the manual has every lock" locks_are_documented
