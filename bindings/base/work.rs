@@ -110,7 +110,8 @@ impl Queue {
             // SAFETY: The queue is valid by its invariant, and runs what is queued before it is
             // destroyed.
             Some(own) => unsafe { workqueue::Queue::from_raw(own.raw.as_ptr().cast()) },
-            None => workqueue::system_dfl(),
+            // Unlike the default queue, this one has the same name in every release of Linux 7.3.
+            None => workqueue::system_long(),
         };
         queue.enqueue(item);
     }
