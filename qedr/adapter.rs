@@ -150,6 +150,6 @@ impl Adapter {
 
     /// The largest path MTU that the link carries now.
     pub(crate) fn active_mtu(&self) -> Mtu {
-        Mtu::for_ethernet(self.ops.netdev().mtu()).unwrap_or(Mtu::Mtu256)
+        Mtu::for_ethernet(self.ops.netdev().mtu())
     }
 }

@@ -88,7 +88,7 @@ impl Provider for Device {
         PortAttr {
             active: link.up && speed.is_some(),
             max_mtu: Mtu::Mtu4096,
-            active_mtu: Mtu::for_ethernet(link.mtu).unwrap_or(Mtu::Mtu256),
+            active_mtu: Mtu::for_ethernet(link.mtu),
             speed: speed.unwrap_or(0),
             max_msg_sz: RDMA_MAX_DATA_SIZE_IN_WQE,
             bad_pkey_cntr: 0,

@@ -108,9 +108,10 @@ impl Mtu {
     }
 
     /// The largest that fits, with RoCE's headers, in an Ethernet payload of `mtu` bytes.
-    pub fn for_ethernet(mtu: u32) -> Option<Self> {
+    /// If none does, it is the smallest.
+    pub fn for_ethernet(mtu: u32) -> Self {
         // SAFETY: The function only does arithmetic.
-        Self::try_from(unsafe { sys::rs_rdma_iboe_get_mtu(mtu) }).ok()
+        Self::try_from(unsafe { sys::rs_rdma_iboe_get_mtu(mtu) }).unwrap_or(Self::Mtu256)
     }
 }
 

@@ -46,7 +46,6 @@ pub(super) struct Indexes {
 impl Indexes {
     pub(super) fn new() -> impl PinInit<Self> {
         pin_init!(Self {
-
             users <- new_spinlock_irq!([const { None }; PIS_PER_SB as usize]),
             finishing <- new_mutex!(()),
         })

@@ -65,7 +65,7 @@ fn transmit(
         *fragment = shared.fragment(sge)?;
         payload_len = payload_len.saturating_add(fragment.length);
     }
-    let mtu = Mtu::for_ethernet(shared.netdev.mtu()).unwrap_or(Mtu::Mtu256);
+    let mtu = Mtu::for_ethernet(shared.netdev.mtu());
     if payload_len > mtu.bytes() {
         return Err(EINVAL);
     }
