@@ -8,7 +8,17 @@
 
 use crate::{jiffies, sys};
 use core::{cell::Cell, ptr::NonNull};
-use kernel::{new_spinlock_irq, prelude::*, sync::SpinLockIrq, time::Delta, types::Opaque};
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::SpinLockIrq,
+    time::{delay::udelay, Delta},
+    types::Opaque,
+};
+
+/// A caller looks for its answer this often before it sleeps, as the C driver does.
+const SPINS: u32 = 10;
+const SPIN_TIME: Delta = Delta::from_micros(10);
 
 /// The device's side. Its methods are called with interrupts off.
 pub trait Server: Send + Unpin {
@@ -178,7 +188,7 @@ impl<S: Server> Calls<S> {
         })
     }
 
-    /// Sleeps until the request is answered, or gives `None` once the calls are closed.
+    /// Waits until the request is answered, or gives `None` once the calls are closed.
     ///
     /// If `patience` runs out first, it calls `overdue`, which may sleep, and says how long to wait
     /// until the next time. The only way to give up is [`Self::close`].
@@ -204,10 +214,20 @@ impl<S: Server> Calls<S> {
         if state.is_closed {
             return None;
         }
-        // INVARIANT: Only the completion ends the loop below, and the kernel does not unwind.
+        // INVARIANT: Only the completion ends the wait below, and the kernel does not unwind.
+        let is_alone = state.started.last.is_none();
         state.queued.push(Waiting(NonNull::from(&call)));
         state.start_queued();
         drop(state);
+
+        // Behind other calls the answer would be late, and a crowd would spin on every CPU.
+        for _ in 0..if is_alone { SPINS } else { 0 } {
+            udelay(SPIN_TIME);
+            // SAFETY: The completion is initialised.
+            if unsafe { sys::try_wait_for_completion(call.ended.get()) } {
+                return call.answer.take();
+            }
+        }
 
         // SAFETY: The completion is initialised.
         while unsafe { sys::wait_for_completion_timeout(call.ended.get(), jiffies(patience)) } == 0
