@@ -17,6 +17,8 @@ pub(crate) const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
 pub(crate) const LARGE_PAGES: Parameter = Flag(c"large_pages");
 pub(crate) const KERNEL_UD: Parameter = Flag(c"kernel_ud");
 pub(crate) const IWARP_KEEPALIVE: Parameter = Flag(c"iwarp_keepalive");
+pub(crate) const IWARP_OVERFLOW_ABORT: Parameter = Flag(c"iwarp_overflow_abort");
+pub(crate) const RESET_ON_DESTROY: Parameter = Flag(c"reset_on_destroy");
 pub(crate) const MAX_SRQS: Parameter = Number(c"max_srqs");
 pub(crate) const NOTIFICATION_POINT: Parameter = Flag(c"dcqcn_notification_point");
 pub(crate) const CNP_INTERVAL: Parameter = Number(c"dcqcn_cnp_interval_us");
@@ -35,7 +37,7 @@ pub(crate) const ALPHA_INTERVAL: Parameter = Number(c"dcqcn_alpha_interval_us");
 const RATES: RangeInclusive<u32> = 2..=100_000;
 const LONGEST_US: u32 = 500_000;
 
-const PARAMETERS: usize = 19;
+const PARAMETERS: usize = 21;
 
 /// Each parameter, its range and its default.
 static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
@@ -46,6 +48,8 @@ static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
     (LARGE_PAGES, 0..=1, 1),
     (KERNEL_UD, 0..=1, 1),
     (IWARP_KEEPALIVE, 0..=1, 1),
+    (IWARP_OVERFLOW_ABORT, 0..=1, 1),
+    (RESET_ON_DESTROY, 0..=1, 1),
     // This firmware can crash or stall with more.
     (MAX_SRQS, 1..=8192, 32),
     (NOTIFICATION_POINT, 0..=1, 0),

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     ids::IdPool,
     rdma::{Handle, IWARP_SPARE_CIDS},
+    settings::IWARP_OVERFLOW_ABORT,
     spq::Event,
 };
 use kbase::{
@@ -302,7 +303,7 @@ impl Cm {
                     is_current = true;
                     events.error();
                 });
-                if is_current {
+                if is_current && rdma.function.settings.is_on(IWARP_OVERFLOW_ABORT) {
                     // The firmware would go on acknowledging what can no longer complete.
                     let id = CqId(rdma.cid(cq.index).0 as u16);
                     self.tables

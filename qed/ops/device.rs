@@ -36,6 +36,8 @@ pub struct DeviceAttributes {
     /// itself. Its two formats are the legacy LDPM and the enhanced EDPM. The devlink parameter is
     /// `doorbell_bursts`.
     pub dpm: bool,
+    /// Whether a process's QP that is destroyed with unfinished requests may be reset, not flushed.
+    pub reset_on_destroy: bool,
     /// Whether PCIe atomic operations reach host memory.
     pub atomics: bool,
     /// Bytes of inline data in a send request.

@@ -5,7 +5,7 @@
 use crate::{
     function::Function,
     mcp::FIRMWARE_VERSION,
-    settings::{DOORBELL_BURSTS, LARGE_PAGES, MAX_SRQS},
+    settings::{DOORBELL_BURSTS, LARGE_PAGES, MAX_SRQS, RESET_ON_DESTROY},
 };
 use kernel::{
     page::PAGE_SIZE,
@@ -56,6 +56,7 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         // The modified EUI-64 of the permanent address.
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
         vectors: function.irq.rdma_blocks.min(function.cpus) as u16,
+        reset_on_destroy: settings.is_on(RESET_ON_DESTROY),
         dpm: settings.is_on(DOORBELL_BURSTS) && function.doorbell_layout.edpm,
         atomics: false,
 

@@ -23,7 +23,7 @@ pub(super) struct UserQueues {
     records: [Option<UserRecord>; 2],
     _unrecorded: Option<Registered<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
-    is_roce: bool,
+    may_reset: bool,
 }
 
 impl Drop for UserQueues {
@@ -40,7 +40,7 @@ impl Drop for UserQueues {
                     .flatten()
                     .all(UserAttachment::is_finished)
         };
-        if self.is_roce && !kbase::task_is_exiting() && !is_finished() {
+        if self.may_reset && !kbase::task_is_exiting() && !is_finished() {
             (self.attachments, self.records) = Default::default();
             // Its ramrods halt the device rather than fail.
             let _ = self.firmware.modify(&QpChange::to(QpState::Reset));
@@ -121,7 +121,7 @@ impl UserQueues {
             records: [send_record, receive_record],
             _unrecorded: unrecorded,
             firmware,
-            is_roce: adapter.is_roce(),
+            may_reset: adapter.is_roce() && limits.reset_on_destroy,
         })
     }
 

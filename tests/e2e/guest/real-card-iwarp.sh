@@ -21,7 +21,7 @@ for ramrod in MPA_OFFLOAD=14 SEND_RTR=15 MODIFY_QP=18; do
 	check "a return code from ${ramrod%=*}" \
 		undisturbed raises ramrod-faults with "ramrod-code=5:${ramrod#*=}" none both_ways
 done
-check "a QP is destroyed while its connection closes" undisturbed with close-latency=1s 0 both_ways
+check "a close that takes a second" undisturbed with close-latency=1s 0 both_ways
 
 has_connections() {
 	(($(driver_counter connections) == $1))

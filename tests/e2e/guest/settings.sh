@@ -64,6 +64,16 @@ runs_without_keepalive() {
 	raises iwarp-keepalives speaks_iwarp && apply iwarp_keepalive=false && leaves iwarp-keepalives speaks_iwarp
 }
 
+# overflow_leaves_the_qp_in STATE
+overflow_leaves_the_qp_in() {
+	[[ $(GID_INDEX=0 verbs iwarp-overflow "$LOCAL_IP:$PORT") == "Some($1)" ]]
+}
+
+runs_without_the_abort() {
+	overflow_leaves_the_qp_in Error && apply iwarp_overflow_abort=false && speaks_iwarp &&
+		overflow_leaves_the_qp_in Rts
+}
+
 recovery_keeps_iwarp() {
 	put enable_iwarp=false && recover && speaks_iwarp
 }
@@ -166,6 +176,12 @@ runs_without_kernel_ud() {
 	consume datagrams && apply kernel_ud=false && speaks_roce && ! consume datagrams >/dev/null
 }
 
+# The program ends with receives posted.
+flushes_on_destroy() {
+	raises roce-live-destroys pingpong_pair ibv_rc_pingpong && apply reset_on_destroy=false &&
+		speaks_roce && leaves roce-live-destroys pingpong_pair ibv_rc_pingpong
+}
+
 has_more_srqs() {
 	lab-model set srqs=many && keeps_to max_srqs 1 8192 && apply max_srqs=100 && speaks_roce &&
 		grep -qE 'max_srq:\s+100$' <(ibv_devinfo -v) && verbs exhaust srq
@@ -176,11 +192,13 @@ check "a port that may run both starts as RoCE, without DCQCN" starts_as_roce
 check "both protocols at once are refused" refuses_both
 check "a reload switches to iWARP, and keeps the interface and the GUID" switches_to_iwarp
 check "iWARP's keepalive can be turned off" runs_without_keepalive
+check "so can the abort on a CQ overflow" runs_without_the_abort
 check "recovery keeps the protocol, whatever is pending" recovery_keeps_iwarp
 check "with neither protocol, Ethernet runs alone" runs_ethernet_alone
 check "a reload switches back to RoCE" switches_to_roce
 check "large pages can be turned off" huge_pages_are_split
 check "so can UD in the kernel" runs_without_kernel_ud
+check "so can the reset of a QP that is destroyed with requests posted" flushes_on_destroy
 check "more SRQs can be allowed" has_more_srqs
 check "DCQCN: a reaction point gets the defaults" reaction_point_has_the_defaults
 check "DCQCN: values out of range are refused" ranges_are_checked

@@ -17,6 +17,7 @@ mod faults;
 mod features;
 mod iwarp;
 mod iwarp_local;
+mod iwarp_overflow;
 mod iwarp_overtake;
 mod lenient;
 mod limits;
@@ -98,6 +99,8 @@ enum Check {
     },
     /// Checks iWARP's ports and QP states, with calls to one of the device's own addresses.
     IwarpLocal { address: SocketAddrV4 },
+    /// Overflows the CQ of an iWARP connection, and prints the state of its QP.
+    IwarpOverflow { address: SocketAddrV4 },
     /// Has the model delay an accept's ramrod, and expects other work to finish first.
     IwarpOvertake { address: SocketAddrV4 },
     /// Has the model fail firmware commands, and expects an error and no change.
@@ -165,6 +168,7 @@ fn main() -> Result<()> {
             features::run(&device, feature, peer_args.connect()?)
         }
         Check::IwarpLocal { address } => iwarp_local::run(&device, address),
+        Check::IwarpOverflow { address } => iwarp_overflow::run(&device, address),
         Check::IwarpOvertake { address } => iwarp_overtake::run(&device, address),
         Check::Allocations => allocations::run(&device, &options.device),
         Check::Crowd { threads, rounds } => concurrency::run(&device, threads, rounds),

@@ -60,6 +60,7 @@ pub const COUNTERS: &[&str] = &[
     "mr-large-page",
     "mr-two-level",
     "roce-discarded",
+    "roce-live-destroys",
     "roce-duplicates",
     "roce-icrc-errors",
     "roce-out-of-sequence",

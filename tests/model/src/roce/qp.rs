@@ -42,7 +42,8 @@ fn moves_to_error(chip: &Chip, ramrod: &Ramrod) -> Result<bool> {
     })
 }
 
-fn check_destroy(chip: &Chip, cid: u32, is_in_error: bool) {
+fn check_destroy(chip: &mut Chip, cid: u32, is_in_error: bool) {
+    chip.count_many("roce-live-destroys", (!is_in_error).into());
     // The ramrod still runs, or this one mistake would bring many others.
     if chip.settings.refuses_live_destroy && !is_in_error {
         chip.violation(

@@ -6,6 +6,7 @@ use super::{wire::*, DeviceSide, PeerSide, Script, Setting};
 use crate::{
     endpoint::{expect, CAPACITY, TIMEOUT},
     iwarp::{accept, expect_close, idle_qp, listen, take_request, ACCEPT_DATA, REQUEST_DATA},
+    iwarp_overflow::CQ_ERROR,
 };
 use anyhow::{ensure, Result};
 use clap::ValueEnum;
@@ -23,7 +24,6 @@ const FLOOD: u32 = 300;
 /// Less than the firmware waits for a peer's close, with a short timeout.
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 
-const CQ_ERROR: Event = Event::Other(0);
 const QP_FATAL: Event = Event::QpFatal(0);
 const INVALID_REQUEST: Event = Event::Other(2);
 const ACCESS_ERROR: Event = Event::Other(3);
