@@ -19,8 +19,8 @@ help:
 	@echo 'make bench [T=pattern] the Rust driver beside the C driver, into build/bench'
 	@echo 'make modules           build for a lab kernel: KERNEL=stock, debug, kasan, hardened or kunit'
 	@echo 'make KDIR=tree         build for a Rust-enabled kernel tree, or its headers, into build/modules'
-	@echo 'make install KDIR=tree install those modules and qedctl, below DESTDIR if that is set'
-	@echo 'make dkms              install the sources for DKMS, and qedctl, likewise'
+	@echo 'make install KDIR=tree install those modules, qedctl and the provider, below DESTDIR if that is set'
+	@echo 'make dkms              install the sources for DKMS, qedctl and the provider, likewise'
 	@echo 'make uninstall         remove what those two have installed, likewise'
 	@echo 'make deb [RELEASE=r]   packages for a Debian kernel, by its `uname -r`, into build/deb'
 	@echo 'make clean             remove what was built here; the cache stays'
@@ -36,6 +36,7 @@ endif
 ifdef KDIR
 install: modules
 	scripts/install/tools.sh "$(DESTDIR)"
+	scripts/install/provider.sh install "$(DESTDIR)"
 	$(MAKE) $(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH="$$(realpath -m "$(DESTDIR)")") modules_install
 else
 install:
@@ -44,6 +45,7 @@ endif
 
 dkms:
 	scripts/install/tools.sh "$(DESTDIR)"
+	scripts/install/provider.sh install "$(DESTDIR)"
 	scripts/install/dkms.sh "$(DESTDIR)"
 
 uninstall:

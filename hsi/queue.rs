@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0-only
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-3-Clause
 
 //! RDMA work queue entries, completions and doorbells.
 
@@ -283,6 +283,7 @@ pub const RDMA_SQ_REQ_TYPE_ATOMIC_CMP_AND_SWAP: u8 = 6;
 pub const RDMA_SQ_REQ_TYPE_ATOMIC_ADD: u8 = 7;
 pub const RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE: u8 = 8;
 pub const RDMA_SQ_REQ_TYPE_FAST_MR: u8 = 9;
+pub const RDMA_SQ_REQ_TYPE_BIND: u8 = 10;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
@@ -308,3 +309,26 @@ pub struct RdmaSqSendWqe1st {
     pub wqe_size: u8,
     pub prev_wqe_size: u8,
 }
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct RdmaSqBindWqe {
+    pub addr: U64,
+    pub l_key: U32,
+    pub req_type: u8,
+    pub flags: u8,
+    pub wqe_size: u8,
+    pub prev_wqe_size: u8,
+    pub bind_ctrl: u8,
+    pub access_ctrl: u8,
+    pub reserved3: u8,
+    pub length_hi: u8,
+    pub length_lo: U32,
+    pub parent_l_key: U32,
+    pub reserved4: U32,
+    pub dif_params: [u8; 16],
+}
+
+pub const RDMA_SQ_BIND_WQE_REMOTE_READ: Field<u8> = Field::new(0x1, 0);
+pub const RDMA_SQ_BIND_WQE_REMOTE_WRITE: Field<u8> = Field::new(0x1, 1);
+pub const RDMA_SQ_BIND_WQE_ENABLE_ATOMIC: Field<u8> = Field::new(0x1, 2);

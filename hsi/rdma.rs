@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0-only
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-3-Clause
 
 //! Ramrods and limits that RoCE and iWARP share.
 
@@ -161,6 +161,7 @@ pub const RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_WRITE: Field<u16> = Field::new(0x
 pub const RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_ATOMIC: Field<u16> = Field::new(0x1, 10);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_WRITE: Field<u16> = Field::new(0x1, 11);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_READ: Field<u16> = Field::new(0x1, 12);
+pub const RDMA_REGISTER_TID_RAMROD_DATA_ENABLE_MW_BIND: Field<u16> = Field::new(0x1, 13);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_PBL_PAGE_SIZE_LOG: Field<u8> = Field::new(0x1f, 0);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE: Field<u8> = Field::new(0x7, 5);
 pub const RDMA_REGISTER_TID_RAMROD_DATA_DMA_MR: Field<u8> = Field::new(0x1, 0);
@@ -208,6 +209,7 @@ pub struct RdmaSrqModifyRamrodData {
 
 pub const RDMA_TID_REGISTERED_MR: u8 = 0;
 pub const RDMA_TID_FMR: u8 = 1;
+pub const RDMA_TID_MW: u8 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

@@ -39,9 +39,7 @@ mod base_tests;
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/calls.rs"]
 mod calls_tests;
-#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
-#[path = "../tests/kunit/channel.rs"]
-mod channel_tests;
+
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/registry.rs"]
 mod registry_tests;

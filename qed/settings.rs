@@ -19,6 +19,7 @@ pub(crate) const KERNEL_UD: Parameter = Flag(c"kernel_ud");
 pub(crate) const IWARP_KEEPALIVE: Parameter = Flag(c"iwarp_keepalive");
 pub(crate) const IWARP_OVERFLOW_ABORT: Parameter = Flag(c"iwarp_overflow_abort");
 pub(crate) const RESET_ON_DESTROY: Parameter = Flag(c"reset_on_destroy");
+pub(crate) const MEMORY_WINDOWS: Parameter = Flag(c"memory_windows");
 pub(crate) const MAX_SRQS: Parameter = Number(c"max_srqs");
 pub(crate) const NOTIFICATION_POINT: Parameter = Flag(c"dcqcn_notification_point");
 pub(crate) const CNP_INTERVAL: Parameter = Number(c"dcqcn_cnp_interval_us");
@@ -37,7 +38,7 @@ pub(crate) const ALPHA_INTERVAL: Parameter = Number(c"dcqcn_alpha_interval_us");
 const RATES: RangeInclusive<u32> = 2..=100_000;
 const LONGEST_US: u32 = 500_000;
 
-const PARAMETERS: usize = 21;
+const PARAMETERS: usize = 22;
 
 /// Each parameter, its range and its default.
 static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
@@ -50,6 +51,7 @@ static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
     (IWARP_KEEPALIVE, 0..=1, 1),
     (IWARP_OVERFLOW_ABORT, 0..=1, 1),
     (RESET_ON_DESTROY, 0..=1, 1),
+    (MEMORY_WINDOWS, 0..=1, 0),
     // This firmware can crash or stall with more.
     (MAX_SRQS, 1..=8192, 32),
     (NOTIFICATION_POINT, 0..=1, 0),

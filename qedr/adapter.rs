@@ -30,7 +30,7 @@ pub(crate) const MAX_FAST_PAGES: u32 = 8192;
 /// The most SGEs in a send or a receive WQE.
 pub(crate) const MAX_SGE: u32 = RDMA_MAX_SGE_PER_RQ_WQE;
 
-/// A CQ or an SRQ that has a part in a restart of the firmware. No method sleeps.
+/// A queue that has a part in a restart of the firmware. No method sleeps.
 pub(crate) trait Restartable: Send + Sync {
     /// The firmware has stopped, so the driver has to flush what it leaves behind.
     fn flush_all(&self) {}
@@ -48,6 +48,8 @@ pub(crate) struct Adapter {
     _record_watcher: Worker,
     pub(crate) cqs: Registry<dyn Restartable>,
     pub(crate) srqs: Registry<dyn Restartable>,
+    /// The demux, and the UD QPs of processes.
+    pub(crate) datagram_queues: Registry<dyn Restartable>,
     pub(crate) bar: Arc<Bar>,
     /// Set once the device is registered.
     pub(crate) consumers: SetOnce<DeviceHandle>,
@@ -72,12 +74,14 @@ impl Adapter {
             PortEvent::Stopped => {
                 self.doorbells.forget_dead_queues();
                 self.cqs.for_each(|cq| cq.flush_all());
+                self.datagram_queues.for_each(|queue| queue.flush_all());
                 report(DeviceEvent::Fatal);
             }
             PortEvent::Starting => {
                 // CQs first, so that no old CQE can complete a receive that is posted again.
                 self.cqs.for_each(|cq| cq.rewind());
                 self.srqs.for_each(|srq| srq.rewind());
+                self.datagram_queues.for_each(|queue| queue.rewind());
             }
             PortEvent::Started => {
                 // This arms again the CQs that were armed.
@@ -109,6 +113,7 @@ impl Adapter {
             _record_watcher,
             cqs: Registry::new(new_spinlock!(Members::default()))?,
             srqs: Registry::new(new_spinlock!(Members::default()))?,
+            datagram_queues: Registry::new(new_spinlock!(Members::default()))?,
             bar,
             consumers: SetOnce::new(),
             quotas: Quotas::new(&limits)?,

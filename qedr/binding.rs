@@ -2,12 +2,13 @@
 
 //! The life of one RDMA device, from its registration to its removal.
 
-use crate::{abi, adapter::Adapter, bar::Bar, provider::Device};
+use crate::{adapter::Adapter, bar::Bar, provider::Device};
 use kbase::work::Worker;
 use kernel::{new_mutex, prelude::*, sync::Arc, types::ScopeGuard};
 use krdma::{DeviceConfig, Registration};
 use qed_hsi::rdma::RDMA_RESERVED_LKEY;
 use qed_ops::{RdmaFunction, RdmaOps, Transport};
+use qed_queue::abi;
 
 const GID_TABLE_LEN: u16 = 128;
 
@@ -61,6 +62,7 @@ fn register(adapter: &Arc<Adapter>) -> Result<Registration<Device>> {
             node_desc: c"QLogic 579xx RoCE HCA",
             firmware: fmt!("{}.{}.{}.{}", major, minor, revision, build),
             attributes: &[
+                (abi::EXTENSION_FILE, fmt!("{}", abi::EXTENSION)),
                 (c"hw_rev", fmt!("{:#x}", limits.hw_revision)),
                 (
                     c"hca_type",

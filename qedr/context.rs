@@ -3,14 +3,21 @@
 //! A process's context, and protection domains.
 
 use crate::{
-    abi::{self, dpm, wants},
     adapter::{Adapter, MAX_SGE},
-    queue::wqe,
+    ah::Addresses,
     quota::Charge,
 };
-use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
+use kbase::{
+    refuse,
+    registry::{Members, Registry},
+};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, new_spinlock, prelude::*, sync::Arc};
 use krdma::{MmapEntry, Udata};
 use qed_ops::{Dpi, Owned, PdId, Transport};
+use qed_queue::{
+    abi::{self, dpm, wants},
+    wqe,
+};
 
 /// A command from a process.
 pub(crate) type User<'a> = krdma::User<'a, Context>;
@@ -21,6 +28,10 @@ pub(crate) struct Context {
     pub(crate) keeps_records: bool,
     /// Whether the library writes its EDPM doorbells in the newer format.
     pub(crate) edpm_mode: bool,
+    /// Whether the library may write DPM doorbells, and leaves them out of its records.
+    pub(crate) has_unrecorded_dpm: bool,
+    /// `None` unless the library is our provider.
+    addresses: Option<Addresses>,
     _mapping: MmapEntry,
     _charge: Charge,
 }
@@ -28,7 +39,14 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn new(adapter: &Adapter, udata: &Udata<'_>) -> Result<Self> {
         // Old libraries send no request, or junk in the bits that they do not know.
-        let flags = udata.read::<abi::ContextRequest>(0)?.flags;
+        let abi::ContextRequest {
+            flags, extension, ..
+        } = udata.read(0)?;
+        let addresses = match extension {
+            0 => None,
+            abi::EXTENSION => Some(Registry::new(new_spinlock!(Members::default()))?),
+            other => return Err(refuse!(EOPNOTSUPP, "the provider has the ABI {other}")),
+        };
 
         let charge = adapter.quotas.contexts.charge()?;
         let dpi = Arc::new(adapter.ops.alloc_dpi()?, GFP_KERNEL_ACCOUNT)?;
@@ -39,6 +57,7 @@ impl Context {
         )?;
 
         let limits = &adapter.limits;
+        let has_dpm = limits.dpm && (addresses.is_some() || limits.unrecorded_dpm);
         let mut response = abi::ContextResponse {
             db_pa: mapping.offset(),
             db_size: dpi.size,
@@ -50,12 +69,15 @@ impl Context {
             sges_per_srq_wr: MAX_SGE,
             max_cqes: limits.max_cqe,
             dpm_flags: match limits.transport {
-                _ if !limits.dpm => 0,
+                _ if !has_dpm => 0,
                 Transport::Roce => dpm::ROCE_ENHANCED | dpm::ROCE_LEGACY | dpm::ROCE_EDPM_MODE,
                 Transport::Iwarp => dpm::IWARP_LEGACY,
             },
             wids_enabled: 1,
             wid_count: dpi.wid_count,
+            max_inline: limits.max_inline,
+            has_atomics: limits.atomics.into(),
+            has_windows: limits.windows.into(),
             ..Default::default()
         };
         if flags & wants::DPM_SIZES != 0 {
@@ -70,9 +92,20 @@ impl Context {
             dpi,
             keeps_records: flags & wants::DOORBELL_RECORDS != 0,
             edpm_mode: flags & wants::EDPM_MODE != 0,
+            has_unrecorded_dpm: has_dpm && addresses.is_none(),
+            addresses,
             _mapping: mapping,
             _charge: charge,
         })
+    }
+
+    /// Whether the library is our provider.
+    pub(crate) fn is_ours(&self) -> bool {
+        self.addresses.is_some()
+    }
+
+    pub(crate) fn addresses(&self) -> Result<&Addresses> {
+        (self.addresses.as_ref()).ok_or_else(|| refuse!(EOPNOTSUPP, "libqedr cannot use datagrams"))
     }
 }
 

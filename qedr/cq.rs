@@ -2,17 +2,15 @@
 
 //! Completion queues.
 
-pub(crate) mod cqe;
 mod kernel_cq;
 mod notifier;
 mod user_cq;
 
 pub(crate) use kernel_cq::{Attachment, KernelCq, QpSink, Source};
 pub(crate) use notifier::Notifier;
-pub(crate) use user_cq::{UserAttachment, UserCq};
+pub(crate) use user_cq::{Signaller, UserAttachment, UserCq};
 
 use crate::{
-    abi,
     adapter::{Adapter, Restartable},
     context::User,
     doorbell::{Doorbell, Kind},
@@ -36,6 +34,7 @@ use kernel::{
 };
 use krdma::{Access, CqInit, NewCq};
 use qed_ops::{CqId, CqSpec, DmaPages, Dpi, Owned, MAX_QUEUE_PAGES};
+use qed_queue::{abi, cqe};
 
 enum Owner {
     User {

@@ -1,22 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The GSI QP and the UD queue pairs of kernel consumers, which the driver runs over LL2 queues.
+//! The GSI QP and the UD queue pairs which the driver runs over LL2 queues.
 
 mod demux;
 mod endpoint;
 pub(crate) mod header;
 mod receive;
+mod rings;
 mod send;
+mod user_qp;
 mod work_queue;
 
 pub(crate) use demux::UdDemuxSlot;
+pub(crate) use user_qp::UserDatagramQp;
 
 use crate::{
     adapter::Adapter,
-    cq::{self, cqe::Side, Attachment, Source},
+    ah::Ah,
+    cq::{self, Attachment, Source},
     mr::Mr,
     qp::{change, QpInit},
-    queue::pending::Progress,
 };
 use endpoint::UdEndpoint;
 use kbase::{debug::at_most, dma::BusAddr};
@@ -26,14 +29,14 @@ use kernel::{
     sync::{Arc, Mutex},
 };
 use krdma::{
-    AhAttr, Completions, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain,
-    SendChain, Sge,
+    Completions, QpCap, QpHandle, QpModify, QpState, QpStatus, QpType, RecvChain, SendChain, Sge,
 };
 use qed_hsi::rdma::RDMA_RESERVED_LKEY;
 use qed_ops::{
     DatagramEvent, DatagramHandle, DatagramQueue, DatagramService, DatagramSpec, Fragment,
     NetDevRef, DATAGRAM_MAX_DEPTH, DATAGRAM_MAX_FRAGMENTS,
 };
+use qed_queue::{cqe::Side, pending::Progress};
 use work_queue::WorkQueue;
 
 const GSI_NUMBER: u32 = 1;
@@ -200,7 +203,7 @@ impl DatagramQp {
     }
 
     #[inline(never)] // Kept out of the connected QPs' fast path.
-    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
+    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, Ah>) -> Result {
         self.sender
             .post(|state| send::add(&self.shared, state, chain))
     }

@@ -15,13 +15,15 @@ use kernel::{
     new_spinlock_irq,
     prelude::*,
     sync::{
-        atomic::{Acquire, Atomic, Release},
+        atomic::{Acquire, Atomic, Relaxed, Release},
+        barrier::{self, smp_mb},
         Arc, SpinLockIrq,
     },
 };
 use krdma::SharedPage;
 use qed_hsi::{common::*, queue::*};
-use qed_ops::{CqId, Dpi, Transport};
+use qed_ops::{Dpi, Transport};
+use qed_queue::{abi::record, doorbell::*};
 
 /// Which doorbell of a DPI.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,24 +45,6 @@ impl Kind {
             Self::Receive(Transport::Iwarp) => DQ_PWM_OFFSET_TCM_IWARP_RQ_PROD,
         })
     }
-}
-
-/// The doorbell value for a work queue on which `posted` requests have been posted.
-pub(crate) fn producer_value(icid: u16, posted: u16) -> u32 {
-    u32::from_le(zerocopy::transmute!(RdmaPwmVal16Data {
-        icid: icid.into(),
-        value: posted.into(),
-    }))
-}
-
-/// The doorbell value for a completion queue from which `consumed` entries have been taken.
-pub(crate) fn consumer_value(cq: CqId, consumed: u32, arm: u8) -> u64 {
-    u64::from_le(zerocopy::transmute!(RdmaPwmVal32Data {
-        icid: cq.0.into(),
-        agg_flags: arm,
-        params: RDMA_PWM_VAL32_DATA_AGG_CMD.val(DB_AGG_CMD_MAX),
-        value: consumed.into(),
-    }))
 }
 
 /// Where the last value is kept. Zero means that the doorbell has not been rung.
@@ -133,7 +117,7 @@ impl Doorbell {
 
     #[inline(always)]
     pub(crate) fn ring_consumer(&self, consumed: u32, arm: u8) {
-        let value = consumer_value(CqId(self.icid), consumed, arm);
+        let value = consumer_value(self.icid, consumed, arm);
         self.remember(value);
         self.register.ring(value);
     }
@@ -146,7 +130,7 @@ impl Doorbell {
         }
         match &self.record {
             Record::Kernel(last) => last.store(0, Release),
-            Record::User(page) => page.write_u64(0),
+            Record::User(page) => page.word::<{ record::VALUE }>().store(0, Relaxed),
         }
     }
 
@@ -187,8 +171,11 @@ impl Doorbell {
             // libqedr's command sets the consumer, so a record that lags would move it back.
             Kind::Completion => {
                 let data: RdmaPwmVal32Data = zerocopy::transmute!(value.to_le());
-                let cq = CqId(data.icid.get());
-                self.write(consumer_value(cq, data.value.get(), data.agg_flags));
+                self.write(consumer_value(
+                    data.icid.get(),
+                    data.value.get(),
+                    data.agg_flags,
+                ));
             }
             Kind::Send | Kind::Receive(_) => self.write(value),
         }
@@ -211,10 +198,21 @@ impl Doorbell {
         (data.value.get(), data.agg_flags != 0)
     }
 
+    /// Whether a process has armed its CQ with one of `bits`, which this undoes.
+    pub(crate) fn take_armed(&self, bits: u8) -> bool {
+        let Record::User(page) = &self.record else {
+            return false;
+        };
+        let armed = page.word::<{ record::ARMED }>();
+        // The process arms and then polls, so one of the two sees the completion.
+        smp_mb(barrier::Full);
+        armed.load(Relaxed) & arm_value(bits) != 0 && armed.xchg(0, Relaxed) != 0
+    }
+
     pub(crate) fn recorded(&self) -> u64 {
         match &self.record {
             Record::Kernel(last) => last.load(Acquire),
-            Record::User(page) => u64::from_le(page.read_u64()),
+            Record::User(page) => u64::from_le(page.word::<{ record::VALUE }>().load(Acquire)),
         }
     }
 
@@ -230,7 +228,7 @@ impl Doorbell {
     fn write(&self, value: u64) {
         self.register.ring(value);
         if let Some(wake) = &self.wake {
-            wake.ring(producer_value(self.icid, DQ_TCM_IWARP_POST_RQ_CF_CMD as u16).into());
+            wake.ring(iwarp_wake_value(self.icid).into());
         }
     }
 }

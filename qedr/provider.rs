@@ -4,10 +4,11 @@
 
 use crate::{
     adapter::{Adapter, MAX_FAST_PAGES, MAX_SGE},
+    ah::Ah,
     context::{self, Context, Pd, User},
     cq::Cq,
-    datagram::{DatagramQp, UdDemuxSlot},
-    mr::Mr,
+    datagram::{DatagramQp, UdDemuxSlot, UserDatagramQp},
+    mr::{Mr, Mw},
     qp::{Qp, QpInit},
     srq::Srq,
 };
@@ -30,6 +31,7 @@ pub(crate) struct Device {
 pub(crate) enum AnyQp {
     Connected(Pin<KBox<Qp>>),
     Datagram(Pin<KBox<DatagramQp>>),
+    UserDatagram(Pin<KBox<UserDatagramQp>>),
 }
 
 impl Provider for Device {
@@ -37,8 +39,9 @@ impl Provider for Device {
     type Pd = Pd;
     type Cq = Cq;
     type Qp = AnyQp;
-    type Ah = AhAttr;
+    type Ah = Ah;
     type Mr = Mr;
+    type Mw = Mw;
     type Srq = Srq;
     type Xrcd = Owned<XrcdId>;
 
@@ -49,6 +52,9 @@ impl Provider for Device {
             | DeviceCaps::MEM_MGT_EXTENSIONS;
         if self.adapter.is_roce() {
             caps = caps | DeviceCaps::XRC;
+        }
+        if limits.windows {
+            caps = caps | DeviceCaps::MEM_WINDOW_TYPE_2B;
         }
         DeviceAttr {
             fw_ver: u32::from_be_bytes(limits.fw_version).into(),
@@ -68,12 +74,12 @@ impl Provider for Device {
             max_cq: limits.max_cq,
             max_cqe: limits.max_cqe,
             max_mr: limits.max_mr,
+            max_mw: if limits.windows { limits.max_mr } else { 0 },
             max_pd: limits.max_pd,
             max_qp_rd_atom: limits.max_ird.into(),
             max_qp_init_rd_atom: limits.max_ord.into(),
             max_res_rd_atom: limits.max_qp.saturating_mul(limits.max_ird.into()),
-            // A handle is only host memory. Processes read this as an `int`.
-            max_ah: i32::MAX as u32,
+            max_ah: crate::quota::MAX_AHS,
             max_srq: limits.max_srq,
             max_srq_wr: self.adapter.max_srq_requests(),
             max_srq_sge: MAX_SGE,
@@ -134,8 +140,17 @@ impl Provider for Device {
         self.adapter.ops.alloc_xrcd()
     }
 
-    fn create_ah(&self, _pd: &Pd, attr: &AhAttr) -> Result<AhAttr> {
-        Ok(*attr)
+    fn create_ah(&self, pd: &Pd, attr: &AhAttr, user: Option<&User<'_>>) -> Result<Ah> {
+        match user {
+            Some(user) => Ah::for_user(
+                self.adapter.quotas.ahs.charge()?,
+                user.context().addresses()?,
+                pd.id(),
+                attr,
+                user,
+            ),
+            None => Ok(Ah::for_kernel(attr)),
+        }
     }
 
     fn create_cq(&self, init: CqInit, user: Option<&User<'_>>) -> Result<NewCq<Cq>> {
@@ -152,6 +167,14 @@ impl Provider for Device {
     }
 
     fn create_qp(&self, init: QpInit<'_>, user: Option<&User<'_>>) -> Result<NewQp<AnyQp>> {
+        if let (QpType::Ud, Some(user)) = (init.qp_type, user) {
+            let qp = UserDatagramQp::new(&self.adapter, &self.ud_demux, &init, user)?;
+            return Ok(NewQp {
+                number: qp.number().0,
+                qp: AnyQp::UserDatagram(qp),
+                cap: init.cap,
+            });
+        }
         if matches!(init.qp_type, QpType::Gsi | QpType::Ud) && user.is_none() {
             let qp = DatagramQp::new(&self.adapter, &self.ud_demux, &init)?;
             return Ok(NewQp {
@@ -173,6 +196,7 @@ impl Provider for Device {
         match qp {
             AnyQp::Connected(qp) => qp.modify(&self.adapter, change),
             AnyQp::Datagram(qp) => qp.modify(&self.adapter, change),
+            AnyQp::UserDatagram(qp) => qp.modify(&self.adapter, change),
         }
     }
 
@@ -180,14 +204,16 @@ impl Provider for Device {
         match qp {
             AnyQp::Connected(qp) => qp.query(),
             AnyQp::Datagram(qp) => Ok(qp.query()),
+            AnyQp::UserDatagram(qp) => Ok(qp.query()),
         }
     }
 
     #[inline(always)]
-    fn post_send(&self, qp: &AnyQp, requests: &mut SendChain<'_, Mr, AhAttr>) -> Result {
+    fn post_send(&self, qp: &AnyQp, requests: &mut SendChain<'_, Mr, Ah>) -> Result {
         match qp {
             AnyQp::Connected(qp) => qp.kernel()?.post_send(requests),
             AnyQp::Datagram(qp) => qp.post_send(requests),
+            AnyQp::UserDatagram(_) => Err(EINVAL),
         }
     }
 
@@ -196,11 +222,33 @@ impl Provider for Device {
         match qp {
             AnyQp::Connected(qp) => qp.kernel()?.post_receive(requests),
             AnyQp::Datagram(qp) => qp.post_receive(requests),
+            AnyQp::UserDatagram(_) => Err(EINVAL),
+        }
+    }
+
+    fn wake(&self, qp: &AnyQp) -> Result {
+        match qp {
+            AnyQp::UserDatagram(qp) => qp.wake(),
+            AnyQp::Connected(_) | AnyQp::Datagram(_) => Err(EOPNOTSUPP),
         }
     }
 
     fn reg_user_mr(&self, pd: &Pd, region: UserRegion, user: &User<'_>) -> Result<NewMr<Mr>> {
         Mr::for_user(&self.adapter, pd, region, user)
+    }
+
+    fn rereg_user_mr(
+        &self,
+        mr: &mut Mr,
+        pd: &Pd,
+        change: MrChange,
+        user: &User<'_>,
+    ) -> Result<u32> {
+        mr.reregister(&self.adapter, pd, change, user)
+    }
+
+    fn alloc_mw(&self, pd: &Pd) -> Result<NewMr<Mw>> {
+        Mw::new(&self.adapter, pd)
     }
 
     fn get_dma_mr(&self, pd: &Pd, access: Access) -> Result<NewMr<Mr>> {

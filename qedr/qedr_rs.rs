@@ -3,7 +3,7 @@
 //! The RDMA device of a Marvell/QLogic FastLinQ adapter.
 //!
 //! It binds to the auxiliary device that `qed_rs` creates, and sees that module only through
-//! [`qed_ops`]. User space drives it with the stock `libqedr`.
+//! [`qed_ops`]. User space drives it with our provider or the stock `libqedr`.
 
 #![forbid(unsafe_code)]
 #![deny(
@@ -14,8 +14,8 @@
     clippy::unwrap_used
 )]
 
-mod abi;
 mod adapter;
+mod ah;
 mod bar;
 mod binding;
 mod context;
@@ -27,11 +27,22 @@ mod mr;
 mod path;
 mod provider;
 mod qp;
-mod queue;
+
 mod quota;
+mod ring;
 mod srq;
 mod user_pages;
 mod user_record;
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/channel.rs"]
+mod channel_tests;
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/queue_entries.rs"]
+mod queue_entries_tests;
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/work_queue.rs"]
+mod work_queue_tests;
 
 use binding::Binding;
 use kernel::{auxiliary, device::Core, prelude::*};

@@ -48,7 +48,7 @@ struct QpParams<'a> {
 }
 
 impl<'a> QpParams<'a> {
-    fn new(adapter: &'a Adapter, init: &'a QpInit<'a>) -> Result<Self> {
+    fn new(adapter: &'a Adapter, init: &'a QpInit<'a>, max_send_sge: u32) -> Result<Self> {
         let (sends, has_receive_ring) = match init.qp_type {
             QpType::Rc => (true, init.srq.is_none()),
             QpType::XrcInitiator if adapter.is_roce() => (true, false),
@@ -64,7 +64,7 @@ impl<'a> QpParams<'a> {
         let receives = asked.max_recv_wr.min(limits.max_wqe);
         let cap = QpCap {
             max_send_wr: within("max_send_wr", sends, asked.max_send_wr, limits.max_wqe)?,
-            max_send_sge: within("max_send_sge", sends, asked.max_send_sge, MAX_SGE)?,
+            max_send_sge: within("max_send_sge", sends, asked.max_send_sge, max_send_sge)?,
             max_inline_data: within(
                 "max_inline_data",
                 sends,
@@ -165,7 +165,9 @@ impl Qp {
         init: &QpInit<'_>,
         user: Option<&User<'_>>,
     ) -> Result<(Pin<KBox<Self>>, QpCap)> {
-        let params = QpParams::new(adapter, init)?;
+        // Our provider makes two WQEs of a longer request, or joins its buffers.
+        let is_ours = user.is_some_and(|user| user.context().is_ours());
+        let params = QpParams::new(adapter, init, MAX_SGE << u32::from(is_ours))?;
         let charge = match (user, init.qp_type) {
             // Only a process has XRC targets, though the core does not say which.
             (None, QpType::XrcTarget) => adapter.quotas.qps.charge()?,
@@ -241,13 +243,15 @@ impl Qp {
         change.rewind = is_reset
             && match &self.queues {
                 Queues::Kernel(_) => true,
-                // On iWARP, libqedr goes on where it was in its rings.
-                Queues::User(queues) => queues.is_unused(),
+                Queues::User(queues) => queues.is_rewound_by_reset(),
                 Queues::XrcTarget(_) => false,
             };
         let rewinding = self.kernel().ok().filter(|_| change.rewind);
         // An old producer, replayed on the new QP, would run the old requests again.
         rewinding.inspect(|queues| queues.silence());
+        if let (Queues::User(queues), true) = (&self.queues, change.rewind) {
+            queues.forget_doorbells();
+        }
         self.firmware().modify(&change)?;
         if change.rewind {
             flusher.reset();

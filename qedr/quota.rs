@@ -16,6 +16,9 @@ const RESERVE_DIVISOR: u32 = 16;
 /// The least that is kept back: the kernel's own DPI, and one for root.
 const SMALLEST_RESERVE: u32 = 2;
 
+/// Address handles are only host memory, but the RDMA core charges its part to no cgroup.
+pub(crate) const MAX_AHS: u32 = 1 << 17;
+
 /// How many more objects of one kind all ordinary users together may have.
 pub(crate) struct Quota(Arc<Atomic<u32>>);
 
@@ -68,6 +71,7 @@ pub(crate) struct Quotas {
     pub(crate) qps: Quota,
     pub(crate) srqs: Quota,
     pub(crate) mrs: Quota,
+    pub(crate) ahs: Quota,
 }
 
 impl Quotas {
@@ -79,6 +83,7 @@ impl Quotas {
             qps: Quota::new(limits.max_qp)?,
             srqs: Quota::new(limits.max_srq)?,
             mrs: Quota::new(limits.max_mr)?,
+            ahs: Quota::new(MAX_AHS)?,
         })
     }
 }

@@ -8,7 +8,6 @@ pub(crate) mod tags;
 pub(crate) use kernel_srq::{KernelSrq, SharedReceiver};
 
 use crate::{
-    abi,
     adapter::{Adapter, Restartable, MAX_SGE},
     context::{Pd, User},
     cq::Cq,
@@ -29,6 +28,7 @@ use qed_hsi::rdma::RdmaSrqProducers;
 use qed_ops::{
     DmaPages, Owned, SrqEvent, SrqEvents, SrqId, SrqSpec, XrcdId, MAX_QUEUE_PAGES, QUEUE_PAGE_SIZE,
 };
+use qed_queue::abi;
 
 struct Events {
     consumer: SrqHandle,

@@ -2,15 +2,15 @@
 
 //! Memory of a process that the device uses: rings, and the pages of regions.
 
-use crate::abi::UserBuffer;
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::{Access, Udata, Umem};
 use qed_ops::{DmaPages, PblWriter, QUEUE_PAGE_SIZE};
+use qed_queue::abi::UserBuffer;
 
 /// Pinned pages of a process.
 pub(crate) struct UserPages {
     pub(crate) memory: Umem,
-    page_size: u64,
+    pub(crate) page_size: u64,
     count: usize,
 }
 

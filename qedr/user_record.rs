@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The page in which libqedr notes what it last wrote to one doorbell.
+//! The page in which a process notes what it last wrote to one doorbell.
 
 use crate::{
     adapter::Adapter,
@@ -26,7 +26,7 @@ impl UserRecord {
         icid: u16,
     ) -> Result<Option<Self>> {
         let context = user.context();
-        if !context.keeps_records || (kind == Kind::Send && adapter.limits.dpm) {
+        if !context.keeps_records || (kind == Kind::Send && context.has_unrecorded_dpm) {
             return Ok(None);
         }
         let (mapping, page) = user.mmap_page()?;

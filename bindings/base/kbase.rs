@@ -11,7 +11,7 @@
 pub mod auxiliary;
 pub mod calls;
 pub mod cfi;
-pub mod channel;
+
 pub mod cpu;
 pub mod debug;
 pub mod dma;

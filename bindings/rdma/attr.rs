@@ -2,19 +2,19 @@
 
 //! What a device and its port report about themselves.
 
-use crate::macros::{c_enum, c_flags};
-use crate::sys;
+use crate::{macros::c_enum, sys};
 
-c_flags! {
+verbs_common::flags! {
     /// Optional features of a device.
     DeviceCaps(u64) {
-        CURR_QP_STATE_MOD = IB_DEVICE_CURR_QP_STATE_MOD,
-        PORT_ACTIVE_EVENT = IB_DEVICE_PORT_ACTIVE_EVENT,
-        SYS_IMAGE_GUID = IB_DEVICE_SYS_IMAGE_GUID,
-        RC_RNR_NAK_GEN = IB_DEVICE_RC_RNR_NAK_GEN,
-        SRQ_RESIZE = IB_DEVICE_SRQ_RESIZE,
-        XRC = IB_DEVICE_XRC,
-        MEM_MGT_EXTENSIONS = IB_DEVICE_MEM_MGT_EXTENSIONS,
+        CURR_QP_STATE_MOD = sys::IB_DEVICE_CURR_QP_STATE_MOD as u64,
+        PORT_ACTIVE_EVENT = sys::IB_DEVICE_PORT_ACTIVE_EVENT as u64,
+        SYS_IMAGE_GUID = sys::IB_DEVICE_SYS_IMAGE_GUID as u64,
+        RC_RNR_NAK_GEN = sys::IB_DEVICE_RC_RNR_NAK_GEN as u64,
+        SRQ_RESIZE = sys::IB_DEVICE_SRQ_RESIZE as u64,
+        XRC = sys::IB_DEVICE_XRC as u64,
+        MEM_WINDOW_TYPE_2B = sys::IB_DEVICE_MEM_WINDOW_TYPE_2B as u64,
+        MEM_MGT_EXTENSIONS = sys::IB_DEVICE_MEM_MGT_EXTENSIONS as u64,
     }
 }
 
@@ -40,6 +40,7 @@ pub struct DeviceAttr {
     pub max_cq: u32,
     pub max_cqe: u32,
     pub max_mr: u32,
+    pub max_mw: u32,
     pub max_pd: u32,
     pub max_qp_rd_atom: u32,
     pub max_qp_init_rd_atom: u32,
@@ -76,6 +77,7 @@ impl DeviceAttr {
         out.max_cq = self.max_cq;
         out.max_cqe = self.max_cqe;
         out.max_mr = self.max_mr;
+        out.max_mw = self.max_mw;
         out.max_pd = self.max_pd;
         out.max_qp_rd_atom = self.max_qp_rd_atom;
         out.max_qp_init_rd_atom = self.max_qp_init_rd_atom;

@@ -46,12 +46,15 @@ pub use kbase::rdma::{
     ConnParams, ListenSpec, QpEvent, QpState, RoceFlavor, Route, SrqEvent, Traffic,
 };
 pub use mmap::{MmapEntry, SharedPage};
-pub use mr::{Access, MappedSg, NewMr, SgList, UserRegion};
+pub use mr::{MappedSg, MrChange, NewMr, SgList, UserRegion};
 pub use provider::Provider;
 pub use qp::{NewQp, QpHandle, QpInit};
 pub use qp_attr::{QpCap, QpModify, QpStatus, QpType};
 pub use srq::{NewSrq, SrqAttr, SrqHandle, SrqInit, SrqModify};
-pub use umem::Umem;
+pub use umem::{SharedWords, Umem};
 pub use user::{may_use_reserves, Udata, User};
-pub use wc::{Completions, Wc, WcExtra, WcOpcode, WcStatus};
-pub use wr::{FastReg, RecvChain, RecvWr, Remote, SendChain, SendFlags, SendOp, SendWr, Sge, WrId};
+pub use verbs_common::{
+    Access, FastReg, Remote, SendFlags, SendOp, Sge, Wc, WcExtra, WcOpcode, WcStatus,
+};
+pub use wc::Completions;
+pub use wr::{RecvChain, RecvWr, SendChain, SendWr, WrId};

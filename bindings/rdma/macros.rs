@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Rust types for C enumerations and flag words.
+//! Rust types for C enumerations.
 
 /// Defines an enum whose variants stand for C constants. Other values convert to `EINVAL`.
 macro_rules! c_enum {
@@ -30,43 +30,4 @@ macro_rules! c_enum {
     };
 }
 
-/// Defines a set of flags that stand for C constants.
-macro_rules! c_flags {
-    ($(#[$doc:meta])* $name:ident($ty:ty) { $($flag:ident = $c:ident,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub struct $name(pub(crate) $ty);
-
-        impl $name {
-            /// No flag.
-            pub const NONE: Self = Self(0);
-            $(
-                #[doc = concat!("`", stringify!($c), "`.")]
-                pub const $flag: Self = Self($crate::sys::$c as $ty);
-            )+
-
-            /// Whether every flag of `other` is set.
-            #[inline]
-            pub const fn contains(self, other: Self) -> bool {
-                self.0 & other.0 == other.0
-            }
-
-            /// Whether any flag of `other` is set.
-            #[inline]
-            pub const fn intersects(self, other: Self) -> bool {
-                self.0 & other.0 != 0
-            }
-        }
-
-        impl core::ops::BitOr for $name {
-            type Output = Self;
-
-            #[inline]
-            fn bitor(self, other: Self) -> Self {
-                Self(self.0 | other.0)
-            }
-        }
-    };
-}
-
-pub(crate) use {c_enum, c_flags};
+pub(crate) use c_enum;

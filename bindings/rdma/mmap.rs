@@ -13,10 +13,7 @@ use kernel::{
     page::{Page, PAGE_SHIFT, PAGE_SIZE},
     prelude::*,
     rbtree::{RBTree, RBTreeNodeReservation},
-    sync::{
-        atomic::{Atomic, Relaxed},
-        new_mutex, Arc, Mutex,
-    },
+    sync::{atomic::Atomic, new_mutex, Arc, Mutex},
     types::Opaque,
 };
 
@@ -30,20 +27,19 @@ impl SharedPage {
         Ok(Self(Arc::new(page, GFP_KERNEL_ACCOUNT)?))
     }
 
-    /// Reads the first eight bytes, in one access.
-    pub fn read_u64(&self) -> u64 {
-        self.first_word().load(Relaxed)
-    }
-
-    /// Writes the first eight bytes, in one access.
-    pub fn write_u64(&self, value: u64) {
-        self.first_word().store(value, Relaxed);
-    }
-
-    fn first_word(&self) -> &Atomic<u64> {
+    /// The word with this index.
+    #[inline]
+    pub fn word<const INDEX: usize>(&self) -> &Atomic<u64> {
+        const { assert!(INDEX < PAGE_SIZE / size_of::<u64>()) };
         // SAFETY: The page lives as long as `self`, and is aligned, initialised and not in high
-        // memory. The kernel touches these bytes only through this reference.
-        unsafe { Atomic::from_ptr(sys::rs_rdma_page_address(self.0.as_ptr()).cast()) }
+        // memory. The kernel touches its bytes only through such references.
+        unsafe {
+            Atomic::from_ptr(
+                sys::rs_rdma_page_address(self.0.as_ptr())
+                    .cast::<u64>()
+                    .add(INDEX),
+            )
+        }
     }
 }
 

@@ -3,25 +3,20 @@
 //! Memory regions.
 
 use crate::{
-    macros::c_flags,
     object::{errno, Object},
     sys,
 };
-use core::marker::PhantomData;
-use kernel::{prelude::*, types::Opaque};
+use core::{cell::UnsafeCell, marker::PhantomData};
+use kernel::{prelude::*, sync::Mutex, types::Opaque};
+use verbs_common::Access;
 
-c_flags! {
-    /// What may be done to memory, or through a queue pair.
-    Access(u32) {
-        LOCAL_WRITE = IB_ACCESS_LOCAL_WRITE,
-        REMOTE_WRITE = IB_ACCESS_REMOTE_WRITE,
-        REMOTE_READ = IB_ACCESS_REMOTE_READ,
-        REMOTE_ATOMIC = IB_ACCESS_REMOTE_ATOMIC,
-        MW_BIND = IB_ACCESS_MW_BIND,
-        ZERO_BASED = IB_ZERO_BASED,
-        ON_DEMAND = IB_ACCESS_ON_DEMAND,
-    }
-}
+static_assert!(Access::LOCAL_WRITE.0 == sys::IB_ACCESS_LOCAL_WRITE);
+static_assert!(Access::REMOTE_WRITE.0 == sys::IB_ACCESS_REMOTE_WRITE);
+static_assert!(Access::REMOTE_READ.0 == sys::IB_ACCESS_REMOTE_READ);
+static_assert!(Access::REMOTE_ATOMIC.0 == sys::IB_ACCESS_REMOTE_ATOMIC);
+static_assert!(Access::MW_BIND.0 == sys::IB_ACCESS_MW_BIND);
+static_assert!(Access::ZERO_BASED.0 == sys::IB_ZERO_BASED);
+static_assert!(Access::ON_DEMAND.0 == sys::IB_ACCESS_ON_DEMAND);
 
 /// Memory that a process asks to register.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +31,16 @@ pub struct UserRegion {
     pub access: Access,
 }
 
-/// A new memory region.
+/// What a process changes in a region. `None` keeps a part.
+#[derive(Clone, Copy, Debug)]
+pub struct MrChange {
+    /// As `start`, `length` and `iova` of a [`UserRegion`].
+    pub memory: Option<(u64, u64, u64)>,
+    /// What may be done to it.
+    pub access: Option<Access>,
+}
+
+/// A new memory region or window.
 pub struct NewMr<T> {
     /// The driver's object.
     pub mr: T,
@@ -55,7 +59,9 @@ struct MrHead {
 #[repr(C)]
 pub(crate) struct MrState<M> {
     pub(crate) sink: Opaque<*mut c_void>,
-    pub(crate) driver: M,
+    /// Held while the region is described, or registered anew. No other verb can overlap the latter.
+    pub(crate) lock: Opaque<Mutex<()>>,
+    pub(crate) driver: UnsafeCell<M>,
 }
 
 /// Unlike the other objects, the driver allocates this one.

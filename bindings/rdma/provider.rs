@@ -7,7 +7,7 @@ use crate::{
     attr::{DeviceAttr, Link, PortAttr},
     cq::{CqInit, NewCq, Notify},
     details::{Details, Resource},
-    mr::{Access, MappedSg, NewMr, SgList, UserRegion},
+    mr::{MappedSg, MrChange, NewMr, SgList, UserRegion},
     qp::{NewQp, QpInit},
     qp_attr::{QpModify, QpStatus},
     srq::{NewSrq, SrqAttr, SrqInit, SrqModify},
@@ -17,6 +17,7 @@ use crate::{
 };
 use kbase::rdma::Traffic;
 use kernel::prelude::*;
+use verbs_common::Access;
 
 /// The verbs of a single-port RDMA device on Ethernet.
 ///
@@ -37,6 +38,8 @@ pub trait Provider: Send + Sync + Sized + 'static {
     type Ah: Send + Sync + 'static;
     /// A memory region.
     type Mr: Send + Sync + 'static;
+    /// A memory window.
+    type Mw: Send + Sync + 'static;
     /// A shared receive queue.
     type Srq: Send + Sync + 'static;
     /// An XRC domain.
@@ -104,8 +107,16 @@ pub trait Provider: Send + Sync + Sized + 'static {
     /// Posts a kernel consumer's receive requests, in the manner of [`Self::post_send`].
     fn post_recv(&self, qp: &Self::Qp, requests: &mut RecvChain<'_>) -> Result;
 
-    /// Creates an address handle for a kernel consumer. Must not sleep.
-    fn create_ah(&self, pd: &Self::Pd, attr: &AhAttr) -> Result<Self::Ah>;
+    /// Looks at a process's queue pair, on which it has posted an empty list of send requests.
+    fn wake(&self, qp: &Self::Qp) -> Result;
+
+    /// Creates an address handle. Must not sleep, unless it is for a process.
+    fn create_ah(
+        &self,
+        pd: &Self::Pd,
+        attr: &AhAttr,
+        user: Option<&User<'_, Self::Context>>,
+    ) -> Result<Self::Ah>;
 
     /// Registers a process's memory, which [`Udata::pin`] pins.
     fn reg_user_mr(
@@ -114,6 +125,18 @@ pub trait Provider: Send + Sync + Sized + 'static {
         region: UserRegion,
         user: &User<'_, Self::Context>,
     ) -> Result<NewMr<Self::Mr>>;
+
+    /// Registers a process's region anew, in `pd`, and returns its key.
+    fn rereg_user_mr(
+        &self,
+        mr: &mut Self::Mr,
+        pd: &Self::Pd,
+        change: MrChange,
+        user: &User<'_, Self::Context>,
+    ) -> Result<u32>;
+
+    /// Creates a memory window of type 2 for a process.
+    fn alloc_mw(&self, pd: &Self::Pd) -> Result<NewMr<Self::Mw>>;
 
     /// Creates a region whose addresses are bus addresses.
     fn get_dma_mr(&self, pd: &Self::Pd, access: Access) -> Result<NewMr<Self::Mr>>;

@@ -6,11 +6,11 @@ use crate::{
     ah::AhAttr,
     attr::{Mtu, PORT},
     macros::c_enum,
-    mr::Access,
     sys,
 };
 use kbase::rdma::QpState;
 use kernel::prelude::*;
+use verbs_common::Access;
 
 c_enum! {
     /// The type of a QP.

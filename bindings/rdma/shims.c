@@ -5,6 +5,7 @@
 #include <linux/async.h>
 #include <linux/mm.h>
 #include <linux/pci.h>
+#include <linux/vmalloc.h>
 #include <rdma/ib_pma.h>
 #include <rdma/rdma_netlink.h>
 
@@ -45,6 +46,7 @@ int rs_rdma_register_device(struct ib_device *ibdev, const char *name, const cha
 		return -EINVAL;
 	strscpy(ibdev->iw_ifname, netdev->name);
 	ibdev->dev.parent = parent;
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 
 	err = ib_device_set_netdev(ibdev, netdev, 1);
 	if (err)
@@ -285,7 +287,31 @@ int rs_rdma_umem_copy_to(struct ib_umem *umem, size_t offset, const void *from, 
 	return 0;
 }
 
-/* Returns the number of blocks. */
+/* Maps all pages of writable memory, from the start of the first. */
+void *rs_rdma_umem_map(struct ib_umem *umem)
+{
+	struct sg_page_iter iter;
+	struct page **pages;
+	unsigned int count = 0;
+	void *start;
+
+	if (!umem->writable || ib_umem_offset(umem))
+		return NULL;
+	pages = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*pages), GFP_KERNEL);
+	if (!pages)
+		return NULL;
+	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
+		pages[count++] = sg_page_iter_page(&iter);
+	start = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	kvfree(pages);
+	return start;
+}
+
+void rs_rdma_umem_unmap(void *start)
+{
+	vunmap(start);
+}
+
 void rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
 			       unsigned long page_size)
 {

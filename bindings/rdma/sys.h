@@ -67,6 +67,8 @@ void *rs_rdma_page_address(struct page *page);
 struct ib_umem *rs_rdma_umem_get(struct ib_device *ibdev, unsigned long address, size_t len,
 				 int access);
 int rs_rdma_umem_copy_to(struct ib_umem *umem, size_t offset, const void *from, size_t len);
+void *rs_rdma_umem_map(struct ib_umem *umem);
+void rs_rdma_umem_unmap(void *start);
 void rs_rdma_umem_blocks_start(struct ib_block_iter *iter, struct ib_umem *umem,
 			       unsigned long page_size);
 size_t rs_rdma_umem_block_count(struct ib_umem *umem, unsigned long page_size);

@@ -2,7 +2,8 @@
 
 //! Pinned memory of a process.
 
-use crate::{mr::Access, sys};
+use crate::sys;
+use core::{ptr, sync::atomic::AtomicU64};
 use kbase::dma::{BusAddr, Domain};
 use kernel::{
     device::Device,
@@ -10,6 +11,7 @@ use kernel::{
     prelude::*,
     sync::aref::ARef,
 };
+use verbs_common::Access;
 
 /// User memory that is pinned and mapped for the device. Dropping it may sleep.
 ///
@@ -112,6 +114,51 @@ impl Drop for Umem {
             // SAFETY: By the invariants.
             unsafe { sys::ib_umem_release(self.umem) }
         }
+    }
+}
+
+/// Pinned memory that the kernel and a process both read and write. Dropping it may sleep.
+///
+/// The atomics are Rust's own, so that the provider can share the code that uses them.
+///
+/// # Invariants
+///
+/// `words` is our mapping of the pages of `_pinned`.
+pub struct SharedWords {
+    words: *const [AtomicU64],
+    _pinned: Umem,
+}
+
+// SAFETY: Any thread may use the mapping, or undo it.
+unsafe impl Send for SharedWords {}
+
+impl SharedWords {
+    /// The memory must start on a page boundary, and be pinned for writing.
+    pub fn new(pinned: Umem) -> Result<Self> {
+        // SAFETY: The `ib_umem` is valid.
+        let (start, len) = unsafe { (sys::rs_rdma_umem_map(pinned.umem), (*pinned.umem).length) };
+        if start.is_null() {
+            return Err(ENOMEM);
+        }
+        let words = ptr::slice_from_raw_parts(start.cast(), len / size_of::<u64>());
+        Ok(Self {
+            words,
+            _pinned: pinned,
+        })
+    }
+
+    /// All of it.
+    #[inline]
+    pub fn words(&self) -> &[AtomicU64] {
+        // SAFETY: The mapping lasts as long as `self`, is aligned to a page, and holds any bytes.
+        unsafe { &*self.words }
+    }
+}
+
+impl Drop for SharedWords {
+    fn drop(&mut self) {
+        // SAFETY: By the invariant.
+        unsafe { sys::rs_rdma_umem_unmap(self.words.cast_mut().cast()) }
     }
 }
 

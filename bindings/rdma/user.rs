@@ -4,13 +4,13 @@
 
 use crate::{
     mmap::{Mappings, MmapEntry, SharedPage},
-    mr::Access,
     sys,
     umem::Umem,
 };
 use core::{marker::PhantomData, ops::Deref};
 use kbase::dma::Domain;
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, error::to_result, prelude::*, sync::Arc};
+use verbs_common::Access;
 use zerocopy::Immutable;
 
 /// The driver's part of a command from user space.

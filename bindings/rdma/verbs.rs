@@ -13,6 +13,7 @@ mod iw_connect;
 mod iw_listen;
 mod iw_qp;
 mod mr;
+mod mw;
 mod qp;
 mod srq;
 
@@ -30,6 +31,7 @@ pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
     srq::install::<P>(ops);
     ah::install::<P>(ops);
     mr::install::<P>(ops);
+    mw::install::<P>(ops);
 }
 
 pub(crate) fn install_roce<P: Provider>(ops: &mut sys::ib_device_ops) {

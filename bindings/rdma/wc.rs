@@ -2,90 +2,39 @@
 
 //! Work completions for kernel consumers.
 
-use crate::{attr::PORT, macros::c_enum, qp::QpHandle, sys, wr::WrId};
+use crate::{attr::PORT, qp::QpHandle, sys, wr::WrId};
 use core::marker::PhantomData;
+use verbs_common::{check_numbers, Wc, WcExtra, WcOpcode, WcStatus};
 
-c_enum! {
-    /// How a request ended.
-    WcStatus {
-        Success = IB_WC_SUCCESS,
-        LocalLength = IB_WC_LOC_LEN_ERR,
-        LocalQpOperation = IB_WC_LOC_QP_OP_ERR,
-        LocalProtection = IB_WC_LOC_PROT_ERR,
-        Flushed = IB_WC_WR_FLUSH_ERR,
-        MwBind = IB_WC_MW_BIND_ERR,
-        BadResponse = IB_WC_BAD_RESP_ERR,
-        LocalAccess = IB_WC_LOC_ACCESS_ERR,
-        RemoteInvalidRequest = IB_WC_REM_INV_REQ_ERR,
-        RemoteAccess = IB_WC_REM_ACCESS_ERR,
-        RemoteOperation = IB_WC_REM_OP_ERR,
-        RetryExceeded = IB_WC_RETRY_EXC_ERR,
-        RnrRetryExceeded = IB_WC_RNR_RETRY_EXC_ERR,
-        RemoteInvalidRdRequest = IB_WC_REM_INV_RD_REQ_ERR,
-        Fatal = IB_WC_FATAL_ERR,
-        General = IB_WC_GENERAL_ERR,
-    }
+check_numbers! {
+    WcStatus:
+    Success = sys::IB_WC_SUCCESS,
+    LocalLength = sys::IB_WC_LOC_LEN_ERR,
+    LocalQpOperation = sys::IB_WC_LOC_QP_OP_ERR,
+    LocalProtection = sys::IB_WC_LOC_PROT_ERR,
+    Flushed = sys::IB_WC_WR_FLUSH_ERR,
+    MwBind = sys::IB_WC_MW_BIND_ERR,
+    BadResponse = sys::IB_WC_BAD_RESP_ERR,
+    LocalAccess = sys::IB_WC_LOC_ACCESS_ERR,
+    RemoteInvalidRequest = sys::IB_WC_REM_INV_REQ_ERR,
+    RemoteAccess = sys::IB_WC_REM_ACCESS_ERR,
+    RemoteOperation = sys::IB_WC_REM_OP_ERR,
+    RetryExceeded = sys::IB_WC_RETRY_EXC_ERR,
+    RnrRetryExceeded = sys::IB_WC_RNR_RETRY_EXC_ERR,
+    General = sys::IB_WC_GENERAL_ERR,
 }
 
-c_enum! {
-    /// What kind of request ended.
-    WcOpcode {
-        Send = IB_WC_SEND,
-        RdmaWrite = IB_WC_RDMA_WRITE,
-        RdmaRead = IB_WC_RDMA_READ,
-        CompareSwap = IB_WC_COMP_SWAP,
-        FetchAdd = IB_WC_FETCH_ADD,
-        LocalInvalidate = IB_WC_LOCAL_INV,
-        RegMr = IB_WC_REG_MR,
-        Recv = IB_WC_RECV,
-        RecvRdmaWithImm = IB_WC_RECV_RDMA_WITH_IMM,
-    }
-}
-
-/// What came with a received message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WcExtra {
-    /// Nothing.
-    None,
-    /// Immediate data, as a number in the CPU's byte order.
-    Immediate(u32),
-    /// The key that the message invalidated.
-    Invalidated(u32),
-    /// The sender of a datagram, whose buffer starts with 40 bytes of network header.
-    Datagram {
-        /// The sending queue pair.
-        src_qp: u32,
-        /// The frame's source address.
-        smac: [u8; 6],
-        /// The frame's VLAN tag, priority included.
-        vlan_tci: Option<u16>,
-    },
-}
-
-/// The outcome of one request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wc {
-    /// How it ended.
-    pub status: WcStatus,
-    /// What it was.
-    pub opcode: WcOpcode,
-    /// The bytes transferred.
-    pub byte_len: u32,
-    /// What else was received.
-    pub extra: WcExtra,
-}
-
-impl Wc {
-    /// An outcome with nothing else received.
-    #[inline(always)]
-    pub fn new(status: WcStatus, opcode: WcOpcode, byte_len: u32) -> Self {
-        Self {
-            status,
-            opcode,
-            byte_len,
-            extra: WcExtra::None,
-        }
-    }
+check_numbers! {
+    WcOpcode:
+    Send = sys::IB_WC_SEND,
+    RdmaWrite = sys::IB_WC_RDMA_WRITE,
+    RdmaRead = sys::IB_WC_RDMA_READ,
+    CompareSwap = sys::IB_WC_COMP_SWAP,
+    FetchAdd = sys::IB_WC_FETCH_ADD,
+    LocalInvalidate = sys::IB_WC_LOCAL_INV,
+    RegMr = sys::IB_WC_REG_MR,
+    Recv = sys::IB_WC_RECV,
+    RecvRdmaWithImm = sys::IB_WC_RECV_RDMA_WITH_IMM,
 }
 
 /// The array that a consumer is polling into.
@@ -147,43 +96,41 @@ impl Completions<'_> {
         out.opcode = wc.opcode as u32;
         out.byte_len = wc.byte_len;
         out.port_num = PORT;
-        out.wc_flags = wc.extra.write(&mut out) as i32;
+        out.wc_flags = write_extra(wc.extra, &mut out) as i32;
         // SAFETY: The array is not full.
         unsafe { self.entries.add(self.filled).write(out) };
         self.filled = self.filled.wrapping_add(1);
     }
 }
 
-impl WcExtra {
-    /// Sets the fields of `out`, and returns the flags that say which.
-    #[inline]
-    fn write(self, out: &mut sys::ib_wc) -> u32 {
-        match self {
-            Self::None => 0,
-            Self::Immediate(value) => {
-                out.ex.imm_data = value.to_be();
-                sys::IB_WC_WITH_IMM
-            }
-            Self::Invalidated(key) => {
-                out.ex.invalidate_rkey = key;
-                sys::IB_WC_WITH_INVALIDATE
-            }
-            Self::Datagram {
-                src_qp,
-                smac,
-                vlan_tci,
-            } => {
-                out.src_qp = src_qp;
-                out.smac = smac;
-                let flags = sys::IB_WC_GRH | sys::IB_WC_WITH_SMAC;
-                let Some(tci) = vlan_tci else { return flags };
-                out.sl = (tci >> 13) as u8;
-                out.vlan_id = tci & 0xfff;
-                // VLAN id 0 only carries a priority, and is not reported as a VLAN.
-                match out.vlan_id {
-                    0 => flags,
-                    _ => flags | sys::IB_WC_WITH_VLAN,
-                }
+/// Sets the fields of `out`, and returns the flags that say which.
+#[inline]
+fn write_extra(extra: WcExtra, out: &mut sys::ib_wc) -> u32 {
+    match extra {
+        WcExtra::None => 0,
+        WcExtra::Immediate(value) => {
+            out.ex.imm_data = value.to_be();
+            sys::IB_WC_WITH_IMM
+        }
+        WcExtra::Invalidated(key) => {
+            out.ex.invalidate_rkey = key;
+            sys::IB_WC_WITH_INVALIDATE
+        }
+        WcExtra::Datagram {
+            src_qp,
+            smac,
+            vlan_tci,
+        } => {
+            out.src_qp = src_qp;
+            out.smac = smac;
+            let flags = sys::IB_WC_GRH | sys::IB_WC_WITH_SMAC;
+            let Some(tci) = vlan_tci else { return flags };
+            out.sl = (tci >> 13) as u8;
+            out.vlan_id = tci & 0xfff;
+            // VLAN id 0 only carries a priority, and is not reported as a VLAN.
+            match out.vlan_id {
+                0 => flags,
+                _ => flags | sys::IB_WC_WITH_VLAN,
             }
         }
     }

@@ -9,15 +9,10 @@
 //! }
 //! ```
 
-use crate::{
-    ah::AhObject,
-    macros::c_flags,
-    mr::{Access, MrObject},
-    object::QueueId,
-    sys,
-};
+use crate::{ah::AhObject, mr::MrObject, object::QueueId, sys};
 use core::{marker::PhantomData, slice};
 use kernel::prelude::*;
+use verbs_common::{Access, FastReg, Remote, SendFlags, SendOp, Sge};
 
 /// The right to complete one request, through [`Completions::push`](crate::Completions::push).
 ///
@@ -29,20 +24,10 @@ pub struct WrId {
     pub(crate) queue: QueueId,
 }
 
-/// A buffer of a request. Its address is for the device: a bus address, or one within a region.
-///
-/// Consumers may keep one in a packed struct, as iSER does, so it can lie at any address.
-#[derive(Clone, Copy, Default, Debug)]
-#[repr(C, packed)]
-pub struct Sge {
-    /// Where it starts.
-    pub addr: u64,
-    /// Its length in bytes.
-    pub length: u32,
-    /// The key that gives access to it.
-    pub lkey: u32,
-}
-
+static_assert!(SendFlags::FENCE.0 == sys::IB_SEND_FENCE as u32);
+static_assert!(SendFlags::SIGNALED.0 == sys::IB_SEND_SIGNALED as u32);
+static_assert!(SendFlags::SOLICITED.0 == sys::IB_SEND_SOLICITED as u32);
+static_assert!(SendFlags::INLINE.0 == sys::IB_SEND_INLINE as u32);
 static_assert!(size_of::<Sge>() == size_of::<sys::ib_sge>());
 static_assert!(core::mem::offset_of!(Sge, length) == core::mem::offset_of!(sys::ib_sge, length));
 static_assert!(core::mem::offset_of!(Sge, lkey) == core::mem::offset_of!(sys::ib_sge, lkey));
@@ -57,71 +42,6 @@ unsafe fn sges<'a>(list: *const sys::ib_sge, count: c_int) -> &'a [Sge] {
     }
     // SAFETY: By the caller's promise; the two types have one layout.
     unsafe { slice::from_raw_parts(list.cast(), count as usize) }
-}
-
-c_flags! {
-    /// Options of a send request.
-    SendFlags(u32) {
-        FENCE = IB_SEND_FENCE,
-        SIGNALED = IB_SEND_SIGNALED,
-        SOLICITED = IB_SEND_SOLICITED,
-        INLINE = IB_SEND_INLINE,
-    }
-}
-
-/// Memory of the peer.
-#[derive(Clone, Copy, Debug)]
-pub struct Remote {
-    /// Where it starts.
-    pub addr: u64,
-    /// The key that gives access to it.
-    pub rkey: u32,
-}
-
-/// What a send request asks for. Immediate data is a number in the CPU's byte order.
-#[allow(missing_docs)]
-pub enum SendOp<'a, M, A> {
-    Send,
-    SendWithImm(u32),
-    SendWithInv(u32),
-    Write(Remote),
-    WriteWithImm(Remote, u32),
-    Read(Remote),
-    /// A read that invalidates the key of its first buffer.
-    ReadWithInv(Remote),
-    CompareSwap {
-        remote: Remote,
-        compare: u64,
-        swap: u64,
-    },
-    FetchAdd {
-        remote: Remote,
-        add: u64,
-    },
-    LocalInv(u32),
-    /// Fast registration of the pages last given to `map_mr_sg`.
-    RegMr(&'a M, FastReg),
-    /// A send on a datagram queue pair, which supports nothing else.
-    Datagram {
-        ah: &'a A,
-        remote_qpn: u32,
-        remote_qkey: u32,
-    },
-}
-
-/// What a fast registration makes of its region.
-#[derive(Clone, Copy, Debug)]
-pub struct FastReg {
-    /// The region's new key.
-    pub key: u32,
-    /// What may be done to it.
-    pub access: Access,
-    /// The address of its first byte.
-    pub iova: u64,
-    /// Its length in bytes.
-    pub length: u64,
-    /// The size of each of its pages in bytes.
-    pub page_size: u32,
 }
 
 /// A request at any address. The iSER target keeps its own in a packed struct.
@@ -218,6 +138,7 @@ impl<M, A> SendWr<'_, '_, M, A> {
             }
             sys::IB_WR_REG_MR => {
                 // SAFETY: Such a request is an `ib_reg_wr`, and names a live MR of this device.
+                // That is a kernel consumer's, and so is never registered anew.
                 unsafe {
                     let wr = self.extended::<sys::ib_reg_wr>();
                     let region = FastReg {
@@ -227,7 +148,7 @@ impl<M, A> SendWr<'_, '_, M, A> {
                         length: (*wr.0.mr).length,
                         page_size: (*wr.0.mr).page_size,
                     };
-                    SendOp::RegMr(&MrObject::<M>::state(wr.0.mr).driver, region)
+                    SendOp::RegMr(&*MrObject::<M>::state(wr.0.mr).driver.get(), region)
                 }
             }
             _ => return Err(EINVAL),

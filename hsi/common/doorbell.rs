@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0-only
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-3-Clause
 
 //! Doorbell addresses and data.
 
@@ -41,7 +41,9 @@ pub const DB_RDMA_DPM_PARAMS_SIZE: Field<u32> = Field::new(0x3f, 0);
 pub const DB_RDMA_DPM_PARAMS_DPM_TYPE: Field<u32> = Field::new(0x3, 6);
 pub const DB_RDMA_DPM_PARAMS_OPCODE: Field<u32> = Field::new(0xff, 8);
 pub const DB_RDMA_DPM_PARAMS_WQE_SIZE: Field<u32> = Field::new(0x7ff, 16);
+pub const DB_RDMA_DPM_PARAMS_ACK_REQUEST: Field<u32> = Field::new(0x1, 28);
 pub const DB_RDMA_DPM_PARAMS_S_FLG: Field<u32> = Field::new(0x1, 29);
+pub const DB_RDMA_DPM_PARAMS_COMPLETION_FLG: Field<u32> = Field::new(0x1, 30);
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]

@@ -33,9 +33,13 @@ pub struct DeviceAttributes {
     /// The number of completion vectors.
     pub vectors: u16,
     /// Whether processes may use DPM (doorbell push mode), in which a doorbell carries the WQE
-    /// itself. Its two formats are the legacy LDPM and the enhanced EDPM. The devlink parameter is
-    /// `doorbell_bursts`.
+    /// itself.  Its two formats are the legacy LDPM and the enhanced EDPM.
     pub dpm: bool,
+    /// Whether libqedr may too, though it does not record them. The devlink parameter is
+    /// `doorbell_bursts`.
+    pub unrecorded_dpm: bool,
+    /// Whether processes may have memory windows.
+    pub windows: bool,
     /// Whether a process's QP that is destroyed with unfinished requests may be reset, not flushed.
     pub reset_on_destroy: bool,
     /// Whether PCIe atomic operations reach host memory.

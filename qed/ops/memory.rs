@@ -47,6 +47,8 @@ pub enum MemoryKind {
     FastRegistration(Arc<Pbl>),
     /// All bus addresses.
     Dma,
+    /// Nothing, until a WQE binds it to a part of a region.
+    Window,
 }
 
 /// A memory region to register.
@@ -59,6 +61,10 @@ pub struct MemorySpec {
     pub local_write: bool,
     /// What a peer may do.
     pub remote: RemoteAccess,
+    /// Whether windows may be bound to it.
+    pub bindable: bool,
+    /// The key to take, if that is free.
+    pub preferred: Option<MemoryKey>,
 }
 
 /// The local and remote key of a region. Its low byte is 0.

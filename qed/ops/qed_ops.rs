@@ -131,8 +131,8 @@ pub trait RdmaOps: IwarpOps {
     /// Creates a queue pair, in the reset state.
     fn create_qp(&self, spec: QpSpec, events: Arc<QpEvents>) -> Result<KBox<dyn Qp>>;
 
-    /// Creates a UD queue pair. RoCE only.
-    fn create_ud_qp(&self) -> Result<Owned<QpNumber>>;
+    /// Creates a UD queue pair. RoCE only. A restart makes a `lasting` one again.
+    fn create_ud_qp(&self, lasting: bool) -> Result<Owned<QpNumber>>;
 
     /// Opens an LL2 queue. RoCE only, and one at a time for each service.
     fn open_datagrams(

@@ -226,8 +226,8 @@ impl RdmaOps for Device {
 
     fn register_memory(&self, spec: MemorySpec) -> Result<Owned<MemoryKey>> {
         let tid = TidParams::new(&self.pools, &self.dma, &spec)?;
-        // Only kernel consumers have keys without pages, and they keep them in pools.
-        let is_lasting = !matches!(spec.kind, MemoryKind::Pages { .. });
+        // Only kernel consumers have these keys, and they keep them in pools.
+        let is_lasting = matches!(spec.kind, MemoryKind::FastRegistration(_) | MemoryKind::Dma);
         let key = MemoryKey(tid.key());
         let create = move |it: &Firmware| tid.create(&it.rdma.function);
         Owned::new(
@@ -257,11 +257,14 @@ impl RdmaOps for Device {
         Ok(KBox::new(qp, GFP_KERNEL_ACCOUNT)?)
     }
 
-    fn create_ud_qp(&self) -> Result<Owned<QpNumber>> {
+    fn create_ud_qp(&self, lasting: bool) -> Result<Owned<QpNumber>> {
         self.check_service(DatagramService::Ud)?;
         let qp = UdParams::new(&self.objects.firmware()?.rdma)?;
         let (number, create) = (qp.number, move |it: &Firmware| qp.create(&it.rdma));
-        Owned::new(number, self.objects.create(Kind::UdQp, true, (), create)?)
+        Owned::new(
+            number,
+            self.objects.create(Kind::UdQp, lasting, (), create)?,
+        )
     }
 
     fn open_datagrams(

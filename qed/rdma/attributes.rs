@@ -5,7 +5,7 @@
 use crate::{
     function::Function,
     mcp::FIRMWARE_VERSION,
-    settings::{DOORBELL_BURSTS, LARGE_PAGES, MAX_SRQS, RESET_ON_DESTROY},
+    settings::{DOORBELL_BURSTS, LARGE_PAGES, MAX_SRQS, MEMORY_WINDOWS, RESET_ON_DESTROY},
 };
 use kernel::{
     page::PAGE_SIZE,
@@ -57,7 +57,9 @@ fn roce(function: &Function, cids: u32) -> DeviceAttributes {
         guid: [a ^ 2, b, c, 0xff, 0xfe, d, e, f],
         vectors: function.irq.rdma_blocks.min(function.cpus) as u16,
         reset_on_destroy: settings.is_on(RESET_ON_DESTROY),
-        dpm: settings.is_on(DOORBELL_BURSTS) && function.doorbell_layout.edpm,
+        dpm: function.doorbell_layout.edpm,
+        unrecorded_dpm: settings.is_on(DOORBELL_BURSTS),
+        windows: settings.is_on(MEMORY_WINDOWS),
         atomics: false,
 
         max_inline: ROCE_REQ_MAX_INLINE_DATA_SIZE,

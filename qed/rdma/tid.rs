@@ -37,7 +37,12 @@ pub(crate) struct TidParams {
 impl TidParams {
     pub(crate) fn new(pools: &Pools, dma: &Domain, spec: &MemorySpec) -> Result<Self> {
         let (mut register, _pbl) = describe(dma, spec)?;
-        let tid = pools.tids.alloc_in_turn(RESTING_TIDS).map_err(|_| ENOMEM)?;
+        let preferred = spec
+            .preferred
+            .and_then(|key| pools.tids.claim(key.0 >> 8).ok());
+        let tid = preferred
+            .map_or_else(|| pools.tids.alloc_in_turn(RESTING_TIDS), Ok)
+            .map_err(|_| ENOMEM)?;
         register.itid = tid.get().into();
         Ok(Self {
             register,
@@ -105,7 +110,8 @@ fn describe(dma: &Domain, spec: &MemorySpec) -> Result<(RdmaRegisterTidRamrodDat
         | RDMA_REGISTER_TID_RAMROD_DATA_LOCAL_WRITE.flag(spec.local_write)
         | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_READ.flag(spec.remote.read)
         | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_WRITE.flag(spec.remote.write)
-        | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_ATOMIC.flag(spec.remote.atomic);
+        | RDMA_REGISTER_TID_RAMROD_DATA_REMOTE_ATOMIC.flag(spec.remote.atomic)
+        | RDMA_REGISTER_TID_RAMROD_DATA_ENABLE_MW_BIND.flag(spec.bindable);
     let mut own_pbl = None;
     let (tid_type, layout) = match spec.kind {
         MemoryKind::Pages {
@@ -127,6 +133,11 @@ fn describe(dma: &Domain, spec: &MemorySpec) -> Result<(RdmaRegisterTidRamrodDat
         MemoryKind::FastRegistration(ref pbl) => {
             flags |= RDMA_REGISTER_TID_RAMROD_DATA_PHY_MR.flag(true);
             (RDMA_TID_FMR, *pbl.layout())
+        }
+        MemoryKind::Window => {
+            // As Marvell's driver registers one.
+            flags = 0;
+            (RDMA_TID_MW, PblLayout::for_region(0)?)
         }
         MemoryKind::Dma => {
             data.flags2 = RDMA_REGISTER_TID_RAMROD_DATA_DMA_MR.flag(true);

@@ -332,6 +332,10 @@ impl DatagramQueue for Datagrams {
 
     fn poll_receive(&self) -> Option<DatagramReceived> {
         let mut queues = self.queues.lock();
+        // The UD queue's owner clears its buffers in a restart.
+        if matches!(self.role, Role::Ud) {
+            queues.running()?;
+        }
         let rx = &mut queues.ll2.as_mut()?.rx;
         let packet = core::iter::from_fn(|| rx.poll()).find_map(|completion| match completion {
             Completion::Gsi(packet) => Some(packet),

@@ -2,15 +2,8 @@
 
 //! Polling and arming for kernel consumers.
 
-use super::{
-    cqe::{self, Cqe, QueueName, Side},
-    Notifier,
-};
-use crate::{
-    adapter::Restartable,
-    doorbell::Doorbell,
-    queue::pending::{Progress, Sink},
-};
+use super::Notifier;
+use crate::{adapter::Restartable, doorbell::Doorbell};
 use kbase::dma::Cursor;
 use kernel::{
     new_spinlock_irq,
@@ -22,6 +15,10 @@ use kernel::{
     },
 };
 use krdma::{Completions, Notify, QpHandle, Wc, WrId};
+use qed_queue::{
+    cqe::{self, Cqe, QueueName, Side},
+    pending::{Progress, Sink},
+};
 
 /// A work queue that completes on a [`KernelCq`]. No method sleeps.
 pub(crate) trait Source: Send {

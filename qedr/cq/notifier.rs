@@ -12,8 +12,8 @@ use kernel::{
     },
 };
 use krdma::{CqHandle, Notify};
-use qed_hsi::common::{DQ_UCM_ROCE_CQ_ARM_CF_CMD, DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD};
 use qed_ops::CqEvents;
+use qed_queue::doorbell::{ARM_NEXT, ARM_SOLICITED};
 
 /// Raises a CQ's completion events.
 ///
@@ -43,10 +43,10 @@ impl Notifier {
     /// Returns whether completions outside the ring are waiting.
     pub(super) fn arm(&self, on: Notify) -> bool {
         let bits = match on {
-            Notify::Next => DQ_UCM_ROCE_CQ_ARM_CF_CMD,
-            Notify::Solicited => DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD,
+            Notify::Next => ARM_NEXT,
+            Notify::Solicited => ARM_SOLICITED,
         };
-        self.armed.xchg(bits, Full);
+        self.armed.xchg(bits.into(), Full);
         self.has_sw_cqe.load(Relaxed)
     }
 

@@ -6,10 +6,7 @@
 //! posted and polled from the doorbell records, and so looks at those for as long as the CQ lives.
 //! The process may write anything to the ring and the records, and then harms only itself.
 
-use super::{
-    cqe::{self, Cqe, QueueName, Report, Side},
-    Notifier,
-};
+use super::Notifier;
 use crate::{
     adapter::Restartable, doorbell::Doorbell, user_pages::UserPages, user_record::UserRecord,
 };
@@ -27,6 +24,7 @@ use kernel::{
     time::Delta,
 };
 use qed_ops::{CqEvents, QUEUE_PAGE_SIZE};
+use qed_queue::cqe::{self, Cqe, QueueName, Report, Side};
 
 /// The longest pause between two looks at the records. Before the first, it lets a process that has
 /// just rung a doorbell record it.
@@ -118,6 +116,13 @@ impl UserCq {
         (!this.is_flushing.load(Relaxed))
             .then_some(worker)
             .ok_or(EIO)
+    }
+
+    pub(crate) fn signaller(&self) -> Result<Signaller> {
+        Ok(Signaller {
+            doorbell: self.doorbell.as_ref().ok_or(EINVAL)?.clone(),
+            notifier: self.notifier.clone(),
+        })
     }
 
     fn polled(&self) -> u32 {
@@ -239,6 +244,21 @@ impl Restartable for UserCq {
         self.is_flushing.store(true, Relaxed);
         self.timer
             .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
+    }
+}
+
+/// Raises a CQ's events for the completions of UD QPs. It does not keep the ring pinned.
+pub(crate) struct Signaller {
+    doorbell: Arc<Doorbell>,
+    notifier: Arc<Notifier>,
+}
+
+impl Signaller {
+    /// Raises the event if the CQ is armed with one of `bits`.
+    pub(crate) fn signal(&self, bits: u8) {
+        if self.doorbell.take_armed(bits) {
+            self.notifier.completion();
+        }
     }
 }
 

@@ -3,14 +3,21 @@
 //! The one LL2 queue of all UD queue pairs, and the job that sorts its packets.
 //!
 //! The firmware fills buffers in order, whichever QP a packet is for. So the queue has buffers of
-//! its own, and each packet is copied from there. The adapter does that, since a consumer names its
-//! buffers by bus address.
+//! its own, and each packet is copied from there. For a kernel consumer the adapter does that, since
+//! it names its buffers by bus address.
+//!
+//! Processes send through buffers of the queue's too, a packet each in turn.
 
-use super::{header, GRH_LEN};
-use crate::adapter::Adapter;
+use super::{
+    header::{self, Datagram, Header},
+    rings::UserRings,
+    GRH_LEN,
+};
+use crate::adapter::{Adapter, Restartable};
 use kbase::{
     dma::Coherent,
     fifo::Fifo,
+    registry::Registered,
     work::{Queue, Work, Worker},
 };
 use kernel::{
@@ -19,13 +26,17 @@ use kernel::{
     rbtree::{RBTree, RBTreeNode},
     sync::{Arc, Mutex, SpinLockIrq},
 };
+use krdma::Mtu;
 use qed_ops::{
     DatagramEvent, DatagramEvents, DatagramHandle, DatagramPacket, DatagramReceived,
-    DatagramService, DatagramSpec, Fragment, QpNumber, RdmaOps,
+    DatagramService, DatagramSpec, Fragment, Path, QpNumber, RdmaOps,
 };
+use qed_queue::ud;
 
-/// Send requests of all QPs together.
+/// Send requests of all kernel consumers' QPs together.
 const SEND_DEPTH: u16 = 1024;
+/// Packets of all processes that can be in flight beside those.
+const USER_DEPTH: u16 = 64;
 /// Packets that can wait to be sorted.
 const BUFFERS: u16 = 128;
 const BUFFER_LEN: u16 = GRH_LEN + 4096;
@@ -65,16 +76,36 @@ impl UdRxQueue {
     }
 }
 
+/// Where a QP's packets go.
+#[derive(Clone)]
+pub(super) enum Endpoint {
+    Kernel(Arc<UdRxQueue>),
+    User(Arc<UserRings>),
+}
+
+/// What only the job uses.
+#[derive(Default)]
+struct Progress {
+    /// The buffers that the device fills next, and that a process's packet goes into next.
+    next_receive: usize,
+    next_send: usize,
+    /// Packets of processes that the device has not finished.
+    in_flight: u16,
+}
+
 struct Routes {
     /// By the low half of the QP's number.
-    endpoints: RBTree<u16, Arc<UdRxQueue>>,
-    /// The sender of each packet in the queue.
-    senders: Fifo<Arc<UdRxQueue>>,
+    endpoints: RBTree<u16, Endpoint>,
+    /// The sender of each packet in the queue, or `None` for a process.
+    senders: Fifo<Option<Arc<UdRxQueue>>>,
+    /// The processes' QPs that have packets to send.
+    turns: Fifo<Arc<UserRings>>,
 }
 
 #[pin_data]
 pub(super) struct UdDemux {
     ll2: KBox<dyn DatagramHandle>,
+    /// [`BUFFERS`] to receive in, and then [`USER_DEPTH`] to send from.
     buffers: Arc<KVec<Coherent>>,
 
     ops: Arc<dyn RdmaOps>,
@@ -96,14 +127,18 @@ impl UdDemux {
         for _ in 0..BUFFERS {
             buffers.push(ops.dma().alloc(BUFFER_LEN.into())?, GFP_KERNEL)?;
         }
+        for _ in 0..USER_DEPTH {
+            buffers.push(ops.dma().alloc(ud::MAX_MTU)?, GFP_KERNEL)?;
+        }
         let buffers = Arc::new(buffers, GFP_KERNEL)?;
         let routes = Routes {
             endpoints: RBTree::new(),
-            senders: Fifo::new(SEND_DEPTH.into())?,
+            senders: Fifo::new((SEND_DEPTH + USER_DEPTH).into())?,
+            turns: Fifo::new((ops.attributes().max_qp as usize).saturating_add(1))?,
         };
         let spec = DatagramSpec {
             service: DatagramService::Ud,
-            send_depth: SEND_DEPTH,
+            send_depth: SEND_DEPTH + USER_DEPTH,
             receive_depth: BUFFERS,
             own_buffers: Some(buffers.clone()),
         };
@@ -118,15 +153,15 @@ impl UdDemux {
             routes <- new_spinlock_irq!(routes),
         });
         let demux = Arc::<Self>::pin_init(demux, GFP_KERNEL)?;
-        for buffer in demux.buffers.iter() {
+        for buffer in demux.buffers.iter().take(BUFFERS.into()) {
             demux.ll2.queue().post_receive(whole(buffer))?;
         }
         demux.commit();
         Ok(demux)
     }
 
-    pub(super) fn add(&self, number: QpNumber, rx_queue: &Arc<UdRxQueue>) -> Result {
-        let node = RBTreeNode::new(number.0 as u16, rx_queue.clone(), GFP_KERNEL)?;
+    pub(super) fn add(&self, number: QpNumber, endpoint: Endpoint) -> Result {
+        let node = RBTreeNode::new(number.0 as u16, endpoint, GFP_KERNEL)?;
         self.routes.lock().endpoints.insert(node);
         Ok(())
     }
@@ -142,9 +177,81 @@ impl UdDemux {
         if from.rx.lock().open {
             let vacancy = routes.senders.vacancy()?;
             self.ll2.queue().post_send(packet)?;
-            vacancy.fill(from.clone());
+            vacancy.fill(Some(from.clone()));
         }
         Ok(())
+    }
+
+    /// Gives a process's QP a turn to send.
+    pub(super) fn enqueue(&self, rings: &Arc<UserRings>) -> Result {
+        let turns = &mut self.routes.lock().turns;
+        // The last place is for the QP whose turn it is now.
+        if turns.room() < 2 {
+            return Err(ENOMEM);
+        }
+        turns.vacancy()?.fill(rings.clone());
+        self.work.schedule();
+        Ok(())
+    }
+
+    /// Takes a closed QP out of the turns, where it would keep its DPI while the port is paused.
+    pub(super) fn dequeue(&self, closed: &Arc<UserRings>) {
+        let turns = &mut self.routes.lock().turns;
+        for _ in 0..turns.len() {
+            if let Some(other) = turns
+                .pop_front()
+                .filter(|rings| !Arc::ptr_eq(rings, closed))
+            {
+                _ = turns.push(other);
+            }
+        }
+    }
+
+    fn send_copy(
+        &self,
+        progress: &mut Progress,
+        path: &Path,
+        datagram: &Datagram,
+        words: &[u64],
+    ) -> Result {
+        let length = datagram.payload_len;
+        kbase::debug::at_most(
+            "a datagram's length",
+            length,
+            Mtu::for_ethernet(self.ops.netdev().mtu()).bytes(),
+        )?;
+        let index = progress.next_send.wrapping_add(BUFFERS.into());
+        let buffer = self.buffers.get(index).ok_or(EINVAL)?;
+        buffer.write_bytes(0, words.as_bytes().get(..length.into()).ok_or(EINVAL)?)?;
+        let (header, address) = (Header::new(path, datagram)?, buffer.addr());
+
+        let mut routes = self.routes.lock();
+        let vacancy = routes.senders.vacancy()?;
+        self.ll2
+            .queue()
+            .post_send(&header.packet(path, &[Fragment { address, length }]))?;
+        vacancy.fill(None);
+        progress.next_send = progress
+            .next_send
+            .wrapping_add(1)
+            .checked_rem(USER_DEPTH.into())
+            .unwrap_or(0);
+        progress.in_flight = progress.in_flight.saturating_add(1);
+        Ok(())
+    }
+
+    /// Gives the next process its turn. Returns `None` if there is none, or no buffer for it.
+    fn send_one(&self, progress: &mut Progress, scratch: &mut [u64]) -> Option<()> {
+        (progress.in_flight < USER_DEPTH).then_some(())?;
+        let rings = self.routes.lock().turns.pop_front()?;
+        let send =
+            |path: &_, datagram: &_, words: &_| self.send_copy(progress, path, datagram, words);
+        if rings.send_next(scratch, send) {
+            // `enqueue` has left room.
+            let refused = self.routes.lock().turns.push(rings);
+            drop(refused);
+        }
+        Some(())
     }
 
     pub(super) fn commit(&self) {
@@ -165,7 +272,7 @@ impl UdDemux {
         self.work.flush();
     }
 
-    fn next_sender(&self) -> Option<Arc<UdRxQueue>> {
+    fn next_sender(&self) -> Option<Option<Arc<UdRxQueue>>> {
         let mut routes = self.routes.lock();
         self.ll2
             .queue()
@@ -174,11 +281,27 @@ impl UdDemux {
     }
 
     /// Copies a packet to its QP. Without a QP or a receive request it is dropped.
-    fn deliver(&self, mut packet: DatagramReceived, from: &Coherent) -> Option<()> {
+    fn deliver(
+        &self,
+        mut packet: DatagramReceived,
+        from: &Coherent,
+        scratch: &mut [u64],
+    ) -> Option<()> {
         let endpoints = |routes: &Routes| routes.endpoints.get(&packet.destination).cloned();
-        let rx_queue = endpoints(&self.routes.lock()).filter(|_| !packet.truncated)?;
+        let endpoint = endpoints(&self.routes.lock()).filter(|_| !packet.truncated)?;
         let payload_len = header::payload_len(&from.read(0).ok()?, packet.length)?;
         let len = GRH_LEN.checked_add(payload_len)?;
+        let rx_queue = match endpoint {
+            Endpoint::Kernel(rx_queue) => rx_queue,
+            Endpoint::User(rings) => {
+                // The rest of the last word must not keep what was in another QP's packet.
+                let words = scratch.get_mut(..usize::from(len).div_ceil(size_of::<u64>()))?;
+                *words.last_mut()? = 0;
+                from.read_bytes(0, words.as_mut_bytes().get_mut(..len.into())?)
+                    .ok()?;
+                return rings.deliver(packet.source_qp, len, words);
+            }
+        };
         let padding = len.wrapping_neg() % COPY_UNIT;
         let words = len.checked_add(padding)?;
         // What is there may be left from another QP's packet.
@@ -202,30 +325,56 @@ impl UdDemux {
     }
 
     /// Sorts the oldest packet and gives its buffer back. Returns `None` if there was none.
-    fn sort_one(&self, next: &mut usize) -> Option<()> {
+    fn sort_one(&self, next: &mut usize, scratch: &mut [u64]) -> Option<()> {
         let packet = self.ll2.queue().poll_receive()?;
         let buffer = self.buffers.get(*next)?;
-        *next = next.wrapping_add(1).checked_rem(self.buffers.len())?;
-        self.deliver(packet, buffer);
+        *next = next.wrapping_add(1).checked_rem(BUFFERS.into())?;
+        self.deliver(packet, buffer, scratch);
         // An IPv4 packet leaves the start of its buffer alone, where an old GRH would mislead. And
         // a packet may claim up to a GRH's length more than it has.
-        let used = packet.length.saturating_add(GRH_LEN).min(BUFFER_LEN);
+        let used = match packet.truncated {
+            true => BUFFER_LEN,
+            false => packet.length.saturating_add(GRH_LEN).min(BUFFER_LEN),
+        };
         buffer.fill(0, used.into(), 0).ok()?;
         self.ll2.queue().post_receive(whole(buffer)).ok()
     }
 
-    /// The job. `next` is the buffer that the device fills next.
+    /// The job. `scratch` holds a packet on its way to or from a process.
     ///
     /// Takes a queue's worth at most, so that it ends under any load. More come with an event.
-    fn run(&self, next: &mut usize) {
-        for rx_queue in (0..SEND_DEPTH).map_while(|_| self.next_sender()) {
+    fn run(&self, progress: &mut Progress, scratch: &mut [u64]) {
+        for sender in (0..SEND_DEPTH + USER_DEPTH).map_while(|_| self.next_sender()) {
+            let Some(rx_queue) = sender else {
+                progress.in_flight = progress.in_flight.saturating_sub(1);
+                continue;
+            };
             let mut rx = rx_queue.rx.lock();
             rx.sent = rx.sent.saturating_add(1);
             drop(rx);
             (rx_queue.events)(DatagramEvent::Sent);
         }
-        if (0..BUFFERS).map_while(|_| self.sort_one(next)).count() > 0 {
+        let sorted = (0..BUFFERS)
+            .map_while(|_| self.sort_one(&mut progress.next_receive, scratch))
+            .count();
+        let turns = (0..USER_DEPTH)
+            .map_while(|_| self.send_one(progress, scratch))
+            .count();
+        if sorted > 0 || turns > 0 {
             self.commit();
+        }
+        // Requests that were refused bring no event.
+        if turns == usize::from(USER_DEPTH) {
+            self.work.schedule();
+        }
+    }
+}
+
+impl Restartable for UdDemux {
+    /// A buffer that was filled but never completed is posted again, and must be as blank as the rest.
+    fn rewind(&self) {
+        for buffer in self.buffers.iter().take(BUFFERS.into()) {
+            _ = buffer.fill(0, BUFFER_LEN.into(), 0);
         }
     }
 }
@@ -233,9 +382,12 @@ impl UdDemux {
 /// Fields drop in order: the job ends, and then the queue closes.
 pub(crate) struct ActiveDemux {
     _worker: Worker,
+    _registered: Registered<dyn Restartable>,
     demux: Arc<UdDemux>,
     /// The part of [`SEND_DEPTH`] that no QP has been promised.
     free: u16,
+    /// How many [`SendCredits`] there are.
+    users: usize,
 }
 
 /// Holds a port's demux for as long as the port has a UD QP.
@@ -249,7 +401,7 @@ pub(super) struct SendCredits {
 }
 
 impl SendCredits {
-    /// Fails with `ENOMEM` if other QPs have the room. `depth` is not zero.
+    /// Fails with `ENOMEM` if other QPs have the room. A process's QP needs none.
     pub(super) fn take(
         adapter: &Adapter,
         slot: &Arc<UdDemuxSlot>,
@@ -261,16 +413,21 @@ impl SendCredits {
             Some(running) => running,
             empty => {
                 let demux = UdDemux::new(&adapter.ops)?;
+                let scratch = KVVec::from_elem(0, ud::MAX_WORDS, GFP_KERNEL)?;
+                let job = (demux.clone(), Progress::default(), scratch);
                 empty.insert(ActiveDemux {
-                    _worker: demux
-                        .work
-                        .attach((demux.clone(), 0), |(demux, next)| demux.run(next))?,
+                    _worker: demux.work.attach(job, |(demux, progress, scratch)| {
+                        demux.run(progress, scratch)
+                    })?,
+                    _registered: adapter.datagram_queues.add(demux.clone(), GFP_KERNEL)?,
                     demux,
                     free: SEND_DEPTH,
+                    users: 0,
                 })
             }
         };
         running.free = running.free.checked_sub(depth).ok_or(ENOMEM)?;
+        running.users = running.users.saturating_add(1);
         let slot = slot.clone();
         Ok((Self { slot, depth }, running.demux.clone()))
     }
@@ -280,7 +437,12 @@ impl Drop for SendCredits {
     fn drop(&mut self) {
         self.slot.lock().take_if(|running| {
             running.free = running.free.saturating_add(self.depth);
-            running.free == SEND_DEPTH
+            running.users = running.users.saturating_sub(1);
+            if running.users == 0 {
+                // A process has been told that its last packets are sent.
+                running.demux.wait_idle();
+            }
+            running.users == 0
         });
     }
 }

@@ -2,7 +2,7 @@
 
 //! A UD queue pair's share of the demux, with the interface of an LL2 queue of its own.
 
-use super::demux::{SendCredits, UdDemux, UdDemuxSlot, UdRxQueue, COPY_UNIT};
+use super::demux::{Endpoint, SendCredits, UdDemux, UdDemuxSlot, UdRxQueue, COPY_UNIT};
 use crate::adapter::Adapter;
 use kernel::{prelude::*, sync::Arc};
 use krdma::QpState;
@@ -29,11 +29,14 @@ impl UdEndpoint {
         let (credits, demux) = SendCredits::take(adapter, slot, spec.send_depth)?;
         let endpoint = Self {
             rx_queue: UdRxQueue::new(spec.receive_depth, events)?,
-            firmware: adapter.ops.create_ud_qp()?,
+            firmware: adapter.ops.create_ud_qp(true)?,
             demux,
             _credits: credits,
         };
-        endpoint.demux.add(endpoint.number(), &endpoint.rx_queue)?;
+        endpoint.demux.add(
+            endpoint.number(),
+            Endpoint::Kernel(endpoint.rx_queue.clone()),
+        )?;
         Ok(endpoint)
     }
 

@@ -8,7 +8,7 @@
 use super::GRH_LEN;
 use crate::path::DEFAULT_PKEY;
 use kernel::prelude::*;
-use qed_ops::{Path, RoceFlavor};
+use qed_ops::{DatagramPacket, Fragment, Path, RoceFlavor};
 
 /// Ethernet, VLAN, IPv6, UDP, BTH and DETH.
 pub(crate) const MAX_LEN: usize = 14 + 4 + 40 + UDP_LEN + TRANSPORT_LEN;
@@ -28,7 +28,7 @@ const NEXT_HEADER_UDP: u8 = 17;
 const NEXT_HEADER_BTH: u8 = 0x1b;
 const ROCE_V2_PORT: u16 = 4791;
 const OPCODE_UD_SEND_ONLY: u8 = 0x64;
-const LOW_24_BITS: u32 = 0xff_ffff;
+pub(crate) const LOW_24_BITS: u32 = 0xff_ffff;
 
 /// What sets one datagram apart from the others on its path.
 #[derive(Clone, Copy)]
@@ -52,6 +52,16 @@ impl Datagram {
         let parts = [headers, TRANSPORT_LEN, payload, padding, ICRC_LEN];
         let total: usize = parts.into_iter().sum();
         Ok(u16::try_from(total)?.to_be_bytes())
+    }
+}
+
+/// The Q_Key of a packet whose request has `asked`, from a QP that has `own`.
+pub(crate) fn qkey(asked: u32, own: u32) -> u32 {
+    const USE_OWN: u32 = 1 << 31;
+    if asked & USE_OWN != 0 {
+        own
+    } else {
+        asked
     }
 }
 
@@ -107,6 +117,16 @@ impl Header {
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
         self.bytes.get(..self.len).unwrap_or_default()
+    }
+
+    /// The packet with these headers, which are for `path`.
+    pub(crate) fn packet<'a>(&'a self, path: &Path, payload: &'a [Fragment]) -> DatagramPacket<'a> {
+        DatagramPacket {
+            header: self.as_bytes(),
+            payload,
+            flavor: path.flavor,
+            loopback: path.source_mac == path.destination_mac,
+        }
     }
 
     fn append(&mut self, fields: &[&[u8]]) -> Result {

@@ -3,27 +3,23 @@
 //! Sending on a datagram QP.
 
 use super::{
-    header::{Datagram, Header},
+    header::{self, Datagram, Header},
     work_queue::{Mode, Pending, State},
     UdShared, GSI_NUMBER,
 };
-use crate::{mr::Mr, path};
+use crate::{ah::Ah, mr::Mr, path};
 use kernel::prelude::*;
-use krdma::{
-    AhAttr, Completions, Mtu, SendChain, SendFlags, SendOp, SendWr, Wc, WcOpcode, WcStatus,
-};
-use qed_ops::{DatagramPacket, Fragment, DATAGRAM_MAX_FRAGMENTS};
+use krdma::{Completions, Mtu, SendChain, SendFlags, SendOp, SendWr, Wc, WcOpcode, WcStatus};
+use qed_ops::{Fragment, DATAGRAM_MAX_FRAGMENTS};
 
 /// The Q_Key of every packet from the GSI QP.
 const GSI_QKEY: u32 = 0x8001_0000;
-/// In a request's Q_Key, asks for the QP's own.
-const OWN_QKEY: u32 = 1 << 31;
 
 /// Accepts requests, and gives the packet of each to the LL2 queue.
 pub(super) fn add(
     shared: &UdShared,
     state: &mut State,
-    chain: &mut SendChain<'_, Mr, AhAttr>,
+    chain: &mut SendChain<'_, Mr, Ah>,
 ) -> Result {
     while let Some(request) = chain.front() {
         let vacancy = state.pending.vacancy()?;
@@ -41,12 +37,7 @@ pub(super) fn add(
     Ok(())
 }
 
-fn transmit(
-    shared: &UdShared,
-    request: &SendWr<'_, '_, Mr, AhAttr>,
-    psn: u32,
-    qkey: u32,
-) -> Result {
+fn transmit(shared: &UdShared, request: &SendWr<'_, '_, Mr, Ah>, psn: u32, qkey: u32) -> Result {
     let SendOp::Datagram {
         ah,
         remote_qpn,
@@ -71,25 +62,20 @@ fn transmit(
     }
 
     let source_qp = shared.number();
-    let path = path::between(ah, source_qp, remote_qpn);
+    let path = path::between(&ah.attr, source_qp, remote_qpn);
     let datagram = Datagram {
         source_qp,
         destination_qp: remote_qpn,
-        qkey: match remote_qkey {
-            _ if source_qp == GSI_NUMBER => GSI_QKEY,
-            asked if asked & OWN_QKEY != 0 => qkey,
-            asked => asked,
+        qkey: match source_qp {
+            GSI_NUMBER => GSI_QKEY,
+            _ => header::qkey(remote_qkey, qkey),
         },
         psn,
         solicited: flags.contains(SendFlags::SOLICITED),
         payload_len,
     };
-    shared.packets().post_send(&DatagramPacket {
-        header: Header::new(&path, &datagram)?.as_bytes(),
-        payload: &payload,
-        flavor: path.flavor,
-        loopback: path.source_mac == path.destination_mac,
-    })
+    let header = Header::new(&path, &datagram)?;
+    shared.packets().post_send(&header.packet(&path, &payload))
 }
 
 /// Completes the oldest request. Returns `None` if it has neither been sent nor is to be flushed.

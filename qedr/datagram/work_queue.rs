@@ -3,7 +3,7 @@
 //! The send queue or the receive queue of a datagram QP.
 
 use super::UdShared;
-use crate::cq::{cqe::Side, KernelCq, Notifier};
+use crate::cq::{KernelCq, Notifier};
 use kbase::fifo::Fifo;
 use kernel::{
     new_spinlock_irq,
@@ -12,6 +12,7 @@ use kernel::{
 };
 use krdma::{QpState, QpStatus, WrId};
 use qed_ops::Fragment;
+use qed_queue::cqe::Side;
 
 /// What becomes of the requests of one direction.
 #[derive(Clone, Copy, PartialEq, Eq)]

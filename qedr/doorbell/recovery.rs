@@ -51,8 +51,9 @@ impl Doorbells {
 
     /// Rings what processes record after a replay.
     ///
-    /// libqedr records a doorbell after ringing it, and may be stopped in between for any time. So
-    /// a replayed record is watched until it changes, or its queue goes.
+    /// libqedr records a doorbell after ringing it, and so does our provider with a DPM doorbell.
+    /// Either may be stopped in between for any time. So a replayed record is watched until it
+    /// changes, or its queue goes.
     fn watch_records(&self) -> Option<Delta> {
         let mut is_watching = false;
         self.all

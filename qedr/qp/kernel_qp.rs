@@ -8,18 +8,19 @@ use super::{
     QpParams,
 };
 use crate::{
-    cq::{self, cqe::Side, Attachment, Cq},
+    ah::Ah,
+    cq::{self, Attachment, Cq},
     doorbell::{Doorbell, Kind},
     mr::Mr,
-    queue::{
-        pending::Request,
-        wqe::{self, ReceiveWqe, ELEMENT_SIZE},
-    },
     srq::SharedReceiver,
 };
 use kbase::{dma::Pages, registry::Registered};
 use kernel::{prelude::*, sync::Arc};
-use krdma::{AhAttr, QpState, QpType, RecvChain, SendChain, WcOpcode};
+use krdma::{QpState, QpType, RecvChain, SendChain};
+use qed_queue::{
+    cqe::Side,
+    wqe::{self, ELEMENT_SIZE},
+};
 
 /// iSER posts more send requests than it asks room for. They are taken while the ring holds them.
 const SEND_HEADROOM: u32 = 3;
@@ -140,7 +141,7 @@ impl KernelQueues {
     }
 
     #[inline(always)]
-    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, AhAttr>) -> Result {
+    pub(crate) fn post_send(&self, chain: &mut SendChain<'_, Mr, Ah>) -> Result {
         self.send.post(|batch| {
             while let Some(request) = chain.front() {
                 self.rules.post(request, batch)?;
@@ -151,22 +152,13 @@ impl KernelQueues {
 
     #[inline(always)]
     pub(crate) fn post_receive(&self, chain: &mut RecvChain<'_>) -> Result {
-        let record = Request {
-            signaled: true,
-            opcode: WcOpcode::Recv,
-            byte_len: 0,
-        };
         self.receive.as_ref().ok_or(EINVAL)?.post(|batch| {
             while let Some(request) = chain.front() {
                 match request.sges() {
                     sges if sges.len() > self.max_recv_sge => return Err(EINVAL),
                     // The usual case has its own call, so that the compiler knows the WQE's size.
-                    sges @ [_] => batch
-                        .push(&ReceiveWqe::new(sges), record)?
-                        .confirm(request.accept()),
-                    sges => batch
-                        .push(&ReceiveWqe::new(sges), record)?
-                        .confirm(request.accept()),
+                    sges @ [_] => batch.push_receive(sges)?.confirm(request.accept()),
+                    sges => batch.push_receive(sges)?.confirm(request.accept()),
                 }
             }
             Ok(())

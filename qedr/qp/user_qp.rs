@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The queues of a QP that a process drives through libqedr.
+//! The queues of a QP that a process drives itself.
 
 use super::{unrecorded, QpParams};
 use crate::{
-    abi,
     adapter::Adapter,
     context::User,
-    cq::{cqe::Side, Cq, UserAttachment},
+    cq::{Cq, UserAttachment},
     doorbell::{Doorbell, Kind, IWARP_WAKE_OFFSET},
     user_pages::UserPages,
     user_record::UserRecord,
@@ -16,6 +15,7 @@ use kbase::{registry::Registered, work::Worker};
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::Access;
 use qed_ops::{QpChange, QpSpec, QpState};
+use qed_queue::{abi, cqe::Side};
 
 /// The records drop before the firmware's QP: doorbell recovery must not ring a freed ICID.
 pub(super) struct UserQueues {
@@ -24,6 +24,8 @@ pub(super) struct UserQueues {
     _unrecorded: Option<Registered<Worker>>,
     pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
     may_reset: bool,
+    /// Whether the library starts its rings again when an iWARP QP is reset.
+    rewinds: bool,
 }
 
 impl Drop for UserQueues {
@@ -53,7 +55,7 @@ impl UserQueues {
         let adapter = params.adapter;
         let limits = &adapter.limits;
         let context = user.context();
-        let request: abi::QpRequest = user.read(size_of::<abi::QpRequest>())?;
+        let request: abi::QpRequest = user.read(abi::QP_REQUEST_LEN)?;
 
         let pin = |buffer, max_pages: u32| {
             UserPages::pin_ring(user, buffer, max_pages as usize, Access::NONE)
@@ -121,7 +123,8 @@ impl UserQueues {
             records: [send_record, receive_record],
             _unrecorded: unrecorded,
             firmware,
-            may_reset: adapter.is_roce() && limits.reset_on_destroy,
+            may_reset: adapter.is_roce() && limits.reset_on_destroy && !context.is_ours(),
+            rewinds: context.is_ours(),
         })
     }
 
@@ -137,15 +140,17 @@ impl UserQueues {
         send.as_ref().map(|record| record.doorbell.clone())
     }
 
-    /// Whether the records show that nothing has been posted.
-    pub(super) fn is_unused(&self) -> bool {
+    /// Whether the rings of an iWARP QP are at their start after a reset. libqedr goes on where it
+    /// was, so with that nothing must have been posted.
+    pub(super) fn is_rewound_by_reset(&self) -> bool {
         let [send, _] = &self.records;
-        send.is_some()
-            && !self
-                .records
-                .iter()
-                .flatten()
-                .any(|record| record.doorbell.recorded() != 0)
+        self.rewinds
+            || send.is_some()
+                && !self
+                    .records
+                    .iter()
+                    .flatten()
+                    .any(|record| record.doorbell.recorded() != 0)
     }
 
     pub(super) fn forget_doorbells(&self) {

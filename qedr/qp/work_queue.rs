@@ -3,12 +3,9 @@
 //! A kernel consumer's send queue or receive queue.
 
 use crate::{
-    cq::{cqe::Cqe, Notifier, QpSink, Source},
+    cq::{Notifier, QpSink, Source},
     doorbell::Doorbell,
-    queue::{
-        pending::{Progress, Request, WrConsumer, WrProducer, WrSlot},
-        wqe::{Wqe, ELEMENT_WORDS},
-    },
+    ring::RingTail,
 };
 use kbase::dma::{Cursor, Pages};
 use kernel::{
@@ -17,6 +14,11 @@ use kernel::{
     sync::{Arc, SpinLockIrq},
 };
 use krdma::{Completions, QpHandle, SendFlags, WcStatus, WrId};
+use qed_queue::{
+    batch,
+    cqe::Cqe,
+    pending::{Progress, WrConsumer},
+};
 
 /// What becomes of a posted request.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,8 @@ struct State {
     batch: Batch,
 }
 
+pub(super) type Batch = batch::Batch<WrId, RingTail>;
+
 /// The posting half of a work queue.
 #[pin_data]
 pub(super) struct WorkQueue {
@@ -43,28 +47,6 @@ pub(super) struct WorkQueue {
     notifier: Arc<Notifier>,
     #[pin]
     state: SpinLockIrq<State>,
-}
-
-/// Takes requests, which then share one doorbell.
-pub(super) struct Batch {
-    producer: WrProducer<WrId>,
-    tail: Cursor<ELEMENT_WORDS>,
-
-    /// Elements in the WQE before the next.
-    pub(super) previous_size: u8,
-    /// What every send request counts as having set.
-    pub(super) implied_flags: SendFlags,
-}
-
-impl Batch {
-    /// Writes `entry` if there is room, and returns the place for its request's id.
-    #[inline(always)]
-    pub(super) fn push(&mut self, entry: &impl Wqe, request: Request) -> Result<WrSlot<'_, WrId>> {
-        let slot = self.producer.reserve(request, entry.size())?;
-        self.previous_size = entry.size();
-        entry.write(|element| self.tail.append(element));
-        Ok(slot)
-    }
 }
 
 impl WorkQueue {
@@ -80,12 +62,7 @@ impl WorkQueue {
         let (producer, consumer) = WrConsumer::new(depth, tail.entries())?;
         let state = State {
             mode: Mode::Closed,
-            batch: Batch {
-                producer,
-                tail,
-                previous_size: 0,
-                implied_flags: SendFlags::NONE,
-            },
+            batch: Batch::new(producer, RingTail(tail)),
         };
         let queue = pin_init!(Self {
             doorbell,
@@ -107,9 +84,9 @@ impl WorkQueue {
         if state.mode == Mode::Closed {
             return Err(EINVAL);
         }
-        let before = state.batch.producer.posted();
+
         let result = fill(&mut state.batch);
-        if state.batch.producer.posted() != before {
+        if state.batch.producer.publish() {
             self.hand_over(&state);
         }
         result
@@ -130,7 +107,7 @@ impl WorkQueue {
         let mut state = self.state.lock();
         if from.contains(&state.mode) {
             state.mode = mode;
-            if !state.batch.producer.is_empty() {
+            if state.batch.producer.outstanding() != 0 {
                 self.hand_over(&state);
             }
         }
@@ -156,7 +133,7 @@ impl WorkQueue {
         let State { mode, batch } = &mut *self.state.lock();
         *mode = Mode::Closed;
         batch.producer.reset();
-        batch.tail = Cursor::new(batch.tail.ring());
+        batch.tail.0 = Cursor::new(batch.tail.0.ring());
         batch.previous_size = 0;
         self.doorbell.reset();
     }
@@ -194,7 +171,6 @@ impl Source for Completer {
     }
 
     fn complete_in_software(&mut self, out: &mut Completions<'_>) -> Progress {
-        // Held throughout, or a request could complete while the rest of its chain is being read.
         let state = self.queue.state.lock();
         if state.mode != Mode::Flushing {
             return Progress::Finished;

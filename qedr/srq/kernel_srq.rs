@@ -5,14 +5,8 @@
 use super::tags::Tags;
 use crate::{
     adapter::{Adapter, Restartable},
-    cq::{
-        cqe::{Cqe, Report},
-        Source,
-    },
-    queue::{
-        pending::Progress,
-        wqe::{SrqWqe, Wqe, ELEMENT_SIZE, ELEMENT_WORDS},
-    },
+    cq::Source,
+    ring::RingTail,
 };
 use core::mem::offset_of;
 use kbase::dma::{Coherent, Cursor, Pages};
@@ -27,6 +21,12 @@ use kernel::{
 use krdma::{Completions, QpHandle, RecvChain, Sge, SrqAttr, WrId};
 use qed_hsi::rdma::{RdmaSrqProducers, RDMA_MAX_SGE_PER_RQ_WQE};
 use qed_ops::MAX_QUEUE_PAGES;
+use qed_queue::{
+    batch::SrqBatch,
+    cqe::{Cqe, Report},
+    pending::Progress,
+    wqe::ELEMENT_SIZE,
+};
 
 /// A request. Its buffers are kept for when the firmware restarts, since the ring forgets them.
 struct Posted {
@@ -35,34 +35,13 @@ struct Posted {
     count: usize,
 }
 
-struct Producer {
-    tail: Cursor<ELEMENT_WORDS>,
-    /// Requests and elements posted so far.
-    requests: u32,
-    elements: u32,
-}
-
-impl Producer {
-    fn new(ring: &Arc<Pages>) -> Self {
-        Self {
-            tail: Cursor::new(ring),
-            requests: 0,
-            elements: 0,
-        }
-    }
-
-    #[inline(always)]
-    fn append(&mut self, tag: u64, sges: &[Sge]) {
-        let entry = SrqWqe { tag, sges };
-        entry.write(|element| self.tail.append(element));
-        self.requests = self.requests.wrapping_add(1);
-        self.elements = self.elements.wrapping_add(entry.size().into());
-    }
+fn empty(ring: &Arc<Pages>) -> SrqBatch<RingTail> {
+    SrqBatch::new(RingTail(Cursor::new(ring)))
 }
 
 struct State {
     tags: Tags<Posted>,
-    producer: Producer,
+    producer: SrqBatch<RingTail>,
 }
 
 #[pin_data]
@@ -78,7 +57,7 @@ impl KernelSrq {
     pub(super) fn new(adapter: &Adapter, sizes: SrqAttr) -> Result<Arc<Self>> {
         let dma = adapter.ops.dma();
         let max_sge = sizes.max_sge as usize;
-        // The firmware takes entries in order, so a free tag means that the ring has room too.
+
         let elements = max_sge
             .saturating_add(1)
             .saturating_mul(sizes.max_wr as usize);
@@ -87,7 +66,7 @@ impl KernelSrq {
         let producers = dma.alloc(size_of::<RdmaSrqProducers>())?;
         let state = State {
             tags: Tags::new(sizes.max_wr)?,
-            producer: Producer::new(&ring),
+            producer: empty(&ring),
         };
         let srq = pin_init!(Self {
             ring,
@@ -109,7 +88,7 @@ impl KernelSrq {
             kbase::debug::at_most("num_sge", request.sges().len(), self.max_sge)?;
             state.tags.issue(|tag| {
                 let given = request.sges();
-                state.producer.append(tag, given);
+                state.producer.push(tag, given);
                 Posted {
                     sges: core::array::from_fn(|at| given.get(at).copied().unwrap_or_default()),
                     count: given.len(),
@@ -139,10 +118,10 @@ impl Restartable for KernelSrq {
     /// Writes the ring anew, with each request that has not completed.
     fn rewind(&self) {
         let state = &mut *self.state.lock();
-        state.producer = Producer::new(&self.ring);
+        state.producer = empty(&self.ring);
         for (tag, posted) in state.tags.outstanding() {
             let sges = posted.sges.get(..posted.count).unwrap_or_default();
-            state.producer.append(tag, sges);
+            state.producer.push(tag, sges);
         }
         // It fails only for an offset beyond the buffer.
         let _ = self.publish(state);

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# deb.sh [RELEASE]: packages the tools, and the modules for a Debian kernel. Runs in the lab root.
+# deb.sh [RELEASE]: packages the tools, the provider, and the modules for a Debian kernel. Runs in the
+# lab root.
 set -euo pipefail
 umask 022
 cd "$(dirname "$0")/../.."
@@ -48,10 +49,22 @@ hook postrm '[ "$1" != purge ] || rm -rf /etc/qed-rs'
 package qed-rs-tools "moves FastLinQ ports between the C and the Rust driver" \
 	"iproute2, kmod, libc6, libgcc-s1, mount, udev" "ethtool, ibverbs-utils, pciutils, rdmacm-utils"
 
+library=/usr/lib/x86_64-linux-gnu/libibverbs/libqedr-rdmav34.so
+divert="dpkg-divert --package qed-rs-provider --rename"
+scripts/install/provider.sh build "$root/next$library"
+install -D -m 644 -t "$root/next/usr/share/doc/qed-rs-provider" LICENSE.BSD
+hook preinst "[ \"\$(dpkg-divert --listpackage $library)\" != LOCAL ] ||
+	{ echo 'libqedr is diverted already. If \`make install\` did that, run \`make uninstall\` first.' >&2 && exit 1; }
+$divert --add $library"
+hook postrm "[ \"\$(dpkg-divert --listpackage $library)\" = qed-rs-provider ] || exit 0
+case \$1 in remove | abort-install | disappear) $divert --remove $library ;; esac"
+package qed-rs-provider "libibverbs provider for FastLinQ ports on the Rust driver" \
+	"ibverbs-providers, libc6, libgcc-s1, libibverbs1" qed-rs-tools
+
 install -D -m 644 -t "$root/next/usr/lib/modules/$release/updates" "$modules"/qed{,r}_rs.ko
 strip --strip-debug "$root/next/usr/lib/modules/$release/updates"/*
 for script in postinst postrm; do
 	hook $script "[ ! -d /usr/lib/modules/$release/kernel ] || depmod $release"
 done
 package "qed-rs-modules-$release" "Rust RDMA driver for FastLinQ adapters, for Linux $release" \
-	"firmware-qlogic, linux-image-$release, qed-rs-tools" "ibverbs-providers, rdma-core"
+	"firmware-qlogic, linux-image-$release, qed-rs-tools" "ibverbs-providers, qed-rs-provider, rdma-core"

@@ -11,7 +11,7 @@ home=$sources/qed-rs-$version
 
 rm -rf "$home"
 mkdir -p "$home"
-cp -r --parents Cargo.toml Makefile Kbuild bindings/{base,net,rdma,exports.c,sys.rs} hsi qed qedr scripts/kbuild \
+cp -r --parents Cargo.toml Makefile Kbuild bindings/{base,common,net,rdma,exports.c,sys.rs} hsi qed qedr scripts/kbuild \
 	scripts/install/{check-tree,dkms-suits}.sh scripts/kernel/series.sh "$home"
 sed "s/@VERSION@/$version/" scripts/install/dkms.conf >"$home/dkms.conf"
 echo "To build for the running kernel and each later one: dkms install qed-rs/$version"

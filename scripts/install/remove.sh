@@ -16,6 +16,7 @@ for module in "$root"/lib/modules/*/updates/qed_rs.ko*; do
 	[[ -n $root ]] || depmod "${kernel##*/}"
 done
 rm -f "$root"/usr/{sbin/qedctl,lib/modprobe.d/qed-rs.conf,lib/udev/rules.d/{70-qed-rs,91-qed-rs-iwarp}.rules}
+"$(dirname "$0")/provider.sh" remove "$root"
 rm -rf "$root"/usr/src/qed-rs-[0-9]*
 # The boot choices are empty. Files of settings are people's own work, and stay.
 [[ ! -d $root/etc/qed-rs ]] || find "$root/etc/qed-rs" -empty -delete

@@ -32,4 +32,5 @@ $(obj)/$(1).o: $(obj)/$(dir $(1))generated.rs
 $(obj)/$(1).o: private export BINDINGS_RS := $(abspath $(obj)/$(dir $(1))generated.rs)
 endef
 
-$(foreach crate,$(filter bindings/%,$(crates)),$(eval $(call bindgen-rules,$(crate))))
+$(foreach crate,$(filter-out %/verbs_common,$(filter bindings/%,$(crates))), \
+	$(eval $(call bindgen-rules,$(crate))))

@@ -15,3 +15,15 @@ with_driver() {
 	"${@:2}"
 	lab-driver unload
 }
+
+
+# on_rxe COMMAND...: its results go in the column of the C driver.
+on_rxe() {
+	local -x DRIVER=c RDMA_DEV=rxe0 GID_INDEX=1
+	modprobe -a dummy rdma_rxe
+	ip link add soft up type dummy
+	ip address add 203.0.113.1/24 dev soft
+	rdma link add $RDMA_DEV type rxe netdev soft
+	eventually 20 grep -q ffff /sys/class/infiniband/$RDMA_DEV/ports/1/gids/$GID_INDEX
+	"$@"
+}

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# RoCE's connections, and the packets that set them up.
+# RoCE's connections, the packets that set them up, and UD.
 
 source counting.sh
 
 nobody=192.0.2.9
+
+datagrams() {
+	count_rounds "A process's UD message of 64 bytes (C: rxe)" 100 datagrams
+}
 
 connections() {
 	count_rounds "RoCE QP cycle" 30 qps 0
@@ -13,7 +17,10 @@ connections() {
 	count_rounds "A connection request, sent as a GSI packet" 30 requests $nobody
 	per_round "DMA bytes allocated for it and its withdrawal" 30 coherent_bytes all \
 		qed-workload requests $nobody
+	[[ $DRIVER == c ]] || datagrams
 }
 
 counting_with c connections
 counting_with rust connections
+
+on_rxe after_module_symbols datagrams

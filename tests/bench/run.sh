@@ -38,6 +38,7 @@ counted_part counts-kernel kernel --consumer
 counted_part counts-regions regions
 counted_part counts-roce roce
 counted_part counts-iwarp iwarp --transport iwarp
+landmarks+=,libraries=on counted_part counts-library library
 counted_part crowd-roce crowd
 counted_part crowd-iwarp crowd --transport iwarp
 echo "lab: the rest is timed; keep the machine idle" >&2

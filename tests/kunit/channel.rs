@@ -2,10 +2,7 @@
 
 //! The queue between a producer and a consumer.
 
-use kbase::{
-    channel::{channel, Consumer, Producer},
-    work::{Queue, Work},
-};
+use kbase::work::{Queue, Work};
 use kernel::{
     new_mutex,
     prelude::*,
@@ -13,6 +10,7 @@ use kernel::{
     task::might_sleep,
     time::{Delta, Instant, Monotonic},
 };
+use verbs_common::channel::{channel, Consumer, Producer};
 
 const ITEMS: u32 = 200_000;
 const LIMIT: Delta = Delta::from_secs(60);
@@ -29,7 +27,7 @@ fn for_each_serial(mut attempt: impl FnMut(u32) -> bool) -> u32 {
     let (start, mut serial) = (Instant::<Monotonic>::now(), 0);
     while serial < ITEMS {
         if attempt(serial) {
-            serial += 1;
+            serial = serial.wrapping_add(1);
         } else if start.elapsed() < LIMIT {
             might_sleep();
         } else {
@@ -50,7 +48,7 @@ impl Producing {
         let mut producer = self.producer.lock();
         for_each_serial(|serial| {
             let room = producer.reserve(weight_of(serial));
-            room.map(|room| room.fill([serial; 16])).is_ok()
+            room.map(|room| room.fill([serial; 16])).is_ok() && producer.publish()
         });
     }
 }
@@ -60,7 +58,7 @@ fn consume(mut consumer: Consumer<Item>) -> (u32, u32) {
     let mut wrong = 0;
     let arrived = for_each_serial(|serial| {
         let item = consumer.pop();
-        wrong += u32::from(item.is_some_and(|item| item != [serial; 16]));
+        wrong |= u32::from(item.is_some_and(|item| item != [serial; 16]));
         item.is_some()
     });
     (arrived, wrong)
@@ -87,10 +85,12 @@ mod suite {
         producer.reserve(4)?.fill(1);
         assert_eq!(producer.reserve(2).err(), Some(ENOMEM));
         producer.reserve(1)?.fill(2);
+        assert!(consumer.pop().is_none() && producer.publish());
         assert_eq!(producer.reserve(0).err(), Some(ENOMEM));
         assert_eq!(consumer.pop(), Some(1));
         assert_eq!(producer.reserve(5).err(), Some(ENOMEM));
         producer.reserve(4)?.fill(3);
+        producer.publish();
         assert_eq!(consumer.waiting(), 2);
         Ok(())
     }

@@ -2,11 +2,15 @@
 
 //! WQEs and CQEs, against their layouts spelled out in words.
 
-use crate::{cq::cqe::*, doorbell, queue::wqe::*, srq::tags::Tags};
-use kbase::dma::BusAddr;
+use crate::{doorbell, srq::tags::Tags};
 use kernel::prelude::*;
 use krdma::{Access, FastReg, Remote, SendFlags, Sge, Wc, WcExtra, WcOpcode, WcStatus};
 use qed_hsi::queue::*;
+use qed_queue::{
+    cqe::*,
+    doorbell::{consumer_value, producer_value},
+    wqe::*,
+};
 
 const BUFFER: Sge = Sge {
     addr: 0x1122_3344_5566_7788,
@@ -65,7 +69,13 @@ mod suite {
     fn inline_data_is_joined_and_reversed_in_eights() -> Result {
         let head = WqeHeader::transfer(RDMA_SQ_REQ_TYPE_SEND, Remote { addr: 0, rkey: 0 }, 0, 10);
         let pieces: [&[u8]; 2] = [&[1, 2, 3], &[4, 5, 6, 7, 8, 9, 10]];
-        let wqe = SendWqe::new(head, Inline::new(pieces.into_iter())?, SendFlags::NONE, 0);
+        let room = &mut [0; MAX_INLINE];
+        let wqe = SendWqe::new(
+            head,
+            Inline::join(pieces.into_iter(), room)?,
+            SendFlags::NONE,
+            0,
+        );
         let data = [0x0506_0708, 0x0102_0304, 0, 0x090a_0000];
         assert!(holds(&wqe, &[[0, 10, 0, 0x0003_1000], [0; 4], data]));
         Ok(())
@@ -73,7 +83,7 @@ mod suite {
 
     #[test]
     fn inline_data_ends_at_256_bytes() -> Result {
-        let size = |data: &[u8]| Inline::new([data].into_iter()).map(|inline| inline.size());
+        let size = |data: &[u8]| Inline::new(data).map(|inline| inline.size());
         assert_eq!(size(&[0; 256]), Ok(16));
         assert_eq!(size(&[0; 257]), Err(EINVAL));
         assert_eq!(max_send_elements(4, 256), MAX_ELEMENTS);
@@ -94,14 +104,14 @@ mod suite {
             [0x1200_1a09, 0x34, 0x8000, 7],
         ];
         let wqe = SendWqe::new(
-            WqeHeader::fast_register(&region, BusAddr::new(0x7_0000_8000))?,
+            WqeHeader::fast_register(&region, 0x7_0000_8000)?,
             SgeList(&[]),
             SendFlags::NONE,
             0,
         );
         assert!(holds(&wqe, &expected));
         region.length = 1 << 40;
-        assert!(WqeHeader::fast_register(&region, BusAddr::new(0x7_0000_8000)).is_err());
+        assert!(WqeHeader::fast_register(&region, 0x7_0000_8000).is_err());
         Ok(())
     }
 
@@ -116,11 +126,8 @@ mod suite {
 
     #[test]
     fn doorbells_carry_the_queue_and_the_count() {
-        assert_eq!(doorbell::producer_value(0x21, 0x1234), 0x1234_0021);
-        assert_eq!(
-            doorbell::consumer_value(qed_ops::CqId(5), 9, 0x10),
-            0x9_0310_0005
-        );
+        assert_eq!(producer_value(0x21, 0x1234), 0x1234_0021);
+        assert_eq!(consumer_value(5, 9, 0x10), 0x9_0310_0005);
         assert_eq!(doorbell::Kind::Send.offset(), 0x210);
         assert_eq!(doorbell::Kind::Completion.offset(), 0x260);
     }

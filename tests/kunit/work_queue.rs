@@ -2,7 +2,9 @@
 
 //! Every posted request is completed once and in order, whatever the device reports.
 
-use super::*;
+use kernel::prelude::*;
+use krdma::{Wc, WcOpcode, WcStatus};
+use qed_queue::pending::*;
 
 /// A consumer's array of completions.
 struct Polled {
@@ -33,7 +35,9 @@ fn post(producer: &mut WrProducer<u32>, id: u32, signaled: bool) -> Result {
         opcode: WcOpcode::Send,
         byte_len: 0,
     };
-    producer.reserve(request, 3).map(|slot| slot.confirm(id))
+    producer.reserve(request, 3)?.confirm(id);
+    producer.publish();
+    Ok(())
 }
 
 /// Requests 0 to 3, of which the odd ones are signalled.
@@ -56,7 +60,7 @@ mod suite {
             Progress::Finished
         );
         assert_eq!(out.seen, [(1, Success), (3, Success)]);
-        assert!(producer.is_empty());
+        assert_eq!(producer.outstanding(), 0);
         Ok(())
     }
 
@@ -113,6 +117,24 @@ mod suite {
         }
         assert!(out.seen.is_empty());
         assert_eq!(consumer.retire().map(|(id, _)| id), Some(1));
+        Ok(())
+    }
+
+    #[test]
+    fn withdrawn_requests_never_complete_and_leave_their_room() -> Result {
+        let ((mut producer, mut consumer), mut out) = (four_requests()?, Polled::new(8)?);
+        consumer.complete_up_to(4, Success, &mut Polled::new(8)?);
+        (4..7).try_for_each(|id| post(&mut producer, id, true))?;
+        consumer.complete_up_to(6, Success, &mut Polled::new(8)?);
+        for id in [90, 91, 92] {
+            producer.reserve(Request::RECEIVE, 3)?.confirm(id);
+        }
+        assert!(!producer.has_room(1, 3));
+        producer.withdraw();
+        assert!(!producer.publish() && producer.has_room(3, 9));
+        post(&mut producer, 7, true)?;
+        consumer.flush(&mut out);
+        assert_eq!(out.seen, [(6, Flushed), (7, Flushed)]);
         Ok(())
     }
 

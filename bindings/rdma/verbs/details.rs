@@ -65,4 +65,18 @@ macro_rules! fill_verb {
 fill_verb!(qp, ib_qp, QpObject<P>, Qp);
 fill_verb!(cq, ib_cq, CqObject<P>, Cq);
 fill_verb!(srq, ib_srq, SrqObject<P>, Srq);
-fill_verb!(mr, ib_mr, MrObject<P::Mr>, Mr);
+
+/// # Safety
+///
+/// Only for the core to call, as `fill_res_mr_entry` of a device of `P`'s.
+unsafe extern "C" fn mr<P: Provider>(message: *mut sys::sk_buff, mr: *mut sys::ib_mr) -> c_int {
+    // SAFETY: As for the other objects. The lock keeps the region from being registered anew.
+    unsafe {
+        let state = MrObject::<P::Mr>::state(mr);
+        // That may wait for the process's pages, so the region goes without details meanwhile.
+        let Some(_unchanging) = (*state.lock.get()).try_lock() else {
+            return 0;
+        };
+        fill::<P>(message, (*mr).device, Resource::Mr(&*state.driver.get()))
+    }
+}

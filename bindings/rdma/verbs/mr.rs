@@ -4,17 +4,19 @@
 
 use super::{context::user, domain::PdObject};
 use crate::{
-    mr::{Access, MrObject, MrState, NewMr, SgList, UserRegion},
+    mr::{MrChange, MrObject, MrState, NewMr, SgList, UserRegion},
     provider::Provider,
     state::provider,
     sys,
 };
-use core::{marker::PhantomData, mem::MaybeUninit, ptr};
+use core::{cell::UnsafeCell, marker::PhantomData, mem::MaybeUninit, ptr};
 use kbase::cfi;
-use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, types::Opaque};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, new_mutex, prelude::*, types::Opaque};
+use verbs_common::Access;
 
 pub(crate) fn install<P: Provider>(ops: &mut sys::ib_device_ops) {
     ops.reg_user_mr = Some(reg_user::<P>);
+    ops.rereg_user_mr = Some(rereg_user::<P>);
     ops.get_dma_mr = Some(get_dma::<P>);
     ops.alloc_mr = Some(cfi::as_generated(
         alloc::<P> as unsafe extern "C" fn(_, _, _) -> _,
@@ -42,13 +44,15 @@ unsafe fn create<P: Provider>(
         let mr = KBox::into_raw(memory).cast::<sys::ib_mr>();
         let state = MrState {
             sink: Opaque::new(ptr::null_mut()),
-            driver: new.mr,
+            lock: Opaque::uninit(),
+            driver: UnsafeCell::new(new.mr),
         };
-        // SAFETY: `mr` is a new, zeroed `MrObject`.
+        // SAFETY: `mr` is a new, zeroed `MrObject`, which never moves. A mutex needs no destructor.
         unsafe {
             (*mr).lkey = new.key;
             (*mr).rkey = new.key;
             MrObject::<P::Mr>::attach(mr, state);
+            pin_init::raw_init(MrObject::<P::Mr>::state(mr).lock.get(), new_mutex!(()));
         }
         Ok(mr)
     };
@@ -79,6 +83,38 @@ unsafe extern "C" fn reg_user<P: Provider>(
     };
     // SAFETY: The core passes a live PD of `P`'s.
     unsafe { create::<P>(pd, |driver, pd| driver.reg_user_mr(pd, region, &user)) }
+}
+
+/// # Safety
+///
+/// Only for the core to call, as `rereg_user_mr` of a device of `P`'s.
+unsafe extern "C" fn rereg_user<P: Provider>(
+    mr: *mut sys::ib_mr,
+    flags: c_int,
+    start: u64,
+    length: u64,
+    iova: u64,
+    access: c_int,
+    pd: *mut sys::ib_pd,
+    udata: *mut sys::ib_udata,
+) -> *mut sys::ib_mr {
+    let has = |flag| flags as u32 & flag != 0;
+    let change = MrChange {
+        memory: has(sys::IB_MR_REREG_TRANS).then_some((start, length, iova)),
+        access: has(sys::IB_MR_REREG_ACCESS).then_some(Access(access as u32)),
+    };
+    // SAFETY: The core passes a live MR and PD of `P`'s, and the command's data. It keeps every other
+    // verb off the MR but its description, which takes the lock.
+    let outcome = unsafe {
+        let (driver, state) = (provider::<P>((*mr).device), MrObject::<P::Mr>::state(mr));
+        let _exclusive = (*state.lock.get()).lock();
+        let (own, pd) = (&mut *state.driver.get(), PdObject::<P>::state(pd));
+        let key = (user::<P>(udata).ok_or(EINVAL))
+            .and_then(|user| driver.rereg_user_mr(own, pd, change, &user));
+        key.map(|key| ((*mr).lkey, (*mr).rkey) = (key, key))
+    };
+    // Null says that the region is still the same object.
+    outcome.map_or_else(|error| error.to_ptr(), |()| ptr::null_mut())
 }
 
 /// # Safety
@@ -114,8 +150,14 @@ unsafe extern "C" fn map_sg<P: Provider>(
     entries: c_int,
     offset: *mut c_uint,
 ) -> c_int {
-    // SAFETY: The core passes a live MR of `P`'s.
-    let (driver, state) = unsafe { (provider::<P>((*mr).device), MrObject::<P::Mr>::state(mr)) };
+    // SAFETY: The core passes a live MR of `P`'s. It is a kernel consumer's, and so is never
+    // registered anew.
+    let (driver, state) = unsafe {
+        (
+            provider::<P>((*mr).device),
+            &*MrObject::<P::Mr>::state(mr).driver.get(),
+        )
+    };
     let list = SgList {
         mr,
         list,
@@ -123,7 +165,7 @@ unsafe extern "C" fn map_sg<P: Provider>(
         offset,
         _verb: PhantomData,
     };
-    match driver.map_mr_sg(&state.driver, list) {
+    match driver.map_mr_sg(state, list) {
         Ok(mapped) => mapped.0.min(entries),
         Err(error) => error.to_errno(),
     }

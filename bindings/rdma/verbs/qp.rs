@@ -22,11 +22,21 @@ use kernel::{
     sync::atomic::{Atomic, Relaxed},
 };
 
+/// Who posts to a QP, and so what its send requests are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Poster {
+    Kernel,
+    KernelDatagrams,
+    /// The core passes a process's addresses on unchecked, so its requests must not be looked at.
+    Process,
+}
+
 pub(crate) struct QpData<P: Provider> {
     owner: Owner<sys::ib_qp, Queues>,
     /// Whether `owner` stays closed to events until the first `modify`.
     is_unopened: Atomic<bool>,
     sq_sig_type: sys::ib_sig_type,
+    poster: Poster,
     pub(crate) driver: P::Qp,
 }
 
@@ -103,6 +113,12 @@ pub(crate) unsafe extern "C" fn create<P: Provider>(
         let state = QpData {
             owner,
             sq_sig_type: attr.sq_sig_type,
+            poster: match qp_type {
+                // An XRC target comes without the data of the process's command.
+                _ if user.is_some() || qp_type == QpType::XrcTarget => Poster::Process,
+                QpType::Gsi | QpType::Ud => Poster::KernelDatagrams,
+                _ => Poster::Kernel,
+            },
             is_unopened: Atomic::new(opens_later),
             driver: new.qp,
         };
@@ -206,14 +222,24 @@ unsafe extern "C" fn post_send<P: Provider>(
     bad: *mut *const sys::ib_send_wr,
 ) -> c_int {
     // SAFETY: The core passes a live QP of `P`'s, the list being posted to it and a place for the
-    // refused request. User space cannot reach this verb: it is not in `uverbs_cmd_mask`.
+    // refused request. A process can name only its own QPs.
     unsafe {
         let (driver, state) = parts::<P>(qp);
-        let datagram = matches!((*qp).qp_type, sys::IB_QPT_GSI | sys::IB_QPT_UD);
+        if state.poster == Poster::Process {
+            bad.write(head);
+            return wake(driver, &state.driver, head.is_null());
+        }
+        let datagram = state.poster == Poster::KernelDatagrams;
         let mut chain = SendChain::new(head, state.owner.0.extra.send.0, datagram);
         let result = driver.post_send(&state.driver, &mut chain);
         posted(result, chain.head, bad)
     }
+}
+
+#[cold]
+#[inline(never)]
+fn wake<P: Provider>(driver: &P, qp: &P::Qp, is_empty: bool) -> c_int {
+    errno(|| is_empty.then(|| driver.wake(qp)).unwrap_or(Err(EINVAL)))
 }
 
 /// # Safety
@@ -224,7 +250,7 @@ unsafe extern "C" fn post_recv<P: Provider>(
     head: *const sys::ib_recv_wr,
     bad: *mut *const sys::ib_recv_wr,
 ) -> c_int {
-    // SAFETY: As in `post_send`.
+    // SAFETY: As in `post_send`. User space cannot reach this verb: it is not in `uverbs_cmd_mask`.
     unsafe {
         let (driver, state) = parts::<P>(qp);
         let mut chain = RecvChain::new(head, state.owner.0.extra.recv.0);

@@ -10,6 +10,8 @@ mod cm;
 mod cpus;
 mod cq;
 mod device;
+#[path = "../../common/flags.rs"]
+mod flags;
 #[path = "../../rdma/macros.rs"]
 mod macros;
 mod memory;

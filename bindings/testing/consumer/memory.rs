@@ -2,22 +2,20 @@
 
 //! Mapped memory, and regions made of it.
 
+use crate::{device::Kept, flags, sys, Device};
 use core::marker::PhantomData;
+use kernel::{
+    error::{from_err_ptr, to_result},
+    prelude::*,
+};
 
-use kernel::error::{from_err_ptr, to_result};
-use kernel::prelude::*;
-
-use crate::device::Kept;
-use crate::macros::c_flags;
-use crate::{sys, Device};
-
-c_flags! {
+flags! {
     /// What may be done to a region.
     Access(u32) {
-        LOCAL_WRITE = IB_ACCESS_LOCAL_WRITE,
-        REMOTE_WRITE = IB_ACCESS_REMOTE_WRITE,
-        REMOTE_READ = IB_ACCESS_REMOTE_READ,
-        REMOTE_ATOMIC = IB_ACCESS_REMOTE_ATOMIC,
+        LOCAL_WRITE = sys::IB_ACCESS_LOCAL_WRITE,
+        REMOTE_WRITE = sys::IB_ACCESS_REMOTE_WRITE,
+        REMOTE_READ = sys::IB_ACCESS_REMOTE_READ,
+        REMOTE_ATOMIC = sys::IB_ACCESS_REMOTE_ATOMIC,
     }
 }
 

@@ -2,10 +2,8 @@
 
 //! Work completions, and the ids that tie them to requests.
 
+use crate::{flags, macros::c_enum, sys};
 use kernel::prelude::*;
-
-use crate::macros::{c_enum, c_flags};
-use crate::sys;
 
 /// Names a request, among at most [`WrId::LIMIT`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,14 +79,14 @@ c_enum! {
     }
 }
 
-c_flags! {
+flags! {
     /// What came with a received message.
     WcFlags(u32) {
-        GRH = IB_WC_GRH,
-        IMMEDIATE = IB_WC_WITH_IMM,
-        INVALIDATE = IB_WC_WITH_INVALIDATE,
-        SMAC = IB_WC_WITH_SMAC,
-        VLAN = IB_WC_WITH_VLAN,
+        GRH = sys::IB_WC_GRH,
+        IMMEDIATE = sys::IB_WC_WITH_IMM,
+        INVALIDATE = sys::IB_WC_WITH_INVALIDATE,
+        SMAC = sys::IB_WC_WITH_SMAC,
+        VLAN = sys::IB_WC_WITH_VLAN,
     }
 }
 

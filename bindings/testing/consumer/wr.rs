@@ -2,25 +2,21 @@
 
 //! Work requests, and the linked lists that the core takes them as.
 
+use crate::{flags, sys, Access, Ah, Mr, Remote, Sge, WrId};
 use core::ptr;
-
-use kernel::error::to_result;
-use kernel::prelude::*;
-
-use crate::macros::c_flags;
-use crate::{sys, Access, Ah, Mr, Remote, Sge, WrId};
+use kernel::{error::to_result, prelude::*};
 
 /// The most requests in one post.
 pub const MAX_CHAIN: usize = 16;
 /// The most buffers in a request.
 pub const MAX_SGES: usize = 5;
 
-c_flags! {
+flags! {
     /// Options of a send request.
     SendFlags(u32) {
-        FENCE = IB_SEND_FENCE,
-        SIGNALED = IB_SEND_SIGNALED,
-        SOLICITED = IB_SEND_SOLICITED,
+        FENCE = sys::IB_SEND_FENCE as u32,
+        SIGNALED = sys::IB_SEND_SIGNALED as u32,
+        SOLICITED = sys::IB_SEND_SOLICITED as u32,
     }
 }
 

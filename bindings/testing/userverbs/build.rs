@@ -13,6 +13,7 @@ fn main() {
         .args([
             "--allowlist-type",
             "ibv_(access|send|wc)_flags|ibv_(qp|srq)_attr_mask|ibv_port_attr",
+"--allowlist-type", "verbs_context|ibv_(qp_init_attr_mask|qp_create_send_ops_flags|cq_init_attr_mask|parent_domain_init_attr_mask)",
         ])
         .args(["--allowlist-type", "ib_uverbs_.*|qedr_.*"])
         .args(["--allowlist-var", "PROT_WRITE|MAP_SHARED|RDMA_OPTION_ID.*"])

@@ -57,6 +57,29 @@ fn firmware() -> Result<String> {
         })
 }
 
+/// Which library libibverbs gives a program. Either works.
+fn provider() -> String {
+    let output = program::command("ibv_devices", &[])
+        .env("QED_RS_EXPLAIN", "1")
+        .output();
+    let Ok(output) = output else {
+        return "unknown without ibv_devices, from ibverbs-utils".into();
+    };
+    let said = String::from_utf8_lossy(&output.stderr);
+    let choices =
+        said.lines().filter_map(
+            |line| match line.strip_prefix("qed_rs: ")?.split_once(' ')? {
+                ("takes", device) => Some(format!("ours for {device}")),
+                (_, device_and_reason) => Some(format!("libqedr for {device_and_reason}")),
+            },
+        );
+    let choices = Vec::from_iter(choices);
+    match choices.is_empty() {
+        true => "libqedr, unless no FastLinQ port has an RDMA device now".into(),
+        false => choices.join("; "),
+    }
+}
+
 type Check = fn() -> Result<String>;
 
 /// The later ones ask the module, so they mean nothing if an earlier one fails.
@@ -70,14 +93,16 @@ pub fn require_driver() -> Result<()> {
     CHECKS.iter().try_for_each(|(_, check)| check().map(drop))
 }
 
-/// Prints a line for each check, up to the first that fails.
+/// Prints a line for each check, up to the first that fails, and one for the provider.
 pub fn check() -> bool {
-    CHECKS.iter().all(|(name, check)| {
+    let is_ready = CHECKS.iter().all(|(name, check)| {
         let outcome = check();
         match &outcome {
             Ok(found) => println!("ok      {name}: {found}"),
             Err(error) => println!("FAILED  {name}: {error:#}"),
         }
         outcome.is_ok()
-    })
+    });
+    println!("ok      provider: {}", provider());
+    is_ready
 }

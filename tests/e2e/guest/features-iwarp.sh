@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What siw cannot judge, in one guest, and rdma-core's suite.
 # lab: --transport iwarp
+# lab: --transport iwarp --provider libqedr
 
 source ../lib/features.sh
 source ../lib/rdma-core-suite.sh
@@ -21,6 +22,9 @@ for feature in solicited srq-limit; do
 	check "feature: $feature" verbs_pair feature "$feature"
 done
 check_common_features
+if [[ $PROVIDER == rust ]]; then
+	check "data: five to eight buffers" verbs_pair data long
+fi
 check "ports and QP states" leaves_nothing verbs iwarp-local "$LOCAL_IP:19000"
 check "a slow accept holds up nothing else" leaves_nothing verbs iwarp-overtake "$LOCAL_IP:19100"
 check "a listener on :: takes IPv4" calls_the_ipv6_wildcard 0

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What rxe cannot judge, in one guest: XRC, RoCE v1, doorbells, large pages, and rdma-core's suite.
 # lab: --driver rust --timeout 600
+# lab: --driver rust --provider libqedr --timeout 600
 
 source ../lib/features.sh
 source ../lib/rdma-core-suite.sh
@@ -39,7 +40,13 @@ check "RoCE v1" over_v1
 check "RoCE v1: rdma_cm" rdma_cm_over_v1
 check_common_features
 PINGS=40 check "rping survives dropped doorbells" survives_dropped_doorbells rping_pair -S 64
-check_suite ../expected/rdma-core-roce.txt
+if [[ $PROVIDER == libqedr ]]; then
+	check_suite ../expected/rdma-core-roce.txt
+else
+	check "memory windows can be turned on" turn_on memory_windows
+	check_whole_suite ../expected/rdma-core-roce{,-provider,-skipped}.txt
+	check "the model has bound windows" counts_more_than window-binds 0
+fi
 for name in {req,resp}_remote_access_errors req_cqe_error; do
 	check "the suite's bad keys show in $name" has_counted "$name"
 done

@@ -173,13 +173,15 @@ huge_pages_are_split() {
 }
 
 runs_without_kernel_ud() {
-	consume datagrams && apply kernel_ud=false && speaks_roce && ! consume datagrams >/dev/null
+	consume datagrams && verbs datagrams echo && apply kernel_ud=false && speaks_roce &&
+		! consume datagrams >/dev/null && fails_with "not supported" verbs datagrams echo
 }
 
 # The program ends with receives posted.
 flushes_on_destroy() {
-	raises roce-live-destroys pingpong_pair ibv_rc_pingpong && apply reset_on_destroy=false &&
-		speaks_roce && leaves roce-live-destroys pingpong_pair ibv_rc_pingpong
+	leaves roce-live-destroys pingpong_pair ibv_rc_pingpong && lab-provider libqedr &&
+		raises roce-live-destroys pingpong_pair ibv_rc_pingpong && apply reset_on_destroy=false &&
+		speaks_roce && leaves roce-live-destroys pingpong_pair ibv_rc_pingpong && lab-provider rust
 }
 
 has_more_srqs() {

@@ -10,9 +10,13 @@ source ../lib/verbs.sh
 source ../lib/roce.sh
 source ../lib/storage.sh
 
-for group in send write read inline two-level stream; do
+for group in send write read inline two-level long stream; do
 	check "data: $group" verbs_pair data "$group"
 done
+
+on_main check "some of that went as EDPM bursts" counts_more_than bursts-edpm 0
+on_main check "and some as LDPM bursts" counts_more_than bursts-ldpm 0
+on_main check "every burst equals its WQE" model_says bursts-mismatched 0
 
 for feature in solicited fence atomics srq-limit; do
 	check "feature: $feature" verbs_pair feature $feature

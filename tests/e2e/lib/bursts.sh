@@ -1,16 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# When DPM, which the devlink parameter doorbell_bursts allows, is on and off.
+# When DPM is on and off.
 
 source "$LAB_CHECKOUT/tests/e2e/lib/roce.sh"
 
 source "$LAB_CHECKOUT/tests/e2e/lib/counters.sh"
 
-# Reloads the Rust driver with DPM on. The C driver always offers it.
-turn_dpm_on() {
-	[[ $DRIVER == rust ]] || return 0
-	devlink dev param set "pci/$PCI_DEV" name doorbell_bursts value true cmode driverinit &&
+# turn_on PARAMETER: reloads the Rust driver with it.
+turn_on() {
+	devlink dev param set "pci/$PCI_DEV" name "$1" value true cmode driverinit &&
 		devlink dev reload "pci/$PCI_DEV" >/dev/null && lab-driver up
+}
+
+# For libqedr too. The C driver always offers DPM.
+turn_dpm_on() {
+	[[ $DRIVER != rust ]] || turn_on doorbell_bursts
 }
 
 # libqedr sends these as EDPM doorbells, but not to its own address.

@@ -49,8 +49,9 @@ resources_have_details() {
 
 # refuses_qp TOOL
 refuses_qp() {
-	! strace -f -o /tmp/calls -e trace=ioctl,write timeout 60 "$1" -d "$RDMA_DEV" &>/dev/null &&
-		grep -q EOPNOTSUPP /tmp/calls
+	! strace -f -o /tmp/calls -e trace=ioctl,write timeout 60 "$1" -d "$RDMA_DEV" -s 100 &>/dev/null &&
+		grep -q "Couldn't create QP" /tmp/calls &&
+		{ [[ $PROVIDER == rust ]] || grep -q EOPNOTSUPP /tmp/calls; }
 }
 
 huge_pages() {
@@ -62,12 +63,19 @@ check_common_features() {
 	check "rdma statistic counts the traffic" traffic_is_counted
 	check "the standard counter files agree" eventually 10 sysfs_counts_the_same
 	check "rdma resource -dd shows the driver's details" resources_have_details
-	check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
-	check "windows, re-registration and CQ resize are unsupported" python3 ../tools/unsupported_verbs.py
+	if [[ $PROVIDER == libqedr || $TRANSPORT == iwarp ]]; then
+		check "a process cannot have a UD QP" refuses_qp ibv_ud_pingpong
+	fi
+	check "windows, and a CQ's growth, are unsupported" python3 ../tools/unsupported_verbs.py
 	check_lenient_inputs
 	check "a QP's memory is charged to its process's cgroup" qps_are_charged
 	check "huge pages are registered as large pages" huge_pages
-	check "no request goes as a burst" leaves bursts-ldpm rping_pair -S 64
+	if [[ $PROVIDER == libqedr ]]; then
+		check "no request goes as a burst" leaves bursts-ldpm rping_pair -S 64
+	else
+		check "short requests go as bursts" raises bursts-ldpm rping_pair -S 64
+		check "a lone burst that is dropped runs once" verbs doorbells lone-burst "$LOCAL_IP:19201"
+	fi
 	check "each request runs once, although doorbells are dropped" verbs doorbells dropped "$LOCAL_IP:19200"
 	check "a doorbell that is recorded late is rung" verbs doorbells late-record
 	check "an overflow fails the QP of a library that keeps no records" verbs doorbells no-records
@@ -77,5 +85,9 @@ check_common_features() {
 check_dpm() {
 	check "bursts can be turned on" turn_dpm_on
 	check "short requests then go as bursts" raises bursts-ldpm rping_pair -S 64
-	check "an overflow then fails the QPs that can send" verbs doorbells bursts
+	if [[ $PROVIDER == libqedr ]]; then
+		check "an overflow then fails the QPs that can send" verbs doorbells bursts
+	else
+		check "an overflow then still fails no QP" verbs doorbells dropped "$LOCAL_IP:19202"
+	fi
 }

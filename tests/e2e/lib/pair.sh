@@ -89,6 +89,6 @@ perftest_pair() {
 		command+=(-x "$GID_INDEX")
 	fi
 	# perftest asks for as many outstanding reads as its peer allows, which with rxe is too many.
-	[[ $2 != ib_read_* ]] || command+=(-o 16)
+	[[ $2 != ib_read_* && $2 != ib_atomic_* ]] || command+=(-o 16)
 	pair "$1" "${command[@]}" -- "${command[@]}" "$(server_address)"
 }

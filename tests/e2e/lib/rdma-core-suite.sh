@@ -26,3 +26,19 @@ check_suite() {
 		check "rdma-core: $name" grep -qxF "passed $name" /tmp/suite/outcomes
 	done
 }
+
+
+# check_whole_suite LIST... SKIPPED_LIST: each test passes, or is on the last list and skips itself.
+check_whole_suite() {
+	local modules name
+	unpack_suite
+	mapfile -t modules < <(basename -s .py /tmp/suite/tests/test_*.py)
+	run_suite "${modules[@]}" >/tmp/suite/outcomes 2> >(grep -v 'is not \(supported\|present\)' >&2)
+	while read -r name; do
+		check "rdma-core: $name" grep -qxF "passed $name" /tmp/suite/outcomes
+	done < <(grep -hv '^#' "${@:1:$#-1}")
+	check "rdma-core: the lists have every test" diff <(grep -hv '^#' "$@" | sort) \
+		<(cut -d ' ' -f 2 /tmp/suite/outcomes | sort)
+	check "rdma-core: the rest skip themselves" diff <(grep -v '^#' "${!#}" | sort) \
+		<(sed -n 's/^skipped //p' /tmp/suite/outcomes | sort)
+}

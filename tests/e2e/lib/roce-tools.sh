@@ -43,3 +43,12 @@ check_each_tool_and_size() {
 		check_inline_with $setup
 	done
 }
+
+
+# with_the_newer_posts TOOL [OPTION]...: on the side with our provider, perftest uses ibv_wr_*.
+with_the_newer_posts() {
+	[[ $PROVIDER == rust ]] || { perftest_pair tcp "$@"; return; }
+	# Without the option it asks Mellanox's library about the device.
+	LD_PRELOAD=$LAB_CHECKOUT/target/debug/libpart_id.so perftest_pair tcp "$@" --no_ddp &&
+		grep -q 'ibv_wr\* API *: ON' /tmp/{server,client}.log
+}

@@ -7,6 +7,7 @@ source "$LAB_CHECKOUT/tests/e2e/lib/qedctl.sh"
 release=$(uname -r)
 # It stays with the C driver, and is cabled to the one that moves.
 other_port=0000:03:00.0
+library=/usr/lib/x86_64-linux-gnu/libibverbs/libqedr-rdmav34.so
 firmware=/usr/lib/firmware/qed/qed_init_values_zipped-8.59.1.0.bin
 
 boot() {
@@ -96,7 +97,13 @@ self_test_passes() {
 	false
 }
 
+# names_the_provider TEXT
+names_the_provider() {
+	qedctl check | grep "provider: .*$1"
+}
+
 first_boot() {
+	check "without ours, the check names libqedr" fails_with "provider: libqedr," qedctl check
 	check "the packages install" install_packages
 	check "installing takes no port from the C driver" takes_no_port
 	check "the host passes the check" qedctl check
@@ -110,11 +117,12 @@ first_boot() {
 	udevadm settle
 	check "the self-test says that the link is down" fails_with "has no link" qedctl test "$PCI_DEV"
 	check "rping works, with qedr_rs loaded by itself" carries_traffic
+	check "the check names our provider" names_the_provider "ours for"
 	check "so does a TCP transfer" carries_tcp
 	check "the self-test passes" self_test_passes
-	dpkg -L qed-rs-tools "qed-rs-modules-$release" | grep '^/usr/.' |
+	dpkg -L qed-rs-{tools,provider} "qed-rs-modules-$release" | grep '^/usr/.' |
 		tar -cPf disk.tar --no-recursion -T - "/usr/lib/modules/$release"/modules.* \
-			/etc/qed-rs{,/*} /var/lib/dpkg/{status,info/qed-rs-*}
+			$library.distrib /etc/qed-rs{,/*} /var/lib/dpkg/{status,diversions,info/qed-rs-*}
 }
 
 # qede comes first, as from an initramfs.
@@ -127,16 +135,19 @@ moves_to_c() {
 }
 
 removes_packages() {
-	dpkg --purge qed-rs-tools "qed-rs-modules-$release" >/dev/null &&
+	dpkg --purge qed-rs-{tools,provider} "qed-rs-modules-$release" >/dev/null &&
+		cmp $library /tmp/libqedr && [[ ! -e $library.distrib && -z $(dpkg-divert --list '*qedr*') ]] &&
 		! modinfo qed_rs 2>/dev/null && [[ ! -e /etc/qed-rs && ! -e /usr/sbin/qedctl ]]
 }
 
 second_boot() {
+	cp $library /tmp/libqedr
 	tar -xPf disk.tar
 	check "after a reboot each port has the driver chosen for it" boots_with_rust
 	check "and its devlink parameters" has_cnp_dscp 48
 	check "and its type of service" has_tos 104
 	check "the port moves back to the C driver" moves_to_c
+	check "and so to libqedr" names_the_provider "libqedr for .*not qedr_rs"
 	check "the packages leave nothing behind" removes_packages
 }
 

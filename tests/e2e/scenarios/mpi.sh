@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Runs each `mpirun` command of the manual, with a rank in each guest. This folder holds Open MPI.
+# Runs each `mpirun` command of the manual, with ranks in both guests. This folder holds Open MPI.
 
 LAUNCH_PORT=2222
 
@@ -24,21 +24,34 @@ sent_bytes() {
 	echo 0 >"$counters/lifespan" && cat "$counters/tx_bytes"
 }
 
-# recipe HEADING: the command in that section, with our hosts and a program that compares its data.
+# recipe HEADING HOSTS PROGRAM: the command in that section.
 recipe() {
-	sed -n "/^## $1$/,/^\`\`\`$/p" "$LAB_CHECKOUT/Documentation/mpi.md" | sed -n '/^mpirun/,/program$/p' |
-		sed "s/node1,node2/main,peer/; s|\./program|NPopenmpi -i -n 2 -l 1 -u 1048576 -o /tmp/np.out|"
+	sed -n "/^## $1$/,/^\`\`\`$/p" "$LAB_CHECKOUT/Documentation/mpi.md" | sed -n '/^mpirun/,$p' | sed '/program$/q' |
+		sed "s/node1:4,node2:4/$2/; s|\./program|$3|"
 }
 
-# runs_over_rdma HEADING
+# runs_over_rdma LAST_WORDS HEADING HOSTS PROGRAM
 runs_over_rdma() {
 	local before after
-	before=$(sent_bytes) && timeout -k 5 500 bash -c "$(recipe "$1")" >/tmp/mpi.log 2>&1 &&
-		after=$(sent_bytes) && echo "$1: $((after - before)) bytes sent over RDMA" &&
-		grep -q '1048576 bytes.*Integrity check passed' /tmp/mpi.log &&
-		lacks -qi 'check failed' /tmp/mpi.log && ((after - before > 1 << 20)) && return
+	before=$(sent_bytes) && timeout -k 5 500 bash -c "$(recipe "${@:2}")" >/tmp/mpi.log 2>&1 &&
+		after=$(sent_bytes) && echo "$2: $((after - before)) bytes sent over RDMA" &&
+		grep -q "$1" /tmp/mpi.log && lacks -qi 'check failed' /tmp/mpi.log &&
+		((after - before > 1 << 20)) && return
 	tail -n 40 /tmp/mpi.log
 	false
+}
+
+# netpipe HEADING
+netpipe() {
+	runs_over_rdma '1048576 bytes.*Integrity check passed' "$1" main,peer \
+		'NPopenmpi -i -n 2 -l 1 -u 1048576 -o /tmp/np.out'
+}
+
+# checks_data RANKS: the guests have fewer CPUs than that.
+checks_data() {
+	OMPI_MCA_mpi_yield_when_idle=1 PRTE_MCA_hwloc_default_binding_policy=none \
+		runs_over_rdma "$1 ranks: all data is right" UCX "main:$(($1 / 2)),peer:$(($1 / 2))" \
+		"python3 $LAB_CHECKOUT/tests/e2e/tools/mpi_check.py"
 }
 
 if [[ $ROLE == peer ]]; then
@@ -47,7 +60,14 @@ if [[ $ROLE == peer ]]; then
 fi
 lab-sync listening
 if [[ $ROLE == main ]]; then
-	check "Open MPI runs over UCX" runs_over_rdma UCX
-	check "Open MPI runs over libfabric" runs_over_rdma libfabric
+	check "NetPIPE runs over UCX" netpipe UCX
+	for ranks in 2 8; do
+		check "$ranks ranks over UCX: messages, collectives and one-sided calls" checks_data $ranks
+	done
+	check "NetPIPE runs over libfabric" netpipe libfabric
 fi
+lab-sync "done with our provider"
+lab-provider libqedr
+lab-sync "with libqedr"
+[[ $ROLE != main ]] || check "NetPIPE runs over UCX with libqedr" netpipe 'UCX with libqedr'
 lab-sync finished

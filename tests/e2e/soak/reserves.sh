@@ -29,3 +29,10 @@ leaves_a_reserve() {
 for kind in context pd cq qp srq mr; do
 	check "an ordinary user cannot take every $kind" leaves_a_reserve $kind
 done
+
+
+takes_addresses() (
+	as_nobody datagrams addresses
+)
+
+check "nor every address handle" takes_addresses

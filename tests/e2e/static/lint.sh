@@ -29,6 +29,7 @@ python_is_clean() {
 drivers_are_safe() {
 	grep -qx '#!\[forbid(unsafe_code)\]' qed/qed_rs.rs &&
 		grep -qx '#!\[forbid(unsafe_code)\]' qedr/qedr_rs.rs &&
+		grep -qx '#!\[forbid(unsafe_code)\]' qedr/user/qed_provider.rs &&
 		lacks -rnE '\bunsafe\b|\bbindings::' --include='*.rs' qed qedr hsi tests/kunit
 }
 
@@ -45,6 +46,14 @@ named_files_exist() {
 		xargs ls -d >/dev/null
 }
 
+# The provider loads into other people's programs.
+provider_is_dual_licensed() {
+	diff /dev/null <(grep -rL 'SPDX-License-Identifier: GPL-2.0-only OR BSD-3-Clause' hsi qedr/{queue,user} bindings/{common,provider}) &&
+		diff /dev/null <(cargo tree --quiet --locked -p qed-provider -e normal,no-proc-macro --prefix none -f '{p} {l}' |
+			grep -vE 'BSD-[23]-Clause|MIT')
+}
+
+check "the provider and all that it links are under BSD or MIT terms too" provider_is_dual_licensed
 check "the manual has every lock" locks_are_documented
 check "the files that the manual names exist" named_files_exist
 check "rustfmt" rust_is_formatted
@@ -53,5 +62,5 @@ check "ruff" python_is_clean
 check "clippy on the model and the tests" \
 	cargo clippy --quiet --locked --workspace --all-targets --all-features -- -D warnings
 check "no import cycle" cargo run --quiet --locked -p qed-layers -- \
-	qedr/qedr_rs.rs bindings/rdma/krdma.rs qed/qed_rs.rs
+	qedr/qedr_rs.rs bindings/rdma/krdma.rs qed/qed_rs.rs qedr/user/qed_provider.rs qedr/queue/qed_queue.rs
 check "no unsafe code or raw bindings in the drivers" drivers_are_safe

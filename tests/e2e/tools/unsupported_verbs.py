@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pyverbs import enums
 from pyverbs.cq import CQ
 from pyverbs.device import Context
-from pyverbs.mr import MR, MW
+from pyverbs.mr import MW
 from pyverbs.pd import PD
 from pyverbs.pyverbs_error import PyverbsRDMAError
 
@@ -24,11 +24,10 @@ def refusal(verb: Callable[[], object]) -> int:
 
 context = Context(name=os.environ["RDMA_DEV"])
 pd = PD(context)
-cq, mr = CQ(context, 8), MR(pd, 4096, enums.IBV_ACCESS_LOCAL_WRITE)
+cq = CQ(context, 8)
 errors = [
     refusal(lambda: MW(pd, enums.IBV_MW_TYPE_2)),
-    refusal(lambda: cq.resize(16)),
-    refusal(lambda: mr.rereg(enums.IBV_REREG_MR_CHANGE_ACCESS, access=0)),
+    refusal(lambda: cq.resize(4096)),
 ]
-if errors != [errno.EOPNOTSUPP] * 3:
+if errors != [errno.EOPNOTSUPP] * 2:
     sys.exit(f"the errors are {errors}")

@@ -7,15 +7,14 @@
 
 extern crate self as kbase;
 extern crate self as kernel;
-extern crate self as krdma;
+
 extern crate self as qed_ops;
 
 #[path = "../../../qed/iwarp/proto/aligner.rs"]
 mod aligner;
 #[path = "../../../qed/iwarp/proto/buffer_refs.rs"]
 mod buffer_refs;
-#[path = "../../../qedr/cq/cqe.rs"]
-mod cqe;
+
 #[path = "../../../qed/iwarp/proto/endpoint_state.rs"]
 mod endpoint_state;
 #[path = "../../../bindings/base/fifo.rs"]
@@ -32,10 +31,7 @@ mod mpa;
 mod pending;
 #[path = "../../../qed/init/program.rs"]
 mod program;
-#[path = "../../../qedr/queue"]
-mod queue {
-    pub mod pending;
-}
+
 #[path = "../../../qed/iwarp/proto/syn.rs"]
 mod syn;
 #[path = "../../../qedr/srq/tags.rs"]

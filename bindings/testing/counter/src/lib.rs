@@ -3,6 +3,7 @@
 //! A QEMU plugin that counts a guest kernel's instructions. See Documentation/performance.md.
 //!
 //! Its arguments are `out=FILE`, and the hexadecimal addresses `timer`, `device`, `idle` and `switch`.
+//! With `libraries=on` it counts those of shared libraries instead.
 
 mod tally;
 
@@ -19,6 +20,8 @@ use tally::{Effect, Tally};
 const KERNEL: u64 = 1 << 63;
 /// With `nokaslr`, modules lie above this.
 const MODULES: u64 = 0xffff_ffff_a000_0000;
+/// Shared libraries lie above this, and programs below.
+const LIBRARIES: u64 = 0x7000_0000_0000;
 const NO_REGISTERS: c_int = 0;
 
 type Executed = extern "C" fn(c_uint, *mut c_void);
@@ -49,6 +52,7 @@ struct Plugin {
     tally: Tally,
     landmarks: HashMap<u64, Effect>,
     out: File,
+    counts_libraries: bool,
 }
 
 static PLUGIN: Mutex<Option<Plugin>> = Mutex::new(None);
@@ -67,6 +71,7 @@ fn configure(arguments: &HashMap<&str, &str>) -> Option<Plugin> {
     .map(|(name, effect)| Some((u64::from_str_radix(arguments.get(name)?, 16).ok()?, effect)));
     Some(Plugin {
         tally: Tally::default(),
+        counts_libraries: arguments.get("libraries") == Some(&"on"),
         landmarks: landmarks.into_iter().collect::<Option<_>>()?,
         out: File::create(arguments.get("out")?).ok()?,
     })
@@ -110,7 +115,10 @@ pub unsafe extern "C" fn qemu_plugin_install(
 /// Only for QEMU to call, with the block that it is translating.
 unsafe extern "C" fn translated(block: *mut c_void, _: *mut c_void) {
     let Some(Plugin {
-        tally, landmarks, ..
+        tally,
+        landmarks,
+        counts_libraries,
+        ..
     }) = &mut *plugin()
     else {
         return;
@@ -126,6 +134,7 @@ unsafe extern "C" fn translated(block: *mut c_void, _: *mut c_void) {
             (instruction, qemu_plugin_insn_vaddr(instruction), size)
         };
         let weight = match address {
+            _ if *counts_libraries => (LIBRARIES..KERNEL).contains(&address).into(),
             MODULES.. => 1,
             KERNEL.. if index == 0 => len as u64,
             _ => 0,

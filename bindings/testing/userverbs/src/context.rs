@@ -2,7 +2,7 @@
 
 //! An open device.
 
-use crate::{created, destroyed, readable, status, sys, PORT};
+use crate::{created, destroyed, readable, status, sys, Path, PORT};
 use std::{ffi::CStr, io, marker::PhantomData, ptr, slice, time::Duration};
 
 /// The limits that a device advertises.
@@ -48,6 +48,13 @@ pub enum Event {
 
 /// An open device.
 pub struct Context(pub(crate) *mut sys::ibv_context);
+
+/// The rest of a context, which has the extended verbs.
+pub(crate) fn extended(context: *mut sys::ibv_context) -> *mut sys::verbs_context {
+    context
+        .wrapping_byte_sub(std::mem::offset_of!(sys::verbs_context, context))
+        .cast()
+}
 
 impl Context {
     /// Opens the device called `name`.
@@ -161,7 +168,10 @@ impl Drop for Context {
 }
 
 /// A protection domain.
-pub struct Pd<'a>(pub(crate) *mut sys::ibv_pd, PhantomData<&'a Context>);
+pub struct Pd<'a>(
+    pub(crate) *mut sys::ibv_pd,
+    pub(crate) PhantomData<&'a Context>,
+);
 
 // SAFETY: Any number of threads may call verbs on one domain.
 unsafe impl Sync for Pd<'_> {}
@@ -177,5 +187,23 @@ impl Drop for Pd<'_> {
     fn drop(&mut self) {
         // SAFETY: The PD is ours, and nothing borrows it.
         destroyed("PD", unsafe { sys::ibv_dealloc_pd(self.0) });
+    }
+}
+
+/// An address handle.
+pub struct Ah<'a>(pub(crate) *mut sys::ibv_ah, PhantomData<&'a Pd<'a>>);
+
+impl<'a> Ah<'a> {
+    pub fn new(pd: &'a Pd<'_>, path: Path) -> io::Result<Self> {
+        // SAFETY: The PD outlives the result, and the attributes are ours.
+        created(unsafe { sys::ibv_create_ah(pd.0, &mut path.to_raw()) })
+            .map(|ah| Self(ah, PhantomData))
+    }
+}
+
+impl Drop for Ah<'_> {
+    fn drop(&mut self) {
+        // SAFETY: The handle is ours, and nothing borrows it.
+        destroyed("address handle", unsafe { sys::ibv_destroy_ah(self.0) });
     }
 }

@@ -2,7 +2,7 @@
 
 //! Completion queues.
 
-use crate::{created, destroyed, readable, status, sys, Context};
+use crate::{context::extended, created, destroyed, readable, status, sys, Context, ParentDomain};
 use std::{io, marker::PhantomData, ptr, time::Duration};
 
 /// How a request ended.
@@ -41,7 +41,32 @@ pub struct Cq<'a> {
     _context: PhantomData<&'a Context>,
 }
 
+// SAFETY: Any number of threads may call verbs on one CQ.
+unsafe impl Sync for Cq<'_> {}
+
 impl<'a> Cq<'a> {
+    /// A queue whose ring comes from `parent`.
+    pub fn within(parent: &'a ParentDomain<'_>, entries: u32) -> io::Result<Self> {
+        let mut attr = sys::ibv_cq_init_attr_ex {
+            cqe: entries,
+            comp_mask: sys::IBV_CQ_INIT_ATTR_MASK_PD,
+            parent_domain: parent.pd().0,
+            ..Default::default()
+        };
+        // SAFETY: The domain outlives the result, and the attributes are ours.
+        let raw = created(unsafe {
+            let context = (*attr.parent_domain).context;
+            (*extended(context))
+                .create_cq_ex
+                .ok_or(io::ErrorKind::Unsupported)?(context, &mut attr)
+        })?;
+        Ok(Self {
+            raw: raw.cast(),
+            channel: None,
+            _context: PhantomData,
+        })
+    }
+
     /// A queue that can only be polled.
     pub fn new(context: &'a Context, entries: u32, vector: u32) -> io::Result<Self> {
         Self::create(context, entries, vector, None)
@@ -96,6 +121,19 @@ impl<'a> Cq<'a> {
             sys::ibv_ack_cq_events(self.raw, 1);
         }
         Ok(true)
+    }
+
+    /// Takes up to `N` completions in one call, and says how many.
+    pub fn discard<const N: usize>(&self) -> usize {
+        let mut room = std::mem::MaybeUninit::<[sys::ibv_wc; N]>::uninit();
+        // SAFETY: The CQ and its context are alive, and there is room for that many.
+        let count = unsafe {
+            (*(*self.raw).context)
+                .ops
+                .poll_cq
+                .map(|poll| poll(self.raw, N as i32, room.as_mut_ptr().cast()))
+        };
+        count.unwrap_or(0).max(0) as usize
     }
 
     /// Takes the next completion, if there is one.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Reliable connections on port 1 of a device, through libibverbs and librdmacm.
+//! The verbs on port 1 of a device, through libibverbs and librdmacm.
 //!
 //! Each object borrows those that it was made from, so they are destroyed in the right order.
 //! Arguments reach the library unchecked: the tests want to see what the driver makes of bad ones.
@@ -10,6 +10,8 @@ mod context;
 mod cq;
 mod marker;
 mod memory;
+mod parent;
+mod post;
 mod qp;
 mod raw;
 mod srq;
@@ -20,17 +22,21 @@ mod sys {
 }
 
 pub use cm::{CmEvent, CmEventKind, CmId};
-pub use context::{Context, Event, Limits, Pd, Port};
+pub use context::{Ah, Context, Event, Limits, Pd, Port};
 pub use cq::{Completion, Cq, Status};
 pub use marker::{counted, report_counts};
 pub use memory::{Access, Buffer, Region, Remote, Span};
-pub use qp::{Capacity, Change, Extras, Flags, Operation, Path, Qp, QpAttr, Request, State};
+pub use parent::ParentDomain;
+pub use post::{Flags, Operation, Receives, Refusal, Request, Sends};
+pub use qp::{Capacity, Change, Extras, Path, Qp, QpAttr, State};
 pub use raw::{Mapping, QpKind, RawContext, Ring};
 pub use srq::{Srq, SrqAttr};
 
 use std::{ffi::c_int, io, ptr::NonNull, time::Duration};
 
 const PORT: u8 = 1;
+/// Of every UD QP.
+const QKEY: u32 = 0x1234;
 
 /// For calls that return an error number. Providers disagree about its sign.
 fn status(code: c_int) -> io::Result<()> {

@@ -9,7 +9,7 @@ fn mark<const MARKER: u8>() {
     unsafe { asm!(".byte 0x0f, 0x1f, 0x80, {}, 0x44, 0x45, 0x51", const MARKER, options(nostack)) }
 }
 
-/// Counts the kernel's instructions during `work`.
+/// Has the plugin count during `work`.
 pub fn counted<T>(work: impl FnOnce() -> T) -> T {
     mark::<0>();
     let result = work();

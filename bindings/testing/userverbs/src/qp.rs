@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Reliable-connected queue pairs.
+//! Queue pairs.
 
-use crate::{created, destroyed, status, sys, Access, Cq, Pd, Remote, Span, Srq, PORT};
+use crate::{context::extended, created, destroyed, status, sys, Access, Cq, Pd, Srq, PORT, QKEY};
 use std::{io, marker::PhantomData, ptr};
 
 /// The sizes of a queue pair.
@@ -48,6 +48,19 @@ pub struct Path {
     pub mtu: u32,
 }
 
+impl Path {
+    pub(crate) fn to_raw(self) -> sys::ibv_ah_attr {
+        let mut attr = sys::ibv_ah_attr {
+            is_global: 1,
+            port_num: PORT,
+            ..Default::default()
+        };
+        (attr.grh.dgid.raw, attr.grh.sgid_index, attr.grh.hop_limit) =
+            (self.peer_gid, self.gid_index, 64);
+        attr
+    }
+}
+
 /// A move to another state, with the attributes that it needs.
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
@@ -88,11 +101,7 @@ impl Change {
                 (State::Init, mask)
             }
             Self::Rtr { path, psn, reads } => {
-                attr.ah_attr.is_global = 1;
-                attr.ah_attr.port_num = PORT;
-                attr.ah_attr.grh.dgid.raw = path.peer_gid;
-                attr.ah_attr.grh.sgid_index = path.gid_index;
-                attr.ah_attr.grh.hop_limit = 64;
+                attr.ah_attr = path.to_raw();
                 attr.path_mtu = path.mtu;
                 attr.dest_qp_num = path.peer_qp;
                 attr.rq_psn = psn;
@@ -169,42 +178,21 @@ pub struct QpAttr {
     pub timeout: u8,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Operation {
-    Send { immediate: Option<u32> },
-    Write { to: Remote, immediate: Option<u32> },
-    Read { from: Remote },
-    FetchAdd { at: Remote, add: u64 },
-    CompareSwap { at: Remote, compare: u64, swap: u64 },
-}
-
-/// What a request may ask for besides its completion.
-#[derive(Clone, Copy, Debug)]
-pub struct Flags(u32);
-
-impl Flags {
-    pub const NONE: Self = Self(0);
-    /// Wait for earlier reads and atomics.
-    pub const FENCE: Self = Self(sys::IBV_SEND_FENCE);
-    /// Wake a receiver that waits for solicited completions.
-    pub const SOLICITED: Self = Self(sys::IBV_SEND_SOLICITED);
-}
-
-/// A request for the send queue.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub id: u64,
-    pub operation: Operation,
-    pub spans: &'a [Span<'a>],
-    pub signalled: bool,
-    /// Ignored for a read.
-    pub inline: bool,
-}
-
 pub struct Qp<'a> {
-    qp: *mut sys::ibv_qp,
+    pub(crate) qp: *mut sys::ibv_qp,
     capacity: Capacity,
     _parents: PhantomData<(&'a Pd<'a>, &'a Cq<'a>)>,
+}
+
+// SAFETY: Any number of threads may call verbs on one QP.
+unsafe impl Sync for Qp<'_> {}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Reliable,
+    /// With `ibv_wr_*`.
+    Extended,
+    Datagram,
 }
 
 impl<'a> Qp<'a> {
@@ -224,6 +212,46 @@ impl<'a> Qp<'a> {
         srq: Option<&'a Srq<'_>>,
         capacity: Capacity,
     ) -> io::Result<Self> {
+        Self::create(Kind::Reliable, pd, [send_cq, receive_cq], srq, capacity)
+    }
+
+    /// One that [`Self::build`] works on.
+    pub fn extended(pd: &'a Pd<'_>, cqs: [&'a Cq<'_>; 2], capacity: Capacity) -> io::Result<Self> {
+        Self::create(Kind::Extended, pd, cqs, None, capacity)
+    }
+
+    /// A UD QP that is ready to send.
+    pub fn datagram(pd: &'a Pd<'_>, cqs: [&'a Cq<'_>; 2], capacity: Capacity) -> io::Result<Self> {
+        let this = Self::create(Kind::Datagram, pd, cqs, None, capacity)?;
+        for (state, mask) in [
+            (
+                State::Init,
+                sys::IBV_QP_PKEY_INDEX | sys::IBV_QP_PORT | sys::IBV_QP_QKEY,
+            ),
+            (State::Rtr, 0),
+            (State::Rts, sys::IBV_QP_SQ_PSN),
+        ] {
+            let mut attr = sys::ibv_qp_attr {
+                qp_state: state as u32,
+                port_num: PORT,
+                qkey: QKEY,
+                ..Default::default()
+            };
+            // SAFETY: The QP is alive, and the attributes hold no pointers.
+            status(unsafe {
+                sys::ibv_modify_qp(this.qp, &mut attr, (mask | sys::IBV_QP_STATE) as i32)
+            })?;
+        }
+        Ok(this)
+    }
+
+    fn create(
+        kind: Kind,
+        pd: &'a Pd<'_>,
+        [send_cq, receive_cq]: [&'a Cq<'_>; 2],
+        srq: Option<&'a Srq<'_>>,
+        capacity: Capacity,
+    ) -> io::Result<Self> {
         // SAFETY: All are alive, and an object's context never changes.
         let is_mixed = unsafe {
             let queues = [send_cq, receive_cq].map(|cq| (*cq.raw).context);
@@ -234,8 +262,15 @@ impl<'a> Qp<'a> {
             // A provider casts each queue to its own type, so none may be from another context.
             return Err(io::Error::other("a queue belongs to another context"));
         }
-        let mut init = sys::ibv_qp_init_attr {
-            qp_type: sys::IBV_QPT_RC,
+        let mut init = sys::ibv_qp_init_attr_ex {
+            qp_type: if kind == Kind::Datagram {
+                sys::IBV_QPT_UD
+            } else {
+                sys::IBV_QPT_RC
+            },
+            comp_mask: sys::IBV_QP_INIT_ATTR_PD | sys::IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+            pd: pd.0,
+            send_ops_flags: (sys::IBV_QP_EX_WITH_SEND | sys::IBV_QP_EX_WITH_RDMA_WRITE).into(),
             send_cq: send_cq.raw,
             recv_cq: receive_cq.raw,
             srq: srq.map_or(ptr::null_mut(), |srq| srq.0),
@@ -248,8 +283,17 @@ impl<'a> Qp<'a> {
             },
             ..Default::default()
         };
-        // SAFETY: The PD, the CQs and the SRQ are of one context, and outlive the result.
-        let qp = created(unsafe { sys::ibv_create_qp(pd.0, &mut init) })?;
+        // SAFETY: The PD, the CQs and the SRQ are of one context, and outlive the result. The
+        // extended attributes begin with the plain ones.
+        let qp = created(unsafe {
+            match kind {
+                Kind::Extended => {
+                    let create = (*extended((*pd.0).context)).create_qp_ex;
+                    create.ok_or(io::ErrorKind::Unsupported)?((*pd.0).context, &mut init)
+                }
+                _ => sys::ibv_create_qp(pd.0, ptr::from_mut(&mut init).cast()),
+            }
+        })?;
         Ok(Self {
             qp,
             capacity: init.cap.into(),
@@ -314,85 +358,6 @@ impl<'a> Qp<'a> {
             timeout: attr.timeout,
         })
     }
-
-    pub fn post(&self, request: Request<'_>) -> io::Result<()> {
-        self.post_with(Flags::NONE, request)
-    }
-
-    pub fn post_with(&self, flags: Flags, request: Request<'_>) -> io::Result<()> {
-        let mut atomic = None;
-        let (opcode, remote, immediate) = match request.operation {
-            Operation::Send { immediate: None } => (sys::IBV_WR_SEND, None, None),
-            Operation::Send { immediate } => (sys::IBV_WR_SEND_WITH_IMM, None, immediate),
-            Operation::Write { to, immediate } => match immediate {
-                None => (sys::IBV_WR_RDMA_WRITE, Some(to), None),
-                Some(_) => (sys::IBV_WR_RDMA_WRITE_WITH_IMM, Some(to), immediate),
-            },
-            Operation::Read { from } => (sys::IBV_WR_RDMA_READ, Some(from), None),
-            Operation::FetchAdd { at, add } => {
-                atomic = Some((at, add, 0));
-                (sys::IBV_WR_ATOMIC_FETCH_AND_ADD, None, None)
-            }
-            Operation::CompareSwap { at, compare, swap } => {
-                atomic = Some((at, compare, swap));
-                (sys::IBV_WR_ATOMIC_CMP_AND_SWP, None, None)
-            }
-        };
-        let inline = request.inline && opcode != sys::IBV_WR_RDMA_READ;
-        let mut sges: Vec<_> = request.spans.iter().map(|span| span.sge(inline)).collect();
-        let mut wr = sys::ibv_send_wr {
-            wr_id: request.id,
-            sg_list: sges.as_mut_ptr(),
-            num_sge: sges.len() as i32,
-            opcode,
-            send_flags: flags.0
-                | (u32::from(request.signalled) * sys::IBV_SEND_SIGNALED)
-                | (u32::from(inline) * sys::IBV_SEND_INLINE),
-            ..Default::default()
-        };
-        wr.__bindgen_anon_1.imm_data = immediate.unwrap_or(0).to_be();
-        if let Some(remote) = remote {
-            wr.wr.rdma.remote_addr = remote.address;
-            wr.wr.rdma.rkey = remote.key;
-        }
-        if let Some((at, compare_add, swap)) = atomic {
-            wr.wr.atomic.remote_addr = at.address;
-            wr.wr.atomic.rkey = at.key;
-            wr.wr.atomic.compare_add = compare_add;
-            wr.wr.atomic.swap = swap;
-        }
-        // SAFETY: The QP and its context are alive. The library reads the request, and inline data,
-        // only during the call; later the device can reach registered memory alone.
-        status(unsafe {
-            let post = (*(*self.qp).context).ops.post_send;
-            post.ok_or(io::ErrorKind::Unsupported)?(self.qp, &mut wr, &mut ptr::null_mut())
-        })
-    }
-
-    pub fn receive(&self, id: u64, spans: &[Span<'_>]) -> io::Result<()> {
-        with_receive(id, spans, |wr| {
-            // SAFETY: As in `post_with`.
-            status(unsafe {
-                let post = (*(*self.qp).context).ops.post_recv;
-                post.ok_or(io::ErrorKind::Unsupported)?(self.qp, wr, &mut ptr::null_mut())
-            })
-        })
-    }
-}
-
-/// Lends `post` a receive request for `spans`.
-pub(crate) fn with_receive<T>(
-    id: u64,
-    spans: &[Span<'_>],
-    post: impl FnOnce(&mut sys::ibv_recv_wr) -> T,
-) -> T {
-    let mut sges: Vec<_> = spans.iter().map(|span| span.sge(false)).collect();
-    post(&mut sys::ibv_recv_wr {
-        wr_id: id,
-        next: ptr::null_mut(),
-        sg_list: sges.as_mut_ptr(),
-        num_sge: sges.len() as i32,
-    })
 }
 
 impl Drop for Qp<'_> {

@@ -60,6 +60,18 @@ struct Parts<Core, Driver> {
     driver: Driver,
 }
 
+/// A command, as it is written to the device's file.
+pub(crate) fn message(code: u32, body: &[u8], reply_len: usize) -> Vec<u8> {
+    let words = |bytes: usize| (bytes as u16 / 4).to_ne_bytes();
+    let message = [
+        &code.to_ne_bytes()[..],
+        &words(size_of::<sys::ib_uverbs_cmd_hdr>() + body.len()),
+        &words(reply_len),
+        body,
+    ];
+    message.concat()
+}
+
 impl RawContext {
     /// What a reply is filled with before the kernel writes it.
     pub const UNWRITTEN: u8 = 0xc7;
@@ -272,14 +284,7 @@ impl RawContext {
     }
 
     fn send(&self, code: u32, body: &[u8], reply_len: usize) -> io::Result<()> {
-        let words = |bytes: usize| (bytes as u16 / 4).to_ne_bytes();
-        let message = [
-            &code.to_ne_bytes()[..],
-            &words(size_of::<sys::ib_uverbs_cmd_hdr>() + body.len()),
-            &words(reply_len),
-            body,
-        ];
-        (&self.file).write_all(&message.concat())
+        (&self.file).write_all(&message(code, body, reply_len))
     }
 
     /// An address and a length that cover nothing but `rings`, which is never read.

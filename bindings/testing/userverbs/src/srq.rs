@@ -2,8 +2,8 @@
 
 //! Shared receive queues.
 
-use crate::{created, destroyed, qp::with_receive, status, sys, Pd, Span};
-use std::{io, marker::PhantomData, ptr};
+use crate::{created, destroyed, status, sys, Pd};
+use std::{io, marker::PhantomData};
 
 /// What a query returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,17 +41,6 @@ impl<'a> Srq<'a> {
             requests: attr.max_wr,
             sges: attr.max_sge,
             limit: attr.srq_limit,
-        })
-    }
-
-    pub fn receive(&self, id: u64, spans: &[Span<'_>]) -> io::Result<()> {
-        with_receive(id, spans, |wr| {
-            // SAFETY: The SRQ and its context are alive. The library reads the request only during
-            // the call; later the device can reach registered memory alone.
-            status(unsafe {
-                let post = (*(*self.0).context).ops.post_srq_recv;
-                post.ok_or(io::ErrorKind::Unsupported)?(self.0, wr, &mut ptr::null_mut())
-            })
         })
     }
 }

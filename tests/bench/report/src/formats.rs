@@ -18,7 +18,7 @@ fn cell(side: &Side) -> String {
     if side.samples.len() > 1 {
         text += &format!(" ±{:.0}%", 50.0 * side.range() / median);
     }
-    if !side.profile.is_empty() {
+    if side.own() != 0.0 {
         text += &format!(" ({:.0})", side.own());
     }
     text
@@ -88,7 +88,7 @@ pub fn chart(rows: &[Row]) -> String {
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{y}' font-family='sans-serif' \
          font-size='13'><rect width='100%' height='100%' fill='white'/>\n\
-         <text x='8' y='18'>Kernel instructions of the Rust driver on the emulated adapter; less is better</text>\n\
+         <text x='8' y='18'>Instructions of the Rust driver and its provider on the emulated adapter; less is better</text>\n\
          {bars}<path d='M{c} 34V{y}' stroke='black'/>\
          <text x='{c}' y='30' text-anchor='middle'>C driver</text></svg>\n"
     )

@@ -3,11 +3,12 @@
 //! The benchmarks' work in user space.
 
 mod connections;
+mod library;
 mod rig;
 
 use anyhow::{ensure, Context as _, Result};
 use clap::Parser;
-use rig::{measure, variable, Rig};
+use rig::{connect, measure, path, variable, Rig};
 use std::{net::Ipv4Addr, process::Command};
 use userverbs::*;
 
@@ -15,17 +16,58 @@ use userverbs::*;
 #[derive(Parser)]
 enum Work {
     /// Registers and deregisters the same memory.
-    Regions { bytes: usize, rounds: u32 },
+    Regions {
+        bytes: usize,
+        rounds: u32,
+    },
     /// Creates, connects and destroys a RoCE QP, while `alive` others are connected.
-    Qps { alive: u32, rounds: u32 },
+    Qps {
+        alive: u32,
+        rounds: u32,
+    },
     /// Sends a RoCE connection request that nobody answers.
-    Requests { to: Ipv4Addr, rounds: u32 },
+    Requests {
+        to: Ipv4Addr,
+        rounds: u32,
+    },
     /// Makes an iWARP connection to the host itself, and closes it, while `alive` others are open.
-    Connections { alive: u32, rounds: u32 },
+    Connections {
+        alive: u32,
+        rounds: u32,
+    },
     /// The same, but counts only until the request is reported.
-    Syns { listeners: u16, rounds: u32 },
+    Syns {
+        listeners: u16,
+        rounds: u32,
+    },
     /// Writes 16 KiB over such a connection.
-    Writes { rounds: u32 },
+    Writes {
+        rounds: u32,
+    },
+    /// Posts and polls sends in batches, inline if they have that many bytes.
+    Sends {
+        batch: usize,
+        inline: usize,
+        rounds: u32,
+    },
+    /// The same for receives.
+    Receives {
+        batch: usize,
+        rounds: u32,
+    },
+    SharedReceives {
+        batch: usize,
+        rounds: u32,
+    },
+    /// Sends a datagram to the same QP, and sleeps until it has arrived.
+    Datagrams {
+        rounds: u32,
+    },
+    /// Calls a verb, or makes an object and destroys it.
+    Verb {
+        verb: library::Verb,
+        rounds: u32,
+    },
     /// Counts the instructions of a command.
     Around {
         #[arg(trailing_var_arg = true, required = true)]
@@ -36,14 +78,7 @@ enum Work {
 }
 
 fn connect_to_itself(qp: Qp<'_>, path: Path) -> Result<Qp<'_>> {
-    let (peer_qp, psn, reads, timeout) = (qp.number(), 0, 1, 17);
-    let path = Path { peer_qp, ..path };
-    qp.modify(Change::Rtr { path, psn, reads })?;
-    qp.modify(Change::Rts {
-        psn,
-        reads,
-        timeout,
-    })?;
+    connect(&qp, path, qp.number())?;
     Ok(qp)
 }
 
@@ -57,13 +92,7 @@ fn on_the_device(work: Work) -> Result<()> {
             measure(rounds, || Ok(buffer.register_briefly(pd, Access::ALL)?))
         }
         Work::Qps { alive, rounds } => {
-            let gid_index = variable("GID_INDEX")?;
-            let path = Path {
-                gid_index,
-                peer_gid: context.gid(gid_index)?,
-                peer_qp: 0,
-                mtu: context.port()?.mtu,
-            };
+            let path = path(&context, "GID_INDEX", "GID_INDEX")?;
             let connected = || connect_to_itself(rig.idle_qp()?, path);
             let _others = (0..alive)
                 .map(|_| connected())
@@ -74,6 +103,29 @@ fn on_the_device(work: Work) -> Result<()> {
         Work::Connections { alive, rounds } => connections::cycles(&rig, alive, rounds),
         Work::Syns { listeners, rounds } => connections::syns(&rig, listeners, rounds),
         Work::Writes { rounds } => connections::writes(&rig, rounds),
+        Work::Sends {
+            batch,
+            inline,
+            rounds,
+        } => library::transfers(
+            &context,
+            pd,
+            library::Counted::Sends { inline },
+            batch,
+            rounds,
+        ),
+        Work::Receives { batch, rounds } => {
+            library::transfers(&context, pd, library::Counted::Receives, batch, rounds)
+        }
+        Work::SharedReceives { batch, rounds } => library::transfers(
+            &context,
+            pd,
+            library::Counted::SharedReceives,
+            batch,
+            rounds,
+        ),
+        Work::Datagrams { rounds } => library::datagrams(&context, pd, rounds),
+        Work::Verb { verb, rounds } => library::verb(&context, &rig, verb, rounds),
         Work::Around { .. } | Work::Report => unreachable!("these need no device"),
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use std::{env, str::FromStr, time::Instant};
 use userverbs::*;
 
-const CAPACITY: Capacity = Capacity {
+pub const CAPACITY: Capacity = Capacity {
     sends: 16,
     receives: 16,
     send_sges: 1,
@@ -39,4 +39,25 @@ pub fn measure<T>(rounds: u32, mut round: impl FnMut() -> Result<T>) -> Result<(
     counted(|| (0..rounds).try_for_each(|_| round().map(drop)))?;
     println!("{}", start.elapsed().as_secs_f64());
     Ok(())
+}
+
+/// Between the GIDs that these two variables name.
+pub fn path(context: &Context, from: &str, to: &str) -> Result<Path> {
+    Ok(Path {
+        gid_index: variable(from)?,
+        peer_gid: context.gid(variable(to)?)?,
+        peer_qp: 0,
+        mtu: context.port()?.mtu,
+    })
+}
+
+/// Takes a QP from INIT to RTS.
+pub fn connect(qp: &Qp<'_>, path: Path, peer_qp: u32) -> Result<()> {
+    let (path, psn, reads, timeout) = (Path { peer_qp, ..path }, 0, 1, 17);
+    qp.modify(Change::Rtr { path, psn, reads })?;
+    Ok(qp.modify(Change::Rts {
+        psn,
+        reads,
+        timeout,
+    })?)
 }

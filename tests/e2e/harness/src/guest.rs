@@ -140,6 +140,14 @@ impl Plan<'_> {
             ("ROLE", self.role.name()),
             ("DRIVER", &name(self.driver)),
             ("PEER_DRIVER", &name(other_driver)),
+            (
+                "PROVIDER",
+                &match self.driver {
+                    Driver::Rust => name(options.provider),
+                    Driver::C => "libqedr".into(),
+                    other => name(other),
+                },
+            ),
             ("TRANSPORT", &name(options.transport)),
             ("LOCAL_IP", self.role.ipv4()),
             ("LOCAL_IP6", self.role.ipv6()),

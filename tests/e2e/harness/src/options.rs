@@ -52,6 +52,9 @@ pub struct Options {
     /// Boot a second guest with this driver
     #[arg(long, value_enum, ignore_case = true)]
     pub peer: Option<Driver>,
+    /// The verbs library of the guests with the Rust driver
+    #[arg(long, value_enum, ignore_case = true, default_value = "rust")]
+    pub provider: Provider,
     /// The adapter's RDMA protocol
     #[arg(long, value_enum, ignore_case = true, default_value = "roce")]
     pub transport: Transport,
@@ -175,6 +178,12 @@ impl Driver {
     pub fn needs_adapter(self) -> bool {
         matches!(self, Self::Rust | Self::C)
     }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Provider {
+    Rust,
+    Libqedr,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

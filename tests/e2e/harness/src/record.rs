@@ -37,7 +37,9 @@ const NAMED_INPUTS: &[&str] = &[
 /// Only a run with our modules depends on these.
 const MODULE_INPUTS: &[&str] = &[
     "bindings/base",
+    "bindings/common",
     "bindings/net",
+    "bindings/provider",
     "bindings/rdma",
     "bindings/sys.rs",
     "bindings/testing/consumer",

@@ -19,7 +19,7 @@ build_in_tree() {
 	done
 
 	mkdir -p "$source/$home"
-	cp -r --parents Cargo.toml Kbuild Kconfig bindings/{base,net,rdma,exports.c,sys.rs} hsi qed qedr scripts/kbuild tests/kunit "$source/$home"
+	cp -r --parents Cargo.toml Kbuild Kconfig bindings/{base,common,net,rdma,exports.c,sys.rs} hsi qed qedr scripts/kbuild tests/kunit "$source/$home"
 	cd "$source" || return
 	sed -i "/^source .*hw\/qedr\/Kconfig/a source \"$home/Kconfig\"" drivers/infiniband/Kconfig
 	# shellcheck disable=SC2016 # for make

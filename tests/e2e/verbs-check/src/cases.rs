@@ -26,6 +26,8 @@ pub enum Group {
     Inline,
     /// All three in a region of over 8192 pages, across the places where its page list is cut.
     TwoLevel,
+    /// All three, with five to eight buffers.
+    Long,
     /// So many requests, most of them unsignalled, that every ring wraps.
     Stream,
 }
@@ -74,6 +76,7 @@ impl Group {
         match self {
             // A shift of one page rules out larger pages, which would shorten the PBL.
             Self::TwoLevel => ((ONE_LEVEL_PAGES + 600) * PAGE, PAGE as u64),
+            Self::Long => (1024 * PAGE, PAGE as u64),
             _ => (1024 * PAGE, 0),
         }
     }
@@ -97,6 +100,20 @@ impl Group {
             Self::TwoLevel => [Verb::Send, Verb::Write, Verb::Read]
                 .map(|verb| across_leaves(verb, self.memory().0 - SKEW))
                 .into(),
+            Self::Long => [Verb::Send, Verb::Write, Verb::Read]
+                .into_iter()
+                .flat_map(|verb| {
+                    (5..=8).map(move |parts| {
+                        lay_out(
+                            verb,
+                            false,
+                            [8, 9, 64, 65, mtu + 1, PAGE + 1, 65539, 65540]
+                                .map(|size| (size, parts))
+                                .into(),
+                        )
+                    })
+                })
+                .collect(),
             Self::Stream => (0..24)
                 .map(|round| {
                     let verb = [Verb::Send, Verb::Write, Verb::Send, Verb::Read][round % 4];
@@ -143,7 +160,7 @@ fn lay_out(verb: Verb, inline: bool, shapes: Vec<(usize, usize)>) -> Batch {
         inline,
         initiator: near.take(len, parts),
         target: match verb {
-            Verb::Send => far.take(len, 5 - parts),
+            Verb::Send => far.take(len, 4 - (parts - 1) % 4),
             _ if len == 0 => Vec::from_iter(Some(far.0..far.0)),
             _ => far.take(len, 1),
         },

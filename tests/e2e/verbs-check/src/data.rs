@@ -30,7 +30,10 @@ struct Session<'a> {
 }
 
 pub fn run(device: &Device, group: Group, mut peer: Peer) -> Result<()> {
-    let queues = Queues::new(device)?;
+    let mut queues = Queues::new(device)?;
+    if group == Group::Long {
+        queues.capacity.send_sges = 8;
+    }
     let (size, shift) = group.memory();
     let region = Region::new(&queues.pd, Buffer::new(size), SKEW, shift, Access::ALL)
         .context("registering memory")?;

@@ -24,6 +24,8 @@ use userverbs::{
 pub enum Scenario {
     /// Requests on an idle queue complete once each, although doorbells are dropped.
     Dropped,
+    /// So does one that goes as a burst, and has no doorbell after it.
+    LoneBurst,
     /// After more requests than half the producer's range, an overflow runs none again.
     Stale,
     /// A doorbell that is recorded long after the overflow is rung.
@@ -41,6 +43,7 @@ pub fn run(device: &Device, scenario: Scenario, address: Option<SocketAddrV4>) -
     let pair = Loopback::new(device, &queues)?;
     match scenario {
         Scenario::Dropped => dropped(device, &pair, &queues, address.context("no address")?),
+        Scenario::LoneBurst => lone_burst(device, &pair, &queues, address.context("no address")?),
         Scenario::Stale => stale(&pair, &queues),
         Scenario::LateRecord => late_record(device),
         Scenario::NoRecords => no_records(device),
@@ -78,6 +81,34 @@ fn dropped(
     ensure!(after > before, "no doorbell was dropped");
     expect_nothing(&queues.sends)?;
     expect_nothing(&queues.receives)
+}
+
+fn lone_burst(
+    device: &Device,
+    pair: &Loopback<'_>,
+    queues: &Queues<'_>,
+    address: SocketAddrV4,
+) -> Result<()> {
+    let _ids = Listener::new(address)?.connect(pair, device)?;
+    let bursts = model_counter("bursts-ldpm")?;
+    pair.carry(1)?;
+    ensure!(
+        model_counter("bursts-ldpm")? > bursts,
+        "a lone request was no burst"
+    );
+
+    pair.receive(&pair.receiver, 2)?;
+    let dropped = model_counter("doorbells-dropped")?;
+    set_model("doorbell-overflow=1")?;
+    pair.send(2)?;
+    set_model("doorbell-overflow=0")?;
+    ensure!(
+        model_counter("doorbells-dropped")? > dropped,
+        "the burst was not dropped"
+    );
+    pair.expect_delivery(2)?;
+    expect_nothing(&queues.sends)?;
+    pair.carry(3)
 }
 
 fn stale(pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {

@@ -38,7 +38,7 @@ enum Case {
     RejectedFlush,
     /// A QP that has failed, in any way, connects again after a reset.
     Reset,
-    /// One that has had requests can be reset, but does not connect and run them again.
+    /// One that has had requests can be reset, and runs none again. It connects unless with libqedr.
     UsedReset,
     /// InfiniBand's moves around a connection change nothing.
     NeedlessMoves,
@@ -125,8 +125,13 @@ impl Rig<'_> {
             Case::UsedReset => {
                 self.flushes(|| self.be_rejected())?;
                 qp.modify(Change::To(State::Reset))?;
-                let _listener = listen(address)?;
-                expect_error(call(qp, address), ErrorKind::InvalidInput)?;
+                if std::env::var("PROVIDER")? == "rust" {
+                    let _ids = self.connect()?;
+                    self.pair.carry(3)?;
+                } else {
+                    let _listener = listen(address)?;
+                    expect_error(call(qp, address), ErrorKind::InvalidInput)?;
+                }
                 expect_nothing(&self.queues.sends)
             }
             Case::NeedlessMoves => {

@@ -10,6 +10,7 @@ mod cases;
 mod concurrency;
 mod connections;
 mod data;
+mod datagrams;
 mod doorbells;
 mod endpoint;
 mod exhaust;
@@ -25,6 +26,7 @@ mod link;
 mod memory_use;
 mod peer;
 mod port;
+mod posting;
 mod restart;
 mod rights;
 mod scripted;
@@ -94,9 +96,13 @@ enum Check {
     /// Has the model drop doorbells, and expects each request to run once or its QP to fail.
     Doorbells {
         scenario: doorbells::Scenario,
-        /// One of the device's own, for the scenario `dropped`.
+        /// One of the device's own, for the scenarios `dropped` and `lone-burst`.
         address: Option<SocketAddrV4>,
     },
+    /// Uses UD queue pairs, well and badly.
+    Datagrams { scenario: datagrams::Scenario },
+    /// Posts in chains, in batches and from many threads.
+    Posting { scenario: posting::Scenario },
     /// Checks iWARP's ports and QP states, with calls to one of the device's own addresses.
     IwarpLocal { address: SocketAddrV4 },
     /// Overflows the CQ of an iWARP connection, and prints the state of its QP.
@@ -181,6 +187,8 @@ fn main() -> Result<()> {
         Check::Restart { address, command } => restart::once(&device, address, &command),
         Check::Persist { address, stop } => restart::persist(&device, address, &stop),
         Check::Doorbells { scenario, address } => doorbells::run(&device, scenario, address),
+        Check::Datagrams { scenario } => datagrams::run(&device, scenario),
+        Check::Posting { scenario } => posting::run(&device, scenario),
         Check::Faults => faults::run(&device),
         Check::Hoard {
             kind,

@@ -212,7 +212,7 @@ impl Outbound {
                 };
                 self.request_read(cx, tcp, Some(wqe), request);
             }
-            Operation::Invalidate(_) | Operation::FastRegister { .. } => {
+            Operation::Invalidate(_) | Operation::FastRegister { .. } | Operation::Bind { .. } => {
                 match queue.change_keys(cx, &wqe) {
                     true => self.pending.push_back(Pending::Sent(wqe, 0)),
                     false => self.failed = Some(RDMA_CQE_REQ_STS_MEMORY_MGT_OPERATION_ERR),

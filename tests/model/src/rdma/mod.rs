@@ -54,6 +54,7 @@ pub const COUNTERS: &[&str] = &[
     "doorbells-ignored",
     "fast-registrations",
     "invalidations",
+    "window-binds",
     "ll2-dropped",
     "ll2-received",
     "ll2-sent",

@@ -78,6 +78,15 @@ pub struct Mapping {
     pub pbl: u64,
 }
 
+/// What a memory window opens: a part of the region whose key is `parent`.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub allowed: Allowed,
+    pub start: u64,
+    pub length: u64,
+    pub parent: u32,
+}
+
 #[derive(Clone, Copy)]
 enum Kind {
     Registered(Mapping),
@@ -85,12 +94,15 @@ enum Kind {
     Dma(Allowed),
     /// Empty until a WQE fills it.
     Fast(Option<Mapping>),
+    /// Likewise. No driver is known to bind one, so this follows the verbs specification.
+    Window(Option<Window>),
 }
 
 struct Region {
     kind: Kind,
     tag: u8,
     pd: u16,
+    is_bindable: bool,
     /// The entries in each leaf table, if the PBL has two levels.
     leaf_entries: Option<u64>,
     /// The declared size of each table of the PBL, in bytes.
@@ -161,6 +173,7 @@ impl Regions {
             kind: kind_of(chip, &data)?,
             tag: data.key,
             pd: data.pd.get(),
+            is_bindable: RDMA_REGISTER_TID_RAMROD_DATA_ENABLE_MW_BIND.is_set(data.flags),
             leaf_entries: two_level.then_some(leaf_size / 8),
             table_size: leaf_size,
         };
@@ -183,15 +196,29 @@ impl Regions {
         let data: RdmaDeregisterTidRamrodData = chip.read(ramrod.data)?;
         let tid = data.itid.get();
         match self.0.remove(&tid) {
-            Some(region) => region.check_mapped(chip),
+            Some(region) => {
+                if region.is_bindable {
+                    self.unbind_from(tid);
+                }
+                region.check_mapped(chip)
+            }
             None => Err(chip.violation("mr-state", format_args!("TID {tid} is not registered"))),
         }
     }
 
-    fn fast_region(&mut self, pd: u16, key: u32) -> std::result::Result<&mut Region, Denied> {
+    fn unbind_from(&mut self, tid: u32) {
+        for region in self.0.values_mut() {
+            if let Kind::Window(window) = &mut region.kind {
+                window.take_if(|window| window.parent >> 8 == tid);
+            }
+        }
+    }
+
+    /// A fast region or a window.
+    fn changeable(&mut self, pd: u16, key: u32) -> std::result::Result<&mut Region, Denied> {
         match self.0.get_mut(&(key >> 8)) {
             Some(region) if region.pd != pd => Err(Denied::Domain),
-            Some(region) if matches!(region.kind, Kind::Fast(_)) => Ok(region),
+            Some(region) if matches!(region.kind, Kind::Fast(_) | Kind::Window(_)) => Ok(region),
             _ => Err(Denied::Key),
         }
     }
@@ -204,7 +231,7 @@ impl Regions {
         key: u32,
         mapping: Mapping,
     ) -> std::result::Result<(), Denied> {
-        let region = self.fast_region(domain.pd, key)?;
+        let region = self.changeable(domain.pd, key)?;
         if !domain.privileged || !matches!(region.kind, Kind::Fast(None)) {
             return Err(Denied::Rights);
         }
@@ -217,18 +244,62 @@ impl Regions {
         Ok(())
     }
 
-    /// Empties a fast region, which may be empty already.
+    /// Binds an unbound window, and gives it the tag of `key`.
+    pub fn bind(
+        &mut self,
+        chip: &mut Chip,
+        domain: Domain,
+        key: u32,
+        window: Window,
+    ) -> std::result::Result<(), Denied> {
+        let parent = self
+            .0
+            .get(&(window.parent >> 8))
+            .filter(|parent| parent.tag == window.parent as u8);
+        let Some(&Region {
+            kind: Kind::Registered(mapping),
+            is_bindable: true,
+            pd,
+            ..
+        }) = parent
+        else {
+            return Err(Denied::Key);
+        };
+        let writes =
+            [Access::RemoteWrite, Access::Atomic].map(|access| window.allowed.contains(access));
+        if pd != domain.pd
+            || (writes.contains(&true) && !mapping.allowed.contains(Access::LocalWrite))
+        {
+            return Err(Denied::Rights);
+        }
+        let end =
+            (window.start.checked_sub(mapping.start)).and_then(|at| at.checked_add(window.length));
+        end.filter(|&end| end <= mapping.length)
+            .ok_or(Denied::Bounds)?;
+        let region = self.changeable(domain.pd, key)?;
+        if !matches!(region.kind, Kind::Window(None)) {
+            return Err(Denied::Rights);
+        }
+        (region.kind, region.tag) = (Kind::Window(Some(window)), key as u8);
+        chip.count("window-binds");
+        Ok(())
+    }
+
+    /// Empties a fast region or a window, which may be empty already.
     pub fn invalidate(
         &mut self,
         chip: &mut Chip,
         domain: Domain,
         key: u32,
     ) -> std::result::Result<(), Denied> {
-        let region = self.fast_region(domain.pd, key)?;
-        if matches!(region.kind, Kind::Fast(Some(_))) && region.tag != key as u8 {
-            return Err(Denied::Key);
-        }
-        region.kind = Kind::Fast(None);
+        let region = self.changeable(domain.pd, key)?;
+        region.kind = match region.kind {
+            Kind::Fast(Some(_)) | Kind::Window(Some(_)) if region.tag != key as u8 => {
+                return Err(Denied::Key)
+            }
+            Kind::Window(_) => Kind::Window(None),
+            _ => Kind::Fast(None),
+        };
         chip.count("invalidations");
         Ok(())
     }
@@ -249,7 +320,8 @@ impl Regions {
         let (allowed, start, length) = match region.kind {
             Kind::Registered(map) | Kind::Fast(Some(map)) => (map.allowed, map.start, map.length),
             Kind::Dma(allowed) => (allowed, 0, u64::MAX),
-            Kind::Fast(None) => return Err(Denied::Key),
+            Kind::Window(Some(window)) => (window.allowed, window.start, window.length),
+            Kind::Fast(None) | Kind::Window(None) => return Err(Denied::Key),
         };
         if region.pd != domain.pd {
             return Err(Denied::Domain);
@@ -259,7 +331,14 @@ impl Regions {
         }
         let end = (sge.address.checked_sub(start)).and_then(|at| at.checked_add(sge.length.into()));
         end.filter(|&end| end <= length).ok_or(Denied::Bounds)?;
-        Ok(Some(region))
+        match region.kind {
+            Kind::Window(Some(window)) => self
+                .0
+                .get(&(window.parent >> 8))
+                .map(Some)
+                .ok_or(Denied::Key),
+            _ => Ok(Some(region)),
+        }
     }
 
     /// Checks the whole of each range.
@@ -385,6 +464,7 @@ fn kind_of(chip: &Chip, data: &RdmaRegisterTidRamrodData) -> Result<Kind> {
             Some(_) => Ok(Kind::Registered(mapping)),
             None => Err(refuse("the region wraps round the address space")),
         },
-        _ => Err(refuse("no public source defines memory windows")),
+        RDMA_TID_MW => Ok(Kind::Window(None)),
+        _ => Err(refuse("its type is unknown")),
     }
 }

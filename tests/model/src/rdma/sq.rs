@@ -156,6 +156,7 @@ impl SendQueue {
             (Operation::FastRegister { key, mapping }, _) => {
                 cx.regions.fast_register(cx.chip, domain, key, mapping)
             }
+            (Operation::Bind { key, window }, _) => cx.regions.bind(cx.chip, domain, key, window),
             (Operation::Invalidate(key), _) => cx.regions.invalidate(cx.chip, domain, key),
             (Operation::Read { invalidate, .. }, [first, ..]) if invalidate => {
                 cx.regions.invalidate(cx.chip, domain, first.key)

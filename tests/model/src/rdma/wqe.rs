@@ -7,7 +7,7 @@ use qed_hsi::rdma::RDMA_MAX_SGE_PER_SQ_WQE;
 use qed_hsi::roce::ROCE_REQ_MAX_INLINE_DATA_SIZE;
 use zerocopy::FromBytes;
 
-use super::mr::{Access, Allowed, Mapping, Sge};
+use super::mr::{Access, Allowed, Mapping, Sge, Window};
 use crate::chip::PAGE_SIZE;
 
 /// Work queues are rings of these.
@@ -47,6 +47,10 @@ pub enum Operation {
     FastRegister {
         key: u32,
         mapping: Mapping,
+    },
+    Bind {
+        key: u32,
+        window: Window,
     },
     /// Fails when its turn comes.
     Malformed,
@@ -166,6 +170,7 @@ fn operation(first: &RdmaSqSendWqe1st, elements: &[u8]) -> Parsed<(Operation, Da
             Ok((Operation::Invalidate(wqe.inv_l_key.get()), no_data))
         }
         RDMA_SQ_REQ_TYPE_FAST_MR => Ok((fast_register(&exactly(elements)?), no_data)),
+        RDMA_SQ_REQ_TYPE_BIND => Ok((bind(&exactly(elements)?), no_data)),
         _ => Err("its type is unknown"),
     }
 }
@@ -243,6 +248,24 @@ fn fast_register(wqe: &RdmaSqFmrWqe) -> Operation {
     };
     let key = wqe.l_key.get();
     Operation::FastRegister { key, mapping }
+}
+
+fn bind(wqe: &RdmaSqBindWqe) -> Operation {
+    let rights = [
+        (Access::RemoteRead, RDMA_SQ_BIND_WQE_REMOTE_READ),
+        (Access::RemoteWrite, RDMA_SQ_BIND_WQE_REMOTE_WRITE),
+        (Access::Atomic, RDMA_SQ_BIND_WQE_ENABLE_ATOMIC),
+    ];
+    let window = Window {
+        allowed: Allowed::new(
+            rights.map(|(access, field)| (access, field.is_set(wqe.access_ctrl))),
+        ),
+        start: wqe.addr.get(),
+        length: (u64::from(wqe.length_hi) << 32) | u64::from(wqe.length_lo.get()),
+        parent: wqe.parent_l_key.get(),
+    };
+    let key = wqe.l_key.get();
+    Operation::Bind { key, window }
 }
 
 /// Reverses each group of eight bytes, as the host does to inline data.

@@ -214,7 +214,7 @@ impl Requester {
             return Ok(false);
         }
         let packets = match wqe.operation {
-            Operation::Invalidate(_) | Operation::FastRegister { .. } => 0,
+            Operation::Invalidate(_) | Operation::FastRegister { .. } | Operation::Bind { .. } => 0,
             _ => packet_count(wqe.data.length(), self.path.mtu),
         };
         if packets == 0 && !self.queue.change_keys(cx, wqe) {

@@ -2,13 +2,13 @@
 
 //! CQEs, and what they do to a kernel consumer's requests.
 
-use crate::cqe::{Cqe, Report, WORDS};
-use crate::queue::pending::{Progress, Request, Sink, WrConsumer};
 use crate::tags::Tags;
-use crate::{Wc, WcOpcode, WcStatus};
 use arbitrary::{Result, Unstructured};
 use qed_hsi::queue::*;
+use qed_queue::cqe::{Cqe, Report, WORDS};
+use qed_queue::pending::{Progress, Request, Sink, WrConsumer};
 use std::collections::BTreeMap;
+use verbs_common::{Wc, WcOpcode, WcStatus};
 use zerocopy::transmute;
 
 pub const PROPERTIES: super::Target = &[status, own_queue, shared_queue];
@@ -19,6 +19,12 @@ fn status(input: &mut Unstructured<'_>) -> Result<usize> {
     let (sent, received): (RdmaCqeRequester, RdmaCqeResponder) =
         (transmute!(words), transmute!(words));
     let cqe = Cqe(words);
+    assert!(cqe
+        .plain_receive()
+        .is_none_or(|wc| Report::Received(wc) == cqe.report()));
+    assert!(cqe
+        .plain_shared_receive()
+        .is_none_or(|(tag, wc)| Report::SharedReceived { tag, wc } == cqe.report()));
     match cqe.report() {
         Report::Through { end, status } => {
             let succeeded = status == WcStatus::Success;
@@ -69,6 +75,7 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
             };
             if let Ok(slot) = producer.reserve(request, 1) {
                 slot.confirm(posted);
+                producer.publish();
                 due.extend(signaled.then_some(posted));
                 posted += 1;
             }
@@ -92,7 +99,7 @@ fn own_queue(input: &mut Unstructured<'_>) -> Result<usize> {
     let completed = polled.ids.len();
     polled.room = u8::MAX;
     assert_eq!(consumer.flush(&mut polled), Progress::Finished);
-    assert!(producer.is_empty());
+    assert_eq!(producer.outstanding(), 0);
     assert!(polled.ids.is_sorted_by(|earlier, later| earlier < later));
     assert!(due.iter().all(|id| polled.ids.binary_search(id).is_ok()));
     Ok(completed)
