@@ -3,17 +3,19 @@
 //! What our provider promises of posting and polling, beyond libqedr. It needs the lab's model.
 
 use crate::{
-    endpoint::{
-        compare, completion, connect, expect, expect_nothing, pattern, Device, Queues, QUIET,
-        TIMEOUT,
-    },
+    endpoint::{compare, connect, expect, expect_nothing, pattern, Device, Queues, TIMEOUT},
     faults::model_counter,
     limits::invalid,
     states::Loopback,
 };
 use anyhow::{bail, ensure, Context, Result};
 use clap::ValueEnum;
-use std::{io::ErrorKind, thread};
+use std::{
+    io::ErrorKind,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    thread,
+    time::Instant,
+};
 use userverbs::{Flags, Operation, Qp, Receives, Refusal, Remote, Request, Sends, Span, Status};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -184,28 +186,28 @@ fn batches(pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
 
 fn threads(pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
     const THREADS: u64 = 4;
-    const EACH: u64 = 1500;
+    const EACH: u64 = 3000;
     let (qp, cq, remote) = (&pair.sender, &queues.sends, pair.region.remote());
+    let (ended, deadline) = (AtomicU64::new(0), Instant::now() + 3 * TIMEOUT);
+    // No thread sleeps, so that they meet inside the verbs.
     let work = |first: u64| -> Result<Vec<u64>> {
         let (mut next, mut polled) = (first, Vec::new());
-        loop {
-            while next < first + EACH
-                && qp
-                    .post(Request {
-                        id: next,
-                        ..write(remote, 0, &[])
-                    })
-                    .is_ok()
-            {
-                next += 1;
-            }
-            match completion(cq, QUIET)? {
-                Some(done) if done.status == Status::Success => polled.push(done.id),
-                Some(failed) => bail!("{failed:?}"),
-                None if next == first + EACH => return Ok(polled),
-                None => {}
+        while ended.load(Relaxed) < THREADS * EACH {
+            ensure!(Instant::now() < deadline, "a request never ended");
+            for _ in 0..1000 {
+                let request = Request {
+                    id: next,
+                    ..write(remote, 0, &[])
+                };
+                next += u64::from(next < first + EACH && qp.post(request).is_ok());
+                if let Some(done) = cq.poll()? {
+                    ensure!(done.status == Status::Success, "{done:?}");
+                    polled.push(done.id);
+                    ended.fetch_add(1, Relaxed);
+                }
             }
         }
+        Ok(polled)
     };
     let mut ids = thread::scope(|scope| {
         let threads =
@@ -216,13 +218,6 @@ fn threads(pair: &Loopback<'_>, queues: &Queues<'_>) -> Result<()> {
         lists.collect::<Result<Vec<_>>>()
     })?
     .concat();
-    while ids.len() < (THREADS * EACH) as usize {
-        ids.push(
-            completion(cq, TIMEOUT)?
-                .context("a request never ended")?
-                .id,
-        );
-    }
     ids.sort_unstable();
     ensure!(
         ids.into_iter().eq(0..THREADS * EACH),
