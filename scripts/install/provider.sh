@@ -24,8 +24,9 @@ give_up() {
 	exit 0
 }
 
+# One of its messages names the driver.
 is_ours() {
-	grep -qs QED_RS_EXPLAIN "$library"
+	grep -qs qedr_rs "$library"
 }
 
 uses_dpkg() {

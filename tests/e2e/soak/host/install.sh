@@ -24,7 +24,7 @@ replaces_and_restores() {
 	install -D /dev/stdin "$library" <<<libqedr
 	# The second time it must not take itself for libqedr.
 	scripts/install/provider.sh install "$root" && make -s dkms DESTDIR="$root" &&
-		grep -q QED_RS_EXPLAIN "$library" && grep -qx libqedr "$library.distrib" &&
+		grep -q qedr_rs "$library" && grep -qx libqedr "$library.distrib" &&
 		make -s uninstall DESTDIR="$root" && grep -qx libqedr "$library" && [[ ! -e $library.distrib ]]
 }
 
