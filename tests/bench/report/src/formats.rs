@@ -86,7 +86,7 @@ pub fn chart(rows: &[Row]) -> String {
     }
     let c = LEFT + C_WIDTH;
     format!(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{y}' font-family='sans-serif' \
+        "<svg xmlns='http://www.w3.org/2000/svg' width='900' height='{y}' font-family='sans-serif' \
          font-size='13'><rect width='100%' height='100%' fill='white'/>\n\
          <text x='8' y='18'>Instructions of the Rust driver and its provider on the emulated adapter; less is better</text>\n\
          {bars}<path d='M{c} 34V{y}' stroke='black'/>\
