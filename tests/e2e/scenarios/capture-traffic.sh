@@ -87,9 +87,8 @@ check "rping" each_way rping_pair -S 3001
 check "rping over IPv6" rping_in "${LOCAL_IP6%"$own"}"
 check "ibv_rc_pingpong, in legacy bursts" raises bursts-ldpm each_way pingpong_pair ibv_rc_pingpong -s 3001
 check "ibv_srq_pingpong" pingpong_pair ibv_srq_pingpong -q 4
-# Left alone, perftest asks the adapter for as many atomics in flight as rxe allows.
 for kind in FETCH_AND_ADD CMP_AND_SWAP; do
-	check "ib_atomic_bw, $kind" each_way perftest_pair tcp ib_atomic_bw -o 16 -A $kind
+	check "ib_atomic_bw, $kind" each_way perftest_pair tcp ib_atomic_bw -A $kind
 done
 
 check "enhanced bursts" raises bursts-edpm short_inline_sends

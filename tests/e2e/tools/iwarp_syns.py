@@ -115,7 +115,7 @@ class Wire:
         self.socket.send(segment.mac + self.own_mac + segment.tag + segment.packet())
 
     def settle(self) -> None:
-        """Listeners' SYNs are handled in order, so the answer to one comes after all others."""
+        """SYNs are admitted in order, so the answer to one shows that all others are decided."""
         marker = self.syn(self.marker_port)
         self.put(marker)
         deadline = time.monotonic() + SECONDS
@@ -148,8 +148,11 @@ class Wire:
 
     def answers(self, syn: Segment) -> bool:
         self.send([syn])
+        # Its answer can follow the marker's, and a reset that comes before that is lost.
+        self.settle()
+        is_answered = self.count([syn]) == 1
         self.reset([syn])
-        return self.count([syn]) == 1
+        return is_answered
 
     def takes_exactly(self, room: int, port: int) -> bool:
         """Each SYN goes twice, and again while the room of earlier connections is coming back."""
