@@ -55,20 +55,9 @@ pub(crate) enum Qp {
 pub(crate) trait Queues: Provider<Cq = Cq, Poller = Poller, Srq = Srq> {}
 impl<P: Provider<Cq = Cq, Poller = Poller, Srq = Srq>> Queues for P {}
 
-/// Runs `f` on each CQ that the QP has.
+/// Runs `f` on each CQ that the QP has, and tells the firmware of any CQEs that it has taken out.
 #[inline(always)]
 fn each_cq<P: Queues>(cqs: &QpCqs<'_, P>, mut f: impl FnMut(&mut Poller, Side)) {
-    if let Some(cq) = &cqs.send {
-        f(&mut cq.lock(), Side::Send);
-    }
-    if let Some(cq) = &cqs.receive {
-        f(&mut cq.lock(), Side::Receive);
-    }
-}
-
-/// The same, and tells the firmware of the CQEs that `f` has taken out.
-#[inline(always)]
-fn purge_each_cq<P: Queues>(cqs: &QpCqs<'_, P>, f: impl Fn(&mut Poller, Side)) {
     for (cq, side) in [(&cqs.send, Side::Send), (&cqs.receive, Side::Receive)] {
         if let Some(cq) = cq {
             let poller = &mut cq.lock();
@@ -213,7 +202,7 @@ impl Qp {
             Receives::None => {}
         }
         if state == QpState::Reset {
-            purge_each_cq(&cqs, |poller, side| match self {
+            each_cq(&cqs, |poller, side| match self {
                 Self::Connected(handle) => poller.reset(*handle, side),
                 Self::Datagram(rings) => {
                     let queues = poller.datagrams.iter_mut();
@@ -228,7 +217,7 @@ impl Qp {
     /// Drops the QP's completions that have not been polled.
     pub(crate) fn leave<P: Queues>(&self, cqs: QpCqs<'_, P>) {
         match self {
-            Self::Connected(handle) => purge_each_cq(
+            Self::Connected(handle) => each_cq(
                 &cqs,
                 #[inline(always)]
                 |poller, side| poller.remove(*handle, side),

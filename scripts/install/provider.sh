@@ -3,7 +3,6 @@
 # provider.sh build FILE: builds the provider as that file.
 # provider.sh install|remove DESTDIR: puts it in libqedr's place, or puts libqedr back.
 set -euo pipefail
-shopt -s nullglob
 
 checkout=$(realpath "$(dirname "$0")/../..")
 

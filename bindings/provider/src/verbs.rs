@@ -20,6 +20,7 @@ mod mr;
 mod pd;
 mod qp;
 mod qp_state;
+mod receive;
 mod srq;
 
 pub(crate) use context::open;

@@ -5,7 +5,7 @@
 use super::{
     builder, context, pd,
     qp_state::{state, wake, QpState},
-    srq, CqRef,
+    receive, srq, CqRef,
 };
 use crate::{
     command::{code, created, exchange_data, send, status, Buffers, Data},
@@ -13,8 +13,8 @@ use crate::{
     object::{self, NewObject},
     sys,
     wr::posted,
-    Command, Domain, Provider, QpChange, QpCqs, QpInit, QpType, ReceiveQueue, RecvChain, SendChain,
-    SendOps, SendQueue,
+    Command, Domain, Provider, QpChange, QpCqs, QpInit, QpType, SendChain, SendOps, SendQueue,
+    Wake,
 };
 use std::{cell::Cell, ffi::c_int, ptr, sync::Arc};
 use verbs_common::{
@@ -34,7 +34,7 @@ pub(super) fn install<P: Provider>(ops: &mut sys::verbs_context_ops) {
     ops.query_qp = Some(query);
     ops.destroy_qp = Some(destroy::<P>);
     ops.post_send = Some(post_send::<P>);
-    ops.post_recv = Some(post_recv::<P>);
+    ops.post_recv = Some(receive::post::<QpState<P>>);
 }
 
 /// # Safety
@@ -334,42 +334,18 @@ unsafe extern "C" fn post_send_rest<P: Provider>(
     }
 }
 
-unsafe extern "C" fn post_recv<P: Provider>(
-    qp: *mut sys::ibv_qp,
-    head: *mut sys::ibv_recv_wr,
-    bad: *mut *mut sys::ibv_recv_wr,
-) -> c_int {
-    // SAFETY: These are the verb's arguments.
-    unsafe {
-        let Some(mut guard) = state::<P>(qp).receiver.try_lock() else {
-            return post_recv_rest::<P>(qp, head, bad, false);
-        };
-        let mut chain = RecvChain::new(head);
-        if guard.post_usual(&mut chain) {
-            return 0;
-        }
-        guard.keep();
-        post_recv_rest::<P>(qp, chain.head.cast_mut(), bad, true)
-    }
-}
+impl<P: Provider> receive::Target for QpState<P> {
+    type Object = sys::ibv_qp;
+    type Queue = P::ReceiveQueue;
 
-#[inline(never)]
-unsafe extern "C" fn post_recv_rest<P: Provider>(
-    qp: *mut sys::ibv_qp,
-    head: *mut sys::ibv_recv_wr,
-    bad: *mut *mut sys::ibv_recv_wr,
-    is_locked: bool,
-) -> c_int {
-    // SAFETY: These are the verb's arguments, and the caller has kept the lock if it says so.
-    unsafe {
-        let (mut queue, mut chain) = (
-            state::<P>(qp).receiver.lock_unless(is_locked),
-            RecvChain::new(head),
-        );
-        let outcome = queue.add(&mut chain);
-        let needs = queue.commit();
-        drop(queue);
-        wake(qp, needs);
-        posted(outcome, chain.head, bad)
+    #[inline(always)]
+    unsafe fn queue<'a>(qp: *mut sys::ibv_qp) -> &'a Lock<Self::Queue> {
+        // SAFETY: By the caller's promise.
+        &unsafe { state::<P>(qp) }.receiver
+    }
+
+    unsafe fn wake(qp: *mut sys::ibv_qp, needs: Wake) {
+        // SAFETY: By the caller's promise.
+        unsafe { wake(qp, needs) }
     }
 }

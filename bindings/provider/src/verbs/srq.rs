@@ -2,14 +2,12 @@
 
 //! Shared receive queues.
 
-use super::{context, pd, CqRef};
+use super::{context, pd, receive, CqRef};
 use crate::{
     command::{code, created, exchange_data, send, status, Buffers, Data},
     lock::Lock,
     object::{self, NewObject},
-    sys,
-    wr::posted,
-    Command, Provider, ReceiveQueue, RecvChain, SrqInit,
+    sys, Command, Provider, SrqInit,
 };
 use std::{ffi::c_int, ptr};
 use verbs_common::{
@@ -39,7 +37,7 @@ pub(super) fn install<P: Provider>(ops: &mut sys::verbs_context_ops) {
     ops.modify_srq = Some(modify);
     ops.query_srq = Some(query);
     ops.destroy_srq = Some(destroy::<P>);
-    ops.post_srq_recv = Some(post::<P>);
+    ops.post_srq_recv = Some(receive::post::<SrqState<P>>);
 }
 
 /// # Safety
@@ -152,40 +150,13 @@ unsafe extern "C" fn destroy<P: Provider>(srq: *mut sys::ibv_srq) -> c_int {
     })
 }
 
-unsafe extern "C" fn post<P: Provider>(
-    srq: *mut sys::ibv_srq,
-    head: *mut sys::ibv_recv_wr,
-    bad: *mut *mut sys::ibv_recv_wr,
-) -> c_int {
-    // SAFETY: These are the verb's arguments.
-    unsafe {
-        let Some(mut guard) = state::<P>(srq).queue.try_lock() else {
-            return post_rest::<P>(srq, head, bad, false);
-        };
-        let mut chain = RecvChain::new(head);
-        if guard.post_usual(&mut chain) {
-            return 0;
-        }
-        guard.keep();
-        post_rest::<P>(srq, chain.head.cast_mut(), bad, true)
-    }
-}
+impl<P: Provider> receive::Target for SrqState<P> {
+    type Object = sys::ibv_srq;
+    type Queue = P::SharedQueue;
 
-#[inline(never)]
-unsafe extern "C" fn post_rest<P: Provider>(
-    srq: *mut sys::ibv_srq,
-    head: *mut sys::ibv_recv_wr,
-    bad: *mut *mut sys::ibv_recv_wr,
-    is_locked: bool,
-) -> c_int {
-    // SAFETY: These are the verb's arguments, and the caller has kept the lock if it says so.
-    unsafe {
-        let (mut queue, mut chain) = (
-            state::<P>(srq).queue.lock_unless(is_locked),
-            RecvChain::new(head),
-        );
-        let outcome = queue.add(&mut chain);
-        queue.commit();
-        posted(outcome, chain.head, bad)
+    #[inline(always)]
+    unsafe fn queue<'a>(srq: *mut sys::ibv_srq) -> &'a Lock<Self::Queue> {
+        // SAFETY: By the caller's promise.
+        &unsafe { state::<P>(srq) }.queue
     }
 }
