@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pyverbs import enums
 from pyverbs.cq import CQ
 from pyverbs.device import Context
-from pyverbs.mr import MW
+from pyverbs.mr import MR, MW
 from pyverbs.pd import PD
 from pyverbs.pyverbs_error import PyverbsRDMAError
 
@@ -29,5 +29,11 @@ errors = [
     refusal(lambda: MW(pd, enums.IBV_MW_TYPE_2)),
     refusal(lambda: cq.resize(4096)),
 ]
-if errors != [errno.EOPNOTSUPP] * 2:
+if os.environ["PROVIDER"] == "libqedr":
+    mr = MR(pd, 4096, enums.IBV_ACCESS_LOCAL_WRITE)
+    errors += [
+        refusal(lambda: cq.resize(16)),
+        refusal(lambda: mr.rereg(enums.IBV_REREG_MR_CHANGE_ACCESS, access=0)),
+    ]
+if set(errors) != {errno.EOPNOTSUPP}:
     sys.exit(f"the errors are {errors}")
