@@ -54,3 +54,6 @@ pub const IRO_XSTORM_IWARP_RXMIT_STATS: Iro = Iro::new(0xaf08, 48, 0, 16);
 pub const IRO_TSTORM_ROCE_EVENTS_STAT: Iro = Iro::new(0xd748, 40, 0, 40);
 pub const IRO_YSTORM_ROCE_ERROR_STATS: Iro = Iro::new(0x9fe8, 8, 0, 8);
 pub const IRO_USTORM_ROCE_CQE_STATS: Iro = Iro::new(0x12f18, 24, 0, 24);
+pub const IRO_TSTORM_PORT_STAT: Iro = Iro::new(0x3288, 136, 0, 136);
+pub const IRO_USTORM_ETH_QUEUE_ZONE_GTT: Iro = Iro::new(0x80, 8, 0, 4);
+pub const IRO_XSTORM_ETH_QUEUE_ZONE_GTT: Iro = Iro::new(0x1f8, 8, 0, 8);

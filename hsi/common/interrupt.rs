@@ -63,3 +63,11 @@ pub const IGU_PF_CONF_FUNC_EN: u32 = 0x1;
 pub const IGU_PF_CONF_MSI_MSIX_EN: u32 = 0x2;
 pub const IGU_PF_CONF_ATTN_BIT_EN: u32 = 0x8;
 pub const IGU_CTRL_REG_PXP_ADDR: Field<u32> = Field::new(0xfff, 16);
+
+pub const CAU_SB_ENTRY_TIMER_RES0: Field<u32> = Field::new(0x3, 14);
+pub const CAU_SB_ENTRY_TIMER_RES1: Field<u32> = Field::new(0x3, 16);
+pub const COALESCING_TIMESET_TIMESET: Field<u8> = Field::new(0x7f, 0);
+pub const COALESCING_TIMESET_VALID: Field<u8> = Field::new(0x1, 7);
+pub const QED_COALESCE_MAX: u32 = 511;
+pub const QED_DEFAULT_RX_USECS: u32 = 12;
+pub const QED_DEFAULT_TX_USECS: u32 = 48;

@@ -33,3 +33,9 @@ pub const PARSING_AND_ERR_FLAGS_TUNNELEXIST: Field<u16> = Field::new(0x1, 11);
 pub struct ParsingErrFlags {
     pub flags: U16,
 }
+
+pub const PARSING_AND_ERR_FLAGS_TIMESYNCPKT: Field<u16> = Field::new(0x1, 7);
+pub const PARSING_AND_ERR_FLAGS_TIMESTAMPRECORDED: Field<u16> = Field::new(0x1, 8);
+pub const PARSING_AND_ERR_FLAGS_TUNNELIPHDRERROR: Field<u16> = Field::new(0x1, 13);
+pub const PARSING_AND_ERR_FLAGS_TUNNELL4CHKSMWASCALCULATED: Field<u16> = Field::new(0x1, 14);
+pub const PARSING_AND_ERR_FLAGS_TUNNELL4CHKSMERROR: Field<u16> = Field::new(0x1, 15);

@@ -19,3 +19,5 @@ pub const PROTOCOLID_CORE: u8 = 3;
 pub const PROTOCOLID_ETH: u8 = 4;
 pub const PROTOCOLID_IWARP: u8 = 5;
 pub const PROTOCOLID_COMMON: u8 = 8;
+
+pub const MF_OVLAN: u8 = 1;

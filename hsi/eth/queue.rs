@@ -164,3 +164,66 @@ pub const RSS_HASH_TYPE_IPV6: u8 = 3;
 pub const RSS_HASH_TYPE_TCP_IPV6: u8 = 4;
 pub const RSS_HASH_TYPE_UDP_IPV4: u8 = 5;
 pub const RSS_HASH_TYPE_UDP_IPV6: u8 = 6;
+
+pub const ETH_TX_1ST_BD_FLAGS_TUNN_IP_CSUM: Field<u8> = Field::new(0x1, 6);
+pub const ETH_TX_1ST_BD_FLAGS_TUNN_L4_CSUM: Field<u8> = Field::new(0x1, 7);
+pub const ETH_TUNNEL_PARSING_FLAGS_TYPE: Field<u8> = Field::new(0x3, 0);
+pub const ETH_TUNNEL_PARSING_FLAGS_IPV4_FRAGMENT: Field<u8> = Field::new(0x1, 6);
+pub const ETH_RX_TUNN_GENEVE: u8 = 1;
+pub const ETH_RX_TUNN_GRE: u8 = 2;
+pub const ETH_RX_TUNN_VXLAN: u8 = 3;
+pub const ETH_RX_CQE_TYPE_TPA_START: u8 = 3;
+pub const ETH_RX_CQE_TYPE_TPA_CONT: u8 = 4;
+pub const ETH_RX_CQE_TYPE_TPA_END: u8 = 5;
+pub const ETH_TPA_MAX_AGGS_NUM: u32 = 0x40;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct EthFastPathRxTpaStartCqe {
+    pub r#type: u8,
+    pub bitfields: u8,
+    pub seg_len: U16,
+    pub pars_flags: ParsingAndErrFlags,
+    pub vlan_tag: U16,
+    pub rss_hash: U32,
+    pub len_on_first_bd: U16,
+    pub placement_offset: u8,
+    pub tunnel_pars_flags: EthTunnelParsingFlags,
+    pub tpa_agg_index: u8,
+    pub header_len: u8,
+    pub bw_ext_bd_len_list: [U16; 2],
+    pub reserved2: U16,
+    pub flow_id_or_resource_id: U32,
+    pub reserved: [u8; 3],
+    pub pmd_flags: EthPmdFlowFlags,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct EthFastPathRxTpaContCqe {
+    pub r#type: u8,
+    pub tpa_agg_index: u8,
+    pub len_list: [U16; 6],
+    pub reserved: u8,
+    pub reserved1: u8,
+    pub reserved2: [U16; 6],
+    pub reserved3: [u8; 3],
+    pub pmd_flags: EthPmdFlowFlags,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct EthFastPathRxTpaEndCqe {
+    pub r#type: u8,
+    pub tpa_agg_index: u8,
+    pub total_packet_len: U16,
+    pub num_of_bds: u8,
+    pub end_reason: u8,
+    pub num_of_coalesced_segs: U16,
+    pub ts_delta: U32,
+    pub len_list: [U16; 4],
+    pub reserved3: [U16; 4],
+    pub reserved1: U16,
+    pub reserved2: u8,
+    pub pmd_flags: EthPmdFlowFlags,
+}

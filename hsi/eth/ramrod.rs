@@ -320,3 +320,45 @@ pub struct VportUpdateRamrodData {
     pub approx_mcast: VportUpdateRamrodMcast,
     pub rss_config: EthVportRssConfig,
 }
+
+pub const ETH_FILTERS_MAC_ADD_FAIL_FULL: u8 = 1;
+pub const ETH_RAMROD_RX_UPDATE_GFT_FILTER: u8 = 16;
+pub const ETH_EVENT_RX_GFT_UPDATE_FILTER: u8 = 16;
+pub const GFT_ADD_FILTER: u8 = 0;
+pub const GFT_DELETE_FILTER: u8 = 1;
+pub const ETH_GFT_TRASHCAN_VPORT: u16 = 511;
+pub const QED_ETH_VF_NUM_MAC_FILTERS: u32 = 1;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct RxUpdateGftFilterRamrodData {
+    pub pkt_hdr_addr: U64,
+    pub pkt_hdr_length: U16,
+    pub action_icid: U16,
+    pub rx_qid: U16,
+    pub flow_id: U16,
+    pub vport_id: U16,
+    pub action_icid_valid: u8,
+    pub rx_qid_valid: u8,
+    pub flow_id_valid: u8,
+    pub filter_action: u8,
+    pub assert_on_error: u8,
+    pub inner_vlan_removal_en: u8,
+}
+
+pub const GFT_CAM_LINE_MAPPED_VALID: Field<u32> = Field::new(0x1, 0);
+pub const GFT_CAM_LINE_MAPPED_PF_ID: Field<u32> = Field::new(0xf, 11);
+pub const GFT_CAM_LINE_MAPPED_PF_ID_MASK: Field<u32> = Field::new(0xf, 25);
+pub const GFT_RAM_LINE_TUNNEL_DST_PORT: Field<u32> = Field::new(0x1, 6);
+pub const GFT_RAM_LINE_TUNNEL_OVER_IP_PROTOCOL: Field<u32> = Field::new(0x1, 9);
+pub const GFT_RAM_LINE_ETHERTYPE: Field<u32> = Field::new(0x1, 19);
+pub const GFT_RAM_LINE_SRC_PORT: Field<u32> = Field::new(0x1, 31);
+pub const GFT_RAM_LINE_DST_PORT: Field<u32> = Field::new(0x1, 30);
+pub const GFT_RAM_LINE_DST_IP: Field<u32> = Field::new(0x1, 2);
+pub const GFT_RAM_LINE_SRC_IP: Field<u32> = Field::new(0x1, 3);
+pub const GFT_RAM_LINE_OVER_IP_PROTOCOL: Field<u32> = Field::new(0x1, 1);
+pub const T_ETH_PACKET_MATCH_RFS_EVENTID: u32 = 25;
+pub const PARSER_ETH_CONN_CM_HDR: u32 = 0;
+pub const PRS_GFT_CAM_LINES_NO_MATCH: u32 = 31;
+
+pub const ETH_FILTERS_GFT_UPDATE_FAIL: u8 = 21;

@@ -40,3 +40,25 @@ pub struct EthUstormPerQueueStat {
     pub rcv_mcast_pkts: U64,
     pub rcv_bcast_pkts: U64,
 }
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct TstormPerPortStat {
+    pub trunc_error_discard: U64,
+    pub mac_error_discard: U64,
+    pub mftag_filter_discard: U64,
+    pub eth_mac_filter_discard: U64,
+    pub ll2_mac_filter_discard: U64,
+    pub ll2_conn_disabled_discard: U64,
+    pub iscsi_irregular_pkt: U64,
+    pub fcoe_irregular_pkt: U64,
+    pub roce_irregular_pkt: U64,
+    pub iwarp_irregular_pkt: U64,
+    pub eth_irregular_pkt: U64,
+    pub toe_irregular_pkt: U64,
+    pub preroce_irregular_pkt: U64,
+    pub eth_gre_tunn_filter_discard: U64,
+    pub eth_vxlan_tunn_filter_discard: U64,
+    pub eth_geneve_tunn_filter_discard: U64,
+    pub eth_gft_drop_pkt: U64,
+}

@@ -44,3 +44,5 @@ pub const GTT_BAR0_MAP_REG_XSDM_RAM_1024: u32 = 0x18000;
 pub const GTT_BAR0_MAP_REG_YSDM_RAM: u32 = 0x19000;
 pub const GTT_BAR0_MAP_REG_PSDM_RAM: u32 = 0x1a000;
 pub const NUM_STORMS: u32 = 6;
+pub const NIG_REG_PPF_TO_ENGINE_SEL_ROCE: Field<u32> = Field::new(0x3, 0);
+pub const NIG_REG_PPF_TO_ENGINE_SEL_NON_ROCE: Field<u32> = Field::new(0x3, 2);

@@ -176,3 +176,5 @@ pub struct Iro {
     pub m3: u16,
     pub size: u16,
 }
+
+pub const MODE_MF_SD: u8 = 9;

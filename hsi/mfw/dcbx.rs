@@ -140,3 +140,15 @@ pub struct GenericIdcMsgS {
     pub source_pf: u32,
     pub msg: McpVal64,
 }
+
+pub const DCBX_ETS_ENABLED: Field<u32> = Field::new(0x1, 0);
+pub const DCBX_ETS_WILLING: Field<u32> = Field::new(0x1, 1);
+pub const DCBX_ETS_CBS: Field<u32> = Field::new(0x1, 3);
+pub const DCBX_PFC_CAPS: Field<u32> = Field::new(0xf, 8);
+pub const DCBX_PFC_WILLING: Field<u32> = Field::new(0x1, 15);
+pub const DCBX_PFC_ERROR: Field<u32> = Field::new(0x1, 17);
+pub const DCBX_APP_WILLING: Field<u32> = Field::new(0x1, 1);
+pub const DCBX_APP_ERROR: Field<u32> = Field::new(0x1, 2);
+pub const DCBX_CONFIG_VERSION_STATIC: u32 = 4;
+pub const DCBX_CEE_STRICT_PRIORITY: u32 = 15;
+pub const DCBX_ETS_TSA_ETS: u32 = 2;

@@ -72,9 +72,63 @@ pub struct BrbStats {
     pub brb_discard: [u64; 8],
 }
 
+/// On BB, `u0` counts received frames of up to 1522, 2047, 4095, 9216 and 16383 bytes, `u1` sent
+/// ones of the last four sizes, and `u2` entries into low-power idle and collisions. AH has only
+/// `u0[1]` and `u1[0]`, for all frames of over 1518 bytes.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct EthStats {
+    pub r64: u64,
+    pub r127: u64,
+    pub r255: u64,
+    pub r511: u64,
+    pub r1023: u64,
+    pub r1518: u64,
+    pub u0: [u64; 5],
+    pub rfcs: u64,
+    pub rxcf: u64,
+    pub rxpf: u64,
+    pub rxpp: u64,
+    pub raln: u64,
+    pub rfcr: u64,
+    pub rovr: u64,
+    pub rjbr: u64,
+    pub rund: u64,
+    pub rfrg: u64,
+    pub t64: u64,
+    pub t127: u64,
+    pub t255: u64,
+    pub t511: u64,
+    pub t1023: u64,
+    pub t1518: u64,
+    pub u1: [u64; 4],
+    pub txpf: u64,
+    pub txpp: u64,
+    pub u2: [u64; 2],
+    pub rbyte: u64,
+    pub rxuca: u64,
+    pub rxmca: u64,
+    pub rxbca: u64,
+    pub rxpok: u64,
+    pub tbyte: u64,
+    pub txuca: u64,
+    pub txmca: u64,
+    pub txbca: u64,
+    pub txcf: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 pub struct PortStats {
     pub brb: BrbStats,
-    pub eth: [u8; 360],
+    pub eth: EthStats,
 }
+
+pub const FEC_FORCE_MODE_NONE: u32 = 0;
+pub const FEC_FORCE_MODE_FIRECODE: u32 = 1;
+pub const FEC_FORCE_MODE_RS: u32 = 2;
+pub const FEC_FORCE_MODE_AUTO: u32 = 7;
+pub const ETH_EXT_SPEED_100G_BASE_R2: u32 = 0x80;
+pub const ETH_EXT_SPEED_100G_BASE_R4: u32 = 0x100;
+pub const ETH_EXT_SPEED_100G_BASE_P4: u32 = 0x200;
+pub const ETH_LOOPBACK_INT_PHY: u32 = 1;

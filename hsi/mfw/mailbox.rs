@@ -228,3 +228,55 @@ pub struct McpPublicData {
     pub port: [PublicPort; 4],
     pub func: [PublicFunc; 16],
 }
+
+pub const DRV_MSG_CODE_TRANSCEIVER_READ: u32 = 0x160000;
+pub const DRV_MSG_CODE_NVM_READ_NVRAM: u32 = 0x50000;
+pub const DRV_MSG_CODE_SET_LED_MODE: u32 = 0x200000;
+pub const DRV_MSG_CODE_OV_UPDATE_WOL: u32 = 0x38000000;
+pub const DRV_MSG_CODE_GET_ENGINE_CONFIG: u32 = 0x370000;
+pub const DRV_MB_PARAM_TRANSCEIVER_PORT: Field<u32> = Field::new(0x3, 0);
+pub const DRV_MB_PARAM_TRANSCEIVER_SIZE: Field<u32> = Field::new(0x3f, 2);
+pub const DRV_MB_PARAM_TRANSCEIVER_I2C_ADDRESS: Field<u32> = Field::new(0xff, 8);
+pub const DRV_MB_PARAM_TRANSCEIVER_OFFSET: Field<u32> = Field::new(0xffff, 16);
+pub const MAX_I2C_TRANSACTION_SIZE: u32 = 0x10;
+pub const DRV_MB_PARAM_NVM_OFFSET: Field<u32> = Field::new(0xffffff, 0);
+pub const DRV_MB_PARAM_NVM_LEN: Field<u32> = Field::new(0xff, 24);
+pub const DRV_MB_PARAM_SET_LED_MODE_OPER: u32 = 0;
+pub const DRV_MB_PARAM_SET_LED_MODE_ON: u32 = 1;
+pub const DRV_MB_PARAM_SET_LED_MODE_OFF: u32 = 2;
+pub const DRV_MB_PARAM_WOL_DISABLED: u32 = 2;
+pub const DRV_MB_PARAM_WOL_ENABLED: u32 = 3;
+pub const DRV_MB_PARAM_UNLOAD_WOL_DISABLED: u32 = 2;
+pub const DRV_MB_PARAM_UNLOAD_WOL_ENABLED: u32 = 3;
+pub const DRV_MB_PARAM_LLDP_SEND: Field<u32> = Field::new(0x1, 0);
+pub const DRV_MB_PARAM_BIST_REGISTER_TEST: u32 = 1;
+pub const DRV_MB_PARAM_BIST_CLOCK_TEST: u32 = 2;
+pub const DRV_MB_PARAM_BIST_RC_PASSED: u32 = 1;
+pub const DRV_MB_PARAM_BIST_RC_FAILED: u32 = 2;
+pub const FW_MSG_CODE_NVM_OK: u32 = 0x10000;
+pub const FW_MSG_CODE_TRANSCEIVER_DIAG_OK: u32 = 0x160000;
+pub const FW_MSG_CODE_TRANSCEIVER_NOT_PRESENT: u32 = 0x20000;
+pub const FW_MSG_CODE_OS_WOL_SUPPORTED: u32 = 0x800000;
+pub const FW_MB_PARAM_ENG_CFG_FIR_AFFIN_VALID: Field<u32> = Field::new(0x1, 0);
+pub const FW_MB_PARAM_ENG_CFG_FIR_AFFIN_VALUE: Field<u32> = Field::new(0x1, 1);
+pub const FW_MB_PARAM_ENG_CFG_L2_AFFIN_VALID: Field<u32> = Field::new(0x1, 2);
+pub const FW_MB_PARAM_ENG_CFG_L2_AFFIN_VALUE: Field<u32> = Field::new(0x1, 3);
+pub const MFW_DRV_MSG_OEM_CFG_UPDATE: u32 = 18;
+pub const DRV_ROLE_KDUMP: u32 = 3;
+pub const NVM_TYPE_MDUMP: u32 = 27;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct McpMac {
+    pub mac_upper: u32,
+    pub mac_lower: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+pub struct BistNvmImageAtt {
+    pub return_code: u32,
+    pub image_type: u32,
+    pub nvm_start_addr: u32,
+    pub len: u32,
+}

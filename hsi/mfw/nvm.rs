@@ -206,3 +206,8 @@ pub struct NvmCfg1 {
     pub port: [NvmCfg1Port; 4],
     pub func: [NvmCfg1Func; 16],
 }
+
+pub const NVM_CFG1_GLOB_MF_MODE_UFP: u32 = 7;
+pub const NVM_CFG1_GLOB_MF_MODE_BD: u32 = 6;
+pub const NVM_CFG1_GLOB_NETWORK_PORT_MODE_BB_1X100G: u32 = 2;
+pub const NVM_CFG1_PORT_DRV_SPEED_CAPABILITY_MASK_BB_100G: u32 = 0x40;

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use crate::mcp::MfwRelease;
+use crate::pci::REGISTER_BAR_SIZE;
 use crate::resources::{Grant, Resource};
 use crate::settings::Load;
 use qed_hsi::common::*;
@@ -26,10 +27,21 @@ pub enum Mode {
     Plain,
     /// By MAC address.
     Npar,
-    /// By outer VLAN. The model shows this and the next two, but cannot run them.
+    /// By an outer tag, which the switch adds and strips: plain switch-dependent mode, and two
+    /// blade makers' kinds of it.
     Vlan,
+    Ufp,
+    Bd,
+    /// The model shows this one, but cannot run it.
     Storage,
+    /// The function has both engines of the chip. The second shows itself as the next function.
     TwoEngines,
+}
+
+impl Mode {
+    pub fn is_tagged(self) -> bool {
+        matches!(self, Self::Vlan | Self::Ufp | Self::Bd)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +91,22 @@ impl Board {
     pub fn device_id(self) -> u32 {
         match self.family {
             Family::Ah => 0x8070,
+            Family::Bb if self.mode == Mode::TwoEngines => 0x1644,
             Family::Bb => 0x1656,
         }
+    }
+
+    /// How many engines share the function's BARs and vectors.
+    pub fn own_engines(self) -> u32 {
+        1 + u32::from(self.mode == Mode::TwoEngines)
+    }
+
+    pub fn is_second_engine(self) -> bool {
+        self.mode == Mode::TwoEngines && self.engine() == 1
+    }
+
+    pub fn register_bar_size(self) -> u32 {
+        REGISTER_BAR_SIZE as u32 * self.own_engines()
     }
 
     fn engines(self) -> u32 {
@@ -158,6 +184,12 @@ impl Board {
             Family::Bb => MODE_BB,
         };
         let ports = u32::from(MODE_PORTS_PER_ENG_1) + self.ports_in_engine().ilog2();
-        (1 << family) | (1 << MODE_ASIC) | (1 << MODE_MF_SI) | (1 << ports)
+        let sorting = if self.mode.is_tagged() {
+            MODE_MF_SD
+        } else {
+            MODE_MF_SI
+        };
+        let paired = u32::from(self.mode == Mode::TwoEngines) << MODE_100G;
+        (1 << family) | (1 << MODE_ASIC) | (1 << sorting) | (1 << ports) | paired
     }
 }

@@ -9,6 +9,7 @@ use std::time::Instant;
 use qed_hsi::reg::DORQ_REG_PF_OVFL_STICKY;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use crate::clock::Clock;
 use crate::dcqcn::Dcqcn;
 use crate::firmware::Ramrod;
 use crate::grc::Grc;
@@ -41,6 +42,11 @@ pub enum Output {
         slot: u8,
         value: u16,
     },
+    /// The status block is not to interrupt before then.
+    HoldInterrupt {
+        status_block: u16,
+        until: Instant,
+    },
     /// Sends a frame on the wire.
     Wire(Vec<u8>),
     /// Receives a frame as if from the wire, whatever the state of the link.
@@ -53,6 +59,7 @@ pub struct Chip {
     pub grc: Grc,
     pub settings: Settings,
     pub dcqcn: Dcqcn,
+    pub(crate) clock: Clock,
     pub errors: Errors,
     /// How far the MFW has moved the sections of its shared memory.
     pub shmem_shift: u32,
@@ -78,6 +85,7 @@ impl Chip {
             grc: Grc::default(),
             settings,
             dcqcn: Dcqcn::default(),
+            clock: Clock::default(),
             errors: Errors::default(),
             shmem_shift: 0,
             doorbells_drain_until: None,

@@ -2,9 +2,11 @@
 
 //! A strict model of a FastLinQ QL41000 function. See Documentation/model.md.
 
+pub mod adapter;
 pub mod bad_entry;
 pub mod board;
 pub mod chip;
+pub mod clock;
 pub mod context;
 pub mod dcqcn;
 pub mod eth;

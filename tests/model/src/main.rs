@@ -12,6 +12,7 @@ use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use qed_model::adapter::Adapter;
 use qed_model::function::{Config, Function};
 use qed_model::init::FirmwareFile;
 use qed_model::packet::Mac;
@@ -104,22 +105,38 @@ fn run(options: Options) -> Result<u64> {
         eprintln!("harsh={seed} is {}", harsh::draw(seed).join(" "));
     }
     let file = fs::read(firmware).with_context(|| cannot("read", firmware))?;
-    let trace = match &options.trace {
+    let mut trace = match &options.trace {
         Some(path) => Trace::new(File::create(path).with_context(|| cannot("create", path))?),
         None => Trace::default(),
     };
     let (wire, outgoing) = mpsc::channel();
-    let shared = Shared::start(Function::new(Config {
-        firmware: FirmwareFile::parse(&file)
-            .and_then(|file| file.on(settings.board))
-            .with_context(|| cannot("use", firmware))?,
-        mac: options.mac,
-        settings,
-        trace,
-        wire: options.wire.is_some().then_some(wire),
-        make_rdma: |chip| Box::new(rdma::Firmware::new(chip)),
-        rdma_counters: [rdma::COUNTERS, iwarp::COUNTERS].concat(),
-    }));
+    let board = settings.board;
+    let mut start_engine = |engine: u32| -> Result<Function> {
+        let mut settings = settings.clone();
+        settings.board.function += engine;
+        let is_traced = engine == settings.watched_engine % board.own_engines();
+        Ok(Function::new(Config {
+            firmware: FirmwareFile::parse(&file)
+                .and_then(|file| file.on(settings.board))
+                .with_context(|| cannot("use", firmware))?,
+            mac: options.mac,
+            settings,
+            trace: if is_traced {
+                std::mem::take(&mut trace)
+            } else {
+                Trace::default()
+            },
+            wire: options.wire.is_some().then(|| wire.clone()),
+            make_rdma: |chip| Box::new(rdma::Firmware::new(chip)),
+            rdma_counters: [rdma::COUNTERS, iwarp::COUNTERS].concat(),
+        }))
+    };
+    let shared = Shared::start(Adapter {
+        first: start_engine(0)?,
+        second: (board.own_engines() == 2)
+            .then(|| start_engine(1))
+            .transpose()?,
+    });
     if let Some(path) = &options.wire {
         let connected =
             UnixStream::connect(path).and_then(|stream| shared.connect_wire(stream, outgoing));
@@ -129,7 +146,7 @@ fn run(options: Options) -> Result<u64> {
         let stream = io::stdin().as_fd().try_clone_to_owned()?;
         shared.connect_neighbour(stream.into())?;
     }
-    let server = Socket::listen(socket).with_context(|| cannot("listen on", socket))?;
+    let server = Socket::listen(socket, board).with_context(|| cannot("listen on", socket))?;
     if let Some(path) = &options.control {
         shared.serve_control(UnixListener::bind(path).with_context(|| cannot("listen on", path))?);
     }
@@ -139,8 +156,10 @@ fn run(options: Options) -> Result<u64> {
     if let Some(path) = &options.control {
         fs::remove_file(path).with_context(|| cannot("remove", path))?;
     }
-    shared.with(|function| {
-        function.trace.finish().context("cannot write the trace")?;
-        Ok(function.chip.violations.total())
+    shared.with(|adapter| {
+        adapter.engines().try_fold(0, |violations, engine| {
+            engine.trace.finish().context("cannot write the trace")?;
+            Ok(violations + engine.chip.violations.total())
+        })
     })
 }

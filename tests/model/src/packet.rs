@@ -99,8 +99,13 @@ pub struct Ip {
 impl Ip {
     pub fn find(frame: &[u8]) -> Option<Self> {
         let start = ETHERNET_HEADER + vlan_tag(frame).map_or(0, |_| VLAN_TAG);
+        Self::at(frame, start, be16(frame, start - 2)?)
+    }
+
+    /// The packet at `start`, if `ethertype` says that it is one.
+    pub fn at(frame: &[u8], start: usize, ethertype: u16) -> Option<Self> {
         let header = frame.get(start..)?;
-        let ip = match EtherType(be16(frame, start - 2)?) {
+        let ip = match EtherType(ethertype) {
             EtherType::IPV4 => {
                 let header = Ipv4HeaderSlice::from_slice(header).ok()?;
                 Self {
@@ -142,6 +147,12 @@ impl Ip {
         }
     }
 
+    /// The source and the destination port of TCP or UDP.
+    pub fn ports(&self, frame: &[u8]) -> Option<[u16; 2]> {
+        let port = |at| be16(frame, self.transport + at);
+        (matches!(self.protocol, TCP | UDP) && !self.fragment).then_some([port(0)?, port(2)?])
+    }
+
     /// Where the TCP or UDP checksum is, if the frame holds a whole such packet.
     pub fn checksum_field(&self, frame: &[u8]) -> Option<usize> {
         let (offset, header) = match self.protocol {
@@ -178,7 +189,11 @@ impl Ip {
 
     /// Makes the length field say that the packet ends with the frame.
     pub fn set_length(&mut self, frame: &mut [u8]) {
-        self.end = frame.len();
+        self.set_end(frame, frame.len());
+    }
+
+    pub fn set_end(&mut self, frame: &mut [u8], end: usize) {
+        self.end = end;
         match self.v6 {
             true => set_be16(
                 frame,

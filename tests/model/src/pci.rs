@@ -72,7 +72,11 @@ impl ConfigSpace {
     pub fn new(board: Board) -> Self {
         let (mut bytes, mut writable) = ([0; CONFIG_SIZE], [0; CONFIG_SIZE]);
         let ids = (0, (board.device_id() << 16) | QLOGIC, 0);
-        let msix = (MSIX, 0x11 | ((board.vectors - 1) << 16), 0xc000_0000);
+        let msix = (
+            MSIX,
+            0x11 | ((board.vectors * board.own_engines() - 1) << 16),
+            0xc000_0000,
+        );
         // Payloads of up to 512 bytes.
         let device = (
             EXPRESS + 0x04,

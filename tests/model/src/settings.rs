@@ -11,6 +11,7 @@ mod values;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail, Context, Result};
+use qed_hsi::mfw::{FEC_FORCE_MODE_FIRECODE, FEC_FORCE_MODE_NONE, FEC_FORCE_MODE_RS};
 
 pub use self::timing::Timing;
 use self::values::*;
@@ -96,9 +97,42 @@ impl RamrodMatch {
     }
 }
 
+/// How the switch has set up the function's partition, in the modes with an outer tag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Partition {
+    pub tag: u16,
+    /// In UFP mode: the traffic class, which counts unless the classes come from DCBX.
+    pub class: u32,
+    pub uses_ets: bool,
+}
+
+impl Default for Partition {
+    fn default() -> Self {
+        Self {
+            tag: 100,
+            class: 1,
+            uses_ets: false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub board: Board,
+    pub partition: Partition,
+    /// Of two engines: the one that the MFW names for RDMA, and the one that is traced and takes
+    /// the faults that happen once.
+    pub rdma_engine: u32,
+    pub watched_engine: u32,
+    /// The only `FEC_FORCE_MODE_*` that the link partner takes, if it is particular.
+    pub partner_fec: Option<u32>,
+    pub module_absent: bool,
+    pub flash_corrupt: bool,
+    pub self_test_fails: bool,
+    /// The share of frames from the wire with a wrong CRC, in percent.
+    pub crc_errors: f64,
+    /// How much too fast the PTP counter runs.
+    pub clock_ppm: f64,
     pub transport: Transport,
     pub load: Load,
     pub occupant: Occupant,
@@ -146,6 +180,8 @@ pub struct Settings {
     pub takes_many_srqs: bool,
     /// How many a vport can have, if other functions have left fewer than its share.
     pub vlan_filters: Option<u32>,
+    /// The same for its unicast addresses.
+    pub mac_filters: Option<u32>,
     /// The share of ECN-capable packets that the switch marks, in percent.
     pub ecn_mark: f64,
     pub interrupts_lost: bool,
@@ -166,6 +202,11 @@ pub struct Settings {
 impl Settings {
     pub fn doorbell_bar_size(&self) -> u32 {
         self.doorbell_bar.unwrap_or(DOORBELL_BAR_SIZE as u32)
+    }
+
+    /// An engine's part of the doorbell BAR.
+    pub fn engine_doorbell_size(&self) -> u32 {
+        self.doorbell_bar_size() / self.board.own_engines()
     }
 
     /// What the program starts with: a card that is sold, and that takes its time.
@@ -224,6 +265,26 @@ impl Settings {
             "live-destroy" => self.refuses_live_destroy = switch(value, "allowed", "refused")?,
             "srqs" => self.takes_many_srqs = switch(value, "32", "many")?,
             "vlan-filters" => self.vlan_filters = Some(number(value, 0..=4095)?),
+            "mac-filters" => self.mac_filters = Some(number(value, 1..=4095)?),
+            "s-tag" => self.partition.tag = number(value, 1..=4094)?,
+            "ufp-class" => self.partition.class = number(value, 0..=7)?,
+            "ufp-scheduler" => self.partition.uses_ets = switch(value, "bandwidth", "ets")?,
+            "rdma-engine" => self.rdma_engine = number(value, 0..=1)?,
+            "engine" => self.watched_engine = number(value, 0..=1)?,
+            "partner-fec" => {
+                let modes = [
+                    ("any", None),
+                    ("off", Some(FEC_FORCE_MODE_NONE)),
+                    ("baser", Some(FEC_FORCE_MODE_FIRECODE)),
+                    ("rs", Some(FEC_FORCE_MODE_RS)),
+                ];
+                self.partner_fec = choice(value, &modes)?;
+            }
+            "module" => self.module_absent = switch(value, "present", "absent")?,
+            "flash" => self.flash_corrupt = switch(value, "intact", "corrupt")?,
+            "self-test" => self.self_test_fails = switch(value, "passes", "fails")?,
+            "crc-errors" => self.crc_errors = percent(value)?,
+            "clock-ppm" => self.clock_ppm = number(value, 0..=10_000u32)?.into(),
             "ecn-mark" => self.ecn_mark = percent(value)?,
             "ramrod-code" => self.ramrod_code = ramrods(value)?,
             "dcbx" => {

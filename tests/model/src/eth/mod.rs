@@ -2,29 +2,39 @@
 
 //! The Ethernet firmware: virtual ports, their filters and their queues.
 
+mod gft;
+mod parser;
 mod rss;
 mod rx;
+mod tpa;
+mod tunnel;
 mod tx;
 mod vport;
 
 use std::collections::BTreeMap;
+use std::mem::offset_of;
+use std::time::Instant;
 
 use qed_hsi::common::PROTOCOLID_ETH;
 use qed_hsi::eth::*;
+use qed_hsi::iro::IRO_TSTORM_PORT_STAT;
 
-pub use self::rx::parse_flags;
+use self::gft::{FlowTable, Target};
+pub use self::parser::parse_flags;
+use self::parser::Parsed;
 use self::rx::RxQueue;
 use self::tx::TxQueue;
 use self::vport::Vport;
 use crate::chip::Chip;
 use crate::firmware::Ramrod;
+use crate::grc::Storm;
 use crate::packet::{Mac, ETHERNET_HEADER};
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
 
 /// Statistics come in threes: for unicast, multicast and broadcast.
-fn cast_index(frame: &[u8]) -> u32 {
+pub fn cast_index(frame: &[u8]) -> u32 {
     let target = Mac::destination(frame);
     u32::from(target.is_multicast()) + u32::from(target == Mac::BROADCAST)
 }
@@ -36,8 +46,16 @@ fn count_frame(chip: &mut Chip, statistics: u32, frame: &[u8]) {
     chip.grc.add(bytes + 3 * 8, 1);
 }
 
+/// Counts a frame in one of the fields of the port's `TstormPerPortStat`.
+pub fn count_discard(chip: &mut Chip, field: usize) {
+    let board = chip.settings.board;
+    let statistics = IRO_TSTORM_PORT_STAT.at(board.function % board.ports);
+    chip.grc.add(Storm::T.ram(statistics + field as u32), 1);
+}
+
 #[derive(Default)]
 pub struct Ethernet {
+    flows: FlowTable,
     vports: BTreeMap<u8, Vport>,
     /// By queue id.
     rx_queues: BTreeMap<u16, RxQueue>,
@@ -53,6 +71,10 @@ impl Ethernet {
             ETH_RAMROD_VPORT_STOP => (ETH_EVENT_VPORT_STOP, self.stop_vport(chip, ramrod)?),
             ETH_RAMROD_FILTERS_UPDATE => {
                 (ETH_EVENT_FILTERS_UPDATE, self.update_filters(chip, ramrod)?)
+            }
+            ETH_RAMROD_RX_UPDATE_GFT_FILTER => {
+                let code = self.flows.update(chip, &chip.read(ramrod.data)?)?;
+                (ETH_EVENT_RX_GFT_UPDATE_FILTER, code)
             }
             ETH_RAMROD_TX_QUEUE_START => (ETH_EVENT_TX_QUEUE_START, self.start_tx(chip, ramrod)?),
             ETH_RAMROD_TX_QUEUE_STOP => (ETH_EVENT_TX_QUEUE_STOP, self.stop_tx(chip, ramrod)?),
@@ -196,6 +218,7 @@ impl Ethernet {
                     format_args!("cid {cid:#x} has no Rx queue {id} to stop"),
                 )
             })?;
+        queue.end_aggregations(chip, true)?;
         queue.complete(
             chip,
             ramrod,
@@ -215,8 +238,13 @@ impl Ethernet {
         queue.doorbell(chip, &self.vports[&queue.vport], value)
     }
 
-    /// Lets the transmit queues catch up after a pause.
+    pub fn next_due(&self) -> Option<Instant> {
+        self.rx_queues.values().filter_map(RxQueue::next_due).min()
+    }
+
+    /// Ends the aggregations that are due, and lets the transmit queues catch up after a pause.
     pub fn poll(&mut self, chip: &mut Chip) -> Result {
+        (self.rx_queues.values_mut()).try_for_each(|queue| queue.end_aggregations(chip, false))?;
         (self.tx_queues.values_mut())
             .try_for_each(|queue| queue.poll(chip, &self.vports[&queue.vport]))
     }
@@ -229,25 +257,35 @@ impl Ethernet {
     }
 
     pub fn receive(&mut self, chip: &mut Chip, frame: &[u8]) -> Result {
+        let parsed = Parsed::new(chip, frame);
+        let steered = match self.flows.search(chip, frame, parsed.ip.as_ref()) {
+            Some(Target::Drop) => {
+                count_discard(chip, offset_of!(TstormPerPortStat, eth_gft_drop_pkt));
+                return Ok(());
+            }
+            Some(Target::Queue(queue)) => Some(queue),
+            None => None,
+        };
         let takers = self
             .vports
             .iter()
             .filter(|(_, vport)| frame.len() >= ETHERNET_HEADER && vport.accepts(frame));
         let mut taken = false;
         for (&id, vport) in takers {
-            let hash = vport.rss.hash(frame);
-            let chosen = hash.and_then(|hash| vport.rss.queue(hash.value));
+            let hash = vport.rss.hash(frame, parsed.ip.as_ref());
+            let chosen = steered.or(hash.and_then(|hash| vport.rss.queue(hash.value)));
             let mut queues = self
                 .rx_queues
                 .iter_mut()
                 .filter(|(_, queue)| queue.vport == id);
             if let Some((_, queue)) = queues.find(|(&id, _)| chosen.unwrap_or(id) == id) {
-                queue.deliver(chip, vport, frame, hash)?;
+                queue.deliver(chip, vport, frame, &parsed, hash)?;
                 taken = true;
             }
         }
         if !taken {
             chip.count("eth-rx-filtered");
+            count_discard(chip, offset_of!(TstormPerPortStat, eth_mac_filter_discard));
         }
         Ok(())
     }
@@ -259,6 +297,7 @@ impl Ethernet {
             .tx_queues
             .keys()
             .map(|cid| format!("the Tx queue of cid {cid:#x}"));
-        vports.chain(rx).chain(tx).collect()
+        let flows = (0..self.flows.count()).map(|_| "a flow filter".into());
+        vports.chain(rx).chain(tx).chain(flows).collect()
     }
 }

@@ -46,8 +46,8 @@ impl Rss {
         Ok(())
     }
 
-    pub fn hash(&self, frame: &[u8]) -> Option<Hash> {
-        let ip = Ip::find(frame).filter(|_| self.enabled)?;
+    pub fn hash(&self, frame: &[u8], ip: Option<&Ip>) -> Option<Hash> {
+        let ip = ip.filter(|_| self.enabled)?;
         let by_ports = ip.checksum_field(frame).and(match (ip.v6, ip.protocol) {
             (false, TCP) => Some((
                 ETH_VPORT_RSS_CONFIG_IPV4_TCP_CAPABILITY,

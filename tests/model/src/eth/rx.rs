@@ -2,7 +2,9 @@
 
 //! A receive queue: a linked ring of buffers, and a ring of completions.
 
+use std::collections::BTreeMap;
 use std::mem::offset_of;
+use std::time::Instant;
 
 use qed_hsi::common::*;
 use qed_hsi::eth::*;
@@ -10,12 +12,14 @@ use qed_hsi::iro::*;
 use zerocopy::{Immutable, IntoBytes};
 
 use super::count_frame;
+use super::parser::Parsed;
 use super::rss::Hash;
+use super::tpa::{Aggregation, Segment};
 use super::vport::Vport;
 use crate::chip::{Chip, PAGE_SIZE};
 use crate::firmware::Ramrod;
 use crate::grc::Storm;
-use crate::packet::{vlan_tag, without_vlan_tag, Ip, ETHERNET_HEADER, TCP, UDP, VLAN_TAG};
+use crate::packet::{vlan_tag, without_vlan_tag, ETHERNET_HEADER, VLAN_TAG};
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
@@ -59,32 +63,8 @@ pub struct RxQueue {
     start: RxQueueStartRamrodData,
     buffers: BufferCursor,
     completed: u64,
-}
-
-/// What the parser has found out about a frame.
-pub fn parse_flags(frame: &[u8]) -> u16 {
-    let tagged = PARSING_AND_ERR_FLAGS_TAG8021QEXIST.flag(vlan_tag(frame).is_some());
-    let Some(ip) = Ip::find(frame) else {
-        return tagged;
-    };
-    let network = if ip.v6 {
-        e_l3_type_ipv6
-    } else {
-        e_l3_type_ipv4
-    };
-    let transport = match ip.protocol {
-        TCP => e_l4_protocol_tcp,
-        UDP => e_l4_protocol_udp,
-        _ => e_l4_protocol_none,
-    };
-    let checksum = ip.transport_checksum_holds(frame);
-    tagged
-        | PARSING_AND_ERR_FLAGS_L3TYPE.val(network.into())
-        | PARSING_AND_ERR_FLAGS_L4PROTOCOL.val(transport.into())
-        | PARSING_AND_ERR_FLAGS_IPV4FRAG.flag(ip.fragment)
-        | PARSING_AND_ERR_FLAGS_IPHDRERROR.flag(!ip.header_checksum_holds(frame))
-        | PARSING_AND_ERR_FLAGS_L4CHKSMWASCALCULATED.flag(checksum.is_some())
-        | PARSING_AND_ERR_FLAGS_L4CHKSMERROR.flag(checksum == Some(false))
+    /// By their index in the completions.
+    aggregations: BTreeMap<u8, Aggregation>,
 }
 
 impl RxQueue {
@@ -114,6 +94,7 @@ impl RxQueue {
             start: *start,
             buffers,
             completed: 0,
+            aggregations: BTreeMap::new(),
         })
     }
 
@@ -162,20 +143,36 @@ impl RxQueue {
             self.start.sb_index,
             self.completed as u16,
         );
+        let zone = IRO_USTORM_ETH_QUEUE_ZONE_GTT.at(self.start.rx_queue_id.get().into());
+        chip.coalesce(
+            self.start.sb_id.get(),
+            Storm::U.ram(zone),
+            CAU_SB_ENTRY_TIMER_RES0,
+            "eth-rx-delay-us",
+        );
         Ok(())
     }
 
-    fn discard(&self, chip: &mut Chip, statistic: usize) {
+    fn count(&self, chip: &mut Chip, statistic: usize, amount: u64) {
         let statistics = IRO_MSTORM_QUEUE_STAT.at(self.start.stats_counter_id.into());
-        chip.grc.add(Storm::M.ram(statistics + statistic as u32), 1);
+        chip.grc
+            .add(Storm::M.ram(statistics + statistic as u32), amount);
     }
 
-    /// Takes enough buffers for `len` bytes, or none.
-    fn take_buffers(&mut self, chip: &Chip, len: usize) -> Result<Option<Vec<u64>>> {
+    fn starve(&self, chip: &mut Chip) {
+        chip.count("eth-rx-no-buffer");
+        self.count(chip, offset_of!(EthMstormPerQueueStat, no_buff_discard), 1);
+    }
+
+    /// Takes enough buffers for `len` bytes, or counts the frame as lost.
+    fn take_buffers(&mut self, chip: &mut Chip, len: usize) -> Result<Option<Vec<u64>>> {
         let place = IRO_MSTORM_ETH_PF_PRODS_GTT.at(self.start.rx_queue_id.get().into());
         let producers: EthRxProdData = chip.grc.load(Storm::M.ram(place));
-        // One completion stays free for the ramrod that stops the queue.
-        if producers.cqe_prod.get().wrapping_sub(self.completed as u16) <= 1 {
+        // One completion stays free for the ramrod that stops the queue, and one to end each
+        // aggregation, of which this may begin another.
+        let spare = 2 + self.aggregations.len() as u16;
+        if producers.cqe_prod.get().wrapping_sub(self.completed as u16) <= spare {
+            self.starve(chip);
             return Ok(None);
         }
         let mut cursor = self.buffers;
@@ -184,6 +181,8 @@ impl RxQueue {
             .collect::<Result<_>>()?;
         if buffers.is_some() {
             self.buffers = cursor;
+        } else {
+            self.starve(chip);
         }
         Ok(buffers)
     }
@@ -193,18 +192,29 @@ impl RxQueue {
         chip: &mut Chip,
         vport: &Vport,
         frame: &[u8],
+        parsed: &Parsed,
         hash: Option<Hash>,
     ) -> Result {
         if frame.len() > ETHERNET_HEADER + 2 * VLAN_TAG + usize::from(vport.mtu) {
-            self.discard(
+            self.count(
                 chip,
                 offset_of!(EthMstormPerQueueStat, packet_too_big_discard),
+                1,
             );
             return Ok(());
         }
         let tag = vlan_tag(frame).filter(|_| vport.removes_vlan);
         let untagged = tag.map(|_| without_vlan_tag(frame));
         let data = untagged.as_deref().unwrap_or(frame);
+        let segment = vport
+            .aggregates()
+            .then(|| Segment::new(data, parsed))
+            .flatten();
+        if let Some(segment) = &segment {
+            if self.continue_aggregation(chip, vport, frame, tag, (data, segment))? {
+                return Ok(());
+            }
+        }
         let offset = if vport.aligns_ip_header {
             let shift = chip.settings.placement_step * chip.counter("eth-rx-frames");
             (IP_ALIGNMENT + shift as usize) % CACHE_LINE
@@ -212,8 +222,6 @@ impl RxQueue {
             0
         };
         let Some(buffers) = self.take_buffers(chip, offset + data.len())? else {
-            chip.count("eth-rx-no-buffer");
-            self.discard(chip, offset_of!(EthMstormPerQueueStat, no_buff_discard));
             return Ok(());
         };
 
@@ -223,12 +231,20 @@ impl RxQueue {
         for (&buffer, part) in buffers[1..].iter().zip(rest.chunks(size)) {
             chip.write(buffer, part)?;
         }
+        let stamped = if vport.handles_ptp {
+            chip.stamp_received(frame)
+        } else {
+            0
+        };
         let cqe = EthFastPathRxRegCqe {
             r#type: ETH_RX_CQE_TYPE_REGULAR,
             bitfields: ETH_FAST_PATH_RX_REG_CQE_RSS_HASH_TYPE.val(hash.map_or(0, |hash| hash.kind)),
             pkt_len: (data.len() as u16).into(),
             pars_flags: ParsingAndErrFlags {
-                flags: parse_flags(frame).into(),
+                flags: (parsed.flags | stamped).into(),
+            },
+            tunnel_pars_flags: EthTunnelParsingFlags {
+                flags: parsed.tunnel_flags,
             },
             vlan_tag: tag.unwrap_or(0).into(),
             rss_hash: hash.map_or(0, |hash| hash.value).into(),
@@ -237,12 +253,120 @@ impl RxQueue {
             bd_num: buffers.len() as u8,
             ..Default::default()
         };
+        self.count_frame(chip, frame);
+        let index =
+            (0..vport.tpa.tpa_max_aggs_num).find(|index| !self.aggregations.contains_key(index));
+        let segment = segment.filter(|segment| buffers.len() == 1 && segment.may_start(&vport.tpa));
+        let Some((segment, index)) = segment.zip(index) else {
+            return self.post(chip, &cqe);
+        };
+        let aggregation = Aggregation::new(&segment, tag, buffers[0] + offset as u64, chip.now);
+        self.aggregations.insert(index, aggregation);
+        let start = EthFastPathRxTpaStartCqe {
+            r#type: ETH_RX_CQE_TYPE_TPA_START,
+            bitfields: cqe.bitfields,
+            seg_len: (segment.payload.len() as u16).into(),
+            pars_flags: cqe.pars_flags,
+            vlan_tag: cqe.vlan_tag,
+            rss_hash: cqe.rss_hash,
+            len_on_first_bd: (segment.payload.end as u16).into(),
+            placement_offset: cqe.placement_offset,
+            tpa_agg_index: index,
+            header_len: segment.payload.start as u8,
+            ..Default::default()
+        };
+        self.post(chip, &start)
+    }
+
+    fn count_frame(&self, chip: &mut Chip, frame: &[u8]) {
         chip.count("eth-rx-frames");
-        count_frame(
-            chip,
-            Storm::U.ram(IRO_USTORM_QUEUE_STAT.at(self.start.stats_counter_id.into())),
-            frame,
-        );
+        let statistics = IRO_USTORM_QUEUE_STAT.at(self.start.stats_counter_id.into());
+        count_frame(chip, Storm::U.ram(statistics), frame);
+    }
+
+    /// Adds a segment to the aggregation of its flow, or else ends that. Says whether it has dealt
+    /// with the frame.
+    fn continue_aggregation(
+        &mut self,
+        chip: &mut Chip,
+        vport: &Vport,
+        frame: &[u8],
+        tag: Option<u16>,
+        (data, segment): (&[u8], &Segment),
+    ) -> Result<bool> {
+        let flow = segment.flow();
+        let mut open = self.aggregations.iter();
+        let Some((&index, aggregation)) = open.find(|(_, it)| it.flow == flow && it.tag == tag)
+        else {
+            return Ok(false);
+        };
+        if !aggregation.takes(segment, &vport.tpa) {
+            return self.end_aggregation(chip, index, 0).map(|()| false);
+        }
+        let payload = &data[segment.payload.clone()];
+        let Some(buffers) = self.take_buffers(chip, payload.len())? else {
+            return Ok(true);
+        };
+        chip.write(buffers[0], payload)?;
+        self.count_frame(chip, frame);
+        let aggregation = self.aggregations.get_mut(&index).expect("it was found");
+        if aggregation.add(segment, &vport.tpa, chip.now) {
+            return self
+                .end_aggregation(chip, index, payload.len() as u16)
+                .map(|()| true);
+        }
+        let mut cqe = EthFastPathRxTpaContCqe {
+            r#type: ETH_RX_CQE_TYPE_TPA_CONT,
+            tpa_agg_index: index,
+            ..Default::default()
+        };
+        cqe.len_list[0].set(payload.len() as u16);
+        self.post(chip, &cqe).map(|()| true)
+    }
+
+    /// `last_len` is that of a segment which no completion has named yet, or zero.
+    fn end_aggregation(&mut self, chip: &mut Chip, index: u8, last_len: u16) -> Result {
+        let aggregation = self.aggregations.remove(&index).expect("it is open");
+        let (segments, len, address) = (aggregation.segments, aggregation.len, aggregation.address);
+        chip.write(address, &aggregation.final_headers()[..])?;
+        for (statistic, amount) in [
+            (offset_of!(EthMstormPerQueueStat, tpa_coalesced_events), 1),
+            (
+                offset_of!(EthMstormPerQueueStat, tpa_coalesced_pkts),
+                segments.into(),
+            ),
+            (
+                offset_of!(EthMstormPerQueueStat, tpa_coalesced_bytes),
+                len as u64,
+            ),
+        ] {
+            self.count(chip, statistic, amount);
+        }
+        chip.count_many("eth-rx-aggregated", u64::from(segments) - 1);
+        let mut cqe = EthFastPathRxTpaEndCqe {
+            r#type: ETH_RX_CQE_TYPE_TPA_END,
+            tpa_agg_index: index,
+            total_packet_len: (len as u16).into(),
+            num_of_bds: segments as u8,
+            num_of_coalesced_segs: segments.into(),
+            ..Default::default()
+        };
+        cqe.len_list[0].set(last_len);
         self.post(chip, &cqe)
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.aggregations
+            .values()
+            .map(|aggregation| aggregation.due)
+            .min()
+    }
+
+    /// Ends the aggregations that have waited long enough, or `all`.
+    pub fn end_aggregations(&mut self, chip: &mut Chip, all: bool) -> Result {
+        let over = (self.aggregations.iter()).filter(|(_, it)| all || it.due <= chip.now);
+        let over: Vec<u8> = over.map(|(&index, _)| index).collect();
+        over.into_iter()
+            .try_for_each(|index| self.end_aggregation(chip, index, 0))
     }
 }

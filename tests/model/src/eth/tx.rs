@@ -6,14 +6,15 @@ use std::mem::offset_of;
 
 use qed_hsi::common::*;
 use qed_hsi::eth::*;
-use qed_hsi::iro::IRO_PSTORM_QUEUE_STAT;
+use qed_hsi::iro::*;
 use zerocopy::transmute;
 
 use super::count_frame;
+use super::tunnel::{self, Tunnel};
 use super::vport::Vport;
 use crate::chip::{Chip, PAGE_SIZE};
 use crate::grc::Storm;
-use crate::packet::{be16, insert_vlan_tag, set_be16, Ip, ETHERNET_HEADER, TCP, VLAN_TAG};
+use crate::packet::{be16, insert_vlan_tag, set_be16, Ip, ETHERNET_HEADER, TCP, UDP, VLAN_TAG};
 use crate::require;
 use crate::resources::Resource;
 use crate::violation::Result;
@@ -108,6 +109,13 @@ impl TxQueue {
     fn publish(&self, chip: &mut Chip) {
         let (block, slot) = (self.start.sb_id.get(), self.start.sb_index);
         chip.publish(block, slot, self.consumed as u16);
+        let zone = IRO_XSTORM_ETH_QUEUE_ZONE_GTT.at(self.start.queue_zone_id.get().into());
+        chip.coalesce(
+            block,
+            Storm::X.ram(zone),
+            CAU_SB_ENTRY_TIMER_RES1,
+            "eth-tx-delay-us",
+        );
     }
 
     fn descriptor(&self, chip: &Chip, index: u64) -> Result<EthTxBd> {
@@ -137,12 +145,6 @@ impl TxQueue {
             "eth-descriptor",
             "a packet of {count}, with {posted} posted"
         );
-        require!(
-            chip,
-            !ETH_TX_DATA_1ST_BD_TUNN_FLAG.is_set(first.bitfields),
-            "unsupported",
-            "tunnel offload"
-        );
 
         let (mut packet, mut ends) = (Vec::new(), Vec::new());
         for index in 0..count {
@@ -162,12 +164,27 @@ impl TxQueue {
             "a packet of {len} bytes claims {stated}"
         );
 
+        let is_tunnelled = ETH_TX_DATA_1ST_BD_TUNN_FLAG.is_set(first.bitfields);
+        let find_tunnel = |chip: &Chip, frame: &[u8]| {
+            is_tunnelled
+                .then(|| Tunnel::find(chip, tunnel::SENT, frame))
+                .flatten()
+        };
+        let tunnel = find_tunnel(chip, &packet);
+        require!(
+            chip,
+            tunnel.is_some() == is_tunnelled,
+            "eth-descriptor",
+            "TUNN_FLAG on a packet of no tunnel that the chip knows"
+        );
+        chip.count_many("eth-tx-tunnelled", is_tunnelled.into());
+
         let frames = if segmented {
             let EthTx3rdBd { data: third, .. } = transmute!(self.descriptor(chip, 2)?);
             chip.count("eth-tx-segmented");
             let header_count = ETH_TX_DATA_3RD_BD_HDR_NBD.get(third.bitfields);
             let header_len = ends.iter().take(header_count.into()).last();
-            header_len.and_then(|&len| segment(&packet, len, third.lso_mss.get().into()))
+            header_len.and_then(|&len| segment(&packet, tunnel, len, third.lso_mss.get().into()))
         } else {
             Some(vec![packet])
         };
@@ -178,7 +195,8 @@ impl TxQueue {
             )
         })?;
         for mut frame in frames {
-            fill_checksums(chip, &mut frame, flags);
+            let tunnel = find_tunnel(chip, &frame);
+            fill_checksums(chip, &mut frame, tunnel, flags);
             if ETH_TX_1ST_BD_FLAGS_VLAN_INSERTION.is_set(flags) {
                 insert_vlan_tag(&mut frame, first.vlan.get());
             }
@@ -204,8 +222,9 @@ impl TxQueue {
 }
 
 /// As in hardware, a packet that cannot be parsed goes out as it is.
-fn fill_checksums(chip: &mut Chip, frame: &mut [u8], flags: u8) {
-    let Some(ip) = Ip::find(frame) else {
+fn fill_checksums(chip: &mut Chip, frame: &mut [u8], tunnel: Option<Tunnel>, flags: u8) {
+    let inner = tunnel.as_ref().map(|tunnel| tunnel.inner.clone());
+    let Some(ip) = inner.or_else(|| Ip::find(frame)) else {
         return;
     };
     if ETH_TX_1ST_BD_FLAGS_IP_CSUM.is_set(flags) {
@@ -214,24 +233,48 @@ fn fill_checksums(chip: &mut Chip, frame: &mut [u8], flags: u8) {
     if ETH_TX_1ST_BD_FLAGS_L4_CSUM.is_set(flags) && ip.fill_transport_checksum(frame).is_some() {
         chip.count("eth-tx-checksums");
     }
+    if let Some(tunnel) = tunnel {
+        if ETH_TX_1ST_BD_FLAGS_TUNN_IP_CSUM.is_set(flags) {
+            tunnel.outer.fill_header_checksum(frame);
+        }
+        if ETH_TX_1ST_BD_FLAGS_TUNN_L4_CSUM.is_set(flags) {
+            tunnel.fill_checksum(frame);
+        }
+    }
 }
 
 /// Cuts a TCP packet into frames, all but their checksums complete.
-fn segment(packet: &[u8], header_len: usize, mss: usize) -> Option<Vec<Vec<u8>>> {
-    let mut ip = Ip::find(packet).filter(|ip| ip.protocol == TCP && mss != 0)?;
-    let tcp = ip.transport;
+fn segment(
+    packet: &[u8],
+    tunnel: Option<Tunnel>,
+    header_len: usize,
+    mss: usize,
+) -> Option<Vec<Vec<u8>>> {
+    let mut layers = match tunnel {
+        Some(tunnel) => vec![tunnel.outer, tunnel.inner],
+        None => vec![Ip::find(packet)?],
+    };
+    let tcp = layers
+        .last()
+        .filter(|ip| ip.protocol == TCP && mss != 0)?
+        .transport;
     let tcp_len = 4 * usize::from(packet.get(tcp + 12)? >> 4);
     if tcp_len < 20 || tcp + tcp_len != header_len {
         return None;
     }
     let (headers, payload) = packet.split_at(header_len);
     let sequence = u32::from_be_bytes(*headers[tcp + 4..].first_chunk()?);
-    let (id, count) = (be16(headers, ip.start + 4)?, payload.len().div_ceil(mss));
+    let count = payload.len().div_ceil(mss);
     let frames = payload.chunks(mss).enumerate().map(|(index, part)| {
         let mut frame = [headers, part].concat();
-        ip.set_length(&mut frame);
-        if !ip.v6 {
-            set_be16(&mut frame, ip.start + 4, id.wrapping_add(index as u16));
+        for ip in &mut layers {
+            ip.set_length(&mut frame);
+            if let Some(id) = be16(headers, ip.start + 4).filter(|_| !ip.v6) {
+                set_be16(&mut frame, ip.start + 4, id.wrapping_add(index as u16));
+            }
+            if ip.protocol == UDP {
+                set_be16(&mut frame, ip.transport + 4, (ip.end - ip.transport) as u16);
+            }
         }
         frame[tcp + 4..][..4]
             .copy_from_slice(&sequence.wrapping_add((index * mss) as u32).to_be_bytes());

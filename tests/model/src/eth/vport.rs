@@ -20,6 +20,8 @@ pub struct Vport {
     pub tx_active: bool,
     pub removes_vlan: bool,
     pub aligns_ip_header: bool,
+    pub handles_ptp: bool,
+    pub tpa: EthVportTpaParam,
     pub rss: Rss,
     rx_active: bool,
     rx_mode: u16,
@@ -69,6 +71,8 @@ impl Vport {
             tx_active: false,
             removes_vlan: data.inner_vlan_removal_en != 0,
             aligns_ip_header: data.zero_placement_offset == 0,
+            handles_ptp: data.handle_ptp_pkts != 0,
+            tpa: data.tpa_param,
             rss: Rss::default(),
             rx_active: false,
             rx_mode: data.rx_mode.state.get(),
@@ -77,6 +81,10 @@ impl Vport {
             vlans: (data.untagged != 0).then_some(0).into_iter().collect(),
             multicast_bins: Default::default(),
         }
+    }
+
+    pub fn aggregates(&self) -> bool {
+        self.tpa.tpa_max_aggs_num != 0
     }
 
     pub fn update(&mut self, chip: &Chip, data: &VportUpdateRamrodData) -> Result {
@@ -129,6 +137,9 @@ impl Vport {
             .map(|word| word.get().to_be_bytes());
         let (kind, action) = (command.r#type, command.action);
         let code = match kind {
+            ETH_FILTER_TYPE_MAC if action == ETH_FILTER_ACTION_ADD && self.macs_are_full(chip) => {
+                Some(ETH_FILTERS_MAC_ADD_FAIL_FULL)
+            }
             ETH_FILTER_TYPE_MAC => {
                 let codes = [
                     ETH_FILTERS_MAC_ADD_FAIL_DUP_STT2,
@@ -155,6 +166,11 @@ impl Vport {
                 format_args!("action {action} on a filter of type {kind}"),
             )
         })
+    }
+
+    fn macs_are_full(&self, chip: &Chip) -> bool {
+        let share = chip.share_of(Resource::MacFilter).len() as u32;
+        self.macs.len() as u32 >= chip.settings.mac_filters.unwrap_or(share)
     }
 
     /// The filter for frames with only a priority is not counted.

@@ -3,12 +3,13 @@
 //! The requests of the control socket: `set KEY=VALUE` and `get COUNTER`.
 
 use anyhow::{bail, ensure, Result};
+use qed_hsi::mfw::{MFW_DRV_MSG_OEM_CFG_UPDATE, MFW_DRV_MSG_S_TAG_UPDATE};
 use qed_hsi::reg::DORQ_REG_PF_DPM_ENABLE;
 
 use super::{Function, NeighbourMessage};
 use crate::board::Board;
-use crate::mcp::shmem;
-use crate::settings::Settings;
+use crate::mcp::{mac, shmem};
+use crate::settings::{Injection, Settings};
 
 /// The counters of the function and of Ethernet.
 pub const COUNTERS: &[&str] = &[
@@ -25,26 +26,33 @@ pub const COUNTERS: &[&str] = &[
     "engine-loads",
     "entries-repeated",
     "errors-raised",
+    "eth-rx-aggregated",
+    "eth-rx-delay-us",
     "eth-rx-filtered",
     "eth-rx-frames",
     "eth-rx-no-buffer",
     "eth-tx-checksums",
+    "eth-tx-delay-us",
     "eth-tx-frames",
     "eth-tx-segmented",
+    "eth-tx-tunnelled",
     "events",
     "function-loads",
     "held-frames",
     "interrupts",
+    "led-changes",
     "link-down-frames",
     "ll2-garbage",
     "loads",
     "looped-frames",
     "mailbox-commands",
     "mfw-replies",
+    "mistagged-frames",
     "neighbour-writes",
     "noises",
     "port-loads",
     "priority-updates",
+    "ptp-stamps",
     "qm-commands",
     "qm-commands-locked",
     "ramrod-faults",
@@ -55,6 +63,7 @@ pub const COUNTERS: &[&str] = &[
     "rx-frames",
     "swapped-frames",
     "tx-frames",
+    "wake-ups",
 ];
 
 impl Function {
@@ -78,14 +87,24 @@ impl Function {
             storms_hung,
             ptt_stale,
             timing,
+            partition,
+            paused,
+            eth_tx_paused,
             ..
         } = self.chip.settings;
         let is_new_board = settings.board != board;
         if is_new_board {
-            let fixed = |board: Board| (board.family, board.vectors, board.has_flr);
+            let fixed = |board: Board| {
+                (
+                    board.family,
+                    board.vectors,
+                    board.has_flr,
+                    board.own_engines(),
+                )
+            };
             ensure!(
                 fixed(settings.board) == fixed(board),
-                "the chip, its vectors and flr can only be chosen at the start"
+                "the chip, its engines, its vectors and flr can only be chosen at the start"
             );
             ensure!(
                 self.session.is_none(),
@@ -111,7 +130,29 @@ impl Function {
         if self.chip.settings.timing.noise != timing.noise {
             self.plan_noise();
         }
-        if let Some(injection) = self.chip.settings.injection.take() {
+        if self.chip.settings.paused.is_some() && self.chip.settings.paused != paused {
+            mac::count_pause(&mut self.chip, true);
+        }
+        if self.chip.settings.eth_tx_paused && !eth_tx_paused {
+            mac::count_pause(&mut self.chip, false);
+        }
+        if self.chip.settings.partition != partition {
+            shmem::publish_partition(&mut self.chip);
+            let is_new_tag = self.chip.settings.partition.tag != partition.tag;
+            let kind = if is_new_tag {
+                MFW_DRV_MSG_S_TAG_UPDATE
+            } else {
+                MFW_DRV_MSG_OEM_CFG_UPDATE
+            };
+            self.mcp.post_event(&mut self.chip, kind);
+        }
+        if let Some(injection) = self
+            .chip
+            .settings
+            .injection
+            .take()
+            .filter(|&it| self.is_struck_by(it))
+        {
             self.inject(injection)?;
         }
         shmem::set_doorbell_bar(&mut self.chip.grc, &self.chip.settings);
@@ -122,11 +163,25 @@ impl Function {
         Ok(())
     }
 
-    fn get(&self, counter: &str) -> Result<u64> {
+    /// A fault of an engine strikes only one of two.
+    fn is_struck_by(&self, injection: Injection) -> bool {
+        use Injection::*;
+        let Settings {
+            board,
+            watched_engine,
+            ..
+        } = self.chip.settings;
+        matches!(injection, Unplug | Replug | McpRestart | DcbxChange(_))
+            || board.own_engines() == 1
+            || board.engine() == watched_engine
+    }
+
+    pub(crate) fn get(&self, counter: &str) -> Result<u64> {
         let name = counter.trim().to_lowercase().replace('_', "-");
         let reading = match name.as_str() {
             "violations" => Some(self.chip.violations.total()),
             "errors-pending" => Some(self.chip.errors.count() as u64),
+            "led" => Some(self.mcp.led.into()),
             "link-pause" => Some(self.mcp.pause().into()),
             "bursts-enabled" => Some(self.chip.grc.get(DORQ_REG_PF_DPM_ENABLE).into()),
             _ => self.chip.dcqcn.reading(&name),

@@ -42,7 +42,7 @@ impl Function {
             "doorbell-disabled",
             "doorbell at {offset:#x}"
         );
-        let size = self.chip.settings.doorbell_bar_size();
+        let size = self.chip.settings.engine_doorbell_size();
         require!(
             self.chip,
             offset < size,

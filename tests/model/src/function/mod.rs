@@ -111,6 +111,20 @@ pub struct Function {
     overtaken: Option<(Vec<u8>, Instant)>,
     /// Reads give all ones, and writes go nowhere.
     pub unplugged: bool,
+    /// The outer tag that the firmware gives to frames.
+    outer_tag: u16,
+    /// What the other of two engines has to take over.
+    pub(crate) for_other_engine: VecDeque<Handover>,
+}
+
+/// What passes between the two engines of one port.
+pub(crate) enum Handover {
+    /// To the first, which has the MAC.
+    Send(Vec<u8>),
+    /// To the second, with whether one of the port's filters has matched.
+    Receive(Vec<u8>, bool),
+    FunctionReset,
+    ChipReset,
 }
 
 impl Function {
@@ -142,6 +156,8 @@ impl Function {
             past_events: History::default(),
             overtaken: None,
             unplugged: false,
+            outer_tag: 0,
+            for_other_engine: VecDeque::new(),
         };
         function.become_board();
         function
@@ -160,6 +176,7 @@ impl Function {
             self.translation.leave_pretending(settings.board);
         }
         self.chip.shmem_shift = 0;
+        shmem::publish_partition(&mut self.chip);
     }
 
     pub fn config_read(&self, offset: usize, data: &mut [u8]) {
@@ -223,12 +240,31 @@ impl Function {
                 self.session = None;
                 self.notify_neighbour(NeighbourMessage::Unloaded);
             }
-            Effect::Reset => self.reset_firmware(),
+            Effect::Reset => {
+                self.reset_firmware();
+                self.hand_over(Handover::FunctionReset);
+            }
             Effect::Drain(time) => {
                 self.drains_until = Some(self.chip.now + time);
                 self.poll();
             }
         }
+    }
+
+    fn hand_over(&mut self, handover: Handover) {
+        if self.chip.settings.board.own_engines() == 2 {
+            self.for_other_engine.push_back(handover);
+        }
+    }
+
+    pub(crate) fn take_over(&mut self, handover: Handover) {
+        match handover {
+            Handover::Send(frame) => self.send_on_wire(frame),
+            Handover::Receive(frame, is_steered) => self.pass_gate(&frame, is_steered),
+            Handover::FunctionReset => self.reset_firmware(),
+            Handover::ChipReset => self.apply_chip_reset(),
+        }
+        self.settle();
     }
 
     /// As a rule a load starts from cleared registers, so that no earlier one can hide a missing step.
@@ -281,7 +317,9 @@ impl Function {
             self.noise_due,
             session.and_then(|session| session.igu.next_due),
             working.and_then(|session| session.slow_path.next_due()),
+            session.and_then(|session| session.igu.held_until()),
             firmware.and_then(|firmware| firmware.rdma_due),
+            firmware.and_then(|firmware| firmware.ethernet.next_due()),
             looped.then_some(self.chip.now),
             session
                 .and(self.overtaken.as_ref())
@@ -351,6 +389,10 @@ impl Function {
             } => {
                 session.igu.publish(&self.chip, status_block, slot, value)?;
             }
+            Output::HoldInterrupt {
+                status_block,
+                until,
+            } => session.igu.hold(&self.chip, status_block, until)?,
             Output::Wire(frame) => self.send_on_wire(frame),
             Output::LoopBack(frame) => {
                 self.with_firmware(|firmware, _| firmware.looped_frames.push_back(frame));

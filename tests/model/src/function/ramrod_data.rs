@@ -80,6 +80,7 @@ fn ethernet(command: u8) -> Option<Reader> {
         ETH_RAMROD_RX_QUEUE_START => read::<RxQueueStartRamrodData>,
         ETH_RAMROD_RX_QUEUE_STOP => read::<RxQueueStopRamrodData>,
         ETH_RAMROD_TX_QUEUE_START => read::<TxQueueStartRamrodData>,
+        ETH_RAMROD_RX_UPDATE_GFT_FILTER => read::<RxUpdateGftFilterRamrodData>,
         ETH_RAMROD_FILTERS_UPDATE => read::<VportFilterUpdateRamrodData>,
         _ => return None,
     })

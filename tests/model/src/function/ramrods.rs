@@ -12,6 +12,7 @@ use qed_hsi::spq::*;
 
 use super::events::EventQueue;
 use super::{Firmware, Function};
+use crate::board::Mode;
 use crate::chip::Chip;
 use crate::eth::Ethernet;
 use crate::firmware::Ramrod;
@@ -95,6 +96,9 @@ impl Function {
                 if data.update_rroce_dcb_data_mode != 0 {
                     self.chip.count("priority-updates");
                 }
+                if data.update_mf_vlan_flag != 0 {
+                    self.outer_tag = data.mf_vlan.get();
+                }
                 COMMON_EVENT_PF_UPDATE
             }
             COMMON_RAMROD_RL_UPDATE => {
@@ -138,7 +142,18 @@ impl Function {
         let data: PfStartRamrodData = chip.read(ramrod.data)?;
         let (versions, key) = (&data.hsi_fp_ver, usize::from(ETH_VER_KEY));
         let version = [versions.major_ver_arr[key], versions.minor_ver_arr[key]].map(u32::from);
+        let (mode, tag) = (chip.settings.board.mode, data.outer_tag_config.outer_tag);
+        let tag_type = match mode {
+            Mode::Ufp => 0x8100,
+            Mode::Bd => 0x88a8,
+            _ => 0,
+        };
+        self.outer_tag = tag.tci.get();
         for (holds, fault) in [
+            (
+                (data.mf_mode == MF_OVLAN) == mode.is_tagged() && tag.tpid == tag_type,
+                "the kind of partitioning is wrong",
+            ),
             (
                 version == [ETH_HSI_VER_MAJOR, ETH_HSI_VER_MINOR],
                 "the fast path's version is wrong",

@@ -51,6 +51,7 @@ impl Function {
             DORQ_REG_PF_USAGE_CNT => chip
                 .doorbells_drain_until
                 .is_some_and(|until| until > chip.now),
+            NIG_REG_TSGEN_SYNC_TIME_LSB => return Some(chip.read_clock()),
             TM_REG_PF_SCAN_ACTIVE_CONN => chip.settings.timers_stuck,
             QM_REG_SDMCMDREADY => self.qm_commands.is_ready(),
             _ => {
@@ -108,6 +109,7 @@ impl Function {
             self.cut_dma();
         }
         self.chip.grc.set(address, value);
+        self.chip.clock_written(address, value);
         self.share_write(address);
         let cleared = self.chip.errors.written(address, value);
         cleared.inspect(|&source| self.notify_neighbour(NeighbourMessage::Cleared(source)));
@@ -206,6 +208,7 @@ impl Function {
             self.notify_neighbour(NeighbourMessage::Locks(self.mcp.locks));
         }
         self.serve_load_lock();
+        self.chip.release_frames();
     }
 
     /// The storms forget what an earlier driver of the function left behind.

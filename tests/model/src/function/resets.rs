@@ -47,6 +47,7 @@ impl Function {
     /// What the MFW does on general attention 35.
     pub(super) fn reset_chip(&mut self) {
         self.notify_neighbour(NeighbourMessage::ChipReset);
+        self.hand_over(super::Handover::ChipReset);
         self.apply_chip_reset();
     }
 

@@ -8,14 +8,15 @@ pub mod errors;
 use std::fs::File;
 use std::io::Write;
 use std::mem::offset_of;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use qed_hsi::common::*;
 use qed_hsi::reg::*;
+use qed_hsi::Field;
 
 use self::attention::Attention;
 use crate::board::Board;
-use crate::chip::Chip;
+use crate::chip::{Chip, Output};
 use crate::grc::Grc;
 use crate::pci::VECTORS;
 use crate::require;
@@ -25,6 +26,37 @@ use crate::violation::Result;
 /// The function's first status block also signals attentions.
 const SLOW_PATH: usize = 0;
 const INDEX_MASK: u32 = 0xff_ffff;
+/// The host's timers cannot make a shorter delay.
+const SHORTEST_HOLD: Duration = Duration::from_micros(100);
+
+impl Chip {
+    /// Delays the interrupt for an Ethernet queue by the time in its `zone`, and adds that to
+    /// `counter`. The time's unit is in the field `resolution` of the block's CAU entry.
+    pub fn coalesce(
+        &mut self,
+        status_block: u16,
+        zone: u32,
+        resolution: Field<u32>,
+        counter: &'static str,
+    ) {
+        let timeset: u8 = self.grc.load(zone);
+        let params = self
+            .grc
+            .get(CAU_REG_SB_VAR_MEMORY + 8 * u32::from(status_block) + 4);
+        if COALESCING_TIMESET_VALID.is_set(timeset) {
+            let micros =
+                u64::from(COALESCING_TIMESET_TIMESET.get(timeset)) << resolution.get(params);
+            self.count_many(counter, micros);
+            let delay = Duration::from_micros(micros);
+            if delay >= SHORTEST_HOLD {
+                self.output(Output::HoldInterrupt {
+                    status_block,
+                    until: self.now + delay,
+                });
+            }
+        }
+    }
+}
 
 /// The eventfds behind the MSI-X vectors. They come and go as the guest requests its vectors.
 pub struct Vectors([Option<File>; VECTORS as usize]);
@@ -63,6 +95,7 @@ struct Block {
     producer: Option<u32>,
     consumer: u32,
     masked: bool,
+    held_until: Option<Instant>,
 }
 
 impl Block {
@@ -169,9 +202,26 @@ impl Igu {
         Ok(())
     }
 
+    /// An earlier time stands.
+    pub fn hold(&mut self, chip: &Chip, id: u16, until: Instant) -> Result {
+        self.block(chip, id.into())?.held_until.get_or_insert(until);
+        Ok(())
+    }
+
+    /// When the first of the blocks that are held back interrupts.
+    pub fn held_until(&self) -> Option<Instant> {
+        let waiting = self.to_check.iter().map(|&index| &self.blocks[index]);
+        waiting.filter_map(|block| block.held_until).min()
+    }
+
     /// Interrupts for each enabled block that has a new index, and masks it until the driver
     /// answers.
     pub fn interrupt(&mut self, chip: &mut Chip, vectors: &Vectors) {
+        for &index in &self.to_check {
+            self.blocks[index]
+                .held_until
+                .take_if(|until| *until <= chip.now);
+        }
         if chip.grc.get(IGU_REG_PF_CONFIGURATION) & IGU_PF_CONF_MSI_MSIX_EN == 0 {
             self.next_due = None;
             return;
@@ -200,6 +250,9 @@ impl Igu {
             let line = chip
                 .grc
                 .get(IGU_REG_MAPPING_MEMORY + 4 * (first + index as u32));
+            if self.blocks[index].held_until.is_some() {
+                continue;
+            }
             if chip.settings.interrupts_lost {
                 self.blocks[index].masked = true;
             } else if vectors.signal(IGU_MAPPING_LINE_VECTOR_NUMBER.get(line)) {

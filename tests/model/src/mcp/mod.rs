@@ -5,10 +5,12 @@
 
 pub mod dcbx;
 mod link;
+pub mod mac;
 pub mod messages;
 mod queries;
 mod release;
 pub mod shmem;
+mod storage;
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +20,7 @@ use zerocopy::{FromBytes, IntoBytes};
 pub use self::release::MfwRelease;
 use self::shmem::moved;
 use crate::chip::Chip;
+use crate::packet::Mac;
 use crate::settings::{Load, Occupant};
 
 /// The lock under which the functions settle their shares.
@@ -72,6 +75,12 @@ pub struct Mcp {
     event_posted: bool,
     /// The chip's other function, while it has a driver.
     pub running_neighbour: Option<u32>,
+    host_has_set_dcbx: bool,
+    /// A `DRV_MB_PARAM_SET_LED_MODE_*`.
+    pub led: u32,
+    unload_param: u32,
+    /// The address for whose magic packet the port wakes the host, while no driver is loaded.
+    pub wakes_for: Option<Mac>,
 }
 
 impl Mcp {
@@ -89,6 +98,10 @@ impl Mcp {
             link_status: 0,
             event_posted: false,
             running_neighbour: None,
+            host_has_set_dcbx: false,
+            led: DRV_MB_PARAM_SET_LED_MODE_OPER,
+            unload_param: 0,
+            wakes_for: None,
         }
     }
 
@@ -98,6 +111,10 @@ impl Mcp {
 
     pub fn link_up(&self) -> bool {
         self.link_status != 0
+    }
+
+    pub fn loops_back(&self) -> bool {
+        self.phy.is_some_and(|phy| phy.loopback_mode != 0)
     }
 
     pub fn pause(&self) -> u32 {
@@ -118,6 +135,9 @@ impl Mcp {
         let counter = moved(chip, shmem::CHIP_RESETS);
         chip.grc.set(counter, chip.grc.get(counter) + 1);
         (self.locks, self.neighbours_locks, self.running_neighbour) = (0, 0, None);
+        if std::mem::take(&mut self.host_has_set_dcbx) {
+            dcbx::negotiate(chip, false);
+        }
         if !matches!(self.state, State::Unloaded | State::Halted) {
             self.state = State::Recovering;
             self.post_event(chip, MFW_DRV_MSG_ERROR_RECOVERY);
@@ -192,6 +212,7 @@ impl Mcp {
             }
             DRV_MSG_CODE_UNLOAD_REQ => {
                 self.advance(chip, "UNLOAD_REQ", State::Loaded, State::Unloading);
+                self.unload_param = mailbox.drv_mb_param;
                 let beside = |function| chip.settings.board.load_beside(function);
                 match self.running_neighbour.map(beside) {
                     None | Some(Load::Engine) => FW_MSG_CODE_DRV_UNLOAD_ENGINE,
@@ -202,6 +223,11 @@ impl Mcp {
             DRV_MSG_CODE_UNLOAD_DONE => {
                 self.advance(chip, "UNLOAD_DONE", State::Unloading, State::Unloaded);
                 self.phy = None;
+                let (mac, _) = McpMac::read_from_prefix(&mailbox.union_data).expect("it fits");
+                let ([_, _, a, b], [c, d, e, f]) =
+                    (mac.mac_upper.to_be_bytes(), mac.mac_lower.to_be_bytes());
+                self.wakes_for = (self.unload_param == DRV_MB_PARAM_UNLOAD_WOL_ENABLED)
+                    .then_some(Mac([a, b, c, d, e, f]));
                 return (FW_MSG_CODE_DRV_UNLOAD_DONE, Some(Effect::Unload));
             }
             DRV_MSG_CODE_INITIATE_PF_FLR => return (FW_MSG_CODE_OK, Some(Effect::Reset)),
@@ -225,8 +251,18 @@ impl Mcp {
                     .map(|(phy, _)| phy);
                 FW_MSG_CODE_OK
             }
+            DRV_MSG_CODE_SET_LED_MODE => {
+                self.led = mailbox.drv_mb_param;
+                chip.count("led-changes");
+                FW_MSG_CODE_OK
+            }
             DRV_MSG_CODE_SET_DCBX => {
-                if DRV_MB_PARAM_DCBX_NOTIFY.is_set(mailbox.drv_mb_param) {
+                let is_new = DRV_MB_PARAM_LLDP_SEND.is_set(mailbox.drv_mb_param);
+                if is_new {
+                    self.host_has_set_dcbx = true;
+                    dcbx::negotiate(chip, true);
+                }
+                if is_new || DRV_MB_PARAM_DCBX_NOTIFY.is_set(mailbox.drv_mb_param) {
                     self.post_event(chip, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
                 }
                 FW_MSG_CODE_OK
@@ -266,6 +302,10 @@ impl Mcp {
         };
         let misc0 = LOAD_RSP_HSI.val(LOAD_REQ_HSI_VERSION) | LOAD_RSP_ROLE.val(role);
         let forced = LOAD_REQ_FORCE.get(request.misc0) == LOAD_REQ_FORCE_ALL;
+        let may_displace = match LOAD_REQ_ROLE.get(request.misc0) {
+            DRV_ROLE_KDUMP => Occupant::OldDriver,
+            _ => Occupant::BootRom,
+        };
         mailbox.union_data.fill(0);
         let response = LoadRspStc {
             misc0,
@@ -298,8 +338,11 @@ impl Mcp {
             );
         } else if occupant != Occupant::Nobody && !forced {
             return (FW_MSG_CODE_DRV_LOAD_REFUSED_REQUIRES_FORCE, None);
-        } else if forced && occupant != Occupant::BootRom {
-            chip.violation("handshake", "only a boot ROM may be driven out by force");
+        } else if forced && occupant != may_displace {
+            chip.violation(
+                "handshake",
+                "only a boot ROM may be driven out by force, and a driver only after a crash",
+            );
         } else {
             chip.settings.occupant = Occupant::Nobody;
             let load = match self.running_neighbour {
@@ -308,7 +351,7 @@ impl Mcp {
                 None => chip.settings.load,
             };
             self.state = State::Loading;
-            self.event_posted = false;
+            (self.event_posted, self.wakes_for) = (false, None);
             let response = match load {
                 Load::Engine => FW_MSG_CODE_DRV_LOAD_ENGINE,
                 Load::Port => FW_MSG_CODE_DRV_LOAD_PORT,
@@ -349,7 +392,9 @@ impl Mcp {
 
     /// Brings the link's status into line with the PHY and the `link` setting.
     pub fn follow_link(&mut self, chip: &mut Chip) {
-        let phy = self.phy.filter(|_| !chip.settings.link_down);
+        let phy = self
+            .phy
+            .filter(|_| !chip.settings.link_down || self.loops_back());
         self.link_wanted = phy.map(|_| self.link_wanted.unwrap_or(chip.now));
         let edges = self
             .link_wanted
@@ -359,12 +404,18 @@ impl Mcp {
         self.link_due = future.first().copied();
         let status = phy
             .filter(|_| past.len() % 2 == 1)
-            .and_then(link::status)
+            .and_then(|phy| link::status(&chip.settings, phy))
             .unwrap_or(0);
+        chip.grc.set(
+            moved(chip, shmem::EEE_STATUS),
+            link::eee_status(self.phy, status),
+        );
         if std::mem::replace(&mut self.link_status, status) == status {
             return;
         }
         chip.grc.set(moved(chip, shmem::LINK_STATUS), status);
+        let changes = moved(chip, shmem::LINK_CHANGES);
+        chip.grc.set(changes, chip.grc.get(changes) + 1);
         let virtual_link = FUNC_STATUS_VIRTUAL_LINK_UP * u32::from(status != 0);
         chip.grc
             .set(moved(chip, shmem::FUNCTION_STATUS), virtual_link);
@@ -374,7 +425,8 @@ impl Mcp {
     }
 
     pub fn renegotiate_dcbx(&mut self, chip: &mut Chip, result: dcbx::DcbxResult) {
-        dcbx::publish(chip, result);
+        dcbx::hear_switch(chip, result);
+        dcbx::negotiate(chip, self.host_has_set_dcbx);
         self.post_event(chip, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
     }
 

@@ -5,12 +5,12 @@
 use qed_hsi::mfw::*;
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::storage;
 use crate::board::{Family, Mode};
 use crate::chip::Chip;
 use crate::resources::{Grant, Resource};
 use crate::settings::Transport;
 
-const FLASH_IMAGES: u32 = 3;
 const FILTER_BANKS: u32 = 8;
 
 /// Gives the response's code.
@@ -27,11 +27,16 @@ pub fn answer(chip: &mut Chip, command: u32, mailbox: &mut PublicDrvMb) -> u32 {
         DRV_MSG_CODE_GET_MFW_FEATURE_SUPPORT if mfw.features != 0 => mfw.features,
         DRV_MSG_CODE_GET_PPFID_BITMAP if mfw.answers_queries => filter_banks(chip),
         DRV_MSG_CODE_BIST_TEST if mfw.answers_queries => match mailbox.drv_mb_param & 0xff {
-            DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES => FLASH_IMAGES,
+            DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES => storage::IMAGES,
+            DRV_MB_PARAM_BIST_REGISTER_TEST | DRV_MB_PARAM_BIST_CLOCK_TEST => {
+                match chip.settings.self_test_fails {
+                    true => DRV_MB_PARAM_BIST_RC_FAILED,
+                    false => DRV_MB_PARAM_BIST_RC_PASSED,
+                }
+            }
             DRV_MB_PARAM_BIST_NVM_TEST_IMAGE_BY_INDEX => {
                 let index = DRV_MB_PARAM_BIST_TEST_IMAGE_INDEX.get(mailbox.drv_mb_param);
-                // That it is intact, its type, its address and its length.
-                let image = [1, index + 1, index << 16, 1 << 16];
+                let image = storage::describe_image(index);
                 image
                     .write_to_prefix(&mut mailbox.union_data)
                     .expect("it fits");
@@ -39,6 +44,17 @@ pub fn answer(chip: &mut Chip, command: u32, mailbox: &mut PublicDrvMb) -> u32 {
             }
             _ => return FW_MSG_CODE_UNSUPPORTED,
         },
+        DRV_MSG_CODE_NVM_READ_NVRAM => return storage::read_flash(chip, mailbox),
+        DRV_MSG_CODE_TRANSCEIVER_READ => return storage::read_module(chip, mailbox),
+        DRV_MSG_CODE_OS_WOL if mfw.answers_queries => return FW_MSG_CODE_OS_WOL_SUPPORTED,
+        DRV_MSG_CODE_OV_UPDATE_WOL if mfw.answers_queries => 0,
+        DRV_MSG_CODE_GET_ENGINE_CONFIG if mfw.answers_queries => {
+            let engine = chip.settings.rdma_engine;
+            FW_MB_PARAM_ENG_CFG_FIR_AFFIN_VALID.flag(true)
+                | FW_MB_PARAM_ENG_CFG_FIR_AFFIN_VALUE.val(engine)
+                | FW_MB_PARAM_ENG_CFG_L2_AFFIN_VALID.flag(true)
+                | FW_MB_PARAM_ENG_CFG_L2_AFFIN_VALUE.val(engine)
+        }
         DRV_MSG_CODE_GET_STATS
         | DRV_MSG_CODE_GET_TLV_DONE
         | DRV_MSG_CODE_BW_UPDATE_ACK

@@ -13,7 +13,7 @@ use crate::board::{Board, Mode};
 use crate::chip::Chip;
 use crate::grc::Grc;
 use crate::packet::Mac;
-use crate::settings::Settings;
+use crate::settings::{Partition, Settings};
 
 pub const SCRATCH: Range<u32> = MCP_REG_SCRATCH..MCP_REG_SCRATCH + 4 * MCP_REG_SCRATCH_SIZE;
 
@@ -33,6 +33,12 @@ pub const COMMAND: u32 = MAILBOX + offset_of!(PublicDrvMb, drv_mb_header) as u32
 pub const LINK_STATUS: u32 = PORT + offset_of!(PublicPort, link_status) as u32;
 pub const DCBX_RESULTS: u32 = PORT + offset_of!(PublicPort, operational_dcbx_mib) as u32;
 
+pub const DCBX_LOCAL: u32 = PORT + offset_of!(PublicPort, local_admin_dcbx_mib) as u32;
+pub const DCBX_REMOTE: u32 = PORT + offset_of!(PublicPort, remote_dcbx_mib) as u32;
+pub const LINK_CHANGES: u32 = PORT + offset_of!(PublicPort, link_change_count) as u32;
+pub const EEE_STATUS: u32 = PORT + offset_of!(PublicPort, eee_status) as u32;
+pub const MAC_COUNTERS: u32 = PORT + offset_of!(PublicPort, stats.eth) as u32;
+
 pub const FUNCTION_STATUS: u32 = FUNCTION + offset_of!(PublicFunc, status) as u32;
 pub const CHIP_RESETS: u32 = PATH + offset_of!(PublicPath, process_kill) as u32;
 
@@ -41,7 +47,6 @@ pub const EVENT_COUNTERS: u32 = EVENTS + 4;
 /// How far the sections move at a restart, forth or back.
 const SHIFT: u32 = 0x200;
 
-const FEC_AUTOMATIC: u32 = 7;
 const EXTENDED_NEGOTIATED: u32 = 0x1;
 const EXTENDED_10G_AND_25G: u32 = 0x14;
 
@@ -76,6 +81,12 @@ pub fn set_identity(grc: &mut Grc, settings: &Settings) {
         u32::from(paired) << board.pf(),
     );
 
+    if paired {
+        grc.set(
+            PGLUE_B_REG_PF_BAR0_SIZE,
+            board.register_bar_size().ilog2() - 15,
+        );
+    }
     set_doorbell_bar(grc, settings);
     grc.set(MISC_REG_SHARED_MEM_ADDR, DIRECTORY & 0xf_ffff);
     grc.set(MISC_REG_GEN_PURP_CR0, NVM_POINTER);
@@ -126,6 +137,33 @@ pub fn finish_restart(chip: &mut Chip) {
     chip.grc.set(moved(chip, EVENTS), kinds);
 }
 
+/// Tells the function how the switch has set its partition up.
+pub fn publish_partition(chip: &mut Chip) {
+    let Partition {
+        tag,
+        class,
+        uses_ets,
+    } = chip.settings.partition;
+    let mut set =
+        |base, field: usize, value| chip.grc.set(base + chip.shmem_shift + field as u32, value);
+    if chip.settings.board.mode.is_tagged() {
+        set(FUNCTION, offset_of!(PublicFunc, ovlan_stag), tag.into());
+    }
+    if chip.settings.board.mode == Mode::Ufp {
+        let scheduler = if uses_ets {
+            OEM_CFG_SCHED_TYPE_ETS
+        } else {
+            OEM_CFG_SCHED_TYPE_VNIC_BW
+        };
+        let port = OEM_CFG_CHANNEL_TYPE.val(OEM_CFG_CHANNEL_TYPE_STAGGED)
+            | OEM_CFG_SCHED_TYPE.val(scheduler);
+        set(PORT, offset_of!(PublicPort, oem_cfg_port), port);
+        let function = OEM_CFG_FUNC_TC.val(class)
+            | OEM_CFG_FUNC_HOST_PRI_CTRL.val(OEM_CFG_FUNC_HOST_PRI_CTRL_VNIC);
+        set(FUNCTION, offset_of!(PublicFunc, oem_cfg_func), function);
+    }
+}
+
 pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
     let port = board.function % board.ports;
     list_sections(grc, board, 0);
@@ -144,7 +182,11 @@ pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
         MEDIA_DA_TWINAX,
     );
     let cable = ETH_TRANSCEIVER_STATE.val(ETH_TRANSCEIVER_STATE_PRESENT)
-        | ETH_TRANSCEIVER_TYPE.val(ETH_TRANSCEIVER_TYPE_25G_CA_N);
+        | ETH_TRANSCEIVER_TYPE.val(match board.mode {
+            Mode::TwoEngines => ETH_TRANSCEIVER_TYPE_100G_CR4,
+            _ => ETH_TRANSCEIVER_TYPE_25G_CA_N,
+        });
+    grc.set(EEE_STATUS, super::link::eee_status(None, 0));
     grc.set(
         PORT + offset_of!(PublicPort, transceiver_data) as u32,
         cable,
@@ -169,9 +211,12 @@ pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
     nvm.glob.generic_cont0 = NVM_CFG1_GLOB_MF_MODE.val(match board.mode {
         Mode::Npar => NVM_CFG1_GLOB_MF_MODE_NPAR1_0,
         Mode::Vlan => NVM_CFG1_GLOB_MF_MODE_MF_ALLOWED,
+        Mode::Ufp => NVM_CFG1_GLOB_MF_MODE_UFP,
+        Mode::Bd => NVM_CFG1_GLOB_MF_MODE_BD,
         _ => NVM_CFG1_GLOB_MF_MODE_DEFAULT,
     });
     nvm.glob.core_cfg = match board.ports {
+        _ if board.mode == Mode::TwoEngines => NVM_CFG1_GLOB_NETWORK_PORT_MODE_BB_1X100G,
         1 => NVM_CFG1_GLOB_NETWORK_PORT_MODE_1X25G,
         2 => NVM_CFG1_GLOB_NETWORK_PORT_MODE_2X25G,
         _ => NVM_CFG1_GLOB_NETWORK_PORT_MODE_4X25G,
@@ -180,9 +225,9 @@ pub fn publish(grc: &mut Grc, board: Board, mac: Mac) {
         | NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ROCE
         | NVM_CFG1_GLOB_DEVICE_CAPABILITIES_IWARP;
     let port = &mut nvm.port[port as usize];
-    port.speed_cap_mask = super::link::CAPABILITIES;
+    port.speed_cap_mask = super::link::capabilities(board);
     // These count only where the MFW has the feature.
-    port.link_settings = NVM_CFG1_PORT_FEC_FORCE_MODE.val(FEC_AUTOMATIC);
+    port.link_settings = NVM_CFG1_PORT_FEC_FORCE_MODE.val(FEC_FORCE_MODE_AUTO);
     port.ext_phy =
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.val(NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_BALANCED);
     port.extended_speed = NVM_CFG1_PORT_EXTENDED_SPEED.val(EXTENDED_NEGOTIATED)

@@ -15,13 +15,14 @@ use std::time::Instant;
 use zerocopy::IntoBytes;
 
 pub use self::vfio::Socket;
+use crate::adapter::Adapter;
 use crate::function::Function;
 
 /// No frame is longer, so a larger length means that the stream is out of step.
 const MAX_FRAME: usize = 1 << 17;
 
 struct Guarded {
-    function: Function,
+    adapter: Adapter,
     /// When the timer thread will next look for work.
     alarm: Option<Instant>,
 }
@@ -34,10 +35,10 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn start(function: Function) -> Arc<Self> {
+    pub fn start(adapter: Adapter) -> Arc<Self> {
         let shared = Arc::new(Self {
             guarded: Mutex::new(Guarded {
-                function,
+                adapter,
                 alarm: None,
             }),
             alarm_moved: Condvar::new(),
@@ -59,10 +60,15 @@ impl Shared {
         self.lock()
     }
 
-    fn run<T>(&self, guarded: &mut Guarded, action: impl FnOnce(&mut Function) -> T) -> T {
-        guarded.function.chip.now = Instant::now();
-        let result = action(&mut guarded.function);
-        if let Some(due) = guarded.function.next_due() {
+    fn run<T>(&self, guarded: &mut Guarded, action: impl FnOnce(&mut Adapter) -> T) -> T {
+        let now = Instant::now();
+        guarded
+            .adapter
+            .engines()
+            .for_each(|engine| engine.chip.now = now);
+        let result = action(&mut guarded.adapter);
+        guarded.adapter.settle();
+        if let Some(due) = guarded.adapter.next_due() {
             if guarded.alarm.is_none_or(|alarm| due < alarm) {
                 guarded.alarm = Some(due);
                 self.alarm_moved.notify_one();
@@ -71,11 +77,11 @@ impl Shared {
         result
     }
 
-    pub fn with<T>(&self, action: impl FnOnce(&mut Function) -> T) -> T {
+    pub fn with<T>(&self, action: impl FnOnce(&mut Adapter) -> T) -> T {
         self.run(&mut self.lock_after_guest(), action)
     }
 
-    fn for_guest<T>(&self, action: impl FnOnce(&mut Function) -> T) -> T {
+    fn for_guest<T>(&self, action: impl FnOnce(&mut Adapter) -> T) -> T {
         self.guest_waits.store(true, Ordering::Relaxed);
         let mut guarded = self.lock();
         self.guest_waits.store(false, Ordering::Relaxed);
@@ -93,7 +99,9 @@ impl Shared {
                 Some(wait) if !wait.is_zero() => drop(self.alarm_moved.wait_timeout(guarded, wait)),
                 Some(_) => {
                     guarded.alarm = None;
-                    self.run(&mut guarded, Function::poll);
+                    self.run(&mut guarded, |adapter| {
+                        adapter.engines().for_each(Function::poll)
+                    });
                 }
             }
         }
@@ -126,7 +134,7 @@ impl Shared {
             }
             // A dead cable swallows frames.
             let _ = stream.write_all(&batch);
-            self.with(|function| function.frames_sent(count));
+            self.with(|adapter| adapter.first.frames_sent(count));
         }
     }
 
@@ -139,19 +147,19 @@ impl Shared {
                 return Ok(());
             };
             stream.read_exact(frame)?;
-            self.with(|function| function.frame_from_wire(frame));
+            self.with(|adapter| adapter.first.frame_from_wire(frame));
         }
     }
 
     /// Exchanges messages with the model of the chip's other function.
     pub fn connect_neighbour(self: &Arc<Self>, stream: UnixStream) -> io::Result<()> {
         let (sender, outgoing) = mpsc::channel();
-        self.with(|function| function.join(sender));
+        self.with(|adapter| adapter.first.join(sender));
         let (shared, mut reader) = (self.clone(), BufReader::new(stream.try_clone()?));
         thread::spawn(move || {
             let mut words = [0u32; 3];
             while reader.read_exact(words.as_mut_bytes()).is_ok() {
-                shared.with(|function| function.handle_neighbour(words.into()));
+                shared.with(|adapter| adapter.first.handle_neighbour(words.into()));
             }
         });
         thread::spawn(move || {
@@ -174,7 +182,7 @@ impl Shared {
     fn answer_requests(&self, mut stream: &UnixStream) -> io::Result<()> {
         for request in BufReader::new(stream).lines() {
             let request = request?;
-            let reply = self.with(|function| function.control(&request)) + "\n";
+            let reply = self.with(|adapter| adapter.control(&request)) + "\n";
             stream.write_all(reply.as_bytes())?;
         }
         Ok(())

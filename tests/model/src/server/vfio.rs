@@ -10,8 +10,10 @@ use vfio_bindings::bindings::vfio::*;
 use vfio_user::{DmaMapFlags, DmaUnmapFlags, Error, IrqInfo, Server, ServerBackend, ServerRegion};
 
 use super::Shared;
+use crate::board::Board;
+use crate::function::Function;
 use crate::memory::Rights;
-use crate::pci::{CONFIG_SIZE, DOORBELL_BAR_SIZE, MSIX_BAR_SIZE, REGISTER_BAR_SIZE, VECTORS};
+use crate::pci::{CONFIG_SIZE, DOORBELL_BAR_SIZE, MSIX_BAR_SIZE, VECTORS};
 
 const REGISTERS: u32 = VFIO_PCI_BAR0_REGION_INDEX;
 const DOORBELLS: u32 = VFIO_PCI_BAR2_REGION_INDEX;
@@ -20,9 +22,9 @@ const CONFIG: u32 = VFIO_PCI_CONFIG_REGION_INDEX;
 
 pub struct Socket(Server);
 
-fn region(index: u32) -> ServerRegion {
+fn region(board: Board, index: u32) -> ServerRegion {
     let size = match index {
-        REGISTERS => REGISTER_BAR_SIZE,
+        REGISTERS => board.register_bar_size().into(),
         DOORBELLS => DOORBELL_BAR_SIZE,
         MSIX => MSIX_BAR_SIZE,
         CONFIG => CONFIG_SIZE as u64,
@@ -62,9 +64,11 @@ fn interrupt(index: u32) -> IrqInfo {
 }
 
 impl Socket {
-    pub fn listen(path: &Path) -> Result<Self, Error> {
+    pub fn listen(path: &Path, board: Board) -> Result<Self, Error> {
         let interrupts = (0..VFIO_PCI_NUM_IRQS).map(interrupt).collect();
-        let regions = (0..VFIO_PCI_NUM_REGIONS).map(region).collect();
+        let regions = (0..VFIO_PCI_NUM_REGIONS)
+            .map(|index| region(board, index))
+            .collect();
         Server::new(path, true, interrupts, regions).map(Self)
     }
 
@@ -83,21 +87,23 @@ struct Backend<'a>(&'a Shared);
 
 impl ServerBackend for Backend<'_> {
     fn region_read(&mut self, region: u32, offset: u64, data: &mut [u8]) -> io::Result<()> {
-        self.0.for_guest(|function| match region {
-            _ if function.unplugged => data.fill(u8::MAX),
-            REGISTERS => function.register_bar_read(offset as u32, data),
-            CONFIG => function.config_read(offset as usize, data),
+        self.0.for_guest(|adapter| match region {
+            _ if adapter.first.unplugged => data.fill(u8::MAX),
+            REGISTERS => adapter.register_bar_read(offset as u32, data),
+            CONFIG => adapter.first.config_read(offset as usize, data),
             _ => data.fill(0),
         });
         Ok(())
     }
 
     fn region_write(&mut self, region: u32, offset: u64, data: &[u8]) -> io::Result<()> {
-        self.0.for_guest(|function| match region {
-            _ if function.unplugged => {}
-            REGISTERS => function.register_bar_write(offset as u32, data),
-            DOORBELLS => function.doorbell_bar_write(offset as u32, data),
-            CONFIG => function.config_write(offset as usize, data),
+        self.0.for_guest(|adapter| match region {
+            _ if adapter.first.unplugged => {}
+            REGISTERS => adapter.register_bar_write(offset as u32, data),
+            DOORBELLS => adapter.doorbell_bar_write(offset as u32, data),
+            CONFIG => adapter
+                .engines()
+                .for_each(|engine| engine.config_write(offset as usize, data)),
             _ => {}
         });
         Ok(())
@@ -119,11 +125,13 @@ impl ServerBackend for Backend<'_> {
             flags.contains(DmaMapFlags::READ),
             flags.contains(DmaMapFlags::WRITE),
         );
-        self.0.for_guest(|function| {
-            function
-                .chip
-                .memory
-                .map_file(address, size, rights, file, offset)
+        self.0.for_guest(|adapter| {
+            adapter.engines().try_for_each(|engine| {
+                engine
+                    .chip
+                    .memory
+                    .map_file(address, size, rights, file.try_clone()?, offset)
+            })
         })
     }
 
@@ -133,13 +141,17 @@ impl ServerBackend for Backend<'_> {
         } else {
             (address, size)
         };
-        self.0
-            .for_guest(|function| function.chip.memory.unmap(address, size));
+        self.0.for_guest(|adapter| {
+            adapter
+                .engines()
+                .for_each(|engine| engine.chip.memory.unmap(address, size))
+        });
         Ok(())
     }
 
     fn reset(&mut self) -> io::Result<()> {
-        self.0.for_guest(|function| function.reset());
+        self.0
+            .for_guest(|adapter| adapter.engines().for_each(Function::reset));
         Ok(())
     }
 
@@ -158,8 +170,8 @@ impl ServerBackend for Backend<'_> {
                 start..start.saturating_add(count).min(VECTORS)
             };
             let mut files = files.into_iter();
-            self.0.for_guest(|function| {
-                vectors.for_each(|vector| function.connect_vector(vector, files.next()))
+            self.0.for_guest(|adapter| {
+                vectors.for_each(|vector| adapter.connect_vector(vector, files.next()))
             });
         }
         Ok(())

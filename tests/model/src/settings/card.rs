@@ -34,12 +34,25 @@ fn card(name: &str, mfw: MfwRelease) -> Result<Board> {
         family: Family::Bb,
         ..ql41
     };
+    // The C driver counts the vectors of both engines in one byte, so no card has 129 for each.
+    let mut ql45_100g = Board {
+        mode: Mode::TwoEngines,
+        ports: 1,
+        functions: 2,
+        vectors: 65,
+        ..ql45
+    };
+    ql45_100g.grants[Resource::StatusBlock as usize] = Grant::Exactly {
+        start: 0,
+        count: ql45_100g.vectors,
+    };
     choice(
         name,
         &[
             ("ql41-2port", ql41),
             ("ql41-npar", npar),
             ("ql45-2port", ql45),
+            ("ql45-100g", ql45_100g),
             ("small", small),
         ],
     )
@@ -81,6 +94,8 @@ impl Settings {
                     ("plain", Mode::Plain),
                     ("npar", Mode::Npar),
                     ("vlan", Mode::Vlan),
+                    ("ufp", Mode::Ufp),
+                    ("bd", Mode::Bd),
                     ("storage", Mode::Storage),
                     ("two-engines", Mode::TwoEngines),
                 ];

@@ -189,6 +189,7 @@ impl Host {
                         self.last_index = Some((slot, value));
                         continue;
                     }
+                    Output::HoldInterrupt { .. } => continue,
                     Output::Wire(frame) => {
                         self.wire.push(frame.clone());
                         if (self.loses)(self.wire.len() - 1) {
