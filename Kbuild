@@ -37,7 +37,8 @@ shared-objects := hsi/qed_hsi.o bindings/base/kbase.o bindings/base/shims.o bind
 		  qed/ops/qed_ops.o
 
 obj-$(CONFIG_QED_RS) += qed_rs.o
-qed_rs-y := qed/qed_rs.o bindings/net/knet.o bindings/net/shims.o $(shared-objects) \
+qed_rs-y := qed/qed_rs.o bindings/net/knet.o bindings/net/shims.o \
+	    bindings/net/offload_shims.o $(shared-objects) \
 	    bindings/net/version.o bindings/exports.o
 
 obj-$(CONFIG_QEDR_RS) += qedr_rs.o

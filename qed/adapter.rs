@@ -72,7 +72,7 @@ impl Drop for Loaded {
 impl Loaded {
     fn new(running: LoadedFunction, port: &Arc<eth::Port>, cause: Cause) -> Result<Self> {
         Ok(Self {
-            _ethernet: port.attach(running.function.clone())?,
+            _ethernet: port.attach(running.engines.clone())?,
             running,
             cause,
             rdma: RdmaState::Starting { failed_attempts: 0 },
@@ -90,8 +90,7 @@ impl Loaded {
 
     /// Tells the function's users that they are about to be stopped.
     fn give_notice(&self) {
-        let monitor = &self.running.function.monitor;
-        monitor.report(if self.is_halted() {
+        self.running.engines.report(if self.is_halted() {
             Change::Halted
         } else {
             Change::Departing
@@ -251,7 +250,7 @@ impl Open {
         let (settings, cpus) = (Settings::default(), kbase::cpu::present());
         let running = LoadedFunction::load(probed, &firmware, &settings, cpus)?;
         let function = running.function.clone();
-        let port = eth::Port::new(&function)?;
+        let port = eth::Port::new(&running.engines)?;
         let loaded = Loaded::new(running, &port, Cause::Request)?;
         let interface = port.host.interface.register(port.clone())?;
 

@@ -9,14 +9,20 @@
 //! port's state, whose holders wait for nothing else: not for RTNL, a verb, I/O or an RCU grace
 //! period.
 
+mod arfs;
 mod channel;
+mod clock;
+mod coalescing;
 mod counters;
 mod datapath;
+mod dcb;
 mod ethtool;
 mod filter;
+mod flows;
 mod link;
 mod netdev;
 mod rx;
+mod self_test;
 mod state;
 mod steering;
 mod tx;
@@ -28,7 +34,13 @@ mod watchdog;
 #[path = "../tests/kunit/ethernet.rs"]
 mod tests;
 
-use crate::{function::Function, mcp::LinkChoice};
+use crate::{
+    function::{Engines, Function},
+    health::{Health, DUMP_BYTES},
+    mcp::{LinkChoice, Mode},
+};
+use arfs::Arfs;
+use clock::PortClock;
 use core::ops::RangeInclusive;
 use counters::Counters;
 use filter::Filter;
@@ -39,7 +51,8 @@ use kernel::{
     sync::{Arc, Mutex, MutexGuard},
     types::ScopeGuard,
 };
-use knet::{Config, Interface, Mac, Offload, Queues};
+use knet::{Coalescing, Config, Interface, Mac, Offload, Queues, Rule};
+use qed_hsi::{common::NUM_PHYS_TCS_4PORT_K2, reg::QED_MAX_PHC_DRIFT_PPB};
 use state::State;
 use steering::UpperAddresses;
 use vlans::Vlans;
@@ -49,15 +62,24 @@ const RING_ENTRIES: RangeInclusive<u16> = 128..=8191;
 const DEFAULT_RX_ENTRIES: u16 = 512;
 const DEFAULT_TX_ENTRIES: u16 = 2047;
 /// What the CIDs that are set aside for Ethernet allow.
-const MAX_CHANNELS: u32 = 64;
+const MAX_CHANNELS: usize = 64;
+const MAX_CLASSES: usize = NUM_PHYS_TCS_4PORT_K2 as usize;
 
 /// What survives a restart of the device.
 struct NetdevSettings {
     mac: Mac,
     mtu: u16,
     filter: Filter,
+    /// The further unicast addresses.
+    unicast: KVec<Mac>,
     vlans: Vlans,
     queues: Queues,
+    coalescing: [Coalescing; MAX_CHANNELS],
+    rules: KVec<Rule>,
+    /// Of VXLAN and of GENEVE, or zero.
+    tunnel_ports: [u16; 2],
+    dcb: Option<KBox<knet::dcb::Settings>>,
+    wakes: Option<bool>,
     link: LinkChoice,
     uppers: UpperAddresses,
     up: bool,
@@ -68,6 +90,9 @@ struct NetdevSettings {
 pub(crate) struct Host {
     pub(crate) interface: Interface,
     counters: Counters,
+    clock: Arc<PortClock>,
+    arfs: Arc<Arfs>,
+    health: Arc<Health>,
     /// It has a thread in reserve: memory may be waiting to be written through a stalled queue.
     work_queue: Queue,
 }
@@ -81,48 +106,83 @@ pub(crate) struct Port {
 }
 
 impl Port {
-    /// Takes its address, MTU and limits from `function`, but does not attach it.
+    /// Takes its address, MTU and limits from `engines`, but does not attach them.
     #[inline(never)] // Its large values must be off the stack before the probe goes on.
-    pub(crate) fn new(function: &Function) -> Result<Arc<Self>> {
-        let Function { hw, info, irq, .. } = function;
+    pub(crate) fn new(engines: &Engines) -> Result<Arc<Self>> {
+        let Function { hw, info, .. } = &*engines.lead;
         let (min_mtu, max_mtu) = MTU_RANGE.into_inner();
         let (mac, mtu) = (info.mac, info.mtu.clamp(min_mtu, max_mtu));
-        let max_pairs = match info.resources.rss_engines.count {
-            0 => 1,
-            _ => irq.lasting_ethernet_blocks().clamp(1, MAX_CHANNELS) as u16,
-        };
-        let queues = Queues::new(max_pairs, DEFAULT_RX_ENTRIES, DEFAULT_TX_ENTRIES);
+        let channels =
+            engines
+                .iter()
+                .map(|function| match function.info.resources.rss_engines.count {
+                    0 => 1,
+                    _ => function.irq.lasting_ethernet_blocks().max(1),
+                });
+        let each = channels
+            .min()
+            .unwrap_or(1)
+            .min(MAX_CHANNELS as u32 / u32::from(engines.count()));
+        let max_pairs = each as u16 * engines.count();
+        let mut queues = Queues::new(
+            engines.count(),
+            max_pairs,
+            DEFAULT_RX_ENTRIES,
+            DEFAULT_TX_ENTRIES,
+        );
+        let mut offloads = Offload::ScatterGather
+            | Offload::TxChecksum
+            | Offload::RxChecksum
+            | Offload::TcpSegmentation
+            | Offload::RxHash
+            | Offload::TxVlan
+            | Offload::RxVlan
+            | Offload::VlanFilter
+            | Offload::Tunnels
+            | Offload::TrafficControl;
+        if knet::is_kdump_kernel() {
+            (queues.rx_entries, queues.tx_entries) = (*RING_ENTRIES.start(), *RING_ENTRIES.start());
+        } else {
+            offloads |= Offload::Aggregation;
+            queues.aggregates = u32::from(mtu) <= rx::single_buffer_mtu();
+        }
+        // The C driver does not use the flow table on these either.
+        if engines.count() == 1 && info.identity.mode != Mode::Npar {
+            offloads |= Offload::FlowSteering;
+        }
         let config = Config {
             mac,
             mtu: mtu.into(),
             mtu_range: min_mtu.into()..=max_mtu.into(),
             max_pairs,
+            max_classes: MAX_CLASSES as u8,
+            max_rules: flows::MAX_RULES as u32,
+            single_buffer_mtu: rx::single_buffer_mtu(),
+            max_drift_ppb: engines.has_clock.then_some(QED_MAX_PHC_DRIFT_PPB as i32),
             ring_entries: RING_ENTRIES,
-            counters: &counters::NAMES,
-            offloads: Offload::ScatterGather
-                | Offload::TxChecksum
-                | Offload::RxChecksum
-                | Offload::TcpSegmentation
-                | Offload::RxHash
-                | Offload::TxVlan
-                | Offload::RxVlan
-                | Offload::VlanFilter,
+            self_tests: &self_test::TESTS,
+            dump_len: DUMP_BYTES as u32,
+            offloads,
         };
+        let work_queue = Queue::for_reclaim(c"qed_rs-eth")?;
         let host = Host {
             interface: Interface::new(&hw.pci, &config)?,
-            counters: Counters::new()?,
-            work_queue: Queue::for_reclaim(c"qed_rs-eth")?,
+            counters: Counters::new(hw.chip, &work_queue)?,
+            clock: PortClock::new()?,
+            arfs: Arfs::new()?,
+            health: hw.health.clone(),
+            work_queue,
         };
         let port = pin_init!(Self {
-            state <- new_mutex!(State::new(host.clone(), function, mtu, queues)),
+            state <- new_mutex!(State::new(host.clone(), &engines.lead, mtu, queues)),
             host,
         });
         Arc::pin_init(port, GFP_KERNEL)
     }
 
-    /// Applies the settings to `function`, which carries traffic whenever the interface is up.
-    pub(crate) fn attach(self: &Arc<Self>, function: Arc<Function>) -> Result<Attachment> {
-        self.state.lock().attach(function)?;
+    /// Applies the settings to `engines`, which carry traffic whenever the interface is up.
+    pub(crate) fn attach(self: &Arc<Self>, engines: Engines) -> Result<Attachment> {
+        self.state.lock().attach(engines)?;
         Ok(ScopeGuard::new_with_data(self.clone(), |port| {
             port.state.lock().attached = None
         }))
@@ -137,7 +197,7 @@ impl Port {
         let mut state = self.state.lock();
         state
             .attached
-            .take_if(|attached| attached.function.hw.check_running().is_err());
+            .take_if(|attached| attached.engines.lead.hw.check_running().is_err());
         (state, no_io)
     }
 }

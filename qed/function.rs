@@ -2,7 +2,9 @@
 
 //! A function whose firmware runs: what the Ethernet and RDMA layers build on.
 
+pub(crate) mod clock;
 mod dcbx;
+mod engines;
 mod filter;
 mod link;
 mod load;
@@ -22,12 +24,13 @@ use kernel::{
     sync::{atomic::Atomic, Arc},
 };
 
+pub(crate) use engines::{Engines, LoadedFunction};
 pub(crate) use filter::MacFilter;
 pub(crate) use link::{Change, Watch};
-pub(crate) use load::LoadedFunction;
+
 pub(crate) use probe::Probed;
 
-/// The services of one load. Once that has ended, whatever needs the device fails with `EIO`.
+/// The services of one load, on one engine. Once that has ended, whatever needs the device fails with `EIO`.
 pub(crate) struct Function {
     pub(crate) hw: Arc<Hw>,
     pub(crate) info: KBox<Info>,

@@ -13,6 +13,8 @@ pub(crate) mod sources;
 mod waits;
 
 use crate::health::Health;
+use core::sync::atomic::AtomicBool;
+use kbase::SpinLockIrqSave;
 use kbase::{
     dma::Domain,
     doorbell::DoorbellBar,
@@ -23,11 +25,15 @@ use kbase::{
 };
 use kernel::{
     device::Device,
-    new_mutex, new_spinlock, new_spinlock_irq,
+    new_mutex, new_spinlock,
     prelude::*,
-    sync::{atomic::Atomic, Arc, Mutex, SpinLockIrq},
+    sync::{atomic::Atomic, Arc, Mutex},
+    types::ScopeGuard,
 };
-use qed_hsi::common::{PXP_PF_ME_CONCRETE_ADDR, PXP_PF_ME_OPAQUE_ADDR};
+use qed_hsi::{
+    common::{PXP_PF_ME_CONCRETE_ADDR, PXP_PF_ME_OPAQUE_ADDR},
+    reg::{PGLUE_B_REG_PF_BAR0_SIZE, PGLUE_B_REG_PF_BAR1_SIZE},
+};
 
 pub(crate) use chip::{Chip, Cid, FunctionId, Protocol, STORMS};
 pub(crate) use dmae::{Attempt, Transfer};
@@ -45,7 +51,7 @@ pub(crate) fn map_doorbells(pci: &pci::Function) -> Result<Arc<DoorbellBar>> {
     DoorbellBar::map(pci, DOORBELL_BAR)
 }
 
-/// One PCI function, for the length of one load.
+/// One PCI function, or one of its two engines, for the length of one load.
 #[pin_data]
 pub(crate) struct Hw {
     pub(crate) pci: pci::Function,
@@ -53,19 +59,24 @@ pub(crate) struct Hw {
     pub(crate) id: FunctionId,
     pub(crate) chip: Chip,
     pub(crate) doorbell_bar: Arc<DoorbellBar>,
+    /// Where the engine's part of that BAR starts.
+    pub(crate) doorbell_base: u32,
     doorbells: Registry<doorbell::Record>,
     registers: Mmio,
     #[pin]
-    ptt: SpinLockIrq<ptt::Ptt>,
+    ptt: SpinLockIrqSave<ptt::Ptt>,
     dmae: dmae::DmaeChannel,
     /// An IGU command takes two writes.
     #[pin]
     igu_command: Mutex<()>,
-    /// Held while the device is being stopped.
+    /// The first engine, if this is the second.
+    lead: Option<Arc<Hw>>,
+    /// The first engine's is held while the device is being stopped. It has the second, which stops
+    /// with it.
     #[pin]
-    stopping: Mutex<()>,
+    stopping: Mutex<Option<Arc<Hw>>>,
     /// The device takes no more register accesses.
-    closed: Atomic<bool>,
+    closed: AtomicBool,
     /// The device does no more DMA.
     halted: Atomic<bool>,
 
@@ -75,6 +86,9 @@ pub(crate) struct Hw {
     pub(crate) health: Arc<Health>,
 }
 
+/// Joins two engines. Dropping it frees the second.
+pub(crate) type Pairing = ScopeGuard<Arc<Hw>, fn(Arc<Hw>)>;
+
 impl Hw {
     /// Maps the function. Fails with `EIO` if it does not answer.
     pub(crate) fn new(dma: &Domain, chip: Chip, health: &Arc<Health>) -> Result<Arc<Self>> {
@@ -82,12 +96,39 @@ impl Hw {
 
         pci.restore_if_lost();
         let registers = pci.map_bar(REGISTER_BAR, Caching::Uncached)?;
+        Self::with(dma, chip, health, registers, None)
+    }
+
+    /// Maps the second engine of a 100G port, which has the second half of each BAR. The two halt
+    /// together for as long as the [`Pairing`] lasts.
+    pub(crate) fn pair(self: &Arc<Self>) -> Result<(Arc<Self>, Pairing)> {
+        let half = self.bar_size(PGLUE_B_REG_PF_BAR0_SIZE) / 2;
+        let registers =
+            self.pci
+                .map(REGISTER_BAR, half.into(), half as usize, Caching::Uncached)?;
+        let second = Self::with(&self.dma, self.chip, &self.health, registers, Some(self))?;
+        *self.stopping.lock() = Some(second.clone());
+        let pairing: Pairing =
+            ScopeGuard::new_with_data(self.clone(), |lead| *lead.stopping.lock() = None);
+        self.check_running().map(|()| (second, pairing))
+    }
+
+    fn with(
+        dma: &Domain,
+        chip: Chip,
+        health: &Arc<Health>,
+        registers: Mmio,
+        lead: Option<&Arc<Self>>,
+    ) -> Result<Arc<Self>> {
+        let pci = dma.function();
         let opaque = registers.read32(PXP_PF_ME_OPAQUE_ADDR as usize)?;
         if opaque == u32::MAX {
             return Err(EIO);
         }
         let concrete = registers.read32(PXP_PF_ME_CONCRETE_ADDR as usize)?;
-        let doorbell_bar = map_doorbells(pci)?;
+        let doorbell_bar =
+            lead.map_or_else(|| map_doorbells(pci), |it| Ok(it.doorbell_bar.clone()))?;
+        let doorbell_base = lead.map_or(0, |lead| lead.bar_size(PGLUE_B_REG_PF_BAR1_SIZE) / 2);
         let doorbells = Registry::new(new_spinlock!(Members::default()))?;
         let dmae = dmae::DmaeChannel::new(dma)?;
         let observers = Registry::new(new_mutex!(Members::default()))?;
@@ -97,19 +138,40 @@ impl Hw {
             dma: dma.clone(),
             id: FunctionId::new(chip, opaque, concrete),
             chip,
-            doorbell_bar,
-            doorbells,
-            registers,
-            ptt <- new_spinlock_irq!(ptt::Ptt::default()),
+            doorbell_bar, doorbell_base, doorbells, registers, lead: lead.cloned(),
+            ptt <- kbase::new_spinlock_irqsave!(ptt::Ptt::default()),
             dmae,
             igu_command <- new_mutex!(()),
-            stopping <- new_mutex!(()),
-            closed: Atomic::new(false),
+            stopping <- new_mutex!(None),
+            closed: AtomicBool::new(false),
             halted: Atomic::new(false),
             waiters <- WaitQueue::new(), observers,
             health: health.clone(),
         });
         Arc::pin_init(this, GFP_KERNEL)
+    }
+
+    /// The size of the BAR that `register` describes, for all of the function's engines.
+    pub(crate) fn bar_size(&self, register: u32) -> u32 {
+        const UNIT: u32 = 32 << 10;
+        /// An old MFW leaves the register at zero.
+        const ASSUMED: u32 = 512 << 10;
+        match self.read(register) {
+            0 => ASSUMED,
+            shift => UNIT.saturating_mul(2u32.saturating_pow(shift)),
+        }
+    }
+
+    /// False only for the second engine of a 100G port.
+    pub(crate) fn is_lead(&self) -> bool {
+        self.lead.is_none()
+    }
+
+    /// Adds a line to the card's profile, which describes the first engine.
+    pub(crate) fn note(&self, setting: kernel::fmt::Arguments<'_>) {
+        if self.is_lead() {
+            self.health.note(setting);
+        }
     }
 
     /// The device, for log messages.

@@ -5,12 +5,8 @@
 #![deny(clippy::arithmetic_side_effects)]
 
 use core::ops::Range;
-use kernel::{
-    bitmap::BitmapVec,
-    new_spinlock_irq,
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-};
+use kbase::SpinLockIrqSave;
+use kernel::{bitmap::BitmapVec, prelude::*, sync::Arc};
 
 struct State {
     taken: BitmapVec,
@@ -51,7 +47,7 @@ impl State {
 ///
 /// The lowest free id goes first, which keeps the device's context memory small.
 #[derive(Clone)]
-pub(crate) struct IdPool(Arc<SpinLockIrq<State>>);
+pub(crate) struct IdPool(Arc<SpinLockIrqSave<State>>);
 
 impl IdPool {
     pub(crate) fn new(ids: Range<u32>) -> Result<Self> {
@@ -63,7 +59,7 @@ impl IdPool {
             in_use: 0,
             turn: 0,
         };
-        Arc::pin_init(new_spinlock_irq!(state), GFP_KERNEL).map(Self)
+        Arc::pin_init(kbase::new_spinlock_irqsave!(state), GFP_KERNEL).map(Self)
     }
 
     /// Takes one id. Fails with `ENOSPC` if none is left.

@@ -39,5 +39,5 @@ pub(crate) use self::{
     pqs::{Classes, PqKind},
     qm::{set_pf_rate_limit, set_pf_weight},
     sequence::{reassign_queues, run},
-    tunnels::enable_tunnels,
+    tunnels::{enable_tunnels, set_tunnel_port},
 };

@@ -35,7 +35,8 @@ pub(crate) use status_block::StatusBlock;
 /// Which status block is wanted.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
-    Ethernet(u32),
+    /// A channel, with the resolutions of its two timers.
+    Ethernet(u32, [u32; 2]),
     Rdma(u32),
 }
 
@@ -43,7 +44,9 @@ pub(crate) enum Purpose {
 #[pin_data]
 pub(crate) struct Interrupts {
     hw: Arc<Hw>,
-    pub(crate) vectors: Vectors,
+    /// Two engines take these in turn.
+    pub(crate) vectors: Arc<Vectors>,
+    engines: u32,
     /// The blocks on vectors 1 and up, and which of them are taken.
     blocks: KVec<BlockId>,
     taken: IdPool,
@@ -58,25 +61,37 @@ pub(crate) struct Interrupts {
 }
 
 impl Interrupts {
-    pub(crate) fn new(hw: &Arc<Hw>, info: &Info) -> Result<Arc<Self>> {
-        let vectors = Vectors::alloc(&hw.pci, 2, 1 + info.l2_queues + info.cnqs)
-            .inspect_err(|error| dev_err!(hw.dev(), "cannot get 2 MSI-X vectors: {error:?}\n"))?;
+    /// A second engine shares the vectors of the `lead`.
+    pub(crate) fn new(hw: &Arc<Hw>, info: &Info, lead: Option<&Self>) -> Result<Arc<Self>> {
+        let engines = info.identity.engines();
+        let fewest = 2 * engines;
+        let most = if knet::is_kdump_kernel() {
+            fewest
+        } else {
+            (1 + info.l2_queues + info.cnqs) * engines
+        };
+        let allocate = || {
+            let vectors = Vectors::alloc(&hw.pci, fewest, most).inspect_err(|error| {
+                dev_err!(hw.dev(), "cannot get {fewest} MSI-X vectors: {error:?}\n")
+            })?;
+            Ok::<_, Error>(Arc::new(vectors, GFP_KERNEL)?)
+        };
+        let vectors = lead.map_or_else(allocate, |lead| Ok(lead.vectors.clone()))?;
         // If vectors are short, Ethernet's come first, as with the C driver.
-        let usable = vectors.len() - 1;
+        let usable = (vectors.len() / engines - 1).min(info.l2_queues + info.cnqs);
         let rdma_blocks = info.cnqs.min(match usable.saturating_sub(info.l2_queues) {
             // The C driver would go without RDMA here.
             0 => usable / 2,
             left => left,
         });
 
-        hw.health.note(fmt!("vectors={}", vectors.len()));
+        hw.note(fmt!("vectors={}", usable + 1));
 
         let mut blocks = KVec::new();
         blocks.extend_from_slice(&info.igu.blocks, GFP_KERNEL)?;
         let this = try_pin_init!(Self {
             hw: hw.clone(),
-            vectors,
-            blocks,
+            vectors, engines, blocks,
             taken: IdPool::new(0..usable)?,
             ethernet_blocks: usable - rdma_blocks,
             rdma_blocks,
@@ -87,13 +102,20 @@ impl Interrupts {
         Arc::pin_init(this, GFP_KERNEL)
     }
 
+    /// The function's number for the engine's MSI-X vector `own`.
+    pub(crate) fn vector(&self, own: u32) -> u32 {
+        own * self.engines + u32::from(!self.hw.is_lead())
+    }
+
     /// Sends `vector` to the handler of the CNQ `index`.
     pub(crate) fn connect_rdma(&self, index: u32, vector: u32, cnq: Arc<dyn BhHandler>) -> Result {
         let mut irqs = self.rdma_irqs.lock();
         let name = self.hw.pci.name();
-        let irq = self
-            .vectors
-            .request_bh(vector, fmt!("qedr{}@pci:{}", index, name), cnq)?;
+        let irq = self.vectors.request_bh(
+            self.vector(vector),
+            fmt!("qedr{}@pci:{}", index, name),
+            cnq,
+        )?;
         irq.set_affinity_hint(index);
         Ok(irqs.push(irq, GFP_KERNEL)?)
     }
@@ -116,15 +138,17 @@ impl Interrupts {
 
     /// Sets a status block up. Fails with `EBUSY` if it is in use.
     pub(crate) fn status_block(&self, purpose: Purpose) -> Result<StatusBlock> {
-        let index = match purpose {
-            Purpose::Ethernet(index) if index < self.ethernet_blocks => index,
-            Purpose::Rdma(index) if index < self.rdma_blocks => self.ethernet_blocks + index,
+        let (index, resolutions) = match purpose {
+            Purpose::Ethernet(index, timers) if index < self.ethernet_blocks => (index, timers),
+            Purpose::Rdma(index) if index < self.rdma_blocks => {
+                (self.ethernet_blocks + index, [0; 2])
+            }
             _ => return Err(EINVAL),
         };
         let block = *self.blocks.get(index as usize).ok_or(EINVAL)?;
         let status = StatusBlock::new(&self.hw, block, Some(self.taken.claim(index)?))?;
         block
-            .configure(&self.hw, status.memory.addr())
+            .configure(&self.hw, status.memory.addr(), resolutions)
             .map(|()| status)
     }
 }

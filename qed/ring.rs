@@ -10,7 +10,7 @@ mod geometry;
 use core::{marker::PhantomData, ops::Deref};
 use geometry::Geometry;
 use kbase::dma::{BusAddr, Coherent, Domain, Pages};
-use kernel::prelude::*;
+use kernel::{prelude::*, sync::Arc};
 use qed_ops::Pbl;
 use zerocopy::{little_endian::U64, Immutable};
 
@@ -19,7 +19,7 @@ pub(crate) use geometry::{Cursor, Paging, PAGE_BYTES};
 /// A ring of `T`. All but creating and dropping it may be done in any context.
 pub(crate) struct Ring<T> {
     geometry: Geometry,
-    pages: Pages,
+    pages: Arc<Pages>,
     pbl: Option<Pbl>,
     entries: PhantomData<fn(T) -> T>,
 }
@@ -41,7 +41,7 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
         };
         Ok(Self {
             geometry,
-            pages,
+            pages: Arc::new(pages, GFP_KERNEL)?,
             pbl,
             entries: PhantomData,
         })
@@ -49,6 +49,11 @@ impl<T: FromBytes + IntoBytes + Immutable> Ring<T> {
 
     pub(crate) fn first_page(&self) -> BusAddr {
         self.pages.first().map(Coherent::addr).unwrap_or_default()
+    }
+
+    /// For a data path, whose own cursors go through them.
+    pub(crate) fn memory(&self) -> &Arc<Pages> {
+        &self.pages
     }
 
     /// The PBL of a [`Paging::Pbl`] ring.

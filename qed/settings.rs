@@ -2,22 +2,23 @@
 
 //! The port's devlink parameters. `Documentation/settings.md` describes each.
 
-use core::ops::RangeInclusive;
-
-use kernel::prelude::*;
-use knet::devlink::{
-    Explanation,
-    Parameter::{self, EnableIwarp, EnableRoce, Flag, Number},
-    Values,
-};
-
 use crate::mcp::{Capabilities, Personality};
+use core::ops::RangeInclusive;
+use kernel::prelude::*;
+use knet::{
+    devlink::{
+        Parameter::{self, EnableIwarp, EnableRoce, Flag, Number},
+        Values,
+    },
+    Explanation,
+};
 
 pub(crate) const DOORBELL_BURSTS: Parameter = Flag(c"doorbell_bursts");
 pub(crate) const LARGE_PAGES: Parameter = Flag(c"large_pages");
 pub(crate) const KERNEL_UD: Parameter = Flag(c"kernel_ud");
 pub(crate) const IWARP_KEEPALIVE: Parameter = Flag(c"iwarp_keepalive");
 pub(crate) const IWARP_OVERFLOW_ABORT: Parameter = Flag(c"iwarp_overflow_abort");
+pub(crate) const IWARP_CMT: Parameter = Flag(c"iwarp_cmt");
 pub(crate) const RESET_ON_DESTROY: Parameter = Flag(c"reset_on_destroy");
 pub(crate) const MEMORY_WINDOWS: Parameter = Flag(c"memory_windows");
 pub(crate) const MAX_SRQS: Parameter = Number(c"max_srqs");
@@ -38,7 +39,7 @@ pub(crate) const ALPHA_INTERVAL: Parameter = Number(c"dcqcn_alpha_interval_us");
 const RATES: RangeInclusive<u32> = 2..=100_000;
 const LONGEST_US: u32 = 500_000;
 
-const PARAMETERS: usize = 22;
+const PARAMETERS: usize = 23;
 
 /// Each parameter, its range and its default.
 static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
@@ -50,6 +51,7 @@ static TABLE: [(Parameter, RangeInclusive<u32>, u32); PARAMETERS] = [
     (KERNEL_UD, 0..=1, 1),
     (IWARP_KEEPALIVE, 0..=1, 1),
     (IWARP_OVERFLOW_ABORT, 0..=1, 1),
+    (IWARP_CMT, 0..=1, 0),
     (RESET_ON_DESTROY, 0..=1, 1),
     (MEMORY_WINDOWS, 0..=1, 0),
     // This firmware can crash or stall with more.
@@ -126,7 +128,7 @@ impl Settings {
         parameter: Parameter,
         value: u32,
         capabilities: Capabilities,
-        why: &mut Explanation,
+        why: &mut Explanation<'_>,
     ) -> Result {
         let (_, range, _) = TABLE
             .iter()
@@ -186,6 +188,8 @@ impl Settings {
     /// The personality to ask for. The MFW can overrule it, and chooses alone if this is `None`.
     pub(crate) fn personality(&self) -> Option<Personality> {
         match (self.is_on(EnableRoce), self.is_on(EnableIwarp)) {
+            // RDMA would need more memory than such a kernel is given.
+            _ if knet::is_kdump_kernel() => Some(Personality::Ethernet),
             (false, false) => Some(Personality::Ethernet),
             (true, false) => Some(Personality::Roce),
             (false, true) => Some(Personality::Iwarp),

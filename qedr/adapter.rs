@@ -14,7 +14,7 @@ use kbase::{
 use kernel::{
     new_spinlock,
     prelude::*,
-    sync::{atomic::Atomic, Arc, SetOnce},
+    sync::{Arc, SetOnce},
 };
 use krdma::{DeviceEvent, DeviceHandle, Mtu};
 use qed_hsi::{
@@ -129,7 +129,7 @@ impl Adapter {
             &self.dpi,
             kind,
             icid,
-            Record::Kernel(Atomic::new(0)),
+            Record::Kernel(0.into()),
         )
     }
 

@@ -6,6 +6,7 @@ mod recovery;
 
 pub(crate) use recovery::Doorbells;
 
+use core::sync::atomic::{AtomicU64, Ordering};
 use kbase::{
     doorbell::{DoorbellReg, Width},
     registry::Registered,
@@ -15,7 +16,7 @@ use kernel::{
     new_spinlock_irq,
     prelude::*,
     sync::{
-        atomic::{Acquire, Atomic, Relaxed, Release},
+        atomic::{Acquire, Relaxed},
         barrier::{self, smp_mb},
         Arc, SpinLockIrq,
     },
@@ -49,7 +50,7 @@ impl Kind {
 
 /// Where the last value is kept. Zero means that the doorbell has not been rung.
 pub(crate) enum Record {
-    Kernel(Atomic<u64>),
+    Kernel(AtomicU64),
     User(SharedPage),
 }
 
@@ -129,7 +130,7 @@ impl Doorbell {
             *replay = Replay::Idle;
         }
         match &self.record {
-            Record::Kernel(last) => last.store(0, Release),
+            Record::Kernel(last) => last.store(0, Ordering::Release),
             Record::User(page) => page.word::<{ record::VALUE }>().store(0, Relaxed),
         }
     }
@@ -211,7 +212,7 @@ impl Doorbell {
 
     pub(crate) fn recorded(&self) -> u64 {
         match &self.record {
-            Record::Kernel(last) => last.load(Acquire),
+            Record::Kernel(last) => last.load(Ordering::Acquire),
             Record::User(page) => u64::from_le(page.word::<{ record::VALUE }>().load(Acquire)),
         }
     }
@@ -220,7 +221,7 @@ impl Doorbell {
     fn remember(&self, value: u64) {
         if let Record::Kernel(last) = &self.record {
             // A replay on another CPU must not announce entries that are not yet visible.
-            last.store(value, Release);
+            last.store(value, Ordering::Release);
         }
     }
 

@@ -6,12 +6,11 @@
 //! So no request waits for another caller to get a CPU. A call lies on its caller's stack, and
 //! allocates nothing.
 
+use crate::SpinLockIrqSave;
 use crate::{jiffies, sys};
 use core::{cell::Cell, ptr::NonNull};
 use kernel::{
-    new_spinlock_irq,
     prelude::*,
-    sync::SpinLockIrq,
     time::{delay::udelay, Delta},
     types::Opaque,
 };
@@ -172,14 +171,14 @@ impl<S: Server> State<S> {
 #[pin_data]
 pub struct Calls<S: Server> {
     #[pin]
-    state: SpinLockIrq<State<S>>,
+    state: SpinLockIrqSave<State<S>>,
 }
 
 impl<S: Server> Calls<S> {
     /// Calls to `server`, with none waiting yet.
     pub fn new(server: S) -> impl PinInit<Self> {
         pin_init!(Self {
-            state <- new_spinlock_irq!(State {
+            state <- crate::new_spinlock_irqsave!(State {
                 server,
                 started: List::new(),
                 queued: List::new(),

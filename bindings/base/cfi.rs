@@ -41,11 +41,13 @@ macro_rules! enums {
 enums! {
     devlink_reload_action(u32),
     devlink_reload_limit(u32),
+    ethtool_phys_id_state(u32),
     ib_cq_notify_flags(u32),
     ib_mr_type(u32),
     ib_srq_attr_mask(u32),
     netdev_tx(i32),
     rdma_link_layer(u32),
+    tc_setup_type(u32),
 }
 
 macro_rules! unchanged {

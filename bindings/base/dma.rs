@@ -7,7 +7,7 @@ mod ring;
 mod words;
 
 pub use coherent::{Coherent, Pool};
-pub use ring::{Cursor, Pages};
+pub use ring::{Cursor, Page, Pages};
 pub use words::WordWriter;
 
 use crate::pci::Function;
@@ -21,6 +21,17 @@ use kernel::{
         Arc,
     },
 };
+
+/// Orders earlier reads of what a device has written before later ones, as `dma_rmb()` does.
+#[inline(always)]
+pub fn read_barrier() {
+    use kernel::sync::barrier::{dma_mb, Read};
+    // x86 keeps reads in order, so there the call into C would be all of the cost.
+    match cfg!(CONFIG_X86) {
+        true => core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::Acquire),
+        false => dma_mb(Read),
+    }
+}
 
 /// An address as the device sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,28 +2,40 @@
 
 //! A first-in, first-out queue of fixed depth. It allocates only when it is made.
 
+use core::mem::MaybeUninit;
 use kernel::prelude::*;
 
 /// The queue.
+///
+/// # Invariants
+///
+/// `mask` is one less than a power of two, and `slots` has spare capacity for that many. Position
+/// `n` is slot `n & mask`. Those from `head` up to `tail` are initialised, and are at most `depth`,
+/// which is at most the number of slots.
 pub struct Fifo<T> {
-    /// The length is a power of two.
-    slots: KVVec<Option<T>>,
+    slots: KVVec<MaybeUninit<T>>,
+    mask: usize,
     head: usize,
-    len: usize,
+    tail: usize,
     depth: usize,
 }
 
 /// Room for one item at the back of a [`Fifo`], for a caller that cannot take an item back.
-pub struct Vacancy<'a, T> {
-    slot: &'a mut Option<T>,
-    len: &'a mut usize,
-}
+///
+/// # Invariants
+///
+/// The queue is not full.
+pub struct Vacancy<'a, T>(&'a mut Fifo<T>);
 
 impl<T> Vacancy<'_, T> {
     /// Adds the item.
+    #[inline]
     pub fn fill(self, item: T) {
-        *self.slot = Some(item);
-        *self.len += 1;
+        let Self(fifo) = self;
+        let position = fifo.tail;
+        fifo.tail = position.wrapping_add(1);
+        // SAFETY: The slot is within the capacity, and free since the queue was not full.
+        unsafe { fifo.slot_mut(position).write(item) };
     }
 }
 
@@ -31,72 +43,73 @@ impl<T> Fifo<T> {
     /// An empty queue for `depth` items.
     pub fn new(depth: usize) -> Result<Self> {
         let size = depth.checked_next_power_of_two().ok_or(EINVAL)?;
-        let mut slots = KVVec::with_capacity(size, GFP_KERNEL)?;
-        for _ in 0..size {
-            slots.push(None, GFP_KERNEL)?;
-        }
         Ok(Self {
-            slots,
+            slots: KVVec::with_capacity(size, GFP_KERNEL)?,
+            mask: size - 1,
             head: 0,
-            len: 0,
+            tail: 0,
             depth,
         })
     }
 
     /// How many items it has.
+    #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        self.tail.wrapping_sub(self.head)
     }
 
     /// Whether it has none.
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.head == self.tail
     }
 
     /// How many more items fit.
+    #[inline]
     pub fn room(&self) -> usize {
-        self.depth - self.len
+        self.depth.wrapping_sub(self.len())
     }
 
-    fn index(&self, position: usize) -> usize {
-        self.head.wrapping_add(position) & (self.slots.len() - 1)
+    #[inline]
+    fn slot_mut(&mut self, position: usize) -> *mut T {
+        self.slots
+            .as_mut_ptr()
+            .wrapping_add(position & self.mask)
+            .cast()
     }
 
-    fn slot(&mut self, position: usize) -> Option<&mut Option<T>> {
-        let index = self.index(position);
-        self.slots.get_mut(index)
-    }
-
-    /// The item with `position` others before it, which is less than the depth.
+    /// The item with `position` others before it.
+    #[inline]
     pub fn get(&self, position: usize) -> Option<&T> {
-        self.slots.get(self.index(position))?.as_ref()
+        let slot = self
+            .slots
+            .as_ptr()
+            .wrapping_add(self.head.wrapping_add(position) & self.mask);
+        // SAFETY: A position between `head` and `tail` is initialised.
+        (position < self.len()).then(|| unsafe { &*slot.cast() })
     }
 
     /// The items, oldest first.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
-        (0..self.len).filter_map(|position| self.get(position))
+        (0..self.len()).filter_map(|position| self.get(position))
     }
 
     /// The newest item.
     pub fn back_mut(&mut self) -> Option<&mut T> {
-        self.slot(self.len.checked_sub(1)?)?.as_mut()
+        // SAFETY: In a queue that is not empty, the position before `tail` is initialised.
+        (!self.is_empty()).then(|| unsafe { &mut *self.slot_mut(self.tail.wrapping_sub(1)) })
     }
 
     /// Fails with `ENOMEM` if the queue is full.
+    #[inline]
     pub fn vacancy(&mut self) -> Result<Vacancy<'_, T>> {
-        let (index, has_room) = (self.index(self.len), self.room() > 0);
-        let slot = self
-            .slots
-            .get_mut(index)
-            .filter(|_| has_room)
-            .ok_or(ENOMEM)?;
-        Ok(Vacancy {
-            slot,
-            len: &mut self.len,
-        })
+        (self.len() != self.depth)
+            .then_some(Vacancy(self))
+            .ok_or(ENOMEM)
     }
 
     /// Gives the item back if the queue is full.
+    #[inline]
     pub fn push(&mut self, item: T) -> core::result::Result<(), T> {
         let Ok(vacancy) = self.vacancy() else {
             return Err(item);
@@ -106,21 +119,33 @@ impl<T> Fifo<T> {
     }
 
     /// Takes the oldest item.
+    #[inline]
     pub fn pop_front(&mut self) -> Option<T> {
-        let item = self.slot(0)?.take()?;
-        self.head = self.index(1);
-        self.len -= 1;
-        Some(item)
+        let position = self.head;
+        (!self.is_empty()).then(|| {
+            self.head = position.wrapping_add(1);
+            // SAFETY: The position was initialised, and now lies outside the queue.
+            unsafe { self.slot_mut(position).read() }
+        })
     }
 
     /// Takes the newest item.
     pub fn pop_back(&mut self) -> Option<T> {
-        self.len = self.len.checked_sub(1)?;
-        self.slot(self.len)?.take()
+        (!self.is_empty()).then(|| {
+            self.tail = self.tail.wrapping_sub(1);
+            // SAFETY: The position was initialised, and now lies outside the queue.
+            unsafe { self.slot_mut(self.tail).read() }
+        })
     }
 
     /// Drops all items.
     pub fn clear(&mut self) {
         while self.pop_front().is_some() {}
+    }
+}
+
+impl<T> Drop for Fifo<T> {
+    fn drop(&mut self) {
+        self.clear();
     }
 }

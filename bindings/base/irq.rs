@@ -3,6 +3,7 @@
 //! MSI-X vectors and their handlers.
 
 use crate::{pci::Function, sys};
+use core::marker::PhantomData;
 use kernel::{
     container_of,
     error::to_result,
@@ -13,10 +14,13 @@ use kernel::{
     types::Opaque,
 };
 
+/// Shows that a handler is running, and so that interrupts are off.
+pub struct InHandler(PhantomData<*mut ()>);
+
 /// Serves an interrupt in hard interrupt context.
 pub trait Handler: Send + Sync {
     /// Called for each interrupt.
-    fn handle(&self);
+    fn handle(&self, context: &InHandler);
 }
 
 /// Starts to serve an interrupt in hard interrupt context, and goes on in a softirq if need be.
@@ -199,7 +203,7 @@ impl Action {
         // SAFETY: The caller vouches for the cookie.
         let action = unsafe { &*cookie.cast::<Self>() };
         match &action.target {
-            Target::Hard(handler) => handler.handle(),
+            Target::Hard(handler) => handler.handle(&InHandler(PhantomData)),
             Target::Split(handler) => {
                 if handler.hard() {
                     action.schedule();
@@ -249,6 +253,11 @@ pub struct Irq {
 }
 
 impl Irq {
+    /// The kernel's number for it.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
     /// Sleeps until the interrupts that have arrived are served, by both halves.
     pub fn synchronize(&self) {
         // SAFETY: The interrupt is ours, and the work is initialised.

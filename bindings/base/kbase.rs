@@ -11,13 +11,13 @@
 pub mod auxiliary;
 pub mod calls;
 pub mod cfi;
-
 pub mod cpu;
 pub mod debug;
 pub mod dma;
 pub mod doorbell;
 pub mod fifo;
 pub mod irq;
+pub mod irq_save;
 pub mod log;
 pub mod mmio;
 pub mod netdev;
@@ -31,6 +31,7 @@ mod sys;
 pub mod work;
 pub mod zlib;
 
+pub use irq_save::SpinLockIrqSave;
 pub use reclaim::NoIo;
 
 use kernel::time::Delta;

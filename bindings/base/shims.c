@@ -97,6 +97,24 @@ void rs_base_fill(void *to, u8 byte, size_t len)
 	memset(to, byte, len);
 }
 
+unsigned long rs_base_lock_irqsave(spinlock_t *lock)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(lock, flags);
+	return flags;
+}
+
+bool rs_base_trylock_irqsave(spinlock_t *lock, unsigned long *flags)
+{
+	return spin_trylock_irqsave(lock, *flags);
+}
+
+void rs_base_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
+{
+	spin_unlock_irqrestore(lock, flags);
+}
+
 unsigned int rs_base_noio_save(void)
 {
 	return memalloc_noio_save();

@@ -3,6 +3,7 @@
 #define RS_BASE_SYS_H
 
 #include <linux/dmapool.h>
+#include <linux/spinlock_types.h>
 #include <linux/types.h>
 #include <linux/zlib.h>
 
@@ -26,6 +27,10 @@ struct dma_pool *rs_base_dma_pool_create(const char *name, struct device *dev, s
 					 size_t align);
 void rs_base_copy(void *to, const void *from, size_t len);
 void rs_base_fill(void *to, u8 byte, size_t len);
+
+unsigned long rs_base_lock_irqsave(spinlock_t *lock);
+bool rs_base_trylock_irqsave(spinlock_t *lock, unsigned long *flags);
+void rs_base_unlock_irqrestore(spinlock_t *lock, unsigned long flags);
 
 unsigned int rs_base_noio_save(void);
 bool rs_base_is_noio(void);

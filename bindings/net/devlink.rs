@@ -8,7 +8,7 @@ mod parameters;
 pub use health::{Message, Recovery};
 pub use parameters::{Parameter, Values};
 
-use crate::sys;
+use crate::{sys, Explanation};
 use core::{mem::MaybeUninit, ptr::NonNull};
 use kbase::{cfi, pci::Function};
 use kernel::{
@@ -26,10 +26,10 @@ pub trait Ops: Send + Sync {
     fn reload_down(&self) -> Result;
 
     /// The second half: starts it again, with the parameters' new values.
-    fn reload_up(&self, values: &mut Values<'_>, why: &mut Explanation) -> Result;
+    fn reload_up(&self, values: &mut Values<'_>, why: &mut Explanation<'_>) -> Result;
 
     /// Accepts or refuses a parameter's value for the next reload.
-    fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation) -> Result;
+    fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation<'_>) -> Result;
 
     /// Answers `devlink dev info`.
     fn info(&self, info: &mut Info) -> Result;
@@ -41,25 +41,7 @@ pub trait Ops: Send + Sync {
     fn dump(&self, out: &mut Message) -> Result;
 
     /// Brings the device back after an error.
-    fn recover(&self, kind: Recovery, why: &mut Explanation) -> Result;
-}
-
-/// The message that the user sees with an error.
-///
-/// # Invariants
-///
-/// The pointer is null, or the `extack` of the callback that made this value.
-pub struct Explanation(*mut sys::netlink_ext_ack);
-
-impl Explanation {
-    /// Sets the message, which has room for 79 bytes, and returns `error`.
-    pub fn fail(&mut self, error: Error, message: fmt::Arguments<'_>) -> Error {
-        if let Ok(message) = CString::try_from_fmt(message) {
-            // SAFETY: The pointer is null or valid by the invariant, and the call copies the text.
-            unsafe { sys::rs_net_explain(self.0, message.as_char_ptr()) };
-        }
-        error
-    }
+    fn recover(&self, kind: Recovery, why: &mut Explanation<'_>) -> Result;
 }
 
 /// The answer to `devlink dev info`.
@@ -219,7 +201,9 @@ unsafe extern "C" fn reload_down(
 ) -> c_int {
     if changes_namespace {
         let message = fmt!("The device cannot move to another namespace");
-        return Explanation(extack).fail(EOPNOTSUPP, message).to_errno();
+        // SAFETY: It is this callback's.
+        let mut why = unsafe { Explanation::new(extack, None) };
+        return why.fail(EOPNOTSUPP, message).to_errno();
     }
     // SAFETY: This is a callback of `devlink`.
     let shared = unsafe { Shared::of(devlink) };
@@ -242,7 +226,8 @@ unsafe extern "C" fn reload_up(
         let shared = Shared::of(devlink);
         (&shared.ops, Values::new(devlink, &shared.table))
     };
-    let why = &mut Explanation(extack);
+    // SAFETY: It is this callback's.
+    let why = &mut unsafe { Explanation::new(extack, None) };
     from_result(|| ops.reload_up(&mut values, why).map(|()| 0))
 }
 

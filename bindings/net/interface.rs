@@ -2,8 +2,11 @@
 
 //! The `struct net_device` of an Ethernet port.
 
-use crate::{log::DEFAULT_TOPICS, napi, ops::Ops, stats::Traffic, sys, tx::Sink, NetDevRef};
-use core::{cell::UnsafeCell, ops::RangeInclusive, ptr::NonNull};
+use crate::{
+    dcb, log::DEFAULT_TOPICS, napi, ops::Ops, sys, tx::Sink, xdp, NetDevRef, RxCounters, SelfTest,
+    TxCounters,
+};
+use core::{cell::UnsafeCell, ops::RangeInclusive, ptr::NonNull, sync::atomic::AtomicU32};
 use kbase::pci::Function;
 use kernel::{
     prelude::*,
@@ -37,6 +40,14 @@ kernel::impl_flags!(
         RxVlan = sys::RS_NET_F_RX_VLAN,
         /// It always drops the frames of VLANs that the stack has not asked for.
         VlanFilter = sys::RS_NET_F_VLAN_FILTER,
+        /// It joins received TCP segments, so that the stack can cut them again.
+        Aggregation = sys::RS_NET_F_GRO_HW,
+        /// It does the same for the packets in VXLAN, GENEVE and GRE as for plain ones.
+        Tunnels = sys::RS_NET_F_TUNNELS,
+        /// It sends chosen flows to a queue, or drops them.
+        FlowSteering = sys::RS_NET_F_NTUPLE,
+        /// It has traffic classes, and takes `tc flower` rules if it steers flows.
+        TrafficControl = sys::RS_NET_F_TC,
     }
 );
 
@@ -49,55 +60,93 @@ pub struct Config {
     pub mtu: u32,
     /// The MTUs that the administrator may choose.
     pub mtu_range: RangeInclusive<u32>,
-    /// The most queues in each direction.
+    /// The most channels.
     pub max_pairs: u16,
+    /// The most traffic classes.
+    pub max_classes: u8,
+    /// The most rules for flows.
+    pub max_rules: u32,
+    /// The largest MTU with which a frame fits into one receive buffer.
+    pub single_buffer_mtu: u32,
+    /// How far the rate of the PTP clock can be changed, in parts per billion, if there is one.
+    pub max_drift_ppb: Option<i32>,
     /// The sizes of a ring that the administrator may choose.
     pub ring_entries: RangeInclusive<u16>,
-    /// The names of the driver's own counters.
-    pub counters: &'static [&'static str],
+    /// The lines of `ethtool -t`.
+    pub self_tests: &'static [SelfTest],
+    /// The most bytes of a dump.
+    pub dump_len: u32,
     /// The offloads, all of which start enabled.
     pub offloads: Offloads,
 }
 
 /// The part of a channel that outlasts its rings.
 #[derive(Default)]
-pub(crate) struct Lane {
-    pub(crate) rx: Traffic,
-    pub(crate) tx: Traffic,
+pub(crate) struct ChannelSlot {
+    pub(crate) counters: RxCounters,
+    pub(crate) napi: napi::Slot,
+}
+
+/// The part of a transmit queue that outlasts its ring.
+#[derive(Default)]
+pub(crate) struct TxSlot {
+    pub(crate) counters: TxCounters,
     /// Where packets go. The transmit lock of the queue guards this and what it points to.
     pub(crate) sink: UnsafeCell<Option<NonNull<dyn Sink>>>,
-    pub(crate) napi: napi::Slot,
+}
+
+fn slots<T: Default>(count: u32) -> Result<KVec<T>> {
+    let mut slots = KVec::with_capacity(count as usize, GFP_KERNEL)?;
+    (0..count).try_for_each(|_| slots.push(T::default(), GFP_KERNEL))?;
+    Ok(slots)
 }
 
 /// # Invariants
 ///
-/// `raw` is a `net_device` that this value owns, with as many transmit queues as `lanes`. Once the
-/// value is in its `Arc`, the private area points to it, and each lane's NAPI instance is added to
-/// it. `lanes` never moves its elements.
+/// `raw` is a `net_device` that this value owns, with a receive queue for each of `channels` and a
+/// transmit queue for each of `senders`. Once the value is in its `Arc`, the private area points to
+/// it, and each channel's NAPI instance is added to it. Neither vector ever moves its elements.
 pub(crate) struct Shared {
     pub(crate) raw: NonNull<sys::net_device>,
-    pub(crate) lanes: KVec<Lane>,
+    pub(crate) channels: KVec<ChannelSlot>,
+    pub(crate) senders: KVec<TxSlot>,
     pub(crate) config: Config,
     /// The `Registration` owns the object, and ends all callbacks before it lets go.
     pub(crate) ops: SetOnce<NonNull<dyn Ops>>,
     /// The messages to log, as a mask of [`crate::Topic`].
     pub(crate) topics: Atomic<u32>,
-    _parent: Function,
+    /// How many counters `ethtool` was last told of.
+    pub(crate) counters_listed: Atomic<usize>,
+    /// The number of the PTP clock, or -1.
+    pub(crate) clock_index: Atomic<i32>,
+    /// The UDP port at which the device recognises each [`crate::UdpTunnel`], or zero.
+    pub(crate) tunnel_ports: [AtomicU32; 2],
+    pub(crate) xdp: xdp::Program,
+    #[cfg_attr(not(CONFIG_DCB), expect(dead_code))]
+    pub(crate) dcb: dcb::Requests,
+    pub(crate) parent: Function,
 }
 
-// SAFETY: The stack locks the `net_device`, each lane has its lock, `Ops` is `Sync`, and a `Sink`
-// is `Send`.
+// SAFETY: The stack locks the `net_device`, each slot has its lock, RTNL guards `dcb`, `Ops` is
+// `Sync`, and a `Sink` is `Send`.
 unsafe impl Send for Shared {}
 // SAFETY: As above.
 unsafe impl Sync for Shared {}
+
+/// `netdev_priv()`
+#[inline]
+fn private_area(dev: *mut sys::net_device) -> *mut *const Shared {
+    dev.wrapping_byte_add(sys::RS_NET_PRIVATE_OFFSET).cast()
+}
 
 impl Shared {
     /// # Safety
     ///
     /// `dev` belongs to an [`Interface`] that lives for `'a`.
+    #[inline]
     pub(crate) unsafe fn of<'a>(dev: *mut sys::net_device) -> &'a Self {
         // SAFETY: By the invariant, the private area points to the `Shared`.
-        unsafe { &*(*sys::rs_net_private(dev)).cast() }
+        unsafe { &**private_area(dev) }
     }
 }
 
@@ -123,19 +172,24 @@ impl Interface {
         if config.max_pairs == 0 || !config.mtu_range.contains(&config.mtu) {
             return Err(EINVAL);
         }
-        let mut lanes = KVec::with_capacity(config.max_pairs.into(), GFP_KERNEL)?;
-        for _ in 0..config.max_pairs {
-            lanes.push(Lane::default(), GFP_KERNEL)?;
-        }
-        // SAFETY: The parent is valid, and `_parent` keeps it so.
-        let dev = unsafe { sys::rs_net_alloc(parent.as_raw_device(), config.max_pairs.into()) };
+        let pairs = u32::from(config.max_pairs);
+        let tx_queues = pairs * u32::from(config.max_classes.max(1));
+        let (channels, senders) = (slots(pairs)?, slots(tx_queues)?);
+        // SAFETY: The parent is valid, and the value below keeps it so.
+        let dev = unsafe { sys::rs_net_alloc(parent.as_raw_device(), tx_queues, pairs) };
         let shared = Shared {
             raw: NonNull::new(dev).ok_or(ENOMEM)?,
-            lanes,
+            channels,
+            senders,
             config: config.clone(),
             ops: SetOnce::new(),
             topics: Atomic::new(DEFAULT_TOPICS),
-            _parent: parent.clone(),
+            counters_listed: Atomic::new(0),
+            clock_index: Atomic::new(-1),
+            tunnel_ports: Default::default(),
+            xdp: xdp::Program::default(),
+            dcb: dcb::Requests::default(),
+            parent: parent.clone(),
         };
         let shared = Arc::new(shared, GFP_KERNEL)?;
 
@@ -143,30 +197,34 @@ impl Interface {
         let fixed = sys::RS_NET_F_RX_VLAN | sys::RS_NET_F_VLAN_FILTER;
         // SAFETY: Nothing else knows the device yet, and its private area holds one pointer.
         unsafe {
-            *sys::rs_net_private(dev) = Arc::as_ptr(&shared).cast_mut().cast();
+            *private_area(dev) = Arc::as_ptr(&shared);
             (*dev).min_mtu = *config.mtu_range.start();
             (*dev).max_mtu = *config.mtu_range.end();
             (*dev).features = features;
             (*dev).hw_features = features & !(fixed | sys::RS_NET_F_HIGHDMA);
             (*dev).vlan_features = features & !(fixed | sys::RS_NET_F_TX_VLAN);
+            if config.offloads.contains(Offload::Tunnels) {
+                (*dev).hw_enc_features = features & sys::RS_NET_F_INNER;
+                (*dev).udp_tunnel_nic_info = crate::tunnels::info();
+            }
+            (*dev).xdp_features = sys::RS_NET_XDP_FEATURES;
             sys::rs_net_set_mtu(dev, config.mtu);
             sys::rs_net_set_mac(dev, config.mac.as_ptr());
-            sys::rs_net_allow_live_mac_change(dev);
+            sys::rs_net_set_abilities(dev);
             sys::netif_carrier_off(dev);
+            if config.offloads.contains(Offload::FlowSteering) {
+                kernel::error::to_result(sys::netif_enable_cpu_rmap(dev, pairs))?;
+            }
         }
-        for lane in &shared.lanes {
+        for (index, channel) in (0..).zip(&shared.channels) {
             // SAFETY: The slot is new. It stays in place until `free_netdev()` has removed it.
-            unsafe { lane.napi.add(dev) };
+            unsafe { channel.napi.add(dev, index) };
         }
         Ok(Self(shared))
     }
 
     pub(crate) fn as_raw(&self) -> *mut sys::net_device {
         self.0.raw.as_ptr()
-    }
-
-    pub(crate) fn lane(&self, queue: u16) -> Result<&Lane> {
-        self.0.lanes.get(usize::from(queue)).ok_or(EINVAL)
     }
 
     /// A reference for other subsystems. Unregistering waits until it is dropped.

@@ -2,7 +2,7 @@
 
 //! Messages that name the interface, and that `ethtool -s IF msglvl` selects.
 
-use crate::{interface::Shared, sys, Interface};
+use crate::{callback::callbacks, interface::Shared, sys, Interface};
 use core::{fmt, ptr};
 use kernel::{bindings::net_device, sync::atomic::Relaxed};
 
@@ -45,19 +45,12 @@ impl Interface {
     }
 }
 
-/// # Safety
-///
-/// Only the stack calls this, as `get_msglevel`.
-pub(crate) unsafe extern "C" fn get_topics(dev: *mut net_device) -> u32 {
-    // SAFETY: This is a callback of `dev`.
-    unsafe { Shared::of(dev.cast()) }.topics.load(Relaxed)
-}
+callbacks! {
+    pub(crate) fn get_topics(call) -> u32 {
+        call.shared.topics.load(Relaxed)
+    }
 
-/// # Safety
-///
-/// Only the stack calls this, as `set_msglevel`.
-pub(crate) unsafe extern "C" fn set_topics(dev: *mut net_device, topics: u32) {
-    // SAFETY: This is a callback of `dev`.
-    let shared = unsafe { Shared::of(dev.cast()) };
-    shared.topics.store(topics, Relaxed);
+    pub(crate) fn set_topics(call, topics: u32) {
+        call.shared.topics.store(topics, Relaxed);
+    }
 }

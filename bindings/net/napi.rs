@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! NAPI polling of a channel (a receive and a transmit queue), started by its interrupt.
+//! NAPI polling of a channel (a receive queue and its transmit queues), started by its interrupt.
 
-use crate::{interface::Lane, stats::Traffic, sys, Frame, Interface};
-use core::{cell::UnsafeCell, marker::PhantomData, mem, ops::Deref, ptr::NonNull};
+use crate::{interface::ChannelSlot, sys, xdp::XdpFrame, Frame, Interface, Metadata, RxCounters};
+use core::{
+    cell::UnsafeCell,
+    marker::PhantomData,
+    mem,
+    ops::Deref,
+    ptr::NonNull,
+    sync::atomic::{AtomicU32, Ordering},
+};
 use kbase::irq;
 use kernel::{
     container_of,
     prelude::*,
     sync::{
-        atomic::{Acquire, Atomic, Relaxed, Release},
+        atomic::{Acquire, Atomic, Release},
         Arc,
     },
     time::{delay::fsleep, Delta},
@@ -41,49 +48,77 @@ pub struct Netpoll(PhantomData<*mut ()>);
 /// Passes received frames to the stack, during a poll.
 pub struct Receiver<'a> {
     napi: *mut sys::napi_struct,
-    interface: &'a Interface,
+    pub(crate) interface: &'a Interface,
     queue: u16,
-    traffic: &'a Traffic,
+    /// The queue's.
+    pub counters: &'a RxCounters,
+    /// Whether XDP has sent frames, and whether it has redirected any.
+    has_sent: bool,
+    pub(crate) has_redirected: bool,
 }
 
 impl Receiver<'_> {
     /// Hands a frame to the stack.
-    pub fn receive(&mut self, frame: Frame) {
-        let skb = frame.skb.as_raw();
-        // SAFETY: The skb is ours, with an Ethernet header, and we are in the poll of `napi`.
-        let taken = unsafe {
-            if let Some(tag) = frame.vlan {
-                sys::rs_net_skb_set_vlan(skb, tag);
-            }
-            if frame.checksum_verified {
-                sys::rs_net_skb_set_verified(skb, self.interface.as_raw());
-            }
-            if let Some(hash) = frame.hash {
-                sys::rs_net_skb_set_hash(skb, self.interface.as_raw(), hash.value, hash.has_ports);
-            }
-            sys::rs_net_receive(self.napi, skb, self.queue)
+    #[inline(always)]
+    pub fn receive(&mut self, frame: Frame, metadata: &Metadata) {
+        let (hash, hash_kind) = match metadata.hash {
+            Some(hash) if hash.has_ports => (hash.value, sys::pkt_hash_types_PKT_HASH_TYPE_L4),
+            Some(hash) => (hash.value, sys::pkt_hash_types_PKT_HASH_TYPE_L3),
+            None => (0, sys::pkt_hash_types_PKT_HASH_TYPE_NONE),
         };
-        if taken {
+        let facts = sys::rs_net_rx_facts {
+            program: if frame.awaits_xdp {
+                self.interface.0.xdp.get()
+            } else {
+                core::ptr::null()
+            },
+            hash,
+            hash_kind,
+            queue: self.queue,
+            vlan: metadata.vlan.unwrap_or(0),
+            has_vlan: metadata.vlan.is_some(),
+            checksums: metadata.checksums,
+        };
+        // SAFETY: The skb is ours, with an Ethernet header, and we are in the poll of `napi`, for
+        // which a program stays valid.
+        if unsafe { sys::rs_net_receive(self.napi, frame.skb.as_raw(), &facts) } {
             mem::forget(frame.skb);
-            self.traffic.packets.add(1);
-            self.traffic.bytes.add(frame.len.into());
+            self.counters.packets.add(frame.segments.into());
+            self.counters.bytes.add(frame.len.into());
         }
     }
 
-    /// Counts a frame that was lost in the driver.
-    pub fn count_dropped(&mut self) {
-        self.traffic.dropped.add(1);
+    /// Sends a frame out of the port that it came from.
+    pub(crate) fn send_back(&mut self, frame: XdpFrame) {
+        self.has_sent = true;
+        let outcome = self.interface.0.with_sink(self.queue, |sink, counters| {
+            sink.send_frame(frame, counters)
+        });
+        if !matches!(outcome, Some(Ok(()))) {
+            self.counters.dropped.add(1);
+        }
+    }
+
+    #[inline]
+    fn finish(self) {
+        if self.has_redirected {
+            // SAFETY: We are in the poll that has redirected them.
+            unsafe { sys::xdp_do_flush() };
+        }
+        if self.has_sent {
+            self.interface
+                .0
+                .with_sink(self.queue, |sink, _| sink.kick());
+        }
     }
 }
 
 /// An [`Instance`] whose device type is not known.
-trait Target {
-    /// # Safety
-    ///
-    /// The caller is the poll of the instance's slot.
-    unsafe fn poll(&self, budget: u32) -> u32;
-
-    fn unmask(&self);
+#[derive(Clone, Copy)]
+struct Target {
+    instance: NonNull<()>,
+    /// It takes no reference, since the instance may be freed before it returns.
+    poll: unsafe fn(NonNull<()>, &Slot, u32) -> u32,
 }
 
 /// A channel's `napi_struct`. It lasts as long as the interface, because removing it takes an RCU
@@ -94,11 +129,11 @@ trait Target {
 /// While `napi` is enabled or `completing` is not zero, `target` is valid and does not change.
 pub(crate) struct Slot {
     napi: Opaque<sys::napi_struct>,
-    target: UnsafeCell<Option<NonNull<dyn Target>>>,
+    target: UnsafeCell<Option<Target>>,
     /// Whether a [`Napi`] has the slot.
     is_taken: Atomic<bool>,
     /// How many polls are ending. A poll still uses the target briefly after it has completed NAPI.
-    completing: Atomic<u32>,
+    completing: AtomicU32,
 }
 
 impl Default for Slot {
@@ -107,7 +142,7 @@ impl Default for Slot {
             napi: Opaque::zeroed(),
             target: UnsafeCell::new(None),
             is_taken: Atomic::new(false),
-            completing: Atomic::new(0),
+            completing: AtomicU32::new(0),
         }
     }
 }
@@ -117,11 +152,27 @@ impl Slot {
     ///
     /// # Safety
     ///
-    /// `dev` is valid. This is the only call for the slot, which stays in place until `dev` is
-    /// freed.
-    pub(crate) unsafe fn add(&self, dev: *mut sys::net_device) {
+    /// `dev` is valid, and has the receive queue `index`. This is the only call for either, and the
+    /// slot stays in place until `dev` is freed.
+    pub(crate) unsafe fn add(&self, dev: *mut sys::net_device, index: c_int) {
         // SAFETY: `napi` is zeroed, and the caller vouches for the rest.
-        unsafe { sys::rs_net_napi_add(dev, self.napi.get(), Some(Self::poll)) };
+        unsafe { sys::rs_net_napi_add(dev, self.napi.get(), Some(Self::poll), index) };
+    }
+
+    /// Tells the stack that the slot polls this queue.
+    ///
+    /// # Safety
+    ///
+    /// The slot has been added to `dev`, which has that queue. The caller holds RTNL, or `dev` is
+    /// not registered.
+    pub(crate) unsafe fn show(
+        &self,
+        dev: *mut sys::net_device,
+        kind: sys::netdev_queue_type,
+        queue: u16,
+    ) {
+        // SAFETY: The requirements are those of this function.
+        unsafe { sys::netif_queue_set_napi(dev, queue.into(), kind, self.napi.get()) };
     }
 
     /// # Safety
@@ -130,24 +181,13 @@ impl Slot {
     unsafe extern "C" fn poll(napi: *mut sys::napi_struct, budget: c_int) -> c_int {
         // SAFETY: The slot outlives its interface.
         let this = unsafe { &*container_of!(Opaque::cast_from(napi), Self, napi) };
-        let budget = u32::try_from(budget).unwrap_or(0);
         // SAFETY: `napi` cannot be disabled before we return or complete, so the target is valid by
-        // the invariant. It is not used after that, unless `completing` is raised.
-        let Some(target) = (unsafe { (*this.target.get()).map(|target| target.as_ref()) }) else {
-            return 0;
+        // the invariant. We are its poll.
+        let done = unsafe {
+            (*this.target.get())
+                .map(|target| (target.poll)(target.instance, this, budget.max(0) as u32))
         };
-        // SAFETY: We are its poll.
-        let done = unsafe { target.poll(budget) }.min(budget);
-        if done < budget {
-            // Completing is a full barrier, so whoever then disables `napi` sees this.
-            this.completing.add(1, Relaxed);
-            // SAFETY: We are in the poll of `napi`, and done with the target's state.
-            if unsafe { sys::napi_complete_done(napi, done as c_int) } {
-                target.unmask();
-            }
-            this.completing.fetch_sub(1, Release);
-        }
-        done as c_int
+        done.unwrap_or(0) as c_int
     }
 }
 
@@ -156,54 +196,68 @@ struct Instance<P: Poll> {
     state: UnsafeCell<P::State>,
     poller: P,
     queue: u16,
-    /// The lane of `interface` for `queue`.
-    lane: NonNull<Lane>,
+    /// The slot of `interface` for `queue`.
+    slot: NonNull<ChannelSlot>,
     interface: Interface,
 }
 
-// SAFETY: Any thread may use a lane, and the other fields are `Send`.
+// SAFETY: Any thread may use a slot, and the other fields are `Send`.
 unsafe impl<P: Poll> Send for Instance<P> {}
 // SAFETY: As above, and one thread at a time touches `state`.
 unsafe impl<P: Poll> Sync for Instance<P> {}
 
 impl<P: Poll> Instance<P> {
-    fn lane(&self) -> &Lane {
-        // SAFETY: `interface` keeps its lanes in place.
-        unsafe { self.lane.as_ref() }
+    fn slot(&self) -> &ChannelSlot {
+        // SAFETY: `interface` keeps its slots in place.
+        unsafe { self.slot.as_ref() }
     }
 
     fn napi(&self) -> *mut sys::napi_struct {
-        self.lane().napi.napi.get()
+        self.slot().napi.napi.get()
     }
 }
 
-impl<P: Poll> Target for Instance<P> {
-    unsafe fn poll(&self, budget: u32) -> u32 {
+impl<P: Poll> Instance<P> {
+    /// # Safety
+    ///
+    /// The caller is the poll of `slot`, and `instance` is that of its target, a `Self`.
+    unsafe fn poll(instance: NonNull<()>, slot: &Slot, budget: u32) -> u32 {
+        // SAFETY: It is valid until NAPI is completed, and after that while `completing` is raised.
+        let this = unsafe { instance.cast::<Self>().as_ref() };
         if budget == 0 {
-            self.poller.reap(&Netpoll(PhantomData));
+            this.poller.reap(&Netpoll(PhantomData));
             return 0;
         }
         let mut receiver = Receiver {
-            napi: self.napi(),
-            interface: &self.interface,
-            queue: self.queue,
-            traffic: &self.lane().rx,
+            napi: slot.napi.get(),
+            interface: &this.interface,
+            queue: this.queue,
+            counters: &this.slot().counters,
+            has_sent: false,
+            has_redirected: false,
         };
         // SAFETY: NAPI lets no other poll begin before this one returns or completes.
-        let state = unsafe { &mut *self.state.get() };
-        self.poller.poll(state, &mut receiver, budget)
-    }
-
-    fn unmask(&self) {
-        self.poller.unmask();
+        let state = unsafe { &mut *this.state.get() };
+        let done = this.poller.poll(state, &mut receiver, budget).min(budget);
+        receiver.finish();
+        if done < budget {
+            // Completing is a full barrier, so whoever then disables `napi` sees this.
+            slot.completing.fetch_add(1, Ordering::Relaxed);
+            // SAFETY: We are in the poll of `napi`, and done with the state.
+            if unsafe { sys::napi_complete_done(slot.napi.get(), done as c_int) } {
+                this.poller.unmask();
+            }
+            slot.completing.fetch_sub(1, Ordering::Release);
+        }
+        done
     }
 }
 
 impl<P: Poll> irq::Handler for Instance<P> {
-    fn handle(&self) {
+    fn handle(&self, _: &irq::InHandler) {
         self.poller.mask();
-        // SAFETY: `napi` was added. While it is disabled, it stays marked as scheduled, and this
-        // call does nothing.
+        // SAFETY: `napi` was added, and interrupts are off. While it is disabled, it stays marked as
+        // scheduled, and this call does nothing.
         unsafe { sys::rs_net_napi_schedule(self.napi()) };
     }
 }
@@ -214,7 +268,7 @@ pub struct NapiHandle<P: Poll>(Arc<Instance<P>>);
 impl<P: Poll> NapiHandle<P> {
     /// Polls without an interrupt, and says whether no poll was due anyway. Interrupts must be on.
     pub fn schedule(&self) -> bool {
-        // SAFETY: As in the interrupt's handler.
+        // SAFETY: `napi` was added.
         unsafe { sys::rs_net_napi_schedule_from_task(self.0.napi()) }
     }
 }
@@ -227,40 +281,53 @@ impl<P: Poll> Deref for NapiHandle<P> {
     }
 }
 
-/// Polls a channel whenever its [`Napi::handler`] runs. Dropping it waits for the poll to end.
+/// Polls a channel whenever its interrupt comes. Dropping it waits for the poll to end.
 ///
 /// # Invariants
 ///
-/// This value has taken the slot of the instance's lane, which is enabled with it as the target.
-pub struct Napi<P: Poll>(NapiHandle<P>);
+/// This value has taken the instance's slot, which is enabled with it as the target.
+pub struct Napi<P: Poll>(NapiHandle<P>, Option<irq::Irq>);
 
 impl<P: Poll> Napi<P> {
     /// Serves receive queue `queue` of the interface. `EBUSY` if another does.
     pub fn new(interface: &Interface, queue: u16, poller: P, state: P::State) -> Result<Self> {
-        let lane = interface.lane(queue)?;
+        let slot = interface.0.channels.get(usize::from(queue)).ok_or(EINVAL)?;
         let instance = Instance {
             state: UnsafeCell::new(state),
             poller,
             queue,
-            lane: lane.into(),
+            slot: slot.into(),
             interface: interface.clone(),
         };
         let instance = Arc::new(instance, GFP_KERNEL)?;
-        if lane.napi.is_taken.xchg(true, Acquire) {
+        if slot.napi.is_taken.xchg(true, Acquire) {
             return Err(EBUSY);
         }
         // SAFETY: The slot was free, and so is disabled and not polled. `drop` makes it so again
         // before it lets go of the instance.
         unsafe {
-            *lane.napi.target.get() = Some(NonNull::from(&*instance as &dyn Target));
+            *slot.napi.target.get() = Some(Target {
+                instance: NonNull::from(&*instance).cast(),
+                poll: Instance::<P>::poll,
+            });
             sys::napi_enable(instance.napi());
         }
-        Ok(Self(NapiHandle(instance)))
+        Ok(Self(NapiHandle(instance), None))
     }
 
-    /// The handler for the channel's interrupt.
-    pub fn handler(&self) -> Arc<dyn irq::Handler> {
-        self.0 .0.clone()
+    /// Has `request` connect the channel's interrupt to a handler, and keeps it. aRFS expects the
+    /// channels to be connected in the order of their numbers. `EBUSY` if this one is already.
+    pub fn connect(
+        &mut self,
+        request: impl FnOnce(Arc<dyn irq::Handler>) -> Result<irq::Irq>,
+    ) -> Result {
+        if self.1.is_some() {
+            return Err(EBUSY);
+        }
+        let number = self.1.insert(request(self.0 .0.clone())?).number();
+        // SAFETY: `napi` was added, and `drop` undoes this before it frees the interrupt.
+        unsafe { sys::rs_net_napi_set_irq(self.0 .0.napi(), number as c_int) };
+        Ok(())
     }
 
     /// A handle for another thread.
@@ -281,11 +348,14 @@ impl<P: Poll> Drop for Napi<P> {
     fn drop(&mut self) {
         const PAUSE: Delta = Delta::from_micros(20);
 
-        let slot = &self.0 .0.lane().napi;
+        let slot = &self.0 .0.slot().napi;
+        // SAFETY: `napi` was added.
+        unsafe { sys::rs_net_napi_set_irq(slot.napi.get(), -1) };
+        self.1 = None;
         // SAFETY: `napi` is enabled by the invariant.
-        unsafe { sys::napi_disable(slot.napi.get()) };
+        unsafe { sys::rs_net_napi_disable(slot.napi.get()) };
         // An ending poll has only a few instructions left and wakes nobody, so this has to poll.
-        while slot.completing.load(Acquire) != 0 {
+        while slot.completing.load(Ordering::Acquire) != 0 {
             fsleep(PAUSE);
         }
         slot.is_taken.store(false, Release);

@@ -3,20 +3,21 @@
 //! The stack's calls to a driver, other than those that carry packets.
 
 use crate::{
-    ethtool, interface::Shared, sys, tx, uppers::Notifier, DeviceStats, Ethtool, Interface, Mac,
-    Upper,
+    callback::callbacks,
+    clock::{self, PtpClock},
+    dcb::Dcb,
+    ethtool, stats,
+    sys::{self, net_device},
+    tc, tunnels, tx,
+    uppers::Notifier,
+    xdp, Clock, DeviceStats, Ethtool, Interface, Mac, Steering, UdpTunnel, Upper,
 };
 use core::{mem::MaybeUninit, ptr::NonNull};
 use kbase::cfi;
-use kernel::{
-    container_of,
-    error::{from_result, to_result},
-    prelude::*,
-    sync::Arc,
-};
+use kernel::{container_of, error::to_result, prelude::*, sync::Arc};
 
 /// A driver's side of an [`Interface`]. Calls may hold the RTNL lock, and all but one may sleep.
-pub trait Ops: Ethtool + Send + Sync {
+pub trait Ops: Clock + Dcb + Ethtool + Steering + Send + Sync {
     /// The administrator sets the interface up.
     fn open(&self) -> Result;
 
@@ -41,6 +42,9 @@ pub trait Ops: Ethtool + Send + Sync {
     /// Takes the interfaces on top that have other addresses, whenever those may have changed.
     fn set_uppers(&self, uppers: &[Upper]) -> Result;
 
+    /// Takes the UDP port of a kind of tunnel, given [`crate::Offload::Tunnels`]. Zero is none.
+    fn set_tunnel_port(&self, tunnel: UdpTunnel, port: u16) -> Result;
+
     /// The device's counts, as of a moment ago. Must not sleep.
     fn device_stats(&self) -> DeviceStats;
 }
@@ -51,19 +55,29 @@ pub struct RxMode<'a> {
     pub promiscuous: bool,
     /// All multicasts.
     pub all_multicast: bool,
+    unicast: &'a sys::netdev_hw_addr_list,
     groups: &'a sys::netdev_hw_addr_list,
 }
 
+fn addresses(list: &sys::netdev_hw_addr_list) -> impl Iterator<Item = Mac> + '_ {
+    let mut node = list.list.next;
+    (0..list.count).filter_map(move |_| {
+        // SAFETY: The list is a snapshot that is ours for the callback, with `count` entries.
+        let entry = unsafe { &*container_of!(node, sys::netdev_hw_addr, list) };
+        node = entry.list.next;
+        entry.addr.first_chunk().copied()
+    })
+}
+
 impl RxMode<'_> {
+    /// The further unicast addresses.
+    pub fn unicast(&self) -> impl Iterator<Item = Mac> + '_ {
+        addresses(self.unicast)
+    }
+
     /// The multicast addresses.
     pub fn groups(&self) -> impl Iterator<Item = Mac> + '_ {
-        let mut node = self.groups.list.next;
-        (0..self.groups.count).filter_map(move |_| {
-            // SAFETY: The list is a snapshot that is ours for the callback, with `count` entries.
-            let entry = unsafe { &*container_of!(node, sys::netdev_hw_addr, list) };
-            node = entry.list.next;
-            entry.addr.first_chunk().copied()
-        })
+        addresses(self.groups)
     }
 }
 
@@ -76,6 +90,7 @@ impl RxMode<'_> {
 pub struct Registration {
     uppers: Option<Pin<KBox<Notifier>>>,
     interface: Interface,
+    _clock: Option<PtpClock>,
     _ops: Arc<dyn Ops>,
 }
 
@@ -88,17 +103,25 @@ impl Interface {
         if !self.0.ops.populate(NonNull::from(&*ops)) {
             return Err(EBUSY);
         }
-        let (dev, pairs) = (self.as_raw(), ops.queues().pairs.into());
+        // SAFETY: `ops` is the interface's, and is dropped after the clock.
+        let _clock = unsafe { PtpClock::register(self) }?;
+        let dev = self.as_raw();
         // SAFETY: The device was never registered, and only this call got past `populate`.
         to_result(unsafe {
-            to_result(sys::netif_set_real_num_queues(dev, pairs, pairs))?;
+            self.0.show_queues(&ops.queues())?;
             (*dev).netdev_ops = NETDEV_OPS;
             (*dev).ethtool_ops = ethtool::OPS;
+            (*dev).stat_ops = stats::OPS;
+            #[cfg(CONFIG_DCB)]
+            {
+                (*dev).dcbnl_ops = crate::dcb::OPS;
+            }
             sys::register_netdev(dev)
         })?;
         let mut registration = Registration {
             uppers: None,
             interface: self.clone(),
+            _clock,
             _ops: ops,
         };
         // SAFETY: The registration drops the notifier before its `Ops`.
@@ -127,121 +150,95 @@ const NETDEV_OPS: &sys::net_device_ops = &sys::net_device_ops {
     ndo_set_mac_address: Some(set_mac),
     ndo_validate_addr: Some(sys::eth_validate_addr),
     ndo_change_mtu: Some(set_mtu),
-    ndo_get_stats64: Some(stats),
+    ndo_get_stats64: Some(stats::totals),
+    ndo_fix_features: Some(fix_features),
+    ndo_set_features: Some(set_features),
+    ndo_features_check: Some(tunnels::check_features),
+    ndo_setup_tc: Some(cfi::as_generated(
+        tc::set_up as unsafe extern "C" fn(_, _, _) -> _,
+    )),
+    #[cfg(CONFIG_RFS_ACCEL)]
+    ndo_rx_flow_steer: Some(crate::flows::follow),
+    ndo_bpf: Some(xdp::command),
+    ndo_xdp_xmit: Some(xdp::transmit),
+    ndo_hwtstamp_get: Some(clock::get_stamping),
+    ndo_hwtstamp_set: Some(clock::set_stamping),
     // SAFETY: The other fields are optional functions.
     ..unsafe { MaybeUninit::zeroed().assume_init() }
 };
 
-/// # Safety
-///
-/// The caller is a callback of `dev`, which an [`Interface`] registered, and `'a` ends within it.
-pub(crate) unsafe fn ops_of<'a>(dev: *mut sys::net_device) -> Result<&'a dyn Ops> {
-    // SAFETY: The `Registration` holds both objects until the last callback has returned.
-    unsafe { Ok(Shared::of(dev).ops.as_ref().ok_or(ENODEV)?.as_ref()) }
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_open`.
-unsafe extern "C" fn open(dev: *mut sys::net_device) -> c_int {
-    // SAFETY: This is a callback of `dev`.
-    from_result(|| unsafe { ops_of(dev) }?.open().map(|()| 0))
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_stop`.
-unsafe extern "C" fn stop(dev: *mut sys::net_device) -> c_int {
-    // SAFETY: This is a callback of `dev`.
-    if let Ok(ops) = unsafe { ops_of(dev) } {
-        ops.stop();
+callbacks! {
+    fn open(call) -> Result {
+        call.ops.open()
     }
-    0
-}
 
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_set_rx_mode_async`.
-unsafe extern "C" fn set_rx_mode(
-    dev: *mut sys::net_device,
-    _unicast: *mut sys::netdev_hw_addr_list,
-    multicast: *mut sys::netdev_hw_addr_list,
-) -> c_int {
-    // SAFETY: This is a callback of `dev`, and the list is its own until it returns.
-    let (ops, flags, groups) = unsafe { (ops_of(dev), sys::rs_net_flags(dev), &*multicast) };
-    // Without `IFF_UNICAST_FLT`, further unicast addresses turn promiscuous mode on.
-    let mode = RxMode {
-        promiscuous: flags & sys::net_device_flags_IFF_PROMISC != 0,
-        all_multicast: flags & sys::net_device_flags_IFF_ALLMULTI != 0,
-        groups,
-    };
-    from_result(|| ops?.set_rx_mode(&mode).map(|()| 0))
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_vlan_rx_add_vid`.
-unsafe extern "C" fn add_vlan(dev: *mut sys::net_device, _protocol: u16, id: u16) -> c_int {
-    // SAFETY: This is a callback of `dev`.
-    from_result(|| unsafe { ops_of(dev) }?.add_vlan(id).map(|()| 0))
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_vlan_rx_kill_vid`.
-unsafe extern "C" fn remove_vlan(dev: *mut sys::net_device, _protocol: u16, id: u16) -> c_int {
-    // SAFETY: This is a callback of `dev`.
-    if let Ok(ops) = unsafe { ops_of(dev) } {
-        ops.remove_vlan(id);
+    fn stop(call) -> c_int {
+        call.ops.stop();
+        0
     }
-    0
-}
 
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_set_mac_address`.
-unsafe extern "C" fn set_mac(dev: *mut sys::net_device, address: *mut c_void) -> c_int {
-    from_result(|| {
-        // SAFETY: This is a callback of `dev`, under the lock that guards its address, which has
-        // six bytes. `eth_mac_addr()` takes the same arguments, and validates the address.
-        let (ops, old, new) = unsafe {
+    fn set_rx_mode(
+        call,
+        unicast: &mut sys::netdev_hw_addr_list,
+        groups: &mut sys::netdev_hw_addr_list,
+    ) -> Result {
+        // SAFETY: The device is valid.
+        let flags = unsafe { sys::rs_net_flags(call.dev()) };
+        call.ops.set_rx_mode(&RxMode {
+            promiscuous: flags & sys::net_device_flags_IFF_PROMISC != 0,
+            all_multicast: flags & sys::net_device_flags_IFF_ALLMULTI != 0,
+            unicast,
+            groups,
+        })
+    }
+
+    fn add_vlan(call, _protocol: u16, id: u16) -> Result {
+        call.ops.add_vlan(id)
+    }
+
+    fn remove_vlan(call, _protocol: u16, id: u16) -> c_int {
+        call.ops.remove_vlan(id);
+        0
+    }
+
+    fn set_mac(call, address: *mut c_void) -> Result {
+        let dev = call.dev();
+        // SAFETY: The callback holds the lock that guards the device's address, which has six
+        // bytes. `eth_mac_addr()` takes the same arguments, and validates the address.
+        let (old, new) = unsafe {
             let old = (*dev).dev_addr.cast::<Mac>().read();
             to_result(sys::eth_mac_addr(dev, address))?;
-            (ops_of(dev)?, old, (*dev).dev_addr.cast::<Mac>().read())
+            (old, (*dev).dev_addr.cast::<Mac>().read())
         };
-        ops.set_mac(new)
-            // SAFETY: As above.
-            .inspect_err(|_| unsafe { sys::rs_net_set_mac(dev, old.as_ptr()) })
-            .map(|()| 0)
-    })
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_change_mtu`.
-unsafe extern "C" fn set_mtu(dev: *mut sys::net_device, mtu: c_int) -> c_int {
-    from_result(|| {
-        let mtu = u32::try_from(mtu)?;
-        // SAFETY: This is a callback of `dev`, under the lock that guards its MTU.
-        let (ops, old) = unsafe { (ops_of(dev)?, (*dev).mtu) };
         // SAFETY: As above.
-        let show = |mtu| unsafe { sys::rs_net_set_mtu(dev, mtu) };
-        show(mtu);
-        ops.set_mtu(mtu).inspect_err(|_| show(old)).map(|()| 0)
-    })
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `ndo_get_stats64`.
-unsafe extern "C" fn stats(dev: *mut sys::net_device, total: *mut sys::rtnl_link_stats64) {
-    // SAFETY: This is a callback of `dev`, and `total` is zeroed and its own until it returns.
-    let (shared, ops, total) = unsafe { (Shared::of(dev), ops_of(dev), &mut *total) };
-    if let Ok(ops) = ops {
-        ops.device_stats().show(total);
+        call.ops.set_mac(new).inspect_err(|_| unsafe { sys::rs_net_set_mac(dev, old.as_ptr()) })
     }
-    for lane in &shared.lanes {
-        lane.rx.add_to_rx(total);
-        lane.tx.add_to_tx(total);
+
+    fn set_mtu(call, mtu: c_int) -> Result {
+        let (dev, mtu) = (call.dev(), u32::try_from(mtu)?);
+        // SAFETY: The callback holds RTNL, which guards the MTU and the features.
+        unsafe {
+            let old = (*dev).mtu;
+            sys::rs_net_set_mtu(dev, mtu);
+            call.ops.set_mtu(mtu).inspect_err(|_| sys::rs_net_set_mtu(dev, old))?;
+            sys::netdev_update_features(dev);
+        }
+        Ok(())
+    }
+
+    fn fix_features(call, features: u64) -> u64 {
+        // SAFETY: The callback holds RTNL, which guards the MTU.
+        let fits = unsafe { (*call.dev()).mtu } <= call.shared.config.single_buffer_mtu;
+        // An XDP program must see each frame as it was sent.
+        let may_join = fits && features & sys::RS_NET_F_GRO != 0 && !call.shared.xdp.is_attached();
+        if may_join { features } else { features & !sys::RS_NET_F_GRO_HW }
+    }
+
+    fn set_features(call, features: u64) -> Result {
+        let (aggregates, queues) = (features & sys::RS_NET_F_GRO_HW != 0, call.ops.queues());
+        if aggregates == queues.aggregates {
+            return Ok(());
+        }
+        call.ops.set_queues(&crate::Queues { aggregates, ..queues }, &mut call.why(None))
     }
 }

@@ -2,22 +2,28 @@
 
 //! Receive buffers, from a page pool, and the frames made of them.
 
-use crate::{skb::Skb, sys, Receiver};
-use core::ptr::NonNull;
+use crate::{skb::Skb, sys, xdp::XdpFrame, Interface, Queues, Receiver};
+use core::{mem, ptr::NonNull};
 use kbase::{
     dma::{BusAddr, Domain},
     fifo::Fifo,
 };
-use kernel::{error::from_err_ptr, page::PAGE_SIZE, prelude::*};
+use kernel::{
+    error::{from_err_ptr, to_result},
+    page::PAGE_SIZE,
+    prelude::*,
+    types::Opaque,
+};
 
-const HEADROOM: u32 = sys::RS_NET_HEADROOM;
-const OVERHEAD: u32 = HEADROOM + sys::RS_NET_TAILROOM;
+const TAILROOM: u32 = sys::RS_NET_TAILROOM;
 const ETHERNET_HEADER_LEN: u32 = 14;
 
 /// A part of a page, on which this value holds one of the pool's references.
 struct Buffer {
     page: NonNull<sys::page>,
     offset: u32,
+    /// Where the device writes, behind the headroom.
+    addr: BusAddr,
 }
 
 /// A device's hash of a frame's flow.
@@ -29,16 +35,56 @@ pub struct FlowHash {
     pub has_ports: bool,
 }
 
+/// What the device has found out about a frame.
+#[derive(Clone, Copy, Default)]
+pub struct Metadata {
+    /// The 802.1Q tag that it has stripped.
+    pub vlan: Option<u16>,
+    /// How many checksums it has found right, from the outermost one on.
+    pub checksums: u8,
+    /// The hash that chose the queue.
+    pub hash: Option<FlowHash>,
+}
+
 /// A received frame, with at least its Ethernet header in the first buffer.
 pub struct Frame {
     pub(crate) skb: Skb,
+    /// How many frames it was on the wire, and their bytes.
+    pub(crate) segments: u16,
     pub(crate) len: u32,
-    /// The 802.1Q tag that the device stripped.
-    pub vlan: Option<u16>,
-    /// Whether the device found the TCP or UDP checksum right.
-    pub checksum_verified: bool,
-    /// The hash that chose its queue.
-    pub hash: Option<FlowHash>,
+    pub(crate) awaits_xdp: bool,
+}
+
+impl Frame {
+    /// Notes when it arrived, by the port's PTP clock.
+    pub fn set_timestamp(&mut self, time: u64) {
+        // SAFETY: The buffer is valid and ours.
+        unsafe { sys::rs_net_skb_set_timestamp(self.skb.as_raw(), time) };
+    }
+}
+
+/// A packet that the device is making of TCP segments. Until its end the device may write to the
+/// headers, so the first buffer is kept whatever goes wrong.
+struct Aggregation {
+    head: Head,
+    /// Where the device has written the frame's first part, and its length.
+    first: (BusAddr, u32),
+    mss: u16,
+    is_whole: bool,
+    metadata: Metadata,
+}
+
+enum Head {
+    Frame(Frame),
+    Bare(Buffer),
+}
+
+fn headroom(xdp: bool) -> u32 {
+    if xdp {
+        sys::RS_NET_XDP_HEADROOM
+    } else {
+        sys::RS_NET_HEADROOM
+    }
 }
 
 /// The empty buffers that a device holds and fills in order.
@@ -47,74 +93,132 @@ pub struct Frame {
 ///
 /// # Invariants
 ///
-/// `pool` is a page pool that this value owns. Each entry of `posted` is `size` bytes of it, and
-/// `size` is more than `OVERHEAD`.
+/// `pool` is a page pool that this value owns. Each buffer is `size` bytes of it, which is
+/// `headroom`, `buffer_len` and `TAILROOM` together. If there is `xdp`, it is registered for
+/// the pool and `_interface`, and `headroom` is XDP's.
 pub struct RxBuffers {
     pool: NonNull<sys::page_pool>,
     posted: Fifo<Buffer>,
+    /// One that XDP has dropped, to be posted next.
+    spare: Option<Buffer>,
     size: u32,
+    headroom: u32,
+    buffer_len: u32,
+    aggregations: KVVec<Option<Aggregation>>,
+    xdp: Option<KBox<Opaque<sys::xdp_rxq_info>>>,
     domain: Domain,
+    _interface: Interface,
 }
 
 // SAFETY: A pool needs its allocations to be serialised, which `&mut self` sees to.
 unsafe impl Send for RxBuffers {}
 
 impl RxBuffers {
-    /// Prepares for `count` buffers, each for `frame_len` bytes or for as many as a page allows.
-    pub fn new(domain: &Domain, count: usize, frame_len: u32) -> Result<Self> {
-        let size = frame_len
-            .max(1)
-            .saturating_add(OVERHEAD)
-            .min(PAGE_SIZE as u32);
-        let (posted, pages) = (Fifo::new(count)?, count.try_into()?);
+    /// The most bytes that a buffer can hold.
+    pub fn longest(xdp: bool) -> u32 {
+        PAGE_SIZE as u32 - headroom(xdp) - TAILROOM
+    }
+
+    /// Prepares for the buffers of receive queue `queue`, each for `frame_len` bytes or for as many
+    /// as a page allows. The device may have so many `aggregations` open at once.
+    pub fn new(
+        interface: &Interface,
+        queue: u16,
+        queues: &Queues,
+        domain: &Domain,
+        frame_len: u32,
+        aggregations: usize,
+    ) -> Result<Self> {
+        let headroom = headroom(queues.xdp);
+        let size = frame_len.clamp(1, Self::longest(queues.xdp)) + headroom + TAILROOM;
+        let posted = Fifo::new(queues.rx_entries.into())?;
         let device = domain.function().as_raw_device();
         // SAFETY: The domain keeps the device fit for DMA, until the pool has unmapped its pages.
-        let pool = from_err_ptr(unsafe { sys::rs_net_pool_create(device, pages) })?;
-        Ok(Self {
-            pool: NonNull::new(pool).ok_or(ENOMEM)?,
+        let pool = unsafe { sys::rs_net_pool_create(device, queues.rx_entries.into()) };
+        let mut this = Self {
+            pool: NonNull::new(from_err_ptr(pool)?).ok_or(ENOMEM)?,
             posted,
+            spare: None,
             size: size.next_power_of_two(),
+            buffer_len: size.next_power_of_two() - headroom - TAILROOM,
+            headroom,
+            aggregations: KVVec::new(),
+            xdp: None,
             domain: domain.clone(),
-        })
+            _interface: interface.clone(),
+        };
+        this.aggregations.reserve(aggregations, GFP_KERNEL)?;
+        (0..aggregations).try_for_each(|_| this.aggregations.push(None, GFP_KERNEL))?;
+        if queues.xdp {
+            let info = KBox::new(Opaque::zeroed(), GFP_KERNEL)?;
+            // SAFETY: `info` is zeroed and stays in place. The device and the pool outlive it.
+            to_result(unsafe {
+                sys::rs_net_xdp_register(info.get(), interface.as_raw(), queue, pool)
+            })?;
+            this.xdp = Some(info);
+        }
+        Ok(this)
     }
 
     /// How many bytes the device may write to each buffer.
+    #[inline]
     pub fn buffer_len(&self) -> u32 {
-        self.size - OVERHEAD
+        self.buffer_len
     }
 
     /// How many buffers the device holds.
+    #[inline]
     pub fn posted(&self) -> usize {
         self.posted.len()
     }
 
     /// How many more it can be given.
+    #[inline]
     pub fn missing(&self) -> usize {
         self.posted.room()
     }
 
-    /// Adds a buffer, and returns the address to give to the device. Any context but a hard
-    /// interrupt.
-    pub fn post(&mut self) -> Result<BusAddr> {
-        let (mut offset, mut addr) = (0, 0);
-        // SAFETY: The pool is valid and ours alone, and `size` is at most a page.
-        let page = unsafe {
-            sys::rs_net_pool_alloc(self.pool.as_ptr(), self.size, &mut offset, &mut addr)
-        };
-        let page = NonNull::new(page).ok_or(ENOMEM)?;
-        if let Err(buffer) = self.posted.push(Buffer { page, offset }) {
-            self.recycle(buffer);
-            return Err(ENOSPC);
+    /// Adds buffers until none is missing, and passes on the address of each to give to the device.
+    /// Any context but a hard interrupt.
+    #[inline]
+    pub fn fill(&mut self, mut give: impl FnMut(BusAddr)) -> Result {
+        while let Ok(vacancy) = self.posted.vacancy() {
+            let (mut offset, mut addr) = (0, 0);
+            // SAFETY: The pool is valid and ours alone, and `size` is at most a page.
+            let page = unsafe {
+                sys::rs_net_pool_alloc(self.pool.as_ptr(), self.size, &mut offset, &mut addr)
+            };
+            let addr = BusAddr::new(addr.wrapping_add(self.headroom.into()));
+            vacancy.fill(Buffer {
+                page: NonNull::new(page).ok_or(ENOMEM)?,
+                offset,
+                addr,
+            });
+            give(addr);
         }
-        Ok(BusAddr::new(addr).offset(HEADROOM as usize))
+        Ok(())
     }
 
+    /// Posts the buffer of the frame that XDP has just dropped, if it has, and returns its address.
+    #[inline]
+    pub fn reuse(&mut self) -> Option<BusAddr> {
+        let vacancy = self.posted.vacancy().ok()?;
+        let buffer = self.spare.take()?;
+        let addr = buffer.addr;
+        // SAFETY: The range lies within a buffer of this pool.
+        unsafe { sys::rs_net_sync_for_device(self.pool.as_ptr(), addr.get(), self.buffer_len) };
+        vacancy.fill(buffer);
+        Some(addr)
+    }
+
+    #[cold]
     fn recycle(&self, buffer: Buffer) {
         // SAFETY: The buffer is from this pool, and this consumes its reference.
         unsafe { sys::rs_net_pool_put(self.pool.as_ptr(), buffer.page.as_ptr()) };
     }
 
     /// Takes back the oldest buffer, and ignores what is in it.
+    #[cold]
     pub fn discard(&mut self) {
         if let Some(buffer) = self.posted.pop_front() {
             self.recycle(buffer);
@@ -122,30 +226,37 @@ impl RxBuffers {
     }
 
     /// Takes back the oldest buffer, which has `len` bytes at `start`, or discards it and fails.
+    #[inline(always)]
     fn take(&mut self, start: u32, len: u32) -> Result<Buffer> {
-        if start.saturating_add(len) > self.buffer_len() {
+        if u64::from(start) + u64::from(len) > self.buffer_len.into() {
             self.discard();
             return Err(EMSGSIZE);
         }
         let buffer = self.posted.pop_front().ok_or(ENOBUFS)?;
-        let offset = buffer.offset + HEADROOM + start;
         // SAFETY: The buffer is from this pool, and the range is within it.
-        unsafe { sys::rs_net_pool_sync(self.pool.as_ptr(), buffer.page.as_ptr(), offset, len) };
+        unsafe {
+            sys::rs_net_sync_for_cpu(
+                self.pool.as_ptr(),
+                buffer.addr.get().wrapping_add(start.into()),
+                len,
+            )
+        };
         Ok(buffer)
     }
 
-    /// Begins a frame with `len` bytes at `start` in the oldest buffer, which it always uses up.
-    pub fn begin(&mut self, _: &Receiver<'_>, start: u32, len: u32) -> Result<Frame> {
-        let buffer = self.take(start, len)?;
+    /// Makes a frame of `len` bytes at `start` in `buffer`, or gives that back.
+    ///
+    /// # Safety
+    ///
+    /// This is a NAPI poll, and the frame ends before the buffer's tailroom.
+    #[inline(always)]
+    unsafe fn build(&self, buffer: Buffer, start: u32, len: u32) -> Result<Frame, Buffer> {
         let skb = (len >= ETHERNET_HEADER_LEN).then(|| {
-            let page = buffer.page.as_ptr();
-            // SAFETY: A `Receiver` exists only in a NAPI poll. The buffer has `size` bytes, and
-            // `take` checked that the frame leaves the tailroom free. A new skb takes over the
-            // buffer's reference, and is ours.
+            // SAFETY: The buffer has `size` bytes, and the caller vouches for the rest. A new skb
+            // takes over the buffer's reference, and is ours.
             unsafe {
-                let start = HEADROOM + start;
                 Skb::from_raw(sys::rs_net_skb_build(
-                    page,
+                    buffer.page.as_ptr(),
                     buffer.offset,
                     self.size,
                     start,
@@ -153,41 +264,256 @@ impl RxBuffers {
                 ))
             }
         });
-        let Some(skb) = skb.flatten() else {
-            self.recycle(buffer);
-            return Err(ENOMEM);
-        };
+        skb.flatten()
+            .map(|skb| Frame {
+                skb,
+                segments: 1,
+                len,
+                awaits_xdp: false,
+            })
+            .ok_or(buffer)
+    }
+
+    /// Makes a frame of `len` bytes at `start` in the oldest buffer, which it always uses up. Gives
+    /// `None` if XDP has taken the frame.
+    #[inline(always)]
+    pub fn frame(
+        &mut self,
+        receiver: &mut Receiver<'_>,
+        start: u32,
+        len: u32,
+    ) -> Result<Option<Frame>> {
+        match self.xdp {
+            Some(_) => self.run_xdp(receiver, start, len),
+            None => self.begin(receiver, start, len).map(Some),
+        }
+    }
+
+    /// The same for a frame that [`Self::extend`] will add to. XDP sees it when it is received.
+    #[inline(always)]
+    pub fn begin(&mut self, _: &Receiver<'_>, start: u32, len: u32) -> Result<Frame> {
+        let buffer = self.take(start, len)?;
+        // SAFETY: A `Receiver` exists only in a NAPI poll, and `take` has checked the range.
+        let frame = unsafe { self.build(buffer, self.headroom.wrapping_add(start), len) };
+        let frame = frame.map_err(|buffer| self.lose(buffer))?;
         Ok(Frame {
-            skb,
-            len,
-            vlan: None,
-            checksum_verified: false,
-            hash: None,
+            awaits_xdp: self.xdp.is_some(),
+            ..frame
         })
+    }
+
+    #[cold]
+    fn lose(&self, buffer: Buffer) -> Error {
+        self.recycle(buffer);
+        ENOMEM
+    }
+
+    #[inline(always)]
+    fn run_xdp(
+        &mut self,
+        receiver: &mut Receiver<'_>,
+        start: u32,
+        len: u32,
+    ) -> Result<Option<Frame>> {
+        let (buffer, start) = (self.take(start, len)?, self.headroom.wrapping_add(start));
+        let Some(info) = self.xdp.as_ref().filter(|_| len >= ETHERNET_HEADER_LEN) else {
+            return Err(self.lose(buffer));
+        };
+        let mut run = sys::rs_net_xdp_extent {
+            start,
+            len,
+            metadata: 0,
+            frame: core::ptr::null_mut(),
+        };
+        // SAFETY: This is a NAPI poll, for which the program stays valid. The buffer has `size`
+        // bytes, with XDP's headroom, and is from the pool that `info` is registered for.
+        let verdict = unsafe {
+            let program = receiver.interface.0.xdp.get();
+            sys::rs_net_xdp_run(
+                program,
+                info.get(),
+                buffer.page.as_ptr(),
+                buffer.offset,
+                self.size,
+                &mut run,
+            )
+        };
+        match verdict {
+            sys::xdp_action_XDP_PASS => {
+                // SAFETY: A program cannot move the frame into the tailroom.
+                let frame = unsafe { self.build(buffer, run.start, run.len) }
+                    .map_err(|buffer| self.lose(buffer))?;
+                // SAFETY: The skb is ours, and so many bytes before its data are the program's.
+                unsafe { sys::rs_net_skb_set_metadata(frame.skb.as_raw(), run.metadata) };
+                return Ok(Some(frame));
+            }
+            sys::xdp_action_XDP_TX => {
+                // SAFETY: With this verdict, the frame has taken over the buffer's reference.
+                if let Some(frame) = unsafe { XdpFrame::from_raw(run.frame) } {
+                    receiver.send_back(frame);
+                }
+            }
+            // Its target has taken over the buffer's reference.
+            sys::xdp_action_XDP_REDIRECT => receiver.has_redirected = true,
+            _ => self
+                .spare
+                .replace(buffer)
+                .into_iter()
+                .for_each(|old| self.recycle(old)),
+        }
+        receiver.counters.packets.add(1);
+        receiver.counters.bytes.add(len.into());
+        receiver.counters.xdp_taken.add(1);
+        Ok(None)
+    }
+
+    fn abandon(&self, aggregation: Option<Aggregation>) {
+        if let Some(Aggregation {
+            head: Head::Bare(buffer),
+            ..
+        }) = aggregation
+        {
+            self.recycle(buffer);
+        }
+    }
+
+    /// Begins aggregation `index` as [`Self::begin`] does a frame. Each segment but the last has a
+    /// payload of `mss` bytes.
+    pub fn begin_aggregation(
+        &mut self,
+        _: &Receiver<'_>,
+        index: usize,
+        (start, len): (u32, u32),
+        mss: u16,
+        metadata: Metadata,
+    ) -> Result {
+        let buffer = self.take(start, len)?;
+        let first = (buffer.addr.offset(start as usize), len);
+        let start = self.headroom + start;
+        // SAFETY: A `Receiver` exists only in a NAPI poll, and `take` has checked the range.
+        let head = unsafe { self.build(buffer, start, len) }.map_or_else(Head::Bare, Head::Frame);
+        let mut other = Some(Aggregation {
+            head,
+            first,
+            mss,
+            is_whole: true,
+            metadata,
+        });
+        if let Some(slot) = self.aggregations.get_mut(index) {
+            mem::swap(slot, &mut other);
+        }
+        let outcome = if other.is_none() { Ok(()) } else { Err(EINVAL) };
+        self.abandon(other);
+        outcome
+    }
+
+    /// Adds the first `len` bytes of the oldest buffer, which it always uses up, to an aggregation.
+    #[inline(always)]
+    pub fn extend_aggregation(&mut self, index: usize, len: u32) {
+        let buffer = self.take(0, len);
+        let unused = match (self.aggregations.get_mut(index), buffer) {
+            (Some(Some(aggregation)), buffer) => {
+                let added = match (&mut aggregation.head, buffer) {
+                    (Head::Frame(frame), Ok(buffer)) => {
+                        // SAFETY: `take` has checked the range.
+                        unsafe { append(frame, buffer, self.headroom, len, self.size) }
+                            .map_err(Some)
+                    }
+                    (_, buffer) => Err(buffer.ok()),
+                };
+                aggregation.is_whole &= added.is_ok();
+                added.err().flatten()
+            }
+            (_, buffer) => buffer.ok(),
+        };
+        if let Some(buffer) = unused {
+            self.recycle(buffer);
+        }
+    }
+
+    /// Ends an aggregation of so many `segments`, and `len` bytes in all.
+    pub fn end_aggregation(
+        &mut self,
+        index: usize,
+        segments: u16,
+        len: u32,
+    ) -> Result<(Frame, Metadata)> {
+        match self.aggregations.get_mut(index).and_then(Option::take) {
+            Some(Aggregation {
+                head: Head::Frame(mut frame),
+                first: (first, first_len),
+                mss,
+                is_whole: true,
+                metadata,
+            }) if frame.len == len => {
+                // SAFETY: The frame holds that buffer of this pool, and `take` has checked the range.
+                // The skb is ours, and its data starts at its Ethernet header.
+                to_result(unsafe {
+                    sys::rs_net_sync_for_cpu(self.pool.as_ptr(), first.get(), first_len);
+                    sys::rs_net_skb_set_joined(frame.skb.as_raw(), mss, segments)
+                })?;
+                let headers = first_len.saturating_sub(mss.into());
+                frame.segments = segments.max(1);
+                frame.len += u32::from(frame.segments - 1) * headers;
+                Ok((frame, metadata))
+            }
+            other => {
+                self.abandon(other);
+                Err(EMSGSIZE)
+            }
+        }
     }
 
     /// Extends a frame by the first `len` bytes of the oldest buffer, which it always uses up.
     pub fn extend(&mut self, frame: &mut Frame, len: u32) -> Result {
         let buffer = self.take(0, len)?;
-        let (page, offset) = (buffer.page.as_ptr(), buffer.offset + HEADROOM);
-        // SAFETY: The skb is ours and marked for recycling, and `take` checked the range. If the
-        // call succeeds, the skb takes over the buffer's reference.
-        if !unsafe { sys::rs_net_skb_append(frame.skb.as_raw(), page, offset, len, self.size) } {
-            self.recycle(buffer);
-            return Err(EMSGSIZE);
-        }
-        frame.len += len;
-        Ok(())
+        // SAFETY: `take` has checked the range.
+        unsafe { append(frame, buffer, self.headroom, len, self.size) }
+            .map_err(|buffer| self.lose(buffer))
     }
+}
+
+/// Adds `len` bytes at `start` in a buffer of `size` bytes to a frame, or gives the buffer back.
+///
+/// # Safety
+///
+/// The range lies within the buffer.
+#[inline(always)]
+unsafe fn append(
+    frame: &mut Frame,
+    buffer: Buffer,
+    start: u32,
+    len: u32,
+    size: u32,
+) -> Result<(), Buffer> {
+    let (page, offset) = (buffer.page.as_ptr(), buffer.offset.wrapping_add(start));
+    // SAFETY: The skb is ours and marked for recycling, and the caller vouches for the range. If the
+    // call succeeds, the skb takes over the buffer's reference.
+    if !unsafe { sys::rs_net_skb_append(frame.skb.as_raw(), page, offset, len, size) } {
+        return Err(buffer);
+    }
+    frame.len = frame.len.wrapping_add(len);
+    Ok(())
 }
 
 impl Drop for RxBuffers {
     fn drop(&mut self) {
         if self.domain.is_leaked() {
-            return;
+            return mem::forget(mem::take(&mut self.aggregations));
         }
         while self.posted() > 0 {
             self.discard();
+        }
+        self.spare
+            .take()
+            .into_iter()
+            .for_each(|buffer| self.recycle(buffer));
+        while let Some(aggregation) = self.aggregations.pop() {
+            self.abandon(aggregation);
+        }
+        if let Some(info) = &self.xdp {
+            // SAFETY: It is registered by the invariant, and no poll uses it any more.
+            unsafe { sys::xdp_rxq_info_unreg(info.get()) };
         }
         // SAFETY: The pool is ours. It unmaps the pages that frames still hold, and waits for them
         // in the background.

@@ -1,25 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The network stack's macros and inline functions, as functions that Rust can call. */
 
+#include <linux/crash_dump.h>
 #include <linux/if_vlan.h>
 #include <linux/linkmode.h>
 #include <linux/tcp.h>
+#include <net/netdev_lock.h>
 #include <net/page_pool/helpers.h>
 
 #include "sys.h"
 
-struct net_device *rs_net_alloc(struct device *parent, unsigned int queues)
+struct net_device *rs_net_alloc(struct device *parent, unsigned int tx, unsigned int rx)
 {
-	struct net_device *dev = alloc_etherdev_mq(sizeof(void *), queues);
+	struct net_device *dev = alloc_etherdev_mqs(sizeof(void *), tx, rx);
 
 	if (dev)
 		SET_NETDEV_DEV(dev, parent);
 	return dev;
-}
-
-void **rs_net_private(struct net_device *dev)
-{
-	return netdev_priv(dev);
 }
 
 void rs_net_set_mac(struct net_device *dev, const u8 *mac)
@@ -27,9 +24,9 @@ void rs_net_set_mac(struct net_device *dev, const u8 *mac)
 	eth_hw_addr_set(dev, mac);
 }
 
-void rs_net_allow_live_mac_change(struct net_device *dev)
+void rs_net_set_abilities(struct net_device *dev)
 {
-	dev->priv_flags |= IFF_LIVE_ADDR_CHANGE;
+	dev->priv_flags |= IFF_LIVE_ADDR_CHANGE | IFF_UNICAST_FLT;
 }
 
 void rs_net_set_mtu(struct net_device *dev, unsigned int mtu)
@@ -62,6 +59,11 @@ bool rs_net_changes_uppers(struct net_device *dev, unsigned long event, void *in
 void rs_net_log(const struct net_device *dev, bool warning, const void *arguments)
 {
 	netdev_printk(warning ? KERN_WARNING : KERN_NOTICE, dev, "%pA\n", arguments);
+}
+
+bool rs_net_is_kdump_kernel(void)
+{
+	return is_kdump_kernel();
 }
 
 struct netdev_queue *rs_net_tx_queue(struct net_device *dev, unsigned int index)
@@ -99,9 +101,10 @@ void rs_net_tx_reset(struct netdev_queue *queue)
 	netdev_tx_reset_queue(queue);
 }
 
-bool rs_net_tx_sent(struct netdev_queue *queue, unsigned int bytes)
+bool rs_net_tx_sent(struct netdev_queue *queue, struct sk_buff *skb)
 {
-	return __netdev_tx_sent_queue(queue, bytes, netdev_xmit_more());
+	skb_tx_timestamp(skb);
+	return __netdev_tx_sent_queue(queue, skb->len, netdev_xmit_more());
 }
 
 void rs_net_tx_completed(struct netdev_queue *queue, unsigned int packets, unsigned int bytes)
@@ -109,34 +112,35 @@ void rs_net_tx_completed(struct netdev_queue *queue, unsigned int packets, unsig
 	netdev_tx_completed_queue(queue, packets, bytes);
 }
 
-/* The bytes of the first segment. In a TSO packet that is the headers alone. */
-static unsigned int first_segment_len(const struct sk_buff *skb)
-{
-	unsigned int len = skb_headlen(skb);
-
-	return skb_is_gso(skb) ? min_t(unsigned int, len, skb_tcp_all_headers(skb)) : len;
-}
-
-static unsigned int head_segments(const struct sk_buff *skb)
-{
-	return first_segment_len(skb) < skb_headlen(skb) ? 2 : 1;
-}
-
 void rs_net_skb_describe(const struct sk_buff *skb, struct rs_net_skb_facts *facts)
 {
 	const struct skb_shared_info *info = skb_shinfo(skb);
-	u16 frames = skb_is_gso(skb) ? max_t(u16, info->gso_segs, 1) : 1;
 
 	*facts = (struct rs_net_skb_facts){
+		.head = skb->data,
+		.frags = info->frags,
 		.len = skb->len,
-		.wire_len = skb->len + (frames - 1) * first_segment_len(skb),
-		.segments = head_segments(skb) + info->nr_frags,
-		.frames = frames,
-		.mss = info->gso_size,
+		.head_len = skb_headlen(skb),
 		.queue = skb_get_queue_mapping(skb),
 		.vlan = skb_vlan_tag_get(skb),
+		.mss = info->gso_size,
+		.frag_count = info->nr_frags,
 		.has_vlan = skb_vlan_tag_present(skb),
 		.needs_checksum = skb->ip_summed == CHECKSUM_PARTIAL,
+		.is_tunnelled = skb->encapsulation && skb->ip_summed == CHECKSUM_PARTIAL &&
+				skb->csum_start == skb->inner_transport_header,
+		.wants_stamp = info->tx_flags & SKBTX_HW_TSTAMP,
+	};
+}
+
+struct rs_net_tso_facts rs_net_skb_describe_tso(const struct sk_buff *skb)
+{
+	const struct skb_shared_info *info = skb_shinfo(skb);
+
+	return (struct rs_net_tso_facts){
+		.headers = skb->encapsulation ? skb_inner_tcp_all_headers(skb) : skb_tcp_all_headers(skb),
+		.frames = info->gso_segs,
+		.outer_checksum = info->gso_type & (SKB_GSO_UDP_TUNNEL_CSUM | SKB_GSO_GRE_CSUM),
 	};
 }
 
@@ -144,11 +148,6 @@ int rs_net_skb_linearize(struct sk_buff *skb)
 {
 	/* pktgen sends one buffer many times. */
 	return skb_shared(skb) ? -EBUSY : skb_linearize(skb);
-}
-
-void rs_net_skb_timestamp(struct sk_buff *skb)
-{
-	skb_tx_timestamp(skb);
 }
 
 void rs_net_skb_free(struct sk_buff *skb, bool sent)
@@ -159,35 +158,25 @@ void rs_net_skb_free(struct sk_buff *skb, bool sent)
 		dev_kfree_skb_any(skb);
 }
 
-int rs_net_skb_map(struct device *dev, struct sk_buff *skb, unsigned int segment,
-		   dma_addr_t *addr, unsigned int *len, bool *head)
+struct rs_net_mapping rs_net_map(struct device *dev, void *data, u32 len)
 {
-	const struct skb_shared_info *info = skb_shinfo(skb);
-	unsigned int first = first_segment_len(skb), frag = segment - head_segments(skb);
+	dma_addr_t addr = dma_map_single(dev, data, len, DMA_TO_DEVICE);
 
-	*head = segment < head_segments(skb);
-	if (*head)
-		*len = segment ? skb_headlen(skb) - first : first;
-	else
-		*len = frag < info->nr_frags ? skb_frag_size(&info->frags[frag]) : 0;
-	if (!*len)
-		return 0;
-
-	if (*head)
-		*addr = dma_map_single(dev, skb->data + (segment ? first : 0), *len, DMA_TO_DEVICE);
-	else
-		*addr = skb_frag_dma_map(dev, &info->frags[frag], 0, *len, DMA_TO_DEVICE);
-	return dma_mapping_error(dev, *addr);
+	return (struct rs_net_mapping){ addr, dma_mapping_error(dev, addr) ? 0 : len };
 }
 
-void rs_net_skb_unmap(struct device *dev, bool head, dma_addr_t addr, unsigned int len)
+struct rs_net_mapping rs_net_map_frag(struct device *dev, const skb_frag_t *frag)
 {
-	if (!len)
-		return;
-	if (head)
-		dma_unmap_single(dev, addr, len, DMA_TO_DEVICE);
-	else
-		dma_unmap_page(dev, addr, len, DMA_TO_DEVICE);
+	u32 len = skb_frag_size(frag);
+	dma_addr_t addr = skb_frag_dma_map(dev, frag, 0, len, DMA_TO_DEVICE);
+
+	return (struct rs_net_mapping){ addr, dma_mapping_error(dev, addr) ? 0 : len };
+}
+
+/* dma_unmap_single() is the same call. */
+void rs_net_unmap(struct device *dev, dma_addr_t addr, u32 len)
+{
+	dma_unmap_page(dev, addr, len, DMA_TO_DEVICE);
 }
 
 struct page_pool *rs_net_pool_create(struct device *dev, unsigned int size)
@@ -219,10 +208,14 @@ void rs_net_pool_put(struct page_pool *pool, struct page *page)
 	page_pool_put_full_page(pool, page, false);
 }
 
-void rs_net_pool_sync(struct page_pool *pool, struct page *page, unsigned int offset,
-		      unsigned int len)
+void rs_net_sync_for_cpu(struct page_pool *pool, dma_addr_t addr, unsigned int len)
 {
-	page_pool_dma_sync_for_cpu(pool, page, offset, len);
+	dma_sync_single_for_cpu(pool->p.dev, addr, len, DMA_FROM_DEVICE);
+}
+
+void rs_net_sync_for_device(struct page_pool *pool, dma_addr_t addr, unsigned int len)
+{
+	dma_sync_single_for_device(pool->p.dev, addr, len, DMA_FROM_DEVICE);
 }
 
 struct sk_buff *rs_net_skb_build(struct page *page, unsigned int offset, unsigned int size,
@@ -249,32 +242,24 @@ bool rs_net_skb_append(struct sk_buff *skb, struct page *page, unsigned int offs
 	return true;
 }
 
-void rs_net_skb_set_vlan(struct sk_buff *skb, u16 tag)
-{
-	__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), tag);
-}
-
-void rs_net_skb_set_verified(struct sk_buff *skb, const struct net_device *dev)
-{
-	if (READ_ONCE(dev->features) & NETIF_F_RXCSUM)
-		skb->ip_summed = CHECKSUM_UNNECESSARY;
-}
-
-void rs_net_skb_set_hash(struct sk_buff *skb, const struct net_device *dev, u32 hash, bool ports)
-{
-	if (READ_ONCE(dev->features) & NETIF_F_RXHASH)
-		skb_set_hash(skb, hash, ports ? PKT_HASH_TYPE_L4 : PKT_HASH_TYPE_L3);
-}
-
 void rs_net_napi_add(struct net_device *dev, struct napi_struct *napi,
-		     int (*poll)(struct napi_struct *, int))
+		     int (*poll)(struct napi_struct *, int), int index)
 {
-	netif_napi_add(dev, napi, poll);
+	netif_napi_add_config(dev, napi, poll, index);
+}
+
+/* Netlink lists an instance that has an id. napi_enable() restores that from the configuration. */
+void rs_net_napi_disable(struct napi_struct *napi)
+{
+	netdev_lock(napi->dev);
+	napi_disable_locked(napi);
+	WRITE_ONCE(napi->napi_id, 0);
+	netdev_unlock(napi->dev);
 }
 
 void rs_net_napi_schedule(struct napi_struct *napi)
 {
-	napi_schedule(napi);
+	napi_schedule_irqoff(napi);
 }
 
 /* Enabling bottom halves runs the softirq, which no interrupt's exit would. */
@@ -288,12 +273,34 @@ bool rs_net_napi_schedule_from_task(struct napi_struct *napi)
 	return was_idle;
 }
 
-bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb, u16 queue)
+void rs_net_napi_set_irq(struct napi_struct *napi, int irq)
 {
-	if (!netif_running(napi->dev))
+	netif_napi_set_irq(napi, irq);
+}
+
+bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb,
+		    const struct rs_net_rx_facts *facts)
+{
+	struct net_device *dev = napi->dev;
+	netdev_features_t features = READ_ONCE(dev->features);
+
+	if (!netif_running(dev))
 		return false;
-	skb->protocol = eth_type_trans(skb, napi->dev);
-	skb_record_rx_queue(skb, queue);
+	if (facts->has_vlan)
+		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), facts->vlan);
+	if (facts->checksums && features & NETIF_F_RXCSUM && skb->ip_summed == CHECKSUM_NONE) {
+		skb->ip_summed = CHECKSUM_UNNECESSARY;
+		skb->csum_level = facts->checksums - 1;
+	}
+	if (facts->hash_kind != PKT_HASH_TYPE_NONE && features & NETIF_F_RXHASH)
+		skb_set_hash(skb, facts->hash, facts->hash_kind);
+	skb->protocol = eth_type_trans(skb, dev);
+	skb_record_rx_queue(skb, facts->queue);
+	if (unlikely(facts->program)) {
+		skb_reset_network_header(skb);
+		if (do_xdp_generic(facts->program, &skb) != XDP_PASS)
+			return true;
+	}
 	napi_gro_receive(napi, skb);
 	return true;
 }
@@ -342,11 +349,6 @@ bool rs_net_modes_have_speed(const unsigned long *modes, u32 speed)
 		if (mode_has_speed(mode, speed))
 			return true;
 	return false;
-}
-
-void rs_net_explain_small_ring(struct netlink_ext_ack *extack, u32 least)
-{
-	NL_SET_ERR_MSG_FMT(extack, "A ring needs at least %u entries", least);
 }
 
 struct devlink *rs_net_devlink_alloc(const struct devlink_ops *ops, size_t size, struct device *dev)

@@ -28,6 +28,7 @@ impl Skb {
         self.0.as_ptr()
     }
 
+    #[inline]
     pub(crate) fn facts(&self) -> sys::rs_net_skb_facts {
         let mut facts = MaybeUninit::uninit();
         // SAFETY: The buffer is valid, and the call fills every field.
@@ -35,6 +36,24 @@ impl Skb {
             sys::rs_net_skb_describe(self.as_raw(), facts.as_mut_ptr());
             facts.assume_init()
         }
+    }
+
+    /// Takes another reference, and marks the buffer as waiting for the device's time stamp.
+    pub(crate) fn share_for_stamp(&self) -> Self {
+        // SAFETY: The buffer is valid, and the call takes the new value's reference.
+        unsafe { sys::rs_net_skb_await_stamp(self.as_raw()) };
+        Self(self.0)
+    }
+
+    /// Like [`Self::consume`], but faster.
+    ///
+    /// # Safety
+    ///
+    /// Bottom halves are off, and interrupts are on.
+    #[inline]
+    pub(crate) unsafe fn consume_in_softirq(self) {
+        // SAFETY: The reference is ours, and `drop` does not run. Any budget but zero will do.
+        unsafe { sys::napi_consume_skb(ManuallyDrop::new(self).as_raw(), 1) };
     }
 
     /// Frees a buffer that was sent, which drop monitors should not report.

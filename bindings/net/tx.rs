@@ -2,7 +2,14 @@
 
 //! Transmit queues: mapping, flow control and completion.
 
-use crate::{interface::Shared, skb::Skb, stats::Traffic, sys, Interface, Netpoll};
+use crate::{
+    callback::Call,
+    interface::{Shared, TxSlot},
+    skb::Skb,
+    sys,
+    xdp::XdpFrame,
+    Interface, Netpoll, Receiver, StampRequest, TxCounters,
+};
 use core::{cell::UnsafeCell, mem, ptr::NonNull};
 use kbase::{
     cfi,
@@ -20,12 +27,20 @@ pub struct Segment {
     pub len: u32,
 }
 
+impl Segment {
+    const EMPTY: Self = Self {
+        addr: BusAddr::new(0),
+        len: 0,
+    };
+}
+
 /// What a device must know to send a packet.
+#[derive(Clone, Copy, Default)]
 pub struct Packet {
     /// The length of all segments together.
     pub len: u32,
     /// The number of segments.
-    pub segments: usize,
+    pub segments: u8,
     /// The 802.1Q tag to insert.
     pub vlan: Option<u16>,
     /// Whether to compute the TCP or UDP checksum.
@@ -33,6 +48,10 @@ pub struct Packet {
     /// The payload of each frame, if this is a TSO packet. Its first segment is then the headers
     /// and nothing else.
     pub mss: Option<u16>,
+    /// Whether `checksum` and `mss` are about the packet inside a tunnel.
+    pub is_tunnelled: bool,
+    /// Whether the frames of such a TSO packet need the tunnel's own UDP or GRE checksum too.
+    pub outer_checksum: bool,
 }
 
 /// A device's transmit ring. Calls come under the queue's lock, and must not sleep.
@@ -51,192 +70,309 @@ pub trait Transmit: Send + 'static {
     fn kick(&mut self);
 }
 
-struct Mapping {
-    segment: Segment,
-    is_head: bool,
-    /// The packet, in the entry of its last segment only: it is freed when that completes.
-    packet: Option<Sent>,
+enum Payload {
+    Skb(Skb),
+    Xdp(XdpFrame),
 }
 
 struct Sent {
-    skb: Skb,
+    payload: Payload,
     len: u32,
-    /// How many frames it makes on the wire.
-    frames: u16,
-    wire_len: u32,
+    segments: u8,
 }
 
 /// # Invariants
 ///
-/// `queue` is valid, and its byte count is that of the packets in `in_flight`. Each entry of that
-/// is a live mapping in `domain`.
+/// `queue` is valid, and its byte count is that of the skbs in `packets`. `segments` holds those of
+/// `packets`, in order, and has the same depth. Each that is not empty is a live mapping for
+/// `device`, which is that of `domain`.
 struct State<T> {
     ring: T,
-    in_flight: Fifo<Mapping>,
+    packets: Fifo<Sent>,
+    segments: Fifo<Segment>,
+    /// How many of those the device has sent.
+    sent: usize,
     accepting: bool,
+    is_paused: bool,
     queue: NonNull<sys::netdev_queue>,
+    device: *mut sys::device,
     domain: Domain,
 }
 
 /// A [`State`] whose ring type is not known.
 pub(crate) trait Sink {
-    fn send(&mut self, skb: Skb) -> Result;
+    /// # Safety
+    ///
+    /// `facts` describes `skb`.
+    unsafe fn send(
+        &mut self,
+        skb: Skb,
+        facts: &mut sys::rs_net_skb_facts,
+        counters: &TxCounters,
+    ) -> Result;
+
+    /// The device learns of the frame at the next [`Sink::kick`].
+    fn send_frame(&mut self, frame: XdpFrame, counters: &TxCounters) -> Result<(), XdpFrame>;
+
+    fn kick(&mut self);
 }
 
 impl<T> State<T> {
+    #[inline]
     fn has_room(&self) -> bool {
-        self.in_flight.room() >= sys::RS_NET_MAX_SEGMENTS as usize
+        self.segments.room() >= sys::RS_NET_MAX_SEGMENTS as usize
     }
 
-    /// Returns the packet that the mapping completes.
-    fn unmap(&self, mapping: Mapping) -> Option<Sent> {
-        let Segment { addr, len } = mapping.segment;
-        let device = self.domain.function().as_raw_device();
-        // SAFETY: A `Mapping` is made only of a live mapping, and this consumes it.
-        unsafe { sys::rs_net_skb_unmap(device, mapping.is_head, addr.get(), len) };
-        mapping.packet
+    /// # Safety
+    ///
+    /// `segment` has just been taken out of `segments`.
+    #[inline]
+    unsafe fn unmap(&self, segment: Option<Segment>) {
+        if let Some(Segment {
+            addr,
+            len: len @ 1..,
+        }) = segment
+        {
+            // SAFETY: It was a live mapping by the invariant.
+            unsafe { sys::rs_net_unmap(self.device, addr.get(), len) };
+        }
     }
 
-    /// Maps segment `index` of `skb`. Those beyond its last are empty.
+    /// # Safety
+    ///
+    /// The mapping is for `device`, or has failed. There is room for it.
+    #[inline]
+    unsafe fn keep(&mut self, sys::rs_net_mapping { addr, len }: sys::rs_net_mapping) -> Result {
+        if len == 0 {
+            return Err(ENOMEM);
+        }
+        self.segments
+            .push(Segment {
+                addr: BusAddr::new(addr),
+                len,
+            })
+            .map_err(|_| ENOSPC)
+    }
+
+    /// Maps the first `split` bytes of the head, its rest, and each fragment.
     ///
     /// # Safety
     ///
-    /// `skb` outlives the mapping.
-    unsafe fn map(&mut self, skb: &Skb, index: u32) -> Result {
-        let device = self.domain.function().as_raw_device();
-        let (mut addr, mut len, mut is_head) = (0, 0, false);
-        // SAFETY: The domain keeps the device fit for DMA, and the caller vouches for the rest.
-        to_result(unsafe {
-            let skb = skb.as_raw();
-            sys::rs_net_skb_map(device, skb, index, &mut addr, &mut len, &mut is_head)
-        })?;
-        let mapping = Mapping {
-            segment: Segment {
-                addr: BusAddr::new(addr),
-                len,
-            },
-            is_head,
-            packet: None,
-        };
-        self.in_flight.push(mapping).map_err(|mapping| {
-            self.unmap(mapping);
-            ENOSPC
-        })
-    }
-
-    /// Maps all segments of `skb`, or none.
-    fn map_packet(&mut self, skb: Skb, facts: &sys::rs_net_skb_facts) -> Result {
-        for index in 0..facts.segments {
-            // SAFETY: The packet is kept below, or unmapped here first.
-            if let Err(error) = unsafe { self.map(&skb, index) } {
-                for _ in 0..index {
-                    self.in_flight.pop_back().map(|mapping| self.unmap(mapping));
-                }
-                return Err(error);
+    /// `facts` describes a buffer that outlives the mappings, and there is room for them.
+    #[inline]
+    unsafe fn map(&mut self, facts: &sys::rs_net_skb_facts, split: u32) -> Result {
+        let (device, split) = (self.device, split.min(facts.head_len));
+        // SAFETY: The domain keeps the device fit for DMA, and each range lies within the buffer.
+        unsafe {
+            self.keep(sys::rs_net_map(device, facts.head, split))?;
+            if split < facts.head_len {
+                let rest = facts.head.byte_add(split as usize);
+                self.keep(sys::rs_net_map(device, rest, facts.head_len - split))?;
             }
+            (0..facts.frag_count.into()).try_for_each(|index| {
+                self.keep(sys::rs_net_map_frag(device, facts.frags.add(index)))
+            })
         }
-        // SAFETY: The buffer is valid.
-        unsafe { sys::rs_net_skb_timestamp(skb.as_raw()) };
-        self.in_flight.back_mut().ok_or(EINVAL)?.packet = Some(Sent {
-            skb,
-            len: facts.len,
-            frames: facts.frames,
-            wire_len: facts.wire_len,
-        });
-        Ok(())
     }
 
-    fn complete(&mut self, segments: usize, traffic: &Traffic) {
+    #[cold]
+    fn unmap_from(&mut self, first: usize) {
+        while self.segments.len() > first {
+            let segment = self.segments.pop_back();
+            // SAFETY: It has just been taken out.
+            unsafe { self.unmap(segment) };
+        }
+    }
+
+    /// Takes the oldest packet, if the device has sent it and `is_wanted` says so.
+    #[inline]
+    fn retire(&mut self, is_wanted: impl FnOnce(&Payload) -> bool) -> Option<Sent> {
+        let oldest = self.packets.get(0).filter(|it| is_wanted(&it.payload))?;
+        self.sent = self.sent.checked_sub(oldest.segments.into())?;
+        for _ in 0..oldest.segments {
+            let segment = self.segments.pop_front();
+            // SAFETY: It has just been taken out.
+            unsafe { self.unmap(segment) };
+        }
+        self.packets.pop_front()
+    }
+
+    /// Frees what has been sent. For netpoll it stops at the first XDP frame.
+    ///
+    /// # Safety
+    ///
+    /// Unless it is `for_netpoll`, bottom halves are off and interrupts are on.
+    #[inline(always)]
+    unsafe fn complete(&mut self, sent: usize, for_netpoll: bool) {
+        self.sent = self.sent.saturating_add(sent).min(self.segments.len());
         let (mut packets, mut bytes) = (0u32, 0u32);
-        for _ in 0..segments {
-            let Some(mapping) = self.in_flight.pop_front() else {
-                break;
+        while let Some(Sent { payload, len, .. }) =
+            self.retire(|payload| !for_netpoll || matches!(payload, Payload::Skb(_)))
+        {
+            let skb = match payload {
+                Payload::Skb(skb) => skb,
+                Payload::Xdp(frame) => {
+                    drop(frame);
+                    continue;
+                }
             };
-            if let Some(sent) = self.unmap(mapping) {
-                sent.skb.consume();
-                packets += 1;
-                bytes = bytes.saturating_add(sent.len);
-                traffic.packets.add(sent.frames.into());
-                traffic.bytes.add(sent.wire_len.into());
+            (packets, bytes) = (packets.wrapping_add(1), bytes.wrapping_add(len));
+            match for_netpoll {
+                true => skb.consume(),
+                // SAFETY: The caller vouches for the context.
+                false => unsafe { skb.consume_in_softirq() },
             }
         }
-        // SAFETY: By the invariant the queue is valid, and has counted these bytes as sent.
-        unsafe { sys::rs_net_tx_completed(self.queue.as_ptr(), packets, bytes) };
-        self.wake();
+        if packets > 0 {
+            // SAFETY: By the invariant the queue is valid, and has counted these bytes as sent.
+            unsafe { sys::rs_net_tx_completed(self.queue.as_ptr(), packets, bytes) };
+        }
+        if self.is_paused {
+            self.wake();
+        }
     }
 
-    fn wake(&self) {
+    fn wake(&mut self) {
         if self.accepting && self.has_room() {
+            self.is_paused = false;
             // SAFETY: The queue is valid by the invariant.
             unsafe { sys::netif_tx_wake_queue(self.queue.as_ptr()) };
         }
     }
 
-    fn pause(&self) {
+    #[cold]
+    fn pause(&mut self) {
+        self.is_paused = true;
         // SAFETY: The queue is valid by the invariant.
         unsafe { sys::rs_net_tx_stop(self.queue.as_ptr()) };
     }
 }
 
 impl<T: Transmit> State<T> {
-    /// Returns the packet's length.
-    fn post(&mut self, skb: Skb) -> Result<u32> {
-        let mut facts = skb.facts();
+    /// Gives the device the newest segments, which are those of `payload`.
+    #[inline(always)]
+    fn post(&mut self, payload: Payload, packet: &Packet, counters: &TxCounters) {
+        let (len, segments) = (packet.len, packet.segments);
+        let end = self.segments.len();
+        let mapped = (end.wrapping_sub(segments.into())..end)
+            .map(|at| *self.segments.get(at).unwrap_or(&Segment::EMPTY));
+        self.ring.post(packet, mapped);
+        // Each packet has a segment, so there is room. Its memory must not go while it is mapped.
+        mem::forget(self.packets.push(Sent {
+            payload,
+            len,
+            segments,
+        }));
+        counters.packets.add(1);
+        counters.bytes.add(len.into());
+        if !self.has_room() {
+            self.pause();
+            counters.stops.add(1);
+        }
+    }
+
+    /// Maps all segments of `skb` and describes it, or maps none.
+    ///
+    /// # Safety
+    ///
+    /// `facts` describes `skb`, which outlives the mappings.
+    #[inline(always)]
+    unsafe fn prepare(
+        &mut self,
+        skb: &Skb,
+        facts: &mut sys::rs_net_skb_facts,
+        counters: &TxCounters,
+    ) -> Result<Packet> {
         let mss = (facts.mss != 0).then_some(facts.mss);
-        if facts.len > mss.map_or(T::MAX_LEN, |_| u16::MAX.into()) {
+        if facts.len > mss.map_or(T::MAX_LEN, |_| u16::MAX.into()) || !self.has_room() {
             return Err(EMSGSIZE);
         }
-        if facts.segments as usize > T::MAX_SEGMENTS {
+        // SAFETY: The buffer is valid, and a TSO packet.
+        let tso = mss.map(|_| unsafe { sys::rs_net_skb_describe_tso(skb.as_raw()) });
+        let split = tso.as_ref().map_or(u32::MAX, |tso| tso.headers);
+        if usize::from(facts.frag_count) + usize::from(split < facts.head_len) >= T::MAX_SEGMENTS {
             // SAFETY: The buffer is valid, and the shim changes it only if it is ours alone.
             to_result(unsafe { sys::rs_net_skb_linearize(skb.as_raw()) })?;
-            facts = skb.facts();
+            *facts = skb.facts();
         }
-        if mss.is_some() {
-            facts.segments = facts.segments.max(T::MIN_CUT_SEGMENTS as u32);
+        let first = self.segments.len();
+        // SAFETY: There is room for any packet, and the caller vouches for the rest.
+        unsafe { self.map(facts, split) }.inspect_err(|_| self.unmap_from(first))?;
+        if let Some(tso) = &tso {
+            while self.segments.len().wrapping_sub(first) < T::MIN_CUT_SEGMENTS
+                && self.segments.push(Segment::EMPTY).is_ok()
+            {}
+            let more = u64::from(tso.frames.saturating_sub(1));
+            counters.packets.add(more);
+            counters.bytes.add(more.wrapping_mul(tso.headers.into()));
+            counters.tso_packets.add(1);
+            counters.tso_frames.add(more + 1);
         }
-        let first = self.in_flight.len();
-        self.map_packet(skb, &facts)?;
-
-        let packet = Packet {
+        Ok(Packet {
             len: facts.len,
-            segments: facts.segments as usize,
+            segments: self.segments.len().wrapping_sub(first) as u8,
             vlan: facts.has_vlan.then_some(facts.vlan),
             checksum: facts.needs_checksum,
             mss,
-        };
-        let mappings = (first..self.in_flight.len()).filter_map(|at| self.in_flight.get(at));
-        self.ring
-            .post(&packet, mappings.map(|mapping| mapping.segment));
-        Ok(facts.len)
+            is_tunnelled: facts.is_tunnelled,
+            outer_checksum: tso.is_some_and(|tso| tso.outer_checksum),
+        })
     }
 }
 
 impl<T: Transmit> Sink for State<T> {
-    fn send(&mut self, skb: Skb) -> Result {
+    unsafe fn send(
+        &mut self,
+        skb: Skb,
+        facts: &mut sys::rs_net_skb_facts,
+        counters: &TxCounters,
+    ) -> Result {
         if !self.accepting {
             return Err(ENETDOWN);
         }
+        // SAFETY: The caller vouches for `facts`, and the buffer is kept with its mappings.
+        let packet = unsafe { self.prepare(&skb, facts, counters) };
         // Kick after a drop too: the dropped packet may have been the last of a batch.
-        let len = self.post(skb).inspect_err(|_| self.ring.kick())?;
-        if !self.has_room() {
-            self.pause();
-        }
-        // SAFETY: The queue is valid by the invariant, which this restores.
-        if unsafe { sys::rs_net_tx_sent(self.queue.as_ptr(), len) } {
+        let (packet, raw) = (packet.inspect_err(|_| self.ring.kick())?, skb.as_raw());
+        self.post(Payload::Skb(skb), &packet, counters);
+        // SAFETY: The queue is valid by the invariant, which this restores. `packets` has the buffer.
+        if unsafe { sys::rs_net_tx_sent(self.queue.as_ptr(), raw) } {
             self.ring.kick();
         }
         Ok(())
+    }
+
+    fn send_frame(&mut self, frame: XdpFrame, counters: &TxCounters) -> Result<(), XdpFrame> {
+        let (data, len) = frame.data();
+        if !self.accepting || !self.has_room() || !(1..=T::MAX_LEN).contains(&len) {
+            return Err(frame);
+        }
+        // SAFETY: The domain keeps the device fit for DMA, and the frame is kept with its mapping.
+        if unsafe { self.keep(sys::rs_net_map(self.device, data, len)) }.is_err() {
+            return Err(frame);
+        }
+        self.post(
+            Payload::Xdp(frame),
+            &Packet {
+                len,
+                segments: 1,
+                ..Packet::default()
+            },
+            counters,
+        );
+        Ok(())
+    }
+
+    fn kick(&mut self) {
+        self.ring.kick();
     }
 }
 
 impl<T> Drop for State<T> {
     fn drop(&mut self) {
-        while let Some(mapping) = self.in_flight.pop_front() {
-            if self.domain.is_leaked() {
-                mem::forget(mapping);
-            } else {
-                self.unmap(mapping);
-            }
+        match self.domain.is_leaked() {
+            true => core::iter::from_fn(|| self.packets.pop_front()).for_each(mem::forget),
+            false => self.unmap_from(0),
         }
     }
 }
@@ -248,7 +384,7 @@ impl<T> Drop for State<T> {
 ///
 /// # Invariants
 ///
-/// The sink of lane `index` points to `state`, and the lock of `queue` guards both.
+/// The sink of slot `index` points to `state`, and the lock of `queue` guards both.
 pub struct TxQueue<T: Transmit> {
     state: KBox<UnsafeCell<State<T>>>,
     queue: NonNull<sys::netdev_queue>,
@@ -266,11 +402,35 @@ unsafe impl<T: Transmit> Sync for TxQueue<T> {}
 /// # Safety
 ///
 /// `queue` is valid until then.
+#[inline]
 unsafe fn lock(queue: NonNull<sys::netdev_queue>) -> impl Sized {
     // SAFETY: The caller vouches for the queue.
     unsafe { sys::rs_net_tx_lock(queue.as_ptr()) };
     // SAFETY: The lock was taken above.
     ScopeGuard::new(move || unsafe { sys::rs_net_tx_unlock(queue.as_ptr()) })
+}
+
+impl Shared {
+    fn sender(&self, index: u16) -> Option<&TxSlot> {
+        self.senders.get(usize::from(index))
+    }
+
+    /// Gives access to the ring of a transmit queue, if it has one. Interrupts must be on.
+    pub(crate) fn with_sink<R>(
+        &self,
+        index: u16,
+        access: impl FnOnce(&mut dyn Sink, &TxCounters) -> R,
+    ) -> Option<R> {
+        let slot = self.sender(index)?;
+        // SAFETY: The device is valid, and has a queue for each slot, whose lock guards the sink.
+        unsafe {
+            let _lock = lock(NonNull::new(sys::rs_net_tx_queue(
+                self.raw.as_ptr(),
+                index.into(),
+            ))?);
+            (*slot.sink.get()).map(|mut sink| access(sink.as_mut(), &slot.counters))
+        }
+    }
 }
 
 impl<T: Transmit> TxQueue<T> {
@@ -282,15 +442,19 @@ impl<T: Transmit> TxQueue<T> {
         capacity: usize,
         ring: T,
     ) -> Result<Self> {
-        let lane = interface.lane(index)?;
-        // SAFETY: The device is valid, and has a queue for each lane.
+        let slot = interface.0.sender(index).ok_or(EINVAL)?;
+        // SAFETY: The device is valid, and has a queue for each slot.
         let queue = unsafe { sys::rs_net_tx_queue(interface.as_raw(), index.into()) };
         let queue = NonNull::new(queue).ok_or(EINVAL)?;
         let state = State {
             ring,
-            in_flight: Fifo::new(capacity)?,
+            packets: Fifo::new(capacity)?,
+            segments: Fifo::new(capacity)?,
+            sent: 0,
             accepting: false,
+            is_paused: true,
             queue,
+            device: domain.function().as_raw_device(),
             domain: domain.clone(),
         };
         let state = KBox::new(UnsafeCell::new(state), GFP_KERNEL)?;
@@ -298,7 +462,7 @@ impl<T: Transmit> TxQueue<T> {
         // there is nothing in flight, so the byte count may be reset.
         unsafe {
             let _lock = lock(queue);
-            let sink = &mut *lane.sink.get();
+            let sink = &mut *slot.sink.get();
             if sink.is_some() {
                 return Err(EBUSY);
             }
@@ -313,6 +477,7 @@ impl<T: Transmit> TxQueue<T> {
         })
     }
 
+    #[inline]
     fn locked<R>(&self, access: impl FnOnce(&mut State<T>) -> R) -> R {
         // SAFETY: The interface keeps the queue valid.
         let _lock = unsafe { lock(self.queue) };
@@ -333,7 +498,7 @@ impl<T: Transmit> TxQueue<T> {
         self.locked(|state| {
             state.accepting = false;
             state.pause();
-            if !state.in_flight.is_empty() {
+            if !state.packets.is_empty() {
                 state.ring.kick();
             }
         })
@@ -341,13 +506,19 @@ impl<T: Transmit> TxQueue<T> {
 
     /// Whether every packet has completed.
     pub fn is_idle(&self) -> bool {
-        self.locked(|state| state.in_flight.is_empty())
+        self.locked(|state| state.packets.is_empty())
     }
 
     /// Frees as many segments as `done` counts, oldest first. Says whether that drained a queue
     /// that is stopped.
-    pub fn complete(&self, done: impl FnOnce(&mut T) -> usize) -> bool {
-        self.locked(|state| self.complete_locked(state, done))
+    #[inline]
+    pub fn complete(&self, _: &Receiver<'_>, done: impl FnOnce(&mut T) -> usize) -> bool {
+        self.locked(|state| {
+            let sent = done(&mut state.ring);
+            // SAFETY: A `Receiver` exists only in a NAPI poll that is not netpoll's.
+            unsafe { state.complete(sent, false) };
+            !state.accepting && state.packets.is_empty()
+        })
     }
 
     /// Frees segments likewise, unless the lock is held: in a panic its holder may never run again.
@@ -356,19 +527,12 @@ impl<T: Transmit> TxQueue<T> {
         // can run on this CPU and spin on the lock.
         unsafe {
             if sys::rs_net_tx_try_lock_atomic(self.queue.as_ptr()) {
-                self.complete_locked(&mut *self.state.get(), done);
+                let state = &mut *self.state.get();
+                let sent = done(&mut state.ring);
+                state.complete(sent, true);
                 sys::rs_net_tx_unlock_atomic(self.queue.as_ptr());
             }
         }
-    }
-
-    fn complete_locked(&self, state: &mut State<T>, done: impl FnOnce(&mut T) -> usize) -> bool {
-        let segments = done(&mut state.ring);
-        match self.interface.lane(self.index) {
-            Ok(lane) if segments > 0 => state.complete(segments, &lane.tx),
-            _ => return false,
-        }
-        !state.accepting && state.in_flight.is_empty()
     }
 
     /// Gives access to the ring.
@@ -381,9 +545,9 @@ impl<T: Transmit> Drop for TxQueue<T> {
     fn drop(&mut self) {
         self.locked(|state| {
             state.pause();
-            if let Ok(lane) = self.interface.lane(self.index) {
+            if let Some(slot) = self.interface.0.sender(self.index) {
                 // SAFETY: The lock that guards the sink is held.
-                unsafe { *lane.sink.get() = None };
+                unsafe { *slot.sink.get() = None };
             }
         })
     }
@@ -397,15 +561,20 @@ pub(crate) unsafe extern "C" fn start_xmit(
     dev: *mut sys::net_device,
 ) -> cfi::netdev_tx {
     // SAFETY: This is a callback of `dev`, which hands the buffer over.
-    let (shared, skb) = unsafe { (Shared::of(dev), Skb::from_raw(skb)) };
-    let lane = skb
-        .as_ref()
-        .and_then(|skb| shared.lanes.get(usize::from(skb.facts().queue)));
-    if let (Some(lane), Some(skb)) = (lane, skb) {
-        // SAFETY: The stack holds the lock of the buffer's queue, which guards the sink.
-        let sink = unsafe { (*lane.sink.get()).map(|mut sink| sink.as_mut()) };
-        if sink.is_none_or(|sink| sink.send(skb).is_err()) {
-            lane.tx.dropped.add(1);
+    if let (shared, Some(skb)) = unsafe { (Shared::of(dev), Skb::from_raw(skb)) } {
+        let mut facts = skb.facts();
+        if facts.wants_stamp {
+            // SAFETY: As above.
+            unsafe { Call::new(dev) }.ops.stamp(StampRequest(&skb));
+        }
+        if let Some(TxSlot { sink, counters }) = shared.sender(facts.queue) {
+            // SAFETY: The stack holds the lock of the buffer's queue, which guards the sink.
+            let outcome = unsafe {
+                (*sink.get()).map(|mut sink| sink.as_mut().send(skb, &mut facts, counters))
+            };
+            if outcome != Some(Ok(())) {
+                counters.dropped.add(1);
+            }
         }
     }
     cfi::netdev_tx(sys::netdev_tx_NETDEV_TX_OK)

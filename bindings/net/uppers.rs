@@ -5,7 +5,7 @@
 //! The port's list of unicast addresses does not serve: a bridge turns promiscuous mode on instead
 //! of adding its own, and a bridge's static entries are no interface's address.
 
-use crate::{ops::ops_of, sys, Interface, Mac, Topic};
+use crate::{callback::Call, sys, Interface, Mac, Topic};
 use kernel::{
     container_of,
     error::{from_result, to_result},
@@ -137,7 +137,7 @@ impl Notifier {
             if !sys::rs_net_changes_uppers(dev, event, info) {
                 return sys::NOTIFY_DONE as c_int;
             }
-            ops_of(dev).and_then(|ops| ops.set_uppers(&uppers_of(dev)?))
+            uppers_of(dev).and_then(|uppers| Call::new(dev).ops.set_uppers(&uppers))
         };
         if let Err(error) = outcome {
             interface.warn(

@@ -3,10 +3,8 @@
 //! Completion queues.
 
 use crate::{object::Revocable, sys};
-use kernel::{
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-};
+use kbase::SpinLockIrqSave;
+use kernel::sync::Arc;
 
 /// A request for a completion queue.
 pub struct CqInit {
@@ -36,7 +34,7 @@ pub enum Notify {
 }
 
 /// Held around the completion handler, which the core expects never to run twice at once.
-pub(crate) type HandlerLock = Pin<KBox<SpinLockIrq<()>>>;
+pub(crate) type HandlerLock = SpinLockIrqSave<()>;
 
 /// Delivers events to a CQ's consumer, from any context. It does nothing until the CQ has had a
 /// work queue, or once the CQ is destroyed.

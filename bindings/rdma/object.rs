@@ -99,6 +99,7 @@ pub(crate) struct Revocable<C, X> {
     users: AtomicUsize,
     #[pin]
     idle: Completion,
+    #[pin]
     pub(crate) extra: X,
 }
 
@@ -168,7 +169,7 @@ impl<C, X> Owner<C, X> {
     /// # Safety
     ///
     /// `target` stays valid until the result is dropped.
-    pub(crate) unsafe fn new(target: *mut C, extra: X) -> Result<Self> {
+    pub(crate) unsafe fn new(target: *mut C, extra: impl PinInit<X>) -> Result<Self> {
         // SAFETY: By the caller's promise.
         unsafe { Self::closed(target, extra) }.inspect(Self::open)
     }
@@ -181,14 +182,14 @@ impl<C, X> Owner<C, X> {
     /// # Safety
     ///
     /// As for [`Self::new`].
-    pub(crate) unsafe fn closed(target: *mut C, extra: X) -> Result<Self> {
+    pub(crate) unsafe fn closed(target: *mut C, extra: impl PinInit<X>) -> Result<Self> {
         let target = NonNull::new(target).ok_or(EINVAL)?;
         // INVARIANT: `drop` revokes the reference before the target goes.
         let reference = pin_init!(Revocable {
             target,
             users: AtomicUsize::new(REVOKED),
             idle <- Completion::new(),
-            extra,
+            extra <- extra,
         });
         Ok(Self(Arc::pin_init(reference, GFP_KERNEL_ACCOUNT)?))
     }

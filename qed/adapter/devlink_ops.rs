@@ -15,14 +15,17 @@ use kernel::{
     prelude::*,
     sync::{atomic::Relaxed, Arc},
 };
-use knet::devlink::{self, Explanation, Message, Parameter, Recovery, Values};
+use knet::{
+    devlink::{self, Message, Parameter, Recovery, Values},
+    Explanation,
+};
 
 impl Adapter {
     /// Loads the function with the parameters in `values`, and restarts the RDMA firmware.
     fn load_with(
         &self,
         values: &mut Values<'_>,
-        why: &mut Explanation,
+        why: &mut Explanation<'_>,
     ) -> Result<(Arc<Function>, Outcome)> {
         // Disks behind this port stay, and cannot be written until it is back.
         let _no_io = NoIo::enter();
@@ -55,7 +58,7 @@ impl devlink::Ops for Adapter {
         Ok(())
     }
 
-    fn reload_up(&self, values: &mut Values<'_>, why: &mut Explanation) -> Result {
+    fn reload_up(&self, values: &mut Values<'_>, why: &mut Explanation<'_>) -> Result {
         let (function, mut outcome) = self.load_with(values, why)?;
         if outcome == Outcome::NeedsRegistration {
             outcome = self.rdma.register().unwrap_or(Outcome::Failed);
@@ -64,7 +67,7 @@ impl devlink::Ops for Adapter {
         Ok(())
     }
 
-    fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation) -> Result {
+    fn propose(&self, parameter: Parameter, value: u32, why: &mut Explanation<'_>) -> Result {
         let life = &mut *self.life.lock();
         life.pending
             .change(parameter, value, life.capabilities, why)
@@ -107,7 +110,7 @@ impl devlink::Ops for Adapter {
         }
     }
 
-    fn recover(&self, kind: Recovery, why: &mut Explanation) -> Result {
+    fn recover(&self, kind: Recovery, why: &mut Explanation<'_>) -> Result {
         if kind == Recovery::Automatic {
             self.recoveries_asked.fetch_add(1, Relaxed);
             return Ok(());

@@ -18,9 +18,10 @@ kernel::pci_device_table!(
     PCI_TABLE,
     Chip,
     [
-        // The 57980S at 40G, partitioned, and at 50G, 25G and 10G.
+        // The 57980S at 40G, partitioned, and at 100G, 50G, 25G and 10G.
         (DeviceId::from_id(Vendor::QLOGIC, 0x1634), Chip::Bb),
         (DeviceId::from_id(Vendor::QLOGIC, 0x1636), Chip::Bb),
+        (DeviceId::from_id(Vendor::QLOGIC, 0x1644), Chip::Bb),
         (DeviceId::from_id(Vendor::QLOGIC, 0x1654), Chip::Bb),
         (DeviceId::from_id(Vendor::QLOGIC, 0x1656), Chip::Bb),
         (DeviceId::from_id(Vendor::QLOGIC, 0x1666), Chip::Bb),
@@ -35,7 +36,6 @@ impl kbase::pci::Driver for Binding {
 
     fn describe_unknown(vendor: Vendor, device: u16) -> &'static str {
         match (vendor, device) {
-            (Vendor::QLOGIC, 0x1644) => "a 100G port made of two engines",
             (Vendor::QLOGIC, 0x1664 | 0x8090) => "a virtual function",
             _ => "a device of this kind",
         }

@@ -2,54 +2,82 @@
 
 //! A vport with its channels: all that it takes to carry traffic.
 
-use super::{channel::Channel, counters::Counters, vport::Vport, watchdog, Host, NetdevSettings};
-use crate::function::Function;
+use super::{
+    channel::Channel, counters::Counters, flows::FlowTable, tx::TxRing, vport::Vport, watchdog,
+    Host, NetdevSettings,
+};
+use crate::function::Engines;
 use kbase::work::Worker;
-use kernel::{prelude::*, sync::Arc};
+use kernel::{
+    prelude::*,
+    sync::{Arc, Mutex},
+};
+use knet::TxQueue;
 
 pub(super) struct Datapath {
-    watchdog: Option<Worker>,
+    /// The watchdog, the sampling of counters, and aRFS.
+    jobs: Option<[Worker; 3]>,
     counters: Counters,
+    engines: Engines,
+    /// Before the queues, which its rules name.
+    pub(super) flows: Arc<Mutex<FlowTable>>,
     /// Before the vport, which the firmware stops only when it has no queues.
-    queues: KVec<Channel>,
+    pub(super) channels: KVec<Channel>,
     pub(super) vport: Vport,
 }
 
 impl Datapath {
-    pub(super) fn start(
-        function: &Arc<Function>,
-        host: &Host,
-
-        settings: &NetdevSettings,
-    ) -> Result<Self> {
+    pub(super) fn start(engines: &Engines, host: &Host, settings: &NetdevSettings) -> Result<Self> {
+        let pairs = settings.queues.pairs;
+        let vport = Vport::start(engines, settings)?;
         let mut this = Self {
-            watchdog: None,
+            jobs: None,
             counters: host.counters.clone(),
-            queues: KVec::with_capacity(settings.queues.pairs.into(), GFP_KERNEL)?,
-            vport: Vport::start(function, settings.mtu)?,
+            engines: engines.clone(),
+            flows: FlowTable::new(&vport)?,
+            channels: KVec::with_capacity(pairs.into(), GFP_KERNEL)?,
+            vport,
         };
-        for index in 0..settings.queues.pairs {
-            let queue = Channel::start(function, &host.interface, &this.vport, index, settings)?;
-            this.queues.push(queue, GFP_KERNEL)?;
+        for index in 0..pairs {
+            let channel = Channel::start(host, &this.vport, index, settings)?;
+            this.channels.push(channel, GFP_KERNEL)?;
         }
         this.vport.spread(&settings.queues)?;
         this.vport.activate()?;
-        this.vport.set_mac(settings.mac)?;
+        this.vport.set_macs(settings.mac, &settings.unicast)?;
         settings.vlans.install(&this.vport)?;
-        this.vport
-            .set_filter(&settings.filter, settings.vlans.overflow(&this.vport))?;
-        this.watchdog = Some(watchdog::start(function, host, &this.queues)?);
-        this.queues.iter().for_each(|queue| queue.napi().tx.start());
+        this.set_filter(settings)?;
+        for rule in &settings.rules {
+            this.flows.lock().add(rule.flow, rule.action)?;
+        }
+        this.jobs = Some([
+            watchdog::start(&engines.lead, host, &this.channels)?,
+            host.counters.keep_sampling(engines)?,
+            host.arfs.start(&host.interface, &this.flows, pairs)?,
+        ]);
+        this.senders().for_each(TxQueue::start);
         Ok(this)
+    }
+
+    fn senders(&self) -> impl Iterator<Item = &TxQueue<TxRing>> {
+        self.channels.iter().flat_map(|channel| &channel.napi().tx)
+    }
+
+    /// Lets in the frames that `settings` ask for, and more where filters have run out.
+    pub(super) fn set_filter(&self, settings: &NetdevSettings) -> Result {
+        self.vport
+            .set_filter(&settings.filter, settings.vlans.overflow(&self.vport))
     }
 }
 
 impl Drop for Datapath {
     fn drop(&mut self) {
-        self.watchdog = None;
-        self.queues.iter().for_each(|queue| queue.napi().tx.stop());
+        self.jobs = None;
+        self.senders().for_each(TxQueue::stop);
         self.vport.deactivate();
-        self.queues.iter().for_each(Channel::drain);
-        self.counters.sample(&self.vport.function);
+        self.channels
+            .iter()
+            .for_each(|channel| channel.drain(&self.engines.lead));
+        self.counters.sample(&self.engines);
     }
 }

@@ -3,10 +3,10 @@
 //! The link, while the interface wants it.
 
 use crate::{
-    function::{Change, Function, Watch},
+    function::{Change, Engines, Watch},
     mcp::{Link, LinkChoice},
 };
-use kernel::{prelude::*, sync::Arc};
+use kernel::prelude::*;
 use knet::{Interface, Topic};
 use qed_hsi::reg::NIG_REG_RX_LLH_BRB_GATE_DNTFWD_PERPF as RECEIVE_GATE;
 
@@ -31,17 +31,17 @@ fn show_link(interface: &Interface, link: Link) {
 pub(super) struct LinkRequest {
     watch: Option<Watch>,
     choice: LinkChoice,
-    function: Arc<Function>,
+    engines: Engines,
     interface: Interface,
 }
 
 impl LinkRequest {
     pub(super) fn new(
-        function: &Arc<Function>,
+        engines: &Engines,
         interface: &Interface,
         choice: LinkChoice,
     ) -> Result<Self> {
-        let own = interface.clone();
+        let (function, own) = (&engines.lead, interface.clone());
         let carrier = move |change| match change {
             Change::Link(link) => show_link(&own, link),
             Change::Halted => own.set_carrier(false),
@@ -50,18 +50,30 @@ impl LinkRequest {
         let request = Self {
             watch: Some(function.monitor.watch(carrier)?),
             choice,
-            function: function.clone(),
+            engines: engines.clone(),
             interface: interface.clone(),
         };
-        function.hw.write(RECEIVE_GATE, GATE_OPEN);
+        request.set_gates(GATE_OPEN);
         function.monitor.set_link(choice, true)?;
         // This only informs the MFW, and an old one refuses it.
         let _ = function.mcp.report_active(true);
         Ok(request)
     }
 
+    fn set_gates(&self, state: u32) {
+        self.engines
+            .iter()
+            .for_each(|function| function.hw.write(RECEIVE_GATE, state));
+    }
+
+    pub(super) fn renegotiate(&self) -> Result {
+        let monitor = &self.engines.lead.monitor;
+        monitor.set_link(self.choice, false)?;
+        monitor.set_link(self.choice, true)
+    }
+
     pub(super) fn change(&mut self, choice: LinkChoice) -> Result {
-        self.function.monitor.set_link(choice, true)?;
+        self.engines.lead.monitor.set_link(choice, true)?;
         self.choice = choice;
         Ok(())
     }
@@ -72,12 +84,12 @@ impl Drop for LinkRequest {
         self.watch = None;
         self.interface.set_carrier(false);
         // A halted device has no link, and a starved process may still hold its mailbox.
-        if self.function.hw.is_halted() {
+        if self.engines.lead.hw.is_halted() {
             return;
         }
         // The mailbox has logged any failure, and nothing here depends on the link going down.
-        let _ = self.function.mcp.report_active(false);
-        let _ = self.function.monitor.set_link(self.choice, false);
-        self.function.hw.write(RECEIVE_GATE, GATE_SHUT);
+        let _ = self.engines.lead.mcp.report_active(false);
+        let _ = self.engines.lead.monitor.set_link(self.choice, false);
+        self.set_gates(GATE_SHUT);
     }
 }

@@ -9,7 +9,7 @@ use super::{
     Port,
 };
 use kernel::prelude::*;
-use knet::{DeviceStats, Mac, RxMode, Topic, Upper};
+use knet::{DeviceStats, Mac, RxMode, Topic, UdpTunnel, Upper};
 
 impl knet::Ops for Port {
     fn open(&self) -> Result {
@@ -35,13 +35,15 @@ impl knet::Ops for Port {
             .function()
             .map(|function| function.filters.add(mac))
             .transpose()?;
-        state.vport().map_or(Ok(()), |vport| vport.set_mac(mac))?;
+        let old = core::mem::replace(&mut state.settings.mac, mac);
+        state
+            .apply_filters(false)
+            .inspect_err(|_| state.settings.mac = old)?;
         if let Some((attached, steering)) = state.attached.as_mut().zip(steering) {
             attached._steering = steering;
             // This only informs the MFW, and an old one refuses it.
-            let _ = attached.function.mcp.report_mac(mac);
+            let _ = attached.engines.lead.mcp.report_mac(mac);
         }
-        state.settings.mac = mac;
         Ok(())
     }
 
@@ -58,11 +60,14 @@ impl knet::Ops for Port {
     fn set_rx_mode(&self, mode: &RxMode<'_>) -> Result {
         let filter = Filter::new(mode.promiscuous, mode.all_multicast, mode.groups());
         let state = &mut self.change().0;
-        if let Some(vport) = state.vport().filter(|_| filter != state.settings.filter) {
-            vport.set_filter(&filter, state.settings.vlans.overflow(vport))?;
-        }
-        state.settings.filter = filter;
-        Ok(())
+        let mut unicast = KVec::new();
+        mode.unicast()
+            .try_for_each(|mac| unicast.push(mac, GFP_KERNEL))?;
+        state.settings.unicast = unicast;
+        let old = core::mem::replace(&mut state.settings.filter, filter);
+        state
+            .apply_filters(filter != old)
+            .inspect_err(|_| state.settings.filter = old)
     }
 
     fn add_vlan(&self, id: u16) -> Result {
@@ -97,7 +102,21 @@ impl knet::Ops for Port {
             }
         })?;
         (state.attached.iter_mut())
-            .try_for_each(|it| it.uppers.update(&it.function, &state.settings.uppers))
+            .try_for_each(|it| it.uppers.update(&it.engines.lead, &state.settings.uppers))
+    }
+
+    fn set_tunnel_port(&self, tunnel: UdpTunnel, port: u16) -> Result {
+        let state = &mut self.change().0;
+        state
+            .attached
+            .iter()
+            .try_for_each(|it| it.set_tunnel_port(tunnel, port))?;
+        let [vxlan, geneve] = &mut state.settings.tunnel_ports;
+        *match tunnel {
+            UdpTunnel::Vxlan => vxlan,
+            UdpTunnel::Geneve => geneve,
+        } = port;
+        Ok(())
     }
 
     fn device_stats(&self) -> DeviceStats {

@@ -4,19 +4,37 @@
 
 #![deny(clippy::arithmetic_side_effects)]
 
+use super::{clock::PortClock, Host, NetdevSettings};
 use crate::{
     function::Function,
     hw::Hw,
-    ring::{Cursor, Paging, Ring},
+    ring::{Paging, Ring, PAGE_BYTES},
 };
-use kernel::prelude::*;
-use knet::{FlowHash, Frame, Receiver, RxBuffers};
+use kbase::dma::{BusAddr, Cursor};
+use kernel::{prelude::*, sync::Arc};
+use knet::{FlowHash, Frame, Metadata, Receiver, RxBuffers};
 use qed_hsi::{
     common::*, eth::*, init::GTT_BAR0_MAP_REG_MSDM_RAM, iro::IRO_MSTORM_ETH_PF_PRODS_GTT,
 };
+use zerocopy::little_endian::U16;
 
 /// Room beyond the MTU: the Ethernet header, two tags, an LLC header, and the firmware's padding.
 const FRAME_OVERHEAD: u32 = 32;
+
+/// The rings are supplied once so many of their entries are used, which spares writes to the device.
+const REFILL_BATCH: u16 = 16;
+
+/// The largest MTU with which a frame fits into one buffer.
+pub(super) fn single_buffer_mtu() -> u32 {
+    /// The firmware may start a frame so far into its buffer.
+    const LARGEST_OFFSET: u32 = 64;
+    RxBuffers::longest(false).saturating_sub(FRAME_OVERHEAD + LARGEST_OFFSET)
+}
+
+/// Whether the firmware joins TCP segments. Each must fit into one buffer.
+pub(super) fn aggregates(settings: &NetdevSettings) -> bool {
+    settings.queues.aggregates && u32::from(settings.mtu) <= single_buffer_mtu()
+}
 
 /// How far the driver has supplied both rings, and where the firmware reads that.
 #[derive(Clone, Copy)]
@@ -32,6 +50,7 @@ impl Producers {
         hw.bar_write32(self.bar_offset, 0);
     }
 
+    #[inline]
     pub(super) fn publish(&self, hw: &Hw) {
         let data = EthRxProdData {
             bd_prod: self.buffers.into(),
@@ -44,30 +63,85 @@ impl Producers {
     }
 }
 
+/// The end of the ring of empty buffers.
+struct Tail {
+    place: Cursor<1>,
+    /// It passes the link at the end of a page only with the first entry behind it.
+    index: u16,
+}
+
+impl Tail {
+    const INDEXES_PER_PAGE: u16 = (PAGE_BYTES / size_of::<EthRxBd>()) as u16;
+    const LINK_INDEXES: u16 = 2;
+
+    #[inline(always)]
+    fn push(&mut self, addr: BusAddr) {
+        if self.index % Self::INDEXES_PER_PAGE == Self::INDEXES_PER_PAGE - Self::LINK_INDEXES {
+            (0..Self::LINK_INDEXES).for_each(|_| self.place.advance());
+            self.index = self.index.wrapping_add(Self::LINK_INDEXES);
+        }
+        self.place.append(zerocopy::transmute!(EthRxBd {
+            addr: addr.get().into()
+        }));
+        self.index = self.index.wrapping_add(1);
+    }
+}
+
 pub(super) struct RxRing {
     buffers: RxBuffers,
     descriptors: Ring<EthRxBd>,
-    next_descriptor: Cursor,
+    tail: Tail,
     completions: Ring<EthFastPathRxRegCqe>,
-    next_completion: Cursor,
+    head: Cursor<4>,
+    /// The index of `head`, and what it was when the rings were last supplied.
+    consumed: u16,
+    supplied_at: u16,
     zone: u16,
+    clock: Arc<PortClock>,
 }
 
 impl RxRing {
-    /// Makes the rings of the engine's queue `zone`, full of buffers.
+    /// Makes the rings of the stack's queue `index`, which is the engine's `zone`, full of buffers.
     #[inline(never)] // Its large values must be off the stack before the queues start.
-    pub(super) fn new(hw: &Hw, zone: u16, mtu: u16, buffers: u16) -> Result<Self> {
-        // Neither ring can fill up: each has more entries than there are buffers.
+    pub(super) fn new(
+        host: &Host,
+        hw: &Hw,
+        (index, zone): (u16, u16),
+        settings: &NetdevSettings,
+    ) -> Result<Self> {
+        let (queues, buffers) = (&settings.queues, settings.queues.rx_entries);
+        let aggregations = if aggregates(settings) {
+            ETH_TPA_MAX_AGGS_NUM as usize
+        } else {
+            0
+        };
+        // Each ring has more entries than there are buffers. The firmware drops frames while the ends
+        // of aggregations, which take no buffer, have filled that of the completions.
         let entries = usize::from(buffers).saturating_add((buffers / 2).into());
 
-        let frame_len = FRAME_OVERHEAD.saturating_add(mtu.into());
+        let frame_len = FRAME_OVERHEAD.saturating_add(settings.mtu.into());
+        let descriptors = Ring::new(&hw.dma, entries, Paging::Linked)?;
+        let completions = Ring::new(&hw.dma, entries, Paging::Pbl)?;
         let mut this = Self {
-            buffers: RxBuffers::new(&hw.dma, buffers.into(), frame_len)?,
-            descriptors: Ring::new(&hw.dma, entries, Paging::Linked)?,
-            next_descriptor: Cursor::default(),
-            completions: Ring::new(&hw.dma, entries, Paging::Pbl)?,
-            next_completion: Cursor::default(),
+            buffers: RxBuffers::new(
+                &host.interface,
+                index,
+                queues,
+                &hw.dma,
+                frame_len,
+                aggregations,
+            )?,
+            tail: Tail {
+                place: Cursor::new(descriptors.memory()),
+                index: 0,
+            },
+            head: Cursor::new(completions.memory()),
+            descriptors,
+            completions,
+            consumed: 0,
+            supplied_at: 0,
             zone,
+            clock: host.clock.clone(),
         };
         this.refill()?;
         Ok(this)
@@ -91,21 +165,29 @@ impl RxRing {
         let capacity = self.completions.capacity() as u16;
         Producers {
             bar_offset: GTT_BAR0_MAP_REG_MSDM_RAM.wrapping_add(zone_offset),
-            buffers: self.next_descriptor.index(),
-            completions: self.next_completion.index().wrapping_add(capacity),
+            buffers: self.tail.index,
+            completions: self.consumed.wrapping_add(capacity),
         }
     }
 
     fn refill(&mut self) -> Result {
-        for _ in 0..self.buffers.missing() {
-            let addr = self.buffers.post()?.get().into();
-            self.descriptors
-                .push(&mut self.next_descriptor, &EthRxBd { addr });
-        }
-        Ok(())
+        self.buffers.fill(|addr| self.tail.push(addr))
+    }
+
+    /// Says whether the device has so few buffers that no interrupt would come to try again.
+    #[inline(never)]
+    fn supply(&mut self, hw: &Hw) -> bool {
+        let is_short = self.refill().is_err();
+        self.producers().publish(hw);
+        // After a failure, the next poll tries again.
+        self.supplied_at = self
+            .consumed
+            .wrapping_sub(if is_short { REFILL_BATCH } else { 0 });
+        is_short && self.buffers.posted() <= ETH_RX_BD_THRESHOLD as usize
     }
 
     /// Handles up to `budget` of the completions before `device_index`, as [`knet::Poll::poll`].
+    #[inline(always)]
     pub(super) fn poll(
         &mut self,
         function: &Function,
@@ -113,96 +195,223 @@ impl RxRing {
         receiver: &mut Receiver<'_>,
         budget: u32,
     ) -> u32 {
-        let hw = &function.hw;
-        let Some(pending) = self.completions.pending(self.next_completion, device_index) else {
-            kbase::dev_err_ratelimited!(hw.dev(), "the device overran a receive ring\n");
-            return 0;
-        };
-        let count = budget.min(pending.try_into().unwrap_or(budget));
-        if count == 0 && self.buffers.missing() == 0 {
+        let pending = device_index.wrapping_sub(self.consumed);
+        if usize::from(pending) > self.completions.capacity() {
+            complain(&function.hw, fmt!("the device overran a receive ring"));
             return 0;
         }
+        let count = budget.min(pending.into());
         for _ in 0..count {
-            let completion = self.completions.pop(&mut self.next_completion);
-            match completion.r#type {
-                ETH_RX_CQE_TYPE_REGULAR => match self.assemble(&completion, receiver) {
-                    Ok(frame) => receiver.receive(frame),
-                    Err(_) => receiver.count_dropped(),
-                },
-                ETH_RX_CQE_TYPE_SLOW_PATH => {
-                    let answer: EthSlowPathRxCqe = zerocopy::transmute!(completion);
-                    function.spq.answer(answer.echo.get(), 0);
-                }
-                other => kbase::dev_err_ratelimited!(
-                    hw.dev(),
-                    "unexpected receive completion of type {other}\n"
-                ),
+            let completion: EthFastPathRxRegCqe = zerocopy::transmute!(self.head.read());
+            self.head.advance();
+            let outcome = match completion.r#type {
+                ETH_RX_CQE_TYPE_REGULAR => self.receive(&completion, receiver),
+                _ => self.take_other(zerocopy::transmute!(completion), function, receiver),
+            };
+            if outcome.is_err() {
+                receiver.counters.dropped.add(1);
             }
         }
-
-        let is_starved =
-            self.refill().is_err() && self.buffers.posted() <= ETH_RX_BD_THRESHOLD as usize;
-        self.producers().publish(hw);
-        // Without buffers no interrupt would come to try again.
-        if is_starved {
+        self.consumed = self.consumed.wrapping_add(count as u16);
+        let is_due = self.consumed.wrapping_sub(self.supplied_at) >= REFILL_BATCH
+            || self.buffers.missing() >= REFILL_BATCH.into();
+        if is_due && self.supply(&function.hw) {
             budget
         } else {
             count
         }
     }
 
-    /// Uses up the buffers of a completion, whether or not a frame comes of them.
-    fn assemble(
+    #[inline(never)] // So that a regular completion stays in registers.
+    fn take_other(
         &mut self,
-        completion: &EthFastPathRxRegCqe,
+        words: [u64; 4],
+        function: &Function,
+        receiver: &mut Receiver<'_>,
+    ) -> Result {
+        let completion: EthFastPathRxRegCqe = zerocopy::transmute!(words);
+        match completion.r#type {
+            ETH_RX_CQE_TYPE_TPA_START => {
+                return self.begin_aggregation(&zerocopy::transmute!(words), receiver)
+            }
+            ETH_RX_CQE_TYPE_TPA_CONT => {
+                let next: EthFastPathRxTpaContCqe = zerocopy::transmute!(words);
+                self.extend_aggregation(next.tpa_agg_index, &next.len_list);
+            }
+            ETH_RX_CQE_TYPE_TPA_END => {
+                return self.end_aggregation(&zerocopy::transmute!(words), receiver)
+            }
+            ETH_RX_CQE_TYPE_SLOW_PATH => {
+                let answer: EthSlowPathRxCqe = zerocopy::transmute!(words);
+                function.spq.answer(answer.echo.get(), 0);
+            }
+            other => complain(
+                &function.hw,
+                fmt!("unexpected receive completion of type {other}"),
+            ),
+        }
+        Ok(())
+    }
+
+    /// Uses up the buffers of a completion, whether or not a frame comes of them.
+    #[inline(always)]
+    fn receive(&mut self, completion: &EthFastPathRxRegCqe, receiver: &mut Receiver<'_>) -> Result {
+        let (flags, first_len) = (
+            completion.pars_flags.flags.get(),
+            completion.len_on_first_bd.get(),
+        );
+        // The latch takes no other time until it is read, whatever becomes of the frame.
+        let time = PARSING_AND_ERR_FLAGS_TIMESTAMPRECORDED
+            .is_set(flags)
+            .then(|| self.clock.received());
+        let start = completion.placement_offset.into();
+        let frame = match completion.bd_num > 1 || completion.pkt_len != first_len {
+            true => Some(self.gather(
+                receiver,
+                start,
+                [first_len, completion.pkt_len.get()],
+                completion.bd_num,
+            )?),
+            false => self.buffers.frame(receiver, start, first_len.into())?,
+        };
+        let Some(mut frame) = frame else {
+            if let Some(addr) = self.buffers.reuse() {
+                self.tail.push(addr);
+            }
+            return Ok(());
+        };
+        if let Some(time) = time.flatten() {
+            frame.set_timestamp(time);
+        }
+        if flags & DOUBTS != 0 {
+            let is_fragment = PARSING_AND_ERR_FLAGS_IPV4FRAG.is_set(flags);
+            let counters = receiver.counters;
+            if is_fragment {
+                &counters.fragments
+            } else {
+                &counters.checksum_errors
+            }
+            .add(1);
+        }
+        receiver.receive(frame, &metadata(completion));
+        Ok(())
+    }
+
+    /// Makes a frame of several buffers.
+    #[inline(never)]
+    fn gather(
+        &mut self,
         receiver: &Receiver<'_>,
+        start: u32,
+        [first_len, len]: [u16; 2],
+        buffers: u8,
     ) -> Result<Frame> {
-        let first_len = u32::from(completion.len_on_first_bd.get());
-        let mut rest = u32::from(completion.pkt_len.get()).saturating_sub(first_len);
-        let mut frame = self
-            .buffers
-            .begin(receiver, completion.placement_offset.into(), first_len);
-        for _ in 1..completion.bd_num {
+        let mut frame = self.buffers.begin(receiver, start, first_len.into());
+        let mut rest = u32::from(len.saturating_sub(first_len));
+        for _ in 1..buffers {
             let len = rest.min(self.buffers.buffer_len());
             rest = rest.saturating_sub(len);
-            frame = match frame {
-                Ok(mut frame) => self.buffers.extend(&mut frame, len).map(|()| frame),
-                Err(error) => {
-                    self.buffers.discard();
-                    Err(error)
-                }
-            };
+            match &mut frame {
+                Ok(first) => frame = self.buffers.extend(first, len).and(frame),
+                Err(_) => self.buffers.discard(),
+            }
         }
-        let mut frame = frame?;
         if rest > 0 {
-            return Err(EMSGSIZE);
+            Err(EMSGSIZE)
+        } else {
+            frame
         }
-        let flags = completion.pars_flags.flags.get();
-        frame.checksum_verified = is_checksum_verified(flags);
-        frame.vlan = PARSING_AND_ERR_FLAGS_TAG8021QEXIST
-            .is_set(flags)
-            .then_some(completion.vlan_tag.get());
-        frame.hash = flow_hash(completion);
-        Ok(frame)
+    }
+
+    fn begin_aggregation(
+        &mut self,
+        start: &EthFastPathRxTpaStartCqe,
+        receiver: &Receiver<'_>,
+    ) -> Result {
+        let (len, index) = (start.len_on_first_bd.get(), start.tpa_agg_index);
+        let extent = (start.placement_offset.into(), len.into());
+        // The fields that this reads lie where they do in a regular completion.
+        let metadata = Metadata {
+            checksums: 1,
+            ..metadata(&zerocopy::transmute!(*start))
+        };
+        let mss = len.saturating_sub(start.header_len.into());
+        let outcome = self
+            .buffers
+            .begin_aggregation(receiver, index.into(), extent, mss, metadata);
+        self.extend_aggregation(index, &start.bw_ext_bd_len_list);
+        outcome
+    }
+
+    fn extend_aggregation(&mut self, index: u8, lengths: &[U16]) {
+        for len in lengths
+            .iter()
+            .map(|len| len.get())
+            .take_while(|&len| len != 0)
+        {
+            self.buffers.extend_aggregation(index.into(), len.into());
+        }
+    }
+
+    fn end_aggregation(
+        &mut self,
+        end: &EthFastPathRxTpaEndCqe,
+        receiver: &mut Receiver<'_>,
+    ) -> Result {
+        self.extend_aggregation(end.tpa_agg_index, &end.len_list);
+        let (segments, len) = (end.num_of_coalesced_segs.get(), end.total_packet_len.get());
+        let (frame, metadata) =
+            self.buffers
+                .end_aggregation(end.tpa_agg_index.into(), segments, len.into())?;
+        receiver.receive(frame, &metadata);
+        Ok(())
     }
 }
 
-fn flow_hash(completion: &EthFastPathRxRegCqe) -> Option<FlowHash> {
-    let kind = ETH_FAST_PATH_RX_REG_CQE_RSS_HASH_TYPE.get(completion.bitfields);
-    (kind != RSS_HASH_TYPE_DEFAULT).then_some(FlowHash {
-        value: completion.rss_hash.get(),
-        has_ports: !matches!(kind, RSS_HASH_TYPE_IPV4 | RSS_HASH_TYPE_IPV6),
-    })
+#[cold]
+#[inline(never)]
+pub(super) fn complain(hw: &Hw, message: core::fmt::Arguments<'_>) {
+    kbase::dev_err_ratelimited!(hw.dev(), "{message}\n");
 }
 
-/// Whether the parser vouches for a frame. The stack checks tunnels and all doubtful cases itself.
-pub(super) fn is_checksum_verified(flags: u16) -> bool {
-    let doubts = [
-        PARSING_AND_ERR_FLAGS_L4CHKSMERROR,
-        PARSING_AND_ERR_FLAGS_IPHDRERROR,
-        PARSING_AND_ERR_FLAGS_IPV4FRAG,
-        PARSING_AND_ERR_FLAGS_TUNNELEXIST,
-    ];
-    PARSING_AND_ERR_FLAGS_L4CHKSMWASCALCULATED.is_set(flags)
-        && !doubts.iter().any(|doubt| doubt.is_set(flags))
+#[inline(always)]
+fn metadata(completion: &EthFastPathRxRegCqe) -> Metadata {
+    let flags = completion.pars_flags.flags.get();
+    let kind = ETH_FAST_PATH_RX_REG_CQE_RSS_HASH_TYPE.get(completion.bitfields);
+    Metadata {
+        vlan: PARSING_AND_ERR_FLAGS_TAG8021QEXIST
+            .is_set(flags)
+            .then_some(completion.vlan_tag.get()),
+        checksums: verified_checksums(flags, completion.tunnel_pars_flags.flags),
+        hash: (kind != RSS_HASH_TYPE_DEFAULT).then_some(FlowHash {
+            value: completion.rss_hash.get(),
+            has_ports: !matches!(kind, RSS_HASH_TYPE_IPV4 | RSS_HASH_TYPE_IPV6),
+        }),
+    }
+}
+
+/// With any of these flags, the stack checks the frame itself.
+const DOUBTS: u16 = PARSING_AND_ERR_FLAGS_L4CHKSMERROR.flag(true)
+    | PARSING_AND_ERR_FLAGS_IPHDRERROR.flag(true)
+    | PARSING_AND_ERR_FLAGS_IPV4FRAG.flag(true)
+    | PARSING_AND_ERR_FLAGS_TUNNELIPHDRERROR.flag(true)
+    | PARSING_AND_ERR_FLAGS_TUNNELL4CHKSMERROR.flag(true);
+
+/// How many checksums the parser vouches for, as the stack counts them.
+#[inline(always)]
+pub(super) fn verified_checksums(flags: u16, tunnel: u8) -> u8 {
+    if flags & DOUBTS != 0 || !PARSING_AND_ERR_FLAGS_L4CHKSMWASCALCULATED.is_set(flags) {
+        return 0;
+    }
+    if !PARSING_AND_ERR_FLAGS_TUNNELEXIST.is_set(flags) {
+        return 1;
+    }
+    // A UDP header counts even if its checksum is zero, but a GRE header without one does not.
+    let has_outer = PARSING_AND_ERR_FLAGS_TUNNELL4CHKSMWASCALCULATED.is_set(flags)
+        || ETH_TUNNEL_PARSING_FLAGS_TYPE.get(tunnel) != ETH_RX_TUNN_GRE;
+    match ETH_TUNNEL_PARSING_FLAGS_IPV4_FRAGMENT.is_set(tunnel) {
+        true => 0,
+        false if has_outer => 2,
+        false => 1,
+    }
 }

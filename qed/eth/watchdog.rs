@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Looks at the running queues each second, restarts those that have stalled, and samples the
-//! counters.
+//! Looks at the running queues each second, and restarts those that have stalled.
 //!
 //! The stack's `ndo_tx_timeout` would not do. It sees only a transmit queue that is full, and so
 //! neither one that is stuck with a few packets, nor a lost interrupt of a queue that only
@@ -9,7 +8,7 @@
 
 use super::{
     channel::{Channel, Poller, Progress, DRAIN_TIMEOUT},
-    Host,
+    Host, MAX_CLASSES,
 };
 use crate::function::Function;
 use kbase::work::{Work, Worker};
@@ -29,10 +28,9 @@ struct Record {
     /// How far the polls had got, if the device was further.
     behind_at: Option<Progress>,
     lost_interrupts: u32,
-    /// The device's place in the transmit ring, and for how many intervals packets have waited
+    /// The device's place in each transmit ring, and for how many intervals packets have waited
     /// there.
-    tx_place: u16,
-    tx_waited: u32,
+    tx: [(u16, u32); MAX_CLASSES],
 }
 
 struct Watchdog {
@@ -68,17 +66,21 @@ impl Watchdog {
     }
 
     /// Drains the port if a transmit queue sends nothing, and halts the device if that is no help.
-    fn check_transmit(&self, record: &mut Record) -> Result {
+    fn check_transmit(&self, record: &mut Record, class: usize) -> Result {
         let (index, queue) = (record.index, &record.queue);
-        let place = queue.progress().tx;
-        let has_moved = core::mem::replace(&mut record.tx_place, place) != place;
-        let has_sent_all = queue.tx.with_ring(|ring| ring.ends_at(place));
+        let sender = || queue.senders().nth(class);
+        let Some(((ring, place), (last_place, waited))) = sender().zip(record.tx.get_mut(class))
+        else {
+            return Ok(());
+        };
+        let has_moved = core::mem::replace(last_place, place) != place;
+        let has_sent_all = ring.with_ring(|ring| ring.ends_at(place));
         if has_moved || has_sent_all || !self.function.monitor.link().up {
-            record.tx_waited = 0;
+            *waited = 0;
             return Ok(());
         }
-        record.tx_waited += 1;
-        if record.tx_waited < TX_TIMEOUT_INTERVALS {
+        *waited += 1;
+        if *waited < TX_TIMEOUT_INTERVALS {
             return Ok(());
         }
         // The peer may have paused the port for good, which is no fault of the device.
@@ -88,17 +90,19 @@ impl Watchdog {
         );
         let Function { hw, mcp, .. } = &*self.function;
         mcp.drain_port()?;
-        hw.poll(DRAIN_TIMEOUT, || queue.progress().tx != place)
-            .map_err(|_| hw.halt(fmt!("transmit queue {index} does not drain")))
+        hw.poll(DRAIN_TIMEOUT, || {
+            sender().is_some_and(|(_, now)| now != place)
+        })
+        .map_err(|_| hw.halt(fmt!("transmit queue {index} does not drain")))
     }
 
     /// Fails once the device is halted.
     fn check(&self, records: &mut [Record]) -> Result {
         self.function.hw.check_running()?;
-        self.host.counters.sample(&self.function);
+
         for record in records {
             self.check_interrupt(record)?;
-            self.check_transmit(record)?;
+            (0..record.queue.tx.len()).try_for_each(|class| self.check_transmit(record, class))?;
         }
         Ok(())
     }
@@ -113,8 +117,7 @@ pub(super) fn start(function: &Arc<Function>, host: &Host, queues: &[Channel]) -
             queue: queue.napi().handle(),
             behind_at: None,
             lost_interrupts: 0,
-            tx_place: 0,
-            tx_waited: 0,
+            tx: Default::default(),
         };
         records.push(record, GFP_KERNEL)?;
     }

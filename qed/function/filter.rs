@@ -28,14 +28,21 @@ pub(crate) struct Filters {
     hw: Arc<Hw>,
     /// The function whose registers the bank is, which need not be this one.
     bank_owner: u8,
+    /// The port goes by the outer tag instead, so no filter is needed.
+    is_unused: bool,
     #[pin]
     entries: Mutex<[Entry; ENTRIES]>,
+}
+
+/// The numbers of the function's banks.
+pub(super) fn banks(info: &Info) -> impl Iterator<Item = u32> + '_ {
+    (0..u8::BITS).filter(|bank| info.filter_banks & 1 << bank != 0)
 }
 
 impl Filters {
     /// Directs the function's banks to it.
     pub(super) fn claim(hw: &Arc<Hw>, info: &Info) -> Result<Arc<Self>> {
-        for bank in (0..u8::BITS).filter(|bank| info.filter_banks & 1 << bank != 0) {
+        for bank in banks(info) {
             hw.write(
                 reg::NIG_REG_LLH_PPFID2PFID_TBL_0 + bank * 4,
                 hw.id.pf.into(),
@@ -47,15 +54,22 @@ impl Filters {
             Chip::Ah => bank * info.ports_in_engine + info.identity.port,
         };
         let this = pin_init!(Self {
-            hw: hw.clone(),
-            bank_owner,
-            entries <- new_mutex!([Entry::default(); ENTRIES]),
-        });
+                    hw: hw.clone(),
+                    bank_owner,
+        is_unused: info.identity.mode.is_tagged(),
+        entries <- new_mutex!([Entry::default(); ENTRIES]),
+                });
         Arc::pin_init(this, GFP_KERNEL)
     }
 
     /// Steers frames for `mac` to this function, until the result is dropped.
     pub(crate) fn add(self: &Arc<Self>, mac: [u8; 6]) -> Result<MacFilter> {
+        if self.is_unused {
+            return Ok(MacFilter {
+                filters: self.clone(),
+                index: ENTRIES,
+            });
+        }
         let mut entries = self.entries.lock();
         let shared = entries
             .iter()
@@ -98,6 +112,7 @@ impl Filters {
 /// A use of a filter. The last one for an address removes it when dropped, which sleeps.
 pub(crate) struct MacFilter {
     filters: Arc<Filters>,
+    /// Beyond the last filter, if none was needed.
     index: usize,
 }
 

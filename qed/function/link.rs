@@ -2,6 +2,7 @@
 
 //! Following the link, and telling watchers of changes to the port.
 
+use super::dcbx;
 use crate::{
     hw::Hw,
     init,
@@ -17,7 +18,7 @@ use kernel::{
     prelude::*,
     sync::{
         atomic::{Atomic, Relaxed},
-        Arc, Mutex, SpinLockIrq,
+        Arc, Mutex, SetOnce, SpinLockIrq,
     },
 };
 use qed_hsi::{eth::*, iro::*, reg::*};
@@ -57,6 +58,10 @@ pub(crate) struct Monitor {
     watchers: SleepingRegistry<Watcher>,
     /// Once it is set, the MFW's events are only acknowledged.
     pub(super) unloading: Atomic<bool>,
+    /// The second engine's, which shows this one's link.
+    pub(super) follower: SetOnce<Arc<Monitor>>,
+    /// What the job below has yet to follow, as bits of [`dcbx`].
+    pub(super) news: Atomic<u32>,
     pub(super) dcbx_negotiated: Work,
     pub(super) watchdog: Work,
     /// How many more quick looks at the doorbell queue are due. Held during each.
@@ -69,18 +74,20 @@ pub(crate) struct Monitor {
 impl Monitor {
     pub(super) fn new(hw: &Arc<Hw>, mcp: &Arc<Mcp>, info: &Info) -> Result<Arc<Self>> {
         let this = try_pin_init!(Self {
-            hw: hw.clone(),
-            mcp: mcp.clone(),
-            settings: info.link_settings,
-            wanted <- new_mutex!(false),
-            link <- new_spinlock_irq!(Link::default()),
-            watchers: Registry::new(new_mutex!(Members::default()))?,
-            unloading: Atomic::new(false),
-            dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
-            watchdog: Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?,
-            doorbell_checks <- new_mutex!(0),
-            vport: info.resources.vports.start,
-        });
+                    hw: hw.clone(),
+                    mcp: mcp.clone(),
+                    settings: info.link_settings,
+                    wanted <- new_mutex!(false),
+                    link <- new_spinlock_irq!(Link::default()),
+                    watchers: Registry::new(new_mutex!(Members::default()))?,
+                    unloading: Atomic::new(false),
+                    follower: SetOnce::new(),
+        news: Atomic::new(0),
+        dcbx_negotiated: Work::new(&Queue::for_reclaim(c"qed_rs_dcbx")?)?,
+                    watchdog: Work::new(&Queue::for_reclaim(c"qed_rs_watchdog")?)?,
+                    doorbell_checks <- new_mutex!(0),
+                    vport: info.resources.vports.start,
+                });
         Arc::pin_init(this, GFP_KERNEL)
     }
 
@@ -144,6 +151,9 @@ impl Monitor {
     }
 
     fn refresh(&self) {
+        if !self.hw.is_lead() {
+            return;
+        }
         let wanted = self.wanted.lock();
         let mut link = Link::default();
         if *wanted {
@@ -152,8 +162,28 @@ impl Monitor {
         if link.up {
             link.speed_mbps = self.share_out(link.speed_mbps);
         }
+        self.show(link);
+        self.follower
+            .as_ref()
+            .inspect(|follower| follower.show(link));
+    }
+
+    fn show(&self, link: Link) {
         if core::mem::replace(&mut *self.link.lock(), link) != link {
             self.report(Change::Link(link));
+        }
+    }
+
+    fn follow(&self, news: u32) {
+        self.announce(news);
+        self.dcbx_negotiated.schedule();
+    }
+
+    /// Leaves `news` for the next run of the job.
+    pub(super) fn announce(&self, news: u32) {
+        let mut known = self.news.load(Relaxed);
+        while let Err(other) = self.news.cmpxchg(known, known | news, Relaxed) {
+            known = other;
         }
     }
 
@@ -173,7 +203,9 @@ impl AttentionHandler for Monitor {
         self.mcp.take_events(|notice| match notice {
             _ if self.unloading.load(Relaxed) => {}
             MfwEvent::LinkChanged | MfwEvent::BandwidthChanged => self.refresh(),
-            MfwEvent::DcbxNegotiated => self.dcbx_negotiated.schedule(),
+            MfwEvent::DcbxNegotiated => self.follow(dcbx::NEGOTIATED),
+            MfwEvent::OuterTagChanged => self.follow(dcbx::NEW_TAG),
+            MfwEvent::UfpChanged => self.follow(dcbx::NEW_UFP),
             MfwEvent::StatisticsWanted => self.report_packets(),
         })
     }

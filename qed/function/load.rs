@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Loading and unloading the function.
+//! Loading and unloading the function on one engine.
 //!
 //! The order of the writes is the C driver's, and a test holds us to it.
 
 use super::{
     dcbx,
+    engines::steer_to_engines,
     filter::{Filters, MacFilter},
     link::Monitor,
-    probe::{clear_host_interface, clear_pci_error, Probed},
+    probe::clear_pci_error,
     watchdog, Function,
 };
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
     ids::Id,
     init::{self, Contexts, Firmware, Overlays, PqKind},
     irq::{Interrupts, SlowPath, BLOCKED_DMA_LATCH},
-    mcp::{Info, LoadScope, Mcp, Personality},
+    mcp::{Affinity, Info, LoadScope, Mcp, Personality},
     settings::Settings,
     spq::{EventQueue, Spq},
 };
@@ -44,9 +45,10 @@ struct Memory {
     _spq_cid: Id,
 }
 
-/// A loaded function. Dropping it unloads it, so first stop what uses the [`Function`], or halt it.
-pub(crate) struct LoadedFunction {
-    pub(crate) function: Arc<Function>,
+/// A loaded engine. Unload it or halt it before it is dropped.
+pub(super) struct Engine {
+    pub(super) function: Arc<Function>,
+    pub(super) affinity: Affinity,
     watchdog: Option<Worker>,
     dcbx: Option<Worker>,
     own_address: Option<MacFilter>,
@@ -54,7 +56,7 @@ pub(crate) struct LoadedFunction {
     memory: KBox<Memory>,
 }
 
-/// A load that has not got as far as a [`LoadedFunction`]. Dropping it resets the device.
+/// A load that has not got as far as an [`Engine`]. Dropping it resets the device.
 struct Loading {
     hw: Arc<Hw>,
     mcp: Arc<Mcp>,
@@ -72,22 +74,17 @@ impl Drop for Loading {
     }
 }
 
-impl LoadedFunction {
-    /// Takes the function from whatever state it is in to running firmware.
+impl Engine {
+    /// Takes the engine from whatever state it is in to running firmware.
     ///
     /// A failure, other than lack of memory, has logged one line.
-    pub(crate) fn load(
-        probed: Probed,
+    pub(super) fn load(
+        (hw, mcp, info): (Arc<Hw>, Arc<Mcp>, KBox<Info>),
+        lead: Option<&Function>,
         firmware: &Arc<Firmware>,
         settings: &Settings,
         cpus: u32,
     ) -> Result<Self> {
-        let Probed { hw, mcp, identity } = probed;
-        let chip_was_reset = mcp.settle_chip_reset()?;
-        if chip_was_reset {
-            clear_host_interface(&hw);
-        }
-        let info = mcp.discover(&identity, settings.personality(), chip_was_reset)?;
         let (cnqs, queues) = (info.cnqs, info.l2_queues);
         debug!(
             Load,
@@ -95,7 +92,7 @@ impl LoadedFunction {
             "{:?}, with {cnqs} CNQs and {queues} Ethernet queues",
             info.personality
         );
-        if !info.capabilities.roce && !info.capabilities.iwarp {
+        if hw.is_lead() && !info.capabilities.roce && !info.capabilities.iwarp {
             dev_info!(
                 hw.dev(),
                 "the settings in the adapter's flash allow no RDMA\n"
@@ -108,7 +105,7 @@ impl LoadedFunction {
         let spq_cid = contexts.core_cids.alloc()?;
         let spq = Spq::new(&hw, &mcp, Cid(spq_cid.get()), info.personality)?;
         contexts.write_context(spq.cid, &spq.context(contexts.pq(PqKind::Loopback)))?;
-        let irq = Interrupts::new(&hw, &info)?;
+        let irq = Interrupts::new(&hw, &info, lead.map(|lead| &*lead.irq))?;
         let monitor = Monitor::new(&hw, &mcp, &info)?;
         let memory = Memory {
             slow_path: SlowPath::new(&irq, monitor.clone())?,
@@ -140,8 +137,12 @@ impl LoadedFunction {
         debug!(Load, hw.dev(), "the init operations have run");
         info.igu.clean_for_load(&hw)?;
         let doorbell_layout = init::doorbell_bar(&hw, &info, &contexts, cpus)?;
-        let filters = Filters::claim(&hw, &info)?;
-        let own_address = filters.add(info.mac)?;
+        let filters = lead.map_or_else(
+            || Filters::claim(&hw, &info),
+            |lead| Ok(lead.filters.clone()),
+        )?;
+        let own_address = lead.is_none().then(|| filters.add(info.mac)).transpose()?;
+        let affinity = steer_to_engines(&hw, &mcp, &info)?;
         // Allocated first: from PF_START to LOAD_DONE, only the device itself may fail the load.
         let function = UniqueArc::new_uninit(GFP_KERNEL)?;
         let watchdog = watchdog::start(&monitor)?;
@@ -154,17 +155,17 @@ impl LoadedFunction {
         mcp.load_done()?;
         debug!(Load, hw.dev(), "the firmware runs");
 
-        let mut running = Self {
+        Ok(Self {
+            affinity,
             memory: loading.memory.take().ok_or(EINVAL)?,
             watchdog: Some(watchdog),
             dcbx: None,
-            own_address: Some(own_address),
+            own_address,
             function: Arc::from(function.write(Function {
                 hw,
                 info,
                 mcp,
                 contexts,
-
                 doorbell_layout,
                 cpus,
                 settings: *settings,
@@ -175,15 +176,17 @@ impl LoadedFunction {
                 filters,
                 classes: Atomic::new(0),
             })),
-        };
-        let function = &running.function;
-        running.dcbx = Some(dcbx::follow(function, firmware)?);
-        function.mcp.introduce_driver(&function.info)?;
-        Ok(running)
+        })
+    }
+
+    /// Follows DCBX from now on.
+    pub(super) fn follow_switch(&mut self, firmware: &Arc<Firmware>) -> Result {
+        self.dcbx = Some(dcbx::follow(&self.function, firmware)?);
+        self.function.mcp.subscribe_to_dcbx()
     }
 
     /// Stops the firmware. After an error the device is halted.
-    fn unload(&mut self) -> Result {
+    pub(super) fn unload(&mut self) -> Result {
         let Function { hw, mcp, info, .. } = &*self.function;
         self.watchdog = None;
         self.dcbx = None;
@@ -211,19 +214,7 @@ impl LoadedFunction {
         hw.write(reg::QM_REG_PF_EN, 0);
         self.own_address = None;
 
-        mcp.unload_done()?;
-        set_master(hw, false)?;
-        mcp.report_unloaded()
-    }
-}
-
-impl Drop for LoadedFunction {
-    fn drop(&mut self) {
-        match self.unload() {
-            Ok(()) => self.function.hw.retire(),
-            Err(_) => self.function.hw.abandon(),
-        }
-        self.function.irq.release();
+        mcp.unload_done()
     }
 }
 
@@ -250,7 +241,7 @@ fn allow_dma(hw: &Hw, scope: LoadScope) -> Result {
 }
 
 /// Sets the chip's own switch for the function's DMA.
-fn set_master(hw: &Hw, on: bool) -> Result {
+pub(super) fn set_master(hw: &Hw, on: bool) -> Result {
     let register = reg::PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER;
     hw.write(register, on.into());
     hw.poll(REGISTER_TIMEOUT, || hw.read(register) == u32::from(on))

@@ -3,16 +3,12 @@
 //! The doorbell BAR.
 
 use super::{Cid, Hw};
+use kbase::SpinLockIrqSave;
 use kbase::{
     doorbell::{DoorbellReg, Width},
     registry::Registered,
 };
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-    time::Delta,
-};
+use kernel::{prelude::*, sync::Arc, time::Delta};
 use qed_hsi::{common::*, reg::*};
 
 /// What was last written to one doorbell.
@@ -20,7 +16,7 @@ use qed_hsi::{common::*, reg::*};
 pub(super) struct Record {
     register: DoorbellReg,
     #[pin]
-    last: SpinLockIrq<Option<u64>>,
+    last: SpinLockIrqSave<Option<u64>>,
 }
 
 impl Hw {
@@ -52,8 +48,9 @@ pub(crate) struct Doorbell(Registered<Record>);
 
 impl Doorbell {
     pub(crate) fn new(hw: &Hw, offset: u32, width: Width) -> Result<Self> {
-        let register = DoorbellReg::new(&hw.doorbell_bar, offset as usize, width)?;
-        let record = pin_init!(Record { register, last <- new_spinlock_irq!(None) });
+        let offset = hw.doorbell_base as usize + offset as usize;
+        let register = DoorbellReg::new(&hw.doorbell_bar, offset, width)?;
+        let record = pin_init!(Record { register, last <- kbase::new_spinlock_irqsave!(None) });
         let record = Arc::pin_init(record, GFP_KERNEL)?;
         hw.doorbells.add(record, GFP_KERNEL).map(Self)
     }
@@ -75,6 +72,7 @@ impl Doorbell {
         self.ring(u32::from_le(zerocopy::transmute!(data)));
     }
 
+    #[inline]
     pub(crate) fn ring(&self, value: impl Into<u64>) {
         let value = value.into();
         // Rung under the lock, so that a repeat cannot overtake it with an older value.

@@ -9,7 +9,7 @@ use kernel::{
     fmt,
     prelude::*,
     sync::{
-        atomic::{Acquire, Relaxed, Release},
+        atomic::{Acquire, Release},
         Arc,
     },
     time::{delay::fsleep, Delta},
@@ -52,9 +52,9 @@ impl Hw {
     /// Like [`Hw::halt`], for a fault that needs another kind of reset. That is left to the next
     /// load.
     pub(crate) fn halt_for(&self, reset: Reset, cause: fmt::Arguments<'_>) -> Error {
-        self.stop(|| {
+        self.stop(|other| {
             dev_err!(self.dev(), "{cause}\n");
-            self.stop_by_force(reset, cause);
+            self.stop_by_force(other, reset, cause);
             self.health
                 .log_dump(self.dev(), |topic| topic == "assertions");
         });
@@ -64,12 +64,12 @@ impl Hw {
 
     /// Like [`Hw::halt`], for a load that failed and has said why.
     pub(crate) fn abandon(&self) {
-        self.stop(|| self.stop_by_force(Reset::Function, fmt!("the load has failed")));
+        self.stop(|other| self.stop_by_force(other, Reset::Function, fmt!("the load has failed")));
     }
 
     /// Ends the use of a device whose firmware has stopped in good order.
     pub(crate) fn retire(&self) {
-        self.stop(|| self.stop_dma());
+        self.stop(|_| self.stop_dma());
     }
 
     /// Whether the device has been stopped. Any context.
@@ -79,8 +79,8 @@ impl Hw {
 
     /// Fails with `EIO` if the device is being stopped, but only once it has been. Sleeps.
     pub(crate) fn check_running(&self) -> Result {
-        if self.closed.load(Relaxed) {
-            self.stop(|| {});
+        if self.is_closed() {
+            self.stop(|_| {});
             return Err(EIO);
         }
         Ok(())
@@ -88,7 +88,7 @@ impl Hw {
 
     /// Runs `f`, which must not use the device, unless that is being stopped. A stop waits for it.
     pub(crate) fn while_running(&self, f: impl FnOnce()) -> Result {
-        let _stopping = self.stopping.lock();
+        let _stopping = self.lead().stopping.lock();
         (!self.is_halted()).then(f).ok_or(EIO)
     }
 
@@ -99,32 +99,46 @@ impl Hw {
             .is_ok_and(|vendor| vendor != u16::MAX)
     }
 
-    fn stop(&self, how: impl FnOnce()) {
+    fn lead(&self) -> &Self {
+        self.lead.as_deref().unwrap_or(self)
+    }
+
+    /// `how` is given the function's other engine, if it has two.
+    fn stop(&self, how: impl FnOnce(Option<&Self>)) {
         // Tested first, so that recovery never queues for the lock behind a thread without a CPU.
-        let _stopping = (!self.is_halted()).then(|| self.stopping.lock());
+        let stopping = (!self.is_halted()).then(|| self.lead().stopping.lock());
         if self.is_halted() {
             return;
         }
-        // The PTT's lock lets an access that is under way finish.
-        let ptt = self.ptt.lock();
-        self.closed.store(true, Relaxed);
-        drop(ptt);
+        let other = self
+            .lead
+            .as_deref()
+            .or(stopping.as_ref().and_then(|second| second.as_deref()));
+        let engines = || [Some(self), other].into_iter().flatten();
+        for hw in engines() {
+            // The PTT's lock lets an access that is under way finish.
+            let _ptt = hw.ptt.lock();
+            hw.closed.store(true, core::sync::atomic::Ordering::Relaxed);
+        }
         self.doorbell_bar.silence();
-        self.observers.for_each(|observer| observer.stopping());
+        engines().for_each(|hw| hw.observers.for_each(|observer| observer.stopping()));
 
-        how();
-        self.halted.store(true, Release);
-        self.waiters.wake_all();
-        self.observers.for_each(|observer| observer.dma_ended());
+        how(other);
+        engines().for_each(|hw| hw.halted.store(true, Release));
+        for hw in engines() {
+            hw.waiters.wake_all();
+            hw.observers.for_each(|observer| observer.dma_ended());
+        }
     }
 
-    fn stop_by_force(&self, reset: Reset, cause: fmt::Arguments<'_>) {
+    fn stop_by_force(&self, other_engine: Option<&Self>, reset: Reset, cause: fmt::Arguments<'_>) {
         // First, since a reset destroys the evidence.
         self.health.take_dump(|out| {
             out.add("cause", cause);
             self.snapshot(out);
         });
         self.quiesce();
+        other_engine.inspect(|other| other.quiesce());
         if reset == Reset::Function {
             return self.reset();
         }

@@ -73,8 +73,11 @@ impl BlockId {
     }
 
     /// Points a running chip at the block's memory. Slot 0 receives; the next ones transmit.
-    pub(crate) fn configure(self, hw: &Hw, memory: BusAddr) -> Result {
-        let entry = cau_entry(hw.id.pf, CAU_HC_ENABLE_STATE);
+    ///
+    /// The timers for receiving and for sending count in units of `1 << resolutions` microseconds.
+    pub(crate) fn configure(self, hw: &Hw, memory: BusAddr, [rx, tx]: [u32; 2]) -> Result {
+        let resolutions = CAU_SB_ENTRY_TIMER_RES0.val(rx) | CAU_SB_ENTRY_TIMER_RES1.val(tx);
+        let entry = cau_entry(hw.id.pf, CAU_HC_ENABLE_STATE) | u64::from(resolutions) << 32;
         let offset = self.index() * 8;
         hw.dmae_write(
             reg::CAU_REG_SB_ADDR_MEMORY + offset,

@@ -8,9 +8,9 @@
 
 #![deny(clippy::arithmetic_side_effects)]
 
-use core::mem::offset_of;
+use core::{mem::offset_of, sync::atomic::Ordering};
 
-use kernel::{prelude::*, sync::atomic::Relaxed};
+use kernel::prelude::*;
 use qed_hsi::common::*;
 use zerocopy::Immutable;
 
@@ -45,7 +45,10 @@ impl Registers<'_> {
     }
 
     pub(super) fn read_struct<T: FromBytes + IntoBytes>(&self, addr: u32) -> T {
-        gather(addr, |addr| self.read(addr))
+        let mut value = T::new_zeroed();
+        self.0
+            .gather(&mut self.0.ptt.lock(), addr, value.as_mut_bytes());
+        value
     }
 
     pub(super) fn write(&self, addr: u32, value: u32) {
@@ -55,21 +58,12 @@ impl Registers<'_> {
     }
 }
 
-/// Reads a little-endian layout, a dword at a time.
-fn gather<T: FromBytes + IntoBytes>(mut addr: u32, read: impl Fn(u32) -> u32) -> T {
-    let mut value = T::new_zeroed();
-    for chunk in value.as_mut_bytes().chunks_mut(4) {
-        let dword = read(addr).to_le_bytes();
-        chunk
-            .iter_mut()
-            .zip(dword)
-            .for_each(|(to, from)| *to = from);
-        addr = addr.wrapping_add(4);
-    }
-    value
-}
-
 impl Hw {
+    #[inline(always)]
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
     /// Gives the registers to the holder of `stopping`. After a reset they would be those of a
     /// function that is not loaded.
     pub(super) fn registers_if_answering(&self) -> Option<Registers<'_>> {
@@ -81,12 +75,13 @@ impl Hw {
 
     pub(crate) fn read(&self, addr: u32) -> u32 {
         let mut ptt = self.ptt.lock();
-        match self.closed.load(Relaxed) {
+        match self.is_closed() {
             true => 0,
             false => self.read_through(&mut ptt, addr),
         }
     }
 
+    #[inline]
     fn read_through(&self, ptt: &mut Ptt, addr: u32) -> u32 {
         self.load(self.select(ptt, Pretend::Pf(self.id.pf), addr))
     }
@@ -97,15 +92,45 @@ impl Hw {
 
     pub(crate) fn write_as(&self, who: Pretend, addr: u32, value: u32) {
         let mut ptt = self.ptt.lock();
-        if !self.closed.load(Relaxed) {
+        if !self.is_closed() {
             self.store(self.select(&mut ptt, who, addr), value);
             // The next driver may take the PTT to be the function's own.
             self.pretend(&mut ptt, Pretend::Pf(self.id.pf));
         }
     }
 
+    /// Reads a little-endian layout.
     pub(crate) fn read_struct<T: FromBytes + IntoBytes>(&self, addr: u32) -> T {
-        gather(addr, |addr| self.read(addr))
+        let mut value = T::new_zeroed();
+        self.read_bytes(addr, value.as_mut_bytes());
+        value
+    }
+
+    fn read_bytes(&self, mut addr: u32, bytes: &mut [u8]) {
+        /// A read takes a microsecond or two, with interrupts off.
+        const BYTES_UNDER_THE_LOCK: usize = 64;
+
+        for part in bytes.chunks_mut(BYTES_UNDER_THE_LOCK) {
+            let mut ptt = self.ptt.lock();
+            if !self.is_closed() {
+                self.gather(&mut ptt, addr, part);
+            }
+            addr = addr.wrapping_add(BYTES_UNDER_THE_LOCK as u32);
+        }
+    }
+
+    /// Reads a dword at a time.
+    fn gather(&self, ptt: &mut Ptt, mut addr: u32, bytes: &mut [u8]) {
+        let mut dwords = bytes.chunks_exact_mut(4);
+        for dword in &mut dwords {
+            dword.copy_from_slice(&self.read_through(ptt, addr).to_le_bytes());
+            addr = addr.wrapping_add(4);
+        }
+        if let rest @ [_, ..] = dwords.into_remainder() {
+            rest.iter_mut()
+                .zip(self.read_through(ptt, addr).to_le_bytes())
+                .for_each(|(to, from)| *to = from);
+        }
     }
 
     /// Writes a little-endian layout, a dword at a time.
@@ -123,7 +148,7 @@ impl Hw {
 
     /// Reads BAR 0 itself.
     pub(crate) fn bar_read32(&self, offset: u32) -> u32 {
-        if self.closed.load(Relaxed) {
+        if self.is_closed() {
             return 0;
         }
         self.load(offset)
@@ -134,8 +159,9 @@ impl Hw {
         self.registers.read32(offset as usize).unwrap_or(u32::MAX)
     }
 
+    #[inline(always)]
     pub(crate) fn bar_write32(&self, offset: u32, value: u32) {
-        if !self.closed.load(Relaxed) {
+        if !self.is_closed() {
             self.store(offset, value);
         }
     }
@@ -147,8 +173,9 @@ impl Hw {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn bar_write16(&self, offset: u32, value: u16) {
-        if !self.closed.load(Relaxed) && self.registers.write16(offset as usize, value).is_err() {
+        if !self.is_closed() && self.registers.write16(offset as usize, value).is_err() {
             self.log_miss(offset);
         }
     }
@@ -160,6 +187,7 @@ impl Hw {
     }
 
     /// Makes the PTT show `addr` of `who`, and returns where in BAR 0 it then lies.
+    #[inline]
     fn select(&self, ptt: &mut Ptt, who: Pretend, addr: u32) -> u32 {
         self.pretend(ptt, who);
         let offset = ptt.base.and_then(|base| addr.checked_sub(base));
@@ -175,12 +203,14 @@ impl Hw {
     }
 
     /// At its first use the PTT may be anybody's.
+    #[inline]
     fn pretend(&self, ptt: &mut Ptt, who: Pretend) {
         if ptt.function.replace(who) != Some(who) {
             self.store(PTT_PRETEND_REGISTER, self.pretend_command(who));
         }
     }
 
+    #[cold]
     fn pretend_command(&self, who: Pretend) -> u32 {
         let fid = match who {
             Pretend::Pf(pf) => PXP_CONCRETE_FID_PFID.val(pf.into()),

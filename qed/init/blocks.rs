@@ -168,11 +168,13 @@ fn ilt_shares(runtime: &mut Runtime, lines: &Lines) {
 }
 
 fn searcher(runtime: &mut Runtime, contexts: &Contexts) {
-    let (layout, list) = (&contexts.layout, &contexts.searcher);
+    let (layout, Some(list)) = (&contexts.layout, &contexts.searcher) else {
+        return;
+    };
     runtime.set(SRC_REG_COUNTFREE_RT_OFFSET, layout.searcher_entries());
     runtime.set(
         SRC_REG_NUMBER_HASH_BITS_RT_OFFSET,
-        layout.searcher_buckets().ilog2(),
+        layout.searcher_buckets().trailing_zeros(),
     );
     runtime.set_wide(SRC_REG_FIRSTFREE_RT_OFFSET, 0, list.first.get());
     runtime.set_wide(SRC_REG_LASTFREE_RT_OFFSET, 0, list.last.get());

@@ -67,7 +67,7 @@ struct Table {
 pub(crate) struct Contexts {
     hw: Arc<Hw>,
     pub(crate) layout: IltLayout,
-    pub(super) searcher: FreeList,
+    pub(super) searcher: Option<FreeList>,
     /// The CIDs of the SPQ and the LL2 queues, and those of the Ethernet queues.
     pub(crate) core_cids: IdPool,
     pub(crate) eth_cids: IdPool,
@@ -310,7 +310,21 @@ fn plan(hw: &Hw, info: &Info, rate_limited: bool) -> Result<IltLayout> {
     let limiters = rate_limited.then(|| info.resources.spare_limiters());
     let (ports, limiters) = (info.ports_in_engine, limiters.unwrap_or_default());
     let vfs = info.vfs.clone();
-    IltLayout::new(info.personality, ports, lines, pqs, limiters, vfs).map_err(|shortage| {
+    let flow_filters = if info.identity.has_two_engines {
+        0
+    } else {
+        FLOW_FILTERS
+    };
+    IltLayout::new(
+        info.personality,
+        ports,
+        lines,
+        pqs,
+        limiters,
+        vfs,
+        flow_filters,
+    )
+    .map_err(|shortage| {
         dev_err!(hw.dev(), "management firmware grants {shortage}\n");
         ENOSPC
     })

@@ -25,6 +25,8 @@ const MIN_DPIS: u32 = 8;
 /// Where the DPIs lie in the BAR.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct DoorbellLayout {
+    /// Where the engine's part of the BAR starts. The other offsets count from there.
+    pub(crate) base: u32,
     /// The offset of DPI 0.
     pub(crate) dpi_start: u32,
     pub(crate) dpi_size: u32,
@@ -51,6 +53,7 @@ pub(crate) fn doorbell_bar(
             .max(host_page);
         hw.write(DORQ_REG_PF_DPI_BIT_SHIFT, (dpi_size / UNIT).ilog2());
         DoorbellLayout {
+            base: hw.doorbell_base,
             dpi_start,
             dpi_size,
             dpi_count: info.doorbell_bar_size.saturating_sub(dpi_start) / dpi_size,

@@ -47,8 +47,8 @@ const CIDS_PER_ETH_CHANNEL: u32 = 2 + NUM_PHYS_TCS_4PORT_K2;
 /// Ethernet connections of a virtual function. Each has a line; one is set aside even for none.
 pub(super) const VF_CIDS: u32 = 48;
 pub(super) const LINES_PER_VF: u32 = VF_CIDS.div_ceil(CONNECTIONS_PER_LINE);
-/// Searcher entries for flow steering.
-const FLOW_FILTERS: u32 = 256;
+/// Searcher entries for flow steering, which a function with two engines goes without.
+pub(super) const FLOW_FILTERS: u32 = 256;
 
 /// PQs that serve the storms rather than the wire.
 pub(super) const OTHER_PQS: u32 = 4;
@@ -89,6 +89,7 @@ impl Lines {
 pub(crate) struct IltLayout {
     pub(super) personality: Personality,
     pub(super) vfs: Range<u32>,
+    flow_filters: u32,
     pub(crate) tasks: u32,
     pub(crate) queues: Pqs,
     pub(super) lines: Lines,
@@ -104,6 +105,7 @@ impl IltLayout {
         pqs: Range<u32>,
         limiters: Range<u32>,
         vfs: Range<u32>,
+        flow_filters: u32,
     ) -> Result<Self, Shortage> {
         let queues = Pqs::new(personality, ports, pqs.clone(), limiters, vfs.len() as u32);
         let queues = queues.map_err(|needed| Shortage {
@@ -114,6 +116,7 @@ impl IltLayout {
         let mut layout = Self {
             personality,
             vfs,
+            flow_filters,
             tasks: 0,
             queues,
             lines: Lines::default(),
@@ -211,11 +214,14 @@ impl IltLayout {
     /// The most flows that the searcher must find by their addresses and ports. The searcher is the
     /// hash table that maps a packet to its CID.
     pub(super) fn searcher_entries(&self) -> u32 {
-        self.protocol_cid_count(PROTOCOLID_IWARP) + FLOW_FILTERS
+        self.protocol_cid_count(PROTOCOLID_IWARP) + self.flow_filters
     }
 
     pub(super) fn searcher_buckets(&self) -> u32 {
-        self.searcher_entries().next_power_of_two()
+        match self.searcher_entries() {
+            0 => 0,
+            entries => entries.next_power_of_two(),
+        }
     }
 
     /// The 4 KiB pages of a transmit PQ, in which every connection may wait at once.

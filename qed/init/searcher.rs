@@ -21,7 +21,8 @@ pub(super) struct FreeList {
 }
 
 impl FreeList {
-    pub(super) fn new(dma: &Domain, entries: u32) -> Result<Self> {
+    /// Nothing if there are no entries.
+    pub(super) fn new(dma: &Domain, entries: u32) -> Result<Option<Self>> {
         let entries = entries as usize;
         let mut pages = KVec::new();
         for first in (0..entries).step_by(ENTRIES_PER_PAGE) {
@@ -34,7 +35,9 @@ impl FreeList {
                 .step_by(ENTRY_SIZE)
                 .map(move |at| (page, at))
         });
-        let (mut page, mut at) = slots.next().ok_or(EINVAL)?;
+        let Some((mut page, mut at)) = slots.next() else {
+            return Ok(None);
+        };
         let first = page.addr();
         for next in slots {
             let link = big_endian::U64::new(next.0.addr().offset(next.1).get());
@@ -42,10 +45,10 @@ impl FreeList {
             (page, at) = next;
         }
         let last = page.addr().offset(at);
-        Ok(Self {
+        Ok(Some(Self {
             first,
             last,
             _pages: pages,
-        })
+        }))
     }
 }

@@ -65,6 +65,17 @@ pub(crate) fn run(
         sequence.runtime.set(index, value);
     }
 
+    if let Some(ethertype) = info.identity.mode.tag_type() {
+        for index in [
+            PRS_REG_TAG_ETHERTYPE_0_RT_OFFSET,
+            NIG_REG_TAG_ETHERTYPE_0_RT_OFFSET,
+            PBF_REG_TAG_ETHERTYPE_0_RT_OFFSET,
+            DORQ_REG_TAG1_ETHERTYPE_RT_OFFSET,
+        ] {
+            sequence.runtime.set(index, ethertype.into());
+        }
+    }
+
     if scope == LoadScope::Engine {
         sequence.engine()?;
     }
@@ -113,8 +124,18 @@ fn modes(hw: &Hw, info: &Info) -> Modes {
         2 => MODE_PORTS_PER_ENG_2,
         _ => MODE_PORTS_PER_ENG_1,
     };
-    // "Switch independent": frames are sorted to functions by MAC address.
-    Modes::of(&[MODE_ASIC, MODE_MF_SI, chip, ports])
+    // Switch dependent or independent: frames are sorted to functions by outer tag, or by address.
+    let sorting = if info.identity.mode.is_tagged() {
+        MODE_MF_SD
+    } else {
+        MODE_MF_SI
+    };
+    let engines = if info.identity.has_two_engines {
+        MODE_100G
+    } else {
+        MODE_ASIC
+    };
+    Modes::of(&[MODE_ASIC, sorting, chip, ports, engines])
 }
 
 struct Sequence<'a> {
@@ -178,8 +199,11 @@ impl Sequence<'_> {
     }
 
     fn port(&mut self) -> Result {
-        // Opens the port's receive gate. Each function has one more of its own.
-        self.runtime.set(NIG_REG_BRB_GATE_DNTFWD_PORT_RT_OFFSET, 0);
+        // Opens the port's receive gate. Each function has one more of its own. With two engines,
+        // it stays shut until both can take frames.
+        if !self.info.identity.has_two_engines || !self.hw.is_lead() {
+            self.runtime.set(NIG_REG_BRB_GATE_DNTFWD_PORT_RT_OFFSET, 0);
+        }
         self.interpreter
             .run(Phase::Port(self.hw.id.port), &mut self.runtime)?;
         self.hw.write(PGLUE_B_REG_MASTER_WRITE_PAD_ENABLE, 0);
@@ -196,7 +220,14 @@ impl Sequence<'_> {
         );
         blocks::function(runtime, hw, contexts);
         runtime.set(IGU_REG_PF_CONFIGURATION_RT_OFFSET, IGU_FUNCTION_ENABLE);
-        runtime.set(NIG_REG_LLH_FUNC_TAGMAC_CLS_TYPE_RT_OFFSET, 1);
+        if self.info.identity.mode.is_tagged() {
+            let vlan = self.info.partition.vlan.unwrap_or(0);
+            runtime.set(NIG_REG_LLH_FUNC_TAG_EN_RT_OFFSET, 1);
+            runtime.set(NIG_REG_LLH_FUNC_TAG_VALUE_RT_OFFSET, vlan.into());
+            runtime.set(NIG_REG_LLH_FUNC_FILTER_HDR_SEL_RT_OFFSET, 1);
+        } else {
+            runtime.set(NIG_REG_LLH_FUNC_TAGMAC_CLS_TYPE_RT_OFFSET, 1);
+        }
         // The parser matches no packet to a connection until there is one.
         runtime.set(PRS_REG_SEARCH_TCP_RT_OFFSET, 0);
         runtime.set(PRS_REG_SEARCH_FCOE_RT_OFFSET, 0);

@@ -1,17 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 //! Recognition of tunnelled frames.
-//!
-//! The driver offloads no tunnel, but the parser's settings are shared with the other functions,
-//! so they get the values that the C driver gives them.
-
-use qed_hsi::{init::*, reg::*};
 
 use crate::hw::{Chip, Hw};
+use knet::UdpTunnel;
+use qed_hsi::{init::*, reg::*};
 
 /// What the parser reports to the storms: without and with the inner headers.
 const PLAIN_FORMAT: u32 = 0xffff_4910;
 const TUNNEL_FORMAT: u32 = 0xf4da_b910;
+
+/// Has the parser, the port and the transmitter recognise a tunnel by this UDP port.
+pub(crate) fn set_tunnel_port(hw: &Hw, tunnel: UdpTunnel, port: u16) {
+    let registers = match tunnel {
+        UdpTunnel::Vxlan => [PRS_REG_VXLAN_PORT, NIG_REG_VXLAN_CTRL, PBF_REG_VXLAN_PORT],
+        UdpTunnel::Geneve => [PRS_REG_NGE_PORT, NIG_REG_NGE_PORT, PBF_REG_NGE_PORT],
+    };
+    registers
+        .into_iter()
+        .for_each(|register| hw.write(register, port.into()));
+    enable_tunnels(hw);
+}
 
 /// Turns on recognition of GRE, VXLAN and GENEVE. Call it once the function has started.
 pub(crate) fn enable_tunnels(hw: &Hw) {

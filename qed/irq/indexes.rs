@@ -3,10 +3,11 @@
 //! The indexes of the default status block, and who serves each.
 
 use super::{Interrupts, StatusBlock};
+use kbase::SpinLockIrqSave;
 use kernel::{
-    new_mutex, new_spinlock_irq,
+    new_mutex,
     prelude::*,
-    sync::{Arc, Mutex, SpinLockIrq},
+    sync::{Arc, Mutex},
 };
 use qed_hsi::common::PIS_PER_SB;
 
@@ -37,7 +38,7 @@ struct User {
 #[pin_data]
 pub(super) struct Indexes {
     #[pin]
-    users: SpinLockIrq<[Option<User>; PIS_PER_SB as usize]>,
+    users: SpinLockIrqSave<[Option<User>; PIS_PER_SB as usize]>,
     /// Held while handlers run in the thread.
     #[pin]
     finishing: Mutex<()>,
@@ -46,7 +47,7 @@ pub(super) struct Indexes {
 impl Indexes {
     pub(super) fn new() -> impl PinInit<Self> {
         pin_init!(Self {
-            users <- new_spinlock_irq!([const { None }; PIS_PER_SB as usize]),
+            users <- kbase::new_spinlock_irqsave!([const { None }; PIS_PER_SB as usize]),
             finishing <- new_mutex!(()),
         })
     }

@@ -104,7 +104,11 @@ impl SlowPath {
         let vector = Arc::new(vector, GFP_KERNEL)?;
         let name = interrupts.hw.pci.name();
         let vectors = &interrupts.vectors;
-        let irq = vectors.request_threaded(0, fmt!("qed_rs-{}-slow", name), vector.clone())?;
+        let irq = vectors.request_threaded(
+            interrupts.vector(0),
+            fmt!("qed_rs-{}-slow", name),
+            vector.clone(),
+        )?;
         let _observing = interrupts.hw.observe(vector.clone())?;
         Ok(Self {
             _observing,

@@ -6,18 +6,14 @@ use crate::{
     hw::{igu::BlockId, Hw},
     ids::Id,
 };
-use core::mem::offset_of;
-use kbase::dma::Coherent;
-use kernel::{
-    prelude::*,
-    sync::{
-        atomic::{Atomic, Relaxed},
-        barrier::{dma_mb, Read},
-        Arc,
-    },
+use core::{
+    mem::offset_of,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
+use kbase::dma::{read_barrier, Page};
+use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{common as hsi, common::*, init::GTT_BAR0_MAP_REG_IGU_CMD};
-use zerocopy::little_endian::{U16, U32};
+use zerocopy::little_endian::U16;
 
 /// The chip writes whole cache lines.
 pub(super) const BLOCK_BYTES: usize = 128;
@@ -26,9 +22,9 @@ pub(super) const BLOCK_BYTES: usize = 128;
 pub(crate) struct StatusBlock {
     hw: Arc<Hw>,
     block: BlockId,
-    pub(crate) memory: Coherent,
+    pub(crate) memory: Page,
     /// The count of updates that we have seen.
-    seen: Atomic<u32>,
+    seen: AtomicU32,
     /// The default block has none, and lasts until the unload cleans it.
     claim: Option<Id>,
 }
@@ -38,8 +34,8 @@ impl StatusBlock {
         Ok(Self {
             hw: hw.clone(),
             block,
-            memory: hw.dma.alloc(BLOCK_BYTES)?,
-            seen: Atomic::new(0),
+            memory: Page::new(&hw.dma)?,
+            seen: AtomicU32::new(0),
             claim,
         })
     }
@@ -55,9 +51,10 @@ impl StatusBlock {
     }
 
     /// Reads a ring index. The entries before it may be read afterwards.
+    #[inline(always)]
     pub(crate) fn slot(&self, slot: u8) -> u16 {
-        let index = self.memory.read_at(slot.into()).map_or(0, U16::get);
-        dma_mb(Read);
+        let index = self.memory.read16(slot);
+        read_barrier();
         index
     }
 
@@ -68,8 +65,8 @@ impl StatusBlock {
 
     #[inline(always)]
     fn count(&self) -> u32 {
-        let word = self.memory.read(offset_of!(hsi::StatusBlock, prod_index));
-        STATUS_BLOCK_PROD_INDEX.get(word.map_or(0, U32::get))
+        const PLACE: u8 = (offset_of!(hsi::StatusBlock, prod_index) / size_of::<u32>()) as u8;
+        STATUS_BLOCK_PROD_INDEX.get(self.memory.read32(PLACE))
     }
 
     /// Whether the chip has written since the last [`StatusBlock::update`].
@@ -78,12 +75,14 @@ impl StatusBlock {
     }
 
     /// Notes the count of updates. Read the slots afterwards.
+    #[inline(always)]
     pub(crate) fn update(&self) {
         let count = self.count();
-        dma_mb(Read);
+        read_barrier();
         self.seen.store(count, Relaxed);
     }
 
+    #[inline(always)]
     pub(crate) fn mask(&self) {
         self.command(
             IGU_PROD_CONS_UPDATE_SB_INDEX.val(self.seen.load(Relaxed))
@@ -92,6 +91,7 @@ impl StatusBlock {
     }
 
     /// Lets the block interrupt again: at once, if it has changed since [`StatusBlock::update`].
+    #[inline(always)]
     pub(crate) fn unmask(&self) {
         self.command(
             IGU_PROD_CONS_UPDATE_SB_INDEX.val(self.seen.load(Relaxed))
@@ -110,6 +110,7 @@ impl StatusBlock {
         );
     }
 
+    #[inline(always)]
     fn command(&self, word: u32) {
         igu_command(&self.hw, IGU_CMD_INT_ACK_BASE + u32::from(self.id()), word);
     }
@@ -124,9 +125,10 @@ impl Drop for StatusBlock {
     }
 }
 
+#[inline(always)]
 pub(super) fn igu_command(hw: &Hw, command: u32, word: u32) {
     hw.bar_write32(
-        GTT_BAR0_MAP_REG_IGU_CMD + (command - IGU_CMD_INT_ACK_BASE) * 8,
+        GTT_BAR0_MAP_REG_IGU_CMD.wrapping_add(command.wrapping_sub(IGU_CMD_INT_ACK_BASE) << 3),
         word,
     );
 }

@@ -7,20 +7,30 @@
 
 use qed_hsi::mfw::*;
 
-const ROCE_V1: Selector = Selector::EtherType(0x8915);
-const ROCE_V2: Selector = Selector::Udp(4791);
-const FCOE: Selector = Selector::EtherType(0x8906);
-const ISCSI: Selector = Selector::Tcp(3260);
-const DEFAULT: Selector = Selector::EtherType(0);
+use super::dcb_settings;
+use knet::dcb::Selector;
+
+/// What an entry of the application table applies to.
+type Protocol = (Selector, u16);
+const ROCE_V1: Protocol = (Selector::EtherType, 0x8915);
+const ROCE_V2: Protocol = (Selector::Udp, 4791);
+const FCOE: Protocol = (Selector::EtherType, 0x8906);
+const ISCSI: Protocol = (Selector::Tcp, 3260);
+const DEFAULT: Protocol = (Selector::EtherType, 0);
 
 /// The traffic class of each priority: a nibble each, the first in the highest.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ClassTable(pub(crate) u32);
 
 impl ClassTable {
-    pub(crate) fn class_of(self, priority: u8) -> u8 {
+    /// The whole nibble, in which CEE has a value for strict priority.
+    pub(super) fn group_of(self, priority: u8) -> u8 {
         let nibble = u32::from(!priority & 7);
-        ((self.0 >> (nibble << 2)) & 7) as u8
+        ((self.0 >> (nibble << 2)) & 0xf) as u8
+    }
+
+    pub(crate) fn class_of(self, priority: u8) -> u8 {
+        self.group_of(priority) & 7
     }
 }
 
@@ -49,36 +59,9 @@ pub(crate) struct DcbxResults {
     pub(crate) out_of_order_class: Option<u8>,
 }
 
-/// What an entry of the application table applies to.
-#[derive(Clone, Copy)]
-enum Selector {
-    EtherType(u32),
-    Tcp(u32),
-    Udp(u32),
-}
-
-impl Selector {
-    /// CEE, and IEEE in an old MFW, do not tell TCP from UDP.
-    fn matches(self, entry: u32, ieee: bool) -> bool {
-        let kind = match (DCBX_APP_SF_IEEE.get(entry), DCBX_APP_SF.get(entry)) {
-            (kind, _) if ieee && kind != DCBX_APP_SF_IEEE_RESERVED => kind,
-            (_, DCBX_APP_SF_ETHTYPE) => DCBX_APP_SF_IEEE_ETHTYPE,
-            (_, DCBX_APP_SF_PORT) => DCBX_APP_SF_IEEE_TCP_UDP_PORT,
-            _ => return false,
-        };
-        match (self, kind) {
-            (Self::EtherType(id), DCBX_APP_SF_IEEE_ETHTYPE)
-            | (Self::Tcp(id), DCBX_APP_SF_IEEE_TCP_PORT | DCBX_APP_SF_IEEE_TCP_UDP_PORT)
-            | (Self::Udp(id), DCBX_APP_SF_IEEE_UDP_PORT | DCBX_APP_SF_IEEE_TCP_UDP_PORT) => {
-                DCBX_APP_PROTOCOL_ID.get(entry) == id
-            }
-            _ => false,
-        }
-    }
-}
-
 impl DcbxResults {
-    pub(super) fn new(results: &DcbxMib) -> Self {
+    /// Traffic that the table does not name has `default_class`.
+    pub(super) fn new(results: &DcbxMib, default_class: u8) -> Self {
         let DcbxFeatures { ets, app, pfc, .. } = &results.features;
         let version = DCBX_CONFIG_VERSION.get(results.flags);
         let operating = version != DCBX_CONFIG_VERSION_DISABLED;
@@ -86,12 +69,19 @@ impl DcbxResults {
         let table = ClassTable(ets.pri_tc_tbl[0]);
 
         // The last entry counts, with the lowest of its priorities.
-        let named = |selectors: &[Selector]| {
+        let named = |protocols: &[Protocol]| {
             let count = DCBX_APP_NUM_ENTRIES.get(app.flags) as usize;
             let entries = app.app_pri_tbl.iter().take(count).map(|app| app.entry);
             let priorities = entries
-                .filter(|&entry| selectors.iter().any(|s| s.matches(entry, ieee)))
-                .map(|entry| DCBX_APP_PRI_MAP.get(entry))
+                .filter_map(|entry| dcb_settings::app(entry, ieee))
+                .filter(|app| {
+                    protocols.iter().any(|&(selector, number)| {
+                        let is_either_port =
+                            app.selector == Selector::Port && selector != Selector::EtherType;
+                        app.protocol == number && (app.selector == selector || is_either_port)
+                    })
+                })
+                .map(|app| app.priorities)
                 .rfind(|&priorities| priorities != 0)?;
             let priority = priorities.trailing_zeros() as u8;
             Some(AppPriority {
@@ -102,7 +92,10 @@ impl DcbxResults {
         };
         let default = |enforced| AppPriority {
             enforced,
-            ..named(&[DEFAULT]).unwrap_or_default()
+            ..named(&[DEFAULT]).unwrap_or(AppPriority {
+                class: default_class,
+                ..AppPriority::default()
+            })
         };
         let app = |selector| named(&[selector]).unwrap_or(default(operating));
         let out_of_order = DCBX_OOO_TC.get(ets.flags) as u8;

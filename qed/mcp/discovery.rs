@@ -6,7 +6,7 @@ use super::{
     identity::{Identity, Mode},
     resources::{PfPosition, Resources},
     shmem::{element, field},
-    Bandwidth, LinkSettings, Mcp,
+    Bandwidth, LinkSettings, Mcp, Partition,
 };
 use crate::hw::{Chip, Hw, Igu, Protocol};
 use core::ops::Range;
@@ -63,8 +63,9 @@ pub(crate) struct Info {
     pub(crate) capabilities: Capabilities,
     pub(crate) mac: [u8; 6],
     pub(crate) mtu: u16,
-    /// The function's outer VLAN tag, or zero. It is passed on, but frames are not sorted by it.
-    pub(crate) outer_vlan: u16,
+    /// As it was at the load.
+    pub(crate) partition: Partition,
+    pub(crate) can_wake: bool,
     pub(crate) identity: Identity,
     /// One, two or four.
     pub(crate) ports_in_engine: u8,
@@ -91,7 +92,7 @@ fn unsupported(hw: &Hw, what: &str) -> Error {
 }
 
 /// Counts the functions of this engine that are not hidden.
-fn share_of_engine(hw: &Hw) -> PfPosition {
+fn share_of_engine(hw: &Hw, has_two_engines: bool) -> PfPosition {
     let hidden = hw.read(reg::MISCS_REG_FUNCTION_HIDE);
     let pf = u32::from(hw.id.pf);
     // Function 0 cannot be hidden; its bit says whether the others mean anything.
@@ -101,7 +102,7 @@ fn share_of_engine(hw: &Hw) -> PfPosition {
     }
     let on_engine = match (hw.chip, hw.id.path) {
         (Chip::Ah, _) => 0xffff,
-        (Chip::Bb, 0) => 0x5555,
+        (Chip::Bb, path) if path == 0 || has_two_engines => 0x5555,
         (Chip::Bb, _) => 0xaaaa,
     };
     let hidden = hidden & on_engine & !1;
@@ -130,20 +131,15 @@ fn virtual_functions(hw: &Hw) -> Range<u32> {
     first..first.saturating_add(sriov.total.into())
 }
 
-fn doorbell_bar_size(hw: &Hw) -> u32 {
-    const UNIT: u32 = 32 << 10;
-    /// An old MFW leaves the register at zero.
-    const ASSUMED: u32 = 512 << 10;
-    let size = match hw.read(reg::PGLUE_B_REG_PF_BAR1_SIZE) {
-        0 => None,
-        shift => Some(UNIT.saturating_mul(2u32.saturating_pow(shift))),
-    };
-    match size {
-        Some(size) => hw.health.note(fmt!("doorbell-bar={}k", size >> 10)),
-        None => hw.health.note(fmt!("doorbell-bar=unstated")),
+/// The engine's part.
+fn doorbell_bar_size(hw: &Hw, identity: &Identity) -> u32 {
+    let size = hw.bar_size(reg::PGLUE_B_REG_PF_BAR1_SIZE);
+    match hw.read(reg::PGLUE_B_REG_PF_BAR1_SIZE) {
+        0 => hw.note(fmt!("doorbell-bar=unstated")),
+        _ => hw.note(fmt!("doorbell-bar={}k", size >> 10)),
     }
-    size.unwrap_or(ASSUMED)
-        .min(hw.doorbell_bar.size().try_into().unwrap_or(u32::MAX))
+    size.min(hw.doorbell_bar.size().try_into().unwrap_or(u32::MAX))
+        >> u32::from(identity.has_two_engines)
 }
 
 impl Mcp {
@@ -160,10 +156,9 @@ impl Mcp {
             _ if hw.chip == Chip::Bb && chip_rev != BB_REVISION_B0 => {
                 Err("this revision of the chip")
             }
-            Mode::TwoEngines => Err("a 100G port made of two engines"),
-            Mode::Vlan => Err("partitioning a port by outer VLAN"),
+            Mode::Unknown => Err("this way of partitioning a port"),
             Mode::Storage => Err("a storage function"),
-            Mode::Plain | Mode::Npar => Ok(()),
+            Mode::Plain | Mode::Npar | Mode::Vlan | Mode::Ufp | Mode::Bd => Ok(()),
         }
         .map_err(|what| unsupported(hw, what))?;
         let Some(nvm) = identity.nvm else {
@@ -171,6 +166,7 @@ impl Mcp {
             return Err(EIO);
         };
         let ports_in_engine = match hw.read(reg::MISC_REG_PORT_MODE) {
+            _ if identity.has_two_engines => 1,
             0 => 1,
             1 => 2,
             2 => 4,
@@ -178,7 +174,7 @@ impl Mcp {
         };
 
         let features = self.command(DRV_MSG_CODE_GET_MFW_FEATURE_SUPPORT, 0)?.param;
-        hw.health.note(fmt!("mfw-features={features:#x}"));
+        hw.note(fmt!("mfw-features={features:#x}"));
         let nvm_port = element(
             field!(nvm, NvmCfg1, port),
             size_of::<NvmCfg1Port>() as u32,
@@ -186,10 +182,12 @@ impl Mcp {
         );
         let (roce, iwarp) = self.protocols(nvm)?;
         let mac = self.mac()?;
-        // The C driver asks this, and for the flash images below. We keep to its sequence.
-        self.notify(DRV_MSG_CODE_OS_WOL, 0)?;
+        let can_wake = self.command(DRV_MSG_CODE_OS_WOL, 0)?.code == FW_MSG_CODE_OS_WOL_SUPPORTED;
 
-        let (vfs, share) = (virtual_functions(hw), share_of_engine(hw));
+        let (vfs, share) = (
+            virtual_functions(hw),
+            share_of_engine(hw, identity.has_two_engines),
+        );
         let transport = match (roce, iwarp) {
             (true, true) => "both",
             (true, false) => "roce",
@@ -197,10 +195,9 @@ impl Mcp {
             (false, false) => "none",
         };
         let engines = if hw.chip == Chip::Bb { 2 } else { 1 };
-        hw.health.note(fmt!("transport={transport}"));
-        hw.health.note(fmt!("vfs={}", vfs.len()));
-        hw.health
-            .note(fmt!("functions={}", share.of.saturating_mul(engines)));
+        hw.note(fmt!("transport={transport}"));
+        hw.note(fmt!("vfs={}", vfs.len()));
+        hw.note(fmt!("functions={}", share.of.saturating_mul(engines)));
         let resources = self.allocate_resources(share)?;
         let capabilities = Capabilities {
             roce,
@@ -208,7 +205,12 @@ impl Mcp {
             rate_limiters: !resources.spare_limiters().is_empty(),
         };
         let personality = capabilities.settle(wanted);
-        let filter_banks = self.filter_banks(ports_in_engine)?;
+        // The port's filters, its flash and the function's reset are the first engine's matters.
+        let filter_banks = if hw.is_lead() {
+            self.filter_banks(ports_in_engine)?
+        } else {
+            1
+        };
         let igu = Igu::claim(hw, resources.status_blocks, &vfs)?;
         let blocks = igu.blocks.len() as u32;
         let cnqs = match personality {
@@ -216,17 +218,21 @@ impl Mcp {
             Personality::Roce | Personality::Iwarp => resources.cnqs.count.min(blocks / 2),
         };
 
-        if !chip_was_reset {
-            self.reset_function()?;
+        if hw.is_lead() {
+            if !chip_was_reset {
+                self.reset_function()?;
+            }
+            // The C driver lists them here. We keep to its sequence.
+            self.flash_images(|_| Ok(()))?;
         }
-        self.list_flash_images()?;
 
         let info = Info {
             personality,
             capabilities,
             mac,
             mtu: self.configured_mtu().unwrap_or(DEFAULT_MTU),
-            outer_vlan: self.outer_vlan(),
+            partition: self.partition(identity.mode),
+            can_wake,
             identity: *identity,
             ports_in_engine,
 
@@ -239,7 +245,7 @@ impl Mcp {
             vfs,
             resources,
             igu,
-            doorbell_bar_size: doorbell_bar_size(hw),
+            doorbell_bar_size: doorbell_bar_size(hw, identity),
         };
         Ok(KBox::new(info, GFP_KERNEL)?)
     }
@@ -249,35 +255,6 @@ impl Mcp {
             .hw
             .read(field!(self.shmem().function, PublicFunc, mtu_size)) as u16;
         (mtu != 0).then_some(mtu)
-    }
-
-    fn outer_vlan(&self) -> u16 {
-        let word = self
-            .hw
-            .read(field!(self.shmem().function, PublicFunc, ovlan_stag));
-        match FUNC_MF_CFG_OV_STAG.get(word) {
-            FUNC_MF_CFG_OV_STAG_DEFAULT => 0,
-            tag => tag as u16,
-        }
-    }
-
-    fn list_flash_images(&self) -> Result {
-        let images = self.command(
-            DRV_MSG_CODE_BIST_TEST,
-            DRV_MB_PARAM_BIST_NVM_TEST_NUM_IMAGES,
-        )?;
-        let count = if images.code == FW_MSG_CODE_OK {
-            images.param
-        } else {
-            0
-        };
-        (0..count.min(DRV_MB_PARAM_BIST_TEST_IMAGE_INDEX.mask)).try_for_each(|index| {
-            let image = DRV_MB_PARAM_BIST_TEST_IMAGE_INDEX.val(index);
-            self.notify(
-                DRV_MSG_CODE_BIST_TEST,
-                DRV_MB_PARAM_BIST_NVM_TEST_IMAGE_BY_INDEX | image,
-            )
-        })
     }
 
     /// Whether the function may run RoCE, and whether iWARP.

@@ -29,6 +29,8 @@ pub(crate) enum MfwEvent {
     LinkChanged,
     BandwidthChanged,
     DcbxNegotiated,
+    OuterTagChanged,
+    UfpChanged,
     /// Answer it with [`Mcp::report_packets`].
     StatisticsWanted,
 }
@@ -112,7 +114,11 @@ impl Mcp {
                 handle(MfwEvent::BandwidthChanged);
                 self.notify(DRV_MSG_CODE_BW_UPDATE_ACK, 0)?;
             }
-            MFW_DRV_MSG_S_TAG_UPDATE => self.notify(DRV_MSG_CODE_S_TAG_UPDATE_ACK, 0)?,
+            MFW_DRV_MSG_S_TAG_UPDATE => {
+                handle(MfwEvent::OuterTagChanged);
+                self.notify(DRV_MSG_CODE_S_TAG_UPDATE_ACK, 0)?;
+            }
+            MFW_DRV_MSG_OEM_CFG_UPDATE => handle(MfwEvent::UfpChanged),
             MFW_DRV_MSG_GET_LAN_STATS => handle(MfwEvent::StatisticsWanted),
             MFW_DRV_MSG_GET_FCOE_STATS => no_statistics(DRV_MSG_CODE_STATS_TYPE_FCOE)?,
             MFW_DRV_MSG_GET_ISCSI_STATS => no_statistics(DRV_MSG_CODE_STATS_TYPE_ISCSI)?,

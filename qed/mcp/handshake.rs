@@ -19,6 +19,14 @@ pub(crate) enum LoadScope {
     Function,
 }
 
+/// Our role, and that of the driver which ran before this kernel and so is gone by now.
+fn roles() -> (u32, u32) {
+    match knet::is_kdump_kernel() {
+        true => (DRV_ROLE_KDUMP, DRV_ROLE_OS),
+        false => (DRV_ROLE_OS, DRV_ROLE_PREBOOT),
+    }
+}
+
 impl Mcp {
     /// Asks to load. Other functions wait from a success here until [`Mcp::load_done`].
     pub(crate) fn request_load(&self) -> Result<LoadScope> {
@@ -29,7 +37,7 @@ impl Mcp {
             response = self.load_request(version, LOAD_REQ_FORCE_NONE)?;
         } else if response.code == FW_MSG_CODE_DRV_LOAD_REFUSED_REQUIRES_FORCE {
             let other: LoadRspStc = response.data()?;
-            if LOAD_RSP_ROLE.get(other.misc0) != DRV_ROLE_PREBOOT {
+            if LOAD_RSP_ROLE.get(other.misc0) != roles().1 {
                 self.notify(DRV_MSG_CODE_CANCEL_LOAD_REQ, 0)?;
                 dev_err!(
                     self.hw.dev(),
@@ -38,11 +46,11 @@ impl Mcp {
                 );
                 return Err(EBUSY);
             }
-            // The boot loader's driver is gone by now.
+
             response = self.load_request(version, LOAD_REQ_FORCE_ALL)?;
         }
 
-        self.hw.health.note(fmt!("mfw-handshake={version}"));
+        self.hw.note(fmt!("mfw-handshake={version}"));
         let scope = match response.code {
             FW_MSG_CODE_DRV_LOAD_ENGINE => LoadScope::Engine,
             FW_MSG_CODE_DRV_LOAD_PORT => LoadScope::Port,
@@ -74,7 +82,7 @@ impl Mcp {
             drv_ver_0: 0,
             drv_ver_1: DRIVER_PARTS,
             fw_ver: FIRMWARE_VERSION.0,
-            misc0: LOAD_REQ_ROLE.val(DRV_ROLE_OS) | LOAD_REQ_FORCE.val(force),
+            misc0: LOAD_REQ_ROLE.val(roles().0) | LOAD_REQ_FORCE.val(force),
         };
         let param = DRV_ID_PDA_COMP_VER.val(FW_MINOR_VERSION << 8 | FW_MAJOR_VERSION)
             | DRV_ID_MCP_HSI_VER.val(version)
@@ -86,9 +94,12 @@ impl Mcp {
         self.notify(DRV_MSG_CODE_LOAD_DONE, 0)
     }
 
-    /// Subscribes to the MFW's news, and tells management tools what has been loaded.
+    pub(crate) fn subscribe_to_dcbx(&self) -> Result {
+        self.notify(DRV_MSG_CODE_SET_DCBX, DRV_MB_PARAM_DCBX_NOTIFY.flag(true))
+    }
+
+    /// Subscribes to the MFW's other news, and tells management tools what has been loaded.
     pub(crate) fn introduce_driver(&self, info: &Info) -> Result {
-        self.notify(DRV_MSG_CODE_SET_DCBX, DRV_MB_PARAM_DCBX_NOTIFY.flag(true))?;
         self.notify(
             DRV_MSG_CODE_GET_OEM_UPDATES,
             DRV_MB_PARAM_DUMMY_OEM_UPDATES.flag(true),
@@ -110,11 +121,22 @@ impl Mcp {
 
     /// Asks to unload. Other functions wait from here until [`Mcp::unload_done`].
     pub(crate) fn request_unload(&self) -> Result {
-        self.notify(DRV_MSG_CODE_UNLOAD_REQ, DRV_MB_PARAM_UNLOAD_WOL_MCP)
+        let wake = match *self.wake.lock() {
+            None => DRV_MB_PARAM_UNLOAD_WOL_MCP,
+            Some((true, _)) => DRV_MB_PARAM_UNLOAD_WOL_ENABLED,
+            Some((false, _)) => DRV_MB_PARAM_UNLOAD_WOL_DISABLED,
+        };
+        self.notify(DRV_MSG_CODE_UNLOAD_REQ, wake)
     }
 
     pub(crate) fn unload_done(&self) -> Result {
-        self.notify(DRV_MSG_CODE_UNLOAD_DONE, 0)
+        let wake = self.wake.lock().filter(|(wakes, _)| *wakes);
+        let [a, b, c, d, e, f] = wake.map_or([0; 6], |(_, mac)| mac);
+        let mac = McpMac {
+            mac_upper: u32::from_be_bytes([0, 0, a, b]),
+            mac_lower: u32::from_be_bytes([c, d, e, f]),
+        };
+        self.exchange(DRV_MSG_CODE_UNLOAD_DONE, 0, &mac).map(drop)
     }
 
     pub(crate) fn report_unloaded(&self) -> Result {

@@ -31,24 +31,42 @@ impl fmt::Display for Version {
 
 /// How the flash has the function share its port.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     Plain,
     /// By MAC address.
     Npar,
-    /// By outer VLAN.
+    /// By an outer tag: in plain switch-dependent mode, and in two kinds of it for blades.
     Vlan,
+    Ufp,
+    Bd,
+    Unknown,
     Storage,
-    TwoEngines,
 }
 
 impl Mode {
+    /// Whether the port sorts frames among its functions by an outer tag, and not by address.
+    pub(crate) fn is_tagged(self) -> bool {
+        matches!(self, Self::Vlan | Self::Ufp | Self::Bd)
+    }
+
+    /// The EtherType of that tag, unless it is left to the firmware.
+    pub(crate) fn tag_type(self) -> Option<u16> {
+        match self {
+            Self::Ufp => Some(0x8100),
+            Self::Bd => Some(0x88a8),
+            _ => None,
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",
             Self::Npar => "npar",
             Self::Vlan => "vlan",
+            Self::Ufp => "ufp",
+            Self::Bd => "bd",
+            Self::Unknown => "unknown",
             Self::Storage => "storage",
-            Self::TwoEngines => "two-engines",
         }
     }
 }
@@ -63,14 +81,34 @@ pub(crate) struct Identity {
     pub(crate) ports: u8,
     /// The address of the MFW's copy of the settings in flash, if it has one.
     pub(super) nvm: Option<u32>,
-    pub(super) mode: Mode,
+    pub(crate) mode: Mode,
+    /// It is a 100G port, which takes both engines of the chip.
+    pub(crate) has_two_engines: bool,
+}
+
+impl Identity {
+    pub(crate) fn engines(&self) -> u32 {
+        if self.has_two_engines {
+            2
+        } else {
+            1
+        }
+    }
+
+    fn mode_name(&self) -> &'static str {
+        if self.has_two_engines && self.mode == Mode::Plain {
+            "two-engines"
+        } else {
+            self.mode.name()
+        }
+    }
 }
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (revision, mfw, function) = (self.chip_rev, self.mfw_version, self.function);
         f.write_fmt(fmt!("revision {revision}, management firmware {}, ", mfw))?;
-        let (port, ports, mode) = (self.port, self.ports, self.mode.name());
+        let (port, ports, mode) = (self.port, self.ports, self.mode_name());
         write!(
             f,
             "function {function}, port {port} of {ports}, mode {mode}"
@@ -97,22 +135,23 @@ impl Mcp {
             port: shmem.port_index,
             ports: shmem.ports,
             nvm,
+            has_two_engines: hw.read(reg::MISCS_REG_CMT_ENABLED_FOR_PAIR) & 1 << hw.id.pf != 0,
             mode: match sharing {
-                _ if hw.read(reg::MISCS_REG_CMT_ENABLED_FOR_PAIR) & 1 << hw.id.pf != 0 => {
-                    Mode::TwoEngines
-                }
                 _ if protocol != FUNC_MF_CFG_PROTOCOL_ETHERNET => Mode::Storage,
                 None | Some(NVM_CFG1_GLOB_MF_MODE_DEFAULT) => Mode::Plain,
                 Some(NVM_CFG1_GLOB_MF_MODE_NPAR1_0) => Mode::Npar,
-                Some(_) => Mode::Vlan,
+                Some(NVM_CFG1_GLOB_MF_MODE_MF_ALLOWED) => Mode::Vlan,
+                Some(NVM_CFG1_GLOB_MF_MODE_UFP) => Mode::Ufp,
+                Some(NVM_CFG1_GLOB_MF_MODE_BD) => Mode::Bd,
+                Some(_) => Mode::Unknown,
             },
         };
-        let health = &hw.health;
-        health.note(fmt!("function={}", identity.function));
-        health.note(fmt!("ports={}", shmem.ports));
-        health.note(fmt!("mode={}", identity.mode.name()));
-        health.note(fmt!("mfw-version={}", identity.mfw_version));
-        health.note(fmt!("mfw-messages={}", shmem.event_kinds));
+
+        hw.note(fmt!("function={}", identity.function));
+        hw.note(fmt!("ports={}", shmem.ports));
+        hw.note(fmt!("mode={}", identity.mode_name()));
+        hw.note(fmt!("mfw-version={}", identity.mfw_version));
+        hw.note(fmt!("mfw-messages={}", shmem.event_kinds));
         identity
     }
 }

@@ -5,7 +5,7 @@
 use super::{shmem::field, speeds, Mcp};
 use crate::hw::Hw;
 use kernel::prelude::*;
-use knet::{Medium, Pause, Speed};
+use knet::{Eee, EeeStatus, Fec, LinkChange, Medium, Partner, Pause, Speed};
 use qed_hsi::{mfw::*, Field};
 
 /// The state of the link.
@@ -15,6 +15,8 @@ pub(crate) struct Link {
     /// Zero while the link is down.
     pub(crate) speed_mbps: u32,
     pub(crate) full_duplex: bool,
+    pub(crate) fec: Option<Fec>,
+    pub(crate) partner: Option<Partner>,
 }
 
 /// The function's guaranteed and greatest part of the link, each from 1 to 100 percent.
@@ -27,8 +29,23 @@ pub(crate) struct Bandwidth {
 /// Where the administrator overrules the settings in flash.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct LinkChoice {
-    pub(crate) speed: Option<Speed>,
-    pub(crate) pause: Option<Pause>,
+    speed: Option<Speed>,
+    pause: Option<Pause>,
+    fec: Option<Fec>,
+    eee: Option<Eee>,
+    /// The PHY sends all frames back, for a self-test.
+    pub(crate) loops_back: bool,
+}
+
+impl LinkChoice {
+    pub(crate) fn change(&mut self, change: LinkChange) {
+        match change {
+            LinkChange::Speed(speed) => self.speed = Some(speed),
+            LinkChange::Pause(pause) => self.pause = Some(pause),
+            LinkChange::Fec(fec) => self.fec = Some(fec),
+            LinkChange::Eee(eee) => self.eee = Some(eee),
+        }
+    }
 }
 
 /// How the link is to be brought up.
@@ -38,6 +55,9 @@ pub(crate) struct LinkSettings {
     /// The MFW keeps a link state for each function.
     virtual_link: bool,
     extended_speeds: bool,
+    has_fec: bool,
+    /// It is kept apart from `phy`, which has no room for a setting that is off.
+    eee: Option<Eee>,
 }
 
 /// The union of the second values of those pairs whose first value is set in `word`.
@@ -59,19 +79,21 @@ fn forced_speed(settings: u32) -> u32 {
     }
 }
 
-fn energy_saving(ext_phy: u32) -> u32 {
-    let idle_micros = match NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.get(ext_phy) {
-        NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_DISABLED => return 0,
+/// Nothing if the flash does not allow EEE.
+fn energy_saving(ext_phy: u32) -> Option<Eee> {
+    let tx_lpi_micros = match NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.get(ext_phy) {
+        NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_DISABLED => return None,
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_BALANCED => EEE_TX_TIMER_USEC_BALANCED_TIME,
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_AGGRESSIVE => EEE_TX_TIMER_USEC_AGGRESSIVE_TIME,
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_LOW_LATENCY => EEE_TX_TIMER_USEC_LATENCY_TIME,
         _ => 0,
     };
-    EEE_CFG_EEE_ENABLED
-        | EEE_CFG_TX_LPI
-        | EEE_CFG_ADV_SPEED_1G
-        | EEE_CFG_ADV_SPEED_10G
-        | EEE_TX_TIMER_USEC.val(idle_micros)
+    Some(Eee {
+        enabled: true,
+        advertised: speeds::eee_speeds(EEE_1G_ADV | EEE_10G_ADV),
+        tx_lpi: true,
+        tx_lpi_micros,
+    })
 }
 
 /// Flash lists the same speeds as the mailbox, but has a bit for 20G between 10G and 25G.
@@ -101,10 +123,13 @@ impl LinkSettings {
             adv_speed: NVM_CFG1_PORT_DRV_SPEED_CAPABILITY_MASK.get(speeds),
             ..Default::default()
         };
-        if features & FW_MB_PARAM_FEATURE_SUPPORT_EEE != 0 {
-            phy.eee_cfg = energy_saving(hw.read(field!(port, NvmCfg1Port, ext_phy)));
-        }
-        if features & FW_MB_PARAM_FEATURE_SUPPORT_FEC_CONTROL != 0 {
+        let has_eee = features & FW_MB_PARAM_FEATURE_SUPPORT_EEE != 0;
+        let eee = has_eee
+            .then(|| energy_saving(hw.read(field!(port, NvmCfg1Port, ext_phy))))
+            .flatten();
+        phy.eee_cfg = eee.map_or(0, speeds::eee_config);
+        let has_fec = features & FW_MB_PARAM_FEATURE_SUPPORT_FEC_CONTROL != 0;
+        if has_fec {
             // Flash and mailbox number the modes alike.
             phy.fec_mode = FEC_FORCE_MODE.val(NVM_CFG1_PORT_FEC_FORCE_MODE.get(settings));
         }
@@ -119,6 +144,8 @@ impl LinkSettings {
             phy,
             virtual_link: features & FW_MB_PARAM_FEATURE_SUPPORT_VLINK != 0,
             extended_speeds: extended,
+            has_fec,
+            eee,
         }
     }
 
@@ -129,7 +156,20 @@ impl LinkSettings {
         if let Some(pause) = choice.pause {
             speeds::set_pause(&mut self.phy, pause);
         }
+        if let Some(fec) = choice.fec {
+            speeds::set_fec(&mut self.phy, fec);
+        }
+        if let Some(eee) = choice.eee {
+            (self.eee, self.phy.eee_cfg) = (Some(eee), speeds::eee_config(eee));
+        }
+        if choice.loops_back {
+            self.phy.loopback_mode = ETH_LOOPBACK_INT_PHY;
+        }
         self
+    }
+
+    pub(crate) fn fec(&self) -> Option<Fec> {
+        self.has_fec.then(|| speeds::fec(&self.phy))
     }
 }
 
@@ -176,7 +216,22 @@ impl Mcp {
             up,
             speed_mbps,
             full_duplex: mode != LINK_STATUS_SPEED_AND_DUPLEX_1000THD,
+            fec: speeds::active_fec(status).filter(|_| settings.has_fec),
+            partner: speeds::partner(status),
         }
+    }
+
+    pub(crate) fn eee(&self, settings: &LinkSettings) -> Option<EeeStatus> {
+        let status = self
+            .hw
+            .read(field!(self.shmem().port, PublicPort, eee_status));
+        let supported = speeds::eee_speeds(EEE_SUPPORTED_SPEED.get(status));
+        Some(EeeStatus {
+            setting: settings.eee?,
+            supported,
+            partner: speeds::eee_speeds(EEE_LP_ADV_STATUS.get(status)),
+            is_active: status & EEE_ACTIVE_BIT != 0,
+        })
     }
 
     pub(crate) fn medium(&self) -> Medium {

@@ -27,7 +27,7 @@ impl Mcp {
     /// Returns false if the MFW has no such lock. Fails with `EBUSY` if it stays taken.
     pub(super) fn lock(&self, lock: Lock) -> Result<bool> {
         for _ in 0..ATTEMPTS {
-            match self.lock_command(lock, RESOURCE_OPCODE_REQ)? {
+            match self.lock_command(lock as u32, RESOURCE_OPCODE_REQ)? {
                 Some(RESOURCE_OPCODE_GNT) => return Ok(true),
                 Some(RESOURCE_OPCODE_BUSY) => fsleep(PAUSE),
                 _ => return Ok(false),
@@ -42,7 +42,8 @@ impl Mcp {
     }
 
     pub(super) fn unlock(&self, lock: Lock) -> Result {
-        self.lock_command(lock, RESOURCE_OPCODE_RELEASE).map(drop)
+        self.lock_command(lock as u32, RESOURCE_OPCODE_RELEASE)
+            .map(drop)
     }
 
     /// Runs `f` while no other function gives the queue manager a command, as far as they take a
@@ -58,8 +59,24 @@ impl Mcp {
         })
     }
 
-    fn lock_command(&self, lock: Lock, opcode: u32) -> Result<Option<u32>> {
-        let param = RESOURCE_CMD_REQ_RESC.val(lock as u32) | RESOURCE_CMD_REQ_OPCODE.val(opcode);
+    /// The port's one PTP clock belongs to the function that holds this lock.
+    fn clock_lock(&self) -> u32 {
+        u32::from(self.shmem().port_index).wrapping_add(1)
+    }
+
+    /// Says whether the function has got the clock, or `None` if the MFW has no locks.
+    pub(crate) fn claim_clock(&self) -> Result<Option<bool>> {
+        let outcome = self.lock_command(self.clock_lock(), RESOURCE_OPCODE_REQ_WO_AGING)?;
+        Ok(outcome.map(|outcome| outcome == RESOURCE_OPCODE_GNT))
+    }
+
+    pub(crate) fn release_clock(&self) -> Result {
+        self.lock_command(self.clock_lock(), RESOURCE_OPCODE_RELEASE)
+            .map(drop)
+    }
+
+    fn lock_command(&self, lock: u32, opcode: u32) -> Result<Option<u32>> {
+        let param = RESOURCE_CMD_REQ_RESC.val(lock) | RESOURCE_CMD_REQ_OPCODE.val(opcode);
         let response = self.command(DRV_MSG_CODE_RESOURCE_CMD, param)?;
         let known = response.code != FW_MSG_CODE_UNSUPPORTED;
         Ok(known.then(|| RESOURCE_CMD_RSP_OPCODE.get(response.param)))

@@ -65,7 +65,6 @@ impl Mcp {
     pub(super) fn allocate_resources(&self, share: PfPosition) -> Result<Resources> {
         let has_lock = self.lock(Lock::Allocation)?;
         self.hw
-            .health
             .note(fmt!("mfw-locks={}", if has_lock { "yes" } else { "no" }));
         if !has_lock {
             return self.read_resources(share);

@@ -207,7 +207,7 @@ impl RdmaOps for Device {
         let (layout, id) = (&self.pools.limits.doorbells, rdma::take(&self.pools.dpis)?);
         Ok(Dpi {
             bar: self.notifier.bar.clone(),
-            start: layout.dpi_start + id.get() * layout.dpi_size,
+            start: layout.base + layout.dpi_start + id.get() * layout.dpi_size,
             size: layout.dpi_size,
             wid_count: layout.wid_count,
             number: Owned::new(DpiId(id.get() as u16), id)?,

@@ -8,14 +8,11 @@ use crate::{
     hw::Hw,
     init::LINE_SIZE,
     irq::{Interrupts, Purpose, StatusBlock},
-    ring::{Cursor, Paging, Ring},
+    ring::{Paging, Ring},
 };
+use core::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 use kbase::{dev_err_ratelimited, irq::BhHandler};
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-};
+use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
     init::GTT_BAR0_MAP_REG_USDM_RAM,
     iro::IRO_USTORM_COMMON_QUEUE_CONS_GTT,
@@ -24,12 +21,11 @@ use qed_hsi::{
 use qed_ops::CqEvents;
 
 const ENTRIES: usize = 16384;
-/// Entries handled in one go, with interrupts off.
-const BUDGET: usize = 16;
+/// Entries handled in one go.
+const BUDGET: u16 = 16;
 /// The slot of the status block that holds the producer.
 const PRODUCER_SLOT: u8 = 3;
 
-#[pin_data]
 struct Cnq {
     hw: Arc<Hw>,
     cqs: Arc<Handlers<dyn CqEvents>>,
@@ -37,8 +33,55 @@ struct Cnq {
     ring: Ring<[u8; 8]>,
     /// Where the device reads the consumer. Ethernet uses other bytes of the same zones.
     queue_zone: u16,
-    #[pin]
-    consumer: SpinLockIrq<Cursor>,
+    /// The interrupt has left the queue to the softirq. Only the one that has it uses `consumer`.
+    is_deferred: AtomicBool,
+    consumer: AtomicU16,
+}
+
+impl Cnq {
+    /// Says whether entries remain.
+    #[inline(always)]
+    fn serve(&self) -> bool {
+        self.block.update();
+        let (producer, mut consumer) = (
+            self.block.slot(PRODUCER_SLOT),
+            self.consumer.load(Ordering::Relaxed),
+        );
+        let mut pending = producer.wrapping_sub(consumer);
+        if usize::from(pending) > ENTRIES {
+            self.complain(producer);
+            pending = 0;
+        }
+        for _ in 0..pending.min(BUDGET) {
+            let entry = self
+                .ring
+                .memory()
+                .word(usize::from(consumer) % ENTRIES)
+                .unwrap_or(0);
+            consumer = consumer.wrapping_add(1);
+            self.cqs
+                .call(Handle::from_bytes(entry.to_ne_bytes()), |events| {
+                    events.completion()
+                });
+        }
+        if pending > 0 {
+            self.consumer.store(consumer, Ordering::Relaxed);
+            let zone = IRO_USTORM_COMMON_QUEUE_CONS_GTT.at(self.queue_zone.into());
+            self.hw
+                .bar_write16(GTT_BAR0_MAP_REG_USDM_RAM.wrapping_add(zone), consumer);
+        }
+        self.is_deferred.store(pending > BUDGET, Ordering::Release);
+        if pending <= BUDGET {
+            self.block.unmask();
+        }
+        pending > BUDGET
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn complain(&self, producer: u16) {
+        dev_err_ratelimited!(self.hw.dev(), "impossible CNQ producer {}\n", producer);
+    }
 }
 
 impl BhHandler for Cnq {
@@ -46,31 +89,16 @@ impl BhHandler for Cnq {
     /// one that raises a softirq would leave the second to ksoftirqd, at the cost of two task
     /// switches.
     fn hard(&self) -> bool {
+        // If there is news, the chip interrupts again when the softirq unmasks.
+        if self.is_deferred.load(Ordering::Acquire) {
+            return false;
+        }
         self.block.mask();
-        self.bottom_half()
+        self.serve()
     }
 
     fn bottom_half(&self) -> bool {
-        let mut consumer = self.consumer.lock();
-        self.block.update();
-        let producer = self.block.slot(PRODUCER_SLOT);
-        let pending = self.ring.pending(*consumer, producer).unwrap_or_else(|| {
-            dev_err_ratelimited!(self.hw.dev(), "impossible CNQ producer {}\n", producer);
-            0
-        });
-        for _ in 0..pending.min(BUDGET) {
-            let handle = Handle::from_bytes(self.ring.pop(&mut consumer));
-            self.cqs.call(handle, |events| events.completion());
-        }
-        if pending > 0 {
-            let zone = IRO_USTORM_COMMON_QUEUE_CONS_GTT.at(self.queue_zone.into());
-            self.hw
-                .bar_write16(GTT_BAR0_MAP_REG_USDM_RAM + zone, consumer.index());
-        }
-        if pending <= BUDGET {
-            self.block.unmask();
-        }
-        pending > BUDGET
+        self.is_deferred.load(Ordering::Acquire) && self.serve()
     }
 }
 
@@ -97,15 +125,16 @@ impl Cnqs {
             first: resources.cnqs.absolute(0)?.try_into()?,
         };
         for index in 0..rdma.attributes.vectors.into() {
-            let cnq = try_pin_init!(Cnq {
+            let cnq = Cnq {
                 hw: hw.clone(),
                 cqs: rdma.cqs.clone(),
                 block: function.irq.status_block(Purpose::Rdma(index))?,
                 ring: Ring::new(&hw.dma, ENTRIES, Paging::Pbl)?,
                 queue_zone: resources.l2_queues.absolute(index)?.try_into()?,
-                consumer <- new_spinlock_irq!(Cursor::default()),
-            });
-            let cnq = Arc::pin_init(cnq, GFP_KERNEL)?;
+                is_deferred: AtomicBool::new(false),
+                consumer: AtomicU16::new(0),
+            };
+            let cnq = Arc::new(cnq, GFP_KERNEL)?;
             this.queues.push(cnq.clone(), GFP_KERNEL)?;
             function.irq.connect_rdma(index, cnq.block.vector(), cnq)?;
         }

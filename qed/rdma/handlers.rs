@@ -2,11 +2,13 @@
 
 //! The table that turns a handle from the device into an event handler.
 
+use kbase::{new_spinlock_irqsave, SpinLockIrqSave};
 use kernel::{
-    alloc::flags::GFP_KERNEL_ACCOUNT,
-    new_spinlock_irq,
     prelude::*,
-    sync::{Arc, SpinLockIrq},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        Arc,
+    },
 };
 
 /// What the firmware knows an object by: a table index, and a generation that is never 0.
@@ -30,31 +32,35 @@ impl Handle {
     }
 }
 
-/// The handler runs under a lock of its own, so that calls for different objects overlap.
-type Entry<H> = SpinLockIrq<Option<Arc<H>>>;
-
-struct Slots<H: ?Sized> {
-    entries: KVVec<Option<(u32, Arc<Entry<H>>)>>,
-    last_generation: u32,
-    len: u32,
+struct Slot<H: ?Sized> {
+    generation: u32,
+    handler: Option<Arc<H>>,
 }
 
-/// Event handlers by object id. Handlers run with interrupts off.
 #[pin_data]
-pub(crate) struct Handlers<H: ?Sized> {
+struct Entry<H: ?Sized> {
     #[pin]
-    slots: SpinLockIrq<Slots<H>>,
+    slot: SpinLockIrqSave<Slot<H>>,
+}
+
+/// Event handlers by object id. Each runs under a lock of its own, with interrupts off, so that
+/// calls for different objects overlap.
+pub(crate) struct Handlers<H: ?Sized> {
+    slots: Pin<KVBox<[Entry<H>]>>,
+    len: Atomic<u32>,
 }
 
 impl<H: ?Sized> Handlers<H> {
     pub(crate) fn new(capacity: u32) -> Result<Arc<Self>> {
-        let slots = Slots {
-            entries: KVVec::from_elem(None, capacity as usize, GFP_KERNEL)?,
-            last_generation: 0,
-            len: 0,
-        };
-        let handlers = pin_init!(Self { slots <- new_spinlock_irq!(slots) });
-        Arc::pin_init(handlers, GFP_KERNEL)
+        let slot = |_| try_pin_init!(Entry::<H> { slot <- new_spinlock_irqsave!(Slot { generation: 0, handler: None }) });
+        let slots = KVBox::pin_slice(slot, capacity as usize, GFP_KERNEL)?;
+        Ok(Arc::new(
+            Self {
+                slots,
+                len: Atomic::new(0),
+            },
+            GFP_KERNEL,
+        )?)
     }
 
     /// Puts `handler` at `index`, which must be free.
@@ -63,52 +69,51 @@ impl<H: ?Sized> Handlers<H> {
         index: u32,
         handler: Arc<H>,
     ) -> Result<Registration<H>> {
-        let entry = Arc::pin_init(new_spinlock_irq!(Some(handler)), GFP_KERNEL_ACCOUNT)?;
-
-        let mut slots = self.slots.lock();
-        let generation = slots.last_generation.checked_add(1).unwrap_or(1);
-        match slots.entries.get_mut(index as usize) {
-            Some(slot @ None) => *slot = Some((generation, entry.clone())),
-            _ => return Err(EINVAL),
+        let mut slot = self.slots.get(index as usize).ok_or(EINVAL)?.slot.lock();
+        if slot.handler.is_some() {
+            return Err(EINVAL);
         }
-        slots.last_generation = generation;
-        slots.len += 1;
+        let generation = slot.generation.checked_add(1).unwrap_or(1);
+        *slot = Slot {
+            generation,
+            handler: Some(handler),
+        };
+        self.len.add(1, Relaxed);
         Ok(Registration {
             table: self.clone(),
             handle: Handle { index, generation },
-            entry,
         })
     }
 
     /// Calls the handler of `handle`, unless the handle is stale or made up.
+    #[inline(always)]
     pub(crate) fn call(&self, handle: Handle, f: impl FnOnce(&H)) {
         self.call_matching(handle.index, Some(handle.generation), f);
     }
 
     /// Calls the handler at `index`, for events that carry only an id.
-    pub(crate) fn call_at(&self, index: u32, f: impl FnOnce(&H)) {
-        self.call_matching(index, None, f);
+    pub(crate) fn call_at<R>(&self, index: u32, f: impl FnOnce(&H) -> R) -> Option<R> {
+        self.call_matching(index, None, f)
     }
 
-    fn call_matching(&self, index: u32, wanted: Option<u32>, f: impl FnOnce(&H)) {
-        let entry = match self.slots.lock().entries.get(index as usize) {
-            Some(Some((generation, entry))) if wanted.is_none_or(|w| w == *generation) => {
-                entry.clone()
-            }
-            _ => return,
-        };
-        let handler = entry.lock();
-        if let Some(handler) = handler.as_ref() {
-            f(handler);
-        }
+    #[inline(always)]
+    fn call_matching<R>(
+        &self,
+        index: u32,
+        wanted: Option<u32>,
+        f: impl FnOnce(&H) -> R,
+    ) -> Option<R> {
+        let slot = self.slots.get(index as usize)?.slot.lock();
+        let is_meant = wanted.is_none_or(|wanted| wanted == slot.generation);
+        slot.handler.as_deref().filter(|_| is_meant).map(f)
     }
 
     pub(crate) fn has(&self, index: u32) -> bool {
-        matches!(self.slots.lock().entries.get(index as usize), Some(Some(_)))
+        self.call_at(index, |_| ()).is_some()
     }
 
     pub(crate) fn len(&self) -> u32 {
-        self.slots.lock().len
+        self.len.load(Relaxed)
     }
 }
 
@@ -116,20 +121,13 @@ impl<H: ?Sized> Handlers<H> {
 pub(crate) struct Registration<H: ?Sized> {
     table: Arc<Handlers<H>>,
     pub(crate) handle: Handle,
-    entry: Arc<Entry<H>>,
 }
 
 impl<H: ?Sized> Drop for Registration<H> {
     fn drop(&mut self) {
-        let mut slots = self.table.slots.lock();
-        if let Some(slot) = slots.entries.get_mut(self.handle.index as usize) {
-            *slot = None;
-        }
-        slots.len -= 1;
-        drop(slots);
-
-        // Dropped here and outside the lock, because the handler's drop may sleep.
-        let handler = self.entry.lock().take();
-        drop(handler);
+        let slot = self.table.slots.get(self.handle.index as usize);
+        // Dropped outside the lock, because the handler's drop may sleep.
+        drop(slot.and_then(|entry| entry.slot.lock().handler.take()));
+        self.table.len.fetch_sub(1, Relaxed);
     }
 }

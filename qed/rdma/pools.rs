@@ -28,7 +28,11 @@ pub(crate) struct Limits {
 impl Limits {
     /// Returns `None` if the function has no RDMA.
     pub(crate) fn of(function: &Function) -> Option<Self> {
-        let protocol = function.info.personality.protocol()?;
+        let protocol = function
+            .info
+            .personality
+            .protocol()
+            .filter(|_| !function.lacks_iwarp_cmt())?;
         let transport = match protocol {
             Protocol::Iwarp => Transport::Iwarp,
             _ => Transport::Roce,

@@ -50,7 +50,7 @@ impl Cursor {
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry {
     entry_bytes: usize,
-    /// Indexes in a page, the link's included.
+    /// Indexes in a page, the link's included. It is a power of two.
     indexes_per_page: NonZeroUsize,
     entries_per_page: NonZeroUsize,
     link_indexes: u16,
@@ -110,8 +110,8 @@ impl Geometry {
     ///
     /// The index passes a link only with the first entry behind it, as the firmware expects.
     pub(super) fn next(&self, cursor: Cursor) -> Cursor {
-        let at_link =
-            usize::from(cursor.index) % self.indexes_per_page == self.entries_per_page.get();
+        let within = usize::from(cursor.index) & self.indexes_per_page.get().wrapping_sub(1);
+        let at_link = within == self.entries_per_page.get();
         let skipped = if at_link { self.link_indexes } else { 0 };
         let slot = cursor.slot.wrapping_add(1);
         Cursor {

@@ -36,6 +36,7 @@ commands! { Some(Protocol::Common);
     PF_START(PfStartRamrodData) = COMMON_RAMROD_PF_START,
     PF_UPDATE(PfUpdateRamrodData) = COMMON_RAMROD_PF_UPDATE,
     PF_STOP(()) = COMMON_RAMROD_PF_STOP,
+    EMPTY(()) = COMMON_RAMROD_EMPTY,
 }
 
 commands! { Some(Protocol::Core);
@@ -54,6 +55,7 @@ commands! { Some(Protocol::Eth);
     VPORT_UPDATE(VportUpdateRamrodData) = ETH_RAMROD_VPORT_UPDATE,
     VPORT_STOP(VportStopRamrodData) = ETH_RAMROD_VPORT_STOP,
     FILTERS_UPDATE(VportFilterUpdateRamrodData) = ETH_RAMROD_FILTERS_UPDATE,
+    GFT_UPDATE(RxUpdateGftFilterRamrodData) = ETH_RAMROD_RX_UPDATE_GFT_FILTER,
 }
 
 commands! { None;

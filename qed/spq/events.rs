@@ -9,11 +9,8 @@ use crate::{
     ring::{Cursor, Paging, Ring},
 };
 use kbase::registry::SleepingRegistered;
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-};
+use kbase::SpinLockIrqSave;
+use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
     init::GTT_BAR0_MAP_REG_USDM_RAM,
     iro::IRO_USTORM_EQE_CONS_GTT,
@@ -77,7 +74,7 @@ pub(super) struct Consumer {
     pub(super) spq: Arc<Spq>,
     pub(super) ring: Ring<EventRingEntry>,
     #[pin]
-    cursor: SpinLockIrq<Cursor>,
+    cursor: SpinLockIrqSave<Cursor>,
 }
 
 impl Consumer {
@@ -140,7 +137,7 @@ impl EventQueue {
         let this = pin_init!(Consumer {
             spq: spq.clone(),
             ring,
-            cursor <- new_spinlock_irq!(Cursor::default()),
+            cursor <- kbase::new_spinlock_irqsave!(Cursor::default()),
         });
         let consumer = Arc::pin_init(this, GFP_KERNEL)?;
         Ok(Self {

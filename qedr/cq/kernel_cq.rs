@@ -5,14 +5,11 @@
 use super::Notifier;
 use crate::{adapter::Restartable, doorbell::Doorbell};
 use kbase::dma::Cursor;
+use kbase::SpinLockIrqSave;
 use kernel::{
-    new_spinlock_irq,
     prelude::*,
     rbtree::{RBTree, RBTreeNode},
-    sync::{
-        barrier::{dma_mb, Read},
-        Arc, SpinLockIrq,
-    },
+    sync::Arc,
 };
 use krdma::{Completions, Notify, QpHandle, Wc, WrId};
 use qed_queue::{
@@ -65,7 +62,7 @@ fn entry(place: &Place) -> Option<Cqe> {
         return None;
     }
     // The firmware writes the flags last.
-    dma_mb(Read);
+    kbase::dma::read_barrier();
     Some(Cqe(place.read()))
 }
 
@@ -81,7 +78,7 @@ pub(crate) struct KernelCq {
     doorbell: Arc<Doorbell>,
     pub(crate) notifier: Arc<Notifier>,
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
 }
 
 impl KernelCq {
@@ -98,7 +95,7 @@ impl KernelCq {
         let cq = pin_init!(Self {
             doorbell,
             notifier,
-            state <- new_spinlock_irq!(state),
+            state <- kbase::new_spinlock_irqsave!(state),
         });
         Arc::pin_init(cq, GFP_KERNEL)
     }

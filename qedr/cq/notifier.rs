@@ -2,15 +2,12 @@
 
 //! Completion events, whether the firmware or the driver is their source.
 
-use kbase::work::{Queue, Work};
-use kernel::{
-    alloc::flags::GFP_KERNEL_ACCOUNT,
-    prelude::*,
-    sync::{
-        atomic::{Atomic, Full, Relaxed},
-        Arc,
-    },
+use core::sync::atomic::{
+    AtomicBool, AtomicU8,
+    Ordering::{Relaxed, SeqCst},
 };
+use kbase::work::{Queue, Work};
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::{CqHandle, Notify};
 use qed_ops::CqEvents;
 use qed_queue::doorbell::{ARM_NEXT, ARM_SOLICITED};
@@ -22,9 +19,9 @@ use qed_queue::doorbell::{ARM_NEXT, ARM_SOLICITED};
 pub(crate) struct Notifier {
     consumer: CqHandle,
     /// The arm bits of the doorbell, or 0 once the event has been raised.
-    armed: Atomic<u32>,
+    armed: AtomicU8,
     /// Whether a work queue may have completions that are not in the ring.
-    has_sw_cqe: Atomic<bool>,
+    has_sw_cqe: AtomicBool,
     /// Raises the event for [`Self::signal_sw_cqe_later`].
     pub(super) work: Work,
 }
@@ -33,8 +30,8 @@ impl Notifier {
     pub(super) fn new(queue: &Queue, consumer: CqHandle) -> Result<Arc<Self>> {
         let notifier = Self {
             consumer,
-            armed: Atomic::new(0),
-            has_sw_cqe: Atomic::new(false),
+            armed: AtomicU8::new(0),
+            has_sw_cqe: AtomicBool::new(false),
             work: Work::new(queue)?,
         };
         Ok(Arc::new(notifier, GFP_KERNEL_ACCOUNT)?)
@@ -46,22 +43,22 @@ impl Notifier {
             Notify::Next => ARM_NEXT,
             Notify::Solicited => ARM_SOLICITED,
         };
-        self.armed.xchg(bits.into(), Full);
-        self.has_sw_cqe.load(Relaxed)
+        self.armed.swap(bits, SeqCst);
+        self.has_sw_cqe.load(SeqCst)
     }
 
     pub(super) fn arm_bits(&self) -> u8 {
-        self.armed.load(Relaxed) as u8
+        self.armed.load(Relaxed)
     }
 
     /// Returns whether something was signalled since the last call.
     pub(super) fn take_sw_cqe(&self) -> bool {
-        self.has_sw_cqe.load(Relaxed) && self.has_sw_cqe.xchg(false, Full)
+        self.has_sw_cqe.load(Relaxed) && self.has_sw_cqe.swap(false, SeqCst)
     }
 
     /// Makes the next poll look outside the ring, without raising an event.
     pub(super) fn note_sw_cqe(&self) {
-        self.has_sw_cqe.xchg(true, Full);
+        self.has_sw_cqe.swap(true, SeqCst);
     }
 
     /// Signals completions that the driver makes itself, from an interrupt.
@@ -77,7 +74,7 @@ impl Notifier {
     }
 
     pub(super) fn raise(&self) {
-        if self.armed.xchg(0, Full) != 0 {
+        if self.armed.swap(0, SeqCst) != 0 {
             self.consumer.completion();
         }
     }

@@ -8,11 +8,8 @@ use crate::{
     ring::RingTail,
 };
 use kbase::dma::{Cursor, Pages};
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{Arc, SpinLockIrq},
-};
+use kbase::SpinLockIrqSave;
+use kernel::{prelude::*, sync::Arc};
 use krdma::{Completions, QpHandle, SendFlags, WcStatus, WrId};
 use qed_queue::{
     batch,
@@ -46,7 +43,7 @@ pub(super) struct WorkQueue {
     doorbell: Arc<Doorbell>,
     notifier: Arc<Notifier>,
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
 }
 
 impl WorkQueue {
@@ -67,7 +64,7 @@ impl WorkQueue {
         let queue = pin_init!(Self {
             doorbell,
             notifier,
-            state <- new_spinlock_irq!(state),
+            state <- kbase::new_spinlock_irqsave!(state),
         });
         let queue = Arc::pin_init(queue, GFP_KERNEL)?;
         Ok(Completer {

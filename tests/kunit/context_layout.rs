@@ -19,6 +19,7 @@ fn roce(lines: u32, pqs: u32) -> Result<IltLayout, Shortage> {
         8..8 + pqs,
         0..0,
         0..0,
+        256,
     )
 }
 

@@ -21,7 +21,7 @@ fn agree(version: u32, count: u32, entries: &[u32]) -> DcbxResults {
     for (slot, &entry) in results.features.app.app_pri_tbl.iter_mut().zip(entries) {
         slot.entry = entry;
     }
-    DcbxResults::new(&results)
+    DcbxResults::new(&results, 0)
 }
 
 fn app(enforced: bool, priority: u8, class: u8) -> AppPriority {

@@ -13,7 +13,6 @@ mod suite {
     #[test]
     fn a_refusal_names_its_cause() {
         let describe = Binding::describe_unknown;
-        assert!(describe(Vendor::QLOGIC, 0x1644).contains("two engines"));
         assert!(describe(Vendor::QLOGIC, 0x8090).contains("virtual function"));
         assert!(!describe(Vendor::INTEL, 0x1664).contains("virtual function"));
     }

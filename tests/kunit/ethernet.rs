@@ -4,10 +4,10 @@
 
 use super::{
     filter::{multicast_bin, Filter},
-    rx::is_checksum_verified,
+    rx::verified_checksums,
     tx::packet_data,
 };
-use crate::counters::Totals;
+use crate::{counters::Totals, function::clock::drift_steps};
 use kernel::prelude::*;
 use knet::{Mac, Packet};
 
@@ -55,11 +55,32 @@ mod suite {
     #[test]
     fn any_doubt_leaves_the_checksum_to_the_stack() {
         const CALCULATED: u16 = 1 << 6;
-        assert!(is_checksum_verified(CALCULATED));
-        assert!(!is_checksum_verified(0));
-        for doubt in [4, 9, 10, 11] {
-            assert!(!is_checksum_verified(CALCULATED | (1 << doubt)));
+        assert_eq!(verified_checksums(CALCULATED, 0), 1);
+        assert_eq!(verified_checksums(0, 0), 0);
+        for doubt in [4, 9, 10, 13, 15] {
+            assert_eq!(verified_checksums(CALCULATED | (1 << doubt), 0), 0);
         }
+    }
+
+    #[test]
+    fn a_tunnel_adds_a_checksum_unless_it_is_plain_gre() {
+        const TUNNELLED: u16 = (1 << 6) | (1 << 11);
+        const OUTER_CALCULATED: u16 = 1 << 14;
+        let (gre, vxlan, fragment) = (2, 3, 1 << 6);
+        assert_eq!(verified_checksums(TUNNELLED, vxlan), 2);
+        assert_eq!(verified_checksums(TUNNELLED, gre), 1);
+        assert_eq!(verified_checksums(TUNNELLED | OUTER_CALCULATED, gre), 2);
+        assert_eq!(verified_checksums(TUNNELLED, vxlan | fragment), 0);
+    }
+
+    #[test]
+    fn the_drift_is_set_to_within_a_thousandth() {
+        for ppb in [1, 17, 999, 25_000, 100_000, 1_000_000] {
+            let (step, period) = drift_steps(ppb);
+            let micro_ppb = u64::from(step) * 1_000_000_000_000_000 / (16 * u64::from(period) + 8);
+            assert!(micro_ppb.abs_diff(u64::from(ppb) * 1_000_000) <= u64::from(ppb) * 1000);
+        }
+        assert_eq!(drift_steps(0).0, 0);
     }
 
     #[test]
@@ -69,7 +90,7 @@ mod suite {
             segments: 3,
             vlan: Some(0x6005),
             checksum: true,
-            mss: None,
+            ..Packet::default()
         };
         assert_eq!(
             packet_data(&packet).as_bytes(),

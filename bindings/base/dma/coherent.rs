@@ -126,6 +126,11 @@ impl Coherent {
                 8 => to
                     .cast::<u64>()
                     .write_unaligned(from.cast::<u64>().read_volatile()),
+                16 | 32 => (0..size_of::<T>() / 8).for_each(|word| {
+                    to.cast::<u64>()
+                        .add(word)
+                        .write_unaligned(from.cast::<u64>().add(word).read_volatile())
+                }),
                 _ => sys::rs_base_copy(to.cast(), from.cast(), size_of::<T>()),
             }
             Ok(value.assume_init())
@@ -150,6 +155,11 @@ impl Coherent {
                 8 => to
                     .cast::<u64>()
                     .write_volatile(from.cast::<u64>().read_unaligned()),
+                16 | 32 => (0..size_of::<T>() / 8).for_each(|word| {
+                    to.cast::<u64>()
+                        .add(word)
+                        .write_volatile(from.cast::<u64>().add(word).read_unaligned())
+                }),
                 _ => sys::rs_base_copy(to.cast(), from.cast(), size_of::<T>()),
             }
         }

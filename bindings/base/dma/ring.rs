@@ -8,6 +8,56 @@ use kernel::{prelude::*, sync::Arc};
 
 const PAGE_BYTES: usize = 4096;
 
+/// One page, whose first words can be read without a check. Drop it with interrupts on.
+///
+/// # Invariants
+///
+/// It has `PAGE_BYTES`, and starts on a multiple of that.
+pub struct Page(Coherent);
+
+impl Deref for Page {
+    type Target = Coherent;
+
+    #[inline]
+    fn deref(&self) -> &Coherent {
+        &self.0
+    }
+}
+
+impl Page {
+    /// A zeroed page. Sleeps.
+    pub fn new(domain: &Domain) -> Result<Self> {
+        // INVARIANT: The DMA API aligns a buffer to at least the processor's page.
+        domain.alloc(PAGE_BYTES).map(Self)
+    }
+
+    /// Reads element `index` of the page as an array of little-endian `u16`.
+    #[inline]
+    pub fn read16(&self, index: u8) -> u16 {
+        // SAFETY: The page has more than 256 of them, and is aligned.
+        u16::from_le(unsafe {
+            self.0
+                .as_ptr()
+                .cast::<u16>()
+                .add(index.into())
+                .read_volatile()
+        })
+    }
+
+    /// The same for `u32`.
+    #[inline]
+    pub fn read32(&self, index: u8) -> u32 {
+        // SAFETY: As above.
+        u32::from_le(unsafe {
+            self.0
+                .as_ptr()
+                .cast::<u32>()
+                .add(index.into())
+                .read_volatile()
+        })
+    }
+}
+
 /// The pages of a ring, of 4 KiB each. Drop them with interrupts on.
 ///
 /// # Invariants
@@ -41,6 +91,19 @@ impl Pages {
         Ok(Self { pages })
     }
 
+    /// Reads word `index` of the whole ring.
+    #[inline]
+    pub fn word(&self, index: usize) -> Option<u64> {
+        const WORDS: usize = PAGE_BYTES / size_of::<u64>();
+        // SAFETY: Each page has so many aligned words.
+        Some(unsafe {
+            self.start_of(index / WORDS)?
+                .add(index % WORDS)
+                .read_volatile()
+        })
+    }
+
+    #[inline]
     fn start_of(&self, page: usize) -> Option<*mut u64> {
         Some(self.pages.get(page)?.as_ptr().cast())
     }

@@ -2,8 +2,8 @@
 
 //! A device's health reporter, `fw_fatal`.
 
-use super::{Explanation, Registration, Shared};
-use crate::sys;
+use super::{Registration, Shared};
+use crate::{sys, Explanation};
 use core::{mem::MaybeUninit, ptr::NonNull};
 use kernel::{
     error::{from_err_ptr, from_result},
@@ -109,7 +109,8 @@ unsafe extern "C" fn recover(
 ) -> c_int {
     // SAFETY: This is a callback of `reporter`.
     let ops = &unsafe { shared_of(reporter) }.ops;
-    let why = &mut Explanation(extack);
+    // SAFETY: It is this callback's.
+    let why = &mut unsafe { Explanation::new(extack, None) };
     from_result(|| match context.is_null() {
         true => ops.recover(Recovery::Requested, why).map(|()| 0),
         // Success would have devlink count a recovery that has only begun.

@@ -2,8 +2,8 @@
 
 //! Parameters that take effect at the next reload.
 
-use super::{Explanation, Shared};
-use crate::sys;
+use super::Shared;
+use crate::{sys, Explanation};
 use core::{mem::MaybeUninit, ptr};
 use kernel::{
     error::{from_result, to_result},
@@ -167,7 +167,8 @@ unsafe extern "C" fn validate(
         let (parameter, _) = found.ok_or(EINVAL)?;
         // SAFETY: devlink has checked the request's type against that of `id`.
         let value = unsafe { parameter.read(value) };
-        let why = &mut Explanation(extack);
+        // SAFETY: It is this callback's.
+        let why = &mut unsafe { Explanation::new(extack, None) };
         shared.ops.propose(parameter, value, why).map(|()| 0)
     })
 }

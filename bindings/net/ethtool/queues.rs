@@ -2,15 +2,17 @@
 
 //! Channels, ring sizes and receive-side scaling.
 
-use crate::{interface::Shared, ops::ops_of, sys};
-use kernel::{
-    bindings::net_device,
-    error::{from_result, to_result},
-    prelude::*,
+use crate::{
+    callback::{callbacks, Call, Extack},
+    interface::Shared,
+    sys, Explanation,
 };
+use kernel::{bindings::net_device, error::to_result, prelude::*};
 
 const KEY_LEN: usize = 40;
 const TABLE_LEN: usize = 128;
+const ADDRESSES: u32 = sys::RS_NET_HASH_ADDRESSES;
+const PORTS: u32 = sys::RS_NET_HASH_PORTS;
 
 /// How a Toeplitz hash of each flow picks its receive queue. It covers the IP addresses, and the
 /// ports of TCP.
@@ -20,13 +22,21 @@ pub struct Rss {
     pub key: [u8; KEY_LEN],
     /// The queue for each value of the hash's low bits.
     pub table: [u16; TABLE_LEN],
+    /// Whether it covers the ports of UDP too: over IPv4, and over IPv6.
+    pub udp_ports: [bool; 2],
 }
 
 /// The queues of an interface.
 #[derive(Clone, Copy)]
 pub struct Queues {
-    /// How many there are in each direction.
+    /// How many channels there are. Each has a receive queue, and a transmit queue for each class.
     pub pairs: u16,
+    /// How many traffic classes there are: one at least.
+    pub classes: u8,
+    /// Whether the device joins received TCP segments.
+    pub aggregates: bool,
+    /// Whether the receive buffers must suit XDP.
+    pub xdp: bool,
     /// The buffers of each receive ring.
     pub rx_entries: u16,
     /// The segments that each transmit ring holds.
@@ -36,22 +46,44 @@ pub struct Queues {
 }
 
 impl Queues {
-    /// As many pairs as suit this host, up to `max_pairs`, with the host's key.
-    pub fn new(max_pairs: u16, rx_entries: u16, tx_entries: u16) -> Self {
+    /// As many pairs as suit this host, times `factor` and up to `max_pairs`, with the host's key.
+    pub fn new(factor: u16, max_pairs: u16, rx_entries: u16, tx_entries: u16) -> Self {
         let mut key = [0; KEY_LEN];
         // SAFETY: `key` has that many bytes, and no more than the host's key.
         let wanted = unsafe {
             sys::netdev_rss_key_fill(key.as_mut_ptr().cast(), KEY_LEN);
             sys::netif_get_num_default_rss_queues()
         };
-        let pairs = u16::try_from(wanted).unwrap_or(u16::MAX).min(max_pairs);
+        let pairs = u16::try_from(wanted)
+            .unwrap_or(u16::MAX)
+            .saturating_mul(factor)
+            .min(max_pairs);
         let table = even_table(pairs);
         Self {
             pairs,
+            classes: 1,
+            aggregates: false,
+            xdp: false,
             rx_entries,
             tx_entries,
-            rss: Rss { key, table },
+            rss: Rss {
+                key,
+                table,
+                udp_ports: [false; 2],
+            },
         }
+    }
+
+    /// The number of the stack's transmit queue for a class of a channel.
+    pub fn tx_index(&self, channel: u16, class: u8) -> u16 {
+        u16::from(class)
+            .saturating_mul(self.pairs)
+            .saturating_add(channel)
+    }
+
+    /// How many transmit queues there are.
+    pub fn tx_count(&self) -> u16 {
+        self.tx_index(0, self.classes)
     }
 }
 
@@ -59,112 +91,68 @@ fn even_table(pairs: u16) -> [u16; TABLE_LEN] {
     core::array::from_fn(|index| (index as u16).checked_rem(pairs).unwrap_or(0))
 }
 
-/// # Safety
-///
-/// The caller is a callback of `dev`.
-unsafe fn current(dev: *mut net_device) -> Result<Queues> {
-    // SAFETY: The requirements are those of this function.
-    Ok(unsafe { ops_of(dev.cast()) }?.queues())
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `get_channels`.
-pub(super) unsafe extern "C" fn get_channels(
-    dev: *mut net_device,
-    out: *mut sys::ethtool_channels,
-) {
-    // SAFETY: This is a callback of `dev`, and `out` is zeroed and its own until it returns.
-    unsafe {
-        (*out).max_combined = Shared::of(dev.cast()).config.max_pairs.into();
-        (*out).combined_count = count(dev);
+impl Shared {
+    /// Tells the stack which queues there are.
+    ///
+    /// # Safety
+    ///
+    /// The caller holds RTNL, or the device is not registered.
+    pub(crate) unsafe fn show_queues(&self, queues: &Queues) -> Result {
+        let (dev, pairs, count) = (
+            self.raw.as_ptr(),
+            queues.pairs,
+            u32::from(queues.tx_count()),
+        );
+        // SAFETY: The device is valid, and the caller vouches for its lock. The first call refuses
+        // numbers for which there are no queues.
+        unsafe {
+            // No class may name a queue that is not there, even for a moment.
+            let most = count.max((*dev).real_num_tx_queues);
+            to_result(sys::netif_set_real_num_queues(dev, most, pairs.into()))?;
+            for class in 0..queues.classes {
+                // This does nothing for a class that mqprio has not asked for.
+                sys::netdev_set_tc_queue(dev, class, pairs, queues.tx_index(0, class));
+            }
+            to_result(sys::netif_set_real_num_queues(dev, count, pairs.into()))?;
+            for (channel, slot) in (0..pairs).zip(&self.channels) {
+                slot.napi
+                    .show(dev, sys::netdev_queue_type_NETDEV_QUEUE_TYPE_RX, channel);
+                for class in 0..queues.classes {
+                    let index = queues.tx_index(channel, class);
+                    slot.napi
+                        .show(dev, sys::netdev_queue_type_NETDEV_QUEUE_TYPE_TX, index);
+                }
+            }
+        }
+        Ok(())
     }
 }
 
-/// # Safety
-///
-/// Only the stack calls this, as `set_channels`.
-pub(super) unsafe extern "C" fn set_channels(
-    dev: *mut net_device,
-    new: *mut sys::ethtool_channels,
-) -> c_int {
-    from_result(|| {
-        // SAFETY: This is a callback of `dev`, under RTNL, and `new` lasts until it returns.
-        let (ops, pairs, keeps_table) = unsafe {
-            let keeps_table = sys::netif_is_rxfh_configured(dev.cast());
-            (ops_of(dev.cast())?, (*new).combined_count, keeps_table)
-        };
-        let show = |pairs: u16| {
-            // SAFETY: As above. The call refuses a number for which there are no lanes.
-            to_result(unsafe {
-                sys::netif_set_real_num_queues(dev.cast(), pairs.into(), pairs.into())
-            })
-        };
-        let mut queues = ops.queues();
-        let old = core::mem::replace(&mut queues.pairs, pairs.try_into()?);
-        // The stack has checked that an administrator's table fits.
-        if !keeps_table {
-            queues.rss.table = even_table(queues.pairs);
-        }
-        show(queues.pairs)?;
-        ops.set_queues(&queues)
-            .or_else(|error| show(old).and(Err(error)))?;
-        Ok(0)
-    })
-}
-
-/// # Safety
-///
-/// Only the stack calls this, as `get_ringparam`.
-pub(super) unsafe extern "C" fn get_rings(
-    dev: *mut net_device,
-    out: *mut sys::ethtool_ringparam,
-    _: *mut sys::kernel_ethtool_ringparam,
-    _: *mut sys::netlink_ext_ack,
-) {
-    // SAFETY: This is a callback of `dev`, and `out` is zeroed and its own until it returns.
-    let (shared, queues, out) = unsafe { (Shared::of(dev.cast()), current(dev), &mut *out) };
-    let most = u32::from(*shared.config.ring_entries.end());
-    (out.rx_max_pending, out.tx_max_pending) = (most, most);
-    if let Ok(queues) = queues {
-        (out.rx_pending, out.tx_pending) = (queues.rx_entries.into(), queues.tx_entries.into());
+impl Call<'_> {
+    /// Gives the driver and the stack the queues that `change` makes of the present ones.
+    ///
+    /// # Safety
+    ///
+    /// The callback holds RTNL.
+    pub(crate) unsafe fn change_queues(
+        self,
+        why: &mut Explanation<'_>,
+        change: impl FnOnce(&mut Queues),
+    ) -> Result {
+        let old = self.ops.queues();
+        let mut new = old;
+        change(&mut new);
+        // SAFETY: The caller holds RTNL.
+        let show = |queues| unsafe { self.shared.show_queues(queues) };
+        (show(&new).and_then(|()| self.ops.set_queues(&new, why)))
+            .or_else(|error| show(&old).and(Err(error)))
     }
 }
 
-/// # Safety
-///
-/// Only the stack calls this, as `set_ringparam`.
-pub(super) unsafe extern "C" fn set_rings(
-    dev: *mut net_device,
-    new: *mut sys::ethtool_ringparam,
-    _: *mut sys::kernel_ethtool_ringparam,
-    extack: *mut sys::netlink_ext_ack,
-) -> c_int {
-    from_result(|| {
-        // SAFETY: This is a callback of `dev`, and `new` lasts until it returns.
-        let (shared, ops, new) = unsafe { (Shared::of(dev.cast()), ops_of(dev.cast())?, &*new) };
-        let least = u32::from(*shared.config.ring_entries.start());
-        // The stack has checked the upper limit.
-        if new.rx_pending.min(new.tx_pending) < least {
-            // SAFETY: `extack` is null, or the request's.
-            unsafe { sys::rs_net_explain_small_ring(extack, least) };
-            return Err(EINVAL);
-        }
-        ops.set_queues(&Queues {
-            rx_entries: new.rx_pending.try_into()?,
-            tx_entries: new.tx_pending.try_into()?,
-            ..ops.queues()
-        })?;
-        Ok(0)
-    })
-}
-
-/// # Safety
-///
-/// The caller is a callback of `dev`, or the stack as `get_rx_ring_count`.
-pub(super) unsafe extern "C" fn count(dev: *mut net_device) -> u32 {
-    // SAFETY: The requirements are those of this function.
-    unsafe { current(dev) }.map_or(0, |queues| queues.pairs.into())
+fn change_rss(call: Call<'_>, why: &mut Explanation<'_>, change: impl FnOnce(&mut Rss)) -> Result {
+    let mut queues = call.ops.queues();
+    change(&mut queues.rss);
+    call.ops.set_queues(&queues, why)
 }
 
 pub(super) extern "C" fn key_len(_: *mut net_device) -> u32 {
@@ -175,21 +163,21 @@ pub(super) extern "C" fn table_len(_: *mut net_device) -> u32 {
     TABLE_LEN as u32
 }
 
-/// # Safety
-///
-/// Only the stack calls this, as `get_rxfh_fields`.
-pub(super) unsafe extern "C" fn hashed_fields(
-    _: *mut net_device,
-    fields: *mut sys::ethtool_rxfh_fields,
-) -> c_int {
-    // SAFETY: `fields` is the callback's own until it returns.
-    let fields = unsafe { &mut *fields };
-    fields.data = match fields.flow_type {
-        sys::TCP_V4_FLOW | sys::TCP_V6_FLOW => sys::RS_NET_HASH_ADDRESSES | sys::RS_NET_HASH_PORTS,
+/// Which of [`Rss::udp_ports`] a kind of flow goes by.
+fn udp_family(flow_type: u32) -> Option<usize> {
+    [sys::UDP_V4_FLOW, sys::UDP_V6_FLOW]
+        .iter()
+        .position(|&udp| udp == flow_type)
+}
+
+fn hashed_fields(rss: &Rss, flow_type: u32) -> u32 {
+    let has_udp_ports = udp_family(flow_type).and_then(|family| rss.udp_ports.get(family));
+    match flow_type {
         sys::ETHER_FLOW => 0,
-        _ => sys::RS_NET_HASH_ADDRESSES,
-    };
-    0
+        sys::TCP_V4_FLOW | sys::TCP_V6_FLOW => ADDRESSES | PORTS,
+        _ if has_udp_ports == Some(&true) => ADDRESSES | PORTS,
+        _ => ADDRESSES,
+    }
 }
 
 /// The key and the table of a request, where it has them.
@@ -212,51 +200,104 @@ unsafe fn parts<'a>(
     }
 }
 
-/// # Safety
-///
-/// Only the stack calls this, as `get_rxfh`.
-pub(super) unsafe extern "C" fn get_rss(
-    dev: *mut net_device,
-    out: *mut sys::ethtool_rxfh_param,
-) -> c_int {
-    from_result(|| {
-        // SAFETY: This is that callback of `dev`, and `out` is its own until it returns.
-        let (rss, (key, table)) = unsafe {
-            (*out).hfunc = sys::RS_NET_TOEPLITZ;
-            (current(dev)?.rss, parts(out))
+callbacks! {
+    pub(super) fn get_channels(call, out: &mut sys::ethtool_channels) {
+        out.max_combined = call.shared.config.max_pairs.into();
+        out.combined_count = call.ops.queues().pairs.into();
+    }
+
+    pub(super) fn set_channels(call, new: &mut sys::ethtool_channels) -> Result {
+        let pairs = new.combined_count.try_into()?;
+        // SAFETY: The callback holds RTNL.
+        unsafe {
+            // The stack has checked that an administrator's table fits, and so do the rules.
+            let keeps_table = sys::netif_is_rxfh_configured(call.dev().cast());
+            call.change_queues(&mut call.why(None), |queues| {
+                queues.pairs = pairs;
+                if !keeps_table {
+                    queues.rss.table = even_table(pairs);
+                }
+            })
+        }
+    }
+
+    pub(super) fn get_rings(
+        call,
+        out: &mut sys::ethtool_ringparam,
+        _more: *mut sys::kernel_ethtool_ringparam,
+        _extack: Extack<'_>,
+    ) {
+        let (most, queues) = (u32::from(*call.shared.config.ring_entries.end()), call.ops.queues());
+        (out.rx_max_pending, out.tx_max_pending) = (most, most);
+        (out.rx_pending, out.tx_pending) = (queues.rx_entries.into(), queues.tx_entries.into());
+    }
+
+    pub(super) fn set_rings(
+        call,
+        new: &mut sys::ethtool_ringparam,
+        _more: *mut sys::kernel_ethtool_ringparam,
+        extack: Extack<'_>,
+    ) -> Result {
+        let (least, why) = (*call.shared.config.ring_entries.start(), &mut call.why(extack));
+        // The stack has checked the upper limit.
+        let (rx_entries, tx_entries) = (new.rx_pending.try_into()?, new.tx_pending.try_into()?);
+        let is_enough = rx_entries >= least && tx_entries >= least;
+        why.require(is_enough, fmt!("A ring needs at least {least} entries"))?;
+        call.ops.set_queues(&Queues { rx_entries, tx_entries, ..call.ops.queues() }, why)
+    }
+
+    pub(super) fn count(call) -> u32 {
+        call.ops.queues().pairs.into()
+    }
+
+    pub(super) fn get_hashed_fields(call, out: &mut sys::ethtool_rxfh_fields) -> Result {
+        out.data = hashed_fields(&call.ops.queues().rss, out.flow_type);
+        Ok(())
+    }
+
+    pub(super) fn set_hashed_fields(
+        call,
+        new: &sys::ethtool_rxfh_fields,
+        extack: Extack<'_>,
+    ) -> Result {
+        let why = &mut call.why(extack);
+        let Some(family) = udp_family(new.flow_type) else {
+            let is_same = new.data == hashed_fields(&call.ops.queues().rss, new.flow_type);
+            return why.require(is_same, fmt!("Only the hash of UDP can be changed"));
         };
+        let is_known = new.data & !PORTS == ADDRESSES && matches!(new.data & PORTS, 0 | PORTS);
+        why.require(is_known, fmt!("The hash takes both addresses, and both ports or neither"))?;
+        change_rss(call, why, |rss| {
+            if let Some(has_ports) = rss.udp_ports.get_mut(family) {
+                *has_ports = new.data & PORTS != 0;
+            }
+        })
+    }
+
+    pub(super) fn get_rss(call, out: &mut sys::ethtool_rxfh_param) -> Result {
+        out.hfunc = sys::RS_NET_TOEPLITZ;
+        // SAFETY: This is that callback.
+        let (rss, (key, table)) = (call.ops.queues().rss, unsafe { parts(out) });
         if let Some(key) = key {
             *key = rss.key;
         }
         if let Some(table) = table {
             *table = rss.table.map(u32::from);
         }
-        Ok(0)
-    })
-}
+        Ok(())
+    }
 
-/// # Safety
-///
-/// Only the stack calls this, as `set_rxfh`.
-pub(super) unsafe extern "C" fn set_rss(
-    dev: *mut net_device,
-    new: *mut sys::ethtool_rxfh_param,
-    _: *mut sys::netlink_ext_ack,
-) -> c_int {
-    from_result(|| {
-        // SAFETY: This is that callback of `dev`, and `new` is its own until it returns.
-        let (ops, hash, (key, table)) = unsafe { (ops_of(dev.cast())?, (*new).hfunc, parts(new)) };
-        if ![sys::ETH_RSS_HASH_NO_CHANGE as u8, sys::RS_NET_TOEPLITZ].contains(&hash) {
-            return Err(EOPNOTSUPP);
+    pub(super) fn set_rss(call, new: &mut sys::ethtool_rxfh_param, extack: Extack<'_>) -> Result {
+        let why = &mut call.why(extack);
+        if ![sys::ETH_RSS_HASH_NO_CHANGE as u8, sys::RS_NET_TOEPLITZ].contains(&new.hfunc) {
+            return Err(why.fail(EOPNOTSUPP, fmt!("The only hash function is Toeplitz")));
         }
-        let mut queues = ops.queues();
-        if let Some(key) = key {
-            queues.rss.key = *key;
-        }
-        // The stack has checked that each entry names a queue.
-        if let Some(table) = table {
-            queues.rss.table = table.map(|queue| queue as u16);
-        }
-        ops.set_queues(&queues).map(|()| 0)
-    })
+        // SAFETY: This is that callback.
+        let (key, table) = unsafe { parts(new) };
+        change_rss(call, why, |rss| {
+            rss.key = key.map_or(rss.key, |key| *key);
+            // The stack has checked that each entry names a queue.
+            rss.table = table.map_or(rss.table, |table| table.map(|queue| queue as u16));
+        })
+    }
 }

@@ -12,9 +12,7 @@ use crate::{
     wc::Completions,
 };
 use kbase::cfi;
-use kernel::{
-    alloc::flags::GFP_KERNEL_ACCOUNT, error::from_result, prelude::*, sync::new_spinlock_irq,
-};
+use kernel::{error::from_result, prelude::*};
 
 pub(crate) struct CqState<P: Provider> {
     owner: Owner<sys::ib_cq, HandlerLock>,
@@ -66,7 +64,7 @@ unsafe extern "C" fn create<P: Provider>(
         if attr.cqe == 0 || attr.comp_vector >= vectors as u32 {
             return Err(EINVAL);
         }
-        let lock = KBox::pin_init(new_spinlock_irq!(()), GFP_KERNEL_ACCOUNT)?;
+        let lock = kbase::new_spinlock_irqsave!(());
         // SAFETY: The core frees the CQ after we fail, or after `destroy`; both drop the owner.
         let owner = unsafe { Owner::closed(cq, lock) }?;
         let init = CqInit {

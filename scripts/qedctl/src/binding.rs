@@ -18,8 +18,6 @@ use std::{
     thread,
 };
 
-const TWO_ENGINES: &str = "0x1644";
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Driver {
     #[value(alias = "qed_rs")]
@@ -110,15 +108,11 @@ fn hand_over(port: &Port, to: Driver) -> Result<()> {
 }
 
 /// Refuses a move that cannot work.
-fn check(port: &Port, to: Driver) -> Result<()> {
-    if to == Driver::C {
-        return Ok(());
+fn check(to: Driver) -> Result<()> {
+    match to {
+        Driver::C => Ok(()),
+        Driver::Rust => host::require_driver(),
     }
-    ensure!(
-        port.read("device")? != TWO_ENGINES,
-        "a 100G port made of two engines is not supported"
-    );
-    host::require_driver()
 }
 
 /// Refuses a move that would end something, or wait for it.
@@ -144,7 +138,7 @@ fn check_idle(port: &Port, from: Driver, force: bool) -> Result<()> {
 pub fn move_now(port: &Port, to: Driver, force: bool) -> Result<Complaints> {
     let owner = Driver::of(port)?;
     store::write(&store::settled(port), b"")?;
-    check(port, to)?;
+    check(to)?;
     if owner == Some(to) {
         return hand_over(port, to).map(|()| Vec::new());
     }
@@ -169,7 +163,7 @@ pub fn at_boot(port: &Port) -> Driver {
 }
 
 pub fn set_at_boot(port: &Port, driver: Driver) -> Result<()> {
-    check(port, driver)?;
+    check(driver)?;
     store::write(&store::settled(port), b"")?;
     match driver {
         _ if driver == at_boot(port) => Ok(()),

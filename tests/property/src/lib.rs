@@ -18,6 +18,7 @@ mod buffer_refs;
 #[path = "../../../qed/iwarp/proto/endpoint_state.rs"]
 mod endpoint_state;
 #[path = "../../../bindings/base/fifo.rs"]
+#[allow(unsafe_code)]
 mod fifo;
 #[path = "../../../qed/ring/geometry.rs"]
 mod geometry;

@@ -52,6 +52,14 @@ pub mod prelude {
             Ok(Self(Vec::with_capacity(capacity)))
         }
 
+        pub fn as_ptr(&self) -> *const T {
+            self.0.as_ptr()
+        }
+
+        pub fn as_mut_ptr(&mut self) -> *mut T {
+            self.0.as_mut_ptr()
+        }
+
         pub fn push(&mut self, item: T, _: Flags) -> Result {
             self.0.push(item);
             Ok(())
