@@ -81,14 +81,8 @@ check "a firmware file of another version is named" refused "*wrong version: 8.4
 mv /tmp/firmware $firmware
 check "binding works once the file is right" works_again
 
-# refused_in MODE PATTERN
-refused_in() {
-	lab-model set "mode=$1" && refused "$2 is not supported"
-}
-
-check "a port shared by outer VLAN is refused" refused_in vlan "partitioning*"
-check "a storage function is refused" refused_in storage "a storage function"
-check "a port of two engines is refused" refused_in two-engines "*two engines"
+lab-model set mode=storage
+check "a storage function is refused" refused "a storage function is not supported"
 lab-model set mode=plain
 
 # Binds by driver_override to the host bridge, which no other driver has.

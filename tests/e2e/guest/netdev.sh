@@ -29,10 +29,6 @@ names_its_port() {
 	[[ $(ethtool "$NETDEV") == *'Supported ports: [ FIBRE ]'* ]]
 }
 
-hashes() {
-	[[ $(ethtool -n "$NETDEV" rx-flow-hash "$1" | grep -cE '^(IP [SD]A|L4 bytes)') == "$2" ]]
-}
-
 names_the_hashed_fields() {
 	hashes tcp4 4 && hashes tcp6 4 && hashes udp4 2 && hashes udp6 2
 }
@@ -98,28 +94,6 @@ refuses_bad_queues() {
 	! ethtool -L "$NETDEV" combined 9 && ! ethtool -G "$NETDEV" tx 8192 &&
 		fails_with "at least 128 entries" ethtool -G "$NETDEV" rx 127
 } 2>/dev/null
-
-# hears MAC: whether frames that the peer sends to MAC, on $VIA, pass the device's filter. Both guests
-# call it.
-hears() {
-	local before
-	before=$(netdev_counter rx_bytes)
-	lab-sync "send to $1 $((++round))"
-	if [[ $ROLE == peer ]]; then
-		ip neighbour replace 192.0.2.99 lladdr "$1" dev "$VIA"
-		ping -q -c 20 -i 0.01 -W 0.1 -s 1400 -I "$VIA" 192.0.2.99 >/dev/null
-	fi
-	lab-sync "sent to $1 $round"
-	(($(netdev_counter rx_bytes) - before >= 20 * 1400))
-}
-
-# filter NAME yes|no MAC [IP ARGUMENT]...: changes a setting in main, then listens.
-filter() {
-	local heard=no
-	[[ $ROLE != main || $# == 3 ]] || ip "${@:4}"
-	! hears "$3" || heard=yes
-	[[ $ROLE != main ]] || check "$1" test $heard = "$2"
-}
 
 check "ping" pings "$PEER_IP"
 check "ping over IPv6" pings "$PEER_IP6"

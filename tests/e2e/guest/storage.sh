@@ -5,6 +5,10 @@
 # soak: --kernel debug --peer rust --timeout 1200
 # lab: --transport iwarp --peer rust --timeout 1200
 # soak: --kernel debug --transport iwarp --peer rust --timeout 1200
+# soak: --peer rust --timeout 1200 --model card=ql45-100g --model rdma-engine=1
+# soak: --peer rust --timeout 1200 --model card=small --model mode=vlan
+# soak: --peer rust --timeout 1200 --model card=small --model mode=ufp
+# soak: --peer rust --timeout 1200 --model card=small --model mode=bd
 
 source ../lib/storage.sh
 

@@ -69,18 +69,19 @@ is_cut_by() {
 	[[ $cutter == "$1" ]]
 }
 
-# The frames that each receive queue has had. The C driver's counters have names of their own.
+# The frames that each receive queue has had.
 queue_counts() {
-	ethtool -S "$NETDEV" | awk '/rx[0-3]_packets|[0-3]: rcv_pkts/ { print $NF }'
+	ethtool -S "$NETDEV" | awk '/[0-3]: rcv_pkts/ { print $NF }'
 }
 
-# flows_reach QUEUES: the peer calls 64 closed ports, and only these queues get many of its SYNs.
+# flows_reach QUEUES [tcp|udp]: the peer calls 64 closed ports, and only so many queues, or these,
+# get many of its packets.
 flows_reach() {
 	local before after queue port busy=()
 	[[ $ROLE != main ]] || mapfile -t before < <(queue_counts)
 	lab-sync "flows to $1"
 	[[ $ROLE == main ]] || for port in {30001..30064}; do
-		true 2>/dev/null <>"/dev/tcp/$PEER_IP/$port"
+		echo 2>/dev/null >"/dev/${2:-tcp}/$PEER_IP/$port"
 	done
 	lab-sync "flows sent to $1"
 	[[ $ROLE == main ]] || return 0
@@ -88,7 +89,7 @@ flows_reach() {
 	for queue in {0..3}; do
 		((after[queue] - before[queue] < 5)) || busy+=("$queue")
 	done
-	[[ ${busy[*]} == "$1" ]] || { echo "from ${before[*]} to ${after[*]}" && false; }
+	[[ ${busy[*]} == "$1" || "${#busy[@]} of them" == "$1" ]] || { echo "from ${before[*]} to ${after[*]}" && false; }
 }
 
 # sets OPTION ARGUMENT...: ethtool takes it, and traffic flows afterwards.
@@ -96,8 +97,16 @@ sets() {
 	ethtool "$1" "$NETDEV" "${@:2}" >/dev/null && eventually 20 netdev_shows carrier 1 && pings "$PEER_IP"
 }
 
+# says TEXT COMMAND...: its output has the text, whatever the spaces and line ends.
+says() {
+	local said
+	said=$("${@:2}" 2>&1 | tr -s '\t\n ' ' ')
+	[[ $said == *"$1"* ]] || { echo "${*:2}: ${said:0:1500}" && false; }
+}
+
+# ethtool_says OPTION TEXT
 ethtool_says() {
-	ethtool "$1" "$NETDEV" | tr -s '\t\n ' ' ' | grep -qF "$2"
+	says "$2" ethtool "$1" "$NETDEV"
 }
 
 has_four_queues() {
@@ -130,15 +139,111 @@ pause_reaches_the_firmware() {
 		ethtool_says -a "Autonegotiate: on RX: off TX: on"
 }
 
-broadcasts_sent() {
-	answer_of grep -oP ' tx_bcast_pkts: \K\d+' < <(ethtool -S "$NETDEV")
-}
-
 firmware_counts_broadcasts() {
 	local before
-	before=$(broadcasts_sent)
+	before=$(ethtool_counter tx_bcast_pkts)
 	ping -qb -c 7 -i 0.01 -W 0.1 192.0.2.255 &>/dev/null
-	(($(broadcasts_sent) == before + 7))
+	(($(ethtool_counter tx_bcast_pkts) == before + 7))
+}
+
+# hears MAC: whether frames that the peer sends to MAC, on $VIA, pass the device's filter. Both guests
+# call it.
+hears() {
+	local before
+	# The C driver reads the firmware's counters only for ethtool, or now and then.
+	ethtool -S "$NETDEV" >/dev/null
+	before=$(netdev_counter rx_bytes)
+	lab-sync "send to $1 $((++round))"
+	if [[ $ROLE == peer ]]; then
+		ip neighbour replace 192.0.2.99 lladdr "$1" dev "$VIA"
+		ping -q -c 20 -i 0.01 -W 0.1 -s 1400 -I "$VIA" 192.0.2.99 >/dev/null
+	fi
+	lab-sync "sent to $1 $round"
+	ethtool -S "$NETDEV" >/dev/null
+	(($(netdev_counter rx_bytes) - before >= 20 * 1400))
+}
+
+# filter NAME yes|no MAC [IP ARGUMENT]...: changes a setting in main, then listens.
+filter() {
+	local heard=no
+	[[ $ROLE != main || $# == 3 ]] || ip "${@:4}"
+	! hears "$3" || heard=yes
+	[[ $ROLE != main ]] || check "$1" test $heard = "$2"
+}
+
+hashes() {
+	[[ $(ethtool -n "$NETDEV" rx-flow-hash "$1" | grep -cE '^(IP [SD]A|L4 bytes)') == "$2" ]]
+}
+
+# ethtool_counter NAME
+ethtool_counter() {
+	answer_of grep -oP "^ +$1: \K\d+" < <(ethtool -S "$NETDEV")
+}
+
+# on_peer COMMAND...: runs it in the peer, while the main guest waits.
+on_peer() {
+	local status=0
+	lab-sync "peer begins $((++round))"
+	[[ $ROLE != peer ]] || "$@" || status=1
+	lab-sync "peer ends $round"
+	return $status
+}
+
+# rises_by LEAST MOST READING COMMAND...: while the peer runs the command, the main guest's reading
+# rises by so much. READING is a command, with its arguments.
+rises_by() {
+	local before rise
+	[[ $ROLE == main ]] || { on_peer "${@:4}"; return; }
+	before=$($3)
+	on_peer
+	rise=$(($($3) - before))
+	((rise >= $1 && rise <= $2)) || { echo "$3 has risen by $rise" && false; }
+}
+
+# datagrams COUNT ADDRESS PORT: each from another port.
+datagrams() {
+	for _ in $(seq "$1"); do echo >"/dev/udp/$2/$3"; done
+	# The answer comes after them.
+	ping -qc 1 -w 20 "$PEER_IP" >/dev/null
+}
+
+# recovers [SETTING]: the Rust driver comes back from a fault, by default a fatal attention.
+recovers() {
+	local loads
+	loads=$(model_reading loads)
+	lab-model set load=function && lab-model set "${1:-attention=fatal}" &&
+		eventually 120 counts_more_than loads "$loads" && eventually 60 netdev_shows carrier 1 && answers
+}
+
+# check_ours NAME COMMAND...: as check_on_main, for what only the Rust driver does.
+check_ours() {
+	lab-sync "before $1"
+	[[ $ROLE != main || $DRIVER != rust ]] || check "$@"
+	lab-sync "after $1"
+}
+
+# runs_xdp ACTION [IFINDEX]: attaches one of the programs of tools/xdp_program.py.
+runs_xdp() {
+	local pin=/sys/fs/bpf/$1
+	mountpoint -q /sys/fs/bpf || mount -t bpf none /sys/fs/bpf
+	[[ -e $pin ]] || python3 "$LAB_CHECKOUT/tests/e2e/tools/xdp_program.py" "$pin" "$@" || return
+	ip -force link set "$NETDEV" xdpdrv pinned "$pin" && answers
+}
+
+# refuses TEXT COMMAND...: it fails, and says why. Where its request carries no message, the log does.
+refuses() {
+	local said
+	mark_log
+	! said=$("${@:2}" 2>&1) && { [[ $said == *"$1"* ]] || kernel_logged "$1"; } && return
+	echo "${*:2}: $said"
+	false
+}
+
+# check_rping WHEN
+check_rping() {
+	for SERVER in main peer; do
+		check "rping $1, to $SERVER" rping_pair -S 4000
+	done
 }
 
 check_offloads_and_ethtool() {

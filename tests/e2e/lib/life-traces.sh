@@ -29,6 +29,15 @@ record_objects() {
 	done
 }
 
+record_settings() {
+	local driver
+	for driver in c rust; do
+		scripts/lab run --cached --driver $driver --trace "$traces/latest" \
+			--model={card=small,load=function} tests/e2e/scenarios/each-setting.sh
+		keep_trace settings $driver
+	done
+}
+
 # compare_with_c NAME [OPTION]...
 compare_with_c() {
 	qed-trace-diff --phases --intended tests/e2e/expected/life-differences.txt "${@:2}" "$traces"/{c,"$1"}

@@ -13,6 +13,12 @@ follows() {
 	"$@" >/dev/null && eventually 60 counts_more_than priority-updates "$before"
 }
 
+# dcb_sets ARGUMENT...: the C driver keeps each change to itself until CEE's request to commit.
+dcb_sets() {
+	dcb "$1" "$2" dev "$NETDEV" "${@:3}" &&
+		{ [[ $DRIVER != c ]] || python3 "$LAB_CHECKOUT/tests/e2e/tools/cee.py" "$NETDEV" commit; }
+}
+
 # while_paused is_held|goes_on [OPTION]...: what becomes of RDMA writes while priority 3 is paused.
 while_paused() {
 	local command=(timeout "$LIMIT" ib_write_bw -d "$RDMA_DEV" -x "$GID_INDEX" -F -p "$PORT"

@@ -109,7 +109,6 @@ first_boot() {
 	check "the host passes the check" qedctl check
 	check "a wrong port is named" fails_with "'00:1F.0' is no FastLinQ port" qedctl move 00:1F.0 c
 	check "a missing firmware file stops a move" without_firmware
-	check "so does a port of two engines" is_refused_with device 0x1644 "two engines"
 	check "so do virtual functions" is_refused_with sriov_numvfs 2 "virtual functions"
 	check "a move from the next boot waits for it" waits_for_the_boot
 	check "after a failed probe the C driver gets the port" goes_back_after_a_failed_probe

@@ -35,7 +35,7 @@ drivers_are_safe() {
 
 locks_are_documented() {
 	local files file
-	files=$(grep -rlP '^[^/]*(new_(spinlock|spinlock_irq|mutex)!|::with_module_lock)' qed qedr bindings/{base,net,rdma}) || return
+	files=$(grep -rlP '^[^/]*(new_(spinlock\w*|mutex)!|::with_module_lock)' qed qedr bindings/{base,net,rdma}) || return
 	for file in $files; do
 		grep -qF "\`$file\`" Documentation/locking.md || { echo "$file is not in locking.md"; return 1; }
 	done

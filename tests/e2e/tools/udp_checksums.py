@@ -30,7 +30,9 @@ def receive(interface: str) -> None:
     verified: dict[bytes, bool] = {}
     while len(verified) < 2:
         packet, [(_, _, about)], _, _ = packets.recvmsg(2048, 64)
-        payload = packet[28:33]
+        # The end of the outermost IP packet, which in a tunnel is also that of the inner one.
+        (length,) = struct.unpack_from("!H", packet, 2)
+        payload = packet[length - len(RIGHT) : length]
         if packet[9] == socket.IPPROTO_UDP and payload in (RIGHT, WRONG):
             (status,) = struct.unpack_from("I", about)
             verified[payload] = bool(status & TP_STATUS_CSUM_VALID)

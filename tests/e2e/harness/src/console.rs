@@ -17,6 +17,13 @@ const COMPLAINTS: &[&str] = &[
     "Kernel memory leak detector disabled",
 ];
 
+/// The log without a crash by sysrq, if another kernel has started after it.
+pub fn without_planned_crash(log: &str) -> Option<String> {
+    let (before, crash) = log.split_once("Kernel panic - not syncing: sysrq triggered crash")?;
+    let (_, after) = crash.split_once("Linux version")?;
+    Some([before, after].concat())
+}
+
 pub fn first_complaint(log: &str) -> Option<&str> {
     log.lines()
         .find(|line| COMPLAINTS.iter().any(|text| line.contains(text)))
@@ -32,5 +39,13 @@ mod tests {
         let warning = "[2.0] WARNING: possible circular locking dependency detected";
         assert_eq!(first_complaint(quiet), None);
         assert_eq!(first_complaint(&[quiet, warning].concat()), Some(warning));
+    }
+
+    #[test]
+    fn a_planned_crash_hides_nothing_else() {
+        let crash = "Kernel panic - not syncing: sysrq triggered crash\nCall Trace:\n";
+        assert_eq!(without_planned_crash(crash), None);
+        let log = format!("BUG: a\n{crash}Linux version 7\nBUG: b");
+        assert_eq!(without_planned_crash(&log).unwrap(), "BUG: a\n 7\nBUG: b");
     }
 }

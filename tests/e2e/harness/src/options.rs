@@ -91,6 +91,9 @@ pub struct Options {
     /// Put the adapter's switch below a root port, which can report errors but allows no atomics
     #[arg(long)]
     pub root_port: bool,
+    /// Reserve memory for a capture kernel, and let the main guest crash once by sysrq
+    #[arg(long)]
+    pub kdump: bool,
     /// Leave loading the driver to the script, with `lab-driver load`
     #[arg(long)]
     pub no_load: bool,

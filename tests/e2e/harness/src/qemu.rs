@@ -137,6 +137,9 @@ fn kernel_arguments(plan: &Plan) -> String {
     if plan.options.high_memory {
         arguments.push("iommu.forcedac=1");
     }
+    if plan.options.kdump {
+        arguments.push("crashkernel=256M");
+    }
     if plan.options.root_port {
         arguments.push("pcie_ports=native pcie_port_pm=off");
     }

@@ -178,7 +178,9 @@ fn supervise(
     for (plan, guest) in plans.iter().zip(guests) {
         let role = plan.role.name();
         let log = fs::read(plan.log("console")).unwrap_or_default();
-        if let Some(line) = console::first_complaint(&String::from_utf8_lossy(&log)) {
+        let log = String::from_utf8_lossy(&log);
+        let rest = console::without_planned_crash(&log).filter(|_| plan.options.kdump);
+        if let Some(line) = console::first_complaint(rest.as_deref().unwrap_or(&log)) {
             failures.push(format!("{role}: kernel: {}", line.trim()));
         }
         let violations = guest.models.into_iter().map(model::Model::finish);

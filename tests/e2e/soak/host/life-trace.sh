@@ -22,6 +22,9 @@ done
 for cpus in 1 2 3 4; do
 	CPUS=$cpus C_MODEL=vectors=$((9 + cpus)) record cpus-$cpus roce --second-adapter --model load=function
 done
+record ufp roce --model={mode=ufp,load=function}
+C_MODEL=vectors=41 record 100g roce --model={card=ql45-100g,load=function}
 record_objects
+record_settings
 
 check "the Rust driver equals the C driver" compare_with_c rust

@@ -5,15 +5,11 @@
 # job: --guests 2 --input Documentation/mpi.md
 set -eu
 
-source scripts/setup/packages.sh
+source tests/e2e/lib/extras.sh
 
-packages=(openmpi-bin netpipe-openmpi python3-mpi4py ucx-utils)
-mpi=$QED_LAB_ROOT-mpi
-step "$mpi.ready" "${packages[*]}" "fetching Open MPI (about 1 minute)" \
-	unpack_packages "$mpi" "${packages[@]}"
-# A guest sees the folder of its script.
-cp tests/e2e/scenarios/{mpi,ucx}.sh "$mpi"
+with_packages mpi openmpi-bin netpipe-openmpi python3-mpi4py ucx-utils
+cp tests/e2e/scenarios/ucx.sh "$extras"
 for peer in rust rxe; do
-	scripts/lab run --peer $peer --timeout 900 "$mpi/ucx.sh"
+	scripts/lab run --peer $peer --timeout 900 "$extras/ucx.sh"
 done
-scripts/lab run --peer rust --memory 2 --timeout 1800 "$mpi/mpi.sh"
+scripts/lab run --peer rust --memory 2 --timeout 1800 "$extras/mpi.sh"

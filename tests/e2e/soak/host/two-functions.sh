@@ -14,5 +14,5 @@ for card in '1 plain' '2 npar'; do
 			--trace "$traces/$mode-$driver" tests/e2e/scenarios/two-functions.sh
 	done
 	check "$mode: the Rust driver equals the C driver" \
-		qed-trace-diff --intended tests/e2e/expected/differences.txt "$traces/$mode"-{c,rust}
+		qed-trace-diff --sample --intended tests/e2e/expected/differences.txt "$traces/$mode"-{c,rust}
 done

@@ -71,7 +71,12 @@ pub struct Report {
     pub text: String,
 }
 
-pub fn compare(expected: &[BringUp], actual: &[BringUp], intended: &[Intended]) -> Result<Report> {
+pub fn compare(
+    expected: &[BringUp],
+    actual: &[BringUp],
+    intended: &[Intended],
+    is_sample: bool,
+) -> Result<Report> {
     let settings = |trace: &[BringUp]| {
         trace
             .iter()
@@ -89,7 +94,7 @@ pub fn compare(expected: &[BringUp], actual: &[BringUp], intended: &[Intended]) 
         agree: true,
         text: String::new(),
     };
-    let mut met = vec![false; intended.len()];
+    let mut met = vec![is_sample; intended.len()];
     for (expected, actual) in expected.iter().zip(actual) {
         let (old, new) = (&expected.events, &actual.events);
         let mut differences = differences(old, new);
@@ -176,7 +181,13 @@ mod tests {
             settings: Vec::new(),
             events: events.iter().map(|&event| event.into()).collect(),
         });
-        compare(&[expected], &[actual], &parse_intended(intended).unwrap()).unwrap()
+        compare(
+            &[expected],
+            &[actual],
+            &parse_intended(intended).unwrap(),
+            false,
+        )
+        .unwrap()
     }
 
     #[test]

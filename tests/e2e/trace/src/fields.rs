@@ -20,6 +20,7 @@ const ARBITRARY: &[&str] = &[
     "pbl_addr",
     "pbl_base",
     "pbl_base_addr",
+    "pkt_hdr_addr",
     "producers_addr",
     "rq_pbl_addr",
     "shared_queue_addr",

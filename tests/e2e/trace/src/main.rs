@@ -26,8 +26,8 @@ struct Options {
     /// Compare the phases that `phase=NAME` settings mark, instead of the bring-ups.
     #[arg(long)]
     phases: bool,
-    /// The phases are of only some cards or transports: an intended difference may be missing.
-    #[arg(long, requires = "phases")]
+    /// The traces are of only some cards or transports: an intended difference may be missing.
+    #[arg(long)]
     sample: bool,
     /// The trace whose lines are shown with `-`.
     expected: PathBuf,
@@ -57,6 +57,7 @@ fn run(options: &Options) -> Result<bool> {
             &expected,
             &load(&options.actual, trace::bring_ups)?,
             &intended,
+            options.sample,
         )?
     };
     print!("{}", report.text);
