@@ -4,9 +4,11 @@
 # udelay(). Each result is a line `KIND DRIVER NUMBER NAME`.
 set -eo pipefail
 
-export SAMPLES=3
+# shellcheck source=/dev/null
+source "$LAB_CHECKOUT/build/bench/settings"
+RANDOM=$SEED
 
-lab-model set load=function
+[[ -z $PCI_DEV ]] || lab-model set load=function
 
 # with_driver DRIVER COMMAND...
 with_driver() {
@@ -16,6 +18,10 @@ with_driver() {
 	lab-driver unload
 }
 
+# draw VARIABLE LEAST MOST [UNIT]: a number that follows from the seed.
+draw() {
+	printf -v "$1" %d $((($2 + RANDOM % ($3 - $2 + 1)) * ${4:-1}))
+}
 
 # on_rxe COMMAND...: its results go in the column of the C driver.
 on_rxe() {

@@ -3,28 +3,20 @@
 # The verbs of kernel consumers, and what an idle port takes.
 
 source counting.sh
-source ../e2e/lib/nvme.sh
 source ../e2e/lib/consumer.sh
 
-nvme_reads() {
-	qed-workload around dd if="$NVME_DISK" of=/dev/null bs=4k iflag=direct status=none count="$1"
-}
+draw batch 2 15
 
 kernel_verbs() {
 	count "post_send + poll_cq, batch of 1" 100 100 consume bench-writes 1
 	count "post_send + poll_cq, batch of 16" $((16 * 50)) 50 consume bench-writes 16
+	count "post_send + poll_cq, batch of $batch" $((batch * 20)) 20 consume bench-writes "$batch"
 	count "post_recv, batch of 16" $((16 * 50)) 50 consume bench-receives
 	per_round "Doorbells for 16 receives" 50 on_the_model doorbells consume bench-receives
 	count "Fast registration + invalidation, 128 KiB" 30 30 consume bench-registrations
 	per_round "DMA bytes of a kernel SQ of 1,024" 4 coherent_bytes all consume bench-send-queues 1024
-	nvme_attach
-	count "NVMe-oF 4 KiB read, host and target" 500 500 nvme_reads
-	nvme_detach
 }
 
-modprobe nvme_rdma
-# No driver has the address yet.
-LOCAL_IP=0.0.0.0 nvme_export use_srq=0
 for DRIVER in c rust; do
 	bytes=$(coherent_bytes kept lab-driver load)
 	echo "value $DRIVER $bytes Coherent DMA bytes of an idle port"

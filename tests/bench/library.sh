@@ -23,7 +23,7 @@ library_verbs() {
 	count_requests "post + poll a lone receive on an SRQ" 1 shared-receives 1
 	count_requests "post + poll a receive on an SRQ, batch of 16" 16 shared-receives 16
 	for verb in empty-poll arm query-device query-port query-qp pd region cq srq device; do
-		count_requests "$verb" 1 verb $verb
+		count_requests "$verb" 1 verb $verb 256
 	done
 	count_requests "RoCE QP cycle" 1 qps 0
 	[[ $DRIVER == c ]] || count_rounds "Library: a UD message (C: rxe)" 20 datagrams

@@ -139,7 +139,11 @@ unsafe extern "C" fn translated(block: *mut c_void, _: *mut c_void) {
             KERNEL.. if index == 0 => len as u64,
             _ => 0,
         };
-        let effect = Effect::of(&code[..size]).or(landmarks.get(&address).copied());
+        let branch =
+            Effect::of_branch(&code[..size]).filter(|_| address >= KERNEL && !*counts_libraries);
+        let effect = Effect::of(&code[..size])
+            .or(landmarks.get(&address).copied())
+            .or(branch);
         if weight > 0 || effect.is_some() {
             let site = ptr::without_provenance_mut(tally.add_site(address, weight, effect));
             // SAFETY: The instruction is valid during this call, and the data is only a number.
@@ -150,14 +154,14 @@ unsafe extern "C" fn translated(block: *mut c_void, _: *mut c_void) {
     }
 }
 
-extern "C" fn executed(_cpu: c_uint, site: *mut c_void) {
+extern "C" fn executed(cpu: c_uint, site: *mut c_void) {
     let Some(Plugin { tally, out, .. }) = &mut *plugin() else {
         return;
     };
-    if let Some(counts) = tally.execute(site.addr()) {
-        let words = counts
+    if let Some(nodes) = tally.execute(cpu as usize, site.addr()) {
+        let words = nodes
             .iter()
-            .map(|(address, count)| format!("{address:x}:{count} "));
+            .map(|node| format!("{}:{:x}:{} ", node.caller, node.address, node.instructions));
         let line: String = words.chain(["\n".into()]).collect();
         out.write_all(line.as_bytes())
             .expect("the output is writable");

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Which instructions of one CPU count: those between markers, but for timer ticks and idling.
+//! Which instructions count, and through which calls they were reached. Those between markers do, but
+//! for timer ticks and idling.
 
 #![forbid(unsafe_code)]
 
-use std::{collections::BTreeMap, mem};
+use std::{collections::HashMap, mem};
 
-/// Instructions by their addresses.
-pub type Counts = BTreeMap<u64, u64>;
+/// An address, as reached by one chain of calls.
+pub struct Node {
+    /// The number of the call's node. Node 0 stands for no call.
+    pub caller: usize,
+    pub address: u64,
+    pub instructions: u64,
+    /// If this is a call, the one that is innermost again once it returns.
+    outer: usize,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -23,6 +31,10 @@ pub enum Effect {
     InterruptReturn,
     Idle,
     TaskSwitch,
+    Call,
+    /// A jump to another module or to the kernel proper, which thus returns for both.
+    TailCall,
+    Return,
 }
 
 impl Effect {
@@ -37,26 +49,50 @@ impl Effect {
             _ => None,
         }
     }
+
+    /// The effect of a call or a return.
+    pub fn of_branch(code: &[u8]) -> Option<Self> {
+        match *code {
+            [0x2e | 0x3e | 0x40..=0x4f, ref rest @ ..] => Self::of_branch(rest),
+            [0xe8, ..] => Some(Self::Call),
+            [0xff, operand, ..] if (operand >> 3) & 7 == 2 => Some(Self::Call),
+            [0xe9, a, b, c, d] if i32::from_le_bytes([a, b, c, d]).unsigned_abs() > 1 << 16 => {
+                Some(Self::TailCall)
+            }
+            [0xc3] => Some(Self::Return),
+            _ => None,
+        }
+    }
 }
 
 struct Site {
     address: u64,
     weight: u64,
     effect: Option<Effect>,
-    /// Instructions since `Begin`.
-    pending: u64,
+    /// Its latest node, which is as a rule its next one too.
+    node: usize,
+}
+
+#[derive(Default)]
+struct Cpu {
+    /// The node of the innermost call. Those before a task switch are not known.
+    call: usize,
+    idle: bool,
+    /// The interrupts that are being served, innermost last, with the calls that they interrupted.
+    interrupts: Vec<(Effect, usize)>,
 }
 
 #[derive(Default)]
 pub struct Tally {
     sites: Vec<Site>,
-    /// The sites with something pending.
+    cpus: Vec<Cpu>,
+    /// Node `n` is at index `n - 1`.
+    nodes: Vec<Node>,
+    numbers: HashMap<(usize, u64), usize>,
+    /// Each node that has had instructions since `Begin`, and how many.
     touched: Vec<usize>,
-    kept: Counts,
+    pending: Vec<u64>,
     counting: bool,
-    idle: bool,
-    /// The interrupts that are being served, innermost last.
-    interrupts: Vec<Effect>,
 }
 
 impl Tally {
@@ -66,50 +102,97 @@ impl Tally {
             address,
             weight,
             effect,
-            pending: 0,
+            node: 0,
         });
         self.sites.len() - 1
     }
 
-    pub fn execute(&mut self, number: usize) -> Option<Counts> {
-        match self.sites[number].effect {
-            Some(Effect::Report) => return Some(mem::take(&mut self.kept)),
+    /// At a report, returns the nodes from 1 on.
+    pub fn execute(&mut self, cpu: usize, site: usize) -> Option<Vec<Node>> {
+        if cpu >= self.cpus.len() {
+            self.cpus.resize_with(cpu + 1, Cpu::default);
+        }
+        let Cpu {
+            call,
+            idle,
+            interrupts,
+        } = &mut self.cpus[cpu];
+        match self.sites[site].effect {
+            Some(Effect::Report) => return Some(self.report()),
             Some(Effect::Begin) => self.counting = true,
             Some(last @ (Effect::End | Effect::Abandon)) => self.stop(last == Effect::End),
             Some(kind @ (Effect::TimerInterrupt | Effect::DeviceInterrupt)) => {
-                self.interrupts.push(kind)
+                interrupts.push((kind, mem::take(call)))
             }
-            Some(Effect::InterruptReturn) => _ = self.interrupts.pop(),
-            Some(Effect::Idle) => self.idle = true,
-            Some(Effect::TaskSwitch) => {
-                self.idle = false;
-                self.interrupts.clear();
+            Some(Effect::InterruptReturn) => {
+                *call = interrupts.pop().map_or(*call, |(_, call)| call)
             }
-            None => {}
+            Some(Effect::Idle) => *idle = true,
+            Some(Effect::TaskSwitch) => self.cpus[cpu] = Cpu::default(),
+            Some(Effect::Call | Effect::TailCall | Effect::Return) | None => {}
         }
-        let is_work = match self.interrupts.last() {
-            Some(kind) => *kind == Effect::DeviceInterrupt,
-            None => !self.idle,
-        };
-        let site = &mut self.sites[number];
-        if self.counting && is_work && site.weight > 0 {
-            if site.pending == 0 {
-                self.touched.push(number);
-            }
-            site.pending += site.weight;
+        if self.counting {
+            self.count(cpu, site);
         }
         None
     }
 
+    fn count(&mut self, cpu: usize, site: usize) {
+        let (cpu, site) = (&mut self.cpus[cpu], &mut self.sites[site]);
+        let is_work = match cpu.interrupts.last() {
+            Some((kind, _)) => *kind == Effect::DeviceInterrupt,
+            None => !cpu.idle,
+        };
+        if !is_work {
+            return;
+        }
+        let (caller, address) = (cpu.call, site.address);
+        let latest = self.nodes.get(site.node.wrapping_sub(1));
+        if latest.is_none_or(|node| (node.caller, node.address) != (caller, address)) {
+            site.node = *self.numbers.entry((caller, address)).or_insert_with(|| {
+                let outer = match (site.effect, caller) {
+                    (Some(Effect::TailCall), 1..) => self.nodes[caller - 1].outer,
+                    _ => caller,
+                };
+                self.nodes.push(Node {
+                    caller,
+                    address,
+                    instructions: 0,
+                    outer,
+                });
+                self.pending.push(0);
+                self.nodes.len()
+            });
+        }
+        let pending = &mut self.pending[site.node - 1];
+        if *pending == 0 && site.weight > 0 {
+            self.touched.push(site.node - 1);
+        }
+        *pending += site.weight;
+        match site.effect {
+            Some(Effect::Call | Effect::TailCall) => cpu.call = site.node,
+            Some(Effect::Return) if caller != 0 => cpu.call = self.nodes[caller - 1].outer,
+            _ => {}
+        }
+    }
+
     fn stop(&mut self, keep: bool) {
         self.counting = false;
-        for number in self.touched.drain(..) {
-            let site = &mut self.sites[number];
-            let count = mem::take(&mut site.pending);
-            if keep {
-                *self.kept.entry(site.address).or_default() += count;
-            }
+        for index in self.touched.drain(..) {
+            let count = mem::take(&mut self.pending[index]);
+            self.nodes[index].instructions += if keep { count } else { 0 };
         }
+        for cpu in &mut self.cpus {
+            cpu.call = 0;
+            cpu.interrupts.iter_mut().for_each(|(_, call)| *call = 0);
+        }
+    }
+
+    fn report(&mut self) -> Vec<Node> {
+        self.stop(false);
+        self.numbers.clear();
+        self.pending.clear();
+        mem::take(&mut self.nodes)
     }
 }
 
@@ -117,17 +200,44 @@ impl Tally {
 mod tests {
     use super::{Effect::*, *};
 
-    /// How much of the work counts, which comes after each of `effects`.
-    fn counted(effects: &[Effect]) -> u64 {
+    /// The nodes of some work, which comes after each of `effects`.
+    fn work_after(effects: &[Effect]) -> Vec<Node> {
         let mut tally = Tally::default();
         let work = tally.add_site(1, 1, None);
         for &effect in effects {
             let site = tally.add_site(2, 0, Some(effect));
-            tally.execute(site);
-            tally.execute(work);
+            tally.execute(0, site);
+            tally.execute(0, work);
         }
         let report = tally.add_site(3, 0, Some(Report));
-        tally.execute(report).unwrap().values().sum()
+        let mut nodes = tally.execute(0, report).unwrap();
+        nodes.retain(|node| node.address == 1);
+        nodes
+    }
+
+    fn counted(effects: &[Effect]) -> u64 {
+        work_after(effects)
+            .iter()
+            .map(|node| node.instructions)
+            .sum()
+    }
+
+    #[test]
+    fn an_interrupt_is_no_part_of_the_call_that_it_interrupts() {
+        let nodes = work_after(&[Begin, Call, DeviceInterrupt, InterruptReturn, Return, End]);
+        let counts = nodes
+            .iter()
+            .map(|node| (node.caller != 0, node.instructions));
+        assert_eq!(Vec::from_iter(counts), [(false, 3), (true, 2)]);
+    }
+
+    #[test]
+    fn a_tail_call_returns_for_its_caller_too() {
+        let nodes = work_after(&[Begin, Call, TailCall, Return, End]);
+        assert_eq!(
+            Vec::from_iter(nodes.iter().map(|node| node.instructions)),
+            [2, 1, 1]
+        );
     }
 
     #[test]

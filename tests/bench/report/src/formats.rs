@@ -5,7 +5,7 @@
 use crate::results::{Row, Side};
 use serde_json::json;
 
-const PROFILE_LINES: usize = 25;
+const PROFILE_LINES: usize = 40;
 
 fn cell(side: &Side) -> String {
     let Some(median) = side.median() else {
@@ -18,8 +18,8 @@ fn cell(side: &Side) -> String {
     if side.samples.len() > 1 {
         text += &format!(" ±{:.0}%", 50.0 * side.range() / median);
     }
-    if side.own() != 0.0 {
-        text += &format!(" ({:.0})", side.own());
+    if let Some(own) = side.own() {
+        text += &format!(" ({own:.0})");
     }
     text
 }
@@ -32,13 +32,24 @@ pub fn table(rows: &[Row]) -> String {
             ""
         };
         let (c, rust) = (cell(&row.c), cell(&row.rust));
-        let ratio = row
-            .ratio()
-            .map_or(String::new(), |ratio| format!("{ratio:.2}"));
-        format!("| {unit}{} | {c} | {rust} | {ratio} |\n", row.name)
+        let [ratio, own] = [row.ratio(), row.own_ratio()]
+            .map(|ratio| ratio.map_or(String::new(), |ratio| format!("{ratio:.2}")));
+        format!("| {unit}{} | {c} | {rust} | {ratio} | {own} |\n", row.name)
     });
-    let heading = "| Measure | C | Rust | Rust / C |\n|---|---|---|---|\n".to_owned();
-    [heading].into_iter().chain(lines).collect()
+    let heading =
+        "| Measure | C | Rust | Rust / C | Own share |\n|---|---|---|---|---|\n".to_owned();
+    let in_the_kernel = rows.iter().filter(|row| row.own_ratio().is_some());
+    let logs = Vec::from_iter(in_the_kernel.filter_map(|row| Some(row.ratio()?.ln())));
+    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    let summary = format!(
+        "\nThe geometric mean of the kernel's {} ratios is {mean:.2}.\n",
+        logs.len()
+    );
+    [heading]
+        .into_iter()
+        .chain(lines)
+        .chain((!logs.is_empty()).then_some(summary))
+        .collect()
 }
 
 pub fn profiles(rows: &[Row]) -> String {
@@ -46,10 +57,14 @@ pub fn profiles(rows: &[Row]) -> String {
     for row in rows.iter().filter(|row| row.counts_instructions()) {
         for (driver, side) in [("C", &row.c), ("Rust", &row.rust)] {
             text += &format!("\n{}: {driver}\n", row.name);
-            let mut functions = Vec::from_iter(&side.profile);
+            let mut functions = Vec::from_iter(&side.profile.0);
             functions.sort_by(|a, b| b.1.total_cmp(a.1));
-            for (name, count) in functions.into_iter().take(PROFILE_LINES) {
-                text += &format!("{count:12.1} {name}\n");
+            for (heading, is_own) in [("  its own", true), ("  the rest", false)] {
+                text += &format!("{heading}\n");
+                let part = functions.iter().filter(|((own, _), _)| *own == is_own);
+                for ((_, name), count) in part.take(PROFILE_LINES) {
+                    text += &format!("{count:12.1} {name}\n");
+                }
             }
         }
     }
@@ -57,10 +72,7 @@ pub fn profiles(rows: &[Row]) -> String {
 }
 
 pub fn json(rows: &[Row]) -> String {
-    let side = |side: &Side| {
-        let own = (!side.profile.is_empty()).then(|| side.own());
-        json!({ "samples": side.samples, "median": side.median(), "driver_instructions": own })
-    };
+    let side = |side: &Side| json!({ "samples": side.samples, "median": side.median(), "driver_instructions": side.own() });
     let rows = rows.iter().map(|row| {
         json!({ "name": row.name, "c": side(&row.c), "rust": side(&row.rust), "ratio": row.ratio() })
     });
@@ -69,7 +81,7 @@ pub fn json(rows: &[Row]) -> String {
 
 /// A bar for each count of instructions, against a line at the C driver's.
 pub fn chart(rows: &[Row]) -> String {
-    const LEFT: f64 = 340.0;
+    const LEFT: f64 = 440.0;
     const C_WIDTH: f64 = 240.0;
     let counts = rows.iter().filter(|row| row.counts_instructions());
     let (mut bars, mut y) = (String::new(), 40);

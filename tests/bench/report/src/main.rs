@@ -3,9 +3,11 @@
 //! `qed-report FOLDER PART...`: reads what tests/bench/run.sh has left there, and reports beside it.
 
 mod formats;
+mod profile;
 mod results;
 
 use anyhow::{Context, Result};
+use results::Row;
 use std::{env, fs, path::PathBuf};
 
 fn main() -> Result<()> {
@@ -17,7 +19,14 @@ fn main() -> Result<()> {
             .map(|name| fs::read_to_string(folder.join(&name)).context(name))
             .collect()
     };
-    let rows = results::collect(&read("txt")?, &read("samples")?)?;
+    let mut rows = results::collect(&read("txt")?, &read("samples")?)?;
+    // The counts of instructions come first, the worst at the top.
+    let rank = |row: &Row| {
+        row.ratio()
+            .filter(|_| row.counts_instructions())
+            .unwrap_or(0.0)
+    };
+    rows.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
 
     let table = formats::table(&rows);
     print!("{table}");

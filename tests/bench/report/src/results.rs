@@ -2,29 +2,28 @@
 
 //! Joins the guests' output with the plugin's samples.
 
+use crate::profile::{Profile, Symbols};
 use anyhow::{ensure, Context, Result};
-use std::collections::BTreeMap;
-
-const DRIVER_MODULES: [&str; 5] = ["[qed]", "[qede]", "[qedr]", "[qed_rs]", "[qedr_rs]"];
-/// The benchmark's own module, and the loops that only wait.
-const LEFT_OUT: [&str; 4] = ["[rdma_consumer]", "delay_tsc", "delay_loop", "delay_halt"];
-
-/// Instructions an operation, by function.
-pub type Profile = BTreeMap<String, f64>;
 
 /// One driver's samples of one measure.
 #[derive(Default)]
 pub struct Side {
     pub samples: Vec<f64>,
-    /// Of the last sample, if it counts instructions.
+    /// The driver's own share of each, if they count instructions.
+    own_samples: Vec<f64>,
+    /// Of the last sample.
     pub profile: Profile,
+}
+
+fn median(samples: &[f64]) -> Option<f64> {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).copied()
 }
 
 impl Side {
     pub fn median(&self) -> Option<f64> {
-        let mut sorted = self.samples.clone();
-        sorted.sort_by(f64::total_cmp);
-        sorted.get(sorted.len() / 2).copied()
+        median(&self.samples)
     }
 
     /// From the least sample to the greatest.
@@ -33,11 +32,8 @@ impl Side {
         samples().fold(f64::MIN, f64::max) - samples().fold(f64::MAX, f64::min)
     }
 
-    /// The instructions within the driver's modules.
-    pub fn own(&self) -> f64 {
-        let is_own = |name: &str| DRIVER_MODULES.iter().any(|module| name.ends_with(module));
-        let own = self.profile.iter().filter(|(name, _)| is_own(name));
-        own.map(|(_, count)| count).sum()
+    pub fn own(&self) -> Option<f64> {
+        median(&self.own_samples).filter(|&own| own >= 1.0)
     }
 }
 
@@ -54,29 +50,13 @@ impl Row {
         Some(self.rust.median()? / self.c.median()?)
     }
 
-    pub fn counts_instructions(&self) -> bool {
-        !self.rust.profile.is_empty()
+    pub fn own_ratio(&self) -> Option<f64> {
+        Some(self.rust.own()? / self.c.own()?)
     }
-}
 
-/// Adds a line of `ADDRESS:COUNT` words to `profile`, each count times `factor`.
-fn add(
-    profile: &mut Profile,
-    sample: &str,
-    factor: f64,
-    symbols: &BTreeMap<u64, String>,
-) -> Result<()> {
-    for word in sample.split_whitespace() {
-        let (address, count) = word.split_once(':').context("a sample is damaged")?;
-        let symbol = symbols
-            .range(..=u64::from_str_radix(address, 16)?)
-            .next_back();
-        let name = symbol.map_or("unknown", |(_, name)| name);
-        if !LEFT_OUT.iter().any(|part| name.contains(part)) {
-            *profile.entry(name.into()).or_default() += factor * count.parse::<f64>()?;
-        }
+    pub fn counts_instructions(&self) -> bool {
+        !self.rust.own_samples.is_empty()
     }
-    Ok(())
 }
 
 fn row<'a>(rows: &'a mut Vec<Row>, name: &str) -> &'a mut Row {
@@ -94,7 +74,7 @@ fn row<'a>(rows: &'a mut Vec<Row>, name: &str) -> &'a mut Row {
 }
 
 pub fn collect(output: &str, samples: &str) -> Result<Vec<Row>> {
-    let (mut rows, mut symbols) = (Vec::new(), BTreeMap::new());
+    let (mut rows, mut symbols) = (Vec::new(), Symbols::new());
     let mut samples = samples.lines();
     let mut next_sample = || samples.next().context("the plugin has too few samples");
     for line in output.lines() {
@@ -116,11 +96,12 @@ pub fn collect(output: &str, samples: &str) -> Result<Vec<Row>> {
                     &mut row.rust
                 };
                 if kind == "count" {
-                    side.profile.clear();
+                    side.profile = Profile::default();
                     for sign in [-1.0, 1.0] {
-                        add(&mut side.profile, next_sample()?, sign / number, &symbols)?;
+                        side.profile.add(next_sample()?, sign / number, &symbols)?;
                     }
-                    side.samples.push(side.profile.values().sum());
+                    side.samples.push(side.profile.total());
+                    side.own_samples.push(side.profile.own());
                 } else {
                     side.samples.push(number);
                 }
@@ -144,12 +125,12 @@ mod tests {
 
     #[test]
     fn a_count_is_what_the_rounds_add_without_delays() {
-        let rows = collect(OUTPUT, "11:4\n11:8 21:99 31:6\n\n31:4\n").unwrap();
+        let rows = collect(OUTPUT, "0:11:4\n0:11:8 0:21:99 0:31:6\n\n0:31:4\n").unwrap();
         let [Row { c, rust, .. }] = &rows[..] else {
             panic!("one row");
         };
-        assert_eq!((c.median(), c.own()), (Some(5.0), 3.0));
-        assert_eq!((rust.median(), rust.own()), (Some(2.0), 2.0));
+        assert_eq!((c.median(), c.own()), (Some(5.0), Some(3.0)));
+        assert_eq!((rust.median(), rust.own()), (Some(2.0), Some(2.0)));
     }
 
     #[test]

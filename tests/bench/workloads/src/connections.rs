@@ -70,21 +70,29 @@ impl Listener {
         let callee = expect(&self.id, CmEventKind::Request)?.child;
         let callee = callee.context("a request without an id")?;
         callee.accept(&qps[1], 1, &[])?;
-        let ids = [caller, callee];
-        for id in &ids {
-            expect(id, CmEventKind::Established)?;
+        // RoCE's caller has the last word.
+        match caller.event(PATIENCE)?.map(|event| event.kind) {
+            Some(CmEventKind::Response) => caller.establish()?,
+            other => ensure!(
+                other == Some(CmEventKind::Established),
+                "the caller got {other:?}"
+            ),
         }
+        expect(&callee, CmEventKind::Established)?;
+        let ids = [caller, callee];
         Ok(Connection { qps, ids })
     }
 }
 
 impl Connection<'_> {
     fn close(self) -> Result<()> {
-        self.ids[0].disconnect()?;
-        for id in self.ids.iter().rev() {
-            expect(id, CmEventKind::Disconnected)?;
+        let [caller, callee] = &self.ids;
+        caller.disconnect()?;
+        expect(callee, CmEventKind::Disconnected)?;
+        if variable::<String>("TRANSPORT")? == "roce" {
+            callee.disconnect()?;
         }
-        Ok(())
+        expect(caller, CmEventKind::Disconnected).map(drop)
     }
 }
 

@@ -30,6 +30,7 @@ pub enum Verb {
     Region,
     Cq,
     Srq,
+    Qp,
     Device,
 }
 
@@ -125,10 +126,34 @@ pub fn datagrams(context: &Context, pd: &Pd<'_>, rounds: u32) -> Result<()> {
     })
 }
 
-pub fn verb(context: &Context, rig: &Rig<'_>, verb: Verb, rounds: u32) -> Result<()> {
+pub fn events(context: &Context, pd: &Pd<'_>, rounds: u32) -> Result<()> {
+    let cq = &Cq::with_events(context, 64, 0)?;
+    let qp = Rig { pd, cq }.idle_qp()?;
+    connect(&qp, path(context, "GID_INDEX", "GID_INDEX")?, qp.number())?;
+    let region = Region::new(pd, Buffer::new(4096), 0, 0, Access::ALL)?;
+    let source = [region.span(1024..1088)];
+    let operation = Operation::Write {
+        to: region.remote(),
+        immediate: None,
+    };
+    measure(rounds, || {
+        cq.arm(false)?;
+        qp.post(Request {
+            operation,
+            ..send(&source, false)
+        })?;
+        ensure!(
+            cq.notified(Duration::from_secs(10))? && cq.discard::<1>() == 1,
+            "a write has not completed"
+        );
+        Ok(())
+    })
+}
+
+pub fn verb(context: &Context, rig: &Rig<'_>, verb: Verb, size: u32, rounds: u32) -> Result<()> {
     let (qp, buffer, name) = (
         rig.idle_qp()?,
-        Buffer::new(4096),
+        Buffer::new(size as usize),
         variable::<String>("RDMA_DEV")?,
     );
     measure(rounds, || {
@@ -140,8 +165,20 @@ pub fn verb(context: &Context, rig: &Rig<'_>, verb: Verb, rounds: u32) -> Result
             Verb::QueryQp => _ = qp.psns()?,
             Verb::Pd => _ = Pd::new(context)?,
             Verb::Region => buffer.register_briefly(rig.pd, Access::ALL)?,
-            Verb::Cq => _ = Cq::new(context, 256, 0)?,
-            Verb::Srq => _ = Srq::new(rig.pd, 256, 1)?,
+            Verb::Cq => _ = Cq::new(context, size, 0)?,
+            Verb::Srq => _ = Srq::new(rig.pd, size, 1)?,
+            Verb::Qp => {
+                _ = Qp::new(
+                    rig.pd,
+                    rig.cq,
+                    rig.cq,
+                    Capacity {
+                        sends: size,
+                        receives: size,
+                        ..CAPACITY
+                    },
+                )?
+            }
             Verb::Device => _ = Context::open(&name)?,
         }
         Ok(())

@@ -5,6 +5,7 @@
 mod connections;
 mod library;
 mod rig;
+mod sockets;
 
 use anyhow::{ensure, Context as _, Result};
 use clap::Parser;
@@ -30,7 +31,7 @@ enum Work {
         to: Ipv4Addr,
         rounds: u32,
     },
-    /// Makes an iWARP connection to the host itself, and closes it, while `alive` others are open.
+    /// Makes a connection to the host itself, and closes it, while `alive` others are open.
     Connections {
         alive: u32,
         rounds: u32,
@@ -66,8 +67,18 @@ enum Work {
     /// Calls a verb, or makes an object and destroys it.
     Verb {
         verb: library::Verb,
+        /// The bytes of a region, or the entries of a queue.
+        size: u32,
         rounds: u32,
     },
+    /// Writes to the same QP, and sleeps until the CQ's event.
+    Events {
+        rounds: u32,
+    },
+    /// Sends or receives through the network interface.
+    Socket(sockets::Traffic),
+    /// Plays the other end of that, in the other guest.
+    Serve,
     /// Counts the instructions of a command.
     Around {
         #[arg(trailing_var_arg = true, required = true)]
@@ -125,14 +136,19 @@ fn on_the_device(work: Work) -> Result<()> {
             rounds,
         ),
         Work::Datagrams { rounds } => library::datagrams(&context, pd, rounds),
-        Work::Verb { verb, rounds } => library::verb(&context, &rig, verb, rounds),
-        Work::Around { .. } | Work::Report => unreachable!("these need no device"),
+        Work::Verb { verb, size, rounds } => library::verb(&context, &rig, verb, size, rounds),
+        Work::Events { rounds } => library::events(&context, pd, rounds),
+        Work::Around { .. } | Work::Report | Work::Socket(_) | Work::Serve => {
+            unreachable!("these need no device")
+        }
     }
 }
 
 fn main() -> Result<()> {
     match Work::parse() {
         Work::Report => report_counts(),
+        Work::Socket(traffic) => traffic.measure()?,
+        Work::Serve => sockets::serve()?,
         Work::Around { command } => {
             let status = counted(|| Command::new(&command[0]).args(&command[1..]).status())
                 .context("cannot run the command")?;
