@@ -16,7 +16,7 @@ help:
 	@echo 'make test [T=pattern]  every test, or those whose name contains the pattern'
 	@echo 'make check             the tests that need no guest'
 	@echo 'make soak [T=pattern]  the long runs that have not passed on these inputs; AGAIN=1 for all'
-	@echo 'make bench [T=pattern] the Rust driver beside the C driver, into build/bench'
+	@echo 'make bench [T=pattern] the Rust driver beside the C driver, into build/bench; SEED=N for other sizes'
 	@echo 'make modules           build for a lab kernel: KERNEL=stock, debug, kasan, hardened or kunit'
 	@echo 'make KDIR=tree         build for a Rust-enabled kernel tree, or its headers, into build/modules'
 	@echo 'make install KDIR=tree install those modules, qedctl and the provider, below DESTDIR if that is set'
@@ -68,7 +68,7 @@ soak:
 	@$(LAB) soak $(if $(AGAIN),--again) -- "$$T"
 
 bench:
-	@$(LAB) exec tests/bench/run.sh "$$T"
+	@$(LAB) exec env SEED="$$SEED" SAMPLES="$$SAMPLES" CPUS="$$CPUS" tests/bench/run.sh "$$T"
 
 clean:
 	rm -rf build target
