@@ -155,6 +155,7 @@ impl Port {
             mtu: mtu.into(),
             mtu_range: min_mtu.into()..=max_mtu.into(),
             max_pairs,
+            needs_even_pairs: engines.count() == 2,
             max_classes: MAX_CLASSES as u8,
             max_rules: flows::MAX_RULES as u32,
             single_buffer_mtu: rx::single_buffer_mtu(),

@@ -12,7 +12,7 @@ use kernel::{
     device::Device,
     fmt, new_mutex, new_spinlock,
     prelude::*,
-    sync::{Arc, Mutex, SpinLock},
+    sync::{Arc, Mutex, SetOnce, SpinLock},
 };
 
 pub(crate) use journal::{Entry, Journal};
@@ -50,6 +50,8 @@ pub(crate) struct Health {
     /// A halt schedules this.
     pub(crate) recovery: Work,
     pub(crate) journal: Journal,
+    /// Whether the first load has got the port's PTP clock.
+    pub(crate) had_clock: SetOnce<bool>,
     #[pin]
     pub(crate) resets: SpinLock<ResetState>,
     /// The adapter's answers at the latest load, as settings of the lab's model.
@@ -65,6 +67,7 @@ impl Health {
         let health = try_pin_init!(Self {
             recovery,
             journal: Journal::new()?,
+            had_clock: SetOnce::new(),
             resets <- new_spinlock!(ResetState::default()),
             profile <- new_mutex!(Text::new(PROFILE_BYTES)?),
             dump <- new_mutex!(Text::new(DUMP_BYTES)?),

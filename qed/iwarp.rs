@@ -3,7 +3,7 @@
 //! iWARP. The firmware runs TCP, MPA and RDMAP; the host manages connections, and looks after the
 //! segments that the firmware cannot place at once.
 //!
-//! The slow path's thread only queues events here. Each connection has a work item, and there is
+//! The slow path's interrupt only queues events here. Each connection has a work item, and there is
 //! one job for SYNs and one for segments. Storage depends on them all, so each runs on a queue with
 //! a reserve thread, and allocates without I/O.
 

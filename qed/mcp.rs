@@ -123,6 +123,12 @@ impl Mcp {
         self.notify(DRV_MSG_CODE_OV_UPDATE_CURR_CFG, DRV_MB_PARAM_OV_CURR_CFG_OS)
     }
 
+    /// The second engine unloads last, and so must ask for the same.
+    pub(crate) fn wake_like(&self, lead: &Self) {
+        let wake = *lead.wake.lock();
+        *self.wake.lock() = wake;
+    }
+
     /// The settings of DCBX that are in force, or the switch's. Fails with `ETIMEDOUT` if they keep
     /// changing.
     fn dcbx_mib(&self, of_peer: bool) -> Result<DcbxMib> {

@@ -57,7 +57,7 @@ pub(crate) struct RdmaResources {
     /// The CIDs of destroyed objects that the firmware has yet to let go of.
     pub(crate) pending_cids: PendingCids,
     /// By the index of the QP's first CID.
-    pub(crate) qps: Arc<Handlers<QpEvents>>,
+    pub(crate) qps: Arc<Handlers<dyn QpEvents>>,
     pub(crate) cqs: Arc<Handlers<dyn CqEvents>>,
     srqs: Arc<Handlers<dyn SrqEvents>>,
     /// Takes the results of teardown ramrods, which must not depend on an allocation.

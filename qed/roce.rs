@@ -81,7 +81,7 @@ pub(crate) fn accept_v1(hw: &Hw, accept: bool) {
 
 fn handle_event(rdma: &RdmaResources, event: &Event) {
     let handle = Handle::from_bytes(event.data);
-    let report = |event| rdma.qps.call(handle, |events| events(event));
+    let report = |event| rdma.qps.call(handle, |events| events.event(event));
     match event.opcode {
         ROCE_ASYNC_EVENT_DESTROY_QP_DONE => {
             let [a, b, c, d, ..] = event.data;

@@ -17,10 +17,9 @@ use crate::{
 use kbase::{
     calls::Calls,
     debug::{self, Area},
-    registry::{Members, Registry, SleepingRegistry},
+    registry::{IrqRegistry, Members, Registry},
 };
 use kernel::{
-    new_mutex,
     prelude::*,
     sync::Arc,
     time::{Delta, Instant, Monotonic},
@@ -52,7 +51,7 @@ pub(crate) struct Spq {
     rdma: Protocol,
     calls: Arc<Calls<Producer>>,
     _observing: Observing,
-    subscribers: SleepingRegistry<events::EventHandler>,
+    subscribers: IrqRegistry<events::EventHandler>,
 }
 
 impl Spq {
@@ -72,7 +71,7 @@ impl Spq {
             rdma: personality.protocol().unwrap_or(Protocol::Roce),
             _observing: hw.observe(calls.clone())?,
             calls,
-            subscribers: Registry::new(new_mutex!(Members::default()))?,
+            subscribers: Registry::new(kbase::new_spinlock_irqsave!(Members::default()))?,
         };
         Ok(Arc::new(spq, GFP_KERNEL)?)
     }

@@ -9,12 +9,13 @@ use crate::{
 };
 use kbase::{
     registry::{Members, Registered, Registry},
-    work::{Queue, Worker},
+    work::{Queue, Work, Worker},
 };
 use kernel::{
     new_spinlock,
     prelude::*,
     sync::{Arc, SetOnce},
+    time::Delta,
 };
 use krdma::{DeviceEvent, DeviceHandle, Mtu};
 use qed_hsi::{
@@ -30,12 +31,20 @@ pub(crate) const MAX_FAST_PAGES: u32 = 8192;
 /// The most SGEs in a send or a receive WQE.
 pub(crate) const MAX_SGE: u32 = RDMA_MAX_SGE_PER_RQ_WQE;
 
-/// A queue that has a part in a restart of the firmware. No method sleeps.
+/// The wait for memory to come back.
+const RETRY: Delta = Delta::from_millis(100);
+
+/// A queue that has a part in a restart of the firmware.
 pub(crate) trait Restartable: Send + Sync {
-    /// The firmware has stopped, so the driver has to flush what it leaves behind.
+    /// The firmware has stopped, so the driver has to flush what it leaves behind. Does not sleep.
     fn flush_all(&self) {}
 
-    /// The queue is about to be made again, and will begin at the start of its ring.
+    /// Follows that in a job, for a queue that needs memory to go on flushing.
+    fn start_job(self: Arc<Self>) -> Result {
+        Ok(())
+    }
+
+    /// The queue is about to be made again, and will begin at the start of its ring. Does not sleep.
     fn rewind(&self) {}
 }
 
@@ -46,6 +55,7 @@ pub(crate) struct Adapter {
     pub(crate) flushes: Queue,
     pub(crate) doorbells: Arc<Doorbells>,
     _record_watcher: Worker,
+    job_starter: Worker,
     pub(crate) cqs: Registry<dyn Restartable>,
     pub(crate) srqs: Registry<dyn Restartable>,
     /// The demux, and the UD QPs of processes.
@@ -74,6 +84,7 @@ impl Adapter {
             PortEvent::Stopped => {
                 self.doorbells.forget_dead_queues();
                 self.cqs.for_each(|cq| cq.flush_all());
+                self.job_starter.schedule();
                 self.datagram_queues.for_each(|queue| queue.flush_all());
                 report(DeviceEvent::Fatal);
             }
@@ -106,12 +117,20 @@ impl Adapter {
         let send_requests = send_bytes / ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE;
         limits.max_wqe = limits.max_wqe.min(send_requests);
         let (doorbells, _record_watcher) = Doorbells::new()?;
+        let cqs = Registry::<dyn Restartable>::new(new_spinlock!(Members::default()))?;
+        let job_starter = Work::new(&Queue::system())?.attach(cqs.clone(), |cqs| {
+            cqs.iter()
+                .try_for_each(Restartable::start_job)
+                .err()
+                .map(|_| RETRY)
+        })?;
         Ok(Self {
             dpi: Arc::new(ops.alloc_dpi()?, GFP_KERNEL)?,
             flushes: Queue::for_reclaim(c"qedr_rs_flushes")?,
             doorbells,
             _record_watcher,
-            cqs: Registry::new(new_spinlock!(Members::default()))?,
+            job_starter,
+            cqs,
             srqs: Registry::new(new_spinlock!(Members::default()))?,
             datagram_queues: Registry::new(new_spinlock!(Members::default()))?,
             bar,

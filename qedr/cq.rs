@@ -10,6 +10,8 @@ pub(crate) use kernel_cq::{Attachment, KernelCq, QpSink, Source};
 pub(crate) use notifier::Notifier;
 pub(crate) use user_cq::{Signaller, UserAttachment, UserCq};
 
+use user_cq::OwnUserCq;
+
 use crate::{
     adapter::{Adapter, Restartable},
     context::User,
@@ -25,7 +27,6 @@ use kbase::{
     work::Worker,
 };
 use kernel::{
-    alloc::flags::GFP_KERNEL_ACCOUNT,
     prelude::*,
     sync::{
         atomic::{Atomic, Relaxed},
@@ -38,7 +39,7 @@ use qed_queue::{abi, cqe};
 
 enum Owner {
     User {
-        queue: Arc<UserCq>,
+        queue: OwnUserCq,
         _record: Option<UserRecord>,
     },
     Kernel {
@@ -51,7 +52,7 @@ pub(crate) struct Cq {
     /// Dropped first: doorbell recovery must not ring an ICID that has been freed.
     owner: Owner,
     firmware: Owned<CqId>,
-    _worker: Worker,
+    _worker: Option<Worker>,
     _registered: Registered<dyn Restartable>,
     _charge: Charge,
 }
@@ -66,7 +67,8 @@ impl Cq {
         // The firmware leaves one slot empty.
         let mut slots = (init.entries as usize).saturating_add(1);
         let vector = u16::try_from(init.vector)?;
-        let notifier = Notifier::new(&adapter.flushes, init.handle)?;
+        let (notifier, _worker) =
+            Notifier::new(user.is_none().then_some(&adapter.flushes), init.handle)?;
         let create = |ring: Arc<dyn DmaPages>, dpi: &Arc<Dpi>| {
             let (dpi, is_lasting) = (dpi.clone(), user.is_none());
             adapter.ops.create_cq(
@@ -80,16 +82,16 @@ impl Cq {
             )
         };
         let _charge = adapter.quotas.cqs.charge_any(user.is_some())?;
-        let (firmware, owner, _worker, _registered);
+        let (firmware, owner, _registered);
         if let Some(user) = user {
             let buffer: abi::CqRequest = user.read(size_of::<abi::CqRequest>())?;
             let room = usize::try_from(buffer.len)? / cqe::SIZE;
             at_most("the number of slots that the ring needs", slots, room)?;
             slots = room;
             let ring = UserPages::pin_ring(user, buffer, MAX_QUEUE_PAGES, Access::LOCAL_WRITE)?;
-            let queue = UserCq::new(ring.clone(), slots, notifier.clone())?;
+            let queue = OwnUserCq::new(ring.clone(), slots, notifier.clone())?;
             // Registered before the firmware has it, so that no stop of the firmware can miss it.
-            _registered = adapter.cqs.add(queue.clone(), GFP_KERNEL_ACCOUNT)?;
+            _registered = adapter.cqs.add(queue.0.clone(), GFP_KERNEL)?;
             firmware = create(ring, &user.context().dpi)?;
             let record = UserRecord::new(adapter, user, Kind::Completion, firmware.id.0)?;
             user.restore_bar()?;
@@ -99,7 +101,7 @@ impl Cq {
                 reserved: 0,
                 db_rec_addr: UserRecord::offset(&record),
             })?;
-            _worker = UserCq::start_worker(&queue, record.as_ref())?;
+            queue.open(record.as_ref())?;
             owner = Owner::User {
                 queue,
                 _record: record,
@@ -115,7 +117,6 @@ impl Cq {
             slots = head.entries();
             firmware = create(ring, &adapter.dpi)?;
             let _doorbell = adapter.doorbell(Kind::Completion, firmware.id.0)?;
-            _worker = notifier.work.attach(notifier.clone(), |it| it.raise())?;
             let queue = KernelCq::new(head, _doorbell.clone(), notifier.clone())?;
             _registered = adapter.cqs.add(queue.clone(), GFP_KERNEL)?;
             owner = Owner::Kernel { queue, _doorbell };
@@ -146,7 +147,7 @@ impl Cq {
     /// The queue itself, if a process owns it.
     pub(crate) fn user(&self) -> Result<&Arc<UserCq>> {
         match &self.owner {
-            Owner::User { queue, .. } => Ok(queue),
+            Owner::User { queue, .. } => Ok(&queue.0),
             Owner::Kernel { .. } => Err(EINVAL),
         }
     }

@@ -103,10 +103,9 @@ impl Doorbell {
             replay <- new_spinlock_irq!(Replay::Idle),
             _dpi: dpi.clone(),
         });
-        doorbells.all.add(
-            Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?,
-            GFP_KERNEL_ACCOUNT,
-        )
+        doorbells
+            .all
+            .add(Arc::pin_init(doorbell, GFP_KERNEL_ACCOUNT)?, GFP_KERNEL)
     }
 
     #[inline(always)]

@@ -131,10 +131,8 @@ impl<'a> QpParams<'a> {
         })
     }
 
-    fn create(&self, spec: QpSpec) -> Result<KBox<dyn qed_ops::Qp>> {
-        let events = self.events.clone();
-        let report = Arc::new(move |event| events.report(event), GFP_KERNEL_ACCOUNT)?;
-        self.adapter.ops.create_qp(spec, report)
+    fn create(&self, spec: QpSpec) -> Result<Arc<dyn qed_ops::Qp>> {
+        self.adapter.ops.create_qp(spec, self.events.clone())
     }
 }
 
@@ -142,7 +140,7 @@ enum Queues {
     User(UserQueues),
     Kernel(KernelQueues),
     /// An XRC target has no rings. The core creates it, and it may outlive the process that asked.
-    XrcTarget(KBox<dyn qed_ops::Qp>),
+    XrcTarget(Arc<dyn qed_ops::Qp>),
 }
 
 #[pin_data]
@@ -207,7 +205,7 @@ impl Qp {
 
     fn firmware(&self) -> &dyn qed_ops::Qp {
         match &self.queues {
-            Queues::User(queues) => &**queues.firmware,
+            Queues::User(queues) => &*queues.firmware,
             Queues::Kernel(queues) => &*queues.firmware,
             Queues::XrcTarget(firmware) => &**firmware,
         }

@@ -62,6 +62,8 @@ pub struct Config {
     pub mtu_range: RangeInclusive<u32>,
     /// The most channels.
     pub max_pairs: u16,
+    /// Whether their number must be even.
+    pub needs_even_pairs: bool,
     /// The most traffic classes.
     pub max_classes: u8,
     /// The most rules for flows.
@@ -121,6 +123,8 @@ pub(crate) struct Shared {
     pub(crate) clock_index: Atomic<i32>,
     /// The UDP port at which the device recognises each [`crate::UdpTunnel`], or zero.
     pub(crate) tunnel_ports: [AtomicU32; 2],
+    /// Whether the stack's traffic classes are the device's.
+    pub(crate) offloads_classes: Atomic<bool>,
     pub(crate) xdp: xdp::Program,
     #[cfg_attr(not(CONFIG_DCB), expect(dead_code))]
     pub(crate) dcb: dcb::Requests,
@@ -187,6 +191,7 @@ impl Interface {
             counters_listed: Atomic::new(0),
             clock_index: Atomic::new(-1),
             tunnel_ports: Default::default(),
+            offloads_classes: Atomic::new(false),
             xdp: xdp::Program::default(),
             dcb: dcb::Requests::default(),
             parent: parent.clone(),

@@ -2,6 +2,7 @@
 /* The stack's macros and inline functions for tunnels, aggregation, flows, XDP and PTP. */
 
 #include <linux/bpf_trace.h>
+#include <linux/cpu_rmap.h>
 #include <linux/filter.h>
 #include <linux/if_vlan.h>
 #include <net/gre.h>
@@ -94,7 +95,8 @@ static int loop_receive(struct sk_buff *skb, struct net_device *dev, struct pack
 			struct net_device *origin)
 {
 	struct loop_test *test = container_of(type, struct loop_test, type);
-	bool whole = skb->len >= test->len && skb_headlen(skb) >= test->len;
+	bool whole = skb->protocol == htons(ETH_P_LOOPBACK) && skb->pkt_type != PACKET_OUTGOING &&
+		     skb_headlen(skb) >= test->len;
 
 	for (unsigned int i = 0; whole && i < test->len; i++)
 		whole = skb->data[i] == (u8)i;
@@ -104,13 +106,15 @@ static int loop_receive(struct sk_buff *skb, struct net_device *dev, struct pack
 	return 0;
 }
 
+/* It listens as a tap, ahead of a bridge, and sends whether or not there is a carrier. */
 int rs_net_loop_frame(struct net_device *dev)
 {
 	struct loop_test test = {
-		.type = { .type = htons(ETH_P_LOOPBACK), .dev = dev, .func = loop_receive },
+		.type = { .type = htons(ETH_P_ALL), .dev = dev, .func = loop_receive },
 		.len = min(READ_ONCE(dev->mtu), ETH_DATA_LEN),
 	};
 	struct sk_buff *skb = netdev_alloc_skb(dev, ETH_HLEN + test.len);
+	struct netdev_queue *queue = netdev_get_tx_queue(dev, 0);
 	bool arrived;
 
 	if (!skb)
@@ -121,11 +125,14 @@ int rs_net_loop_frame(struct net_device *dev)
 	eth_header(skb, dev, ETH_P_LOOPBACK, dev->dev_addr, NULL, skb->len);
 	skb_reset_mac_header(skb);
 	skb_set_network_header(skb, ETH_HLEN);
-	skb->protocol = test.type.type;
+	skb->protocol = htons(ETH_P_LOOPBACK);
 
 	init_completion(&test.arrived);
 	dev_add_pack(&test.type);
-	arrived = !dev_direct_xmit(skb, 0) && wait_for_completion_timeout(&test.arrived, HZ);
+	__netif_tx_lock_bh(queue);
+	netdev_start_xmit(skb, dev, queue, false);
+	__netif_tx_unlock_bh(queue);
+	arrived = wait_for_completion_timeout(&test.arrived, HZ);
 	dev_remove_pack(&test.type);
 	return arrived ? 0 : -ETIMEDOUT;
 }
@@ -146,7 +153,10 @@ int rs_net_bind_block(struct net_device *dev, struct flow_block_offload *request
 		      flow_setup_cb_t *callback)
 {
 	static LIST_HEAD(blocks);
+	static DEFINE_MUTEX(lock);
 
+	/* nftables calls without RTNL. */
+	guard(mutex)(&lock);
 	return flow_block_cb_setup_simple(request, &blocks, callback, dev, dev, true);
 }
 
@@ -229,6 +239,24 @@ bool rs_net_may_expire_flow(struct net_device *dev, u16 queue, u32 flow, u16 fil
 	return rps_may_expire_flow(dev, queue, flow, filter);
 #else
 	return true;
+#endif
+}
+
+/* The map is made for the most queues, and follows only changes of an interrupt's affinity. */
+void rs_net_limit_cpu_map(struct net_device *dev, u16 queues)
+{
+#ifdef CONFIG_RFS_ACCEL
+	struct cpu_rmap *map = dev->rx_cpu_rmap;
+	unsigned int cpu;
+
+	if (!map || !queues)
+		return;
+	for_each_possible_cpu(cpu) {
+		if (map->near[cpu].index >= queues || map->near[cpu].dist == CPU_RMAP_DIST_INF) {
+			map->near[cpu].index = cpu % queues;
+			map->near[cpu].dist = CPU_RMAP_DIST_INF;
+		}
+	}
 #endif
 }
 

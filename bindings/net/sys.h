@@ -174,6 +174,7 @@ netdev_features_t rs_net_features_check(struct sk_buff *skb, netdev_features_t f
 					u32 vxlan_port, u32 geneve_port);
 int rs_net_skb_set_joined(struct sk_buff *skb, u16 mss, u16 segments);
 int rs_net_loop_frame(struct net_device *dev);
+void rs_net_limit_cpu_map(struct net_device *dev, u16 queues);
 
 u8 rs_net_classes(struct net_device *dev);
 void rs_net_set_classes(struct net_device *dev, u8 classes, u16 queues);

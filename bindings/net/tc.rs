@@ -32,7 +32,6 @@ unsafe fn set_classes(call: Call<'_>, request: &mut sys::tc_mqprio_qopt_offload)
         fmt!("Only mode dcb is offloaded, with no shaper and no preemption"),
     )?;
     request.qopt.hw = sys::RS_NET_MQPRIO_OFFLOAD;
-    let before = call.ops.queues().classes;
     // SAFETY: The device is valid, and the callback holds RTNL.
     unsafe {
         // Until the new classes have their queues, all packets go to any queue.
@@ -42,9 +41,13 @@ unsafe fn set_classes(call: Call<'_>, request: &mut sys::tc_mqprio_qopt_offload)
         match (outcome, classes) {
             (Ok(()), 0) => sys::netdev_reset_tc(dev),
             (Ok(()), _) => sys::rs_net_set_classes(dev, classes, call.ops.queues().pairs),
-            (Err(_), _) => sys::rs_net_set_classes(dev, shown.min(before), call.ops.queues().pairs),
+            (Err(_), _) => _ = sys::netdev_set_num_tc(dev, shown),
         }
-        outcome
+        outcome.inspect(|()| {
+            call.shared
+                .offloads_classes
+                .store(classes > 0, kernel::sync::atomic::Relaxed)
+        })
     }
 }
 
@@ -95,7 +98,7 @@ unsafe extern "C" fn change_filter(
 callbacks! {
     pub(crate) fn set_up(call, kind: cfi::tc_setup_type, request: *mut c_void) -> Result {
         let on_filter = cfi::as_generated(change_filter as unsafe extern "C" fn(_, _, _) -> _);
-        // SAFETY: The callback holds RTNL, and the request is what `kind` says, and its own.
+        // SAFETY: The request is what `kind` says, and the callback's own. That of mqprio holds RTNL.
         unsafe {
             match kind.0 {
                 sys::tc_setup_type_TC_SETUP_QDISC_MQPRIO => set_classes(call, &mut *request.cast()),

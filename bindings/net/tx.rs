@@ -170,7 +170,11 @@ impl<T> State<T> {
                 self.keep(sys::rs_net_map(device, rest, facts.head_len - split))?;
             }
             (0..facts.frag_count.into()).try_for_each(|index| {
-                self.keep(sys::rs_net_map_frag(device, facts.frags.add(index)))
+                let frag = facts.frags.add(index);
+                match (*frag).len {
+                    0 => Ok(()),
+                    _ => self.keep(sys::rs_net_map_frag(device, frag)),
+                }
             })
         }
     }

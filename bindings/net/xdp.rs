@@ -115,9 +115,8 @@ callbacks! {
                 frame.is_some_and(|frame| sink.send_frame(frame, counters).map_err(ManuallyDrop::new).is_ok())
             });
             let taken = taken.count();
-            if flags & sys::RS_NET_XDP_FLUSH != 0 {
-                sink.kick();
-            }
+            // Whatever the flags say: the stack may drop a later batch, and its flush with it.
+            sink.kick();
             taken as c_int
         });
         sent.ok_or(ENETDOWN)

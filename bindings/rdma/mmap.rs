@@ -7,39 +7,58 @@ use crate::{
     object::errno,
     sys,
 };
+use core::ptr::NonNull;
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
     error::to_result,
-    page::{Page, PAGE_SHIFT, PAGE_SIZE},
+    page::{PAGE_SHIFT, PAGE_SIZE},
     prelude::*,
-    rbtree::{RBTree, RBTreeNodeReservation},
     sync::{atomic::Atomic, new_mutex, Arc, Mutex},
     types::Opaque,
 };
 
 /// A page that a process may write at any time.
-#[derive(Clone)]
-pub struct SharedPage(Arc<Page>);
+///
+/// # Invariants
+///
+/// The pointer is the start of an initialised page, to which this value holds a reference.
+pub struct SharedPage(NonNull<u64>);
+
+// SAFETY: Any thread may drop the reference.
+unsafe impl Send for SharedPage {}
+// SAFETY: Every access is atomic.
+unsafe impl Sync for SharedPage {}
 
 impl SharedPage {
     pub(crate) fn new() -> Result<Self> {
-        let page = Page::alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO)?;
-        Ok(Self(Arc::new(page, GFP_KERNEL_ACCOUNT)?))
+        // SAFETY: It only allocates.
+        NonNull::new(unsafe { sys::rs_rdma_page_new() })
+            .map(Self)
+            .ok_or(ENOMEM)
     }
 
     /// The word with this index.
     #[inline]
     pub fn word<const INDEX: usize>(&self) -> &Atomic<u64> {
         const { assert!(INDEX < PAGE_SIZE / size_of::<u64>()) };
-        // SAFETY: The page lives as long as `self`, and is aligned, initialised and not in high
-        // memory. The kernel touches its bytes only through such references.
-        unsafe {
-            Atomic::from_ptr(
-                sys::rs_rdma_page_address(self.0.as_ptr())
-                    .cast::<u64>()
-                    .add(INDEX),
-            )
-        }
+        // SAFETY: The page lives as long as `self`, and the kernel touches its bytes only through
+        // such references.
+        unsafe { Atomic::from_ptr(self.0.as_ptr().add(INDEX)) }
+    }
+}
+
+impl Clone for SharedPage {
+    fn clone(&self) -> Self {
+        // SAFETY: We hold a reference.
+        unsafe { sys::rs_rdma_page_get(self.0.as_ptr()) };
+        Self(self.0)
+    }
+}
+
+impl Drop for SharedPage {
+    fn drop(&mut self) {
+        // SAFETY: The reference is ours.
+        unsafe { sys::rs_rdma_page_put(self.0.as_ptr()) };
     }
 }
 
@@ -60,32 +79,15 @@ struct Entry {
     backing: Backing,
 }
 
-/// The reference that inserting an entry gives.
-///
-/// # Invariants
-///
-/// The entry is inserted, and its context is alive.
-struct Inserted(*mut sys::rdma_user_mmap_entry);
-
-// SAFETY: An entry may be removed by any thread.
-unsafe impl Send for Inserted {}
-
-impl Drop for Inserted {
-    fn drop(&mut self) {
-        // SAFETY: By the invariants.
-        unsafe { sys::rdma_user_mmap_entry_remove(self.0) }
-    }
-}
-
-/// The entries of one context, by offset. The context empties it before it goes, so an
-/// [`MmapEntry`] that the driver keeps for longer is harmless.
+/// What the entries of one context share. The context removes those that are left before it goes,
+/// so an [`MmapEntry`] that the driver keeps for longer is harmless.
 #[pin_data]
 pub(crate) struct Mappings {
     bar_access: Arc<BarAccess>,
     #[pin]
     restored: Mutex<Restored>,
     #[pin]
-    entries: Mutex<RBTree<u64, Inserted>>,
+    is_open: Mutex<bool>,
 }
 
 impl Mappings {
@@ -93,7 +95,7 @@ impl Mappings {
         let mappings = pin_init!(Self {
             bar_access: bar_access.clone(),
             restored <- new_mutex!(bar_access.fresh()),
-            entries <- new_mutex!(RBTree::new()),
+            is_open <- new_mutex!(true),
         });
         Arc::pin_init(mappings, GFP_KERNEL)
     }
@@ -143,7 +145,6 @@ impl Mappings {
         len: usize,
         backing: Backing,
     ) -> Result<MmapEntry> {
-        let node = RBTreeNodeReservation::new(GFP_KERNEL_ACCOUNT)?;
         let core = Opaque::zeroed();
         let entry = KBox::into_raw(KBox::new(Entry { core, backing }, GFP_KERNEL_ACCOUNT)?);
         let core = entry.cast::<sys::rdma_user_mmap_entry>();
@@ -153,10 +154,8 @@ impl Mappings {
             .inspect_err(|_| unsafe { free(core) })?;
         // SAFETY: We hold a reference, and the offset does not change.
         let offset = (unsafe { (*core).start_pgoff } as u64) << PAGE_SHIFT;
-        // INVARIANT: The context drops this before it goes.
-        let node = node.into_node(offset, Inserted(core));
-        this.entries.lock().insert(node);
         Ok(MmapEntry {
+            core,
             mappings: this.clone(),
             offset,
         })
@@ -170,18 +169,34 @@ impl Mappings {
         unsafe { self.bar_access.restore(context, &mut self.restored.lock()) }
     }
 
-    pub(crate) fn remove_all(&self) {
-        *self.entries.lock() = RBTree::new();
+    /// # Safety
+    ///
+    /// `context` is alive, has these entries, and gets no more.
+    pub(crate) unsafe fn remove_all(&self, context: *mut sys::ib_ucontext) {
+        let mut is_open = self.is_open.lock();
+        *is_open = false;
+        // SAFETY: By the caller's promise. From here on no `MmapEntry` touches its entry.
+        unsafe { sys::rs_rdma_mmap_remove_all(context) };
     }
 }
 
 /// A range that a process may map, until this is dropped or its context is closed.
 ///
 /// Dropping it may sleep.
+///
+/// # Invariants
+///
+/// While `mappings` is open, this value has the reference that inserting `core` has given.
 pub struct MmapEntry {
+    core: *mut sys::rdma_user_mmap_entry,
     mappings: Arc<Mappings>,
     offset: u64,
 }
+
+// SAFETY: An entry may be removed by any thread.
+unsafe impl Send for MmapEntry {}
+// SAFETY: Only `drop` uses the pointer.
+unsafe impl Sync for MmapEntry {}
 
 impl MmapEntry {
     /// The offset that the process passes to `mmap`.
@@ -193,8 +208,11 @@ impl MmapEntry {
 impl Drop for MmapEntry {
     fn drop(&mut self) {
         // Removed under the lock, which keeps the context from going meanwhile.
-        let mut entries = self.mappings.entries.lock();
-        drop(entries.remove(&self.offset));
+        let is_open = self.mappings.is_open.lock();
+        if *is_open {
+            // SAFETY: The reference is ours by the invariant.
+            unsafe { sys::rdma_user_mmap_entry_remove(self.core) };
+        }
     }
 }
 

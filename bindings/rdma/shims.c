@@ -261,14 +261,39 @@ bool rs_rdma_may_use_reserves(void)
 	return ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE);
 }
 
-int rs_rdma_mmap_page(struct vm_area_struct *vma, struct page *page)
+int rs_rdma_mmap_page(struct vm_area_struct *vma, u64 *page)
 {
-	return vm_insert_page(vma, vma->vm_start, page);
+	return vm_insert_page(vma, vma->vm_start, virt_to_page(page));
 }
 
-void *rs_rdma_page_address(struct page *page)
+/* The lookup finds an entry only at its first page, and only if it has not been removed. */
+void rs_rdma_mmap_remove_all(struct ib_ucontext *context)
 {
-	return page_address(page);
+	struct rdma_user_mmap_entry *entry;
+	unsigned long index;
+
+	xa_for_each(&context->mmap_xa, index, entry) {
+		entry = rdma_user_mmap_entry_get_pgoff(context, index);
+		if (entry) {
+			rdma_user_mmap_entry_remove(entry);
+			rdma_user_mmap_entry_put(entry);
+		}
+	}
+}
+
+u64 *rs_rdma_page_new(void)
+{
+	return (u64 *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
+}
+
+void rs_rdma_page_get(u64 *page)
+{
+	get_page(virt_to_page(page));
+}
+
+void rs_rdma_page_put(u64 *page)
+{
+	free_page((unsigned long)page);
 }
 
 struct ib_umem *rs_rdma_umem_get(struct ib_device *ibdev, unsigned long address, size_t len,

@@ -61,8 +61,11 @@ void rs_rdma_unmap_bar(struct file *file, u64 phys, size_t len);
 void *rs_rdma_current_mm(void);
 int rs_rdma_restore_bar(struct file *file, u64 phys, size_t len);
 bool rs_rdma_may_use_reserves(void);
-int rs_rdma_mmap_page(struct vm_area_struct *vma, struct page *page);
-void *rs_rdma_page_address(struct page *page);
+int rs_rdma_mmap_page(struct vm_area_struct *vma, u64 *page);
+void rs_rdma_mmap_remove_all(struct ib_ucontext *context);
+u64 *rs_rdma_page_new(void);
+void rs_rdma_page_get(u64 *page);
+void rs_rdma_page_put(u64 *page);
 
 struct ib_umem *rs_rdma_umem_get(struct ib_device *ibdev, unsigned long address, size_t len,
 				 int access);

@@ -113,7 +113,7 @@ impl Arfs {
         }
         let mut table = table.lock();
         if wish.installed.is_some() {
-            // A failure has halted the device, or the rule was gone already.
+            // A failure has halted the device.
             let _ = table.remove(&wish.flow);
         }
         let is_added = !is_current

@@ -177,7 +177,11 @@ impl knet::Clock for Port {
         self.host.clock.state.lock().stamping
     }
 
-    fn set_stamping(&self, stamping: Stamping, _: &mut Explanation<'_>) -> Result {
+    fn set_stamping(&self, stamping: Stamping, why: &mut Explanation<'_>) -> Result {
+        let is_lost = (self.state.lock().attached.as_ref()).is_some_and(|it| !it.engines.has_clock);
+        if is_lost {
+            return Err(why.fail(EBUSY, fmt!("Another function has taken the PTP clock")));
+        }
         let mut state = self.host.clock.state.lock();
         state.stamping = stamping;
         state

@@ -48,7 +48,13 @@ impl Datapath {
         settings.vlans.install(&this.vport)?;
         this.set_filter(settings)?;
         for rule in &settings.rules {
-            this.flows.lock().add(rule.flow, rule.action)?;
+            match this.flows.lock().add(rule.flow, rule.action) {
+                Err(ENOSPC) => kbase::dev_warn_ratelimited!(
+                    engines.lead.hw.dev(),
+                    "the firmware has no room for a flow rule\n"
+                ),
+                outcome => outcome?,
+            }
         }
         this.jobs = Some([
             watchdog::start(&engines.lead, host, &this.channels)?,

@@ -25,8 +25,9 @@ impl Dcb for Port {
     }
 
     fn set_dcb(&self, settings: &Settings, why: &mut Explanation<'_>) -> Result {
+        let before = self.dcb(View::Host)?;
         let state = &mut self.change().0;
-        dcb_settings::check(settings, state.board.classes, why)?;
+        dcb_settings::check(settings, &before, state.board.classes, why)?;
         let kept = KBox::new(*settings, GFP_KERNEL)?;
         state
             .function()

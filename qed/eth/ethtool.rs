@@ -92,11 +92,6 @@ impl knet::Ethtool for Port {
 
     fn set_queues(&self, queues: &Queues, why: &mut Explanation<'_>) -> Result {
         let state = &mut self.change().0;
-        let is_even = queues.pairs.checked_rem(state.board.engines) == Some(0);
-        why.require(
-            is_even,
-            fmt!("A port with two engines needs an even number of channels"),
-        )?;
         let shape = |it: &Queues| {
             (
                 it.pairs,
@@ -109,6 +104,9 @@ impl knet::Ethtool for Port {
         };
         if shape(queues) != shape(&state.settings.queues) {
             return state.restart_with(|settings| &mut settings.queues, *queues);
+        }
+        if state.board.engines > 1 && queues.rss.table != state.settings.queues.rss.table {
+            return Err(why.fail(EOPNOTSUPP, fmt!("With two engines, the table is fixed")));
         }
         if let Some(datapath) = state
             .datapath()

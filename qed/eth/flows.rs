@@ -169,13 +169,11 @@ impl FlowTable {
         outcome.and(self.stop_search_if_empty())
     }
 
-    /// Forgets the rule even on an error.
+    /// Forgets the rule even on an error. One that the firmware has refused is not here.
     pub(super) fn remove(&mut self, flow: &Flow) -> Result {
-        let index = self
-            .installed
-            .iter()
-            .position(|(other, _)| other == flow)
-            .ok_or(ENOENT)?;
+        let Some(index) = self.installed.iter().position(|(other, _)| other == flow) else {
+            return Ok(());
+        };
         let (flow, action) = self.installed.remove(index)?;
         self.update(&flow, action, GFT_DELETE_FILTER)
             .and(self.stop_search_if_empty())

@@ -71,15 +71,33 @@ fn clear_rules(hw: &Hw, enable: u32) {
     hw.write(RECEIVED.enable, enable);
 }
 
+/// The interface shows a clock only if its first load has got it, so no other may take it later.
+fn claim(Function { hw, mcp, info, .. }: &Function) -> Result<bool> {
+    // Without locks, the first function of each port has it.
+    let is_first = hw.id.abs_pf < info.ports_in_engine;
+    let ask = || Ok::<_, Error>(mcp.claim_clock()?.unwrap_or(is_first));
+    match hw.health.had_clock.as_ref() {
+        None => ask().inspect(|&has| _ = hw.health.had_clock.populate(has)),
+        Some(false) => Ok(false),
+        Some(true) => {
+            // The lock may still be that of a load that was halted.
+            let has = ask()? || mcp.release_clock().and_then(|()| ask())?;
+            if !has {
+                dev_warn!(hw.dev(), "another function has taken the PTP clock\n");
+            }
+            Ok(has)
+        }
+    }
+}
+
 /// Starts the counter from zero, unless another function has the clock. Says whether it has.
-pub(super) fn start(Function { hw, mcp, info, .. }: &Function) -> Result<bool> {
+pub(super) fn start(function: &Function) -> Result<bool> {
     const ALL_VERSIONS: u32 = 7;
     const PAUSE: u32 = 2;
     const RESUME: u32 = 4;
 
-    // Without locks, the first function of each port has it.
-    let is_first = hw.id.abs_pf < info.ports_in_engine;
-    if knet::is_kdump_kernel() || !mcp.claim_clock()?.unwrap_or(is_first) {
+    let hw = &function.hw;
+    if knet::is_kdump_kernel() || !claim(function)? {
         return Ok(false);
     }
     clear_rules(hw, ALL_VERSIONS);

@@ -191,6 +191,7 @@ impl LoadedFunction {
         if self.engines.has_clock {
             clock::stop(&self.engines.lead);
         }
+        (self.engines.second.as_ref()).inspect(|second| second.mcp.wake_like(mcp));
         // Each engine is tried, since that also ends its jobs.
         self.loaded
             .iter_mut()

@@ -55,6 +55,9 @@ pub(crate) struct Monitor {
     wanted: Mutex<bool>,
     #[pin]
     link: SpinLockIrq<Link>,
+    /// The function's rate limit and its weight.
+    #[pin]
+    share: SpinLockIrq<Option<(u32, u8)>>,
     watchers: SleepingRegistry<Watcher>,
     /// Once it is set, the MFW's events are only acknowledged.
     pub(super) unloading: Atomic<bool>,
@@ -79,6 +82,7 @@ impl Monitor {
                     settings: info.link_settings,
                     wanted <- new_mutex!(false),
                     link <- new_spinlock_irq!(Link::default()),
+                    share <- new_spinlock_irq!(None),
                     watchers: Registry::new(new_mutex!(Members::default()))?,
                     unloading: Atomic::new(false),
                     follower: SetOnce::new(),
@@ -152,7 +156,7 @@ impl Monitor {
 
     fn refresh(&self) {
         if !self.hw.is_lead() {
-            return;
+            return self.apply_share();
         }
         let wanted = self.wanted.lock();
         let mut link = Link::default();
@@ -192,9 +196,27 @@ impl Monitor {
         let bandwidth = self.mcp.bandwidth();
         let mbps = line_mbps * u32::from(bandwidth.max) / 100;
         // At the line's own rate the limiter would cost throughput, so 0 turns it off.
-        init::set_pf_rate_limit(&self.hw, if mbps < line_mbps { mbps } else { 0 });
-        init::set_pf_weight(&self.hw, bandwidth.min);
+        let limit = if mbps < line_mbps { mbps } else { 0 };
+        *self.share.lock() = Some((limit, bandwidth.min));
+        self.apply_share();
         mbps
+    }
+
+    fn apply_share(&self) {
+        if let Some((limit, weight)) = *self.share.lock() {
+            init::set_pf_rate_limit(&self.hw, limit);
+            init::set_pf_weight(&self.hw, weight);
+        }
+    }
+
+    /// As with the C driver, a second engine gets a share only when that changes.
+    fn follow_bandwidth(&self) {
+        self.refresh();
+        let share = *self.share.lock();
+        if let Some(follower) = self.follower.as_ref() {
+            *follower.share.lock() = share;
+            follower.apply_share();
+        }
     }
 }
 
@@ -202,7 +224,8 @@ impl AttentionHandler for Monitor {
     fn management(&self) -> Result {
         self.mcp.take_events(|notice| match notice {
             _ if self.unloading.load(Relaxed) => {}
-            MfwEvent::LinkChanged | MfwEvent::BandwidthChanged => self.refresh(),
+            MfwEvent::LinkChanged => self.refresh(),
+            MfwEvent::BandwidthChanged => self.follow_bandwidth(),
             MfwEvent::DcbxNegotiated => self.follow(dcbx::NEGOTIATED),
             MfwEvent::OuterTagChanged => self.follow(dcbx::NEW_TAG),
             MfwEvent::UfpChanged => self.follow(dcbx::NEW_UFP),

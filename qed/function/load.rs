@@ -117,7 +117,9 @@ impl Engine {
         memory.slow_path.place_attention_block();
 
         let scope = mcp.request_load()?;
-        mcp.note_chip_resets();
+        if hw.is_lead() {
+            mcp.note_chip_resets();
+        }
         debug!(
             Load,
             hw.dev(),

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! The last ramrods, events and mailbox commands. Record them in process context: the lock leaves
-//! interrupts on.
+//! The last ramrods, events and mailbox commands. Any context may record one.
 
 use super::Text;
 use core::fmt::Arguments;
+use kbase::SpinLockIrqSave;
 use kernel::{
-    new_spinlock,
     prelude::*,
-    sync::SpinLock,
     time::{Instant, Monotonic},
 };
 
@@ -35,12 +33,16 @@ pub(crate) struct Ticket(usize, usize);
 /// The records of one topic, and how many have been added.
 type Ring = (KVec<Option<Record>>, usize);
 
-pub(crate) struct Journal(Pin<KBox<SpinLock<[Ring; TOPICS.len()]>>>);
+pub(crate) struct Journal(Pin<KBox<SpinLockIrqSave<[Ring; TOPICS.len()]>>>);
 
 impl Journal {
     pub(super) fn new() -> Result<Self> {
         let ring = || KVec::from_elem(None, ENTRIES, GFP_KERNEL).map(|records| (records, 0));
-        KBox::pin_init(new_spinlock!([ring()?, ring()?, ring()?]), GFP_KERNEL).map(Self)
+        KBox::pin_init(
+            kbase::new_spinlock_irqsave!([ring()?, ring()?, ring()?]),
+            GFP_KERNEL,
+        )
+        .map(Self)
     }
 
     pub(crate) fn add(&self, entry: Entry) -> Option<Ticket> {

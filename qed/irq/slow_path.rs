@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-//! Vector 0. Its interrupt serves what it can, and a thread the rest: attentions and events.
+//! Vector 0. Its interrupt serves what it can, and a thread the rest: attentions and floods of events.
 //!
 //! Handlers in the thread may take mutexes and allocate. They must not wait for a ramrod, as the
 //! vector is masked meanwhile, nor take a lock that is held across one.

@@ -22,12 +22,11 @@ use crate::{
 };
 use kbase::{
     dma::Pool,
-    registry::{Members, Registry},
+    registry::{IrqRegistry, Members, Registry},
     work::Work,
 };
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
-    new_spinlock,
     prelude::*,
     sync::{
         atomic::{Atomic, Relaxed},
@@ -80,21 +79,21 @@ impl Counters {
 /// The connection manager of one run of the firmware.
 pub(crate) struct Cm {
     pub(super) tables: Arc<Tables>,
-    pub(super) endpoints: Registry<Endpoint>,
+    pub(super) endpoints: IrqRegistry<Endpoint>,
     spare_cids: IdPool,
     /// The DMA memory of passive connections, which belong to no process yet.
     passive_dma: Pool,
     counters: Arc<Counters>,
     /// How many buffers of the OOO and unaligned queues the device cannot use now.
     pub(super) held_buffers: Atomic<u32>,
-    /// Triggers [`Cm::follow_all`], since the slow path's thread cannot run a ramrod.
+    /// Triggers [`Cm::follow_all`], since an interrupt cannot run a ramrod.
     pub(super) overflows: Work,
 }
 
 impl Cm {
     pub(super) fn new(tables: Arc<Tables>, counters: &Arc<Counters>) -> Result<Arc<Self>> {
         let cm = Self {
-            endpoints: Registry::new(new_spinlock!(Members::default()))?,
+            endpoints: Registry::new(kbase::new_spinlock_irqsave!(Members::default()))?,
             spare_cids: IdPool::new(0..IWARP_SPARE_CIDS)?,
             passive_dma: tables
                 .hw()
@@ -130,10 +129,9 @@ impl Cm {
             .inspect(|count| count.add(1, Relaxed));
     }
 
+    /// Any context.
     pub(super) fn post(&self, handle: u64, input: Input) {
-        self.endpoints
-            .get(handle)
-            .inspect(|endpoint| endpoint.post(input));
+        self.endpoints.with(handle, |endpoint| endpoint.post(input));
     }
 
     pub(super) fn post_to_all(&self, input: Input) {
@@ -292,7 +290,7 @@ impl Cm {
         }
     }
 
-    /// Passes an event of the firmware on. It runs in the slow path's thread.
+    /// Passes an event of the firmware on. It runs with interrupts off.
     pub(super) fn event(&self, event: &Event) {
         let (rdma, handle) = (&self.tables.rdma, u64::from_le_bytes(event.data));
         match event.opcode {
@@ -306,10 +304,7 @@ impl Cm {
                 if is_current && rdma.function.settings.is_on(IWARP_OVERFLOW_ABORT) {
                     // The firmware would go on acknowledging what can no longer complete.
                     let id = CqId(rdma.cid(cq.index).0 as u16);
-                    self.tables
-                        .all_qps()
-                        .filter(|qp| qp.cqs.contains(&id))
-                        .for_each(|qp| qp.end(Ending::Abort));
+                    self.tables.for_each_qp_on(id, |qp| qp.end(Ending::Abort));
                     self.overflows.schedule();
                 }
             }

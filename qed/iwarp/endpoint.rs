@@ -17,15 +17,15 @@ use super::{
     tables::{FlowClaim, Tables},
 };
 use crate::ids::Id;
+use kbase::SpinLockIrqSave;
 use kbase::{
     dma::Coherent,
-    registry::{Registered, Registry},
+    registry::{IrqRegistered, IrqRegistry},
 };
 use kernel::{
     alloc::Flags,
-    new_spinlock,
     prelude::*,
-    sync::{atomic::Relaxed, Arc, SpinLock},
+    sync::{atomic::Relaxed, Arc},
     time::{Instant, Monotonic},
     workqueue::{impl_has_work, new_work, Work},
 };
@@ -72,7 +72,7 @@ struct Status {
     /// parameters.
     mpa: (MpaParams, u16),
     /// `None` before the connection starts and after its end. It takes no input then.
-    open: Option<(Registered<Endpoint>, FlowClaim)>,
+    open: Option<(IrqRegistered<Endpoint>, FlowClaim)>,
     consumer: Option<(Arc<QpEntry>, Arc<ConnectionEvents>)>,
     backlog: Option<Backlogged>,
     /// Keeps the TCP CID from another connection while a ramrod of ours may still name it.
@@ -118,7 +118,7 @@ pub(super) struct Endpoint {
     tables: Arc<Tables>,
     tcp: Tcp,
     #[pin]
-    status: SpinLock<Status>,
+    status: SpinLockIrqSave<Status>,
     #[pin]
     work: Work<Self>,
 }
@@ -129,7 +129,7 @@ impl Endpoint {
     /// Begins a connection, and adds it to `all` until it ends. After an error no event follows.
     pub(super) fn open(
         tables: &Arc<Tables>,
-        all: &Registry<Self>,
+        all: &IrqRegistry<Self>,
         route: Route,
         alloc: EndpointAlloc,
         origin: Origin<'_>,
@@ -174,11 +174,12 @@ impl Endpoint {
         let this = pin_init!(Self {
             tables: tables.clone(),
             tcp,
-            status <- new_spinlock!(status),
+            status <- kbase::new_spinlock_irqsave!(status),
             work <- new_work!("Endpoint::work"),
         });
         let this = Arc::<Self>::pin_init(this, flags)?;
-        let registered = all.add(this.clone(), flags)?;
+        // The table outlasts the caller, so it is not charged.
+        let registered = all.add(this.clone(), flags & (GFP_KERNEL | GFP_NOWAIT))?;
         let handle = registered.key();
 
         let mut status = this.status.lock();
@@ -286,7 +287,7 @@ impl Endpoint {
 /// A peer's request in the hands of a consumer. A process can keep one for longer than the firmware
 /// runs, so it holds only the connection's handle.
 struct Request {
-    all: Registry<Endpoint>,
+    all: IrqRegistry<Endpoint>,
     handle: u64,
 }
 

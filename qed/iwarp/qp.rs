@@ -8,13 +8,8 @@
 
 use super::proto::qp_state::{Ending, State, Step};
 use crate::{function::Function, hw::Cid, spq::commands::IWARP_MODIFY_QP};
-use kernel::{
-    alloc::flags::GFP_KERNEL_ACCOUNT,
-    new_spinlock,
-    prelude::*,
-    sync::{Arc, SpinLock},
-    time::Delta,
-};
+use kbase::SpinLockIrqSave;
+use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc, time::Delta};
 use qed_hsi::iwarp::*;
 use qed_ops::{BusAddr, CqId, QpState};
 
@@ -45,7 +40,7 @@ pub(super) struct QpEntry {
     is_kernels: bool,
     function: Arc<Function>,
     #[pin]
-    status: SpinLock<Status>,
+    status: SpinLockIrqSave<Status>,
 }
 
 impl QpEntry {
@@ -69,7 +64,7 @@ impl QpEntry {
             cqs,
             is_kernels,
             function: function.clone(),
-            status <- new_spinlock!(status),
+            status <- kbase::new_spinlock_irqsave!(status),
         });
         Arc::pin_init(entry, GFP_KERNEL_ACCOUNT)
     }

@@ -25,12 +25,12 @@ pub(crate) struct IwarpQp {
     create: IwarpCreateQpRamrodData,
     queues: Coherent,
     /// Unregistered before the CID is freed, since the table of handlers is indexed by CID.
-    _events: Registration<QpEvents>,
+    _events: Registration<dyn QpEvents>,
     pub(crate) id: Arc<Id>,
 }
 
 impl IwarpQp {
-    pub(crate) fn new(cm: &Arc<Cm>, spec: &QpSpec, events: Arc<QpEvents>) -> Result<Self> {
+    pub(crate) fn new(cm: &Arc<Cm>, spec: &QpSpec, events: Arc<dyn QpEvents>) -> Result<Self> {
         let rdma = &cm.tables.rdma;
         let (create, queues) = ramrods::create_qp(rdma, spec)?;
         let id = rdma.take_cids(1)?;

@@ -22,7 +22,7 @@ use kernel::{
     sync::{atomic::Atomic, Arc, SpinLock},
     types::ScopeGuard,
 };
-use qed_ops::{ConnParams, NetDevRef, Route, MAX_PRIVATE_DATA};
+use qed_ops::{ConnParams, CqId, NetDevRef, Route, MAX_PRIVATE_DATA};
 
 /// What tells TCP connections apart: the local end, the remote end and the VLAN.
 type Flow = (SocketAddr, SocketAddr, u16);
@@ -44,7 +44,7 @@ pub(crate) struct Tables {
     pub(super) listeners: Arc<Listeners>,
     /// By the index of the CID.
     #[pin]
-    qps: SpinLock<KVVec<Option<Arc<QpEntry>>>>,
+    qps: kbase::SpinLockIrqSave<KVVec<Option<Arc<QpEntry>>>>,
     #[pin]
     flows: SpinLock<RBTree<Flow, ()>>,
 }
@@ -64,7 +64,7 @@ impl Tables {
             queue,
             is_closed: Atomic::new(false),
             listeners: Listeners::new(netdev)?,
-            qps <- new_spinlock!(KVVec::from_elem(None, rdma.cids.end() as usize, GFP_KERNEL)?),
+            qps <- kbase::new_spinlock_irqsave!(KVVec::from_elem(None, rdma.cids.end() as usize, GFP_KERNEL)?),
             flows <- new_spinlock!(RBTree::new()),
         });
         Arc::pin_init(tables, GFP_KERNEL)
@@ -86,6 +86,15 @@ impl Tables {
 
     pub(super) fn all_qps(&self) -> impl Iterator<Item = Arc<QpEntry>> + '_ {
         (0..self.rdma.cids.end()).filter_map(|index| self.qp(self.rdma.cid(index).0).ok())
+    }
+
+    /// Visits the QPs that complete on `cq`, under the lock. Any context.
+    pub(super) fn for_each_qp_on(&self, cq: CqId, visit: impl FnMut(&Arc<QpEntry>)) {
+        let qps = self.qps.lock();
+        qps.iter()
+            .flatten()
+            .filter(|qp| qp.cqs.contains(&cq))
+            .for_each(visit);
     }
 
     /// The caller holds another reference to the QP that is added or removed.

@@ -167,15 +167,23 @@ pub(super) fn encode(settings: &Settings, in_force: &DcbxFeatures) -> DcbxLocalP
 }
 
 /// Says why the settings do not suit a port with so many traffic `classes`.
-pub(crate) fn check(settings: &Settings, classes: u8, why: &mut Explanation<'_>) -> Result {
+pub(crate) fn check(
+    settings: &Settings,
+    before: &Settings,
+    classes: u8,
+    why: &mut Explanation<'_>,
+) -> Result {
     let Settings { mode, ets, pfc, .. } = settings;
+    // What does not change may be the switch's, and is taken as it is.
+    let old = &before.ets;
     let is_class =
         |&class: &u8| class < classes || mode.cee && u32::from(class) == DCBX_CEE_STRICT_PRIORITY;
     why.require(
-        ets.class_of.iter().all(is_class),
+        ets.class_of == old.class_of || ets.class_of.iter().all(is_class),
         fmt!("A traffic class must be below {classes}"),
     )?;
-    let fits = usize::from(ets.classes.max(pfc.classes)) <= PRIORITIES;
+    let fits = usize::from(ets.classes.max(pfc.classes)) <= PRIORITIES
+        || (ets.classes, pfc.classes) == (old.classes, before.pfc.classes);
     why.require(
         fits,
         fmt!("There can be at most {PRIORITIES} traffic classes"),
@@ -185,12 +193,12 @@ pub(crate) fn check(settings: &Settings, classes: u8, why: &mut Explanation<'_>)
         .iter()
         .all(|&it| u32::from(it) <= DCBX_ETS_TSA_ETS);
     why.require(
-        is_known,
+        is_known || ets.algorithms == old.algorithms,
         fmt!("A class's algorithm must be strict, CBS or ETS"),
     )?;
     let total: u32 = ets.shares.iter().map(|&share| u32::from(share)).sum();
     why.require(
-        matches!(total, 0 | 100),
+        matches!(total, 0 | 100) || ets.shares == old.shares,
         fmt!("The classes' shares must add up to 100"),
     )
 }

@@ -5,7 +5,7 @@
 use super::{shmem::field, speeds, Mcp};
 use crate::hw::Hw;
 use kernel::prelude::*;
-use knet::{Eee, EeeStatus, Fec, LinkChange, Medium, Partner, Pause, Speed};
+use knet::{Eee, EeeStatus, Fec, LinkChange, Medium, Partner, Pause, Speed, Speeds};
 use qed_hsi::{mfw::*, Field};
 
 /// The state of the link.
@@ -79,21 +79,21 @@ fn forced_speed(settings: u32) -> u32 {
     }
 }
 
-/// Nothing if the flash does not allow EEE.
-fn energy_saving(ext_phy: u32) -> Option<Eee> {
-    let tx_lpi_micros = match NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.get(ext_phy) {
-        NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_DISABLED => return None,
+fn energy_saving(ext_phy: u32) -> Eee {
+    let mode = NVM_CFG1_PORT_EEE_POWER_SAVING_MODE.get(ext_phy);
+    let enabled = mode != NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_DISABLED;
+    let tx_lpi_micros = match mode {
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_BALANCED => EEE_TX_TIMER_USEC_BALANCED_TIME,
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_AGGRESSIVE => EEE_TX_TIMER_USEC_AGGRESSIVE_TIME,
         NVM_CFG1_PORT_EEE_POWER_SAVING_MODE_LOW_LATENCY => EEE_TX_TIMER_USEC_LATENCY_TIME,
         _ => 0,
     };
-    Some(Eee {
-        enabled: true,
+    Eee {
+        enabled,
         advertised: speeds::eee_speeds(EEE_1G_ADV | EEE_10G_ADV),
-        tx_lpi: true,
+        tx_lpi: enabled,
         tx_lpi_micros,
-    })
+    }
 }
 
 /// Flash lists the same speeds as the mailbox, but has a bit for 20G between 10G and 25G.
@@ -124,9 +124,7 @@ impl LinkSettings {
             ..Default::default()
         };
         let has_eee = features & FW_MB_PARAM_FEATURE_SUPPORT_EEE != 0;
-        let eee = has_eee
-            .then(|| energy_saving(hw.read(field!(port, NvmCfg1Port, ext_phy))))
-            .flatten();
+        let eee = has_eee.then(|| energy_saving(hw.read(field!(port, NvmCfg1Port, ext_phy))));
         phy.eee_cfg = eee.map_or(0, speeds::eee_config);
         let has_fec = features & FW_MB_PARAM_FEATURE_SUPPORT_FEC_CONTROL != 0;
         if has_fec {
@@ -226,8 +224,14 @@ impl Mcp {
             .hw
             .read(field!(self.shmem().port, PublicPort, eee_status));
         let supported = speeds::eee_speeds(EEE_SUPPORTED_SPEED.get(status));
+        let setting = settings.eee?;
+        let advertised =
+            Speeds::such_that(|mbps| setting.advertised.contains(mbps) && supported.contains(mbps));
         Some(EeeStatus {
-            setting: settings.eee?,
+            setting: Eee {
+                advertised,
+                ..setting
+            },
             supported,
             partner: speeds::eee_speeds(EEE_LP_ADV_STATUS.get(status)),
             is_active: status & EEE_ACTIVE_BIT != 0,

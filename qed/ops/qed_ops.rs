@@ -129,7 +129,7 @@ pub trait RdmaOps: IwarpOps {
     fn create_srq(&self, spec: SrqSpec, events: Arc<dyn SrqEvents>) -> Result<KBox<dyn Srq>>;
 
     /// Creates a queue pair, in the reset state.
-    fn create_qp(&self, spec: QpSpec, events: Arc<QpEvents>) -> Result<KBox<dyn Qp>>;
+    fn create_qp(&self, spec: QpSpec, events: Arc<dyn QpEvents>) -> Result<Arc<dyn Qp>>;
 
     /// Creates a UD queue pair. RoCE only. A restart makes a `lasting` one again.
     fn create_ud_qp(&self, lasting: bool) -> Result<Owned<QpNumber>>;

@@ -162,8 +162,16 @@ pub struct QpStatus {
     pub draining: bool,
 }
 
-/// The receiver of a queue pair's events. It must not sleep.
-pub type QpEvents = dyn Fn(QpEvent) + Send + Sync;
+/// The receiver of a queue pair's events.
+pub trait QpEvents: Send + Sync {
+    /// Called with interrupts off.
+    fn event(&self, event: QpEvent);
+}
+
+/// For a QP that has no events.
+impl QpEvents for () {
+    fn event(&self, _: QpEvent) {}
+}
 
 /// A queue pair. It may be dropped in any state.
 pub trait Qp: Send + Sync {

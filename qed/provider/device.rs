@@ -252,9 +252,9 @@ impl RdmaOps for Device {
         Ok(KBox::new(SrqHandle(id, handle), GFP_KERNEL_ACCOUNT)?)
     }
 
-    fn create_qp(&self, spec: QpSpec, events: Arc<QpEvents>) -> Result<KBox<dyn Qp>> {
+    fn create_qp(&self, spec: QpSpec, events: Arc<dyn QpEvents>) -> Result<Arc<dyn Qp>> {
         let qp = QpHandle::new(&self.objects, self.attributes().transport, spec, events)?;
-        Ok(KBox::new(qp, GFP_KERNEL_ACCOUNT)?)
+        Ok(Arc::new(qp, GFP_KERNEL_ACCOUNT)?)
     }
 
     fn create_ud_qp(&self, lasting: bool) -> Result<Owned<QpNumber>> {

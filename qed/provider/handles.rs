@@ -63,7 +63,7 @@ struct LiveQp {
 
 impl LiveQp {
     #[inline(never)] // Its large values would share a frame with the handle's.
-    fn new(firmware: &Firmware, spec: &QpSpec, events: Arc<QpEvents>) -> Result<Self> {
+    fn new(firmware: &Firmware, spec: &QpSpec, events: Arc<dyn QpEvents>) -> Result<Self> {
         let rdma = &firmware.rdma;
         if let Some(send) = &spec.send {
             rdma.check_cq(send.cq)?;
@@ -99,7 +99,7 @@ impl QpHandle {
         objects: &Objects,
         transport: Transport,
         spec: QpSpec,
-        events: Arc<QpEvents>,
+        events: Arc<dyn QpEvents>,
     ) -> Result<Self> {
         let never: NoRestart = |_| Err(EIO);
         let handle = Handle::new(objects, Kind::Qp, false, spec, never)?;

@@ -194,7 +194,7 @@ impl<L: Send + Unpin + 'static, F: Create<L>, M> Handle<L, F, M> {
         let object: Arc<Object<L, F>> = Arc::pin_init(object, GFP_KERNEL_ACCOUNT)?;
         let registry = objects.by_kind.get(kind as usize).ok_or(EINVAL)?;
         Ok(Self {
-            _registered: registry.add(object.clone(), GFP_KERNEL_ACCOUNT)?,
+            _registered: registry.add(object.clone(), GFP_KERNEL)?,
             object,
             kind,
             memory,

@@ -3,12 +3,8 @@
 //! CIDs that the firmware lets go of some time after their object is gone.
 
 use crate::{hw::Hw, ids::Id};
-use kernel::{
-    new_spinlock,
-    prelude::*,
-    sync::{Arc, SpinLock},
-    time::Delta,
-};
+use kbase::SpinLockIrqSave;
+use kernel::{prelude::*, sync::Arc, time::Delta};
 
 /// How long the firmware may take over the next CID.
 const TIMEOUT: Delta = Delta::from_secs(10);
@@ -23,7 +19,7 @@ struct Held {
 /// Keeps each of these CIDs out of its pool until the firmware's event.
 pub(crate) struct PendingCids {
     hw: Arc<Hw>,
-    held: Pin<KBox<SpinLock<Held>>>,
+    held: Pin<KBox<SpinLockIrqSave<Held>>>,
 }
 
 impl PendingCids {
@@ -35,7 +31,7 @@ impl PendingCids {
         };
         Ok(Self {
             hw: hw.clone(),
-            held: KBox::pin_init(new_spinlock!(held), GFP_KERNEL)?,
+            held: KBox::pin_init(kbase::new_spinlock_irqsave!(held), GFP_KERNEL)?,
         })
     }
 

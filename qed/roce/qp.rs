@@ -51,7 +51,7 @@ pub(crate) struct RoceQp {
     scratch: [SetOnce<Coherent>; 2],
     _pbls: [Option<Pbl>; 2],
     /// Unregistered before the CIDs are freed, since the table of handlers is indexed by CID.
-    _events: Registration<QpEvents>,
+    _events: Registration<dyn QpEvents>,
     pub(crate) cids: Arc<Id>,
 }
 
@@ -59,7 +59,7 @@ impl RoceQp {
     pub(crate) fn new(
         rdma: &Arc<RdmaResources>,
         spec: &QpSpec,
-        events: Arc<QpEvents>,
+        events: Arc<dyn QpEvents>,
     ) -> Result<Self> {
         let halves = Halves {
             responder: spec.receive.is_some(),

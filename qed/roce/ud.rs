@@ -33,7 +33,7 @@ impl UdParams {
         // A UD QP has no events, but `edpm.rs` asks this table whether any QP exists.
         let counted = rdma
             .qps
-            .register(index, Arc::new(|_| {}, GFP_KERNEL)? as Arc<QpEvents>)?;
+            .register(index, Arc::new((), GFP_KERNEL)? as Arc<dyn QpEvents>)?;
         spq.run(CREATE_UD_QP, rdma.cid(index), &Default::default())?;
         Ok(spq.on_drop(DESTROY_UD_QP, rdma.cid(index), Default::default(), counted))
     }

@@ -8,7 +8,7 @@ use crate::{
     irq::{IndexHandler, Interrupts, SbIndex},
     ring::{Cursor, Paging, Ring},
 };
-use kbase::registry::SleepingRegistered;
+use kbase::registry::IrqRegistered;
 use kbase::SpinLockIrqSave;
 use kernel::{prelude::*, sync::Arc};
 use qed_hsi::{
@@ -24,11 +24,12 @@ pub(crate) struct Event {
     pub(crate) data: [u8; 8],
 }
 
-/// The receiver of the RDMA protocol's events. It runs in the slow path's thread.
+/// The receiver of the RDMA protocol's events. It runs with interrupts off, as a rule in the slow
+/// path's interrupt.
 pub(super) type EventHandler = dyn Fn(&Event) + Send + Sync;
 
 /// Once this is dropped, its handler neither runs nor will run.
-pub(crate) type Subscription = SleepingRegistered<EventHandler>;
+pub(crate) type Subscription = IrqRegistered<EventHandler>;
 
 impl Spq {
     pub(crate) fn subscribe(
@@ -39,13 +40,12 @@ impl Spq {
             .add(Arc::new(handler, GFP_KERNEL)?, GFP_KERNEL)
     }
 
-    /// Says whether the entry was a ramrod's answer. Any context.
-    fn take_answer(&self, entry: &EventRingEntry) -> bool {
-        let is_answer = !EVENT_RING_ENTRY_ASYNC.is_set(entry.flags);
-        if is_answer {
-            self.answer(entry.echo.get(), entry.fw_return_code);
+    /// Any context.
+    fn take(&self, entry: &EventRingEntry) {
+        match EVENT_RING_ENTRY_ASYNC.is_set(entry.flags) {
+            true => self.deliver(entry),
+            false => self.answer(entry.echo.get(), entry.fw_return_code),
         }
-        is_answer
     }
 
     fn deliver(&self, entry: &EventRingEntry) {
@@ -58,9 +58,14 @@ impl Spq {
             code,
             u64::from_le_bytes(data),
         ));
-        if protocol_id == self.rdma.id() && self.subscribers.count() > 0 {
-            self.subscribers.for_each(|handler| handler(&event));
-        } else {
+        let mut is_taken = false;
+        if protocol_id == self.rdma.id() {
+            self.subscribers.for_each(|handler| {
+                handler(&event);
+                is_taken = true;
+            });
+        }
+        if !is_taken {
             kbase::dev_warn_ratelimited!(
                 self.hw.dev(),
                 "unexpected event {opcode} of protocol {protocol_id}\n"
@@ -87,17 +92,14 @@ impl Consumer {
 }
 
 impl IndexHandler for Consumer {
-    /// Takes answers up to the first event, so that none overtakes it.
+    /// Leaves a flood of events to the thread.
     fn advanced(&self, index: u16) -> bool {
         let mut cursor = self.cursor.lock();
         let Some(pending @ ..=SLOTS) = self.ring.pending(*cursor, index) else {
             return true;
         };
         for _ in 0..pending {
-            if !self.spq.take_answer(&self.ring.peek(*cursor)) {
-                return true;
-            }
-            self.ring.skip(&mut cursor);
+            self.spq.take(&self.ring.pop(&mut cursor));
         }
         self.report(*cursor);
         false
@@ -111,10 +113,7 @@ impl IndexHandler for Consumer {
             return;
         };
         for _ in 0..pending {
-            let entry = self.ring.pop(&mut cursor);
-            if !self.spq.take_answer(&entry) {
-                self.spq.deliver(&entry);
-            }
+            self.spq.take(&self.ring.pop(&mut cursor));
         }
         *self.cursor.lock() = cursor;
         self.report(cursor);

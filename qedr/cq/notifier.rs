@@ -6,7 +6,7 @@ use core::sync::atomic::{
     AtomicBool, AtomicU8,
     Ordering::{Relaxed, SeqCst},
 };
-use kbase::work::{Queue, Work};
+use kbase::work::{Queue, Work, Worker};
 use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
 use krdma::{CqHandle, Notify};
 use qed_ops::CqEvents;
@@ -22,19 +22,26 @@ pub(crate) struct Notifier {
     armed: AtomicU8,
     /// Whether a work queue may have completions that are not in the ring.
     has_sw_cqe: AtomicBool,
-    /// Raises the event for [`Self::signal_sw_cqe_later`].
-    pub(super) work: Work,
+    /// Raises a kernel CQ's event for [`Self::signal_sw_cqe_later`].
+    work: Option<Work>,
 }
 
 impl Notifier {
-    pub(super) fn new(queue: &Queue, consumer: CqHandle) -> Result<Arc<Self>> {
+    /// A kernel CQ passes a `queue`, and keeps the worker.
+    pub(super) fn new(
+        queue: Option<&Queue>,
+        consumer: CqHandle,
+    ) -> Result<(Arc<Self>, Option<Worker>)> {
         let notifier = Self {
             consumer,
             armed: AtomicU8::new(0),
             has_sw_cqe: AtomicBool::new(false),
-            work: Work::new(queue)?,
+            work: queue.map(Work::new).transpose()?,
         };
-        Ok(Arc::new(notifier, GFP_KERNEL_ACCOUNT)?)
+        let this = Arc::new(notifier, GFP_KERNEL_ACCOUNT)?;
+        let attach = |work: &Work| work.attach(this.clone(), |it| it.raise());
+        let worker = this.work.as_ref().map(attach).transpose()?;
+        Ok((this, worker))
     }
 
     /// Returns whether completions outside the ring are waiting.
@@ -70,10 +77,10 @@ impl Notifier {
     /// The same from a verb, through a job: no handler may run inside one.
     pub(crate) fn signal_sw_cqe_later(&self) {
         self.note_sw_cqe();
-        self.work.schedule();
+        self.work.iter().for_each(Work::schedule);
     }
 
-    pub(super) fn raise(&self) {
+    fn raise(&self) {
         if self.armed.swap(0, SeqCst) != 0 {
             self.consumer.completion();
         }

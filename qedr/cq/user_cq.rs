@@ -13,13 +13,13 @@ use crate::{
 use kbase::work::{Queue, Work, Worker};
 use kernel::{
     alloc::flags::GFP_KERNEL_ACCOUNT,
-    new_mutex,
+    new_mutex, new_spinlock,
     prelude::*,
     rbtree::RBTree,
     sync::{
         atomic::{Atomic, Relaxed},
         barrier::{smp_mb, Full, Write},
-        Arc, Mutex, SetOnce,
+        Arc, Mutex, SetOnce, SpinLock,
     },
     time::Delta,
 };
@@ -76,48 +76,58 @@ pub(crate) struct UserCq {
     notifier: Arc<Notifier>,
     doorbell: SetOnce<Arc<Doorbell>>,
     is_flushing: Atomic<bool>,
-    timer: Work,
-
+    #[pin]
+    job: SpinLock<Job>,
     #[pin]
     state: Mutex<State>,
 }
 
-impl UserCq {
-    pub(super) fn new(
-        ring: Arc<UserPages>,
-        slots: usize,
-        notifier: Arc<Notifier>,
-    ) -> Result<Arc<Self>> {
-        let cq = try_pin_init!(Self {
+/// What runs [`UserCq::flush_more`]. Few CQs ever need it, so it is made only then.
+enum Job {
+    Unmade,
+    Made {
+        _worker: Worker,
+    },
+    /// The CQ is being destroyed.
+    Ended,
+}
+
+/// Once this is dropped, nothing writes to the ring.
+pub(super) struct OwnUserCq(pub(super) Arc<UserCq>);
+
+impl Drop for OwnUserCq {
+    fn drop(&mut self) {
+        let job = core::mem::replace(&mut *self.0.job.lock(), Job::Ended);
+        drop(job);
+    }
+}
+
+impl OwnUserCq {
+    pub(super) fn new(ring: Arc<UserPages>, slots: usize, notifier: Arc<Notifier>) -> Result<Self> {
+        let cq = pin_init!(UserCq {
             ring,
             slots,
             notifier,
             doorbell: SetOnce::new(),
             is_flushing: Atomic::new(false),
-            timer: Work::new(&Queue::system())?,
-
+            job <- new_spinlock!(Job::Unmade),
             state <- new_mutex!(State { sources: RBTree::new(), tail: None }),
         });
-        Arc::pin_init(cq, GFP_KERNEL_ACCOUNT)
+        Arc::pin_init(cq, GFP_KERNEL_ACCOUNT).map(Self)
     }
 
-    /// Lets [`Self::flush_all`] work until the result is dropped. Without a record it does nothing.
-    pub(super) fn start_worker(this: &Arc<Self>, record: Option<&UserRecord>) -> Result<Worker> {
+    /// Ends the CQ's creation. Without a record it is never flushed.
+    pub(super) fn open(&self, record: Option<&UserRecord>) -> Result {
         if let Some(record) = record {
-            this.doorbell.populate(record.doorbell.clone());
+            self.0.doorbell.populate(record.doorbell.clone());
         }
-        let worker = this
-            .timer
-            .attach((this.clone(), LONGEST_PAUSE_MS), |(cq, pause)| {
-                cq.flush_more(pause)
-            })?;
         // The firmware has stopped meanwhile, so the CQ may be dead, or live and yet flushed by the
         // driver.
-        (!this.is_flushing.load(Relaxed))
-            .then_some(worker)
-            .ok_or(EIO)
+        (!self.0.is_flushing.load(Relaxed)).then_some(()).ok_or(EIO)
     }
+}
 
+impl UserCq {
     pub(crate) fn signaller(&self) -> Result<Signaller> {
         Ok(Signaller {
             doorbell: self.doorbell.as_ref().ok_or(EINVAL)?.clone(),
@@ -242,8 +252,21 @@ impl UserCq {
 impl Restartable for UserCq {
     fn flush_all(&self) {
         self.is_flushing.store(true, Relaxed);
-        self.timer
-            .schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
+    }
+
+    fn start_job(self: Arc<Self>) -> Result {
+        if !self.is_flushing.load(Relaxed) || !matches!(*self.job.lock(), Job::Unmade) {
+            return Ok(());
+        }
+        let state = (self.clone(), LONGEST_PAUSE_MS);
+        let worker =
+            Work::new(&Queue::system())?.attach(state, |(cq, pause)| cq.flush_more(pause))?;
+        let mut job = self.job.lock();
+        if matches!(*job, Job::Unmade) {
+            worker.schedule_after(Delta::from_millis(LONGEST_PAUSE_MS));
+            *job = Job::Made { _worker: worker };
+        }
+        Ok(())
     }
 }
 

@@ -96,9 +96,7 @@ impl UserDatagramQp {
         let firmware = adapter.ops.create_ud_qp(false)?;
         let rings = UserRings::new(firmware.id, owners, rings)?;
         let member = Member {
-            _registered: adapter
-                .datagram_queues
-                .add(rings.clone(), GFP_KERNEL_ACCOUNT)?,
+            _registered: adapter.datagram_queues.add(rings.clone(), GFP_KERNEL)?,
             rings,
             firmware,
             demux,

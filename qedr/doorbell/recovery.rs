@@ -74,7 +74,7 @@ impl Doorbells {
     ) -> Result<Registered<Worker>> {
         let worker = Work::new(&self.queue)?.attach(job, |job| job())?;
         self.unrecorded
-            .add(Arc::new(worker, GFP_KERNEL_ACCOUNT)?, GFP_KERNEL_ACCOUNT)
+            .add(Arc::new(worker, GFP_KERNEL_ACCOUNT)?, GFP_KERNEL)
     }
 
     /// Rings one doorbell again, which the firmware has ignored, unless its queue is dead.

@@ -12,7 +12,7 @@ use kernel::{
     },
 };
 use krdma::{QpHandle, QpState};
-use qed_ops::QpEvent;
+use qed_ops::{QpEvent, QpEvents};
 
 pub(super) struct Events {
     consumer: QpHandle,
@@ -37,7 +37,7 @@ impl Events {
         };
         let events = Arc::new(events, GFP_KERNEL_ACCOUNT)?;
         let attach =
-            |work: &Work| work.attach(events.clone(), |it| it.report(QpEvent::LastWqeReached));
+            |work: &Work| work.attach(events.clone(), |it| it.event(QpEvent::LastWqeReached));
         let worker = events.last_wqe.as_ref().map(attach).transpose()?;
         Ok((events, worker))
     }
@@ -53,8 +53,10 @@ impl Events {
             _ => {}
         }
     }
+}
 
-    pub(super) fn report(&self, event: QpEvent) {
+impl QpEvents for Events {
+    fn event(&self, event: QpEvent) {
         let is_due = || self.last_wqe.is_some() && !self.has_reported_last_wqe.xchg(true, Relaxed);
         if event != QpEvent::LastWqeReached || is_due() {
             self.consumer.event(event);

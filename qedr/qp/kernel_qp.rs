@@ -29,7 +29,7 @@ const SEND_HEADROOM: u32 = 3;
 /// once the firmware writes no more.
 pub(crate) struct KernelQueues {
     _doorbells: [Option<Registered<Doorbell>>; 2],
-    pub(super) firmware: KBox<dyn qed_ops::Qp>,
+    pub(super) firmware: Arc<dyn qed_ops::Qp>,
     attachments: [Attachment; 2],
     send: Arc<WorkQueue>,
     /// `None` on a shared receive queue.

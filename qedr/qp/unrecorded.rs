@@ -7,7 +7,7 @@
 //! again.
 
 use super::events::Events;
-use qed_ops::{QpChange, QpEvent, QpState, Transport};
+use qed_ops::{QpChange, QpEvent, QpEvents, QpState, Transport};
 
 /// Fails `qp` if its state lets it ring such a doorbell. With `receives`, its RQ has no record
 /// either.
@@ -24,7 +24,7 @@ pub(super) fn fail(qp: &dyn qed_ops::Qp, events: &Events, transport: Transport, 
         change.create_missing = true;
         // The process must hear of the loss even if the QP cannot be moved.
         let _ = qp.modify(&change);
-        events.report(QpEvent::Fatal);
+        events.event(QpEvent::Fatal);
         events.enter(QpState::Error);
     }
 }

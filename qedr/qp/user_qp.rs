@@ -12,7 +12,7 @@ use crate::{
     user_record::UserRecord,
 };
 use kbase::{registry::Registered, work::Worker};
-use kernel::{alloc::flags::GFP_KERNEL_ACCOUNT, prelude::*, sync::Arc};
+use kernel::{prelude::*, sync::Arc};
 use krdma::Access;
 use qed_ops::{QpChange, QpSpec, QpState};
 use qed_queue::{abi, cqe::Side};
@@ -22,7 +22,7 @@ pub(super) struct UserQueues {
     attachments: [Option<UserAttachment>; 2],
     records: [Option<UserRecord>; 2],
     _unrecorded: Option<Registered<Worker>>,
-    pub(super) firmware: Arc<KBox<dyn qed_ops::Qp>>,
+    pub(super) firmware: Arc<dyn qed_ops::Qp>,
     may_reset: bool,
     /// Whether the library starts its rings again when an iWARP QP is reset.
     rewinds: bool,
@@ -69,7 +69,6 @@ impl UserQueues {
             edpm_mode: context.edpm_mode,
             ..params.spec([Some(send), receive])?
         })?;
-        let firmware = Arc::new(firmware, GFP_KERNEL_ACCOUNT)?;
         let ids = firmware.ids();
 
         let send_record = UserRecord::new(adapter, user, Kind::Send, ids.sq_icid)?;
@@ -102,7 +101,7 @@ impl UserQueues {
                 adapter.limits.transport,
             );
             let receives = params.has_receive_ring && receive_record.is_none();
-            let job = move || unrecorded::fail(&**qp, &events, transport, receives);
+            let job = move || unrecorded::fail(&*qp, &events, transport, receives);
             unrecorded = Some(adapter.doorbells.add_unrecorded(job)?);
         }
         let attach = |cq: Option<&Cq>, side, record: &Option<UserRecord>| {

@@ -32,6 +32,10 @@ pub(crate) const OPS: &sys::dcbnl_rtnl_ops = &sys::dcbnl_rtnl_ops {
     setpgtccfgtx: Some(cee_set_group),
     getpgbwgcfgtx: Some(cee_share),
     setpgbwgcfgtx: Some(cee_set_share),
+    getpgtccfgrx: Some(cee_rx_group),
+    setpgtccfgrx: Some(cee_set_rx_group),
+    getpgbwgcfgrx: Some(cee_rx_share),
+    setpgbwgcfgrx: Some(cee_set_rx_share),
     getpfccfg: Some(cee_pfc),
     setpfccfg: Some(cee_set_pfc),
     getpfcstate: Some(cee_pfc_state),
@@ -80,9 +84,14 @@ fn stage(call: Call<'_>, change: impl FnOnce(&mut Settings) -> Result) -> Result
 
 /// Commits a change, and those that are staged.
 fn commit(call: Call<'_>, change: impl FnOnce(&mut Settings) -> Result) -> Result {
-    stage(call, change)?;
-    let settings = swap_staged(call, None).ok_or(EINVAL)?;
-    call.ops.set_dcb(&settings, &mut call.why(None))
+    let staged = swap_staged(call, None);
+    let outcome = staged
+        .map_or_else(|| call.ops.dcb(View::Host), Ok)
+        .and_then(|mut settings| {
+            change(&mut settings)?;
+            call.ops.set_dcb(&settings, &mut call.why(None))
+        });
+    outcome.inspect_err(|_| _ = swap_staged(call, staged))
 }
 
 /// As [`commit`], for a change that means nothing while DCB is off.
@@ -347,6 +356,26 @@ callbacks! {
     fn cee_set_share(call, group: c_int, share: u8) {
         let _ = stage(call, |it| entry(&mut it.ets.shares, group).map(|to| *to = share));
     }
+
+    // Receiving has no groups, but without these the stack refuses requests for sending's too.
+    fn cee_rx_group(
+        _call,
+        _priority: c_int,
+        strict: &mut u8,
+        group: &mut u8,
+        share: &mut u8,
+        priorities: &mut u8,
+    ) {
+        (*strict, *group, *share, *priorities) = (0, 0, 0, 0);
+    }
+
+    fn cee_set_rx_group(_call, _priority: c_int, _strict: u8, _group: u8, _share: u8, _map: u8) {}
+
+    fn cee_rx_share(_call, _group: c_int, out: &mut u8) {
+        *out = 0;
+    }
+
+    fn cee_set_rx_share(_call, _group: c_int, _share: u8) {}
 
     fn cee_pfc(call, priority: c_int, out: &mut u8) {
         *out = priority_bit(priority).is_ok_and(|bit| in_force(call).pfc.priorities & bit != 0).into();

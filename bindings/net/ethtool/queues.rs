@@ -7,7 +7,7 @@ use crate::{
     interface::Shared,
     sys, Explanation,
 };
-use kernel::{bindings::net_device, error::to_result, prelude::*};
+use kernel::{bindings::net_device, error::to_result, prelude::*, sync::atomic::Relaxed};
 
 const KEY_LEN: usize = 40;
 const TABLE_LEN: usize = 128;
@@ -109,11 +109,12 @@ impl Shared {
             // No class may name a queue that is not there, even for a moment.
             let most = count.max((*dev).real_num_tx_queues);
             to_result(sys::netif_set_real_num_queues(dev, most, pairs.into()))?;
-            for class in 0..queues.classes {
-                // This does nothing for a class that mqprio has not asked for.
+            // Classes that mqprio keeps in software have their own queues.
+            for class in (0..queues.classes).filter(|_| self.offloads_classes.load(Relaxed)) {
                 sys::netdev_set_tc_queue(dev, class, pairs, queues.tx_index(0, class));
             }
             to_result(sys::netif_set_real_num_queues(dev, count, pairs.into()))?;
+            sys::rs_net_limit_cpu_map(dev, pairs);
             for (channel, slot) in (0..pairs).zip(&self.channels) {
                 slot.napi
                     .show(dev, sys::netdev_queue_type_NETDEV_QUEUE_TYPE_RX, channel);
@@ -207,12 +208,14 @@ callbacks! {
     }
 
     pub(super) fn set_channels(call, new: &mut sys::ethtool_channels) -> Result {
-        let pairs = new.combined_count.try_into()?;
+        let (pairs, why) = (u16::try_from(new.combined_count)?, &mut call.why(None));
+        let suits = pairs % 2 == 0 || !call.shared.config.needs_even_pairs;
+        why.require(suits, fmt!("This port needs an even number of channels"))?;
         // SAFETY: The callback holds RTNL.
         unsafe {
             // The stack has checked that an administrator's table fits, and so do the rules.
             let keeps_table = sys::netif_is_rxfh_configured(call.dev().cast());
-            call.change_queues(&mut call.why(None), |queues| {
+            call.change_queues(why, |queues| {
                 queues.pairs = pairs;
                 if !keeps_table {
                     queues.rss.table = even_table(pairs);

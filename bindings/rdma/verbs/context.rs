@@ -78,7 +78,8 @@ unsafe extern "C" fn alloc<P: Provider>(
                 dma: &device.dma,
                 _command: PhantomData,
             })
-            .inspect_err(|_| mappings.remove_all())?;
+            // SAFETY: The core frees the context after we fail.
+            .inspect_err(|_| unsafe { mappings.remove_all(context) })?;
         // SAFETY: The core allocated `size_ib_ucontext` bytes and has not published them.
         unsafe { ContextObject::<P>::attach(context, ContextState { driver, mappings }) };
         Ok(())
@@ -92,7 +93,8 @@ unsafe extern "C" fn dealloc<P: Provider>(context: *mut sys::ib_ucontext) {
     // SAFETY: This is the last use of a context that `alloc` set up.
     let state = unsafe { ContextObject::<P>::detach(context) };
     drop(state.driver);
-    state.mappings.remove_all();
+    // SAFETY: The core frees the context once we return.
+    unsafe { state.mappings.remove_all(context) };
 }
 
 /// The core revokes the mappings itself. That this verb exists lets it do so at unbind, rather than

@@ -311,7 +311,9 @@ impl Endpoint {
         self.follow_qp();
         if let Some(fault) = fault {
             rdma.qps
-                .call_at(rdma.index_of(self.qp()?.cid.0)?, |events| events(fault));
+                .call_at(rdma.index_of(self.qp()?.cid.0)?, |events| {
+                    events.event(fault)
+                });
         }
         self.report(ConnectionEvent::Disconnected(result));
         Some(())

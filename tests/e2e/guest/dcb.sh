@@ -40,6 +40,17 @@ takes_cee_requests() {
 		follows dcb_sets pfc set prio-pfc 3:on 5:off
 }
 
+takes_cee_shares() {
+	python3 ../tools/cee.py "$NETDEV" shares 45 0 55 && follows python3 ../tools/cee.py "$NETDEV" commit &&
+		dcb_says 'tc-bw 0:45 1:0 2:55' ets && follows dcb_sets ets set tc-bw 0:30 2:70
+}
+
+keeps_the_stacks_own_classes() {
+	sets -L combined 2 && tc qdisc add dev "$NETDEV" root mqprio num_tc 2 map 0 1 queues 1@0 1@1 hw 0 &&
+		sets -L combined 4 && says '(0:0) (1:1)' tc qdisc show dev "$NETDEV" &&
+		tc qdisc delete dev "$NETDEV" root && sets -L combined 1
+}
+
 # Priority 6 is what ping's lowest-delay TOS maps to.
 has_classes() {
 	tc qdisc add dev "$NETDEV" root mqprio num_tc 3 map 0 0 0 0 0 0 2 0 hw 1 &&
@@ -73,6 +84,8 @@ check_on_main "the host gives it to RoCE" gives_it_to_roce
 check "RoCE waits while it is paused" while_paused is_held
 check_ours "bad settings are refused" refuses_bad_settings
 check_on_main "CEE's requests wait for their commit" takes_cee_requests
+check_on_main "they set the shares too" takes_cee_shares
+check_ours "classes that are not offloaded stay as they are" keeps_the_stacks_own_classes
 check_ours "too many traffic classes are refused" refuses_bad_classes
 check_on_main "mqprio makes traffic classes" has_classes
 check_on_main "and only the paused one waits" only_its_class_waits

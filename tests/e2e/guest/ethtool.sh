@@ -165,6 +165,8 @@ filter "so does one that has no filter" yes $third link add link "$NETDEV" name 
 filter "until it is removed" no $third link delete third
 
 check_on_main "the self-test passes" tests_itself offline 0 0 0 0 0 0
+check_ours "in a bridge too" eval 'ip link add bridge up type bridge && ip link set "$NETDEV" master bridge &&
+	tests_itself offline 0 0 0 0 0 0 && ip link delete bridge && answers'
 check_on_main "and finds faults" finds_faults_in_itself
 check_ours "and a loopback that returns nothing" finds_a_dead_loopback
 check_on_main "the LED blinks" blinks

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Sends the CEE requests of dcbnl, as lldpad does: cee.py INTERFACE commit | pfc PRIORITY"""
+"""Sends dcbnl's CEE requests, like lldpad: cee.py IF commit | pfc PRIORITY | shares PERCENT..."""
 
 import socket
 import struct
@@ -8,8 +8,9 @@ import sys
 RTM_SETDCB = 79
 REQUEST_AND_ACK = 5
 NLMSG_ERROR = 2
-CMD_PFC_SCFG, CMD_SET_ALL = 8, 9
-ATTR_IFNAME, ATTR_PFC_CFG, ATTR_SET_ALL = 1, 4, 7
+CMD_PGTX_SCFG, CMD_PFC_SCFG, CMD_SET_ALL = 4, 8, 9
+ATTR_IFNAME, ATTR_PFC_CFG, ATTR_PG_CFG, ATTR_SET_ALL = 1, 4, 6, 7
+PG_ATTR_BW_ID_0 = 11
 NESTED = 0x8000
 
 
@@ -34,6 +35,10 @@ def main() -> None:
         flags = (bytes([priority == int(sys.argv[3])]) for priority in range(8))
         table = b"".join(attribute(1 + priority, flag) for priority, flag in enumerate(flags))
         request(interface, CMD_PFC_SCFG, attribute(NESTED | ATTR_PFC_CFG, table))
+    elif action == "shares":
+        shares = enumerate(map(int, sys.argv[3:]), PG_ATTR_BW_ID_0)
+        table = b"".join(attribute(kind, bytes([share])) for kind, share in shares)
+        request(interface, CMD_PGTX_SCFG, attribute(NESTED | ATTR_PG_CFG, table))
     else:
         request(interface, CMD_SET_ALL, attribute(ATTR_SET_ALL, b"\1"))
 
