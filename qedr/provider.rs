@@ -162,6 +162,7 @@ impl Provider for Device {
         cq.kernel().map(|cq| cq.poll(out))
     }
 
+    #[inline(always)]
     fn req_notify_cq(&self, cq: &Cq, on: Notify, report_missed: bool) -> Result<bool> {
         cq.kernel().map(|cq| cq.arm(on, report_missed))
     }

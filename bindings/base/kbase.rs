@@ -28,6 +28,7 @@ pub mod registry;
 pub mod sync;
 #[path = "../sys.rs"]
 mod sys;
+pub mod tick;
 pub mod work;
 pub mod zlib;
 

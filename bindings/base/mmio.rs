@@ -25,7 +25,7 @@ pub enum Caching {
 ///
 /// # Invariants
 ///
-/// `base` maps `len` bytes of a memory BAR that `_function` has reserved.
+/// `base` maps `len` bytes of a memory BAR that `_function` has reserved. Both are multiples of 8.
 pub struct Mmio {
     base: NonNull<u8>,
     len: usize,
@@ -39,11 +39,11 @@ unsafe impl Send for Mmio {}
 unsafe impl Sync for Mmio {}
 
 impl Function {
-    /// Maps `len` bytes of a BAR, from `offset` on.
+    /// Maps `len` bytes of a BAR, from `offset` on. Both must be multiples of 8.
     pub fn map(&self, bar: u32, offset: u64, len: usize, caching: Caching) -> Result<Mmio> {
         let bar = self.bar(bar)?;
         let end = offset.checked_add(len as u64).ok_or(EINVAL)?;
-        if len == 0 || end > bar.len {
+        if len == 0 || end > bar.len || (offset | end) % 8 != 0 {
             return Err(EINVAL);
         }
         let phys = PhysAddr(bar.start.0 + offset);
@@ -83,10 +83,9 @@ impl Mmio {
     /// The address of a `T` at `offset`, if it is aligned and within the mapping.
     #[inline]
     pub(crate) fn locate<T>(&self, offset: usize) -> Result<*mut c_void> {
-        let address = self.base.as_ptr().wrapping_add(offset);
-        let fits = offset < self.len && size_of::<T>() <= self.len - offset;
-        if fits && address.addr() % size_of::<T>() == 0 {
-            Ok(address.cast())
+        const { assert!(8 % size_of::<T>() == 0) };
+        if offset < self.len && offset % size_of::<T>() == 0 {
+            Ok(self.base.as_ptr().wrapping_add(offset).cast())
         } else {
             Err(EINVAL)
         }

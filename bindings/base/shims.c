@@ -213,6 +213,11 @@ void rs_base_warn(const u8 *file, size_t file_len, u32 line)
 	WARN(1, "at %.*s:%u\n", (int)file_len, file, line);
 }
 
+u64 rs_base_jiffies(void)
+{
+	return get_jiffies_64();
+}
+
 bool rs_base_is_exiting(void)
 {
 	return current->flags & PF_EXITING;

@@ -64,6 +64,7 @@ void rs_base_trace_ramrod(const struct device *dev, const u8 *name, size_t len, 
 void rs_base_trace_connection(const struct device *dev, u64 handle, u8 event, u8 code,
 			      const u8 *stage, size_t len);
 
+u64 rs_base_jiffies(void);
 bool rs_base_is_exiting(void);
 void rs_base_module_lock(void);
 void rs_base_module_unlock(void);

@@ -2,16 +2,16 @@
 
 //! Deferred work that can be cancelled, and that ends with its owner.
 
-use crate::{jiffies, sys, NoIo};
+use crate::{jiffies, sys, NoIo, SpinLockIrqSave};
 use core::{
     cell::UnsafeCell,
     ops::Deref,
     ptr::{self, NonNull},
 };
 use kernel::{
-    container_of, new_spinlock_irq,
+    container_of,
     prelude::*,
-    sync::{Arc, LockClassKey, SpinLockIrq},
+    sync::{Arc, LockClassKey},
     time::Delta,
     types::Opaque,
     workqueue::{self, RawWorkItem},
@@ -138,7 +138,7 @@ struct Item {
     #[pin]
     work: Opaque<sys::delayed_work>,
     #[pin]
-    job: SpinLockIrq<Option<Arc<Job>>>,
+    job: SpinLockIrqSave<Option<Arc<Job>>>,
     /// The item's own lock class. With a shared one, lockdep would object to one job waiting for
     /// another.
     #[pin]
@@ -194,7 +194,7 @@ impl Work {
     pub fn new(queue: &Queue) -> Result<Self> {
         let item = pin_init!(Item {
             work: Opaque::uninit(),
-            job <- new_spinlock_irq!(None),
+            job <- crate::new_spinlock_irqsave!(None),
             class <- LockClassKey::new_dynamic(),
             queue: queue.clone(),
         });

@@ -11,7 +11,7 @@ use core::{
     ptr::NonNull,
     sync::atomic::{AtomicU32, Ordering},
 };
-use kbase::irq;
+use kbase::{dma::BusAddr, irq};
 use kernel::{
     container_of,
     prelude::*,
@@ -61,17 +61,22 @@ impl Receiver<'_> {
     /// Hands a frame to the stack.
     #[inline(always)]
     pub fn receive(&mut self, frame: Frame, metadata: &Metadata) {
+        self.hand_over(frame, metadata, core::ptr::null());
+    }
+
+    /// The same for one that an XDP program has yet to see.
+    pub fn receive_through_xdp(&mut self, frame: Frame, metadata: &Metadata) {
+        self.hand_over(frame, metadata, self.interface.0.xdp.get());
+    }
+
+    #[inline(always)]
+    fn hand_over(&mut self, frame: Frame, metadata: &Metadata, program: *const sys::bpf_prog) {
         let (hash, hash_kind) = match metadata.hash {
             Some(hash) if hash.has_ports => (hash.value, sys::pkt_hash_types_PKT_HASH_TYPE_L4),
             Some(hash) => (hash.value, sys::pkt_hash_types_PKT_HASH_TYPE_L3),
             None => (0, sys::pkt_hash_types_PKT_HASH_TYPE_NONE),
         };
         let facts = sys::rs_net_rx_facts {
-            program: if frame.awaits_xdp {
-                self.interface.0.xdp.get()
-            } else {
-                core::ptr::null()
-            },
             hash,
             hash_kind,
             queue: self.queue,
@@ -79,20 +84,19 @@ impl Receiver<'_> {
             has_vlan: metadata.vlan.is_some(),
             checksums: metadata.checksums,
         };
-        // SAFETY: The skb is ours, with an Ethernet header, and we are in the poll of `napi`, for
+        let skb = mem::ManuallyDrop::new(frame.0).as_raw();
+        // SAFETY: We give up the skb, which has an Ethernet header. We are in the poll of `napi`, for
         // which a program stays valid.
-        if unsafe { sys::rs_net_receive(self.napi, frame.skb.as_raw(), &facts) } {
-            mem::forget(frame.skb);
-            self.counters.packets.add(frame.segments.into());
-            self.counters.bytes.add(frame.len.into());
-        }
+        let len = unsafe { sys::rs_net_receive(self.napi, skb, &facts, program) };
+        self.counters.packets.add(1);
+        self.counters.bytes.add(len.into());
     }
 
-    /// Sends a frame out of the port that it came from.
-    pub(crate) fn send_back(&mut self, frame: XdpFrame) {
+    /// Sends a frame out of the port that it came from. Its pool has mapped it at `addr`.
+    pub(crate) fn send_back(&mut self, frame: XdpFrame, addr: BusAddr) {
         self.has_sent = true;
         let outcome = self.interface.0.with_sink(self.queue, |sink, counters| {
-            sink.send_frame(frame, counters)
+            sink.send_frame(frame, Some(addr), counters)
         });
         if !matches!(outcome, Some(Ok(()))) {
             self.counters.dropped.add(1);

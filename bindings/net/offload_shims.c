@@ -295,6 +295,8 @@ enum xdp_action rs_net_xdp_run(struct bpf_prog *program, struct xdp_rxq_info *in
 	case XDP_DROP:
 		return action;
 	case XDP_TX:
+		extent->start = xdp.data - xdp.data_hard_start;
+		extent->len = xdp.data_end - xdp.data;
 		extent->frame = xdp_convert_buff_to_frame(&xdp);
 		if (extent->frame)
 			return action;

@@ -47,19 +47,13 @@ pub struct Metadata {
 }
 
 /// A received frame, with at least its Ethernet header in the first buffer.
-pub struct Frame {
-    pub(crate) skb: Skb,
-    /// How many frames it was on the wire, and their bytes.
-    pub(crate) segments: u16,
-    pub(crate) len: u32,
-    pub(crate) awaits_xdp: bool,
-}
+pub struct Frame(pub(crate) Skb);
 
 impl Frame {
     /// Notes when it arrived, by the port's PTP clock.
     pub fn set_timestamp(&mut self, time: u64) {
         // SAFETY: The buffer is valid and ours.
-        unsafe { sys::rs_net_skb_set_timestamp(self.skb.as_raw(), time) };
+        unsafe { sys::rs_net_skb_set_timestamp(self.0.as_raw(), time) };
     }
 }
 
@@ -69,6 +63,7 @@ struct Aggregation {
     head: Head,
     /// Where the device has written the frame's first part, and its length.
     first: (BusAddr, u32),
+    len: u32,
     mss: u16,
     is_whole: bool,
     metadata: Metadata,
@@ -99,8 +94,6 @@ fn headroom(xdp: bool) -> u32 {
 pub struct RxBuffers {
     pool: NonNull<sys::page_pool>,
     posted: Fifo<Buffer>,
-    /// One that XDP has dropped, to be posted next.
-    spare: Option<Buffer>,
     size: u32,
     headroom: u32,
     buffer_len: u32,
@@ -134,11 +127,10 @@ impl RxBuffers {
         let posted = Fifo::new(queues.rx_entries.into())?;
         let device = domain.function().as_raw_device();
         // SAFETY: The domain keeps the device fit for DMA, until the pool has unmapped its pages.
-        let pool = unsafe { sys::rs_net_pool_create(device, queues.rx_entries.into()) };
+        let pool = unsafe { sys::rs_net_pool_create(device, queues.rx_entries.into(), queues.xdp) };
         let mut this = Self {
             pool: NonNull::new(from_err_ptr(pool)?).ok_or(ENOMEM)?,
             posted,
-            spare: None,
             size: size.next_power_of_two(),
             buffer_len: size.next_power_of_two() - headroom - TAILROOM,
             headroom,
@@ -199,29 +191,36 @@ impl RxBuffers {
         Ok(())
     }
 
-    /// Posts the buffer of the frame that XDP has just dropped, if it has, and returns its address.
+    /// Whether the buffers suit XDP, and so are for [`Self::run_xdp`].
     #[inline]
-    pub fn reuse(&mut self) -> Option<BusAddr> {
-        let vacancy = self.posted.vacancy().ok()?;
-        let buffer = self.spare.take()?;
+    pub fn has_xdp(&self) -> bool {
+        self.xdp.is_some()
+    }
+
+    /// Posts a buffer that has just been taken.
+    #[inline(always)]
+    fn reuse(&mut self, buffer: Buffer, give: impl FnOnce(BusAddr)) {
         let addr = buffer.addr;
         // SAFETY: The range lies within a buffer of this pool.
         unsafe { sys::rs_net_sync_for_device(self.pool.as_ptr(), addr.get(), self.buffer_len) };
-        vacancy.fill(buffer);
-        Some(addr)
+        match self.posted.push(buffer) {
+            Ok(()) => give(addr),
+            Err(buffer) => self.recycle(buffer.page),
+        }
     }
 
+    /// Gives up the [`Buffer`] that has this page.
     #[cold]
-    fn recycle(&self, buffer: Buffer) {
+    fn recycle(&self, page: NonNull<sys::page>) {
         // SAFETY: The buffer is from this pool, and this consumes its reference.
-        unsafe { sys::rs_net_pool_put(self.pool.as_ptr(), buffer.page.as_ptr()) };
+        unsafe { sys::rs_net_pool_put(self.pool.as_ptr(), page.as_ptr()) };
     }
 
     /// Takes back the oldest buffer, and ignores what is in it.
     #[cold]
     pub fn discard(&mut self) {
         if let Some(buffer) = self.posted.pop_front() {
-            self.recycle(buffer);
+            self.recycle(buffer.page);
         }
     }
 
@@ -264,61 +263,38 @@ impl RxBuffers {
                 ))
             }
         });
-        skb.flatten()
-            .map(|skb| Frame {
-                skb,
-                segments: 1,
-                len,
-                awaits_xdp: false,
-            })
-            .ok_or(buffer)
+        skb.flatten().map(Frame).ok_or(buffer)
     }
 
-    /// Makes a frame of `len` bytes at `start` in the oldest buffer, which it always uses up. Gives
-    /// `None` if XDP has taken the frame.
-    #[inline(always)]
-    pub fn frame(
-        &mut self,
-        receiver: &mut Receiver<'_>,
-        start: u32,
-        len: u32,
-    ) -> Result<Option<Frame>> {
-        match self.xdp {
-            Some(_) => self.run_xdp(receiver, start, len),
-            None => self.begin(receiver, start, len).map(Some),
-        }
-    }
-
-    /// The same for a frame that [`Self::extend`] will add to. XDP sees it when it is received.
+    /// Makes a frame of `len` bytes at `start` in the oldest buffer, which it always uses up.
     #[inline(always)]
     pub fn begin(&mut self, _: &Receiver<'_>, start: u32, len: u32) -> Result<Frame> {
         let buffer = self.take(start, len)?;
         // SAFETY: A `Receiver` exists only in a NAPI poll, and `take` has checked the range.
         let frame = unsafe { self.build(buffer, self.headroom.wrapping_add(start), len) };
-        let frame = frame.map_err(|buffer| self.lose(buffer))?;
-        Ok(Frame {
-            awaits_xdp: self.xdp.is_some(),
-            ..frame
-        })
+        frame.map_err(|buffer| self.lose(buffer.page))
     }
 
     #[cold]
-    fn lose(&self, buffer: Buffer) -> Error {
-        self.recycle(buffer);
+    fn lose(&self, page: NonNull<sys::page>) -> Error {
+        self.recycle(page);
         ENOMEM
     }
 
+    /// As [`Self::begin`], unless XDP takes the frame. If it drops it, the buffer is posted again, as
+    /// by [`Self::fill`].
     #[inline(always)]
-    fn run_xdp(
+    pub fn run_xdp(
         &mut self,
         receiver: &mut Receiver<'_>,
-        start: u32,
-        len: u32,
+        (start, len): (u32, u32),
+        give: impl FnOnce(BusAddr),
     ) -> Result<Option<Frame>> {
+        let info = self.xdp.as_ref().ok_or(EINVAL)?.get();
         let (buffer, start) = (self.take(start, len)?, self.headroom.wrapping_add(start));
-        let Some(info) = self.xdp.as_ref().filter(|_| len >= ETHERNET_HEADER_LEN) else {
-            return Err(self.lose(buffer));
-        };
+        if len < ETHERNET_HEADER_LEN {
+            return Err(self.lose(buffer.page));
+        }
         let mut run = sys::rs_net_xdp_extent {
             start,
             len,
@@ -331,7 +307,7 @@ impl RxBuffers {
             let program = receiver.interface.0.xdp.get();
             sys::rs_net_xdp_run(
                 program,
-                info.get(),
+                info,
                 buffer.page.as_ptr(),
                 buffer.offset,
                 self.size,
@@ -342,28 +318,32 @@ impl RxBuffers {
             sys::xdp_action_XDP_PASS => {
                 // SAFETY: A program cannot move the frame into the tailroom.
                 let frame = unsafe { self.build(buffer, run.start, run.len) }
-                    .map_err(|buffer| self.lose(buffer))?;
+                    .map_err(|buffer| self.lose(buffer.page))?;
                 // SAFETY: The skb is ours, and so many bytes before its data are the program's.
-                unsafe { sys::rs_net_skb_set_metadata(frame.skb.as_raw(), run.metadata) };
+                unsafe { sys::rs_net_skb_set_metadata(frame.0.as_raw(), run.metadata) };
                 return Ok(Some(frame));
             }
             sys::xdp_action_XDP_TX => {
                 // SAFETY: With this verdict, the frame has taken over the buffer's reference.
                 if let Some(frame) = unsafe { XdpFrame::from_raw(run.frame) } {
-                    receiver.send_back(frame);
+                    let addr = buffer
+                        .addr
+                        .get()
+                        .wrapping_sub(self.headroom.into())
+                        .wrapping_add(run.start.into());
+                    // SAFETY: A program cannot move the frame out of its buffer.
+                    unsafe { sys::rs_net_sync_for_device(self.pool.as_ptr(), addr, run.len) };
+                    receiver.send_back(frame, BusAddr::new(addr));
                 }
             }
             // Its target has taken over the buffer's reference.
             sys::xdp_action_XDP_REDIRECT => receiver.has_redirected = true,
-            _ => self
-                .spare
-                .replace(buffer)
-                .into_iter()
-                .for_each(|old| self.recycle(old)),
+            _ => self.reuse(buffer, give),
         }
-        receiver.counters.packets.add(1);
-        receiver.counters.bytes.add(len.into());
-        receiver.counters.xdp_taken.add(1);
+        let counters = receiver.counters;
+        counters.packets.add(1);
+        counters.bytes.add(len.into());
+        counters.xdp_taken.add(1);
         Ok(None)
     }
 
@@ -373,7 +353,7 @@ impl RxBuffers {
             ..
         }) = aggregation
         {
-            self.recycle(buffer);
+            self.recycle(buffer.page);
         }
     }
 
@@ -395,6 +375,7 @@ impl RxBuffers {
         let mut other = Some(Aggregation {
             head,
             first,
+            len,
             mss,
             is_whole: true,
             metadata,
@@ -422,39 +403,44 @@ impl RxBuffers {
                     (_, buffer) => Err(buffer.ok()),
                 };
                 aggregation.is_whole &= added.is_ok();
+                aggregation.len = aggregation.len.wrapping_add(len);
                 added.err().flatten()
             }
             (_, buffer) => buffer.ok(),
         };
         if let Some(buffer) = unused {
-            self.recycle(buffer);
+            self.recycle(buffer.page);
         }
     }
 
     /// Ends an aggregation of so many `segments`, and `len` bytes in all.
     pub fn end_aggregation(
         &mut self,
+        receiver: &Receiver<'_>,
         index: usize,
         segments: u16,
         len: u32,
     ) -> Result<(Frame, Metadata)> {
         match self.aggregations.get_mut(index).and_then(Option::take) {
             Some(Aggregation {
-                head: Head::Frame(mut frame),
+                head: Head::Frame(frame),
                 first: (first, first_len),
+                len: own_len,
                 mss,
                 is_whole: true,
                 metadata,
-            }) if frame.len == len => {
+            }) if own_len == len => {
                 // SAFETY: The frame holds that buffer of this pool, and `take` has checked the range.
                 // The skb is ours, and its data starts at its Ethernet header.
                 to_result(unsafe {
                     sys::rs_net_sync_for_cpu(self.pool.as_ptr(), first.get(), first_len);
-                    sys::rs_net_skb_set_joined(frame.skb.as_raw(), mss, segments)
+                    sys::rs_net_skb_set_joined(frame.0.as_raw(), mss, segments)
                 })?;
                 let headers = first_len.saturating_sub(mss.into());
-                frame.segments = segments.max(1);
-                frame.len += u32::from(frame.segments - 1) * headers;
+                // The counters are of frames on the wire.
+                let more = u64::from(segments.saturating_sub(1));
+                receiver.counters.packets.add(more);
+                receiver.counters.bytes.add(more * u64::from(headers));
                 Ok((frame, metadata))
             }
             other => {
@@ -469,7 +455,7 @@ impl RxBuffers {
         let buffer = self.take(0, len)?;
         // SAFETY: `take` has checked the range.
         unsafe { append(frame, buffer, self.headroom, len, self.size) }
-            .map_err(|buffer| self.lose(buffer))
+            .map_err(|buffer| self.lose(buffer.page))
     }
 }
 
@@ -489,10 +475,9 @@ unsafe fn append(
     let (page, offset) = (buffer.page.as_ptr(), buffer.offset.wrapping_add(start));
     // SAFETY: The skb is ours and marked for recycling, and the caller vouches for the range. If the
     // call succeeds, the skb takes over the buffer's reference.
-    if !unsafe { sys::rs_net_skb_append(frame.skb.as_raw(), page, offset, len, size) } {
+    if !unsafe { sys::rs_net_skb_append(frame.0.as_raw(), page, offset, len, size) } {
         return Err(buffer);
     }
-    frame.len = frame.len.wrapping_add(len);
     Ok(())
 }
 
@@ -504,10 +489,7 @@ impl Drop for RxBuffers {
         while self.posted() > 0 {
             self.discard();
         }
-        self.spare
-            .take()
-            .into_iter()
-            .for_each(|buffer| self.recycle(buffer));
+
         while let Some(aggregation) = self.aggregations.pop() {
             self.abandon(aggregation);
         }

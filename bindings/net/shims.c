@@ -179,14 +179,14 @@ void rs_net_unmap(struct device *dev, dma_addr_t addr, u32 len)
 	dma_unmap_page(dev, addr, len, DMA_TO_DEVICE);
 }
 
-struct page_pool *rs_net_pool_create(struct device *dev, unsigned int size)
+struct page_pool *rs_net_pool_create(struct device *dev, unsigned int size, bool also_sends)
 {
 	struct page_pool_params params = {
 		.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV,
 		.pool_size = size,
 		.nid = dev_to_node(dev),
 		.dev = dev,
-		.dma_dir = DMA_FROM_DEVICE,
+		.dma_dir = also_sends ? DMA_BIDIRECTIONAL : DMA_FROM_DEVICE,
 		.max_len = PAGE_SIZE,
 	};
 
@@ -210,12 +210,12 @@ void rs_net_pool_put(struct page_pool *pool, struct page *page)
 
 void rs_net_sync_for_cpu(struct page_pool *pool, dma_addr_t addr, unsigned int len)
 {
-	dma_sync_single_for_cpu(pool->p.dev, addr, len, DMA_FROM_DEVICE);
+	dma_sync_single_for_cpu(pool->p.dev, addr, len, page_pool_get_dma_dir(pool));
 }
 
 void rs_net_sync_for_device(struct page_pool *pool, dma_addr_t addr, unsigned int len)
 {
-	dma_sync_single_for_device(pool->p.dev, addr, len, DMA_FROM_DEVICE);
+	dma_sync_single_for_device(pool->p.dev, addr, len, page_pool_get_dma_dir(pool));
 }
 
 struct sk_buff *rs_net_skb_build(struct page *page, unsigned int offset, unsigned int size,
@@ -278,14 +278,18 @@ void rs_net_napi_set_irq(struct napi_struct *napi, int irq)
 	netif_napi_set_irq(napi, irq);
 }
 
-bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb,
-		    const struct rs_net_rx_facts *facts)
+/* Returns the frame's length. @program is an XDP program that has yet to see it. */
+u32 rs_net_receive(struct napi_struct *napi, struct sk_buff *skb,
+		   const struct rs_net_rx_facts *facts, const struct bpf_prog *program)
 {
 	struct net_device *dev = napi->dev;
 	netdev_features_t features = READ_ONCE(dev->features);
+	u32 len = skb->len;
 
-	if (!netif_running(dev))
-		return false;
+	if (unlikely(!netif_running(dev))) {
+		kfree_skb(skb);
+		return len;
+	}
 	if (facts->has_vlan)
 		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), facts->vlan);
 	if (facts->checksums && features & NETIF_F_RXCSUM && skb->ip_summed == CHECKSUM_NONE) {
@@ -296,13 +300,13 @@ bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb,
 		skb_set_hash(skb, facts->hash, facts->hash_kind);
 	skb->protocol = eth_type_trans(skb, dev);
 	skb_record_rx_queue(skb, facts->queue);
-	if (unlikely(facts->program)) {
+	if (unlikely(program)) {
 		skb_reset_network_header(skb);
-		if (do_xdp_generic(facts->program, &skb) != XDP_PASS)
-			return true;
+		if (do_xdp_generic(program, &skb) != XDP_PASS)
+			return len;
 	}
 	napi_gro_receive(napi, skb);
-	return true;
+	return len;
 }
 
 static bool mode_has_speed(unsigned int mode, u32 speed)

@@ -20,10 +20,12 @@ impl Skb {
     /// # Safety
     ///
     /// `skb` is null, or the caller gives up a reference to it.
+    #[inline]
     pub(crate) unsafe fn from_raw(skb: *mut sys::sk_buff) -> Option<Self> {
         NonNull::new(skb).map(Self)
     }
 
+    #[inline]
     pub(crate) fn as_raw(&self) -> *mut sys::sk_buff {
         self.0.as_ptr()
     }

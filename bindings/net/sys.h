@@ -99,8 +99,6 @@ struct rs_net_mapping {
 
 /* What goes into the bit fields of a received sk_buff. */
 struct rs_net_rx_facts {
-	/* An XDP program that has yet to see the frame. */
-	const struct bpf_prog *program;
 	u32 hash;
 	enum pkt_hash_types hash_kind;
 	u16 queue;
@@ -145,7 +143,7 @@ struct rs_net_mapping rs_net_map(struct device *dev, void *data, u32 len);
 struct rs_net_mapping rs_net_map_frag(struct device *dev, const skb_frag_t *frag);
 void rs_net_unmap(struct device *dev, dma_addr_t addr, u32 len);
 
-struct page_pool *rs_net_pool_create(struct device *dev, unsigned int size);
+struct page_pool *rs_net_pool_create(struct device *dev, unsigned int size, bool also_sends);
 struct page *rs_net_pool_alloc(struct page_pool *pool, unsigned int size, unsigned int *offset,
 			       dma_addr_t *addr);
 void rs_net_sync_for_device(struct page_pool *pool, dma_addr_t addr, unsigned int len);
@@ -162,8 +160,8 @@ void rs_net_napi_disable(struct napi_struct *napi);
 void rs_net_napi_schedule(struct napi_struct *napi);
 bool rs_net_napi_schedule_from_task(struct napi_struct *napi);
 void rs_net_napi_set_irq(struct napi_struct *napi, int irq);
-bool rs_net_receive(struct napi_struct *napi, struct sk_buff *skb,
-		    const struct rs_net_rx_facts *facts);
+u32 rs_net_receive(struct napi_struct *napi, struct sk_buff *skb,
+		   const struct rs_net_rx_facts *facts, const struct bpf_prog *program);
 
 void rs_net_modes_add_speed(unsigned long *modes, u32 speed, enum ethtool_link_medium medium);
 void rs_net_modes_add(unsigned long *modes, enum ethtool_link_mode_bit_indices mode);

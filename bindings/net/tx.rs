@@ -111,8 +111,14 @@ pub(crate) trait Sink {
         counters: &TxCounters,
     ) -> Result;
 
-    /// The device learns of the frame at the next [`Sink::kick`].
-    fn send_frame(&mut self, frame: XdpFrame, counters: &TxCounters) -> Result<(), XdpFrame>;
+    /// The frame is mapped here, unless it `is_at` an address already. The device learns of it at the
+    /// next [`Sink::kick`].
+    fn send_frame(
+        &mut self,
+        frame: XdpFrame,
+        is_at: Option<BusAddr>,
+        counters: &TxCounters,
+    ) -> Result<(), XdpFrame>;
 
     fn kick(&mut self);
 }
@@ -256,11 +262,17 @@ impl<T: Transmit> State<T> {
     /// Gives the device the newest segments, which are those of `payload`.
     #[inline(always)]
     fn post(&mut self, payload: Payload, packet: &Packet, counters: &TxCounters) {
-        let (len, segments) = (packet.len, packet.segments);
         let end = self.segments.len();
-        let mapped = (end.wrapping_sub(segments.into())..end)
+        let mapped = (end.wrapping_sub(packet.segments.into())..end)
             .map(|at| *self.segments.get(at).unwrap_or(&Segment::EMPTY));
         self.ring.post(packet, mapped);
+        self.note(payload, packet, counters);
+    }
+
+    /// Keeps the payload of a packet that the ring has been given.
+    #[inline(always)]
+    fn note(&mut self, payload: Payload, packet: &Packet, counters: &TxCounters) {
+        let (len, segments) = (packet.len, packet.segments);
         // Each packet has a segment, so there is room. Its memory must not go while it is mapped.
         mem::forget(self.packets.push(Sent {
             payload,
@@ -346,24 +358,34 @@ impl<T: Transmit> Sink for State<T> {
         Ok(())
     }
 
-    fn send_frame(&mut self, frame: XdpFrame, counters: &TxCounters) -> Result<(), XdpFrame> {
+    fn send_frame(
+        &mut self,
+        frame: XdpFrame,
+        is_at: Option<BusAddr>,
+        counters: &TxCounters,
+    ) -> Result<(), XdpFrame> {
         let (data, len) = frame.data();
         if !self.accepting || !self.has_room() || !(1..=T::MAX_LEN).contains(&len) {
             return Err(frame);
         }
-        // SAFETY: The domain keeps the device fit for DMA, and the frame is kept with its mapping.
-        if unsafe { self.keep(sys::rs_net_map(self.device, data, len)) }.is_err() {
-            return Err(frame);
-        }
-        self.post(
-            Payload::Xdp(frame),
-            &Packet {
-                len,
-                segments: 1,
-                ..Packet::default()
+        let addr = match is_at {
+            Some(addr) => self.segments.push(Segment::EMPTY).ok().map(|()| addr),
+            // SAFETY: The domain keeps the device fit for DMA, and the frame is kept with its mapping.
+            None => unsafe {
+                let mapping = sys::rs_net_map(self.device, data, len);
+                self.keep(mapping).ok().map(|()| BusAddr::new(mapping.addr))
             },
-            counters,
-        );
+        };
+        let Some(addr) = addr else {
+            return Err(frame);
+        };
+        let packet = Packet {
+            len,
+            segments: 1,
+            ..Packet::default()
+        };
+        self.ring.post(&packet, [Segment { addr, len }].into_iter());
+        self.note(Payload::Xdp(frame), &packet, counters);
         Ok(())
     }
 

@@ -48,11 +48,13 @@ impl XdpFrame {
     /// # Safety
     ///
     /// `frame` is null, or the caller gives up a frame of one buffer.
+    #[inline]
     pub(crate) unsafe fn from_raw(frame: *mut sys::xdp_frame) -> Option<Self> {
         NonNull::new(frame).map(Self)
     }
 
     /// Where its bytes are, and how many.
+    #[inline]
     pub(crate) fn data(&self) -> (*mut c_void, u32) {
         // SAFETY: The frame is valid by the invariant.
         unsafe { (self.0.as_ref().data, self.0.as_ref().len) }
@@ -112,7 +114,7 @@ callbacks! {
                 // SAFETY: The device has not claimed to take several buffers. The stack hands over
                 // the frames that are counted as sent, and the first one that is not is not dropped.
                 let frame = unsafe { XdpFrame::from_raw(frame) };
-                frame.is_some_and(|frame| sink.send_frame(frame, counters).map_err(ManuallyDrop::new).is_ok())
+                frame.is_some_and(|frame| sink.send_frame(frame, None, counters).map_err(ManuallyDrop::new).is_ok())
             });
             let taken = taken.count();
             // Whatever the flags say: the stack may drop a later batch, and its flush with it.

@@ -3,7 +3,7 @@
 //! Completion queues.
 
 use crate::{object::Revocable, sys};
-use kbase::SpinLockIrqSave;
+use core::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use kernel::sync::Arc;
 
 /// A request for a completion queue.
@@ -33,27 +33,31 @@ pub enum Notify {
     Next,
 }
 
-/// Held around the completion handler, which the core expects never to run twice at once.
-pub(crate) type HandlerLock = SpinLockIrqSave<()>;
+/// The events that the completion handler has yet to finish with. The core expects it never to run
+/// twice at once, so whoever adds the first also runs it for those that come meanwhile.
+pub(crate) type DueEvents = AtomicUsize;
 
 /// Delivers events to a CQ's consumer, from any context. It does nothing until the CQ has had a
 /// work queue, or once the CQ is destroyed.
 ///
 /// A consumer may call verbs from its handler, so hold no lock that those take.
 #[derive(Clone)]
-pub struct CqHandle(pub(crate) Arc<Revocable<sys::ib_cq, HandlerLock>>);
+pub struct CqHandle(pub(crate) Arc<Revocable<sys::ib_cq, DueEvents>>);
 
 impl CqHandle {
     /// Reports that the armed queue has a completion.
     #[inline]
     pub fn completion(&self) {
-        let _running = self.0.extra.lock();
-        // SAFETY: The reference keeps the CQ alive, and its consumer has finished setting it up.
-        self.0.with(|cq| unsafe {
-            if let Some(handler) = (*cq).comp_handler {
-                handler(cq, (*cq).cq_context);
-            }
-        });
+        let mut due = usize::from(self.0.extra.fetch_add(1, AcqRel) == 0);
+        while due != 0 {
+            // SAFETY: The reference keeps the CQ alive, and its consumer has finished setting it up.
+            self.0.with(|cq| unsafe {
+                if let Some(handler) = (*cq).comp_handler {
+                    handler(cq, (*cq).cq_context);
+                }
+            });
+            due = self.0.extra.fetch_sub(due, AcqRel).wrapping_sub(due);
+        }
     }
 
     /// Reports that the queue has overflowed or failed.

@@ -98,7 +98,8 @@ impl Poll for Poller {
     ) -> u32 {
         self.block.update();
         let (rx, mut tx) = (self.block.slot(RX_SLOT), 0u16);
-        for ((queue, sent), place) in self.senders().zip(places) {
+        for (class, (queue, place)) in self.tx.iter().zip(places).enumerate() {
+            let sent = self.block.slot(FIRST_TX_SLOT + class as u8);
             tx = tx.wrapping_add(sent);
             if core::mem::replace(place, sent) != sent {
                 self.complete(receiver, queue, sent);

@@ -10,11 +10,14 @@ use crate::{
     function::clock::{self, RECEIVED, SENT},
     hw::Hw,
 };
-use kbase::work::{Queue, Work, Worker};
+use kbase::{
+    tick::Tick,
+    work::{Queue, Work, Worker},
+    SpinLockIrqSave,
+};
 use kernel::{
-    new_spinlock_irq,
     prelude::*,
-    sync::{Arc, SpinLockIrq},
+    sync::Arc,
     time::{Delta, Instant, Monotonic},
 };
 use knet::{Explanation, StampRequest, Stamping, TxStamp};
@@ -30,7 +33,7 @@ struct State {
     drift_ppb: i32,
     stamping: Stamping,
     /// The one packet that the latch for sent ones is kept for.
-    awaited: Option<(TxStamp, Instant<Monotonic>)>,
+    awaited: Option<(TxStamp, Tick)>,
     skipped: u64,
 }
 
@@ -61,7 +64,7 @@ impl State {
 #[pin_data]
 pub(super) struct PortClock {
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
     poll: Work,
 }
 
@@ -85,7 +88,7 @@ impl PortClock {
         };
         let poll = Work::new(&Queue::system())?;
         Arc::pin_init(
-            pin_init!(Self { state <- new_spinlock_irq!(state), poll }),
+            pin_init!(Self { state <- kbase::new_spinlock_irqsave!(state), poll }),
             GFP_KERNEL,
         )
     }
@@ -199,7 +202,7 @@ impl knet::Clock for Port {
             Some(hw) if state.stamping.tx && state.awaited.is_none() => SENT.free(hw),
             _ => return state.skipped += 1,
         }
-        state.awaited = Some((request.accept(), Instant::now()));
+        state.awaited = Some((request.accept(), Tick::now()));
         clock.poll.schedule();
     }
 }

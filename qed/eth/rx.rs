@@ -202,11 +202,15 @@ impl RxRing {
         }
         let count = budget.min(pending.into());
         for _ in 0..count {
-            let completion: EthFastPathRxRegCqe = zerocopy::transmute!(self.head.read());
+            let words = self.head.read();
             self.head.advance();
-            let outcome = match completion.r#type {
-                ETH_RX_CQE_TYPE_REGULAR => self.receive(&completion, receiver),
-                _ => self.take_other(zerocopy::transmute!(completion), function, receiver),
+            let completion: EthFastPathRxRegCqe = zerocopy::transmute!(words);
+            let is_usual = completion.r#type == ETH_RX_CQE_TYPE_REGULAR
+                && completion.bd_num <= 1
+                && completion.pkt_len == completion.len_on_first_bd;
+            let outcome = match is_usual {
+                true => self.receive(words, receiver),
+                false => self.take_other(words, function, receiver),
             };
             if outcome.is_err() {
                 receiver.counters.dropped.add(1);
@@ -231,6 +235,7 @@ impl RxRing {
     ) -> Result {
         let completion: EthFastPathRxRegCqe = zerocopy::transmute!(words);
         match completion.r#type {
+            ETH_RX_CQE_TYPE_REGULAR => return self.gather(&completion, receiver),
             ETH_RX_CQE_TYPE_TPA_START => {
                 return self.begin_aggregation(&zerocopy::transmute!(words), receiver)
             }
@@ -253,62 +258,37 @@ impl RxRing {
         Ok(())
     }
 
-    /// Uses up the buffers of a completion, whether or not a frame comes of them.
+    /// Uses up the one buffer of a completion, whether or not a frame comes of it.
     #[inline(always)]
-    fn receive(&mut self, completion: &EthFastPathRxRegCqe, receiver: &mut Receiver<'_>) -> Result {
-        let (flags, first_len) = (
-            completion.pars_flags.flags.get(),
-            completion.len_on_first_bd.get(),
+    fn receive(&mut self, words: [u64; 4], receiver: &mut Receiver<'_>) -> Result {
+        let completion: EthFastPathRxRegCqe = zerocopy::transmute!(words);
+        let (start, len) = (
+            completion.placement_offset.into(),
+            completion.pkt_len.get().into(),
         );
-        // The latch takes no other time until it is read, whatever becomes of the frame.
-        let time = PARSING_AND_ERR_FLAGS_TIMESTAMPRECORDED
-            .is_set(flags)
-            .then(|| self.clock.received());
-        let start = completion.placement_offset.into();
-        let frame = match completion.bd_num > 1 || completion.pkt_len != first_len {
-            true => Some(self.gather(
-                receiver,
-                start,
-                [first_len, completion.pkt_len.get()],
-                completion.bd_num,
-            )?),
-            false => self.buffers.frame(receiver, start, first_len.into())?,
+        let frame = match self.buffers.has_xdp() {
+            true => self
+                .buffers
+                .run_xdp(receiver, (start, len), |addr| self.tail.push(addr)),
+            false => self.buffers.begin(receiver, start, len).map(Some),
         };
-        let Some(mut frame) = frame else {
-            if let Some(addr) = self.buffers.reuse() {
-                self.tail.push(addr);
-            }
-            return Ok(());
-        };
-        if let Some(time) = time.flatten() {
-            frame.set_timestamp(time);
+        let mut frame = frame.inspect_err(|_| self.note_flags(&completion, None, receiver))?;
+        self.note_flags(&completion, frame.as_mut(), receiver);
+        if let Some(frame) = frame {
+            receiver.receive(frame, &metadata(&completion));
         }
-        if flags & DOUBTS != 0 {
-            let is_fragment = PARSING_AND_ERR_FLAGS_IPV4FRAG.is_set(flags);
-            let counters = receiver.counters;
-            if is_fragment {
-                &counters.fragments
-            } else {
-                &counters.checksum_errors
-            }
-            .add(1);
-        }
-        receiver.receive(frame, &metadata(completion));
         Ok(())
     }
 
-    /// Makes a frame of several buffers.
-    #[inline(never)]
-    fn gather(
-        &mut self,
-        receiver: &Receiver<'_>,
-        start: u32,
-        [first_len, len]: [u16; 2],
-        buffers: u8,
-    ) -> Result<Frame> {
-        let mut frame = self.buffers.begin(receiver, start, first_len.into());
-        let mut rest = u32::from(len.saturating_sub(first_len));
-        for _ in 1..buffers {
+    /// The same for several buffers.
+    fn gather(&mut self, completion: &EthFastPathRxRegCqe, receiver: &mut Receiver<'_>) -> Result {
+        let (start, first_len) = (
+            completion.placement_offset,
+            completion.len_on_first_bd.get(),
+        );
+        let mut frame = self.buffers.begin(receiver, start.into(), first_len.into());
+        let mut rest = u32::from(completion.pkt_len.get().saturating_sub(first_len));
+        for _ in 1..completion.bd_num {
             let len = rest.min(self.buffers.buffer_len());
             rest = rest.saturating_sub(len);
             match &mut frame {
@@ -316,10 +296,34 @@ impl RxRing {
                 Err(_) => self.buffers.discard(),
             }
         }
+        self.note_flags(completion, frame.as_mut().ok(), receiver);
         if rest > 0 {
-            Err(EMSGSIZE)
-        } else {
-            frame
+            return Err(EMSGSIZE);
+        }
+        frame.map(|frame| receiver.receive_through_xdp(frame, &metadata(completion)))
+    }
+
+    /// Counts doubtful frames, and reads the time stamp's latch, which takes no other until then.
+    #[inline(always)]
+    fn note_flags(
+        &self,
+        completion: &EthFastPathRxRegCqe,
+        frame: Option<&mut Frame>,
+        receiver: &Receiver<'_>,
+    ) {
+        let flags = completion.pars_flags.flags.get();
+        if flags & (DOUBTS | PARSING_AND_ERR_FLAGS_TIMESTAMPRECORDED.flag(true)) == 0 {
+            return;
+        }
+        if PARSING_AND_ERR_FLAGS_TIMESTAMPRECORDED.is_set(flags) {
+            if let (Some(time), Some(frame)) = (self.clock.received(), frame) {
+                frame.set_timestamp(time);
+            }
+        }
+        if PARSING_AND_ERR_FLAGS_IPV4FRAG.is_set(flags) {
+            receiver.counters.fragments.add(1);
+        } else if flags & DOUBTS != 0 {
+            receiver.counters.checksum_errors.add(1);
         }
     }
 
@@ -360,9 +364,12 @@ impl RxRing {
     ) -> Result {
         self.extend_aggregation(end.tpa_agg_index, &end.len_list);
         let (segments, len) = (end.num_of_coalesced_segs.get(), end.total_packet_len.get());
-        let (frame, metadata) =
-            self.buffers
-                .end_aggregation(end.tpa_agg_index.into(), segments, len.into())?;
+        let (frame, metadata) = self.buffers.end_aggregation(
+            receiver,
+            end.tpa_agg_index.into(),
+            segments,
+            len.into(),
+        )?;
         receiver.receive(frame, &metadata);
         Ok(())
     }

@@ -17,8 +17,8 @@ pub(crate) struct Latch {
     enable: u32,
     parameters: u32,
     rules: u32,
+    /// The time lies behind it.
     state: u32,
-    time: [u32; 2],
 }
 
 pub(crate) const RECEIVED: Latch = Latch {
@@ -26,31 +26,18 @@ pub(crate) const RECEIVED: Latch = Latch {
     parameters: NIG_REG_LLH_PTP_PARAM_MASK,
     rules: NIG_REG_LLH_PTP_RULE_MASK,
     state: NIG_REG_LLH_PTP_HOST_BUF_SEQID,
-    time: [
-        NIG_REG_LLH_PTP_HOST_BUF_TS_LSB,
-        NIG_REG_LLH_PTP_HOST_BUF_TS_MSB,
-    ],
 };
 pub(crate) const SENT: Latch = Latch {
     enable: NIG_REG_TX_PTP_EN,
     parameters: NIG_REG_TX_LLH_PTP_PARAM_MASK,
     rules: NIG_REG_TX_LLH_PTP_RULE_MASK,
     state: NIG_REG_TX_LLH_PTP_BUF_SEQID,
-    time: [NIG_REG_TX_LLH_PTP_BUF_TS_LSB, NIG_REG_TX_LLH_PTP_BUF_TS_MSB],
 };
-
-/// The low half must be read first.
-fn read_time(hw: &Hw, [low, high]: [u32; 2]) -> u64 {
-    u64::from(hw.read(low)) | u64::from(hw.read(high)) << 32
-}
 
 impl Latch {
     /// Gives the counter's value at the last packet that a rule has picked, and frees the latch.
     pub(crate) fn take(&self, hw: &Hw) -> Option<u64> {
-        let time =
-            (hw.read(self.state) & QED_TIMESTAMP_MASK != 0).then(|| read_time(hw, self.time))?;
-        self.free(hw);
-        Some(time)
+        hw.take_latched(self.state, QED_TIMESTAMP_MASK)
     }
 
     pub(crate) fn free(&self, hw: &Hw) {
@@ -129,10 +116,9 @@ pub(super) fn stop(Function { hw, mcp, .. }: &Function) {
 
 /// Zero once the device is being stopped.
 pub(crate) fn counter(hw: &Hw) -> u64 {
-    read_time(
-        hw,
-        [NIG_REG_TSGEN_SYNC_TIME_LSB, NIG_REG_TSGEN_SYNC_TIME_MSB],
-    )
+    // The low half must be read first.
+    u64::from(hw.read(NIG_REG_TSGEN_SYNC_TIME_LSB))
+        | u64::from(hw.read(NIG_REG_TSGEN_SYNC_TIME_MSB)) << 32
 }
 
 pub(crate) fn set_stamping(hw: &Hw, Stamping { filter, tx }: Stamping) {

@@ -4,11 +4,8 @@
 
 use super::Text;
 use core::fmt::Arguments;
-use kbase::SpinLockIrqSave;
-use kernel::{
-    prelude::*,
-    time::{Instant, Monotonic},
-};
+use kbase::{tick::Tick, SpinLockIrqSave};
+use kernel::prelude::*;
 
 const ENTRIES: usize = 64;
 
@@ -25,7 +22,7 @@ pub(crate) enum Entry {
 }
 
 /// When an entry was added, and its answer: a return code, or a response and its parameter.
-type Record = (Instant<Monotonic>, Entry, Option<(u32, u32)>);
+type Record = (Tick, Entry, Option<(u32, u32)>);
 
 /// A record's topic and number.
 pub(crate) struct Ticket(usize, usize);
@@ -53,7 +50,7 @@ impl Journal {
         };
         let mut rings = self.0.lock();
         let (records, added) = rings.get_mut(topic)?;
-        *records.get_mut(*added % ENTRIES)? = Some((Instant::now(), entry, None));
+        *records.get_mut(*added % ENTRIES)? = Some((Tick::now(), entry, None));
         *added += 1;
         Some(Ticket(topic, *added - 1))
     }

@@ -45,6 +45,7 @@ impl Registers<'_> {
     }
 
     pub(super) fn read_struct<T: FromBytes + IntoBytes>(&self, addr: u32) -> T {
+        const { assert!(size_of::<T>() <= PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE as usize) };
         let mut value = T::new_zeroed();
         self.0
             .gather(&mut self.0.ptt.lock(), addr, value.as_mut_bytes());
@@ -119,18 +120,32 @@ impl Hw {
         }
     }
 
-    /// Reads a dword at a time.
-    fn gather(&self, ptt: &mut Ptt, mut addr: u32, bytes: &mut [u8]) {
+    /// Reads a dword at a time, and no more than the PTT shows at once.
+    #[inline]
+    fn gather(&self, ptt: &mut Ptt, addr: u32, bytes: &mut [u8]) {
+        let mut offset = self.select_range(ptt, Pretend::Pf(self.id.pf), addr, bytes.len() as u32);
         let mut dwords = bytes.chunks_exact_mut(4);
         for dword in &mut dwords {
-            dword.copy_from_slice(&self.read_through(ptt, addr).to_le_bytes());
-            addr = addr.wrapping_add(4);
+            dword.copy_from_slice(&self.load(offset).to_le_bytes());
+            offset = offset.wrapping_add(4);
         }
         if let rest @ [_, ..] = dwords.into_remainder() {
             rest.iter_mut()
-                .zip(self.read_through(ptt, addr).to_le_bytes())
+                .zip(self.load(offset).to_le_bytes())
                 .for_each(|(to, from)| *to = from);
         }
+    }
+
+    /// If the register at `addr` has the bit `valid`, gives the 64 bits behind it and clears that bit.
+    pub(crate) fn take_latched(&self, addr: u32, valid: u32) -> Option<u64> {
+        let mut ptt = self.ptt.lock();
+        (!self.is_closed()).then_some(())?;
+        let offset = self.select_range(&mut ptt, Pretend::Pf(self.id.pf), addr, 12);
+        let dword = |byte| self.load(offset.wrapping_add(byte));
+        (dword(0) & valid != 0).then_some(())?;
+        let value = u64::from(dword(4)) | u64::from(dword(8)) << 32;
+        self.store(offset, valid);
+        Some(value)
     }
 
     /// Writes a little-endian layout, a dword at a time.
@@ -154,6 +169,7 @@ impl Hw {
         self.load(offset)
     }
 
+    #[inline]
     fn load(&self, offset: u32) -> u32 {
         // An offset outside the BAR reads as all ones, as on the bus.
         self.registers.read32(offset as usize).unwrap_or(u32::MAX)
@@ -189,10 +205,19 @@ impl Hw {
     /// Makes the PTT show `addr` of `who`, and returns where in BAR 0 it then lies.
     #[inline]
     fn select(&self, ptt: &mut Ptt, who: Pretend, addr: u32) -> u32 {
+        self.select_range(ptt, who, addr, 4)
+    }
+
+    #[inline]
+    fn select_range(&self, ptt: &mut Ptt, who: Pretend, addr: u32, len: u32) -> u32 {
         self.pretend(ptt, who);
         let offset = ptt.base.and_then(|base| addr.checked_sub(base));
         let offset = match offset {
-            Some(offset) if offset < PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE => offset,
+            Some(offset)
+                if offset.saturating_add(len) <= PXP_EXTERNAL_BAR_PF_WINDOW_SINGLE_SIZE =>
+            {
+                offset
+            }
             _ => {
                 self.store(PTT_BASE_REGISTER, addr >> 2);
                 ptt.base = Some(addr);

@@ -178,8 +178,8 @@ impl RdmaOps for Device {
     }
 
     fn speed(&self) -> Option<u32> {
-        let firmware = self.objects.firmware().ok()?;
-        Some(firmware.rdma.function.monitor.link().speed_mbps)
+        self.objects
+            .with_firmware(|it| it.rdma.function.monitor.link().speed_mbps)
     }
 
     fn set_port_events(&self, events: Arc<PortEvents>) {

@@ -122,9 +122,14 @@ impl Objects {
 
     /// The firmware, or `EIO` if verbs cannot use it now.
     pub(super) fn firmware(&self) -> Result<Arc<Firmware>> {
+        self.with_firmware(Arc::clone).ok_or(EIO)
+    }
+
+    /// Looks at that firmware under a spinlock.
+    pub(super) fn with_firmware<R>(&self, look: impl FnOnce(&Arc<Firmware>) -> R) -> Option<R> {
         let is_usable =
-            |it: &Arc<Firmware>| it.is_open.load(Acquire) && !it.rdma.function.hw.is_halted();
-        self.any_firmware().filter(is_usable).ok_or(EIO)
+            |it: &&Arc<Firmware>| it.is_open.load(Acquire) && !it.rdma.function.hw.is_halted();
+        self.firmware.lock().as_ref().filter(is_usable).map(look)
     }
 
     /// Adds an object, and creates it in the firmware.

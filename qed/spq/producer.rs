@@ -13,11 +13,9 @@ use crate::{
 use kbase::{
     calls::Server,
     dma::{BusAddr, Coherent},
+    tick::Tick,
 };
-use kernel::{
-    prelude::*,
-    time::{Delta, Instant, Monotonic},
-};
+use kernel::{prelude::*, time::Delta};
 use qed_hsi::{
     common::*,
     spq::{RamrodHeader, SlowPathElement},
@@ -31,7 +29,7 @@ pub(super) struct Ramrod {
 struct Outstanding {
     name: &'static str,
     /// When it was posted, or when the port was drained for it.
-    since: Instant<Monotonic>,
+    since: Tick,
     has_had_drain: bool,
 }
 
@@ -84,7 +82,7 @@ impl Producer {
         } else if oldest.has_had_drain {
             Due::Halt(oldest.name)
         } else {
-            (oldest.since, oldest.has_had_drain) = (Instant::now(), true);
+            (oldest.since, oldest.has_had_drain) = (Tick::now(), true);
             Due::Drain
         }
     }
@@ -107,7 +105,7 @@ impl Server for Producer {
     fn start(&mut self, ramrod: &Ramrod, data: &[u8]) -> Option<u16> {
         let echo = self.pending.post(|| Outstanding {
             name: ramrod.name,
-            since: Instant::now(),
+            since: Tick::now(),
             has_had_drain: false,
         })?;
         let element = SlowPathElement {

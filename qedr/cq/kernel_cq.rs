@@ -55,10 +55,15 @@ impl Sink<WrId> for QpSink<'_, '_> {
 
 type Place = Cursor<{ cqe::WORDS }>;
 
+#[inline(always)]
+fn is_written(place: &Place) -> bool {
+    cqe::toggle(place.read_word(cqe::LAST_WORD)) == place.is_in_odd_lap()
+}
+
 /// The CQE at `place`, if the firmware has written it.
 #[inline(always)]
 fn entry(place: &Place) -> Option<Cqe> {
-    if cqe::toggle(place.read_word(cqe::LAST_WORD)) != place.is_in_odd_lap() {
+    if !is_written(place) {
         return None;
     }
     // The firmware writes the flags last.
@@ -146,6 +151,7 @@ impl KernelCq {
     }
 
     /// Asks for an event, and returns whether completions are waiting.
+    #[inline(always)]
     pub(crate) fn arm(&self, on: Notify, report_missed: bool) -> bool {
         let state = self.state.lock();
         let in_software = self.notifier.arm(on);
@@ -154,7 +160,7 @@ impl KernelCq {
         if in_software && !report_missed {
             self.notifier.signal_sw_cqe_later();
         }
-        in_software || entry(&state.head).is_some()
+        in_software || is_written(&state.head)
     }
 }
 

@@ -43,8 +43,11 @@ traffic() {
 	ethtool -N "$NETDEV" flow-type udp4 dst-port 9998 action 0 loc 1 >/dev/null
 	count_socket "UDP receive, by a rule" 100 udp-receive "$small"
 	ethtool -N "$NETDEV" delete 1
-	for action in drop tx; do
-		runs_xdp $action
+	python3 ../e2e/tools/stamping.py "$NETDEV"
+	count_socket "PTP send, with a time stamp" 100 ptp-send 44
+	count_socket "PTP receive, with a time stamp" 100 ptp-receive 44
+	for action in drop tx redirect; do
+		runs_xdp $action "$(<"/sys/class/net/$NETDEV/ifindex")"
 		count_socket "XDP_${action^^}" 100 xdp "$small"
 	done
 	count_socket "XDP_PASS" 100 udp-receive "$small"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What the benchmarks' guests share. They load both drivers in turn, so neither gets a stretched
+# What the benchmarks' guests share. They load both drivers in turn, so both get the same
 # udelay(). Each result is a line `KIND DRIVER NUMBER NAME`.
 set -eo pipefail
 

@@ -7,7 +7,7 @@ source guest.sh
 rates() {
 	local latency work=(qps 0) name="RoCE QP cycles" rounds=50 seconds
 	[[ $TRANSPORT == roce ]] || work=(connections 0) name="iWARP connections" rounds=15
-	for latency in 20us 200us 2ms; do
+	for latency in 200us 2ms; do
 		lab-model set ramrod-latency=$latency
 		seconds=$(qed-workload "${work[@]}" $rounds)
 		echo "value $DRIVER $(awk "BEGIN { print $rounds / $seconds }") $name a second, ramrods of $latency"

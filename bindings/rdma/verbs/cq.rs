@@ -4,7 +4,7 @@
 
 use super::context::user;
 use crate::{
-    cq::{CqHandle, CqInit, HandlerLock, NewCq, Notify},
+    cq::{CqHandle, CqInit, DueEvents, NewCq, Notify},
     object::{errno, Object, Owner},
     provider::Provider,
     state::provider,
@@ -15,7 +15,7 @@ use kbase::cfi;
 use kernel::{error::from_result, prelude::*};
 
 pub(crate) struct CqState<P: Provider> {
-    owner: Owner<sys::ib_cq, HandlerLock>,
+    owner: Owner<sys::ib_cq, DueEvents>,
     pub(crate) driver: P::Cq,
 }
 
@@ -64,9 +64,8 @@ unsafe extern "C" fn create<P: Provider>(
         if attr.cqe == 0 || attr.comp_vector >= vectors as u32 {
             return Err(EINVAL);
         }
-        let lock = kbase::new_spinlock_irqsave!(());
         // SAFETY: The core frees the CQ after we fail, or after `destroy`; both drop the owner.
-        let owner = unsafe { Owner::closed(cq, lock) }?;
+        let owner = unsafe { Owner::closed(cq, DueEvents::new(0)) }?;
         let init = CqInit {
             entries: attr.cqe,
             vector: attr.comp_vector,

@@ -70,6 +70,8 @@ main_leaves() {
 
 # tunnel TYPE ARGUMENT...: between 198.51.100.N and the peer's, in place of the last one.
 tunnel() {
+	# A sender is done before its data has arrived.
+	lab-sync "before $1"
 	[[ ! -e /sys/class/net/tunnel ]] || ip link delete tunnel
 	ip link add tunnel up type "$@" && ip address add "198.51.100.$host/24" dev tunnel &&
 		lab-sync "tunnel $1" && eventually 20 ping -qc 1 -W 1 "198.51.100.$other" >/dev/null
@@ -145,10 +147,12 @@ check_ours "the adapter recovers again" recovers
 check "the device verifies inner checksums" verifies
 check_tunnel "GENEVE over IPv6" geneve id 5 remote "$PEER_IP6"
 check_tunnel GRE gre remote "$PEER_IP" local "$LOCAL_IP" csum
-check "IPIP comes up" tunnel ipip remote "$PEER_IP" local "$LOCAL_IP"
+ip link add first up type vxlan id 6 remote "$PEER_IP" dstport 4790
+check "VXLAN on a second port comes up" tunnel vxlan id 5 remote "$PEER_IP" dstport 4792
 SERVER=peer
 check "and is left to the stack" is_cut_by stack "198.51.100.$other"
-ip link delete tunnel
+lab-sync "tunnels done"
+ip link delete tunnel && ip link delete first
 
 check_on_main "an XDP program is attached" runs_xdp drop
 check "it drops" rises_by 0 0 unheard_datagrams datagrams 20 "$PEER_IP" 9999

@@ -224,7 +224,7 @@ check_ours() {
 
 # runs_xdp ACTION [IFINDEX]: attaches one of the programs of tools/xdp_program.py.
 runs_xdp() {
-	local pin=/sys/fs/bpf/$1
+	local pin=/sys/fs/bpf/$1${2:-}
 	mountpoint -q /sys/fs/bpf || mount -t bpf none /sys/fs/bpf
 	[[ -e $pin ]] || python3 "$LAB_CHECKOUT/tests/e2e/tools/xdp_program.py" "$pin" "$@" || return
 	ip -force link set "$NETDEV" xdpdrv pinned "$pin" && answers

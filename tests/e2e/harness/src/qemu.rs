@@ -143,9 +143,10 @@ fn kernel_arguments(plan: &Plan) -> String {
     if plan.options.root_port {
         arguments.push("pcie_ports=native pcie_port_pm=off");
     }
-    if plan.driver == Driver::C || plan.has_second_adapter() {
+    if plan.driver == Driver::C || plan.has_second_adapter() || plan.options.plugin.is_some() {
         // The C driver gives a DMAE command 20 ms of udelay(), and the host may keep the model
         // off the CPU for longer. This stretches udelay() as far as its arithmetic allows.
+        // A plugin that counts instructions needs each ramrod to be answered within the spin.
         arguments.push("lpj=64000000");
     }
     arguments.push(r#"init=/bin/busybox -- sh -c "mount -t virtiofs lab /mnt && exec /mnt/init""#);
