@@ -74,7 +74,8 @@ struct NetdevSettings {
     unicast: KVec<Mac>,
     vlans: Vlans,
     queues: Queues,
-    coalescing: [Coalescing; MAX_CHANNELS],
+    /// By channel, or empty while all have the default.
+    coalescing: KVec<Coalescing>,
     rules: KVec<Rule>,
     /// Of VXLAN and of GENEVE, or zero.
     tunnel_ports: [u16; 2],
@@ -105,10 +106,10 @@ pub(crate) struct Port {
     pub(crate) host: Host,
 }
 
-impl Port {
-    /// Takes its address, MTU and limits from `engines`, but does not attach them.
+impl Host {
+    /// Makes the interface, and chooses its first MTU and queues.
     #[inline(never)] // Its large values must be off the stack before the probe goes on.
-    pub(crate) fn new(engines: &Engines) -> Result<Arc<Self>> {
+    fn new(engines: &Engines) -> Result<(Self, u16, Queues)> {
         let Function { hw, info, .. } = &*engines.lead;
         let (min_mtu, max_mtu) = MTU_RANGE.into_inner();
         let (mac, mtu) = (info.mac, info.mtu.clamp(min_mtu, max_mtu));
@@ -166,7 +167,7 @@ impl Port {
             offloads,
         };
         let work_queue = Queue::for_reclaim(c"qed_rs-eth")?;
-        let host = Host {
+        let host = Self {
             interface: Interface::new(&hw.pci, &config)?,
             counters: Counters::new(hw.chip, &work_queue)?,
             clock: PortClock::new()?,
@@ -174,6 +175,15 @@ impl Port {
             health: hw.health.clone(),
             work_queue,
         };
+        Ok((host, mtu, queues))
+    }
+}
+
+impl Port {
+    /// Takes its address, MTU and limits from `engines`, but does not attach them.
+    #[inline(never)] // Likewise.
+    pub(crate) fn new(engines: &Engines) -> Result<Arc<Self>> {
+        let (host, mtu, queues) = Host::new(engines)?;
         let port = pin_init!(Self {
             state <- new_mutex!(State::new(host.clone(), &engines.lead, mtu, queues)),
             host,

@@ -2,6 +2,7 @@
 
 //! A function whose firmware runs: what the Ethernet and RDMA layers build on.
 
+mod affinity;
 pub(crate) mod clock;
 mod dcbx;
 mod engines;

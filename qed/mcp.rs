@@ -37,7 +37,8 @@ use kernel::{
 use knet::dcb;
 use qed_hsi::mfw::*;
 
-pub(crate) use dcbx::{AppPriority, ClassTable, DcbxResults};
+pub(crate) use dcb_settings::ClassTable;
+pub(crate) use dcbx::{AppPriority, DcbxResults};
 pub(crate) use discovery::{Capabilities, Info, Personality};
 pub(crate) use events::MfwEvent;
 pub(crate) use handshake::LoadScope;

@@ -227,26 +227,32 @@ impl Channel {
             zone,
         };
         producers.publish(hw);
-        let Resources { napi, cids } = &this.receiving.kept;
+        this.start_sending(function, part.id)?;
+        this.set_coalescing(times);
+        Ok(this)
+    }
+
+    #[inline(never)] // Likewise.
+    fn start_sending(&mut self, Function { contexts, spq, .. }: &Function, vport: u8) -> Result {
+        let Resources { napi, cids } = &self.receiving.kept;
         for ((class, queue), id) in (0..).zip(&napi.tx).zip(cids.iter().skip(1)) {
             let tx_start = TxQueueStartRamrodData {
-                queue_zone_id: zone.into(),
-                same_as_last_id: zone.into(),
-                sb_id: block_id.into(),
+                queue_zone_id: self.zone.into(),
+                same_as_last_id: self.zone.into(),
+                sb_id: napi.block.id().into(),
                 sb_index: FIRST_TX_SLOT + class,
-                vport_id: part.id,
-                stats_counter_id: part.id,
+                vport_id: vport,
+                stats_counter_id: vport,
                 qm_pq_id: contexts.pq(PqKind::Eth(class)).into(),
                 ..queue.with_ring(|ring| ring.describe())
             };
             spq.run(TX_QUEUE_START, Cid(id.get()), &tx_start)?;
-            this.sending.push(
+            self.sending.push(
                 spq.on_drop(TX_QUEUE_STOP, Cid(id.get()), (), ()),
                 GFP_KERNEL,
             )?;
         }
-        this.set_coalescing(times);
-        Ok(this)
+        Ok(())
     }
 
     pub(super) fn napi(&self) -> &Napi<Poller> {

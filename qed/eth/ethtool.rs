@@ -2,7 +2,7 @@
 
 //! `ethtool`'s requests to a port.
 
-use super::{coalescing, Port};
+use super::{coalescing, Port, MAX_CHANNELS};
 use crate::{
     health::{Text, DUMP_BYTES},
     mcp::{speeds, FIRMWARE_VERSION},
@@ -134,26 +134,30 @@ impl knet::Ethtool for Port {
             fmt!("An interrupt can wait at most {QED_COALESCE_MAX} us"),
         )?;
         let state = &mut self.change().0;
-        let (old, times) = (state.settings.coalescing, coalescing::rounded(times));
-        let mut new = old;
-        for (_, own) in (0..)
-            .zip(&mut new)
-            .filter(|(index, _)| channel.is_none_or(|it| it == *index))
-        {
-            *own = times;
+        let (mut new, mut has_new_units) = (KVec::new(), false);
+        for index in 0..MAX_CHANNELS as u16 {
+            let old = state.settings.coalescing(index);
+            let own = if channel.is_none_or(|it| it == index) {
+                coalescing::rounded(times)
+            } else {
+                old
+            };
+            has_new_units |= coalescing::resolutions(own) != coalescing::resolutions(old);
+            new.push(own, GFP_KERNEL)?;
         }
         // A status block gets the units of its timers when it is set up.
-        if old
-            .iter()
-            .zip(new)
-            .any(|(old, new)| coalescing::resolutions(*old) != coalescing::resolutions(new))
-        {
+        if has_new_units {
             return state.restart_with(|settings| &mut settings.coalescing, new);
         }
-        state.settings.coalescing = new;
-        for (channel, times) in state.datapath().iter().flat_map(|it| &it.channels).zip(new) {
+        for (channel, &times) in state
+            .datapath()
+            .iter()
+            .flat_map(|it| &it.channels)
+            .zip(&new)
+        {
             channel.set_coalescing(times);
         }
+        state.settings.coalescing = new;
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use super::{
     steering::{Steering, UpperAddresses},
     vlans::Vlans,
     vport::Vport,
-    Host, NetdevSettings, MAX_CHANNELS,
+    Host, NetdevSettings,
 };
 use crate::{
     function::{Engines, Function, MacFilter},
@@ -118,7 +118,7 @@ impl State {
                 unicast: KVec::new(),
                 vlans: Vlans::default(),
                 queues,
-                coalescing: [coalescing::DEFAULT; MAX_CHANNELS],
+                coalescing: KVec::new(),
                 rules: KVec::new(),
                 tunnel_ports: [0; 2],
                 dcb: None,

@@ -3,7 +3,10 @@
 //! Puts what the switch asks for into effect, in the queue manager, the firmware and the port: the
 //! results of DCBX, and the function's outer tag.
 
-use super::{link::Change, Function};
+use super::{
+    link::{Change, NEGOTIATED, NEW_TAG, NEW_UFP},
+    Function,
+};
 use crate::{
     init::{self, Classes, Firmware},
     mcp::{ClassTable, Partition, Personality},
@@ -21,11 +24,6 @@ use qed_hsi::reg::*;
 
 const RETRY_PAUSE: Delta = Delta::from_secs(1);
 const PRIORITY_SHIFT: u32 = 13;
-
-/// The kinds of news.
-pub(super) const NEGOTIATED: u32 = 1 << 0;
-pub(super) const NEW_TAG: u32 = 1 << 1;
-pub(super) const NEW_UFP: u32 = 1 << 2;
 
 /// Follows each negotiation, until the result is dropped. The firmware must be running.
 ///

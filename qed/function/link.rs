@@ -2,7 +2,6 @@
 
 //! Following the link, and telling watchers of changes to the port.
 
-use super::dcbx;
 use crate::{
     hw::Hw,
     init,
@@ -25,6 +24,11 @@ use qed_hsi::{eth::*, iro::*, reg::*};
 
 /// The doorbell queue can overflow while its attention is masked, and then raises no other.
 const DOORBELL_CHECKS: u32 = 10;
+
+/// The kinds of news.
+pub(super) const NEGOTIATED: u32 = 1 << 0;
+pub(super) const NEW_TAG: u32 = 1 << 1;
+pub(super) const NEW_UFP: u32 = 1 << 2;
 
 /// A change to the port, as [`Monitor::watch`] reports it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -226,9 +230,9 @@ impl AttentionHandler for Monitor {
             _ if self.unloading.load(Relaxed) => {}
             MfwEvent::LinkChanged => self.refresh(),
             MfwEvent::BandwidthChanged => self.follow_bandwidth(),
-            MfwEvent::DcbxNegotiated => self.follow(dcbx::NEGOTIATED),
-            MfwEvent::OuterTagChanged => self.follow(dcbx::NEW_TAG),
-            MfwEvent::UfpChanged => self.follow(dcbx::NEW_UFP),
+            MfwEvent::DcbxNegotiated => self.follow(NEGOTIATED),
+            MfwEvent::OuterTagChanged => self.follow(NEW_TAG),
+            MfwEvent::UfpChanged => self.follow(NEW_UFP),
             MfwEvent::StatisticsWanted => self.report_packets(),
         })
     }

@@ -5,8 +5,8 @@
 //! The order of the writes is the C driver's, and a test holds us to it.
 
 use super::{
+    affinity::steer_to_engines,
     dcbx,
-    engines::steer_to_engines,
     filter::{Filters, MacFilter},
     link::Monitor,
     probe::clear_pci_error,

@@ -2,7 +2,6 @@
 
 //! The settings of DCB, in the MFW's terms. Free of I/O.
 
-use super::ClassTable;
 use kernel::prelude::*;
 use knet::{
     dcb::{App, Ets, Feature, Mode, Pfc, Selector, Settings, PRIORITIES},
@@ -16,6 +15,22 @@ const SELECTORS: [(Selector, u32); 4] = [
     (Selector::Udp, DCBX_APP_SF_IEEE_UDP_PORT),
     (Selector::Port, DCBX_APP_SF_IEEE_TCP_UDP_PORT),
 ];
+
+/// The traffic class of each priority: a nibble each, the first in the highest.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ClassTable(pub(crate) u32);
+
+impl ClassTable {
+    /// The whole nibble, in which CEE has a value for strict priority.
+    fn group_of(self, priority: u8) -> u8 {
+        let nibble = u32::from(!priority & 7);
+        ((self.0 >> (nibble << 2)) & 0xf) as u8
+    }
+
+    pub(crate) fn class_of(self, priority: u8) -> u8 {
+        self.group_of(priority) & 7
+    }
+}
 
 /// The bits that say whether a feature is enabled, and whether the host is willing.
 type FeatureBits = [Field<u32>; 2];

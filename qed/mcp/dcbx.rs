@@ -7,7 +7,7 @@
 
 use qed_hsi::mfw::*;
 
-use super::dcb_settings;
+use super::dcb_settings::{self, ClassTable};
 use knet::dcb::Selector;
 
 /// What an entry of the application table applies to.
@@ -17,22 +17,6 @@ const ROCE_V2: Protocol = (Selector::Udp, 4791);
 const FCOE: Protocol = (Selector::EtherType, 0x8906);
 const ISCSI: Protocol = (Selector::Tcp, 3260);
 const DEFAULT: Protocol = (Selector::EtherType, 0);
-
-/// The traffic class of each priority: a nibble each, the first in the highest.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct ClassTable(pub(crate) u32);
-
-impl ClassTable {
-    /// The whole nibble, in which CEE has a value for strict priority.
-    pub(super) fn group_of(self, priority: u8) -> u8 {
-        let nibble = u32::from(!priority & 7);
-        ((self.0 >> (nibble << 2)) & 0xf) as u8
-    }
-
-    pub(crate) fn class_of(self, priority: u8) -> u8 {
-        self.group_of(priority) & 7
-    }
-}
 
 /// Where one kind of traffic goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -5,6 +5,7 @@
 source counting.sh
 source ../e2e/lib/ethernet.sh
 
+declare small medium large
 draw small 16 256
 draw medium 1000 1400
 draw large 32 64 1024

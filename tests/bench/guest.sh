@@ -18,7 +18,7 @@ with_driver() {
 	lab-driver unload
 }
 
-# draw VARIABLE LEAST MOST [UNIT]: a number that follows from the seed.
+# draw NAME LEAST MOST [UNIT]: sets the variable to a number that follows from the seed.
 draw() {
 	printf -v "$1" %d $((($2 + RANDOM % ($3 - $2 + 1)) * ${4:-1}))
 }

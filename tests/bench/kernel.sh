@@ -5,6 +5,7 @@
 source counting.sh
 source ../e2e/lib/consumer.sh
 
+declare batch
 draw batch 2 15
 
 kernel_verbs() {

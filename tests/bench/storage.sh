@@ -6,6 +6,7 @@ source counting.sh
 source ../e2e/lib/iser.sh
 source ../e2e/lib/nfs.sh
 
+declare large
 draw large 16 64 4
 
 # direct_io read|write FILE KIB COUNT

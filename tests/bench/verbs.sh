@@ -4,6 +4,7 @@
 
 source counting.sh
 
+declare few many pages
 draw few 8 128
 draw many 1000 8000
 draw pages 256 2048

@@ -57,9 +57,13 @@ has_classes() {
 		says '(0:0) (1:1) (2:2)' tc qdisc show dev "$NETDEV" && answers
 }
 
+is_unanswered() {
+	! ping -qc 1 -W 1 -Q 0x10 "$PEER_IP" >/dev/null
+}
+
 only_its_class_waits() {
 	lab-model set pause=3 && leaves held-frames pings "$PEER_IP" &&
-		raises held-frames eval '! ping -qc 1 -W 1 -Q 0x10 "$PEER_IP" >/dev/null' &&
+		raises held-frames is_unanswered &&
 		lab-model set pause=none && pings -Q 0x10 "$PEER_IP"
 }
 

@@ -92,6 +92,16 @@ tests_itself() {
 	[[ $results == "${*:2} " ]] || { echo "the results are $results" && false; }
 }
 
+tests_itself_in_a_bridge() {
+	ip link delete second && ip link add bridge up type bridge && ip link set "$NETDEV" master bridge &&
+		tests_itself offline 0 0 0 0 0 0 && ip link delete bridge &&
+		ip link add link "$NETDEV" name second address "$second" up type macvlan && answers
+}
+
+stops_waking() {
+	sets -s wol d && says "Wake-on: d" ethtool "$NETDEV"
+}
+
 finds_faults_in_itself() {
 	lab-model set flash=corrupt && tests_itself online 0 0 0 0 0 1 && lab-model set flash=intact &&
 		lab-model set self-test=fails && tests_itself online 0 0 0 1 1 0 && lab-model set self-test=passes
@@ -165,13 +175,12 @@ filter "so does one that has no filter" yes $third link add link "$NETDEV" name 
 filter "until it is removed" no $third link delete third
 
 check_on_main "the self-test passes" tests_itself offline 0 0 0 0 0 0
-check_ours "in a bridge too" eval 'ip link add bridge up type bridge && ip link set "$NETDEV" master bridge &&
-	tests_itself offline 0 0 0 0 0 0 && ip link delete bridge && answers'
+check_ours "in a bridge too" tests_itself_in_a_bridge
 check_on_main "and finds faults" finds_faults_in_itself
 check_ours "and a loopback that returns nothing" finds_a_dead_loopback
 check_on_main "the LED blinks" blinks
 check_ours "ethtool gives a dump" dumps
-check_on_main "wake-on-LAN is turned off" eval 'sets -s wol d && says "Wake-on: d" ethtool "$NETDEV"'
+check_on_main "wake-on-LAN is turned off" stops_waking
 check_ours "the settings outlast a recovery" settings_outlast_a_recovery
 filter "and so does the further address" yes $second
 check "and the hash of UDP ports" flows_reach "0 1 2 3" udp

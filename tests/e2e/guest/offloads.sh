@@ -167,4 +167,4 @@ ip link set "$NETDEV" mtu 9000
 check_on_main "the first program takes jumbo frames too" runs_xdp drop
 check "it drops them" rises_by 0 0 unheard_datagrams long_datagrams 9999
 check "and passes them" rises_by 20 20 unheard_datagrams long_datagrams 9998
-check "no checksum was wrong" eval '[[ $ROLE == main ]] || no_checksum_errors'
+check "no checksum was wrong" on_peer no_checksum_errors

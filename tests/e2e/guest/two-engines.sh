@@ -32,7 +32,7 @@ check_on_main "four queues" has_four_queues
 check "flows spread over the engines' queues" flows_reach "$queues"
 check_ours "each engine needs a queue" refuses 'even' ethtool -L "$NETDEV" combined 3
 check_ours "the table of queues is fixed" refuses 'two engines' ethtool -X "$NETDEV" equal 1
-check_on_main "the self-test passes" eval 'ethtool -t "$NETDEV" online >/dev/null'
+check_on_main "the self-test passes" says PASS ethtool -t "$NETDEV" online
 check_on_main "the firmware's counters count" firmware_counts_broadcasts
 for engine in 0 1; do
 	check_ours "the adapter recovers from a fault in engine $engine" fault_in $engine

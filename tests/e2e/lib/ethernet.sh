@@ -208,6 +208,7 @@ datagrams() {
 }
 
 # recovers [SETTING]: the Rust driver comes back from a fault, by default a fatal attention.
+# shellcheck disable=SC2120 # The setting is optional.
 recovers() {
 	local loads
 	loads=$(model_reading loads)

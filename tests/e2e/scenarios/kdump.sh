@@ -29,7 +29,7 @@ takes_the_port() {
 # takes_little_memory KIB: for DMA.
 takes_little_memory() {
 	awk -v most="$1" 'match($0, /size=[0-9]+/) { sum += (/dma_alloc/ ? 1 : -1) * substr($0, RSTART + 5, RLENGTH - 5) }
-		END { print "DMA memory:", sum / 1024, "KiB"; exit !(sum > 0 && sum <= most * 1024) }' $tracing/trace
+		END { print "DMA memory:", sum / 1024, "KiB"; exit !(sum > 0 && sum <= most * 1024) }' "$tracing/trace"
 }
 
 capture() {
@@ -49,7 +49,7 @@ collect() {
 	local writer=$!
 	socat -u "TCP-LISTEN:$PORT" CREATE:/tmp/vmcore &
 	lab-sync "the start" && kill -9 $writer && lab-sync "dump awaited" && wait $!
-	check "the dump is a core file" eval '[[ $(od -An -tx1 -N18 /tmp/vmcore | tr -d " \n") == 7f454c46*0400 ]]'
+	check "the dump is a core file" grep -x '7f454c46.*0400' <(od -An -tx1 -N18 /tmp/vmcore | tr -d ' \n')
 	check "and has arrived unchanged" lab-sync "sum $(cksum </tmp/vmcore | cut -d ' ' -f 1)"
 }
 

@@ -5,7 +5,7 @@
 source "$LAB_CHECKOUT/tests/e2e/lib/two-ports.sh"
 
 cp -rs --update=none "$PWD/usr" /
-export LOCAL_V4=$LOCAL_IP LOCAL_V6=$LOCAL_IP6 REMOTE_V4=192.0.2.2 REMOTE_V6=2001:db8::2
+export LOCAL_V4=$LOCAL_IP LOCAL_V6=2001:db8::1 REMOTE_V4=192.0.2.2 REMOTE_V6=2001:db8::2
 export NETIF=$NETDEV REMOTE_TYPE=netns REMOTE_ARGS=remote BASH_ENV=
 remote=$(name_of $second net)
 

@@ -22,7 +22,10 @@ def request(interface: str, command: int, attributes: bytes) -> None:
     body = struct.pack("BBH", 0, command, 0)
     body += attribute(ATTR_IFNAME, interface.encode() + b"\0") + attributes
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as link:
-        link.send(struct.pack("IHHII", 16 + len(body), RTM_SETDCB, REQUEST_AND_ACK, 1, 0) + body)
+        link.send(
+            struct.pack("IHHII", 16 + len(body), RTM_SETDCB, REQUEST_AND_ACK, 1, 0)
+            + body
+        )
         reply = link.recv(4096)
     # The status is an error, or else the one byte of the reply's attribute.
     if struct.unpack_from("H", reply, 4)[0] == NLMSG_ERROR or reply[24] != 0:
@@ -33,7 +36,9 @@ def main() -> None:
     interface, action = sys.argv[1:3]
     if action == "pfc":
         flags = (bytes([priority == int(sys.argv[3])]) for priority in range(8))
-        table = b"".join(attribute(1 + priority, flag) for priority, flag in enumerate(flags))
+        table = b"".join(
+            attribute(1 + priority, flag) for priority, flag in enumerate(flags)
+        )
         request(interface, CMD_PFC_SCFG, attribute(NESTED | ATTR_PFC_CFG, table))
     elif action == "shares":
         shares = enumerate(map(int, sys.argv[3:]), PG_ATTR_BW_ID_0)

@@ -37,10 +37,19 @@ def program(action: str, arguments: list[str]) -> list[Instruction]:
         body += [(CALL, 0, 0, 0, REDIRECT_HELPER)]
     fields = [(2, 12, socket.htons(0x800)), (1, 23, 17), (2, 36, socket.htons(9999))]
     for size, offset, value in fields:
-        body = [(LOAD[size], 4, 2, offset, 0), (JUMP_UNLESS_EQUAL, 4, 0, len(body), value), *body]
+        body = [
+            (LOAD[size], 4, 2, offset, 0),
+            (JUMP_UNLESS_EQUAL, 4, 0, len(body), value),
+            *body,
+        ]
     start = [(MOVE, 0, 0, 0, PASS), (LOAD[4], 2, 1, 0, 0), (LOAD[4], 3, 1, 4, 0)]
     start += [(MOVE_REGISTER, 4, 2, 0, 0), (ADD, 4, 0, 0, 42)]
-    return [*start, (JUMP_IF_ABOVE_REGISTER, 4, 3, len(body), 0), *body, (EXIT, 0, 0, 0, 0)]
+    return [
+        *start,
+        (JUMP_IF_ABOVE_REGISTER, 4, 3, len(body), 0),
+        *body,
+        (EXIT, 0, 0, 0, 0),
+    ]
 
 
 def bpf(command: int, attributes: bytes) -> int:
@@ -54,13 +63,18 @@ def bpf(command: int, attributes: bytes) -> int:
 
 def main() -> None:
     instructions = program(sys.argv[2], sys.argv[3:])
-    packed = (struct.pack("BBhi", op, to | of << 4, *rest) for op, to, of, *rest in instructions)
+    packed = (
+        struct.pack("BBhi", op, to | of << 4, *rest)
+        for op, to, of, *rest in instructions
+    )
     buffers = [
         ctypes.create_string_buffer(data)
         for data in (b"".join(packed), b"GPL", os.fsencode(sys.argv[1]))
     ]
     code, licence, path = map(ctypes.addressof, buffers)
-    loaded = bpf(PROG_LOAD, struct.pack("IIQQ", PROG_TYPE_XDP, len(instructions), code, licence))
+    loaded = bpf(
+        PROG_LOAD, struct.pack("IIQQ", PROG_TYPE_XDP, len(instructions), code, licence)
+    )
     bpf(OBJ_PIN, struct.pack("QI", path, loaded))
 
 
