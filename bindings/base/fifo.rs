@@ -144,6 +144,14 @@ impl<T> Fifo<T> {
     }
 }
 
+impl<T: Copy> Fifo<T> {
+    /// Drops the oldest `count` items, or all if there are fewer.
+    #[inline]
+    pub fn skip(&mut self, count: usize) {
+        self.head = self.head.wrapping_add(count.min(self.len()));
+    }
+}
+
 impl<T> Drop for Fifo<T> {
     fn drop(&mut self) {
         self.clear();

@@ -196,13 +196,21 @@ impl<T> State<T> {
 
     /// Takes the oldest packet, if the device has sent it and `is_wanted` says so.
     #[inline]
-    fn retire(&mut self, is_wanted: impl FnOnce(&Payload) -> bool) -> Option<Sent> {
+    fn retire(
+        &mut self,
+        must_unmap: bool,
+        is_wanted: impl FnOnce(&Payload) -> bool,
+    ) -> Option<Sent> {
         let oldest = self.packets.get(0).filter(|it| is_wanted(&it.payload))?;
         self.sent = self.sent.checked_sub(oldest.segments.into())?;
-        for _ in 0..oldest.segments {
-            let segment = self.segments.pop_front();
-            // SAFETY: It has just been taken out.
-            unsafe { self.unmap(segment) };
+        if must_unmap {
+            for _ in 0..oldest.segments {
+                let segment = self.segments.pop_front();
+                // SAFETY: It has just been taken out.
+                unsafe { self.unmap(segment) };
+            }
+        } else {
+            self.segments.skip(oldest.segments.into());
         }
         self.packets.pop_front()
     }
@@ -216,9 +224,11 @@ impl<T> State<T> {
     unsafe fn complete(&mut self, sent: usize, for_netpoll: bool) {
         self.sent = self.sent.saturating_add(sent).min(self.segments.len());
         let (mut packets, mut bytes) = (0u32, 0u32);
-        while let Some(Sent { payload, len, .. }) =
-            self.retire(|payload| !for_netpoll || matches!(payload, Payload::Skb(_)))
-        {
+        // SAFETY: The domain keeps the device valid. The answer holds for mappings made before.
+        let must_unmap = unsafe { sys::dma_need_unmap(self.device) };
+        while let Some(Sent { payload, len, .. }) = self.retire(must_unmap, |payload| {
+            !for_netpoll || matches!(payload, Payload::Skb(_))
+        }) {
             let skb = match payload {
                 Payload::Skb(skb) => skb,
                 Payload::Xdp(frame) => {

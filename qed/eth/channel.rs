@@ -103,6 +103,7 @@ impl Poll for Poller {
             tx = tx.wrapping_add(sent);
             if core::mem::replace(place, sent) != sent {
                 self.complete(receiver, queue, sent);
+                ring.clock.note_completion();
             }
         }
         self.polled.store(zerocopy::transmute!([rx, tx]), Relaxed);

@@ -10,6 +10,7 @@ use crate::{
     function::clock::{self, RECEIVED, SENT},
     hw::Hw,
 };
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use kbase::{
     tick::Tick,
     work::{Queue, Work, Worker},
@@ -22,7 +23,7 @@ use kernel::{
 };
 use knet::{Explanation, StampRequest, Stamping, TxStamp};
 
-/// The latch for sent packets has no interrupt.
+/// The latch for sent packets has no interrupt, and a packet may complete before it is on the wire.
 const POLL_INTERVAL: Delta = Delta::from_millis(1);
 const TX_TIMEOUT: Delta = Delta::from_secs(2);
 
@@ -65,6 +66,8 @@ impl State {
 pub(super) struct PortClock {
     #[pin]
     state: SpinLockIrqSave<State>,
+    /// Whether the awaited packet has yet to see a completion.
+    is_sending: AtomicBool,
     poll: Work,
 }
 
@@ -88,7 +91,7 @@ impl PortClock {
         };
         let poll = Work::new(&Queue::system())?;
         Arc::pin_init(
-            pin_init!(Self { state <- kbase::new_spinlock_irqsave!(state), poll }),
+            pin_init!(Self { state <- kbase::new_spinlock_irqsave!(state), is_sending: AtomicBool::new(false), poll }),
             GFP_KERNEL,
         )
     }
@@ -125,11 +128,28 @@ impl PortClock {
         self.state.lock().skipped
     }
 
+    /// Looks for the awaited time stamp, after packets have completed on any queue.
+    #[inline]
+    pub(super) fn note_completion(&self) {
+        if self.is_sending.load(Relaxed) {
+            self.start_polling();
+        }
+    }
+
+    #[cold]
+    fn start_polling(&self) {
+        if self.is_sending.swap(false, Relaxed) && self.poll_sent().is_some() {
+            self.poll.schedule();
+        }
+    }
+
     fn poll_sent(&self) -> Option<Delta> {
         let mut state = self.state.lock();
         let is_late = state.awaited.as_ref()?.1.elapsed() > TX_TIMEOUT;
         let time = SENT
             .take(state.hw.as_ref()?)
+            // A late one may be another packet's.
+            .filter(|_| !is_late)
             .map(|count| count.wrapping_add(state.offset));
         if time.is_none() && !is_late {
             return Some(POLL_INTERVAL);
@@ -203,6 +223,6 @@ impl knet::Clock for Port {
             _ => return state.skipped += 1,
         }
         state.awaited = Some((request.accept(), Tick::now()));
-        clock.poll.schedule();
+        clock.is_sending.store(true, Relaxed);
     }
 }

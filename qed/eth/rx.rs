@@ -97,7 +97,7 @@ pub(super) struct RxRing {
     consumed: u16,
     supplied_at: u16,
     zone: u16,
-    clock: Arc<PortClock>,
+    pub(super) clock: Arc<PortClock>,
 }
 
 impl RxRing {
