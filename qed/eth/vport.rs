@@ -286,7 +286,9 @@ impl Vport {
             lacks =
                 !self.change_mac(own, &[ETH_FILTER_ACTION_REMOVE_ALL, ETH_FILTER_ACTION_ADD])?;
             self.macs.clear();
-            self.macs.push(own, GFP_KERNEL)?;
+            if !lacks {
+                self.macs.push(own, GFP_KERNEL)?;
+            }
         }
         while let Some(index) = self
             .macs

@@ -68,12 +68,15 @@ refuses_bad_settings() {
 		netdev_shows mtu 1500
 } 2>/dev/null
 
-keeps_its_address_if_the_firmware_refuses() {
+# The code of a failed ramrod says here that the firmware has no filter left. Joining a group has the
+# driver look at its filters again.
+takes_an_address_that_gets_no_filter() {
 	local before
 	before=$(<"/sys/class/net/$NETDEV/address")
 	lab-model set load=function && lab-model set ramrod-fail=1 &&
-		! ip link set "$NETDEV" address 02:00:00:00:00:98 2>/dev/null && netdev_shows address "$before" &&
-		answers
+		ip link set "$NETDEV" address 02:00:00:00:00:98 && answers &&
+		ip maddress add 01:00:5e:09:09:09 dev "$NETDEV" && pings "$PEER_IP" &&
+		ip link set "$NETDEV" address "$before" && answers
 }
 
 settings() {
@@ -108,7 +111,7 @@ check_on_main "which is logged" logged_the_link
 check_on_main "unless msglvl says not to" msglvl_silences_the_link
 check_on_main "down and up" survives_down_and_up
 check_on_main "a bad MTU or address is refused" refuses_bad_settings
-check_on_main "so is an address that the firmware refuses" keeps_its_address_if_the_firmware_refuses
+check_on_main "an address that gets no filter works too" takes_an_address_that_gets_no_filter
 
 check_offloads_and_ethtool
 check_on_main "ethtool counts only the queues that run" lists_queues 4

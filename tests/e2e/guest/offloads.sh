@@ -110,7 +110,7 @@ echoes() {
 }
 
 long_datagrams() {
-	for _ in {1..20}; do head -c 8000 /dev/zero >"/dev/udp/$PEER_IP/$1"; done
+	for _ in {1..20}; do dd if=/dev/zero bs=8000 count=1 status=none >"/dev/udp/$PEER_IP/$1"; done
 	pings -s 8000 -M 'do' "$PEER_IP"
 }
 
