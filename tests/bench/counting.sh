@@ -60,6 +60,8 @@ coherent_bytes() {
 }
 
 after_module_symbols() {
+	# Or the second driver would get more scattered pages than the first.
+	echo 1 >/proc/sys/vm/compact_memory
 	echo forget-modules ffffffffa0000000
 	grep -F '[' /proc/kallsyms | sed -n 's/ [tT] / /; T; s/^/symbol /p'
 	"$@"

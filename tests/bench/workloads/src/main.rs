@@ -10,7 +10,7 @@ mod sockets;
 use anyhow::{ensure, Context as _, Result};
 use clap::Parser;
 use rig::{connect, measure, path, variable, Rig};
-use std::{net::Ipv4Addr, process::Command};
+use std::{net::Ipv4Addr, process::Command, thread};
 use userverbs::*;
 
 /// The device is the lab's: RDMA_DEV, GID_INDEX and LOCAL_IP name it.
@@ -19,6 +19,11 @@ enum Work {
     /// Registers and deregisters the same memory.
     Regions {
         bytes: usize,
+        rounds: u32,
+    },
+    /// The same with a page in each of several threads.
+    Threads {
+        threads: u32,
         rounds: u32,
     },
     /// Creates, connects and destroys a RoCE QP, while `alive` others are connected.
@@ -101,6 +106,19 @@ fn on_the_device(work: Work) -> Result<()> {
         Work::Regions { bytes, rounds } => {
             let buffer = Buffer::new(bytes);
             measure(rounds, || Ok(buffer.register_briefly(pd, Access::ALL)?))
+        }
+        Work::Threads { threads, rounds } => {
+            let register = || {
+                let buffer = Buffer::new(4096);
+                (0..rounds).try_for_each(|_| buffer.register_briefly(pd, Access::ALL))
+            };
+            measure(1, || {
+                thread::scope(|scope| {
+                    let all = Vec::from_iter((0..threads).map(|_| scope.spawn(register)));
+                    all.into_iter()
+                        .try_for_each(|one| Ok(one.join().expect("a thread has panicked")?))
+                })
+            })
         }
         Work::Qps { alive, rounds } => {
             let path = path(&context, "GID_INDEX", "GID_INDEX")?;

@@ -125,6 +125,8 @@ fn kernel_arguments(plan: &Plan) -> String {
         "console=ttyS0 loglevel=5 printk.devkmsg=on oops=panic panic=-1 sysrq_always_enabled",
         // An emulated CPU is slow, and a busy host makes its clocks look broken.
         "mitigations=off nokaslr norandmaps cryptomgr.notests tsc=reliable no_timer_check nowatchdog",
+        // Debian's kernel samples its memory 200 times a second, which blurs counts of instructions.
+        "damon_stat.enabled=0",
         "root=root rootfstype=virtiofs ro",
     ];
     if plan.kernel.is_checked() {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # With CONFIG_CFI the kernel can call each of the modules' callbacks.
-# job: --guests 2 --kernel hardened --input tests/e2e/guest/netdev.sh
+# job: --guests 2 --kernel hardened --input tests/e2e/guest/netdev.sh --input tests/e2e/guest/ethtool.sh
 set -eu
 
 tree=$(scripts/setup/kernel.sh hardened)/build
@@ -19,4 +19,5 @@ for transport in roce iwarp; do
 	check "$transport: the verbs of processes and of the kernel" \
 		run --transport $transport --consumer --root-port tests/e2e/scenarios/every-verb.sh
 done
-check "the network interface and ethtool" run --peer rxe --model card=small tests/e2e/guest/netdev.sh
+check "the network interface" run --peer rxe --model card=small tests/e2e/guest/netdev.sh
+check "the rest of ethtool" run --peer rxe --model={card=small,load=function} tests/e2e/guest/ethtool.sh
