@@ -47,6 +47,14 @@ on_the_model() {
 	echo $(($(lab-model get "$1") - before))
 }
 
+# task_switches COMMAND...
+task_switches() {
+	local before
+	before=$(sed -n 's/^ctxt //p' /proc/stat)
+	"$@" >/dev/null
+	echo $(($(sed -n 's/^ctxt //p' /proc/stat) - before))
+}
+
 # coherent_bytes all|kept COMMAND...: what the command allocates for DMA, or leaves allocated.
 coherent_bytes() {
 	: >$tracing/trace

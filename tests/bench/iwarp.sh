@@ -21,6 +21,7 @@ alignment() {
 connections() {
 	count_rounds "iWARP connection, both ends" 10 connections 0
 	per_round "Ramrods for an iWARP connection" 10 on_the_model ramrods qed-workload connections 0
+	per_round "Task switches for an iWARP connection" 40 task_switches qed-workload connections 0
 	alignment
 }
 

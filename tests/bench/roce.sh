@@ -13,6 +13,7 @@ datagrams() {
 connections() {
 	count_rounds "RoCE QP cycle" 30 qps 0
 	per_round "Ramrods for a RoCE QP cycle" 30 on_the_model ramrods qed-workload qps 0
+	per_round "Task switches for a RoCE QP cycle" 100 task_switches qed-workload qps 0
 	ip neighbour replace $nobody lladdr 00:00:5e:00:53:09 dev "$NETDEV"
 	count_rounds "A connection request, sent as a GSI packet" 30 requests $nobody
 	per_round "DMA bytes allocated for it and its withdrawal" 30 coherent_bytes all \

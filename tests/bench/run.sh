@@ -48,6 +48,8 @@ counted_part counts-iwarp iwarp --transport iwarp
 landmarks+=,libraries=on counted_part counts-library library
 counted_part crowd-roce crowd
 counted_part crowd-iwarp crowd --transport iwarp
+part memory-roce memory
+part memory-iwarp memory --transport iwarp
 echo "lab: the rest is timed; keep the machine idle" >&2
 part times-roce rates
 part times-iwarp rates --transport iwarp

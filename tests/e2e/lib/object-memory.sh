@@ -12,6 +12,17 @@ hoard() (
 		echo $BASHPID >"$group/cgroup.procs" && verbs hoard "$1" "$2" "$group"
 )
 
+# settled_hoard KIND COUNT: the same, without what only the first objects take or leave out.
+settled_hoard() {
+	local cache
+	# The adapter's context pages stay once they have been used, and belong to no process.
+	[[ $1 == connected-qp ]] || hoard "$@" >/dev/null
+	# Free room in the kernel's caches would hide a part of what objects take.
+	echo 2 >/proc/sys/vm/drop_caches
+	for cache in /sys/kernel/slab/*/shrink; do echo 1 >"$cache"; done
+	hoard "$@"
+}
+
 # A QP has two pages of doorbell records, and at least one for its PBLs.
 qps_are_charged() {
 	local charged

@@ -13,21 +13,11 @@ kinds=(qp cq srq region)
 [[ $TRANSPORT == iwarp ]] || kinds+=(connected-qp)
 declare -A taken charged
 
-# Free room in the kernel's caches would hide a part of what objects take.
-shrink_caches() {
-	local cache
-	echo 2 >/proc/sys/vm/drop_caches
-	for cache in /sys/kernel/slab/*/shrink; do echo 1 >"$cache"; done
-}
-
 lab-model set load=function
 for DRIVER in c rust; do
 	lab-driver load && { [[ $DRIVER == c ]] || { apply max_srqs=8192 && lab-driver up; }; } || exit
 	for kind in "${kinds[@]}"; do
-		# The adapter's context pages stay once they have been used, and belong to no process.
-		[[ $kind == connected-qp ]] || hoard "$kind" $COUNT >/dev/null
-		shrink_caches
-		sizes=$(hoard "$kind" $COUNT) || exit
+		sizes=$(settled_hoard "$kind" $COUNT) || exit
 		read -r "taken[$DRIVER-$kind]" "charged[$DRIVER-$kind]" <<<"$sizes"
 		echo "$DRIVER $kind: ${taken[$DRIVER-$kind]} bytes, ${charged[$DRIVER-$kind]} charged"
 	done

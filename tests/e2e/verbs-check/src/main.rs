@@ -194,7 +194,7 @@ fn main() -> Result<()> {
             kind,
             count,
             cgroup,
-        } => memory_use::run(&device, kind, count, &cgroup),
+        } => memory_use::run(&device, &options.device, kind, count, &cgroup),
         Check::Lenient { input } => lenient::run(&device, input),
         Check::Limits { limit } => limits::run(&device, limit),
         Check::States { scenario } => states::run(&device, scenario),

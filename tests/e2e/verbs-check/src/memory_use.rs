@@ -3,10 +3,10 @@
 //! The kernel memory that objects take, and how much of it is charged to this process's cgroup.
 
 use crate::endpoint::{connect, Device, Queues};
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use clap::ValueEnum;
 use std::{fs, path::Path};
-use userverbs::{Access, Buffer, Capacity, Cq, Qp, Region, Srq};
+use userverbs::{Access, Buffer, Capacity, Context, Cq, Qp, Region, Srq};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Kind {
@@ -17,6 +17,8 @@ pub enum Kind {
     Srq,
     /// A memory region of one page.
     Region,
+    /// The device, opened once more.
+    Context,
 }
 
 const SMALLEST: Capacity = Capacity {
@@ -28,7 +30,7 @@ const SMALLEST: Capacity = Capacity {
 };
 
 /// Prints the bytes taken and the bytes charged for each of `count` objects.
-pub fn run(device: &Device, kind: Kind, count: u32, cgroup: &Path) -> Result<()> {
+pub fn run(device: &Device, name: &str, kind: Kind, count: u32, cgroup: &Path) -> Result<()> {
     let queues = Queues::new(device)?;
     let qp = || Qp::new(&queues.pd, &queues.sends, &queues.receives, SMALLEST);
     match kind {
@@ -38,6 +40,7 @@ pub fn run(device: &Device, kind: Kind, count: u32, cgroup: &Path) -> Result<()>
             connect(&qp, device.path(device.gid, qp.number()))?;
             Ok(qp)
         }),
+        Kind::Context => measure(count, cgroup, || Ok(Context::open(name)?)),
         Kind::Cq => measure(count, cgroup, || Ok(Cq::new(&device.context, 1, 0)?)),
         Kind::Srq => measure(count, cgroup, || Ok(Srq::new(&queues.pd, 1, 1)?)),
         Kind::Region => measure(count, cgroup, || {
