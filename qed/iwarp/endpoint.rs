@@ -213,6 +213,10 @@ impl Endpoint {
         if status.open.is_none() {
             return;
         }
+                // Otherwise the work item has yet to look at the inbox again.
+        if matches!(status.inbox, [None, ..]) {
+            self.tables.queue.enqueue(self.clone());
+        }
         if let Some(slot @ None) = status
             .inbox
             .iter_mut()
@@ -220,7 +224,6 @@ impl Endpoint {
         {
             *slot = Some(input);
         }
-        self.tables.queue.enqueue(self.clone());
     }
 
     /// Answers the peer's request: with a `consumer` it accepts, and otherwise it rejects.
