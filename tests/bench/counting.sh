@@ -80,6 +80,12 @@ counting_with() {
 	with_driver "$1" after_module_symbols "${@:2}"
 }
 
+# A guest that is counted runs about a hundred times slower than its clock expects. Time slices that
+# end and RCU's thread would add that many more task switches.
+mountpoint -q /sys/kernel/debug || mount -t debugfs debugfs /sys/kernel/debug
+echo 100000000 >/sys/kernel/debug/sched/base_slice_ns
+echo 25 | tee /sys/module/rcutree/parameters/jiffies_till_{first,next}_fqs >/dev/null
+
 mount -t tracefs tracefs $tracing
 echo 8192 >$tracing/buffer_size_kb
 modprobe -a ib_uverbs rdma_ucm

@@ -33,8 +33,7 @@ counted_part() {
 	{ "${guest[@]}" tests/bench/symbols.sh >$out/running && mv $out/running $out/symbols.txt; }
 : >$out/symbols.samples
 landmarks=
-for landmark in timer=asm_sysvec_apic_timer_interrupt device=asm_common_interrupt idle=do_idle \
-	switch=__switch_to_asm; do
+for landmark in timer=asm_sysvec_apic_timer_interrupt device=asm_common_interrupt idle=do_idle; do
 	landmarks+=,${landmark%=*}=$(awk -v name="${landmark#*=}" '$3 == name { print $2 }' $out/symbols.txt)
 done
 

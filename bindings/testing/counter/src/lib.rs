@@ -2,7 +2,7 @@
 
 //! A QEMU plugin that counts a guest kernel's instructions. See Documentation/performance.md.
 //!
-//! Its arguments are `out=FILE`, and the hexadecimal addresses `timer`, `device`, `idle` and `switch`.
+//! Its arguments are `out=FILE`, and the hexadecimal addresses `timer`, `device` and `idle`.
 //! With `libraries=on` it counts those of shared libraries instead.
 
 mod tally;
@@ -23,6 +23,9 @@ const MODULES: u64 = 0xffff_ffff_a000_0000;
 /// Shared libraries lie above this, and programs below.
 const LIBRARIES: u64 = 0x7000_0000_0000;
 const NO_REGISTERS: c_int = 0;
+const READS: c_int = 1;
+/// `mov offset(%rsi), %rsp`, with which `__switch_to_asm` takes the next task's stack.
+const TASK_SWITCH: [u8; 3] = [0x48, 0x8b, 0xa6];
 
 type Executed = extern "C" fn(c_uint, *mut c_void);
 
@@ -36,6 +39,13 @@ extern "C" {
         instruction: *mut c_void,
         callback: Executed,
         flags: c_int,
+        data: *mut c_void,
+    );
+    fn qemu_plugin_register_vcpu_mem_cb(
+        instruction: *mut c_void,
+        callback: extern "C" fn(c_uint, u32, u64, *mut c_void),
+        flags: c_int,
+        accesses: c_int,
         data: *mut c_void,
     );
     fn qemu_plugin_tb_n_insns(block: *mut c_void) -> usize;
@@ -66,7 +76,6 @@ fn configure(arguments: &HashMap<&str, &str>) -> Option<Plugin> {
         ("timer", Effect::TimerInterrupt),
         ("device", Effect::DeviceInterrupt),
         ("idle", Effect::Idle),
-        ("switch", Effect::TaskSwitch),
     ]
     .map(|(name, effect)| Some((u64::from_str_radix(arguments.get(name)?, 16).ok()?, effect)));
     Some(Plugin {
@@ -98,7 +107,7 @@ pub unsafe extern "C" fn qemu_plugin_install(
     });
     let pairs = texts.filter_map(|text| text.to_str().ok()?.split_once('='));
     let Some(configured) = configure(&pairs.collect()) else {
-        eprintln!("counter: needs a writable out=, and timer=, device=, idle= and switch=");
+        eprintln!("counter: needs a writable out=, and timer=, device= and idle=");
         return 1;
     };
     *plugin() = Some(configured);
@@ -133,6 +142,18 @@ unsafe extern "C" fn translated(block: *mut c_void, _: *mut c_void) {
             let size = qemu_plugin_insn_data(instruction, code.as_mut_ptr(), code.len());
             (instruction, qemu_plugin_insn_vaddr(instruction), size)
         };
+        if address >= KERNEL && code.starts_with(&TASK_SWITCH) {
+            // SAFETY: The instruction is valid during this call.
+            unsafe {
+                qemu_plugin_register_vcpu_mem_cb(
+                    instruction,
+                    switched,
+                    NO_REGISTERS,
+                    READS,
+                    ptr::null_mut(),
+                )
+            };
+        }
         let weight = match address {
             _ if *counts_libraries => (LIBRARIES..KERNEL).contains(&address).into(),
             MODULES.. => 1,
@@ -151,6 +172,13 @@ unsafe extern "C" fn translated(block: *mut c_void, _: *mut c_void) {
                 qemu_plugin_register_vcpu_insn_exec_cb(instruction, executed, NO_REGISTERS, site)
             };
         }
+    }
+}
+
+/// The address that was read lies in the next task, and so names it.
+extern "C" fn switched(cpu: c_uint, _: u32, address: u64, _: *mut c_void) {
+    if let Some(Plugin { tally, .. }) = &mut *plugin() {
+        tally.switch(cpu as usize, address);
     }
 }
 

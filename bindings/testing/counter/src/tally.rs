@@ -30,7 +30,6 @@ pub enum Effect {
     DeviceInterrupt,
     InterruptReturn,
     Idle,
-    TaskSwitch,
     Call,
     /// A jump to another module or to the kernel proper, which thus returns for both.
     TailCall,
@@ -74,8 +73,9 @@ struct Site {
 }
 
 #[derive(Default)]
-struct Cpu {
-    /// The node of the innermost call. Those before a task switch are not known.
+struct Task {
+    id: u64,
+    /// The node of the innermost call. Those before `Begin` are not known.
     call: usize,
     idle: bool,
     /// The interrupts that are being served, innermost last, with the calls that they interrupted.
@@ -85,7 +85,9 @@ struct Cpu {
 #[derive(Default)]
 pub struct Tally {
     sites: Vec<Site>,
-    cpus: Vec<Cpu>,
+    /// The task on each CPU, and all others.
+    running: Vec<Task>,
+    waiting: HashMap<u64, Task>,
     /// Node `n` is at index `n - 1`.
     nodes: Vec<Node>,
     numbers: HashMap<(usize, u64), usize>,
@@ -107,16 +109,31 @@ impl Tally {
         self.sites.len() - 1
     }
 
+    fn task_on(running: &mut Vec<Task>, cpu: usize) -> &mut Task {
+        if cpu >= running.len() {
+            running.resize_with(cpu + 1, Task::default);
+        }
+        &mut running[cpu]
+    }
+
+    pub fn switch(&mut self, cpu: usize, id: u64) {
+        let mut next = self.waiting.remove(&id).unwrap_or_default();
+        // A tick is over at a switch. Its task may even have ended, and left the id to another.
+        for (kind, _) in &mut next.interrupts {
+            *kind = Effect::DeviceInterrupt;
+        }
+        let previous = mem::replace(Self::task_on(&mut self.running, cpu), Task { id, ..next });
+        self.waiting.insert(previous.id, previous);
+    }
+
     /// At a report, returns the nodes from 1 on.
     pub fn execute(&mut self, cpu: usize, site: usize) -> Option<Vec<Node>> {
-        if cpu >= self.cpus.len() {
-            self.cpus.resize_with(cpu + 1, Cpu::default);
-        }
-        let Cpu {
+        let Task {
             call,
             idle,
             interrupts,
-        } = &mut self.cpus[cpu];
+            ..
+        } = Self::task_on(&mut self.running, cpu);
         match self.sites[site].effect {
             Some(Effect::Report) => return Some(self.report()),
             Some(Effect::Begin) => self.counting = true,
@@ -128,7 +145,6 @@ impl Tally {
                 *call = interrupts.pop().map_or(*call, |(_, call)| call)
             }
             Some(Effect::Idle) => *idle = true,
-            Some(Effect::TaskSwitch) => self.cpus[cpu] = Cpu::default(),
             Some(Effect::Call | Effect::TailCall | Effect::Return) | None => {}
         }
         if self.counting {
@@ -138,15 +154,15 @@ impl Tally {
     }
 
     fn count(&mut self, cpu: usize, site: usize) {
-        let (cpu, site) = (&mut self.cpus[cpu], &mut self.sites[site]);
-        let is_work = match cpu.interrupts.last() {
+        let (task, site) = (&mut self.running[cpu], &mut self.sites[site]);
+        let is_work = match task.interrupts.last() {
             Some((kind, _)) => *kind == Effect::DeviceInterrupt,
-            None => !cpu.idle,
+            None => !task.idle,
         };
         if !is_work {
             return;
         }
-        let (caller, address) = (cpu.call, site.address);
+        let (caller, address) = (task.call, site.address);
         let latest = self.nodes.get(site.node.wrapping_sub(1));
         if latest.is_none_or(|node| (node.caller, node.address) != (caller, address)) {
             site.node = *self.numbers.entry((caller, address)).or_insert_with(|| {
@@ -170,8 +186,8 @@ impl Tally {
         }
         *pending += site.weight;
         match site.effect {
-            Some(Effect::Call | Effect::TailCall) => cpu.call = site.node,
-            Some(Effect::Return) if caller != 0 => cpu.call = self.nodes[caller - 1].outer,
+            Some(Effect::Call | Effect::TailCall) => task.call = site.node,
+            Some(Effect::Return) if caller != 0 => task.call = self.nodes[caller - 1].outer,
             _ => {}
         }
     }
@@ -182,9 +198,9 @@ impl Tally {
             let count = mem::take(&mut self.pending[index]);
             self.nodes[index].instructions += if keep { count } else { 0 };
         }
-        for cpu in &mut self.cpus {
-            cpu.call = 0;
-            cpu.interrupts.iter_mut().for_each(|(_, call)| *call = 0);
+        for task in self.running.iter_mut().chain(self.waiting.values_mut()) {
+            task.call = 0;
+            task.interrupts.iter_mut().for_each(|(_, call)| *call = 0);
         }
     }
 
@@ -249,15 +265,28 @@ mod tests {
     fn ticks_and_idling_do_not_count_but_a_device_does() {
         assert_eq!(counted(&[Begin, TimerInterrupt, InterruptReturn, End]), 2);
         assert_eq!(
-            counted(&[
-                Begin,
-                Idle,
-                DeviceInterrupt,
-                InterruptReturn,
-                TaskSwitch,
-                End
-            ]),
-            3
+            counted(&[Begin, Idle, DeviceInterrupt, InterruptReturn, End]),
+            2
         );
+    }
+
+    #[test]
+    fn a_task_goes_on_in_the_call_that_it_was_in() {
+        let mut tally = Tally::default();
+        let [begin, call, end, report] =
+            [Begin, Call, End, Report].map(|effect| tally.add_site(0, 0, Some(effect)));
+        for site in [begin, call] {
+            tally.execute(0, site);
+        }
+        for task in [1, 0] {
+            tally.switch(0, task);
+            let work = tally.add_site(task, 1, None);
+            tally.execute(0, work);
+        }
+        tally.execute(0, end);
+        let nodes = tally.execute(0, report).unwrap();
+        let work = nodes.iter().filter(|node| node.instructions > 0);
+        let in_a_call = Vec::from_iter(work.map(|node| (node.address, node.caller != 0)));
+        assert_eq!(in_a_call, [(1, false), (0, true)]);
     }
 }
