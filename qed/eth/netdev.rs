@@ -2,12 +2,7 @@
 
 //! The network stack's requests to a port.
 
-use super::{
-    filter::Filter,
-    state::{Attached, State},
-    steering::MAX_ADDRESSES,
-    Port,
-};
+use super::{filter::Filter, state::State, steering::MAX_ADDRESSES, Port};
 use kernel::prelude::*;
 use knet::{DeviceStats, Mac, RxMode, Topic, UdpTunnel, Upper};
 
@@ -26,7 +21,9 @@ impl knet::Ops for Port {
     fn stop(&self) {
         let state = &mut self.change().0;
         state.settings.up = false;
-        state.attached.iter_mut().for_each(Attached::close);
+        if let Some(attached) = &mut state.attached {
+            attached.close();
+        }
     }
 
     fn set_mac(&self, mac: Mac) -> Result {
@@ -101,8 +98,9 @@ impl knet::Ops for Port {
                 ));
             }
         })?;
-        (state.attached.iter_mut())
-            .try_for_each(|it| it.uppers.update(&it.engines.lead, &state.settings.uppers))
+        (state.attached.as_deref_mut()).map_or(Ok(()), |it| {
+            it.uppers.update(&it.engines.lead, &state.settings.uppers)
+        })
     }
 
     fn set_tunnel_port(&self, tunnel: UdpTunnel, port: u16) -> Result {

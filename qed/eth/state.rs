@@ -101,7 +101,7 @@ impl NetdevSettings {
 }
 
 pub(super) struct State {
-    pub(super) attached: Option<Attached>,
+    pub(super) attached: Option<KBox<Attached>>,
     pub(super) settings: NetdevSettings,
     pub(super) board: Board,
     host: Host,
@@ -164,7 +164,7 @@ impl State {
         let (lead, host, settings) = (engines.lead.clone(), &self.host, &self.settings);
         self.board = Board::of(&lead);
         host.counters.restart(&engines);
-        let mut attached = Attached {
+        let attached = Attached {
             link: None,
             datapath: None,
             _clock: engines
@@ -175,6 +175,7 @@ impl State {
             uppers: Steering::default(),
             engines,
         };
+        let mut attached = KBox::new(attached, GFP_KERNEL)?;
         attached.uppers.update(&lead, &settings.uppers)?;
         let tunnels = [UdpTunnel::Vxlan, UdpTunnel::Geneve]
             .into_iter()

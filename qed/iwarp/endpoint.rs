@@ -213,7 +213,7 @@ impl Endpoint {
         if status.open.is_none() {
             return;
         }
-                // Otherwise the work item has yet to look at the inbox again.
+        // Otherwise the work item has yet to look at the inbox again.
         if matches!(status.inbox, [None, ..]) {
             self.tables.queue.enqueue(self.clone());
         }
