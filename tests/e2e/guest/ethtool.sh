@@ -92,9 +92,10 @@ tests_itself() {
 	[[ $results == "${*:2} " ]] || { echo "the results are $results" && false; }
 }
 
-tests_itself_in_a_bridge() {
-	ip link delete second && ip link add bridge up type bridge && ip link set "$NETDEV" master bridge &&
-		tests_itself offline 0 0 0 0 0 0 && ip link delete bridge &&
+# Like a bridge, which the debug kernel lacks, such a macvlan takes every frame.
+tests_itself_below_another_interface() {
+	ip link delete second && ip link add link "$NETDEV" name taker up type macvlan mode passthru &&
+		tests_itself offline 0 0 0 0 0 0 && ip link delete taker &&
 		ip link add link "$NETDEV" name second address "$second" up type macvlan && answers
 }
 
@@ -175,7 +176,7 @@ filter "so does one that has no filter" yes $third link add link "$NETDEV" name 
 filter "until it is removed" no $third link delete third
 
 check_on_main "the self-test passes" tests_itself offline 0 0 0 0 0 0
-check_ours "in a bridge too" tests_itself_in_a_bridge
+check_ours "below another interface too" tests_itself_below_another_interface
 check_on_main "and finds faults" finds_faults_in_itself
 check_ours "and a loopback that returns nothing" finds_a_dead_loopback
 check_on_main "the LED blinks" blinks

@@ -18,7 +18,9 @@ steers() {
 }
 
 shows_its_rules() {
-	ethtool_says -n 'Total 3 rules' && says 'Dest port: 7001 mask: 0x0 Action: Direct to queue 3' \
+	# qede leaves the masks out, so each field seems to be ignored.
+	local -A masks=([c]=0xffff [rust]=0x0)
+	ethtool_says -n 'Total 3 rules' && says "Dest port: 7001 mask: ${masks[$DRIVER]} Action: Direct to queue 3" \
 		ethtool -n "$NETDEV" rule 1 && says 'Action: Drop' ethtool -n "$NETDEV" rule 2
 }
 
