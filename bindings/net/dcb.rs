@@ -8,14 +8,21 @@ mod callbacks;
 #[cfg(CONFIG_DCB)]
 pub(crate) use callbacks::OPS;
 
-use crate::Explanation;
+use crate::{sys, Explanation, Interface};
 use core::cell::UnsafeCell;
-use kernel::{prelude::*, sync::atomic::Atomic};
+use kernel::{
+    prelude::*,
+    sync::atomic::{Atomic, Relaxed},
+};
 
 /// How many priorities there are, and the most traffic classes.
 pub const PRIORITIES: usize = 8;
 /// The most entries of the application table.
 pub const MAX_APPS: usize = 32;
+
+const IEEE: u8 = sys::RS_NET_DCBX_IEEE;
+const CEE: u8 = sys::RS_NET_DCBX_CEE;
+const STATIC: u8 = sys::RS_NET_DCBX_STATIC;
 
 /// How the settings come about. With none of these, DCB is off.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -124,13 +131,36 @@ pub trait Dcb {
     fn set_dcb(&self, settings: &Settings, why: &mut Explanation<'_>) -> Result;
 }
 
-/// What lasts from one request to the next. RTNL guards it.
+impl Interface {
+    /// Says which mode is in force. The stack asks for that under a spinlock, so it is kept here.
+    pub fn show_dcb_mode(&self, mode: Mode) {
+        self.0.dcb.show_mode(mode);
+    }
+}
+
+/// What lasts from one request to the next.
 #[cfg_attr(not(CONFIG_DCB), expect(dead_code))]
 pub(crate) struct Requests {
-    /// The changes that CEE's requests have made, and that are not committed yet.
+    /// The changes that CEE's requests have made, and that are not committed yet. RTNL guards them.
     staged: UnsafeCell<Option<Settings>>,
     /// How many entries the stack was last told that the switch's application table has.
     peers_apps: Atomic<usize>,
+    /// The mode in force, as `getdcbx` returns it.
+    mode: Atomic<u32>,
+}
+
+impl Requests {
+    fn show_mode(
+        &self,
+        Mode {
+            ieee,
+            cee,
+            is_static,
+        }: Mode,
+    ) {
+        let bits = (u8::from(ieee) * IEEE) | (u8::from(cee) * CEE) | (u8::from(is_static) * STATIC);
+        self.mode.store(bits.into(), Relaxed);
+    }
 }
 
 impl Default for Requests {
@@ -138,6 +168,7 @@ impl Default for Requests {
         Self {
             staged: UnsafeCell::new(None),
             peers_apps: Atomic::new(0),
+            mode: Atomic::new(0),
         }
     }
 }

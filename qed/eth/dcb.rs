@@ -4,15 +4,32 @@
 //! the results.
 
 use super::Port;
-use crate::mcp::dcb_settings;
+use crate::{
+    function::{Change, Function, Watch},
+    mcp::dcb_settings,
+};
 use kernel::{prelude::*, time::Delta};
 use knet::{
     dcb::{Dcb, Settings, View},
-    Explanation,
+    Explanation, Interface,
 };
 
 /// `dcb` reads the settings in force before each change, so it must find its last one there.
 const PATIENCE: Delta = Delta::from_secs(1);
+
+/// Keeps the mode that `interface` shows up to date, until the result is dropped.
+pub(super) fn follow_mode(function: &Function, interface: &Interface) -> Result<Watch> {
+    let (mcp, interface) = (function.mcp.clone(), interface.clone());
+    let show = move || _ = mcp.dcb(false).map(|it| interface.show_dcb_mode(it.mode));
+    let again = show.clone();
+    let watch = function.monitor.watch(move |change| {
+        if matches!(change, Change::Dcbx) {
+            again();
+        }
+    })?;
+    show();
+    Ok(watch)
+}
 
 impl Dcb for Port {
     fn dcb(&self, view: View) -> Result<Settings> {

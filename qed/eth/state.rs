@@ -6,6 +6,7 @@ use super::{
     clock::Running,
     coalescing,
     datapath::Datapath,
+    dcb,
     filter::Filter,
     link::LinkRequest,
     steering::{Steering, UpperAddresses},
@@ -14,7 +15,7 @@ use super::{
     Host, NetdevSettings,
 };
 use crate::{
-    function::{Engines, Function, MacFilter},
+    function::{Engines, Function, MacFilter, Watch},
     init,
     mcp::{LinkChoice, LinkSettings, Personality, Version},
 };
@@ -55,6 +56,7 @@ pub(super) struct Attached {
     pub(super) link: Option<LinkRequest>,
     pub(super) datapath: Option<Datapath>,
     _clock: Option<Running>,
+    _dcb_mode: Watch,
     /// Steers frames for the port's address to this function, RDMA included.
     pub(super) _steering: MacFilter,
     pub(super) uppers: Steering,
@@ -171,6 +173,7 @@ impl State {
                 .has_clock
                 .then(|| host.clock.attach(&lead.hw))
                 .transpose()?,
+            _dcb_mode: dcb::follow_mode(&lead, &host.interface)?,
             _steering: lead.filters.add(settings.mac)?,
             uppers: Steering::default(),
             engines,

@@ -8,7 +8,7 @@ use crate::{
     sys::{self, net_device},
 };
 use core::{mem::MaybeUninit, slice};
-use kernel::{error::to_result, sync::atomic::Relaxed};
+use kernel::error::to_result;
 
 pub(crate) const OPS: &sys::dcbnl_rtnl_ops = &sys::dcbnl_rtnl_ops {
     getdcbx: Some(get_mode),
@@ -52,9 +52,6 @@ pub(crate) const OPS: &sys::dcbnl_rtnl_ops = &sys::dcbnl_rtnl_ops {
     ..unsafe { MaybeUninit::zeroed().assume_init() }
 };
 
-const IEEE: u8 = sys::RS_NET_DCBX_IEEE;
-const CEE: u8 = sys::RS_NET_DCBX_CEE;
-const STATIC: u8 = sys::RS_NET_DCBX_STATIC;
 /// What CEE's requests return in place of an errno.
 const FAILED: u8 = 1;
 
@@ -91,7 +88,10 @@ fn commit(call: Call<'_>, change: impl FnOnce(&mut Settings) -> Result) -> Resul
             change(&mut settings)?;
             call.ops.set_dcb(&settings, &mut call.why(None))
         });
-    outcome.inspect_err(|_| _ = swap_staged(call, staged))
+    // The next request may come before the driver hears of the results.
+    outcome
+        .map(|()| call.shared.dcb.show_mode(in_force(call).mode))
+        .inspect_err(|_| _ = swap_staged(call, staged))
 }
 
 /// As [`commit`], for a change that means nothing while DCB is off.
@@ -222,8 +222,7 @@ fn cee_kind(selector: Selector) -> u8 {
 
 callbacks! {
     fn get_mode(call) -> u8 {
-        let Mode { ieee, cee, is_static } = in_force(call).mode;
-        (u8::from(ieee) * IEEE) | (u8::from(cee) * CEE) | (u8::from(is_static) * STATIC)
+        call.shared.dcb.mode.load(Relaxed) as u8
     }
 
     fn set_mode(call, bits: u8) -> u8 {

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # Lossless RoCE and traffic classes, set up from the host. The C driver vouches for the model.
-# lab: --peer rxe --model card=small --model load=function
-# soak: --peer rxe --model card=small --model load=function --kernel debug
+# lab: --peer rxe --model card=small --model load=function --kernel debug
+# soak: --peer rxe --model card=small --model load=function
 # soak: --peer rxe --model card=small --model load=function --driver c
 
 source ../lib/ethernet.sh
