@@ -163,6 +163,8 @@ impl Hw {
         if let Some(registers) = registers.filter(|registers| registers.read(master) != 0) {
             registers.write(TM_REG_PF_ENABLE_CONN, 0);
             registers.write(TM_REG_PF_ENABLE_TASK, 0);
+            // Or a second engine could write its old attention block once the first has DMA again.
+            registers.write(IGU_REG_PF_CONFIGURATION, 0);
             fsleep(SETTLE);
             registers.write(master, 0);
             // Flushes the posted writes, which a configuration access could overtake.

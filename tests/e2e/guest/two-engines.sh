@@ -26,7 +26,8 @@ fi
 check_on_main "the link has 100 Gbit/s" netdev_shows speed 100000
 check_rping "at first"
 both_ways TCP "$PEER_IP"
-check_on_main "four queues" has_four_queues
+check_on_main "four queues" sets -L combined 4
+check_ours "with a key of our choice, which qede refuses" has_four_queues
 # With iWARP, the port sends all frames to one engine.
 [[ $TRANSPORT == roce ]] && queues="0 1 2 3" || queues="1 3"
 check "flows spread over the engines' queues" flows_reach "$queues"
