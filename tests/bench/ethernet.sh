@@ -55,9 +55,14 @@ traffic() {
 }
 
 modprobe vxlan
+# TCP would size its packets by the emulation's speed, which varies more than the drivers do.
+sysctl -qw net.ipv4.tcp_{min_tso_segs=64,slow_start_after_idle=0,congestion_control=reno,no_metrics_save=1}
 if [[ $ROLE == peer ]]; then
 	lab-driver load
 	add_tunnel 2
+	# So that it takes a write as a whole, and acknowledges it once.
+	echo 1 >"/sys/class/net/$NETDEV/napi_defer_hard_irqs"
+	echo 10000000 >"/sys/class/net/$NETDEV/gro_flush_timeout"
 	qed-workload serve &
 else
 	counting_with c traffic

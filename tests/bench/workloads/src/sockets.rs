@@ -27,6 +27,7 @@ const GAP: Duration = Duration::from_millis(4);
 /// As the measured guest sees it.
 #[derive(Clone, Copy, ValueEnum)]
 enum Kind {
+    /// Each write waits for a byte in answer.
     TcpSend,
     TcpReceive,
     /// A request, and an answer as long.
@@ -61,9 +62,13 @@ impl Traffic {
         let other = (stream.peer_addr()?.ip(), port);
         for _ in 0..self.rounds {
             match (self.kind, is_server) {
-                (Kind::TcpSend, false) | (Kind::TcpReceive, true) => stream.write_all(&data)?,
+                (Kind::TcpSend, false) | (Kind::TcpReceive, true) => stream
+                    .write_all(&data)
+                    .and_then(|()| stream.read_exact(&mut [0]))?,
                 (Kind::TcpSend, true) | (Kind::TcpReceive, false) => {
-                    stream.read_exact(&mut data)?
+                    stream
+                        .read_exact(&mut data)
+                        .and_then(|()| stream.write_all(&[0]))?
                 }
                 (Kind::TcpExchange, false) => stream
                     .write_all(&data)
