@@ -271,6 +271,23 @@ mod tests {
     }
 
     #[test]
+    fn idling_ends_with_a_task_switch() {
+        let mut tally = Tally::default();
+        let [begin, idle, end, report] =
+            [Begin, Idle, End, Report].map(|effect| tally.add_site(0, 0, Some(effect)));
+        let work = tally.add_site(1, 1, None);
+        for site in [begin, idle, work] {
+            tally.execute(0, site);
+        }
+        tally.switch(0, 1);
+        for site in [work, end] {
+            tally.execute(0, site);
+        }
+        let nodes = tally.execute(0, report).unwrap();
+        assert_eq!(nodes.iter().map(|node| node.instructions).sum::<u64>(), 1);
+    }
+
+    #[test]
     fn a_task_goes_on_in_the_call_that_it_was_in() {
         let mut tally = Tally::default();
         let [begin, call, end, report] =
