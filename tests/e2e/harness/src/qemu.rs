@@ -30,7 +30,12 @@ pub fn command<'a>(plan: &Plan, shares: impl Iterator<Item = &'a str>) -> Comman
     if let (Some(plugin), Role::Main) = (&plan.options.plugin, plan.role) {
         set("-plugin", plugin);
     }
-    set("-cpu", "max,la57=off");
+    // With these features Linux copies by `rep movsb`, which is emulated a byte at a time. A plugin
+    // has to count the instructions that a real host would run.
+    match plan.options.plugin {
+        Some(_) => set("-cpu", "max,la57=off"),
+        None => set("-cpu", "max,la57=off,erms=off,fsrm=off,fsrs=off"),
+    }
     set("-smp", &plan.cpus().to_string());
     set(
         "-machine",

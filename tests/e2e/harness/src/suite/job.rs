@@ -26,8 +26,9 @@ pub enum Kind {
 }
 
 /// How much of the machine a job needs.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
+    NoGuest,
     OneGuest,
     TwoGuests,
     Everything,
@@ -111,8 +112,9 @@ fn declared(folder: &str, kind: Kind, script: &Path, text: &str) -> Result<Vec<J
                     script,
                     width: match host.guests {
                         _ if host.alone => Width::Everything,
-                        2 => Width::TwoGuests,
-                        _ => Width::OneGuest,
+                        0 => Width::NoGuest,
+                        1 => Width::OneGuest,
+                        _ => Width::TwoGuests,
                     },
                     inputs: host.input,
                     kernels: host.kernel,

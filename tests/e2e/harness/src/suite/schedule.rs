@@ -22,25 +22,26 @@ pub fn run_all(tree: &Tree, jobs: &[Job], run: impl Fn(&Job) + Sync) -> Result<(
     };
     let (alone, others) = jobs.iter().partition(|job| job.width == Width::Everything);
     let waiting = Mutex::new(others);
-    let lane = |preferred| {
+    let lane = |preferred, widest| {
         let next = || {
             let built = built.lock().expect("no holder panics");
             let mut waiting = waiting.lock().expect("no holder panics");
-            take_next(&mut waiting, &built, preferred)
+            take_next(&mut waiting, &built, preferred, widest)
         };
         iter::from_fn(next).for_each(&run);
     };
-    let pairs_of_lanes = (thread::available_parallelism()?.get() / 3).clamp(1, 3);
+    let sets_of_lanes = (thread::available_parallelism()?.get() / 3).clamp(1, 3);
 
     tree.kernel(Kernel::Stock)?;
     thread::scope(|scope| {
         let builder = scope.spawn(build_kernels);
         Vec::into_iter(alone).for_each(&run);
-        // Two guests mostly wait for each other, which leaves a core for a lone one. With more at
-        // once, those that poll would only burn the time that their partners need.
-        for _ in 0..pairs_of_lanes {
-            scope.spawn(|| lane(Width::TwoGuests));
-            scope.spawn(|| lane(Width::OneGuest));
+        // Two guests mostly wait for each other, which leaves a core for a lone one, and a third job
+        // fills their pauses. With more pairs, those that poll would burn their partners' time.
+        for _ in 0..sets_of_lanes {
+            scope.spawn(|| lane(Width::TwoGuests, Width::TwoGuests));
+            scope.spawn(|| lane(Width::OneGuest, Width::TwoGuests));
+            scope.spawn(|| lane(Width::NoGuest, Width::OneGuest));
         }
         builder.join().expect("the build does not panic")
     })
@@ -51,9 +52,11 @@ fn take_next<'a>(
     waiting: &mut Vec<&'a Job>,
     built: &[Kernel],
     preferred: Width,
+    widest: Width,
 ) -> Option<&'a Job> {
     let must_wait = |job: &Job| !job.kernels.iter().all(|kernel| built.contains(kernel));
     let rank = |&index: &usize| (must_wait(waiting[index]), waiting[index].width != preferred);
-    let best = (0..waiting.len()).min_by_key(rank)?;
+    let fitting = (0..waiting.len()).filter(|&index| waiting[index].width <= widest);
+    let best = fitting.min_by_key(rank)?;
     Some(waiting.remove(best))
 }
