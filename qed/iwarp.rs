@@ -106,3 +106,7 @@ mod tests;
 #[cfg(CONFIG_QED_RS_KUNIT_TEST)]
 #[path = "../tests/kunit/iwarp_syn.rs"]
 mod syn_tests;
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/iwarp_tcp.rs"]
+mod tcp_tests;

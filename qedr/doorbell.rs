@@ -232,3 +232,7 @@ impl Doorbell {
         }
     }
 }
+
+#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[path = "../tests/kunit/doorbell.rs"]
+mod tests;

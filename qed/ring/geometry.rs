@@ -134,6 +134,6 @@ impl Geometry {
     }
 }
 
-#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[cfg(any(test, CONFIG_QED_RS_KUNIT_TEST))]
 #[path = "../../tests/kunit/ring.rs"]
 mod tests;

@@ -59,6 +59,6 @@ impl<T> PendingRamrods<T> {
     }
 }
 
-#[cfg(CONFIG_QED_RS_KUNIT_TEST)]
+#[cfg(any(test, CONFIG_QED_RS_KUNIT_TEST))]
 #[path = "../../tests/kunit/spq.rs"]
 mod tests;

@@ -118,7 +118,7 @@ fn op_error(op: Op) -> Result<Option<OpError>> {
     Parts { ops: &[op], ..GOOD }.op_error()
 }
 
-#[kunit_tests(qed_firmware_file)]
+#[cfg_attr(not(test), kunit_tests(qed_firmware_file))]
 mod suite {
     use super::*;
 

@@ -2,24 +2,18 @@
 
 //! MPA negotiation, and the state machines of iWARP connections and QPs.
 
-use super::{
-    proto::{
-        endpoint_state::{
-            Reaction::{self, *},
-            Stage,
-        },
-        mpa::MpaParams,
-        ooo_usage::OooUsage,
-        qp_state::{
-            Ending::{Abort, Close},
-            State,
-        },
+use super::proto::{
+    endpoint_state::{
+        Reaction::{self, *},
+        Stage,
     },
-    ramrods::TcpWindow,
-    receive_window,
-    segments::segment,
+    mpa::MpaParams,
+    ooo_usage::OooUsage,
+    qp_state::{
+        Ending::{Abort, Close},
+        State,
+    },
 };
-use crate::{hw::Chip, ll2::Frame};
 use kernel::prelude::*;
 use qed_hsi::iwarp::*;
 use qed_ops::{QpEvent, QpState};
@@ -38,7 +32,7 @@ fn peer(words: [u8; 4]) -> Result<MpaParams> {
     Ok(MpaParams::decode(true, &words).ok_or(EINVAL)?.0)
 }
 
-#[kunit_tests(qed_iwarp_connection)]
+#[cfg_attr(not(test), kunit_tests(qed_iwarp_connection))]
 mod suite {
     use super::*;
 
@@ -235,20 +229,6 @@ mod suite {
     }
 
     #[test]
-    fn the_window_fits_sixteen_bits() {
-        let parts = |kib: u32| TcpWindow::new(kib * 1024);
-        assert_eq!((parts(150).size, parts(150).scale), (38400, 2));
-        assert_eq!((parts(90).size, parts(90).scale), (46080, 1));
-    }
-
-    #[test]
-    fn a_port_of_four_has_a_smaller_window() {
-        let kib = |chip, ports| receive_window(chip, ports) / 1024;
-        assert_eq!([1, 2, 4].map(|ports| kib(Chip::Ah, ports)), [150, 150, 90]);
-        assert_eq!([1, 2, 4].map(|ports| kib(Chip::Bb, ports)), [200, 200, 100]);
-    }
-
-    #[test]
     fn the_largest_holder_goes_when_islands_take_every_buffer() -> Result {
         let mut usage = OooUsage::new(4, 3)?;
         for (connection, buffer) in [(0, 0), (2, 1), (2, 2)] {
@@ -264,28 +244,5 @@ mod suite {
         }
         assert_eq!(usage.choose_to_end(), Some(1));
         Ok(())
-    }
-
-    #[test]
-    fn offsets_outside_a_segment_are_refused() {
-        let frame = Frame {
-            buffer: 0,
-            offset: 2,
-            length: 100,
-            damaged: false,
-            opaque: [0; 8],
-        };
-        let data_length = |tcp_payload_offset, first: u16| {
-            let about = UnalignedOpaqueData {
-                tcp_payload_offset,
-                first_mpa_offset: first.into(),
-                ..Default::default()
-            };
-            segment(&frame, &about).map(|segment| segment.data.length)
-        };
-        assert_eq!(data_length(54, 6), Some(40));
-        assert_eq!(data_length(101, 0), None);
-        assert_eq!(data_length(54, 47), None);
-        assert_eq!(data_length(54, u16::MAX), None);
     }
 }

@@ -22,7 +22,7 @@ fn refused_with(offset: usize, value: u8) -> bool {
     changed.is_some() && parse(&frame, frame.len()).is_none()
 }
 
-#[kunit_tests(qed_iwarp_syn)]
+#[cfg_attr(not(test), kunit_tests(qed_iwarp_syn))]
 mod suite {
     use super::*;
 

@@ -2,7 +2,7 @@
 
 //! WQEs and CQEs, against their layouts spelled out in words.
 
-use crate::{doorbell, srq::tags::Tags};
+use crate::srq::tags::Tags;
 use kernel::prelude::*;
 use krdma::{Access, FastReg, Remote, SendFlags, Sge, Wc, WcExtra, WcOpcode, WcStatus};
 use qed_hsi::queue::*;
@@ -47,7 +47,7 @@ fn received(opcode: WcOpcode, extra: WcExtra) -> Wc {
     }
 }
 
-#[kunit_tests(qedr_queue_entries)]
+#[cfg_attr(not(test), kunit_tests(qedr_queue_entries))]
 mod suite {
     use super::*;
 
@@ -128,8 +128,6 @@ mod suite {
     fn doorbells_carry_the_queue_and_the_count() {
         assert_eq!(producer_value(0x21, 0x1234), 0x1234_0021);
         assert_eq!(consumer_value(5, 9, 0x10), 0x9_0310_0005);
-        assert_eq!(doorbell::Kind::Send.offset(), 0x210);
-        assert_eq!(doorbell::Kind::Completion.offset(), 0x260);
     }
 
     #[test]

@@ -14,7 +14,7 @@ fn after(ring: &Geometry, entries: usize) -> Cursor {
     (0..entries).fold(Cursor::default(), |cursor, _| ring.next(cursor))
 }
 
-#[kunit_tests(qed_ring)]
+#[cfg_attr(not(test), kunit_tests(qed_ring))]
 mod suite {
     use super::*;
 

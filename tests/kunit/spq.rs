@@ -10,7 +10,7 @@ fn post(pending: &mut PendingRamrods<u8>, note: u8) -> Option<u16> {
     pending.post(|| note)
 }
 
-#[kunit_tests(qed_spq)]
+#[cfg_attr(not(test), kunit_tests(qed_spq))]
 mod suite {
     use super::*;
 

@@ -25,7 +25,8 @@ impl Sink<u32> for Polled {
     }
 
     fn push(&mut self, id: u32, wc: Wc) {
-        kbase::log::warn_on(self.seen.push_within_capacity((id, wc.status)).is_err());
+        // One too many then shows in `seen`.
+        let _ = self.seen.push((id, wc.status), GFP_KERNEL);
     }
 }
 
@@ -47,7 +48,7 @@ fn four_requests() -> Result<(WrProducer<u32>, WrConsumer<u32>)> {
     Ok((producer, consumer))
 }
 
-#[kunit_tests(qedr_work_queue)]
+#[cfg_attr(not(test), kunit_tests(qedr_work_queue))]
 mod suite {
     use super::*;
     use WcStatus::*;
@@ -59,7 +60,7 @@ mod suite {
             consumer.complete_up_to(4, Success, &mut out),
             Progress::Finished
         );
-        assert_eq!(out.seen, [(1, Success), (3, Success)]);
+        assert_eq!(*out.seen, [(1, Success), (3, Success)]);
         assert_eq!(producer.outstanding(), 0);
         Ok(())
     }
@@ -68,7 +69,7 @@ mod suite {
     fn an_error_belongs_to_the_last_request_signalled_or_not() -> Result {
         let ((_, mut consumer), mut out) = (four_requests()?, Polled::new(8)?);
         consumer.complete_up_to(3, RemoteAccess, &mut out);
-        assert_eq!(out.seen, [(1, Success), (2, RemoteAccess)]);
+        assert_eq!(*out.seen, [(1, Success), (2, RemoteAccess)]);
         Ok(())
     }
 
@@ -84,7 +85,7 @@ mod suite {
             consumer.complete_up_to(4, RetryExceeded, &mut out),
             Progress::Finished
         );
-        assert_eq!(out.seen, [(3, RetryExceeded)]);
+        assert_eq!(*out.seen, [(3, RetryExceeded)]);
         Ok(())
     }
 
@@ -99,7 +100,7 @@ mod suite {
         assert_eq!(producer.posted(), 2);
         consumer.flush(&mut out);
         assert_eq!(
-            out.seen,
+            *out.seen,
             [(0, Flushed), (1, Flushed), (2, Flushed), (3, Flushed)]
         );
         Ok(())
@@ -134,7 +135,7 @@ mod suite {
         assert!(!producer.publish() && producer.has_room(3, 9));
         post(&mut producer, 7, true)?;
         consumer.flush(&mut out);
-        assert_eq!(out.seen, [(6, Flushed), (7, Flushed)]);
+        assert_eq!(*out.seen, [(6, Flushed), (7, Flushed)]);
         Ok(())
     }
 
@@ -159,7 +160,7 @@ mod suite {
         assert_eq!(producer.posted(), 0);
         (4..8).try_for_each(|id| post(&mut producer, id, true))?;
         consumer.complete_up_to(1, Success, &mut out);
-        assert_eq!(out.seen, [(4, Success)]);
+        assert_eq!(*out.seen, [(4, Success)]);
         Ok(())
     }
 }

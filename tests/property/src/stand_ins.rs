@@ -4,39 +4,30 @@
 
 pub mod prelude {
     use std::{
-        num::TryFromIntError,
+        num::NonZeroI32,
         ops::{Deref, DerefMut},
     };
 
-    pub use Error::*;
+    pub use verbs_common::errors::*;
 
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    #[allow(clippy::upper_case_acronyms)]
-    pub enum Error {
-        ECONNREFUSED,
-        ECONNRESET,
-        EINVAL,
-        EMSGSIZE,
-        ENOMEM,
-        EPROTO,
-        ETIMEDOUT,
+    pub const EPROTO: Error = errno(71);
+    pub const EMSGSIZE: Error = errno(90);
+    pub const ECONNRESET: Error = errno(104);
+    pub const ETIMEDOUT: Error = errno(110);
+    pub const ECONNREFUSED: Error = errno(111);
+
+    const fn errno(number: i32) -> Error {
+        Error(NonZeroI32::new(number).unwrap())
     }
-
-    impl From<TryFromIntError> for Error {
-        fn from(_: TryFromIntError) -> Self {
-            EINVAL
-        }
-    }
-
-    pub type Result<T = ()> = core::result::Result<T, Error>;
 
     pub struct Flags;
     pub const GFP_KERNEL: Flags = Flags;
 
+    #[derive(Debug, Default)]
     pub struct KVVec<T>(Vec<T>);
+    pub type KVec<T> = KVVec<T>;
 
     impl<T> KVVec<T> {
-        #[allow(clippy::new_without_default)]
         pub fn new() -> Self {
             Self(Vec::new())
         }
@@ -63,6 +54,18 @@ pub mod prelude {
         pub fn push(&mut self, item: T, _: Flags) -> Result {
             self.0.push(item);
             Ok(())
+        }
+
+        pub fn extend_from_slice(&mut self, items: &[T], _: Flags) -> Result
+        where
+            T: Clone,
+        {
+            self.0.extend_from_slice(items);
+            Ok(())
+        }
+
+        pub fn len(&self) -> usize {
+            self.0.len()
         }
 
         pub fn reserve(&mut self, more: usize, _: Flags) -> Result {
@@ -95,11 +98,4 @@ pub mod prelude {
             &mut self.0
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum QpEvent {
-    AccessError,
-    Fatal,
-    InvalidRequest,
 }

@@ -2,7 +2,7 @@
 
 //! CQEs, and what they do to a kernel consumer's requests.
 
-use crate::tags::Tags;
+use crate::srq::tags::Tags;
 use arbitrary::{Result, Unstructured};
 use qed_hsi::queue::*;
 use qed_queue::cqe::{Cqe, Report, WORDS};
