@@ -13,15 +13,28 @@ use arbitrary::{Result, Unstructured};
 type Property = fn(&mut Unstructured<'_>) -> Result<usize>;
 pub type Target = &'static [Property];
 
-pub const TARGETS: [(&str, Target); 7] = [
-    ("firmware-file", &[firmware_file::parse]),
-    ("syn", &[iwarp::syn]),
-    ("mpa", &[iwarp::mpa]),
-    ("aligner", &[iwarp::aligner]),
-    ("islands", &[iwarp::isles]),
-    ("events", events::PROPERTIES),
-    ("completions", completions::PROPERTIES),
-];
+/// Lists the targets, and gives each a test.
+macro_rules! targets {
+    ($($test:ident, $name:literal: $target:expr;)*) => {
+        pub const TARGETS: &[(&str, Target)] = &[$(($name, $target)),*];
+        $(
+            #[test]
+            fn $test() {
+                accepts_some_random_bytes_and_holds($target);
+            }
+        )*
+    };
+}
+
+targets! {
+    firmware_file, "firmware-file": &[firmware_file::parse];
+    syn, "syn": &[iwarp::syn];
+    mpa, "mpa": &[iwarp::mpa];
+    aligner, "aligner": &[iwarp::aligner];
+    isles, "islands": &[iwarp::isles];
+    events, "events": events::PROPERTIES;
+    completions, "completions": completions::PROPERTIES;
+}
 
 pub fn run(target: Target, input: &[u8]) {
     let input = &mut Unstructured::new(input);
@@ -29,19 +42,17 @@ pub fn run(target: Target, input: &[u8]) {
     let _ = input.choose(target).and_then(|property| property(input));
 }
 
-#[test]
-fn the_targets_accept_some_random_bytes_and_hold() {
+#[cfg(test)]
+fn accepts_some_random_bytes_and_holds(target: Target) {
     const INPUTS: u64 = 2000;
-    for (name, target) in TARGETS {
-        for (index, property) in target.iter().enumerate() {
-            let mut accepted = 0;
-            crate::for_seeds(INPUTS, |rng| {
-                // Favour small numbers, which pass more of the driver's checks.
-                let most = rng.choice([3, 15, u8::MAX]).unwrap();
-                let input: Vec<_> = (0..rng.usize(..600)).map(|_| rng.u8(..=most)).collect();
-                accepted += u64::from(property(&mut Unstructured::new(&input)).unwrap_or(0) > 0);
-            });
-            assert!(accepted > INPUTS / 50, "{name} {index}: only {accepted}");
-        }
+    for (index, property) in target.iter().enumerate() {
+        let mut accepted = 0;
+        crate::for_seeds(INPUTS, |rng| {
+            // Favour small numbers, which pass more of the driver's checks.
+            let most = rng.choice([3, 15, u8::MAX]).unwrap();
+            let input: Vec<_> = (0..rng.usize(..600)).map(|_| rng.u8(..=most)).collect();
+            accepted += u64::from(property(&mut Unstructured::new(&input)).unwrap_or(0) > 0);
+        });
+        assert!(accepted > INPUTS / 50, "property {index}: only {accepted}");
     }
 }

@@ -64,7 +64,11 @@ mod any_cut;
 mod any_frame;
 #[cfg(test)]
 mod any_order;
+#[cfg(test)]
+mod any_sequence;
 pub mod fuzz;
+#[cfg(test)]
+mod queue;
 mod stand_ins;
 
 use proto::*;

@@ -11,7 +11,10 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let wanted = env::var("FUZZ_TARGET").unwrap_or_default();
     match TARGETS.iter().find(|(name, _)| *name == wanted) {
         Some(&(_, target)) => target,
-        None => panic!("FUZZ_TARGET must be one of {:?}", TARGETS.map(|t| t.0)),
+        None => {
+            let names = Vec::from_iter(TARGETS.iter().map(|(name, _)| name));
+            panic!("FUZZ_TARGET must be one of {names:?}")
+        }
     }
 });
 
