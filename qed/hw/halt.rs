@@ -164,7 +164,7 @@ impl Hw {
             registers.write(TM_REG_PF_ENABLE_CONN, 0);
             registers.write(TM_REG_PF_ENABLE_TASK, 0);
             // Or a second engine could write its old attention block once the first has DMA again.
-            registers.write(IGU_REG_PF_CONFIGURATION, 0);
+            registers.write(IGU_REG_ATTENTION_ENABLE, 0);
             fsleep(SETTLE);
             registers.write(master, 0);
             // Flushes the posted writes, which a configuration access could overtake.
