@@ -2,6 +2,7 @@
 
 //! The firmware file parser, on small files made here.
 
+use core::fmt::{self, Write};
 use kernel::prelude::*;
 use qed_hsi::{init::*, rt::RUNTIME_ARRAY_SIZE};
 use zerocopy::little_endian::U32;
@@ -118,6 +119,29 @@ fn op_error(op: Op) -> Result<Option<OpError>> {
     Parts { ops: &[op], ..GOOD }.op_error()
 }
 
+/// What a read of this kind waits for.
+fn until(kind: u8, operand: u32) -> Result<Until> {
+    let read = u32::from(INIT_OP_READ) | INIT_READ_OP_POLL_TYPE.val(kind.into());
+    let ops = &[[read, operand]];
+    let file = Parts { ops, ..GOOD }.file()?;
+    let image = Image::parse(&file).map_err(|_| EINVAL)?;
+    let mut actions = image.program.actions(Phase::Engine, Modes::default());
+    match actions.next() {
+        Some(Action::Read { until, .. }) => Ok(until),
+        _ => Err(EINVAL),
+    }
+}
+
+/// Text that has yet to be written.
+struct Expected(&'static str);
+
+impl fmt::Write for Expected {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0 = self.0.strip_prefix(text).ok_or(fmt::Error)?;
+        Ok(())
+    }
+}
+
 #[cfg_attr(not(test), kunit_tests(qed_firmware_file))]
 mod suite {
     use super::*;
@@ -153,6 +177,28 @@ mod suite {
         }
         let version = [8, 59, 1, 0];
         assert_eq!(Parts { version, ..GOOD }.error()?, None);
+        Ok(())
+    }
+
+    #[test]
+    fn the_error_names_both_releases() {
+        let mut expected = Expected("wrong version: 8.42.2, not 8.59.1");
+        assert!(write!(expected, "{}", ImageError::Version([8, 42, 2])).is_ok());
+        assert!(expected.0.is_empty());
+    }
+
+    #[test]
+    fn each_kind_of_poll_waits_for_its_values() -> Result {
+        for (kind, operand, is_met) in [
+            (INIT_POLL_NONE, 3, [true; 4]),
+            (INIT_POLL_EQ, 3, [false, false, true, false]),
+            (INIT_POLL_AND, 3, [false, false, true, true]),
+            (INIT_POLL_OR, 3, [true; 4]),
+            (INIT_POLL_OR, 0, [false, true, true, true]),
+        ] {
+            let until = until(kind, operand)?;
+            assert_eq!([0, 1, 3, 7].map(|value| until.is_met(value)), is_met);
+        }
         Ok(())
     }
 
@@ -260,6 +306,8 @@ mod suite {
         };
         assert!(parts.writes(Phase::Engine, &[MODE_BB], &[0x10, 0x20])?);
         assert!(parts.writes(Phase::Engine, &[MODE_K2], &[0x10, 0x20])?);
+        assert!(parts.writes(Phase::Engine, &[MODE_BB, MODE_BB], &[0x10, 0x20])?);
+        assert!(parts.writes(Phase::Engine, &[MODE_BB, MODE_K2], &[0x10, 0x20])?);
         assert!(parts.writes(Phase::Engine, &[MODE_BB, MODE_100G], &[0x20])?);
         assert!(parts.writes(Phase::Engine, &[], &[0x20])?);
         Ok(())
@@ -316,10 +364,9 @@ mod suite {
         );
 
         assert_eq!(op_error(if_phase(PHASE_PF, 0, 1))?, Some(OpError::SKIP));
-        assert_eq!(
-            op_error([INIT_OP_DELAY.into(), u32::MAX])?,
-            Some(OpError::DELAY)
-        );
+        let delay = |micros| op_error([INIT_OP_DELAY.into(), micros]);
+        assert_eq!(delay(1_000_000)?, None);
+        assert_eq!(delay(1_000_001)?, Some(OpError::DELAY));
         Ok(())
     }
 

@@ -101,6 +101,37 @@ mod suite {
     }
 
     #[test]
+    fn a_passive_connection_waits_for_its_peer_and_then_for_the_consumer() {
+        let mut stage = Stage::Awaiting;
+        assert!(stage.awaits_the_peer());
+        assert_eq!(stage.name(), "awaiting");
+        assert_eq!(stage.advance(CONNECTED, 0), Some(ReadRequest));
+        assert!(stage == Stage::Offered && !stage.awaits_the_peer());
+    }
+
+    #[test]
+    fn a_bad_close_is_a_reset_before_and_after_the_handshake() {
+        let last = |stage| reaction(stage, IN_ERROR, IWARP_QP_IN_ERROR_BAD_CLOSE);
+        for stage in [Stage::Requesting, Stage::Confirming, Stage::Accepting] {
+            assert_eq!(last(stage), Some(Fail(ECONNRESET)));
+        }
+        for stage in [Stage::Established, Stage::Disconnected] {
+            assert_eq!(last(stage), Some(Reaction::Close(Err(ECONNRESET))));
+        }
+    }
+
+    #[test]
+    fn a_broken_stream_and_a_bad_request_are_told_from_other_faults() {
+        let fault = |code| reaction(Stage::Established, EXCEPTION, code);
+        let reset = Disconnect(Err(ECONNRESET), None);
+        assert_eq!(fault(IWARP_EXCEPTION_DETECTED_LLP_RESET), Some(reset));
+        let silence = Disconnect(Err(ETIMEDOUT), Some(QpEvent::Fatal));
+        assert_eq!(fault(IWARP_EXCEPTION_DETECTED_LLP_TIMEOUT), Some(silence));
+        let invalid = Fault(QpEvent::InvalidRequest);
+        assert_eq!(fault(IWARP_EXCEPTION_DETECTED_IRQ_FULL), Some(invalid));
+    }
+
+    #[test]
     fn an_oversized_fpdu_ends_a_connection_in_any_stage() {
         let (mut early, mut stage) = (Stage::Accepting, Stage::Established);
         assert_eq!(early.bad_fpdu(), Reaction::Abort);
@@ -143,6 +174,7 @@ mod suite {
         let mpa = |code| reaction(Stage::Requesting, HANDSHAKE, code);
         assert_eq!(mpa(IWARP_CONN_ERROR_MPA_ERROR_REJECT), Some(Rejected));
         assert_eq!(mpa(IWARP_CONN_ERROR_MPA_TIMEOUT), Some(Fail(ETIMEDOUT)));
+        assert_eq!(mpa(IWARP_CONN_ERROR_MPA_FIN), Some(Fail(ECONNREFUSED)));
         assert_eq!(mpa(IWARP_CONN_ERROR_MPA_RST), Some(Fail(ECONNRESET)));
         assert_eq!(mpa(IWARP_CONN_ERROR_MPA_INVALID_PACKET), Some(Fail(EPROTO)));
     }
@@ -210,6 +242,20 @@ mod suite {
     }
 
     #[test]
+    fn a_failed_handshake_aborts_only_what_the_firmware_still_has() {
+        let negotiating = State::Negotiating { closes: false };
+        assert_eq!(negotiating.handshake_failed(), (State::Error, Some(Abort)));
+        assert_eq!(State::Failing.handshake_failed(), (State::Error, None));
+    }
+
+    #[test]
+    fn verbs_see_the_state_that_an_ending_leads_to() {
+        let connecting = [None, Some(Close), Some(Abort)].map(State::Connecting);
+        let expected = [QpState::Rtr, QpState::Sqd, QpState::Error];
+        assert_eq!(connecting.map(State::verbs), expected);
+    }
+
+    #[test]
     fn only_a_connection_or_an_ending_moves_a_qp() {
         let idle = State::Idle(QpState::Init);
         let renamed = State::Idle(QpState::Rts);
@@ -237,8 +283,8 @@ mod suite {
         }
         usage.add(1, 3);
         assert_eq!(usage.choose_to_end(), Some(2));
-        assert_eq!(usage.choose_to_end(), None);
-        for buffer in [1, 2] {
+        for buffer in [0, 1, 2] {
+            assert_eq!(usage.choose_to_end(), None);
             usage.remove(buffer);
             usage.add(1, buffer);
         }

@@ -170,6 +170,7 @@ mod suite {
         let fresh = issue(&mut tags, 'b')?;
         assert_eq!(tags.redeem(stale), None);
         assert_eq!(tags.redeem(u64::MAX), None);
+        assert!(tags.outstanding().eq([(fresh, &'b')]));
         assert_eq!(tags.redeem(fresh), Some('b'));
         Ok(())
     }

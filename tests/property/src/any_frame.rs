@@ -67,6 +67,20 @@ fn a_syn_is_read_whole_or_not_at_all() {
 }
 
 #[test]
+fn another_version_or_protocol_is_refused() {
+    for_seeds(100, |rng| {
+        let (frame, syn, _) = random_syn(rng);
+        let ip = if frame[12] == 0x81 { 18 } else { 14 };
+        let protocol = ip + if syn.local.is_ipv4() { 9 } else { 6 };
+        for at in [ip, protocol] {
+            let mut frame = frame.clone();
+            frame[at] ^= 0x10;
+            assert_eq!(parse(&frame, frame.len()), None);
+        }
+    });
+}
+
+#[test]
 fn what_is_accepted_is_a_plain_syn_within_the_frame() {
     for_seeds(20_000, |rng| {
         let (mut frame, ..) = random_syn(rng);
