@@ -4,7 +4,7 @@
 
 use crate::aligner::MAX_FPDU;
 use crate::aligner_rig::{Rig, CONNECTIONS, LONGEST_PAYLOAD};
-use crate::for_seeds;
+use crate::{buffer_refs::BufferRefs, for_seeds};
 use fastrand::Rng;
 
 impl Rig {
@@ -121,4 +121,11 @@ fn a_jumbo_fpdu_without_memory_ends_its_connection_cleanly() {
         rig.expect_all_buffers_back();
         assert_eq!(rig.ended, [0]);
     });
+}
+
+#[test]
+fn buffers_are_short_once_the_device_has_less_than_half() {
+    let mut refs = BufferRefs::new(4).unwrap();
+    let short = [0, 1].map(|buffer| refs.release(buffer).is_ok() && refs.is_short());
+    assert_eq!(short, [true, false]);
 }
