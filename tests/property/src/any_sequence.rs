@@ -87,3 +87,15 @@ fn items_that_wait_are_dropped_with_their_queue() {
     drop((fifo, producer, consumer));
     assert_eq!(Rc::strong_count(&item), 1);
 }
+
+#[test]
+fn a_channel_allocates_once_and_its_last_end_frees_that() {
+    let memory = allocation_counter::measure(|| {
+        let (mut producer, mut consumer) = channel(4, 0).unwrap();
+        for item in 0..10 {
+            producer.reserve(0).unwrap().fill(item);
+            assert!(producer.publish() && consumer.pop() == Some(item));
+        }
+    });
+    assert_eq!((memory.count_total, memory.bytes_current), (1, 0));
+}
