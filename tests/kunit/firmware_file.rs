@@ -367,6 +367,7 @@ mod suite {
         let delay = |micros| op_error([INIT_OP_DELAY.into(), micros]);
         assert_eq!(delay(1_000_000)?, None);
         assert_eq!(delay(1_000_001)?, Some(OpError::DELAY));
+        assert_eq!(delay(u32::MAX)?, Some(OpError::DELAY));
         Ok(())
     }
 

@@ -25,8 +25,7 @@ impl Sink<u32> for Polled {
     }
 
     fn push(&mut self, id: u32, wc: Wc) {
-        // One too many then shows in `seen`.
-        let _ = self.seen.push((id, wc.status), GFP_KERNEL);
+        kbase::log::warn_on(self.seen.push_within_capacity((id, wc.status)).is_err());
     }
 }
 

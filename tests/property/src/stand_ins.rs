@@ -99,3 +99,9 @@ pub mod prelude {
         }
     }
 }
+
+pub mod log {
+    pub fn warn_on(is_wrong: bool) {
+        assert!(!is_wrong);
+    }
+}
